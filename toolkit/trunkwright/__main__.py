@@ -1,0 +1,3 @@
+from trunkwright._cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,72 @@
+"""The `trunkwright` command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from trunkwright import __version__
+from trunkwright._errors import TrunkwrightError, UsageError
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="trunkwright",
+        description="A pull-request merge bot that runs in GitHub Actions.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add(name: str, text: str) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name, help=text, description=text, allow_abbrev=False
+        )
+
+    add(
+        "init", "write the bot's workflows and settings; overwrites nothing"
+    ).add_argument(
+        "--action",
+        metavar="OWNER/REPO/PATH@REF",
+        help="use the action published there, instead of a copy in this repository",
+    )
+    add("check", "validate the config and the merge rules, offline")
+    add("owners", "print the rules that cover all these paths").add_argument(
+        "paths", metavar="PATH", nargs="+"
+    )
+    add(
+        "explain", "print the decision on a pull request; changes nothing"
+    ).add_argument("pull_request", metavar="PR", help="its number or URL")
+    add("run", "handle the Actions event that the GITHUB_* variables describe")
+    return parser
+
+
+def _execute(arguments: argparse.Namespace) -> int:
+    # Imported late: the offline commands should not pay for PyGithub.
+    if arguments.command == "run":
+        from trunkwright.bot._run import run
+
+        return run(os.environ)
+    if arguments.command == "explain":
+        from trunkwright.bot._explain import explain
+
+        return explain(os.environ, arguments.pull_request)
+    if arguments.command == "init":
+        from trunkwright.adopt._init import init
+
+        return init(arguments.action)
+    if arguments.command == "owners":
+        from trunkwright.adopt._owners import owners
+
+        return owners(arguments.paths)
+    from trunkwright.adopt._check import check
+
+    return check()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _execute(_parser().parse_args(argv))
+    except (TrunkwrightError, OSError) as error:
+        print(f"trunkwright: error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1

@@ -1,0 +1,8 @@
+"""Where Trunkwright's files live in a repository."""
+
+CONFIG = ".github/trunkwright.yml"
+RULES = ".github/merge_rules.yaml"
+WORKFLOWS = ".github/workflows"
+BOT_WORKFLOW = "trunkwright.yml"
+RELAY_WORKFLOW = "trunkwright-relay.yml"
+OWN_WORKFLOWS = frozenset({BOT_WORKFLOW, RELAY_WORKFLOW})

@@ -1,0 +1,55 @@
+"""`trunkwright check`: validates the settings, and that the workflows suit them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from trunkwright import _paths
+from trunkwright.adopt import _checkout
+from trunkwright.adopt._workflows import find_workflows, name_pattern
+from trunkwright.settings._config import Config, read_config
+from trunkwright.settings._document import Problem
+from trunkwright.settings._rules import read_rules
+
+
+def _warning(root: Path, path: str, near: str, message: str) -> Problem:
+    lines = (_checkout.read(root, path) or b"").splitlines()
+    line = next((n for n, text in enumerate(lines, 1) if near.encode() in text), 1)
+    return Problem(path, line, f"warning: {message}")
+
+
+def _warnings(root: Path, config: Config) -> Iterator[Problem]:
+    """Gaps that delay the bot until its next sweep, or leave trunk untested."""
+    workflows = {workflow.file: workflow for workflow in find_workflows(root)[0]}
+    for file in config.trunk_workflows:
+        if file not in workflows or not workflows[file].can_be_dispatched:
+            message = f"{file} is not a workflow that can be dispatched without inputs"
+            yield _warning(root, _paths.CONFIG, file, message)
+    for file in sorted(_paths.OWN_WORKFLOWS & workflows.keys()):
+        path = f"{_paths.WORKFLOWS}/{file}"
+        text = (root / path).read_bytes().lower()
+        for handle in config.handles:
+            if f"'{handle.lower()}'".encode() not in text:
+                message = f"the job's `if` does not listen for {handle}"
+                yield _warning(root, path, "contains(", message)
+    if bot := workflows.pop(_paths.BOT_WORKFLOW, None):
+        path = f"{_paths.WORKFLOWS}/{bot.file}"
+        for workflow in workflows.values():
+            pattern = name_pattern(workflow.name)
+            if workflow.can_check_pull_requests and pattern not in bot.followed:
+                message = f"add '{pattern}' here, so that its end wakes the bot"
+                yield _warning(root, path, "workflows:", message)
+
+
+def check() -> int:
+    root = _checkout.find_root()
+    contents = {p: _checkout.read(root, p) for p in (_paths.CONFIG, _paths.RULES)}
+    config, problems = read_config(contents[_paths.CONFIG])
+    problems += read_rules(contents[_paths.RULES])[1]
+    for problem in (*problems, *_warnings(root, config)):
+        print(problem)
+    for path, content in contents.items():
+        if all(problem.path != path for problem in problems):
+            print(
+                f"{path}: {'absent, so the defaults hold' if content is None else 'ok'}"
+            )
+    return 1 if problems else 0

@@ -1,0 +1,3 @@
+"""The bot: read a pull request, decide, act."""
+
+__all__: list[str] = []

@@ -1,0 +1,110 @@
+"""One pass of the bot over a repository: its settings, and look-ups worth keeping."""
+
+import functools
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import tee
+
+from trunkwright import _paths
+from trunkwright.bot._ledger import Ledger
+from trunkwright.bot._policy import Policy
+from trunkwright.forge._git import Git
+from trunkwright.forge._github import GitHub
+from trunkwright.forge._model import (
+    ACTIONS_ACCOUNT,
+    Comment,
+    Deletion,
+    Push,
+    Repository,
+    Thread,
+)
+from trunkwright.forge._workspace import Workspace
+from trunkwright.settings._config import read_config
+from trunkwright.settings._rules import read_rules
+
+COMMAND_LIFETIME = timedelta(days=1)
+# An index only: it lets one query find every intent, however old.
+PENDING_LABEL = "merge pending"
+
+
+class Bot:
+    def __init__(self, github: GitHub, repository: Repository) -> None:
+        self.github = github
+        self.repository = repository
+        self.config, self.config_problems = read_config(repository.config)
+        rules, rule_problems = read_rules(repository.rules)
+        self.policy = Policy(
+            self.config,
+            rules,
+            (*self.config_problems, *rule_problems),
+            has_ci_workflows=bool(
+                set(repository.workflows) - set(github.own_workflows)
+            ),
+        )
+        self.login = repository.viewer.name
+        self.has_actions_token = self.login == ACTIONS_ACCOUNT
+        # Replies from before a change of token must still count as answers.
+        self.accounts = (self.login, ACTIONS_ACCOUNT, *self.config.former_accounts)
+        self.oldest_command = github.now - COMMAND_LIFETIME
+        self.team_members = functools.cache(github.team_members)
+        self.labels = functools.cache(github.labels)
+        self._has_file = functools.cache(github.has_file)
+        self._has_file_commit_before = functools.cache(github.has_file_commit_before)
+        self._trunk_log = github.pushes(
+            github.access.repository, repository.default_branch
+        )
+        self._adopted_by: datetime | None = None
+        self._workspace: Workspace | None = None
+        self._git_uses = 0
+
+    def close(self) -> None:
+        if self._workspace:
+            self._workspace.close()
+
+    @property
+    def epoch(self) -> int:
+        """Grows with each write and each spell in git; a snapshot is good for one."""
+        return self.github.writes + self._git_uses
+
+    def workspace(self) -> Workspace:
+        self._git_uses += 1
+        if self._workspace is None:
+            self._workspace = Workspace(Git(self.github.access, self.repository.viewer))
+        return self._workspace
+
+    def threads(self, numbers: Sequence[int]) -> list[Thread]:
+        return self.github.threads(numbers, self.config.freeze_label)
+
+    def ledger(
+        self, comments: Iterable[Comment], deletions: Iterable[Deletion] = ()
+    ) -> Ledger:
+        ledger = Ledger(comments, deletions, self.config.handles, self.accounts)
+        for reply in ledger.replies[:1]:
+            at = reply.comment.created_at
+            self._adopted_by = min(at, self._adopted_by or at)
+        return ledger
+
+    def _trunk_pushes(self) -> Iterator[Push]:
+        self._trunk_log, copy = tee(self._trunk_log)
+        return copy
+
+    def was_adopted(self, time: datetime) -> bool:
+        """Whether the bot's files were on the default branch by then."""
+        if self._adopted_by and self._adopted_by <= time:
+            return True
+        files = [_paths.CONFIG] if self.repository.config is not None else []
+        if _paths.BOT_WORKFLOW in self.repository.workflows:
+            files.append(f"{_paths.WORKFLOWS}/{_paths.BOT_WORKFLOW}")
+        if not files:
+            return True
+        tip: str | None = None
+        for push in self._trunk_pushes():
+            if push.at <= time:
+                if tip is None:
+                    return True
+                break
+            tip = push.before
+        if tip is None:
+            # With no log of pushes, the maintainers' own commit dates have to do.
+            return all(self._has_file_commit_before(path, time) for path in files)
+        return all(self._has_file(tip, path) for path in files)

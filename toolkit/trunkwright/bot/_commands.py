@@ -1,0 +1,136 @@
+"""The comment commands. The parser and the help are both made from this table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Merge:
+    """None is a flag left out; "" is a flag given without its optional value."""
+
+    force: str | None = None
+    ignore: str | None = None
+    rebase: str | None = None
+    sha: str | None = None
+
+
+@dataclass(frozen=True)
+class Rebase:
+    branch: str | None = None
+    stable: str | None = None
+
+
+@dataclass(frozen=True)
+class Cancel:
+    pass
+
+
+@dataclass(frozen=True)
+class Label:
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Unlabel:
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Help:
+    pass
+
+
+Command = Merge | Rebase | Cancel | Label | Unlabel | Help
+
+
+@dataclass(frozen=True)
+class Option:
+    field: str
+    spellings: tuple[str, ...]
+    help: str
+    value: str | None = None
+    value_is_optional: bool = False
+
+    @property
+    def flag(self) -> str:
+        return self.spellings[0]
+
+    def usage(self, flags: str) -> str:
+        value = f"[{self.value}]" if self.value_is_optional else self.value
+        return f"{flags} {value}" if self.value else flags
+
+
+@dataclass(frozen=True)
+class Verb:
+    name: str
+    build: Callable[..., Command]
+    help: str
+    options: tuple[Option, ...] = ()
+    # Options of which at most one may be given; they come first in `options`.
+    exclusive: int = 0
+    operand: str | None = None
+
+    @property
+    def usage(self) -> str:
+        forms = [option.usage(option.flag) for option in self.options]
+        groups = [" | ".join(forms[: self.exclusive]), *forms[self.exclusive :]]
+        operands = [f"{self.operand}..."] if self.operand else []
+        return " ".join([self.name, *(f"[{g}]" for g in groups if g), *operands])
+
+
+_MERGE = Verb(
+    "merge",
+    Merge,
+    "Land this pull request, now or as soon as its checks pass.",
+    (
+        Option(
+            "force",
+            ("-f", "--force"),
+            "Skip the checks and the freeze. Writers only; two words at least.",
+            "REASON",
+        ),
+        Option(
+            "ignore",
+            ("-i", "--ignore-current"),
+            "Excuse the checks that fail now and wait for the rest. Writers only.",
+            "REASON",
+            value_is_optional=True,
+        ),
+        Option(
+            "rebase",
+            ("-r", "--rebase"),
+            "Rebase first, as `rebase` does, and land the result.",
+            "BRANCH",
+            value_is_optional=True,
+        ),
+        Option("sha", ("--sha",), "Land this head commit and no other.", "SHA"),
+    ),
+    exclusive=2,
+)
+_REBASE = Verb(
+    "rebase",
+    Rebase,
+    "Rebase onto the stable branch, or onto the base where that is missing or behind."
+    " For the author or a writer.",
+    (
+        Option("branch", ("-b", "--branch"), "Rebase onto this branch.", "BRANCH"),
+        Option("stable", ("-s", "--stable"), "Rebase onto the stable branch."),
+    ),
+    exclusive=2,
+)
+VERBS = {
+    verb.name: verb
+    for verb in (
+        _MERGE,
+        _REBASE,
+        Verb("cancel", Cancel, "Call off a merge that is waiting."),
+        Verb("label", Label, "Add labels that already exist.", operand="LABEL"),
+        Verb("unlabel", Unlabel, "Remove labels.", operand="LABEL"),
+        Verb("help", Help, "Show this help."),
+    )
+}
+
+# The nearest spelling of ours would be a bad guess at what these mean.
+PYTORCHBOT_ONLY = frozenset(
+    {"revert", "cherry-pick", "drci", "lint", "fix-lint", "apply-lint", "close"}
+)

@@ -1,0 +1,64 @@
+"""`label` and `unlabel`."""
+
+import difflib
+from fnmatch import fnmatchcase
+
+from trunkwright.bot import _wording as say
+from trunkwright.bot._bot import PENDING_LABEL
+from trunkwright.bot._commands import Label, Unlabel
+from trunkwright.bot._ledger import Order
+from trunkwright.bot._text import paragraphs
+from trunkwright.bot._visit import Visit
+from trunkwright.settings._config import Config
+
+_STARTS_CI = "ciflow/*"
+# PyTorch's names for the labels that excuse a failure or vouch for an issue.
+_EXCUSES = ("skip-*", "skipped", "suppress-*", "unstable", "actionable")
+
+
+def _is_restricted(label: str, config: Config) -> bool:
+    label = label.lower()
+    patterns = (_STARTS_CI, *_EXCUSES, *config.restricted_labels)
+    return label == (config.freeze_label or "").lower() or any(
+        fnmatchcase(label, pattern.lower().replace("[", "[[]")) for pattern in patterns
+    )
+
+
+def _names(typed: tuple[str, ...], existing: dict[str, str]) -> list[str]:
+    """The labels meant, allowing for commas between them and for missing quotes."""
+    if all(name.lower() in existing for name in typed):
+        return list(typed)
+    between_commas = [name.strip() for name in " ".join(typed).split(",")]
+    if all(name.lower() in existing for name in between_commas):
+        return between_commas
+    return [name.rstrip(",") for name in typed]
+
+
+def handle(visit: Visit, order: Order, command: Label | Unlabel) -> None:
+    bot, number, adds = visit.bot, visit.thread.number, isinstance(command, Label)
+    existing = {label.lower(): label for label in bot.labels()}
+    unknown, restricted, allowed, notes = {}, [], [], []
+    for name in dict.fromkeys(map(str.lower, _names(command.names, existing))):
+        if name == PENDING_LABEL:
+            notes.append(say.label_reserved(name))
+        elif name not in existing:
+            near = difflib.get_close_matches(name, existing)
+            unknown[name] = [existing[match] for match in near]
+        elif _is_restricted(name, bot.config) and not visit.can_write(order.requester):
+            restricted.append(existing[name])
+        else:
+            allowed.append(existing[name])
+    if not adds:
+        for label in allowed:
+            bot.github.remove_label(number, label)
+    elif allowed:
+        bot.github.add_labels(number, allowed)
+        starts_ci = any(fnmatchcase(label.lower(), _STARTS_CI) for label in allowed)
+        notes += [say.LABEL_STARTS_NO_CI] if starts_ci and bot.has_actions_token else []
+    text = paragraphs(
+        say.labels_changed(allowed, adds) if allowed else None,
+        say.labels_restricted(restricted) if restricted else None,
+        say.labels_unknown(unknown),
+        *notes,
+    )
+    visit.answer(order, text)

@@ -1,0 +1,162 @@
+"""`rebase`, and the rebase that `merge -r` starts with."""
+
+import time
+from dataclasses import dataclass
+
+from trunkwright.bot import _heads
+from trunkwright.bot import _reasons as reasons
+from trunkwright.bot import _wording as say
+from trunkwright.bot._commands import Rebase
+from trunkwright.bot._judge import is_same_patch
+from trunkwright.bot._ledger import Order
+from trunkwright.bot._policy import is_stacked
+from trunkwright.bot._text import paragraphs
+from trunkwright.bot._visit import Visit
+from trunkwright.forge._model import same_login
+from trunkwright.forge._workspace import Conflict, Denial, Workspace
+
+_HEAD_LAG_PAUSES = (0.0, 1.0, 2.0, 3.0)
+
+
+@dataclass(frozen=True)
+class Rebased:
+    old: str
+    new: str
+    # None where an earlier run pushed and did not get to say so.
+    target: str | None
+
+
+class NotRebased(Exception):
+    def __init__(self, reason: str, by_hand: str | None = None) -> None:
+        super().__init__(say.not_rebased(reason, by_hand))
+
+
+@dataclass(frozen=True)
+class _Plan:
+    target: str
+    onto: str
+    # The last commit that is not the pull request's own.
+    start: str
+
+
+def require_permission(visit: Visit, order: Order) -> None:
+    pull, bot = visit.pull, visit.bot
+    is_author = same_login(order.requester, pull.author)
+    # Anyone can open a pull request from somebody else's branch in this repository.
+    if not (is_author and pull.is_fork) and not visit.can_write(order.requester):
+        raise NotRebased(say.AUTHOR_MAY_NOT_PUSH if is_author else say.MAY_NOT_REBASE)
+    if not pull.is_open:
+        raise NotRebased(reasons.not_open(pull))
+    if is_stacked(pull):
+        raise NotRebased(reasons.STACKED)
+    shared = (bot.repository.default_branch, bot.config.stable_branch)
+    if not pull.is_fork and pull.head_branch in shared:
+        raise NotRebased(say.shared_branch(pull.head_branch))
+
+
+def _plan(visit: Visit, git: Workspace, asked: str | None, to_land: bool) -> _Plan:
+    pull, bot = visit.pull, visit.bot
+    follows_trunk = pull.base == bot.repository.default_branch
+    stable = bot.config.stable_branch if follows_trunk else None
+    tips = git.branch_tips(*filter(None, (pull.base, asked or stable)))
+    for branch in filter(None, (asked, pull.base)):
+        if branch not in tips:
+            raise NotRebased(say.no_such_branch(branch))
+    base = tips[pull.base]
+    start = git.merge_base(pull.head, base) if git.fetch(pull.head) else None
+    if start is None:
+        raise NotRebased(say.NO_MERGE_BASE)
+    target = asked or pull.base
+    if stable in tips and not asked:
+        is_ahead = git.contains(tips[stable], start)
+        target = stable if is_ahead and git.contains(base, tips[stable]) else pull.base
+    onto = tips[target]
+    if to_land and not git.contains(base, onto):
+        raise NotRebased(say.target_outside_base(target, pull.base))
+    # Replaying from further back than the base would drag trunk's commits along.
+    shared = git.merge_base(pull.head, onto)
+    return _Plan(
+        target, onto, shared if shared and git.contains(shared, start) else start
+    )
+
+
+def _replay(visit: Visit, git: Workspace, plan: _Plan, by_hand: str) -> str:
+    head = visit.pull.head
+    new = git.rebase(plan.start, head, plan.onto)
+    if isinstance(new, Conflict):
+        raise NotRebased(say.rebase_conflict(plan.target, new.paths), by_hand)
+    has_merges = git.has_merges(plan.start, head)
+    if has_merges and not git.is_replay(plan.start, head, plan.onto, new):
+        raise NotRebased(say.MERGE_COMMIT_CHANGES, by_hand)
+    if new == plan.onto:
+        raise NotRebased(say.NOTHING_LEFT)
+    return new
+
+
+def earlier_rebase(visit: Visit, order: Order) -> Rebased | None:
+    """The push of a run that died, or of one that is running beside this one."""
+    pull = visit.pull
+    old = _heads.own_push(pull, visit.head_pushes(), order.comment, visit.bot.login)
+    # With a PAT the bot's account is a person's too, so the actor alone is no proof.
+    return Rebased(old, pull.head, None) if old and is_same_patch(visit, old) else None
+
+
+def rebase(visit: Visit, order: Order, asked: str | None, to_land: bool) -> Rebased:
+    pull, bot = visit.pull, visit.bot
+    if pull.head_repository is None:
+        raise NotRebased(say.FORK_IS_GONE)
+    git = bot.workspace()
+    plan = _plan(visit, git, asked, to_land)
+    if plan.start == plan.onto:
+        return Rebased(pull.head, pull.head, plan.target)
+    access = bot.github.access
+    by_hand = say.rebase_by_hand(access.git_url(access.repository), plan.target)
+    if pull.is_fork and not pull.maintainers_can_push:
+        is_org = pull.fork_of_organisation
+        raise NotRebased(
+            say.ORGANISATION_FORK if is_org else say.EDITS_NOT_ALLOWED, by_hand
+        )
+    new = _replay(visit, git, plan, by_hand)
+    denied = git.push(pull.head_repository, pull.head_branch, pull.head, new)
+    if denied is None:
+        return Rebased(pull.head, new, plan.target)
+    if denied.cause is not Denial.MOVED:
+        raise NotRebased(say.push_denied(denied), by_hand)
+    await_new_head(visit, pull.head)
+    if done := earlier_rebase(visit, order):
+        return done
+    raise NotRebased(say.push_denied(denied))
+
+
+def await_new_head(visit: Visit, old: str) -> None:
+    """GitHub takes a moment to show a push on the pull request."""
+    for pause in _HEAD_LAG_PAUSES:
+        time.sleep(pause)
+        visit.refresh()
+        if visit.pull.head != old:
+            return
+
+
+def report(visit: Visit, done: Rebased) -> str:
+    if done.old == done.new:
+        return say.up_to_date(done.target or visit.pull.base)
+    return paragraphs(
+        say.rebased(visit.pull.head_branch, done.target, done.old, done.new),
+        say.HELD_CI if visit.bot.has_actions_token else None,
+    )
+
+
+def handle(visit: Visit, order: Order, command: Rebase) -> None:
+    visit.require_fresh()
+    asked = command.branch
+    try:
+        require_permission(visit, order)
+        if command.stable is not None and not (asked := visit.bot.config.stable_branch):
+            raise NotRebased(say.NO_STABLE_BRANCH)
+        done = rebase(visit, order, asked, to_land=False)
+        if done.old == done.new:
+            done = earlier_rebase(visit, order) or done
+        text = report(visit, done)
+    except NotRebased as refusal:
+        text = str(refusal)
+    visit.answer(order, text)

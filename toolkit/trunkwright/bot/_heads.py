@@ -1,0 +1,73 @@
+"""Which commit a person was looking at, by the server's clock.
+
+Commit dates are the author's to choose, so none is used.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from trunkwright.bot import _reasons as reasons
+from trunkwright.forge._model import Comment, PullRequest, Push, Review, same_login
+from trunkwright.settings._config import Config
+
+
+def arrival(pull: PullRequest, pushes: Sequence[Push]) -> datetime | None:
+    """When the head came to the branch, where GitHub has a record of it."""
+    if pushes:
+        # A log that ends on another commit has yet to catch up.
+        return pushes[0].at if pushes[0].after == pull.head else None
+    if pull.first_suite_at is None:
+        return None
+    return max([pull.first_suite_at, *(push.at for push in pull.force_pushes)])
+
+
+def head_at(pushes: Sequence[Push], time: datetime) -> str | None:
+    """The last commit pushed before `time`; a push in the same second is not."""
+    return next((push.after for push in pushes if push.at < time), None)
+
+
+def pin_fault(
+    pull: PullRequest,
+    pushes: Sequence[Push],
+    comment: Comment,
+    sha: str | None,
+    config: Config,
+) -> str | None:
+    """Why the comment cannot be taken to mean today's head."""
+    if sha and not pull.head.startswith(sha):
+        return reasons.head_is_other(pull.head, sha)
+    arrived, written = arrival(pull, pushes), comment.created_at
+    # A late check suite does not show a late push; the log and the timeline do.
+    moves = [push.at for push in (*pushes[:1], *pull.force_pushes)]
+    was_unseen = comment.reviewed_commit not in (None, pull.head) and sha != pull.head
+    if was_unseen or any(at > written for at in moves):
+        return reasons.head_is_newer(pull.head)
+    # An author can make two commits whose ids start alike, so a prefix is no proof.
+    if sha == pull.head or (arrived and arrived < written):
+        return None
+    return reasons.head_is_undated(pull.head, config)
+
+
+def own_push(
+    pull: PullRequest, pushes: Sequence[Push], comment: Comment, login: str
+) -> str | None:
+    """The former head, if the bot's push is all that happened since the comment."""
+    since = [push for push in pushes if push.at >= comment.created_at]
+    if len(since) != 1 or since[0].after != pull.head:
+        return None
+    return since[0].before if same_login(since[0].actor, login) else None
+
+
+def reviewed_commits(
+    pull: PullRequest, pushes: Sequence[Push], review: Review
+) -> set[str | None]:
+    """Every commit that the approval may be of; None stands for an unknown one.
+
+    GitHub re-points a review's commit after a force-push, so that alone won't do.
+    """
+    if pull.retargeted_at and pull.retargeted_at >= review.submitted_at:
+        return {None}
+    if seen := head_at(pushes, review.submitted_at):
+        return {review.commit, seen}
+    later = [p.before for p in pull.force_pushes if p.at >= review.submitted_at]
+    return {review.commit, *later[:1]}

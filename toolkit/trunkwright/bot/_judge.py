@@ -1,0 +1,103 @@
+"""Gathers the evidence that the policy needs, and no more, then asks it."""
+
+import re
+from dataclasses import replace
+from datetime import timedelta
+
+from trunkwright.bot import _heads
+from trunkwright.bot._commands import Merge
+from trunkwright.bot._policy import (
+    Decision,
+    Evidence,
+    Request,
+    Verdict,
+    decide,
+    speaks_for,
+)
+from trunkwright.bot._records import Intent
+from trunkwright.bot._visit import Visit
+from trunkwright.forge._model import Review
+from trunkwright.settings._rules import Rule, covering_rules
+
+
+def request_for(merge: Merge, intent: Intent, by_writer: bool) -> Request:
+    excused = intent.excused if merge.ignore is not None else ""
+    return Request(
+        by_writer=by_writer,
+        force=merge.force is not None,
+        excused=frozenset(re.findall(".{16}", excused)),
+        expected=intent.expected,
+    )
+
+
+def is_same_patch(visit: Visit, old: str | None) -> bool:
+    """Whether the head is `old`, or a pure rebase of it."""
+    pull = visit.pull
+    if old is None or old == pull.head:
+        return old is not None
+    key = (old, pull.head, pull.base)
+    if key not in visit.same_patch:
+        workspace = visit.bot.workspace()
+        base = workspace.branch_tips(pull.base).get(pull.base)
+        visit.same_patch[key] = (
+            base is not None
+            and all(map(workspace.fetch, (old, pull.head)))
+            and workspace.same_patch(old, pull.head, base)
+        )
+    return visit.same_patch[key]
+
+
+def _is_outdated(visit: Visit, review: Review) -> bool:
+    commits = _heads.reviewed_commits(visit.pull, visit.head_pushes(), review)
+    return not all(is_same_patch(visit, commit) for commit in commits)
+
+
+def _with_outdated(visit: Visit, rules: list[Rule], evidence: Evidence) -> Evidence:
+    outdated = (
+        review.author
+        for review in visit.pull.reviews
+        if review.approves
+        and (review.by_writer or any(speaks_for(review, r, evidence) for r in rules))
+        and _is_outdated(visit, review)
+    )
+    return replace(evidence, outdated=frozenset(outdated))
+
+
+def judge(visit: Visit, request: Request) -> Decision:
+    bot, pull = visit.bot, visit.pull
+    evidence = Evidence()
+    if pull.renamed_paths and not pull.cut_short:
+        evidence = Evidence(rename_sources=bot.github.rename_sources(pull))
+    rules = covering_rules(bot.policy.rules, (*pull.paths, *evidence.rename_sources))
+    if any(rule.checks == () for rule in rules):
+        arrived = _heads.arrival(pull, visit.head_pushes())
+        age = bot.github.now - arrived if arrived else timedelta()
+        evidence = replace(evidence, head_age=age)
+
+    def decide_with(evidence: Evidence) -> Decision:
+        if not request.by_writer:
+            evidence = _with_outdated(visit, rules, evidence)
+        return decide(pull, bot.policy, request, evidence)
+
+    decision = decide_with(evidence)
+    teams = {team for rule in rules for team in rule.teams}
+    outsider_objects = any(not (r.approves or r.by_writer) for r in pull.reviews)
+    if (
+        teams
+        and pull.reviews
+        and (decision.verdict != Verdict.MERGE or outsider_objects)
+    ):
+        members = {team: bot.team_members(team) for team in sorted(teams)}
+        return decide_with(replace(evidence, teams=members))
+    return decision
+
+
+def surely_not_ready(visit: Visit, request: Request) -> bool:
+    """Whether the merge waits even if every look-up favours it. Costs no request."""
+    pull, policy = visit.pull, visit.bot.policy
+    if not all(review.approves or review.by_writer for review in pull.reviews):
+        return False
+    approvers = frozenset(review.author.lower() for review in pull.reviews)
+    teams = {team: approvers for rule in policy.rules for team in rule.teams}
+    hopeful = replace(request, by_writer=True)
+    return decide(pull, policy, hopeful, Evidence(teams=teams)).verdict == Verdict.WAIT

@@ -1,0 +1,231 @@
+"""The merge decision: a snapshot and the settings in, a verdict and every reason out.
+
+Nothing here reads or writes anything.
+"""
+
+import enum
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+
+from trunkwright.bot import _reasons as reasons
+from trunkwright.forge._model import Check, Outcome, PullRequest, Review, same_login
+from trunkwright.settings._config import Config
+from trunkwright.settings._document import Problem
+from trunkwright.settings._patterns import uncovered
+from trunkwright.settings._rules import ANY_WRITER, Rule, covering_rules
+
+# How long CI gets to appear on a new head, where the rule demands none.
+CI_START = timedelta(minutes=5)
+
+
+class Verdict(enum.Enum):
+    MERGE = enum.auto()
+    WAIT = enum.auto()
+    REFUSE = enum.auto()
+
+
+@dataclass(frozen=True)
+class Policy:
+    config: Config
+    rules: tuple[Rule, ...]
+    problems: tuple[Problem, ...]
+    has_ci_workflows: bool
+
+
+@dataclass(frozen=True)
+class Request:
+    by_writer: bool = True
+    force: bool = False
+    excused: frozenset[str] = frozenset()
+    expected: tuple[str, ...] = ()
+    # The head is about to be rebased, so its checks and conflicts don't count yet.
+    before_rebase: bool = False
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a snapshot does not hold, because it costs further requests."""
+
+    rename_sources: tuple[str, ...] = ()
+    # Lower-case logins, or None for a team that the token cannot read.
+    teams: Mapping[str, frozenset[str] | None] = field(default_factory=dict)
+    # Those who approved another patch than today's.
+    outdated: frozenset[str] = frozenset()
+    head_age: timedelta = timedelta.max
+
+
+@dataclass(frozen=True)
+class Decision:
+    rule: Rule | None = None
+    blockers: tuple[str, ...] = ()
+    waits: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    approvers: tuple[str, ...] = ()
+    # The checks that -f or -i lets past.
+    bypassed: tuple[Check, ...] = ()
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.blockers:
+            return Verdict.REFUSE
+        return Verdict.WAIT if self.waits else Verdict.MERGE
+
+
+def is_stacked(pull: PullRequest) -> bool:
+    return bool(re.fullmatch(r"gh/[^/]+/[0-9]+/head", pull.head_branch))
+
+
+def is_unforceable(name: str, config: Config) -> bool:
+    return any(part in name for part in config.unforceable_checks)
+
+
+def speaks_for(review: Review, rule: Rule, evidence: Evidence) -> bool:
+    # PyTorch's rules name apps without their suffix.
+    logins = (review.author, review.author.removesuffix("[bot]"))
+    return any(
+        (name == ANY_WRITER and review.by_writer)
+        or any(same_login(name, login) for login in logins)
+        or review.author.lower() in (evidence.teams.get(name) or ())
+        for name in rule.approved_by
+    )
+
+
+@dataclass(frozen=True)
+class _Case:
+    pull: PullRequest
+    policy: Policy
+    request: Request
+    evidence: Evidence
+
+    def blockers_under_any_rule(self, covering: list[Rule]) -> list[str]:
+        pull, config = self.pull, self.policy.config
+        # A passer-by's change request would let anyone block any merge.
+        objectors = [
+            review.author
+            for review in pull.reviews
+            if not review.approves
+            and (
+                review.by_writer
+                or any(speaks_for(review, rule, self.evidence) for rule in covering)
+            )
+        ]
+        conflicts = pull.has_conflict and not self.request.before_rebase
+        is_frozen = pull.freezes and not self.request.force
+        found = [
+            self.policy.problems and reasons.bad_settings(self.policy.problems),
+            not pull.is_open and reasons.not_open(pull),
+            pull.is_draft and reasons.DRAFT,
+            is_stacked(pull) and reasons.STACKED,
+            pull.cut_short and reasons.too_large(pull.cut_short),
+            not pull.paths and not pull.cut_short and reasons.EMPTY,
+            conflicts and reasons.conflict(pull.base, config),
+            objectors and reasons.changes_requested(objectors),
+            is_frozen and reasons.frozen(pull.freezes, config),
+        ]
+        return [reason for reason in found if isinstance(reason, str)]
+
+    def approval(self, rule: Rule) -> tuple[tuple[str, ...], str | None]:
+        """Who approved, and why that is not enough."""
+        approvals = [
+            review
+            for review in self.pull.reviews
+            if review.approves and not same_login(review.author, self.pull.author)
+        ]
+        named = [r.author for r in approvals if speaks_for(r, rule, self.evidence)]
+        counted = [r.author for r in approvals if r.by_writer or r.author in named]
+        current = tuple(a for a in counted if a not in self.evidence.outdated)
+        # Where the rule needs nobody, a requester who cannot write still needs a writer.
+        needed = named if rule.approved_by else counted
+        if any(author in current for author in needed):
+            return current, None
+        if not rule.approved_by and self.request.by_writer:
+            return current, None
+        if needed:
+            return current, reasons.outdated_approval(needed)
+        teams = self.evidence.teams
+        hidden = [team for team in rule.teams if teams.get(team, ()) is None]
+        return current, reasons.needs_approval(rule, hidden)
+
+    def missing_checks(self, rule: Rule) -> list[str]:
+        checks = self.pull.checks
+        named = (*(rule.checks or ()), *self.policy.config.unforceable_checks)
+        wanted = dict.fromkeys(
+            (*named, *(() if rule.checks else self.request.expected))
+        )
+        return [name for name in wanted if not any(name in c.name for c in checks)]
+
+    def awaits_first_check(self, rule: Rule) -> bool:
+        """That nothing is red proves nothing while CI has yet to start."""
+        config = self.policy.config
+        if any(not is_unforceable(c.name, config) for c in self.pull.checks):
+            return False
+        if rule.checks is None:
+            return True
+        is_new = self.evidence.head_age < CI_START
+        return not rule.checks and self.policy.has_ci_workflows and is_new
+
+    def checks(self, rule: Rule) -> Decision:
+        request, config = self.request, self.policy.config
+        if request.before_rebase:
+            return Decision()
+        missing = [Check(name, Outcome.MISSING) for name in self.missing_checks(rule)]
+        names: dict[Outcome, list[str]] = {outcome: [] for outcome in Outcome}
+        bypassed = []
+        for check in (*self.pull.checks, *missing):
+            failed = check.outcome == Outcome.FAILED
+            is_waived = request.force or (failed and check.digest in request.excused)
+            if (
+                is_waived
+                and not check.passes
+                and not is_unforceable(check.name, config)
+            ):
+                bypassed.append(check)
+            else:
+                names[check.outcome].append(check.name)
+        failing = names.pop(Outcome.FAILED)
+        firm = [name for name in failing if is_unforceable(name, config)]
+        soft = [name for name in failing if not is_unforceable(name, config)]
+        skipped = names.pop(Outcome.SKIPPED)
+        del names[Outcome.PASSED]
+        waits = [reasons.unfinished(state, n) for state, n in names.items() if n]
+        if not request.force and self.awaits_first_check(rule):
+            waits.append(reasons.NO_CHECK_YET)
+        return Decision(
+            blockers=(
+                *([reasons.failed(soft, config)] if soft else []),
+                *([reasons.failed_unforceable(firm)] if firm else []),
+            ),
+            waits=tuple(waits),
+            notes=(reasons.skipped(skipped),) if skipped else (),
+            bypassed=tuple(bypassed),
+        )
+
+    def under(self, rule: Rule) -> tuple[tuple[bool, ...], Decision]:
+        """The rule's decision, and its distance from a merge."""
+        approvers, lack = self.approval(rule)
+        checks = self.checks(rule)
+        distance = (bool(lack), bool(checks.blockers), bool(checks.waits))
+        blockers = (*filter(None, [lack]), *checks.blockers)
+        return distance, replace(
+            checks, rule=rule, approvers=approvers, blockers=blockers
+        )
+
+
+def decide(
+    pull: PullRequest, policy: Policy, request: Request, evidence: Evidence
+) -> Decision:
+    case = _Case(pull, policy, request, evidence)
+    paths = (*pull.paths, *evidence.rename_sources)
+    covering = covering_rules(policy.rules, paths)
+    decision = Decision()
+    if covering:
+        decision = min(map(case.under, covering), key=lambda pair: pair[0])[1]
+    elif policy.rules:
+        closest = min(policy.rules, key=lambda r: len(uncovered(r.patterns, paths)))
+        decision = case.under(closest)[1]
+        reason = reasons.no_rule_covers(closest, uncovered(closest.patterns, paths))
+        decision = replace(decision, blockers=(reason, *decision.blockers))
+    general = case.blockers_under_any_rule(covering)
+    return replace(decision, blockers=(*general, *decision.blockers))

@@ -1,0 +1,193 @@
+"""The wording of every reason that a merge is refused, waits or is called off.
+
+Each says what is wrong and what to do next.
+"""
+
+from collections.abc import Sequence
+
+from trunkwright import _paths
+from trunkwright.bot._text import code, commit, series
+from trunkwright.forge._model import Outcome, PullRequest
+from trunkwright.settings._config import Config
+from trunkwright.settings._document import Problem
+from trunkwright.settings._rules import ANY_WRITER, DEFAULT_RULE, Rule
+
+DRAFT = "It is a draft. Mark it ready for review."
+EMPTY = "It changes no file. Push a change, or close it."
+STACKED = "It is part of a ghstack stack, which this bot does not handle. Use ghstack."
+NO_CHECK_YET = "No CI has reported on this commit yet."
+GITHUB_NOT_READY = "GitHub is still working out whether it can be merged."
+HEAD_NOT_SHOWN = "GitHub does not show the rebased commit yet."
+COMMAND_CHANGED = "The comment that asked for it was edited or deleted."
+TAMPERED = (
+    "One of the bot's comments was edited or deleted since this was asked, so its"
+    " record cannot be trusted."
+)
+RETARGETED = "The base branch changed after the command was written."
+_LIMITS = {"files": "3,000 files", "commits": "250 commits"}
+
+
+def _typed(config: Config, command: str) -> str:
+    return code(f"{config.handle} {command}")
+
+
+def bad_settings(problems: Sequence[Problem]) -> str:
+    return (
+        "The bot's settings are faulty, and a maintainer must mend them on the default"
+        f" branch: {series([str(problem) for problem in problems])}."
+    )
+
+
+def not_open(pull: PullRequest) -> str:
+    if pull.landing:
+        return f"It is already merged, as {commit(pull.landing.commit)}."
+    return "It is closed. Reopen it."
+
+
+def too_large(lists: Sequence[str]) -> str:
+    limits = ", ".join(_LIMITS.get(name, f"5,000 {name}") for name in lists)
+    return (
+        f"Its {' and '.join(lists)} could not all be read (the limit is {limits})."
+        " Make it smaller, or merge it by hand."
+    )
+
+
+def conflict(base: str, config: Config) -> str:
+    return (
+        f"It has a conflict with {code(base)}. Resolve that and push;"
+        f" {_typed(config, f'rebase -b {base}')} names the files."
+    )
+
+
+def changes_requested(logins: Sequence[str]) -> str:
+    return (
+        f"{series(logins)} requested changes. They can approve, or a writer can dismiss"
+        " the review."
+    )
+
+
+def frozen(issues: Sequence[int], config: Config) -> str:
+    return (
+        f"Merges are frozen while {', '.join(f'#{number}' for number in issues)} is open"
+        f" with the label {code(config.freeze_label or '')}. A writer can pass the"
+        f""" freeze with {_typed(config, 'merge -f "REASON"')}."""
+    )
+
+
+def no_rule_covers(closest: Rule, paths: Sequence[str]) -> str:
+    return (
+        f"No one rule covers all its files. The closest, {code(closest.name)}, leaves"
+        f" out {series(paths)}. Split the pull request, or widen a rule in"
+        f" {code(_paths.RULES)}."
+    )
+
+
+def needs_approval(rule: Rule, hidden_teams: Sequence[str]) -> str:
+    names = [name for name in rule.approved_by if name != ANY_WRITER]
+    who = series(names, "or", most=30)
+    if len(names) < len(rule.approved_by) or not names:
+        who = " or ".join(filter(None, ["somebody with write access", who]))
+    subject = "It" if rule is DEFAULT_RULE else f"The rule {code(rule.name)}"
+    if not rule.approved_by:
+        subject = "Since the requester has no write access, it"
+    text = f"{subject} needs an approval from {who}. Ask for a review."
+    if hidden_teams:
+        text += (
+            f" The bot cannot read the team {series(hidden_teams)}, so no approval counts"
+            " for it. GITHUB_TOKEN never can: give the bot an App token or a PAT that"
+            " may read the organisation's members, or list logins in the rule."
+        )
+    return text
+
+
+def outdated_approval(logins: Sequence[str]) -> str:
+    return (
+        f"The patch has changed since the approval by {series(logins)}, and the requester"
+        " has no write access. Ask for a new approval, or for a writer to give the"
+        " command."
+    )
+
+
+def failed(names: Sequence[str], config: Config) -> str:
+    return (
+        f"{series(names)} failed. Push a fix or re-run; a writer can excuse failures"
+        f" with {_typed(config, 'merge -i')}."
+    )
+
+
+def failed_unforceable(names: Sequence[str]) -> str:
+    return f"{series(names)} failed, and cannot be forced or excused. It has to pass."
+
+
+def unfinished(outcome: Outcome, names: Sequence[str]) -> str:
+    detail = {
+        Outcome.PENDING: " to finish.",
+        Outcome.MISSING: ", which has not reported yet.",
+        Outcome.HELD: ", which a writer must approve on the Checks tab.",
+    }
+    return f"It is waiting for {series(names)}{detail[outcome]}"
+
+
+def skipped(names: Sequence[str]) -> str:
+    return f"Skipped or neutral, which passes as it does on GitHub: {series(names)}."
+
+
+def writers_only(flag: str, login: str) -> str:
+    return (
+        f"{code(f'merge {flag}')} needs write access, which {code(login)} does not have."
+        " Ask a writer."
+    )
+
+
+def head_moved(old: str, new: str) -> str:
+    return f"The head moved from {commit(old)} to {commit(new)}."
+
+
+def head_is_newer(head: str) -> str:
+    return (
+        f"The head {commit(head)} arrived after the command was written. Look at what"
+        " changed."
+    )
+
+
+def head_is_other(head: str, sha: str) -> str:
+    return f"The head is {commit(head)}, not {code(sha)}. Look at what changed."
+
+
+def head_is_undated(head: str, config: Config) -> str:
+    return (
+        "GitHub's records do not show that the head was here before the command was"
+        f" written. If it is the commit you mean, name it in full:"
+        f" {_typed(config, f'merge --sha {head}')}."
+    )
+
+
+def timed_out(minutes: int) -> str:
+    return f"The time limit of {minutes} minutes ran out."
+
+
+def cancelled_by(login: str) -> str:
+    return f"{code(login)} cancelled it."
+
+
+def github_refused(message: str) -> str:
+    text = f"GitHub refused the merge: {code(message, 1000)}."
+    lowered = message.lower()
+    if "refusing to allow" in lowered:
+        return (
+            f"{text} The bot's token may not change workflow files, and GITHUB_TOKEN"
+            " never may. Merge this one by hand, or give the bot an App token with the"
+            " Workflows permission or a PAT with the `workflow` scope."
+        )
+    if "merges are not allowed" in lowered or "commits are not allowed" in lowered:
+        return (
+            f"{text} Allow that method in the repository's settings, or change"
+            f" `merge_method` in {code(_paths.CONFIG)}."
+        )
+    if "not accessible" in lowered:
+        return f"{text} The bot's token needs write access to contents."
+    return (
+        f"{text} What GitHub itself requires cannot be forced with GITHUB_TOKEN. Either"
+        f" require checks only in {code(_paths.RULES)} and take them out of the branch's"
+        " ruleset or protection, or run the bot with an App that may bypass the ruleset."
+    )

@@ -1,0 +1,40 @@
+"""Keeps users' text as text inside a reply."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+_MAX_CODE = 300
+
+
+def one_line(text: str) -> str:
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
+
+
+def code(text: str, limit: int = _MAX_CODE) -> str:
+    """A code span, in which nothing renders, mentions anyone or reads as a command."""
+    text = one_line(text)
+    text = text if len(text) <= limit else text[:limit] + "…"
+    if "`" not in text:
+        return f"`{text or ' '}`"
+    fence = "`" * (max(map(len, re.findall("`+", text))) + 1)
+    return f"{fence} {text} {fence}"
+
+
+def series(items: Sequence[str], word: str = "and", most: int = 10) -> str:
+    """`a`, `b` and `c`."""
+    shown = [code(item) for item in items[:most]]
+    if len(items) > most:
+        shown.append(f"{len(items) - most} more")
+    return f" {word} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def commit(sha: str) -> str:
+    return code(sha[:12])
+
+
+def bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines)
+
+
+def paragraphs(*parts: str | None) -> str:
+    return "\n\n".join(filter(None, parts))

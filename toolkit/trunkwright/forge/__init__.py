@@ -1,0 +1,3 @@
+"""All use of PyGithub and git, behind frozen dataclasses."""
+
+__all__: list[str] = []

@@ -1,0 +1,70 @@
+"""Turns a commit's suites, jobs and statuses into one flat list of checks."""
+
+from collections.abc import Collection, Iterator
+from datetime import datetime
+
+from trunkwright.forge._client import Json
+from trunkwright.forge._model import Check, Outcome
+
+# Any other conclusion, cancelled and unknown ones included, is a failure.
+_OUTCOMES = {
+    "SUCCESS": Outcome.PASSED,
+    "SKIPPED": Outcome.SKIPPED,
+    "NEUTRAL": Outcome.SKIPPED,
+    "PENDING": Outcome.PENDING,
+    "EXPECTED": Outcome.PENDING,
+    "ACTION_REQUIRED": Outcome.HELD,
+}
+
+
+def _check(name: str, state: str, at: str | None, workflow: str | None) -> Check:
+    outcome = _OUTCOMES.get(state, Outcome.FAILED)
+    return Check(name, outcome, workflow, datetime.fromisoformat(at) if at else None)
+
+
+def _state(node: Json) -> str:
+    return (node["status"] == "COMPLETED" and node["conclusion"]) or "PENDING"
+
+
+def _standing_suites(suites: list[Json], ignored: Collection[str]) -> list[Json]:
+    """Each workflow's newest run for each event, and every other app's suite.
+
+    A run that was skipped whole tested nothing, so it hides no older one.
+    """
+    runs = sorted(
+        (suite for suite in suites if suite["workflowRun"]),
+        key=lambda s: (s["conclusion"] != "SKIPPED", s["workflowRun"]["runNumber"]),
+    )
+    newest = {}
+    for suite in runs:
+        file = suite["workflowRun"]["workflow"]["resourcePath"].rpartition("/")[2]
+        if file not in ignored:
+            newest[file, suite["workflowRun"]["event"]] = suite
+    return [*newest.values(), *(s for s in suites if not s["workflowRun"])]
+
+
+def _suite_checks(suite: Json) -> Iterator[Check]:
+    run = suite["workflowRun"]
+    workflow = run["workflow"]["name"] if run else None
+    prefix = f"{workflow} / " if workflow else ""
+    jobs = [
+        _check(prefix + job["name"], _state(job), job["completedAt"], workflow)
+        for job in suite["checkRuns"]["nodes"]
+    ]
+    yield from jobs
+    # Jobs appear late and vanish during a re-run, so the run itself counts when its
+    # jobs don't tell its state. Other apps leave empty suites queued for ever.
+    if workflow:
+        whole = _check(workflow, _state(suite), suite["updatedAt"], workflow)
+        is_told = any(job.outcome == whole.outcome for job in jobs)
+        if not jobs or not (whole.passes or is_told):
+            yield whole
+
+
+def read_checks(commit: Json, ignored_workflows: Collection[str]) -> tuple[Check, ...]:
+    suites = _standing_suites(commit["checkSuites"]["nodes"], ignored_workflows)
+    statuses = commit["status"]["contexts"] if commit["status"] else []
+    return (
+        *(check for suite in suites for check in _suite_checks(suite)),
+        *(_check(s["context"], s["state"], s["createdAt"], None) for s in statuses),
+    )

@@ -1,0 +1,161 @@
+"""What the bot knows of GitHub. Every time here is the server's."""
+
+import enum
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime
+
+ACTIONS_ACCOUNT = "github-actions[bot]"
+
+
+def same_login(one: str | None, other: str | None) -> bool:
+    return one is not None and other is not None and one.lower() == other.lower()
+
+
+@dataclass(frozen=True)
+class Comment:
+    """A comment, or the body of a review. A deleted account's has no author."""
+
+    url: str
+    author: str | None
+    body: str
+    created_at: datetime
+    edited_at: datetime | None = None
+    editor: str | None = None
+    reviewed_commit: str | None = None
+
+    @property
+    def key(self) -> str:
+        """`issuecomment-12` or `pullrequestreview-34`; a rename leaves it alone."""
+        return self.url.rpartition("#")[2]
+
+
+@dataclass(frozen=True)
+class Review:
+    """A reviewer's standing verdict: an approval or a change request."""
+
+    author: str
+    approves: bool
+    by_writer: bool
+    commit: str | None
+    submitted_at: datetime
+
+
+class Outcome(enum.StrEnum):
+    PASSED = "passed"
+    SKIPPED = "skipped"
+    PENDING = "pending"
+    HELD = "awaiting approval"
+    MISSING = "not reported"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    outcome: Outcome
+    workflow: str | None = None
+    finished_at: datetime | None = None
+
+    @property
+    def passes(self) -> bool:
+        return self.outcome in (Outcome.PASSED, Outcome.SKIPPED)
+
+    @property
+    def digest(self) -> str:
+        """Stands for the name where thousands must fit in one comment."""
+        return hashlib.sha256(self.name.encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Person:
+    name: str
+    email: str
+    login: str | None
+
+
+@dataclass(frozen=True)
+class Push:
+    """One move of a branch. GitHub forgets some commits and accounts."""
+
+    at: datetime
+    before: str | None
+    after: str | None
+    actor: str | None = None
+
+
+@dataclass(frozen=True)
+class Deletion:
+    at: datetime
+    author: str | None
+    actor: str | None
+
+
+@dataclass(frozen=True)
+class Landing:
+    commit: str
+    message: str
+    at: datetime
+    by: str | None
+
+
+@dataclass(frozen=True)
+class Thread:
+    """An issue, or the conversation of a pull request, oldest comment first."""
+
+    number: int
+    url: str
+    author: str | None
+    labels: tuple[str, ...]
+    comments: tuple[Comment, ...]
+    deletions: tuple[Deletion, ...]
+    # The lists that could not be read whole.
+    cut_short: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class PullRequest(Thread):
+    title: str
+    body: str
+    is_open: bool
+    is_draft: bool
+    has_conflict: bool
+    landing: Landing | None
+    base: str
+    retargeted_at: datetime | None
+    head: str
+    head_branch: str
+    head_repository: str | None
+    is_fork: bool
+    fork_of_organisation: bool
+    maintainers_can_push: bool
+    force_pushes: tuple[Push, ...]
+    first_suite_at: datetime | None
+    paths: tuple[str, ...]
+    renamed_paths: tuple[str, ...]
+    commit_authors: tuple[Person, ...]
+    reviews: tuple[Review, ...]
+    checks: tuple[Check, ...]
+    # The open issues that freeze merges, read in the same request as the rest.
+    freezes: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    """The newest comments of a thread: enough to tell whether it needs a visit."""
+
+    number: int
+    updated_at: datetime
+    comments: tuple[Comment, ...]
+    # Comments up to this time may be missing. None: there are no others.
+    missing_until: datetime | None
+
+
+@dataclass(frozen=True)
+class Repository:
+    default_branch: str
+    config: bytes | None
+    rules: bytes | None
+    workflows: tuple[str, ...]
+    # The account that the token acts as.
+    viewer: Person

@@ -1,0 +1,3 @@
+"""The two files that a repository configures the bot with."""
+
+__all__: list[str] = []
