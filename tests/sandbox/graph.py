@@ -1,0 +1,311 @@
+"""The GraphQL endpoint. Each node is a dict, and its costly fields are functions."""
+
+import functools
+from pathlib import Path
+
+import graphql
+
+from tests.sandbox.model import Pull, stamp
+
+SCHEMA = graphql.build_schema(Path(__file__).with_name("schema.graphql").read_text())
+_MAX_BLOB = 512 * 1024
+
+
+def _not_found(message):
+    return graphql.GraphQLError(message, extensions={"type": "NOT_FOUND"})
+
+
+def _page(items, shape, most=None, first=None, last=None, after=None, **_):
+    if not 1 <= (first or last or 0) <= 100:
+        raise graphql.GraphQLError("`first` or `last` must be from 1 to 100")
+    total, items = len(items), items[:most]
+    start = max(len(items) - last, 0) if last else int(after or 0)
+    end = min(start + (first or last), len(items))
+    return {
+        "totalCount": total,
+        "nodes": [shape(item) for item in items[start:end]],
+        "pageInfo": {
+            "hasNextPage": end < len(items),
+            "hasPreviousPage": start > 0,
+            "endCursor": str(end),
+        },
+    }
+
+
+def _connection(items, shape, most=None):
+    return lambda info, **page: _page(
+        items() if callable(items) else items, shape, most, **page
+    )
+
+
+def _named(name):
+    return {"name": name}
+
+
+def _actor(account):
+    if account is None or account.is_deleted:
+        return None
+    return {"__typename": account.type, "login": account.login.removesuffix("[bot]")}
+
+
+def _upper(text):
+    return text and text.upper()
+
+
+class _Graph:
+    def __init__(self, hub, shapes, repo):
+        self.hub, self.shapes, self.repo, self.store = hub, shapes, repo, repo.store
+
+    def _node(self, kind, key):
+        return {"__typename": kind, "id": f"{kind} {self.repo.full_name} {key}"}
+
+    def node(self, kind, key):
+        if kind == "CheckSuite":
+            return self.suite(next(s for s in self.repo.suites if s.id == int(key)))
+        if kind in ("Issue", "PullRequest"):
+            return self.thread(self.repo.issues[int(key)])
+        return self.commit(key) if kind == "Commit" else self.repository()
+
+    def repository(self):
+        repo = self.repo
+        tip = repo.branches[repo.default_branch]
+        return self._node("Repository", "") | {
+            "nameWithOwner": repo.full_name,
+            "defaultBranchRef": {
+                "name": repo.default_branch,
+                "target": self.commit(tip),
+            },
+            "object": lambda info, expression=None, oid=None: self.object(
+                oid or expression.replace("HEAD:", f"{tip}:")
+            ),
+            "labels": _connection(list(repo.labels), _named),
+            "issueOrPullRequest": self.numbered,
+            "issues": functools.partial(self.threads, False),
+            "pullRequests": functools.partial(self.threads, True),
+        }
+
+    def object(self, name):
+        if not (entry := self.store.entry(name)):
+            return None
+        sha, kind, content = entry
+        if kind == "commit":
+            return self.commit(sha)
+        if kind == "tree":
+            entries = [_named(name) for name in self.store.entries(sha)]
+            return {"__typename": "Tree", "oid": sha, "entries": entries}
+        text = content[:_MAX_BLOB].decode(errors="replace")
+        return {
+            "__typename": "Blob",
+            "oid": sha,
+            "text": None if b"\0" in content else text,
+            "byteSize": len(content),
+            "isTruncated": len(content) > _MAX_BLOB,
+        }
+
+    def numbered(self, info, number):
+        if number not in self.repo.issues:
+            raise _not_found(
+                f"Could not resolve to an issue with the number of {number}."
+            )
+        return self.thread(self.repo.issues[number])
+
+    def threads(self, pulls, info, labels=None, states=None, orderBy=None, **page):
+        wanted = labels and {self.repo.label(name) for name in labels}
+        issues = [
+            issue
+            for issue in self.repo.issues.values()
+            if isinstance(issue, Pull) == pulls
+            and (not wanted or wanted & set(issue.labels))
+            and (not states or ("CLOSED" if issue.closed_at else "OPEN") in states)
+        ]
+        if orderBy:
+            issues.sort(key=lambda issue: issue.updated_at, reverse=True)
+        return _page(issues, self.thread, **page)
+
+    def thread(self, issue):
+        url = self.shapes.web(self.repo, issue)
+        node = self._node("Issue", issue.number) | {
+            "number": issue.number,
+            "url": url,
+            "author": _actor(issue.author),
+            "updatedAt": stamp(issue.updated_at),
+            "labels": _connection(issue.labels, _named),
+            "comments": _connection(
+                issue.comments, lambda c: self.comment(c, f"{url}#issuecomment-{c.id}")
+            ),
+            "timelineItems": _connection(
+                issue.timeline, lambda item: self.event(*item)
+            ),
+        }
+        return node | self.pull(issue, url) if isinstance(issue, Pull) else node
+
+    def comment(self, comment, url):
+        return {
+            "url": url,
+            "body": comment.body,
+            "createdAt": stamp(comment.created_at),
+            "lastEditedAt": stamp(comment.edited_at),
+            "author": _actor(comment.author),
+            "editor": _actor(comment.editor),
+        }
+
+    def review(self, review, url):
+        return self.comment(review, f"{url}#pullrequestreview-{review.id}") | {
+            "submittedAt": stamp(review.created_at),
+            "state": review.state,
+            "authorCanPushToRepository": self.repo.is_writer(review.author),
+            "commit": self.commit(review.commit),
+        }
+
+    def event(self, kind, at, details):
+        node = {"__typename": kind, "createdAt": stamp(at)}
+        if kind == "CommentDeletedEvent":
+            node["actor"], node["deletedCommentAuthor"] = map(_actor, details)
+        if kind == "HeadRefForcePushedEvent":
+            node["beforeCommit"], node["afterCommit"] = map(self.commit, details)
+        return node
+
+    def pull(self, pull, url):
+        base, fork = self.repo.base_of(pull), pull.head_repo
+
+        def changes():
+            return self.store.changes(base, pull.head)
+
+        def file(change):
+            kind = "DELETED" if change[0] == "removed" else change[0].upper()
+            return {"path": change[1], "changeType": kind}
+
+        def mergeable(info):
+            if self.hub.mergeable_is_unknown or pull.closed_at:
+                return "UNKNOWN"
+            return (
+                "MERGEABLE"
+                if self.store.merged_tree(base, pull.head)
+                else "CONFLICTING"
+            )
+
+        return self._node("PullRequest", pull.number) | {
+            "title": pull.title,
+            "body": pull.body,
+            "closed": pull.closed_at is not None,
+            "isDraft": pull.is_draft,
+            "mergeable": mergeable,
+            "changedFiles": lambda info: len(changes()),
+            "mergedAt": pull.merge_commit and stamp(pull.closed_at),
+            "mergedBy": _actor(pull.merged_by),
+            "mergeCommit": pull.merge_commit and self.commit(pull.merge_commit),
+            "baseRefName": pull.base,
+            "headRefName": pull.head_branch,
+            "headRefOid": pull.head,
+            "headRepository": (
+                None if fork.is_deleted else {"nameWithOwner": fork.full_name}
+            ),
+            "headRepositoryOwner": _actor(fork.owner),
+            "isCrossRepository": fork is not self.repo,
+            "maintainerCanModify": pull.maintainer_can_modify,
+            "reviews": _connection(
+                pull.reviews, lambda review: self.review(review, url)
+            ),
+            "files": _connection(changes, file, most=3000),
+            "commits": _connection(
+                lambda: self.store.log(f"{base}..{pull.head}")[::-1],
+                lambda commit: {"commit": self.commit(commit.sha, commit)},
+                most=250,
+            ),
+        }
+
+    def commit(self, sha, known=None):
+        def details():
+            return known or self.store.commit(sha)
+
+        def history(info, path, until, first):
+            commits = self.store.log(f"--until={until}", sha, "--", path)
+            return _page(commits, lambda commit: self.commit(commit.sha), first=first)
+
+        def status(info):
+            contexts = [
+                {
+                    "context": s.context,
+                    "state": s.state.upper(),
+                    "createdAt": stamp(s.created_at),
+                }
+                for s in self.repo.latest_statuses(sha)
+            ]
+            return {"contexts": contexts} if contexts else None
+
+        return self._node("Commit", sha) | {
+            "oid": sha,
+            "message": lambda info: details().message.rstrip("\n"),
+            "authors": _connection(lambda: details().authors, self.person),
+            "checkSuites": _connection(
+                lambda: [s for s in self.repo.suites if s.sha == sha], self.suite
+            ),
+            "status": status,
+            "history": history,
+        }
+
+    def person(self, author):
+        name, email = author
+        accounts = (a for a in self.hub.accounts.values() if a.email == email.lower())
+        return {"name": name, "email": email, "user": _actor(next(accounts, None))}
+
+    def suite(self, suite):
+        path = f"/{self.repo.full_name}/actions/workflows/{suite.file}"
+        workflow = {"name": suite.workflow, "resourcePath": path}
+        run = {"event": suite.event, "runNumber": suite.id, "workflow": workflow}
+        return self._node("CheckSuite", suite.id) | {
+            "status": suite.status.upper(),
+            "conclusion": _upper(suite.conclusion),
+            "createdAt": stamp(suite.created_at),
+            "updatedAt": stamp(suite.updated_at),
+            "branch": suite.branch and _named(suite.branch),
+            "workflowRun": suite.workflow and run,
+            "checkRuns": _connection(suite.jobs, self.job),
+        }
+
+    def job(self, job):
+        return {
+            "name": job.name,
+            "status": job.status.upper(),
+            "conclusion": _upper(job.conclusion),
+            "completedAt": stamp(job.completed_at),
+        }
+
+
+@functools.cache
+def _compile(query):
+    try:
+        document = graphql.parse(query)
+    except graphql.GraphQLError as error:
+        return None, [error]
+    return document, graphql.validate(SCHEMA, document)
+
+
+def execute(hub, shapes, token, query, variables):
+    def graph(name):
+        if name.lower() not in hub.repos:
+            raise _not_found(
+                f"Could not resolve to a Repository with the name '{name}'."
+            )
+        return _Graph(hub, shapes, hub.repos[name.lower()])
+
+    def node(info, id):
+        kind, name, key = id.split(" ")
+        return graph(name).node(kind, key)
+
+    root = {
+        "viewer": {"login": token.account.login, "databaseId": token.account.id},
+        "repository": lambda info, owner, name: graph(f"{owner}/{name}").repository(),
+        "node": node,
+    }
+    answer = {}
+    document, errors = _compile(query)
+    if not errors:
+        result = graphql.execute_sync(SCHEMA, document, root, variable_values=variables)
+        answer["data"], errors = result.data, result.errors
+    if errors:
+        answer["errors"] = [
+            {"message": error.message, "path": error.path, **(error.extensions or {})}
+            for error in errors
+        ]
+    return answer

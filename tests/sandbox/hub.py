@@ -1,0 +1,370 @@
+"""What can happen on the sandbox's GitHub, and the rules that it happens by."""
+
+import itertools
+import secrets
+
+from tests.sandbox.model import (
+    Account,
+    Activity,
+    Clock,
+    Comment,
+    Issue,
+    Job,
+    Pull,
+    Refusal,
+    Repo,
+    Review,
+    Status,
+    Suite,
+    Token,
+)
+from tests.sandbox.store import ZERO, Store
+
+PASSING = ("success", "skipped", "neutral")
+_REVIEW_STATES = {
+    "APPROVE": "APPROVED",
+    "REQUEST_CHANGES": "CHANGES_REQUESTED",
+    "COMMENT": "COMMENTED",
+}
+
+
+class Hub:
+    def __init__(self, directory):
+        self.directory = directory
+        self.clock = Clock()
+        self.ids = itertools.count(1001)
+        self.accounts, self.tokens, self.repos, self.teams = {}, {}, {}, {}
+        # (name, payload) of each event that would start the bot's workflow.
+        self.events = []
+        # Behaviour that is reported of GitHub, but not certain or not constant.
+        self.repoints_reviews = False
+        self.pull_heads_lag = False
+        self.mergeable_is_unknown = False
+        self.actions_token_may_push_to_forks = True
+        self.merge_needs_workflow_scope = False
+
+    # Accounts and repositories
+
+    def account(self, login, type="User"):
+        if login.lower() not in self.accounts:
+            self.accounts[login.lower()] = Account(next(self.ids), login, type)
+        return self.accounts[login.lower()]
+
+    def issue_token(self, login, kind="pat", **abilities):
+        account = self.account(login, "User" if kind == "pat" else "Bot")
+        if kind == "actions":
+            abilities = {"may_push_workflows": False, "may_read_teams": False}
+        token = Token(f"sandbox-{secrets.token_hex(16)}", account, kind, **abilities)
+        self.tokens[token.secret] = token
+        return token
+
+    def create_repo(self, owner, name, parent=None):
+        number = next(self.ids)
+        store = Store(self.directory / f"{number}.git", parent and parent.store)
+        repo = Repo(number, owner, name, store, self.clock.tick(), parent)
+        self.repos[repo.full_name.lower()] = repo
+        for branch, sha in parent.branches.items() if parent else ():
+            store.set_ref(f"refs/heads/{branch}", sha)
+            repo.branches[branch] = sha
+        return repo
+
+    def fork(self, repo, owner):
+        existing = self.repos.get(f"{owner.login}/{repo.name}".lower())
+        return existing or self.create_repo(owner, repo.name, repo)
+
+    def delete_repo(self, repo):
+        repo.is_deleted = True
+        del self.repos[repo.full_name.lower()]
+        repo.store.remove()
+
+    def may_write(self, token, repo):
+        # Apps and GITHUB_TOKEN are installed on the upstream repository alone.
+        return repo.is_writer(token.account) if token.kind == "pat" else not repo.parent
+
+    def require_write(self, token, repo):
+        if not self.may_write(token, repo):
+            raise Refusal(403, "Must have push access to repository")
+
+    def emit(self, token, name, **payload):
+        if token is None or token.kind != "actions":
+            self.events.append((name, payload))
+
+    def touch(self, issue):
+        issue.updated_at = self.clock.tick()
+        return issue.updated_at
+
+    # Branches
+
+    def branches_open_to_maintainers(self, token, fork):
+        if not fork.parent or not self.may_write(token, fork.parent):
+            return []
+        if token.kind == "actions" and not self.actions_token_may_push_to_forks:
+            return []
+        return [
+            pull.head_branch
+            for pull in fork.parent.pulls
+            if pull.head_repo is fork
+            and pull.maintainer_can_modify
+            and not pull.closed_at
+        ]
+
+    def move_branch(self, token, repo, branch, sha, type=None):
+        repo.store.set_ref(f"refs/heads/{branch}", sha)
+        self.note_pushes(token, repo, type)
+
+    def note_pushes(self, token, repo, type=None):
+        old, repo.branches = repo.branches, repo.store.branches()
+        for branch in sorted({*old, *repo.branches}):
+            before, after = old.get(branch, ZERO), repo.branches.get(branch, ZERO)
+            if before == after:
+                continue
+            if ZERO in (before, after):
+                kind = "branch_creation" if before == ZERO else "branch_deletion"
+            else:
+                kind = "push" if repo.store.contains(after, before) else "force_push"
+            at = self.clock.tick()
+            repo.activity.append(
+                Activity(
+                    next(self.ids),
+                    branch,
+                    before,
+                    after,
+                    at,
+                    token.account,
+                    type or kind,
+                )
+            )
+        if not self.pull_heads_lag:
+            self.update_pulls(token, repo.parent or repo)
+
+    def update_pulls(self, token, repo):
+        for pull in (pull for pull in repo.pulls if not pull.closed_at):
+            old, new = pull.head, pull.head_repo.branches.get(pull.head_branch)
+            if new is None:
+                self.set_open(token, repo, pull, False)
+            elif new != old:
+                pull.head, at = new, self.touch(pull)
+                repo.store.set_ref(f"refs/pull/{pull.number}/head", new)
+                if not repo.store.contains(new, old):
+                    pull.timeline.append(("HeadRefForcePushedEvent", at, (old, new)))
+                    for review in pull.reviews if self.repoints_reviews else ():
+                        review.commit = new
+                if token.kind == "actions":
+                    self._hold_ci(repo, old, new)
+                self.emit(token, "workflow_run")
+
+    def _hold_ci(self, repo, old, new):
+        for workflow in {
+            s.workflow for s in repo.suites if s.sha == old and s.workflow
+        }:
+            suite = self.start_suite(repo, new, workflow)
+            suite.status, suite.conclusion = "completed", "action_required"
+
+    # Issues and pull requests
+
+    def _add(self, kind, token, repo, title, body, **fields):
+        number, at = len(repo.issues) + 1, self.clock.tick()
+        issue = kind(
+            next(self.ids), number, token.account, title, body, at, at, **fields
+        )
+        repo.issues[number] = issue
+        return issue
+
+    def open_issue(self, token, repo, title, body=""):
+        return self._add(Issue, token, repo, title, body)
+
+    def open_pull(self, token, repo, head_repo, branch, base, title, body="", **fields):
+        if branch not in head_repo.branches or base not in repo.branches:
+            raise Refusal(422, "Validation Failed: no such head or base branch")
+        head, base_sha = head_repo.branches[branch], repo.branches[base]
+        if repo.store.contains(base_sha, head):
+            raise Refusal(422, f"No commits between {base} and {branch}")
+        fields |= {"head_repo": head_repo, "head_branch": branch, "head": head}
+        pull = self._add(
+            Pull, token, repo, title, body, base=base, base_sha=base_sha, **fields
+        )
+        pull.maintainer_can_modify &= (
+            head_repo is not repo and head_repo.owner is token.account
+        )
+        repo.store.set_ref(f"refs/pull/{pull.number}/head", head)
+        return pull
+
+    def set_open(self, token, repo, issue, is_open):
+        if isinstance(issue, Pull):
+            if issue.merge_commit:
+                raise Refusal(422, "Validation Failed: the pull request is merged")
+            issue.base_sha = repo.base_of(issue)
+            self.emit(token, "workflow_run")
+        at = self.touch(issue)
+        issue.closed_at = None if is_open else at
+
+    def retarget(self, token, pull, base):
+        pull.base = base
+        pull.timeline.append(("BaseRefChangedEvent", self.touch(pull), ()))
+        self.emit(token, "workflow_run")
+
+    def _comment_event(self, token, issue, comment, action):
+        subject = {"number": issue.number}
+        subject |= {"pull_request": {}} if isinstance(issue, Pull) else {}
+        body = {"id": comment.id, "body": comment.body}
+        self.emit(token, "issue_comment", action=action, issue=subject, comment=body)
+
+    def comment(self, token, issue, body):
+        if not 0 < len(body) <= 65_536:
+            raise Refusal(
+                422, "Body is too long (maximum is 65536 characters) or blank"
+            )
+        comment = Comment(next(self.ids), token.account, body, self.touch(issue))
+        issue.comments.append(comment)
+        self._comment_event(token, issue, comment, "created")
+        return comment
+
+    def edit_comment(self, token, repo, issue, comment, body):
+        if comment.author is not token.account:
+            self.require_write(token, repo)
+        comment.body, comment.editor = body, token.account
+        comment.edited_at = self.touch(issue)
+        self._comment_event(token, issue, comment, "edited")
+
+    def delete_comment(self, token, repo, issue, comment):
+        at = self.touch(issue)
+        if comment.author is not token.account:
+            self.require_write(token, repo)
+            people = (token.account, comment.author)
+            issue.timeline.append(("CommentDeletedEvent", at, people))
+        issue.comments.remove(comment)
+
+    def review(self, token, pull, event, body="", commit=None):
+        if event not in _REVIEW_STATES:
+            raise Refusal(422, "The sandbox has no pending reviews; give an event")
+        if token.account is pull.author and event != "COMMENT":
+            raise Refusal(
+                422, "Can not approve or request changes on your own pull request"
+            )
+        review = Review(next(self.ids), token.account, body, self.touch(pull))
+        review.state, review.commit = _REVIEW_STATES[event], commit or pull.head
+        pull.reviews.append(review)
+        self.emit(token, "workflow_run")
+        return review
+
+    def dismiss(self, token, repo, pull, review):
+        self.require_write(token, repo)
+        review.state = "DISMISSED"
+        self.touch(pull)
+        self.emit(token, "workflow_run")
+
+    def create_label(self, repo, name):
+        if repo.label(name) is None:
+            repo.labels[name] = next(self.ids)
+        return repo.label(name)
+
+    def add_labels(self, token, repo, issue, names):
+        self.require_write(token, repo)
+        labels = (self.create_label(repo, name) for name in names)
+        issue.labels = list(dict.fromkeys([*issue.labels, *labels]))
+        self.touch(issue)
+
+    def remove_label(self, token, repo, issue, name):
+        self.require_write(token, repo)
+        if repo.label(name) not in issue.labels:
+            raise Refusal(404, "Label does not exist")
+        issue.labels.remove(repo.label(name))
+        self.touch(issue)
+
+    # Checks
+
+    def post_status(self, token, repo, sha, context, state):
+        self.require_write(token, repo)
+        status = Status(
+            next(self.ids), context, state, self.clock.tick(), token.account
+        )
+        repo.statuses.setdefault(sha, []).append(status)
+        self.emit(token, "status", sha=sha, context=context, state=state)
+        return status
+
+    def start_suite(self, repo, sha, workflow=None, **fields):
+        at = self.clock.tick()
+        fields = {"file": workflow and f"{workflow.lower()}.yml"} | fields
+        repo.suites.append(
+            Suite(next(self.ids), sha, at, at, workflow=workflow, **fields)
+        )
+        return repo.suites[-1]
+
+    def report_job(self, suite, name, conclusion):
+        """With no conclusion the job is running. The last to end ends the suite."""
+        job = next((job for job in suite.jobs if job.name == name), None)
+        if job is None:
+            suite.jobs.append(job := Job(next(self.ids), name, "queued"))
+        suite.updated_at = at = self.clock.tick()
+        job.status = "completed" if conclusion else "in_progress"
+        job.conclusion, job.completed_at = conclusion, conclusion and at
+        results = {job.conclusion for job in suite.jobs}
+        if None in results:
+            suite.status, suite.conclusion = "in_progress", None
+        else:
+            suite.status = "completed"
+            suite.conclusion = "success" if results <= {*PASSING} else "failure"
+            suite.conclusion = "skipped" if results == {"skipped"} else suite.conclusion
+            self.emit(None, "workflow_run" if suite.workflow else "check_suite")
+        return job
+
+    def dispatch(self, token, repo, file, branch):
+        self.require_write(token, repo)
+        sha = repo.branches.get(branch)
+        entry = sha and repo.store.entry(f"{sha}:.github/workflows/{file}")
+        if not entry:
+            raise Refusal(404, "Not Found")
+        if b"workflow_dispatch" not in entry[2]:
+            raise Refusal(422, "Workflow does not have 'workflow_dispatch' trigger")
+        self.start_suite(
+            repo, sha, file, file=file, event="workflow_dispatch", branch=branch
+        )
+
+    # Merging
+
+    def _enforce_ruleset(self, token, repo, pull):
+        ruleset = repo.rulesets.get(pull.base)
+        if ruleset is None or token.account.login in ruleset.bypass:
+            return
+        results = {s.context: s.state for s in repo.latest_statuses(pull.head)}
+        suites = (suite for suite in repo.suites if suite.sha == pull.head)
+        results |= {job.name: job.conclusion for suite in suites for job in suite.jobs}
+        for name in ruleset.required_checks:
+            if results.get(name) not in PASSING:
+                detail = f'Required status check "{name}" is not successful.'
+                raise Refusal(405, f"Repository rule violations found\n\n{detail}")
+
+    def merge(
+        self, token, repo, pull, sha=None, method="merge", title=None, message=""
+    ):
+        self.require_write(token, repo)
+        base = repo.base_of(pull)
+        tree = repo.store.merged_tree(base, pull.head)
+        if pull.closed_at or pull.is_draft or tree is None:
+            raise Refusal(405, "Pull Request is not mergeable")
+        if sha not in (None, pull.head):
+            raise Refusal(
+                409, "Head branch was modified. Review and try the merge again."
+            )
+        if method == "rebase":
+            raise Refusal(405, "Rebase merges are not allowed on this repository.")
+        self._enforce_ruleset(token, repo, pull)
+        paths = (path for _, path, _ in repo.store.changes(base, pull.head))
+        workflow = next((p for p in paths if p.startswith(".github/workflows/")), None)
+        if (
+            workflow
+            and self.merge_needs_workflow_scope
+            and not token.may_push_workflows
+        ):
+            what = (
+                f"create or update workflow `{workflow}` without `workflows` permission"
+            )
+            raise Refusal(403, f"refusing to allow a GitHub App to {what}")
+        parents = [base] if method == "squash" else [base, pull.head]
+        author = pull.author if method == "squash" else token.account
+        text = f"{title or pull.title}\n\n{message}".rstrip() + "\n"
+        commit = repo.store.commit_tree(tree, parents, text, author, self.clock.tick())
+        self.set_open(token, repo, pull, False)
+        pull.merge_commit, pull.merged_by = commit, token.account
+        self.move_branch(token, repo, pull.base, commit, "pr_merge")
+        return commit

@@ -1,0 +1,492 @@
+"""The REST endpoints. Each route is spelled as in GitHub's OpenAPI description."""
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import unquote, urlencode
+
+from tests.sandbox.model import Pull, Refusal
+from tests.sandbox.store import ZERO
+
+ROUTES = []
+REPO = "/repos/{owner}/{repo}"
+PULL = REPO + "/pulls/{pull_number}"
+ISSUE = REPO + "/issues/{issue_number}"
+COMMENT = REPO + "/issues/comments/{comment_id}"
+_PERMISSIONS = {"maintain": "write", "triage": "read"}
+
+
+def found(thing):
+    if thing is None:
+        raise Refusal(404, "Not Found")
+    return thing
+
+
+@dataclass
+class Call:
+    hub: object
+    shapes: object
+    token: object
+    url: str
+    query: dict
+    body: object
+    path: dict = field(default_factory=dict)
+    headers: dict = field(default_factory=dict)
+
+    @property
+    def repo(self):
+        return found(self.hub.repos.get("{owner}/{repo}".format(**self.path).lower()))
+
+    @property
+    def issue(self):
+        number = self.path.get("issue_number") or self.path["pull_number"]
+        return found(self.repo.issues.get(int(number)))
+
+    @property
+    def pull(self):
+        return found(self.issue if isinstance(self.issue, Pull) else None)
+
+    @property
+    def issue_and_comment(self):
+        pairs = ((i, c) for i in self.repo.issues.values() for c in i.comments)
+        wanted = int(self.path["comment_id"])
+        return found(next((pair for pair in pairs if pair[1].id == wanted), None))
+
+    @property
+    def sha(self):
+        return found(self.repo.store.resolve(self.path.get("sha") or self.path["ref"]))
+
+    def page(self, items, shape):
+        size = min(int(self.query.get("per_page", 30)), 100)
+        number = int(self.query.get("page", 1))
+        if len(items) > number * size:
+            query = urlencode(self.query | {"page": number + 1})
+            self.headers["Link"] = f'<{self.url}?{query}>; rel="next"'
+        return [shape(item) for item in items[(number - 1) * size : number * size]]
+
+    def in_state(self, issues):
+        state = self.query.get("state", "open")
+        return [
+            i for i in issues if state in ("all", "closed" if i.closed_at else "open")
+        ]
+
+
+def route(method, template, status=200):
+    def parameter(match):
+        if match[1].endswith("_number") or match[1] in ("comment_id", "review_id"):
+            return f"(?P<{match[1]}>[0-9]+)"
+        return f"(?P<{match[1]}>{'.+' if match[1] in ('ref', 'branch', 'name') else '[^/]+'})"
+
+    pattern = re.compile(re.sub(r"\{(\w+)\}", parameter, template))
+
+    def register(handler):
+        ROUTES.append((method, template, pattern, status, handler))
+        return handler
+
+    return register
+
+
+def find_route(method, path):
+    """(template, status, handler, path parameters)"""
+    for verb, template, pattern, status, handler in ROUTES:
+        if verb == method and (match := pattern.fullmatch(path)):
+            values = {key: unquote(value) for key, value in match.groupdict().items()}
+            return template, status, handler, values
+    raise Refusal(404, "Not Found")
+
+
+# Accounts and repositories
+
+
+@route("GET", "/user")
+def _(call):
+    if call.token is None or call.token.kind != "pat":
+        raise Refusal(403, "Resource not accessible by integration")
+    return call.shapes.profile(call.token.account)
+
+
+@route("GET", "/users/{username}")
+def _(call):
+    account = found(call.hub.accounts.get(call.path["username"].lower()))
+    return call.shapes.profile(account)
+
+
+@route("GET", "/orgs/{org}/teams/{team_slug}/members")
+def _(call):
+    members = call.hub.teams.get("{org}/{team_slug}".format(**call.path))
+    is_visible = call.token and call.token.may_read_teams
+    return call.page(found(members if is_visible else None), call.shapes.user)
+
+
+@route("GET", REPO)
+def _(call):
+    return call.shapes.repo(call.repo)
+
+
+@route("POST", REPO + "/forks", 202)
+def _(call):
+    return call.shapes.repo(call.hub.fork(call.repo, call.token.account))
+
+
+@route("GET", REPO + "/collaborators/{username}/permission")
+def _(call):
+    account = call.hub.accounts.get(call.path["username"].lower())
+    role = call.repo.role(
+        found(account if account and account.type == "User" else None)
+    )
+    return {
+        "permission": _PERMISSIONS.get(role, role),
+        "role_name": role,
+        "user": call.shapes.user(account) | {"role_name": role},
+    }
+
+
+@route("DELETE", REPO + "/collaborators/{username}", 204)
+def _(call):
+    call.hub.require_write(call.token, call.repo)
+    call.repo.roles.pop(
+        found(call.hub.accounts.get(call.path["username"].lower())), None
+    )
+
+
+@route("GET", REPO + "/activity")
+def _(call):
+    found(call.repo.has_activity_log or None)
+    branch = call.query.get("ref", "").removeprefix("refs/heads/")
+    entries = [e for e in reversed(call.repo.activity) if branch in ("", e.branch)]
+    return call.page(entries, call.shapes.activity)
+
+
+@route("GET", REPO + "/branches/{branch}")
+def _(call):
+    repo, name = call.repo, call.path["branch"]
+    url = call.shapes.api(repo, f"/branches/{name}")
+    commit = repo.store.commit(found(repo.branches.get(name)))
+    return {
+        "name": name,
+        "commit": call.shapes.commit(repo, commit),
+        "protected": name in repo.rulesets,
+        "protection": {},
+        "protection_url": f"{url}/protection",
+        "_links": {"html": url, "self": url},
+    }
+
+
+@route("GET", REPO + "/git/ref/{ref}")
+def _(call):
+    ref = f"refs/{call.path['ref']}"
+    url = call.shapes.api(call.repo, f"/git/{ref}")
+    target = {"type": "commit", "sha": call.sha, "url": url}
+    return {"ref": ref, "node_id": ref, "url": url, "object": target}
+
+
+@route("DELETE", REPO + "/git/refs/{ref}", 204)
+def _(call):
+    call.hub.require_write(call.token, call.repo)
+    branch = call.path["ref"].removeprefix("heads/")
+    found(call.repo.branches.get(branch))
+    call.hub.move_branch(call.token, call.repo, branch, ZERO)
+
+
+# Issues, comments and labels
+
+
+@route("GET", REPO + "/issues")
+def _(call):
+    labels = set(filter(None, call.query.get("labels", "").split(",")))
+    issues = call.in_state(reversed(call.repo.issues.values()))
+    issues = [issue for issue in issues if labels <= set(issue.labels)]
+    return call.page(issues, lambda issue: call.shapes.issue(call.repo, issue))
+
+
+@route("POST", REPO + "/issues", 201)
+def _(call):
+    title, body = call.body["title"], call.body.get("body") or ""
+    issue = call.hub.open_issue(call.token, call.repo, title, body)
+    if call.hub.may_write(call.token, call.repo):
+        call.hub.add_labels(call.token, call.repo, issue, call.body.get("labels", ()))
+    return call.shapes.issue(call.repo, issue)
+
+
+@route("GET", ISSUE)
+def _(call):
+    return call.shapes.issue(call.repo, call.issue)
+
+
+def _edit(call, issue):
+    if issue.author is not call.token.account:
+        call.hub.require_write(call.token, call.repo)
+    issue.title = call.body.get("title", issue.title)
+    issue.body = call.body.get("body", issue.body) or ""
+    if "state" in call.body:
+        call.hub.set_open(call.token, call.repo, issue, call.body["state"] == "open")
+    call.hub.touch(issue)
+
+
+@route("PATCH", ISSUE)
+def _(call):
+    _edit(call, call.issue)
+    if "labels" in call.body:
+        call.hub.require_write(call.token, call.repo)
+        call.issue.labels = []
+        call.hub.add_labels(call.token, call.repo, call.issue, call.body["labels"])
+    return call.shapes.issue(call.repo, call.issue)
+
+
+@route("GET", ISSUE + "/comments")
+def _(call):
+    repo, issue = call.repo, call.issue
+    return call.page(issue.comments, lambda c: call.shapes.comment(repo, issue, c))
+
+
+@route("POST", ISSUE + "/comments", 201)
+def _(call):
+    comment = call.hub.comment(call.token, call.issue, call.body["body"])
+    return call.shapes.comment(call.repo, call.issue, comment)
+
+
+@route("GET", COMMENT)
+def _(call):
+    return call.shapes.comment(call.repo, *call.issue_and_comment)
+
+
+@route("PATCH", COMMENT)
+def _(call):
+    call.hub.edit_comment(
+        call.token, call.repo, *call.issue_and_comment, call.body["body"]
+    )
+    return call.shapes.comment(call.repo, *call.issue_and_comment)
+
+
+@route("DELETE", COMMENT, 204)
+def _(call):
+    call.hub.delete_comment(call.token, call.repo, *call.issue_and_comment)
+
+
+def _labels(call, names):
+    return call.page(list(names), lambda name: call.shapes.label(call.repo, name))
+
+
+@route("GET", REPO + "/labels")
+def _(call):
+    return _labels(call, call.repo.labels)
+
+
+@route("POST", REPO + "/labels", 201)
+def _(call):
+    call.hub.require_write(call.token, call.repo)
+    return call.shapes.label(
+        call.repo, call.hub.create_label(call.repo, call.body["name"])
+    )
+
+
+@route("GET", REPO + "/labels/{name}")
+def _(call):
+    return call.shapes.label(call.repo, found(call.repo.label(call.path["name"])))
+
+
+@route("GET", ISSUE + "/labels")
+def _(call):
+    return _labels(call, call.issue.labels)
+
+
+@route("POST", ISSUE + "/labels")
+def _(call):
+    names = call.body if isinstance(call.body, list) else call.body["labels"]
+    call.hub.add_labels(call.token, call.repo, call.issue, names)
+    return _labels(call, call.issue.labels)
+
+
+@route("DELETE", ISSUE + "/labels/{name}")
+def _(call):
+    call.hub.remove_label(call.token, call.repo, call.issue, call.path["name"])
+    return _labels(call, call.issue.labels)
+
+
+# Pull requests
+
+
+@route("GET", REPO + "/pulls")
+def _(call):
+    pulls = call.in_state(reversed(call.repo.pulls))
+    return call.page(pulls, lambda pull: call.shapes.pull(call.repo, pull))
+
+
+@route("POST", REPO + "/pulls", 201)
+def _(call):
+    repo, body = call.repo, call.body
+    owner, _, branch = body["head"].rpartition(":")
+    name = f"{owner or repo.owner.login}/{repo.name}".lower()
+    pull = call.hub.open_pull(
+        *(call.token, repo, found(call.hub.repos.get(name)), branch, body["base"]),
+        *(body["title"], body.get("body") or ""),
+        is_draft=body.get("draft", False),
+        maintainer_can_modify=body.get("maintainer_can_modify", True),
+    )
+    return call.shapes.pull(repo, pull)
+
+
+@route("GET", PULL)
+def _(call):
+    return call.shapes.pull(call.repo, call.pull)
+
+
+@route("PATCH", PULL)
+def _(call):
+    pull = call.pull
+    _edit(call, pull)
+    if call.body.get("base", pull.base) != pull.base:
+        found(call.repo.branches.get(call.body["base"]))
+        call.hub.retarget(call.token, pull, call.body["base"])
+    if "maintainer_can_modify" in call.body:
+        pull.maintainer_can_modify = call.body["maintainer_can_modify"]
+    return call.shapes.pull(call.repo, pull)
+
+
+@route("GET", PULL + "/files")
+def _(call):
+    changes = call.repo.store.changes(call.repo.base_of(call.pull), call.pull.head)
+    return call.page(
+        changes[:3000], lambda change: call.shapes.file(call.repo, *change)
+    )
+
+
+@route("GET", PULL + "/commits")
+def _(call):
+    commits = call.repo.store.log(f"{call.repo.base_of(call.pull)}..{call.pull.head}")
+    return call.page(commits[::-1][:250], lambda c: call.shapes.commit(call.repo, c))
+
+
+@route("GET", PULL + "/reviews")
+def _(call):
+    repo, pull = call.repo, call.pull
+    return call.page(
+        pull.reviews, lambda review: call.shapes.review(repo, pull, review)
+    )
+
+
+@route("POST", PULL + "/reviews")
+def _(call):
+    event, text, commit = map(call.body.get, ("event", "body", "commit_id"))
+    review = call.hub.review(call.token, call.pull, event, text or "", commit)
+    return call.shapes.review(call.repo, call.pull, review)
+
+
+@route("PUT", PULL + "/reviews/{review_id}/dismissals")
+def _(call):
+    reviews = {review.id: review for review in call.pull.reviews}
+    review = found(reviews.get(int(call.path["review_id"])))
+    call.hub.dismiss(call.token, call.repo, call.pull, review)
+    return call.shapes.review(call.repo, call.pull, review)
+
+
+@route("GET", PULL + "/merge", 204)
+def _(call):
+    found(call.pull.merge_commit)
+
+
+@route("PUT", PULL + "/merge")
+def _(call):
+    body = call.body
+    sha = call.hub.merge(
+        *(call.token, call.repo, call.pull, body.get("sha")),
+        *(body.get("merge_method", "merge"), body.get("commit_title")),
+        body.get("commit_message", ""),
+    )
+    return {"sha": sha, "merged": True, "message": "Pull Request successfully merged"}
+
+
+# Commits and checks
+
+
+@route("POST", REPO + "/statuses/{sha}", 201)
+def _(call):
+    context, state = call.body.get("context", "default"), call.body["state"]
+    if state not in ("error", "failure", "pending", "success"):
+        raise Refusal(422, "Validation Failed: state is not included in the list")
+    status = call.hub.post_status(call.token, call.repo, call.sha, context, state)
+    return call.shapes.status(call.repo, status)
+
+
+@route("GET", REPO + "/commits/{ref}/statuses")
+def _(call):
+    statuses = call.repo.statuses.get(call.sha, [])[::-1]
+    return call.page(statuses, lambda status: call.shapes.status(call.repo, status))
+
+
+@route("GET", REPO + "/commits/{ref}/status")
+def _(call):
+    repo, sha = call.repo, call.sha
+    statuses, url = repo.latest_statuses(sha), call.shapes.api(repo, f"/commits/{sha}")
+    states = {status.state for status in statuses}
+    unfailed = "success" if states == {"success"} else "pending"
+    return {
+        "sha": sha,
+        "state": "failure" if states & {"error", "failure"} else unfailed,
+        "statuses": call.page(statuses, lambda s: call.shapes.status(repo, s)),
+        "total_count": len(statuses),
+        "repository": call.shapes.repo(repo),
+        "commit_url": url,
+        "url": f"{url}/status",
+    }
+
+
+def _jobs(repo):
+    return [(suite, job) for suite in repo.suites for job in suite.jobs]
+
+
+@route("GET", REPO + "/commits/{ref}/check-runs")
+def _(call):
+    sha = call.sha
+    jobs = [pair for pair in _jobs(call.repo) if pair[0].sha == sha]
+    page = call.page(jobs, lambda pair: call.shapes.job(call.repo, *pair))
+    return {"total_count": len(jobs), "check_runs": page}
+
+
+@route("GET", REPO + "/commits/{ref}")
+def _(call):
+    return call.shapes.commit(call.repo, call.repo.store.commit(call.sha))
+
+
+@route("GET", REPO + "/commits")
+def _(call):
+    tip = found(call.repo.store.resolve(call.query.get("sha", "HEAD")))
+    return call.page(
+        call.repo.store.log(tip), lambda c: call.shapes.commit(call.repo, c)
+    )
+
+
+@route("POST", REPO + "/check-runs", 201)
+def _(call):
+    repo, sha = call.repo, call.body["head_sha"]
+    call.hub.require_write(call.token, repo)
+    suite = next((s for s in repo.suites if s.sha == sha and not s.workflow), None)
+    suite = suite or call.hub.start_suite(repo, sha)
+    job = call.hub.report_job(suite, call.body["name"], call.body.get("conclusion"))
+    return call.shapes.job(repo, suite, job)
+
+
+@route("PATCH", REPO + "/check-runs/{check_run_id}")
+def _(call):
+    call.hub.require_write(call.token, call.repo)
+    jobs = {str(job.id): (suite, job) for suite, job in _jobs(call.repo)}
+    suite, job = found(jobs.get(call.path["check_run_id"]))
+    call.hub.report_job(suite, job.name, call.body.get("conclusion"))
+    return call.shapes.job(call.repo, suite, job)
+
+
+@route("POST", REPO + "/actions/workflows/{workflow_id}/dispatches", 204)
+def _(call):
+    call.hub.dispatch(call.token, call.repo, call.path["workflow_id"], call.body["ref"])
+
+
+@route("GET", REPO + "/actions/workflows/{workflow_id}/runs")
+def _(call):
+    runs = [
+        suite
+        for suite in reversed(call.repo.suites)
+        if suite.file == call.path["workflow_id"]
+        and call.query.get("event", suite.event) == suite.event
+        and call.query.get("branch", suite.branch) == suite.branch
+    ]
+    page = call.page(runs, lambda suite: call.shapes.workflow_run(call.repo, suite))
+    return {"total_count": len(runs), "workflow_runs": page}

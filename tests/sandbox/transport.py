@@ -1,0 +1,55 @@
+"""Git's smart HTTP protocol, served by git itself."""
+
+import re
+
+from tests.sandbox.model import Refusal
+from tests.sandbox.rest import found
+
+PATH = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-(?:upload|receive)-pack)")
+
+
+def _push_rights(hub, token, repo):
+    if token is None:
+        raise Refusal(401, "Requires authentication")
+    only = (
+        []
+        if hub.may_write(token, repo)
+        else hub.branches_open_to_maintainers(token, repo)
+    )
+    if not only and not hub.may_write(token, repo):
+        raise Refusal(
+            403, f"Permission to {repo.full_name}.git denied to {token.account.login}."
+        )
+    protected = [
+        b for b, r in repo.rulesets.items() if token.account.login not in r.bypass
+    ]
+    return {
+        "ONLY_REFS": "\n".join(f"refs/heads/{branch}" for branch in only),
+        "PROTECTED_REFS": "\n".join(f"refs/heads/{branch}" for branch in protected),
+        "MAY_PUSH_WORKFLOWS": "yes" if token.may_push_workflows else "",
+    }
+
+
+def serve(hub, token, request):
+    """(content type, body)"""
+    name, action = PATH.fullmatch(request.path).groups()
+    repo = found(hub.repos.get(name.lower()))
+    service = request.query.get("service") if action == "info/refs" else action
+    found(service if service in ("git-upload-pack", "git-receive-pack") else None)
+    env = {"GIT_PROTOCOL": request.headers.get("Git-Protocol", "")}
+    if service == "git-receive-pack":
+        env = _push_rights(hub, token, repo)
+    command = (service.removeprefix("git-"), "--stateless-rpc", repo.store.path)
+    if action == "info/refs":
+        refs = repo.store.run(*command, "--advertise-refs", env=env).stdout
+        banner = f"# service={service}\n"
+        prefix = (
+            ""
+            if "version=2" in env.get("GIT_PROTOCOL", "")
+            else f"{len(banner) + 4:04x}{banner}0000"
+        )
+        return f"application/x-{service}-advertisement", prefix.encode() + refs
+    output = repo.store.run(*command, input=request.body, env=env).stdout
+    if service == "git-receive-pack":
+        hub.note_pushes(token, repo)
+    return f"application/x-{service}-result", output
