@@ -260,7 +260,10 @@ class Repository:
             path = Path(directory, "event.json")
             path.write_text(json.dumps(payload or {}))
             event = {"GITHUB_EVENT_NAME": name, "GITHUB_EVENT_PATH": str(path)}
-            return run(self.environment | event | variables)
+            return self.run_with(self.environment | event | variables)
+
+    def run_with(self, variables):
+        return run(variables)
 
     def deliver(self, status=0):
         for _ in range(200):

@@ -407,6 +407,7 @@ def _(call):
     return call.shapes.status(call.repo, status)
 
 
+@route("GET", REPO + "/statuses/{ref}")
 @route("GET", REPO + "/commits/{ref}/statuses")
 def _(call):
     statuses = call.repo.statuses.get(call.sha, [])[::-1]

@@ -175,7 +175,7 @@ class Sandbox:
             request.status = response and response.status
             return response
 
-    def _token(self, request):
+    def token_of(self, request):
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
         if not scheme:
             return None
@@ -188,7 +188,7 @@ class Sandbox:
         raise Refusal(401, "Bad credentials")
 
     def _serve(self, request):
-        token = self._token(request)
+        token = self.token_of(request)
         if request.is_git:
             content_type, output = transport.serve(self.hub, token, request)
             return _Response(200, output, content_type)

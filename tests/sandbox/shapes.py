@@ -4,12 +4,78 @@ from urllib.parse import quote
 
 from tests.sandbox.model import Pull, stamp
 
-_USER_LINKS = ["avatar", "events", "followers", "following", "gists", "organizations", "received_events", "repos", "starred", "subscriptions"]
-_REPO_LINKS = ["archive", "assignees", "blobs", "branches", "collaborators", "comments", "commits", "compare", "contents", "contributors", "deployments", "downloads", "events", "forks", "git_commits", "git_refs", "git_tags", "hooks", "issue_comment", "issue_events", "issues", "keys", "labels", "languages", "merges", "milestones", "notifications", "pulls", "releases", "stargazers", "statuses", "subscribers", "subscription", "tags", "teams", "trees"]
-_REPO_COUNTS = ["forks", "forks_count", "open_issues", "open_issues_count", "size", "stargazers_count", "watchers", "watchers_count", "network_count", "subscribers_count"]
-_REPO_SWITCHES = (
-    ["private", "has_projects", "has_wiki", "has_pages", "has_discussions", "has_downloads", "archived", "disabled"]
-)
+_USER_LINKS = [
+    "avatar",
+    "events",
+    "followers",
+    "following",
+    "gists",
+    "organizations",
+    "received_events",
+    "repos",
+    "starred",
+    "subscriptions",
+]
+_REPO_LINKS = [
+    "archive",
+    "assignees",
+    "blobs",
+    "branches",
+    "collaborators",
+    "comments",
+    "commits",
+    "compare",
+    "contents",
+    "contributors",
+    "deployments",
+    "downloads",
+    "events",
+    "forks",
+    "git_commits",
+    "git_refs",
+    "git_tags",
+    "hooks",
+    "issue_comment",
+    "issue_events",
+    "issues",
+    "keys",
+    "labels",
+    "languages",
+    "merges",
+    "milestones",
+    "notifications",
+    "pulls",
+    "releases",
+    "stargazers",
+    "statuses",
+    "subscribers",
+    "subscription",
+    "tags",
+    "teams",
+    "trees",
+]
+_REPO_COUNTS = [
+    "forks",
+    "forks_count",
+    "open_issues",
+    "open_issues_count",
+    "size",
+    "stargazers_count",
+    "watchers",
+    "watchers_count",
+    "network_count",
+    "subscribers_count",
+]
+_REPO_SWITCHES = [
+    "private",
+    "has_projects",
+    "has_wiki",
+    "has_pages",
+    "has_discussions",
+    "has_downloads",
+    "archived",
+    "disabled",
+]
 
 
 def _links(url, names):
@@ -53,8 +119,12 @@ class Shapes:
         now = stamp(self.hub.clock.now())
         return (
             self.user(account)
-            | dict.fromkeys(["bio", "blog", "company", "email", "hireable", "location", "name"])
-            | dict.fromkeys(["followers", "following", "public_gists", "public_repos"], 0)
+            | dict.fromkeys(
+                ["bio", "blog", "company", "email", "hireable", "location", "name"]
+            )
+            | dict.fromkeys(
+                ["followers", "following", "public_gists", "public_repos"], 0
+            )
             | {"created_at": now, "updated_at": now}
         )
 
@@ -64,7 +134,9 @@ class Shapes:
             | _links(self.api(repo), _REPO_LINKS)
             | dict.fromkeys(_REPO_COUNTS, 0)
             | dict.fromkeys(_REPO_SWITCHES, False)
-            | dict.fromkeys(["description", "homepage", "language", "license", "mirror_url"])
+            | dict.fromkeys(
+                ["description", "homepage", "language", "license", "mirror_url"]
+            )
             | dict.fromkeys(
                 ["created_at", "updated_at", "pushed_at"], stamp(repo.created_at)
             )
@@ -136,7 +208,14 @@ class Shapes:
 
     def pull(self, repo, pull):
         url, base = self.api(repo, f"/pulls/{pull.number}"), repo.base_of(pull)
-        links = ["commits", "diff", "patch", "review_comment", "review_comments", "statuses"]
+        links = [
+            "commits",
+            "diff",
+            "patch",
+            "review_comment",
+            "review_comments",
+            "statuses",
+        ]
         hrefs = (
             "comments commits statuses html issue review_comments review_comment self"
         )
@@ -246,7 +325,9 @@ class Shapes:
         output = {"annotations_count": 0, "annotations_url": f"{url}/annotations"}
         return (
             _ids(job.id)
-            | dict.fromkeys(["html_url", "details_url", "started_at", "external_id", "app"])
+            | dict.fromkeys(
+                ["html_url", "details_url", "started_at", "external_id", "app"]
+            )
             | {
                 "name": job.name,
                 "head_sha": suite.sha,
@@ -262,7 +343,16 @@ class Shapes:
 
     def workflow_run(self, repo, suite):
         url = self.api(repo, f"/actions/runs/{suite.id}")
-        links = ["html", "jobs", "logs", "check_suite", "cancel", "rerun", "artifacts", "workflow"]
+        links = [
+            "html",
+            "jobs",
+            "logs",
+            "check_suite",
+            "cancel",
+            "rerun",
+            "artifacts",
+            "workflow",
+        ]
         return (
             _ids(suite.id)
             | _links(url, links)

@@ -108,7 +108,19 @@ class Store:
         ).returncode
 
     def log(self, *revisions):
-        fields = ["%H", "%T", "%P", "%an", "%ae", "%aI", "%cn", "%ce", "%cI", "%(trailers:only,unfold)", "%B"]
+        fields = [
+            "%H",
+            "%T",
+            "%P",
+            "%an",
+            "%ae",
+            "%aI",
+            "%cn",
+            "%ce",
+            "%cI",
+            "%(trailers:only,unfold)",
+            "%B",
+        ]
         text = self.git("log", "-z", "--format=" + "%x1f".join(fields), *revisions)
         return [Commit(*row.split("\x1f")) for row in text.split("\0") if row]
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from trunkwright import _paths
-from trunkwright.adopt import _checkout
+from trunkwright import _checkout, _paths
 from trunkwright.adopt._workflows import find_workflows, name_pattern
 from trunkwright.settings._config import Config, read_config
 from trunkwright.settings._document import Problem

@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from trunkwright import _paths
+from trunkwright import _checkout, _paths
 from trunkwright._errors import UsageError
-from trunkwright.adopt import _checkout
 from trunkwright.adopt._workflows import Workflow, find_workflows, name_pattern
 from trunkwright.settings._config import read_config
 from trunkwright.settings._rules import read_rules
@@ -18,6 +17,7 @@ _RELAY_NAME = "trunkwright relay"
 # Where the action is in Trunkwright's own repository, and where others get a copy.
 _OWN_ACTION = ".github/actions/bot"
 _COPIED_ACTION = ".github/actions/trunkwright"
+_LOCAL_REMARK = " # zizmor: ignore[self-repository] act and actionlint do not know $/"
 _ACTION_FORM = r"\w[\w.-]*/[\w.-]+(/[\w.-]+)*@\w[\w./-]*"
 
 
@@ -76,6 +76,7 @@ def _workflow_files(
             relay=_RELAY_NAME,
             checkout=checkout,
             action=action,
+            remark=_LOCAL_REMARK if checkout else "",
         ),
         relay: render(
             "relay.yml",

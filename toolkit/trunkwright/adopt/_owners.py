@@ -5,9 +5,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from trunkwright import _paths
+from trunkwright import _checkout, _paths
 from trunkwright._errors import TrunkwrightError, UsageError
-from trunkwright.adopt import _checkout
 from trunkwright.settings._rules import covering_rules, read_rules
 
 

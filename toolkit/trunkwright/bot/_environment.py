@@ -12,7 +12,8 @@ from trunkwright._errors import UsageError
 from trunkwright.forge._client import Access
 from trunkwright.forge._github import GitHub
 
-REPOSITORY = r"[\w.-]+/[\w.-]+"
+_GITHUB_COM = "https://github.com"
+_REPOSITORY = r"[\w.-]+/[\w.-]+"
 _SWEEPS = ("schedule", "workflow_dispatch")
 
 
@@ -39,37 +40,39 @@ def _url(environ: Mapping[str, str], name: str) -> str | None:
     return url or None
 
 
+def _urls(environ: Mapping[str, str]) -> tuple[str, str]:
+    """The API's and the server's. One set alone must not leave the other at github.com."""
+    api, server = _url(environ, "GITHUB_API_URL"), _url(environ, "GITHUB_SERVER_URL")
+    if api and not server:
+        server = api.removesuffix("/api/v3").replace("://api.", "://")
+    if not api and server not in (None, _GITHUB_COM):
+        raise UsageError("GITHUB_API_URL is not set, though GITHUB_SERVER_URL is")
+    return api or "https://api.github.com", server or _GITHUB_COM
+
+
+def repository_at(url: str, environ: Mapping[str, str]) -> str:
+    """The repository in a web or git URL, which must be on the configured server."""
+    server = urlsplit(_urls(environ)[1]).hostname
+    form = rf"(?:\w+://)?(?:[^@/]+@)?([\w.-]+)(?::\d+/|[:/])({_REPOSITORY})"
+    match = re.match(form, url)
+    if not match or match[1].lower() != server:
+        raise UsageError(
+            f"the repository is not on {server}; set GITHUB_API_URL and GITHUB_REPOSITORY"
+        )
+    return match[2].removesuffix(".git")
+
+
 def connect(environ: Mapping[str, str], repository: str | None = None) -> GitHub:
     repository = repository or _required(environ, "GITHUB_REPOSITORY", "OWNER/REPO")
-    if not re.fullmatch(REPOSITORY, repository, re.ASCII):
+    if not re.fullmatch(_REPOSITORY, repository, re.ASCII):
         raise UsageError(f"the repository must be OWNER/REPO, not {repository!r}")
     token = _required(environ, "GITHUB_TOKEN", "a token for the repository")
     if not re.fullmatch("[!-~]+", token):
         raise UsageError("GITHUB_TOKEN holds a space or a character that no token has")
-    api_url = _url(environ, "GITHUB_API_URL")
-    server_url = _url(environ, "GITHUB_SERVER_URL")
-    # With one of the two left to its default, a private token would go to github.com.
-    if bool(api_url) != bool(server_url):
-        raise UsageError("set both GITHUB_API_URL and GITHUB_SERVER_URL, or neither")
-    access = Access(
-        repository,
-        api_url or "https://api.github.com",
-        _url(environ, "GITHUB_GRAPHQL_URL"),
-        server_url or "https://github.com",
-        token,
-    )
+    api_url, server_url = _urls(environ)
+    graphql_url = _url(environ, "GITHUB_GRAPHQL_URL")
+    access = Access(repository, api_url, graphql_url, server_url, token)
     return GitHub(access, _paths.OWN_WORKFLOWS)
-
-
-def parse_pull_request(text: str) -> tuple[str | None, int]:
-    """The repository, if named, and the number in `12`, `#12` or a URL."""
-    if match := re.fullmatch("#?([0-9]{1,9})", text):
-        return None, int(match[1])
-    if match := re.match(
-        rf"/({REPOSITORY})/pull/([0-9]{{1,9}})\b", urlsplit(text).path
-    ):
-        return match[1], int(match[2])
-    raise UsageError(f"{text!r} is not a pull request's number or URL")
 
 
 def read_event(environ: Mapping[str, str]) -> Event:

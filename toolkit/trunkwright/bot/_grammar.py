@@ -89,10 +89,10 @@ class _Parser:
             self.operands += filter(None, [text.strip()])
             return
         self.problems.append(say.stray_word(self.verb.name, text))
-        word = text.lower().rstrip(".,!?")
+        word = text.lower().strip(" .,!?")
         if meant := self.flags.get(f"--{word}"):  # merge force "why"
             self._read_value(meant)
-        elif "-b" in self.flags and not self.words and word not in _FILLER:
+        elif "-b" in self.flags and not self.words and word and word not in _FILLER:
             self.values = {self.flags["-b"]: text}  # rebase onto main
 
     def _check_values(self) -> None:
@@ -136,15 +136,12 @@ def parse(line: str) -> Command | Mistake:
     typed = words[0].text.lower()
     if typed in PYTORCHBOT_ONLY:
         return Mistake(say.pytorchbot_only(typed), "help")
-    name = _nearest(typed, VERBS)
+    # "please merge this" names its command later on.
+    start = next((i for i, w in enumerate(words) if w.text.lower() in VERBS), 0)
+    name = _nearest(words[start].text.lower(), VERBS)
     if name is None:
-        # "please merge this" names its command later on.
-        later = (i for i, word in enumerate(words) if word.text.lower() in VERBS)
-        if not (start := next(later, 0)):
-            return Mistake(say.unknown_command(words[0].text), "help")
-        typed, words = words[0].text, words[start:]
-        name = words[0].text.lower()
-    parser = _Parser(VERBS[name], words[1:])
+        return Mistake(say.unknown_command(typed), "help")
+    parser = _Parser(VERBS[name], words[start + 1 :])
     if typed != name:
         return Mistake(say.unknown_command(typed), parser.repaired())
     if parser.problems and name != "help":

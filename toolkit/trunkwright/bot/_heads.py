@@ -55,7 +55,9 @@ def own_push(
     since = [push for push in pushes if push.at >= comment.created_at]
     if len(since) != 1 or since[0].after != pull.head:
         return None
-    return since[0].before if same_login(since[0].actor, login) else None
+    old = since[0].before
+    was_seen = comment.reviewed_commit in (None, old, pull.head)
+    return old if was_seen and same_login(since[0].actor, login) else None
 
 
 def reviewed_commits(

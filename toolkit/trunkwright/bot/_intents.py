@@ -1,6 +1,5 @@
 """Looks again at a merge that is waiting."""
 
-from dataclasses import replace
 from datetime import timedelta
 
 from trunkwright.bot import _heads, _landing
@@ -82,7 +81,7 @@ def review(visit: Visit, waiting: Waiting, thorough: bool) -> Decision | None:
         fault = reasons.timed_out(config.merge_timeout_minutes)
     elif is_unmoved and _contradicts_log(visit, attempt):
         fault = reasons.head_is_newer(pull.head)
-    return replace(decision, blockers=(*filter(None, [fault]), *decision.blockers))
+    return decision.refused_for(fault)
 
 
 def resume(visit: Visit, waiting: Waiting) -> None:

@@ -21,10 +21,10 @@ from trunkwright.settings._rules import Rule, covering_rules
 
 
 def request_for(merge: Merge, intent: Intent, by_writer: bool) -> Request:
-    excused = intent.excused if merge.ignore is not None else ""
+    excused = intent.excused if by_writer and merge.ignore is not None else ""
     return Request(
         by_writer=by_writer,
-        force=merge.force is not None,
+        force=by_writer and merge.force is not None,
         excused=frozenset(re.findall(".{16}", excused)),
         expected=intent.expected,
     )

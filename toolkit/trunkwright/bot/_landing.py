@@ -32,11 +32,11 @@ def turn_down(
     visit: Visit, key: str, why: Decision, preface: str | None = None
 ) -> None:
     """Refuse a new command, or cancel its intent aloud."""
-    pull, config, waiting = visit.pull, visit.bot.config, visit.ledger.waiting
+    pull, waiting = visit.pull, visit.ledger.waiting
     if waiting and _is_waiting(visit, key):
-        text = say.cancelled(pull, waiting.intent.head, why, config)
+        text = say.cancelled(pull, waiting.intent.head, why)
     else:
-        text = say.refused(pull, why, config)
+        text = say.refused(pull, why)
     visit.reply(paragraphs(preface, text), _closing_record(visit, key))
 
 

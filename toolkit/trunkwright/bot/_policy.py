@@ -72,6 +72,10 @@ class Decision:
             return Verdict.REFUSE
         return Verdict.WAIT if self.waits else Verdict.MERGE
 
+    def refused_for(self, *reasons: str | None) -> "Decision":
+        """With these reasons ahead of its own; a None is no reason."""
+        return replace(self, blockers=(*filter(None, reasons), *self.blockers))
+
 
 def is_stacked(pull: PullRequest) -> bool:
     return bool(re.fullmatch(r"gh/[^/]+/[0-9]+/head", pull.head_branch))
@@ -207,10 +211,8 @@ class _Case:
         approvers, lack = self.approval(rule)
         checks = self.checks(rule)
         distance = (bool(lack), bool(checks.blockers), bool(checks.waits))
-        blockers = (*filter(None, [lack]), *checks.blockers)
-        return distance, replace(
-            checks, rule=rule, approvers=approvers, blockers=blockers
-        )
+        decision = replace(checks, rule=rule, approvers=approvers)
+        return distance, decision.refused_for(lack)
 
 
 def decide(
@@ -226,6 +228,5 @@ def decide(
         closest = min(policy.rules, key=lambda r: len(uncovered(r.patterns, paths)))
         decision = case.under(closest)[1]
         reason = reasons.no_rule_covers(closest, uncovered(closest.patterns, paths))
-        decision = replace(decision, blockers=(reason, *decision.blockers))
-    general = case.blockers_under_any_rule(covering)
-    return replace(decision, blockers=(*general, *decision.blockers))
+        decision = decision.refused_for(reason)
+    return decision.refused_for(*case.blockers_under_any_rule(covering))

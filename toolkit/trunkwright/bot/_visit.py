@@ -65,6 +65,7 @@ class Visit:
         if not threads:
             raise ForgeError(f"#{self.thread.number} is gone")
         self._epoch = self.bot.epoch
+        self.can_write.cache_clear()
         self._show(threads[0])
 
     def head_pushes(self) -> list[Push]:

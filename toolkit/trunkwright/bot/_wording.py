@@ -106,18 +106,17 @@ def _reasons(decision: Decision) -> str:
     return paragraphs(bullets(decision.blockers + decision.waits), *decision.notes)
 
 
-def _ask_again(pull: PullRequest, config: Config) -> str | None:
-    return f"Ask again with {code(f'{config.handle} merge')}." if pull.is_open else None
+def _no(opening: str, pull: PullRequest, decision: Decision) -> str:
+    closing = "When it is ready, give the command again." if pull.is_open else None
+    return paragraphs(opening, _reasons(decision), closing)
 
 
-def refused(pull: PullRequest, decision: Decision, config: Config) -> str:
-    opening = f"I can't merge {commit(pull.head)}:"
-    return paragraphs(opening, _reasons(decision), _ask_again(pull, config))
+def refused(pull: PullRequest, decision: Decision) -> str:
+    return _no(f"I can't merge {commit(pull.head)}:", pull, decision)
 
 
-def cancelled(pull: PullRequest, head: str, decision: Decision, config: Config) -> str:
-    opening = f"The merge of {commit(head)} is cancelled:"
-    return paragraphs(opening, _reasons(decision), _ask_again(pull, config))
+def cancelled(pull: PullRequest, head: str, decision: Decision) -> str:
+    return _no(f"The merge of {commit(head)} is cancelled:", pull, decision)
 
 
 def waiting(head: str, decision: Decision, config: Config) -> str:

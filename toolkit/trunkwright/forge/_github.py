@@ -1,7 +1,7 @@
 """What the bot reads from and writes to one repository on GitHub."""
 
 from collections.abc import Collection, Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 from urllib.parse import quote
 
@@ -46,7 +46,11 @@ class GitHub:
         issues = data["freezes"]["nodes"] if freeze_label else []
         freezes = tuple(issue["number"] for issue in issues)
         nodes = filter(None, (data[f"t{i}"] for i in range(len(numbers))))
-        return [self._thread(node, freezes) for node in nodes]
+        try:
+            return [self._thread(node, freezes) for node in nodes]
+        except TypeError:
+            # The schema lets GitHub put null for nearly any list or entry.
+            raise ForgeError("GitHub left a part of its answer out") from None
 
     def _thread(self, node: Json, freezes: tuple[int, ...]) -> Thread:
         if node["__typename"] == "Issue":
@@ -110,7 +114,7 @@ class GitHub:
         return data["repository"]["object"] is not None
 
     def has_file_commit_before(self, path: str, time: datetime) -> bool:
-        variables = {"path": path, "until": time.isoformat()}
+        variables = {"path": path, "until": (time - timedelta(seconds=1)).isoformat()}
         data = self.query(_queries.FILE_HISTORY, variables)["repository"]
         return bool(data["defaultBranchRef"]["target"]["history"]["nodes"])
 

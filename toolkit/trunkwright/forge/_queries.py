@@ -128,6 +128,7 @@ def _recent(name: str, lists: str) -> str:
 
 _BLOB = "{ ... on Blob { text byteSize isTruncated } }"
 _NEWEST_COMMENTS = _newest("comments", _COMMENT)
+_NEWEST_REVIEWS = _newest("reviews", f"{_COMMENT} submittedAt")
 
 OVERVIEW = _repository_query(
     """$label: String! $files: Boolean!
@@ -143,7 +144,7 @@ OVERVIEW = _repository_query(
     }}
     labelled: pullRequests(first: 100, after: $labelledAfter, labels: [$label])
         @include(if: $labelled) {{ {_PAGE_INFO} nodes {{ number }} }}
-    {_recent("pullRequests", f"{_NEWEST_COMMENTS} {_newest('reviews', _REVIEW)}")}
+    {_recent("pullRequests", f"{_NEWEST_COMMENTS} {_NEWEST_REVIEWS}")}
     {_recent("issues", _NEWEST_COMMENTS)}""",
     beside="viewer { login databaseId }",
 )

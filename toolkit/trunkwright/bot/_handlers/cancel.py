@@ -20,7 +20,7 @@ def _announce(visit: Visit, cancel: Order, head: str, *also_answers: str) -> Non
     decision = Decision(blockers=(reasons.cancelled_by(cancel.requester),))
     waiting = visit.ledger.waiting
     visit.reply(
-        say.cancelled(visit.pull, head, decision, visit.bot.config),
+        say.cancelled(visit.pull, head, decision),
         Record(
             (*also_answers, cancel.key), waiting.intent.command if waiting else None
         ),

@@ -6,9 +6,9 @@ from datetime import timedelta
 from trunkwright.bot import _heads, _intents, _landing
 from trunkwright.bot._commands import Merge
 from trunkwright.bot._handlers import cancel, rebase
-from trunkwright.bot._judge import judge
+from trunkwright.bot._judge import judge, request_for
 from trunkwright.bot._ledger import Order
-from trunkwright.bot._policy import Decision, Request
+from trunkwright.bot._policy import Decision
 from trunkwright.bot._records import Intent
 from trunkwright.bot._visit import Attempt, LookAgain, Visit
 from trunkwright.forge._model import Outcome, PullRequest
@@ -37,12 +37,12 @@ def _pin_fault(visit: Visit, order: Order, merge: Merge) -> str | None:
     return _heads.pin_fault(visit.pull, pushes, order.comment, merge.sha, config)
 
 
-def _refusal(visit: Visit, order: Order, merge: Merge, fault: str | None) -> Decision:
-    """`fault`, and whatever else a rebase or a wait would not mend."""
-    by_writer = visit.can_write(order.requester)
-    force = by_writer and merge.force is not None
-    decision = judge(visit, Request(by_writer, force, before_rebase=True))
-    return replace(decision, blockers=(*filter(None, [fault]), *decision.blockers))
+def _refusal(visit: Visit, attempt: Attempt, fault: str | None) -> Decision:
+    """`fault`, and whatever else stands in the way that a rebase would not mend."""
+    by_writer = visit.can_write(attempt.order.requester)
+    request = request_for(attempt.merge, attempt.intent, by_writer)
+    request = replace(request, before_rebase=attempt.merge.rebase is not None)
+    return judge(visit, request).refused_for(fault)
 
 
 def _rebased(visit: Visit, attempt: Attempt) -> Attempt | Decision:
@@ -50,7 +50,7 @@ def _rebased(visit: Visit, attempt: Attempt) -> Attempt | Decision:
     rebase.require_permission(visit, order)
     done = rebase.earlier_rebase(visit, order)
     if done is None or not done.old.startswith(merge.sha or ""):
-        refusal = _refusal(visit, order, merge, _pin_fault(visit, order, merge))
+        refusal = _refusal(visit, attempt, _pin_fault(visit, order, merge))
         if refusal.blockers:
             return refusal
         done = rebase.rebase(visit, order, merge.rebase or None, to_land=True)
@@ -80,7 +80,7 @@ def _pinned(visit: Visit, order: Order, merge: Merge) -> Attempt | Decision:
     if not fault and merge.rebase is not None:
         return _rebased(visit, attempt)
     if fault := fault or _pin_fault(visit, order, merge):
-        return _refusal(visit, order, merge, fault)
+        return _refusal(visit, attempt, fault)
     return attempt
 
 

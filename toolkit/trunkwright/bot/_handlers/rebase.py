@@ -157,6 +157,9 @@ def handle(visit: Visit, order: Order, command: Rebase) -> None:
         if done.old == done.new:
             done = earlier_rebase(visit, order) or done
         text = report(visit, done)
+        # A merge that waits on the old head should be cancelled now, not at the sweep.
+        if visit.ledger.waiting and done.old != done.new:
+            await_new_head(visit, done.old)
     except NotRebased as refusal:
         text = str(refusal)
     visit.answer(order, text)

@@ -38,3 +38,7 @@ def read(root: Path, path: str) -> bytes | None:
 def tracked_files(root: Path, folder: str) -> list[str]:
     arguments = ("-C", str(root), "--literal-pathspecs", "ls-files", "-z", "--", folder)
     return [path for path in (_git(*arguments) or "").split("\0") if path]
+
+
+def origin_url() -> str | None:
+    return _git("remote", "get-url", "origin")

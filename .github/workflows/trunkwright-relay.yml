@@ -1,0 +1,23 @@
+# A fork's pull request and review events get no write token. This job does nothing:
+# its end wakes the bot, which then reads the pull request for itself.
+# Keep this file's name: by it the bot knows its own jobs from CI.
+name: trunkwright relay
+
+on:
+  pull_request:
+    types: [synchronize, edited, converted_to_draft, closed]
+  pull_request_review:
+    types: [submitted, edited, dismissed]
+
+permissions: {}
+
+jobs:
+  relay:
+    name: relay
+    if: >-
+      contains(github.event.pull_request.labels.*.name, 'merge pending')
+      || contains(github.event.review.body, '@bot')
+    runs-on: ubuntu-latest
+    timeout-minutes: 5
+    steps:
+      - run: echo "The end of this run wakes the bot."

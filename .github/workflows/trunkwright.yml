@@ -1,0 +1,59 @@
+# The Trunkwright bot. Keep this file's name: by it the bot knows its own jobs from CI.
+name: trunkwright
+
+# These triggers are privileged. That is safe here: the job runs no pull request's code,
+# and it takes nothing from the event but a number.
+on: # zizmor: ignore[dangerous-triggers]
+  issue_comment:
+    types: [created, edited]
+  workflow_run:
+    types: [completed]
+    # List every workflow that checks pull requests, so that its end wakes the bot.
+    workflows:
+      - "trunkwright relay"
+      - "CI"
+  status:
+  check_suite:
+    types: [completed]
+  # The sweep picks up whatever an event failed to bring.
+  schedule:
+    - cron: "7,37 * * * *"
+  workflow_dispatch:
+
+permissions: {}
+
+jobs:
+  bot:
+    name: bot
+    # A comment starts a runner only if it has one of the handles in trunkwright.yml.
+    if: >-
+      (github.event_name != 'issue_comment'
+      || ((contains(github.event.comment.body, '@bot'))
+      && !startsWith(github.event.comment.body, '<!-- trunkwright:')))
+      && (github.event_name != 'status' || github.event.state != 'pending')
+      && (github.event.workflow_run.name != 'trunkwright relay'
+      || github.event.workflow_run.conclusion != 'skipped')
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    # The lock. GitHub drops runs that queue for it, so each run does their work too.
+    concurrency:
+      group: trunkwright
+      cancel-in-progress: false
+    permissions:
+      actions: write # read workflow runs, and start CI on trunk
+      checks: read # read check runs
+      contents: write # merge, and push a rebase
+      issues: write # reply and label on issues
+      pull-requests: write # reply and label on pull requests
+      statuses: read # read commit statuses
+    steps:
+      # The default branch's copy of the bot, never a pull request's.
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          sparse-checkout: |
+            .github/actions/bot
+            toolkit
+      - uses: ./.github/actions/bot # zizmor: ignore[self-repository] act and actionlint do not know $/
+        with:
+          token: ${{ secrets.TRUNKWRIGHT_TOKEN || github.token }}

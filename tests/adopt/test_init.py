@@ -1,0 +1,146 @@
+import pytest
+import yaml
+
+from tests.programs import ROOT, call, program, write
+from trunkwright._cli import main
+from trunkwright.adopt._init import render
+from trunkwright.settings._config import Config, read_config
+from trunkwright.settings._rules import read_rules
+
+ACTION = "example/tools/.github/actions/bot@" + "0" * 40
+JOB = "\njobs: {job: {runs-on: ubuntu-latest, steps: [{run: 'true'}]}}\n"
+WORKFLOWS = {
+    "ci.yml": "name: CI\non: [push, pull_request, workflow_dispatch]",
+    "cpp.yaml": "\ufeffname: 'C++ [fast]: \"é\"'\r\n'on':\r\n  pull_request:\r\n    branches: [main]",
+    "docs.yml": "name: Docs\non: {pull_request: {paths: [docs/**]}}",
+    "nameless.yml": "on: {push: {branches: [main]}}",
+    "nightly.yml": "name: Nightly\non: {schedule: [{cron: '0 0 * * *'}]}",
+    "release.yml": "name: Release\non: {push: {tags: [v*]}, workflow_dispatch: }",
+    "triage.yml": "name: Triage\non: {pull_request: {types: [labeled]}}",
+}
+
+
+def contents(directory):
+    files = (p for p in (directory / ".github").rglob("*") if p.is_file())
+    return {str(path.relative_to(directory)): path.read_bytes() for path in files}
+
+
+def bot_workflow(directory):
+    text = (directory / ".github/workflows/trunkwright.yml").read_text()
+    return yaml.load(text, yaml.BaseLoader)
+
+
+@pytest.fixture
+def with_ci(checkout):
+    write(
+        checkout,
+        {f".github/workflows/{n}": text + JOB for n, text in WORKFLOWS.items()},
+    )
+    return checkout
+
+
+def test_init_finds_the_ci_workflows(with_ci, capsys):
+    assert main(["init"]) == 0
+    assert "will not start nameless.yml" in capsys.readouterr().out
+    files = contents(with_ci)
+    assert bot_workflow(with_ci)["on"]["workflow_run"]["workflows"] == [
+        *("trunkwright relay", "CI", r'C\+\+ \[fast\]: "é"', "Docs"),
+        *(".github/workflows/nameless.yml", "Release", "Triage"),
+    ]
+    (rule,), _ = read_rules(files[".github/merge_rules.yaml"])
+    assert (rule.approved_by, rule.checks) == (
+        ("any writer",),
+        ("CI", 'C++ [fast]: "é"'),
+    )
+    config = read_config(files[".github/trunkwright.yml"])
+    assert config == (Config(trunk_workflows=("ci.yml",)), [])
+    assert main(["check"]) == 0 and "warning" not in capsys.readouterr().out
+
+
+def test_the_triggers_and_the_lock(checkout):
+    main(["init"])
+    workflow = bot_workflow(checkout)
+    assert {"issue_comment", "workflow_run", "status", "schedule"} <= workflow[
+        "on"
+    ].keys()
+    assert not any(
+        b"pull_request_target" in text for text in contents(checkout).values()
+    )
+    lock = {"group": "trunkwright", "cancel-in-progress": "false"}
+    assert workflow["jobs"]["bot"]["concurrency"] == lock
+
+
+def test_init_overwrites_nothing_and_follows_what_is_there(checkout):
+    mine = {
+        ".github/trunkwright.yml": "handles: ['@pytorchbot', '@other']\n",
+        ".github/workflows/trunkwright-relay.yml": "mine: [\n",
+    }
+    write(checkout, mine)
+    assert main(["init"]) == 0
+    first = contents(checkout)
+    assert all(first[path].decode() == text for path, text in mine.items())
+    condition = bot_workflow(checkout)["jobs"]["bot"]["if"]
+    assert "'@pytorchbot'" in condition and "'@other'" in condition
+    assert main(["init", "--action", ACTION]) == 0 and contents(checkout) == first
+
+
+def test_a_pytorch_repository_keeps_its_cla_unforceable(checkout):
+    rule = "- {name: a, patterns: a, approved_by: x, mandatory_checks_name: [EasyCLA]}"
+    write(checkout, {".github/merge_rules.yaml": rule})
+    main(["init"])
+    config, _ = read_config(contents(checkout)[".github/trunkwright.yml"])
+    assert config.unforceable_checks == ("EasyCLA",)
+
+
+def test_a_published_action_needs_no_copy_and_no_checkout(checkout, monkeypatch):
+    (checkout / "deep").mkdir()
+    monkeypatch.chdir(checkout / "deep")
+    main(["init", "--action", ACTION])
+    assert [
+        step["uses"] for step in bot_workflow(checkout)["jobs"]["bot"]["steps"]
+    ] == [ACTION]
+    assert main(["init"]) == 0 and len(contents(checkout)) == 4
+
+
+@pytest.mark.parametrize(
+    "action", ["", "example/tools", "a/b@v1\nrun: x", "a/b@${{ x }}"]
+)
+def test_a_malformed_action_writes_nothing(checkout, capsys, action):
+    assert main(["init", "--action", action]) == 2
+    assert "OWNER/REPO/PATH@REF" in capsys.readouterr().err and not contents(checkout)
+
+
+def test_outside_a_repository(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["init"]) == 2 and "not a git repository" in capsys.readouterr().err
+
+
+def lint_workflows(directory, *paths):
+    call(program("actionlint"), cwd=directory)
+    call(program("zizmor"), "--offline", "--strict-collection", *paths, cwd=directory)
+
+
+@pytest.mark.parametrize("arguments", [[], ["--action", ACTION]])
+def test_actionlint_and_zizmor_pass_what_init_writes(with_ci, arguments):
+    before = contents(with_ci)
+    main(["init", *arguments])
+    written = [path for path in contents(with_ci) if path not in before]
+    lint_workflows(
+        with_ci, *(p for p in written if "/workflows/" in p or "action.yml" in p)
+    )
+
+
+def test_actionlint_and_zizmor_pass_this_repository():
+    lint_workflows(ROOT, ".github")
+
+
+def test_this_repository_runs_what_init_writes(checkout, monkeypatch):
+    action = render("action.yml", source="../../../toolkit")
+    ci = ".github/workflows/ci.yml"
+    write(
+        checkout,
+        {".github/actions/bot/action.yml": action, ci: (ROOT / ci).read_text()},
+    )
+    (checkout / "toolkit/trunkwright").mkdir(parents=True)
+    main(["init"])
+    assert contents(checkout) == contents(ROOT)

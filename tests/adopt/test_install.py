@@ -1,0 +1,67 @@
+"""The distribution works when installed away from the checkout, with no extras."""
+
+import os
+import re
+import shutil
+import sys
+import tomllib
+
+import pytest
+from packaging.requirements import Requirement
+
+from tests.harness import Repository
+from tests.programs import ROOT, cached, call, clone, commit_and_push, git
+
+
+@pytest.fixture
+def source(tmp_path):
+    """A git repository of the working tree, as a user would clone it."""
+    source = tmp_path / "source"
+    shutil.copytree(ROOT / "toolkit", source / "toolkit")
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(ROOT / name, source)
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "Release"]):
+        git(source, *arguments)
+    return source
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git URL"])
+def test_init_and_run(sandbox, source, tmp_path, origin):
+    offline = ("--no-index", "--find-links", cached("wheels"))
+    pip, venv = (sys.executable, "-m", "pip", "--isolated"), tmp_path / "venv"
+    target = f"git+{source.as_uri()}"
+    if origin == "wheel":
+        call(*pip, "wheel", *offline, "--no-deps", "-w", tmp_path, source)
+        (target,) = tmp_path.glob("*.whl")
+    call(sys.executable, "-m", "venv", "--without-pip", venv)
+    call(
+        *pip,
+        "--python",
+        venv / "bin/python",
+        "install",
+        *offline,
+        "--no-compile",
+        target,
+    )
+    shutil.rmtree(source)
+    assert not list(venv.glob("lib/*/site-packages/torch*"))
+
+    work, repo = clone(sandbox, tmp_path / "work"), Repository(sandbox)
+    call(venv / "bin/trunkwright", "init", cwd=work)
+    assert (work / ".github/actions/trunkwright/trunkwright/requirements.txt").exists()
+    commit_and_push(work, "Adopt the bot")
+    pr = repo.open_pr()
+    pr.write("@bot merge")
+    variables = {"PATH": os.environ["PATH"], "GITHUB_EVENT_NAME": "schedule"}
+    call(
+        venv / "bin/trunkwright", "run", cwd=tmp_path, env=repo.environment | variables
+    )
+    assert pr.merged
+
+
+def test_the_lock_satisfies_the_base_dependencies():
+    lock = (ROOT / "toolkit/trunkwright/requirements.txt").read_text()
+    pins = dict(re.findall(r"^([\w-]+)==(\S+)", lock, re.MULTILINE))
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    for requirement in map(Requirement, project["dependencies"]):
+        assert pins[requirement.name.lower()] in requirement.specifier

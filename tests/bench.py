@@ -1,0 +1,107 @@
+"""Requests and time for each kind of event, against the sandbox. Run by scripts/bench."""
+
+import os
+import platform
+import statistics
+import sys
+import time
+
+from tests.harness import Repository
+from tests.programs import call
+from tests.sandbox import Sandbox
+from tests.workloads import idle_pull_requests, sized_pull_request
+
+RUNS = 9
+
+
+def timed(*command, env=None):
+    start = time.perf_counter()
+    call(*command, env=env)
+    return time.perf_counter() - start
+
+
+class Bench(Repository):
+    """Each event is a process of its own, as it is on a runner."""
+
+    def __init__(self, sandbox):
+        super().__init__(sandbox)
+        self.commit({".github/workflows/ci.yml": "on: workflow_dispatch\n"})
+        self.configure("trunk_workflows: [ci.yml]\n")
+        self.seconds = 0
+
+    def run_with(self, variables):
+        variables = variables | {"PATH": os.environ["PATH"]}
+        self.seconds += timed(sys.executable, "-m", "trunkwright", "run", env=variables)
+        return 0
+
+    def report(self, name, action):
+        self.seconds, start = 0, len(self.sandbox.traffic)
+        api = len(self.requests_of(action))
+        git = len(self.sandbox.traffic) - start - api
+        print(f"{name:<52}{api:>5}{git:>5}{self.seconds:>9.2f}", flush=True)
+        return api
+
+
+def events(size):
+    with Sandbox() as sandbox:
+        repo = Bench(sandbox)
+        pr = sized_pull_request(repo, size, green=False)
+        total = repo.report(
+            "merge that must wait: the comment", lambda: pr.comment("@bot merge")
+        )
+        repo.report("wake-up that changes nothing", lambda: repo.run("workflow_run"))
+        total += repo.report("the event that lands it", lambda: pr.finish_check("last"))
+        print(f"{'  from comment to landed, both events':<52}{total:>5}")
+        assert pr.merged
+    with Sandbox() as sandbox:
+        repo = Bench(sandbox)
+        pr = sized_pull_request(repo, size, green=True)
+        repo.report("merge that lands at once", lambda: pr.comment("@bot merge"))
+        assert pr.merged
+        repo.hub.clock.advance(days=2)
+        pr = sized_pull_request(repo, size, green=True)
+        repo.commit({"trunk.py": ""})
+        repo.report("rebase", lambda: pr.comment("@bot rebase"))
+        assert "Rebased" in pr.replies[0]
+
+
+def sweep(idle, waiting):
+    with Sandbox() as sandbox:
+        repo = Bench(sandbox)
+        idle_pull_requests(repo, idle)
+        for _ in range(waiting):
+            sized_pull_request(repo, 10, green=False).write("@bot merge")
+        repo.sweep()
+        repo.report(f"{idle:,} idle pull requests, {waiting} waiting", repo.sweep)
+
+
+def start_up():
+    with Sandbox() as sandbox:
+        variables = Repository(sandbox).environment | {"GITHUB_EVENT_NAME": "schedule"}
+        pairs = [
+            (
+                timed(sys.executable, "-c", "import github"),
+                timed(sys.executable, "-m", "trunkwright", "run", env=variables),
+            )
+            for _ in range(RUNS)
+        ]
+    baseline, ours = map(statistics.median, zip(*pairs, strict=True))
+    print(f"\nStart-up, median of {RUNS}: `import github` {baseline:.2f} s;", end=" ")
+    print(f"a whole idle run {ours:.2f} s; ratio {ours / baseline:.2f}")
+
+
+def heading(text):
+    print(f"\n{text:<52}{'API':>5}{'git':>5}{'seconds':>9}")
+
+
+if __name__ == "__main__":
+    print(
+        f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores"
+    )
+    for size in (100, 1000):
+        heading(f"{size:,} files, checks and comments")
+        events(size)
+    heading("Sweep")
+    for counts in ((100, 0), (1000, 0), (100, 10), (1000, 10), (1000, 30)):
+        sweep(*counts)
+    start_up()

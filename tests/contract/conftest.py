@@ -1,0 +1,79 @@
+"""GitHub's published schemas, from its Octokit packages (MIT), and traffic to hold to them."""
+
+import functools
+import json
+import tarfile
+
+import pytest
+
+from tests.harness import is_merge
+from tests.programs import cached
+from tests.sandbox.server import Fault
+
+
+@functools.cache
+def published(package, member):
+    with tarfile.open(cached(f"schemas/octokit-{package}.tgz"), "r|gz") as archive:
+        for entry in archive:
+            if entry.name == f"package/{member}":
+                return archive.extractfile(entry).read().decode()
+    raise FileNotFoundError(member)
+
+
+@pytest.fixture
+def openapi():
+    return json.loads(published("openapi-24.0.0", "generated/api.github.com.json"))
+
+
+@pytest.fixture
+def graphql_sdl():
+    return published("graphql-schema-16.0.0", "schema.graphql")
+
+
+@pytest.fixture
+def webhook_examples():
+    return json.loads(published("webhooks-examples-7.6.1", "api.github.com/index.json"))
+
+
+@pytest.fixture
+def bot_traffic(repo):
+    """Every kind of request that the bot makes."""
+    repo.commit(
+        {"old.py": "kept\n" * 9, ".github/workflows/ci.yml": "on: workflow_dispatch"}
+    )
+    rules = "- {name: a, patterns: '*', approved_by: example/core, mandatory_checks_name: x}"
+    repo.configure("trunk_workflows: ci.yml", rules)
+    repo.create_labels("bug", *(f"area-{i}" for i in range(101)))
+    repo.hub.teams["example/core"] = [repo.hub.account("maintainer")]
+    repo.bot_token.may_read_teams = True
+
+    issue = repo.open_issue("merge blocking")
+    issue.write("@bot label bug\n@bot unlabel bug")
+    repo.state.has_activity_log = False
+    issue.sweep()
+    repo.state.has_activity_log = True
+    issue.close()
+    issue.issue.comments.clear()
+
+    pr = repo.open_pr({"old.py": None, "new.py": "kept\n" * 9}, by="stranger")
+    for i in range(102):
+        pr.write(f"Chatter {i}")
+        pr.set_check(f"job {i}", "success")
+    pr.delete(pr.issue.comments[0])
+    repo.hub.retarget(repo.token("stranger"), pr.issue, "main")
+    pr.write("@bot merge -r", by="maintainer")
+    repo.commit({"trunk.py": ""})
+    pr.sweep()
+    pr.write(pr.bot_comments[0].body, by="bot")
+    pr.status("x", "success")
+    pr.set_check("test", "success")
+    lost = Fault(None, after_effect=True)
+    repo.sandbox.interceptor = lambda request: lost if is_merge(request) else None
+    assert "Merged" in pr.sweep()
+    repo.sandbox.interceptor = None
+
+    emptied = repo.open_pr()
+    repo.set_branch(emptied.issue.head_branch, repo.tip())
+    emptied.write("@bot merge")
+    assert "changes no file" in emptied.sweep()
+    return [request for request in repo.sandbox.traffic if not request.is_git]

@@ -1,0 +1,79 @@
+import json
+
+import graphql
+import pytest
+
+from tests.sandbox.graph import SCHEMA
+from trunkwright.forge import _queries
+
+
+@pytest.fixture
+def github(graphql_sdl):
+    return graphql.build_schema(graphql_sdl, assume_valid=True)
+
+
+def test_the_sandboxs_schema_is_a_part_of_githubs(github):
+    for name, ours in SCHEMA.type_map.items():
+        theirs = github.type_map[name]
+        assert type(ours) is type(theirs), name
+        assert set(getattr(ours, "values", ())) <= set(
+            getattr(theirs, "values", ())
+        ), name
+        if graphql.is_abstract_type(ours):
+            members = {t.name for t in github.get_possible_types(theirs)}
+            assert {t.name for t in SCHEMA.get_possible_types(ours)} <= members, name
+        for key, field in getattr(ours, "fields", {}).items():
+            original = theirs.fields[key]
+            assert str(field.type) == str(original.type), (name, key)
+            assert not original.deprecation_reason, (name, key)
+            for argument, value in getattr(field, "args", {}).items():
+                assert str(value.type) == str(original.args[argument].type), (
+                    key,
+                    argument,
+                )
+
+
+def replay(source, info, **arguments):
+    return source[info.path.key]
+
+
+def concrete_type(value, info, abstract):
+    """The named type or, where the query did not ask, one that has these fields."""
+    fitting = (
+        candidate.name
+        for candidate in info.schema.get_possible_types(abstract)
+        if any(key in candidate.fields for key in value)
+        and set(value) <= set(candidate.fields)
+    )
+    spread = (
+        selection.type_condition.name.value
+        for selection in info.field_nodes[0].selection_set.selections
+        if isinstance(selection, graphql.InlineFragmentNode)
+    )
+    return value.get("__typename") or next(spread, None) or next(fitting)
+
+
+def test_githubs_schema_accepts_each_query_and_each_answer(github, bot_traffic):
+    sent = set()
+    for request in (r for r in bot_traffic if r.route == "/graphql"):
+        body = json.loads(request.body)
+        document = graphql.parse(body["query"])
+        if body["query"] not in sent:
+            assert graphql.validate(github, document) == []
+        sent.add(body["query"])
+        # Executing over the answer checks its types, nulls and enum values.
+        result = graphql.execute_sync(
+            *(github, document, request.answer["data"]),
+            variable_values=body["variables"],
+            field_resolver=replay,
+            type_resolver=concrete_type,
+        )
+        assert (result.errors, result.data) == (None, request.answer["data"])
+    fixed = {v for v in vars(_queries).values() if str(v).startswith("query(")}
+    assert fixed and fixed | {_queries.threads(1)} <= sent
+
+
+def test_githubs_schema_accepts_every_request_for_more_pages(github):
+    wanted = [(kind, c) for kind, lists in _queries.CONNECTIONS.items() for c in lists]
+    for query in (_queries.next_pages(wanted), _queries.threads(10)):
+        assert graphql.validate(github, graphql.parse(query)) == []

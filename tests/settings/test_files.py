@@ -1,0 +1,102 @@
+import pytest
+
+from trunkwright.settings._config import Config, read_config
+from trunkwright.settings._rules import Rule, read_rules
+
+RULES = """\
+- name: Docs
+  patterns:
+  - "docs/**"
+  - "-docs/conf.py"
+  approved_by: [no, 1234, 007, null, "@octo", org/team, Any Writer]
+  mandatory_checks_name: [Lint, 3.10]
+  ignore_flaky_failures: false
+"""
+# Users have stored this; it must keep meaning the same.
+CONFIG_FORMAT_1 = """\
+version: 1
+handles: ["@one", two]
+stable_branch: null
+merge_method: merge
+merge_timeout_minutes: 90
+freeze_label: "ci: sev"
+unforceable_checks: [EasyCLA]
+restricted_labels: [deploy/*]
+trunk_workflows: [ci.yml]
+former_accounts:
+  - old-app[bot]
+"""
+SAVED_AS = {
+    "clean": lambda text: text,
+    "BOM and CRLF": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "curly quotes": lambda text: text.replace('"docs/**"', "“docs/**”")
+    .replace('"-docs/conf.py"', "‘-docs/conf.py’")
+    .replace('"@one"', "“@one”"),
+    "capitals": lambda text: text.replace("name:", "Name:").replace("merge", "Merge"),
+    "document marker": lambda text: f"---\n{text}\n\n",
+}
+
+
+@pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
+def test_rules_keep_every_login_as_text(save):
+    approvers = ("no", "1234", "007", "null", "octo", "org/team", "any writer")
+    rule = Rule("Docs", ("docs/**", "-docs/conf.py"), approvers, ("Lint", "3.10"))
+    assert read_rules(save(RULES).encode()) == ((rule,), [])
+
+
+@pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
+def test_config_format_1(save):
+    config = Config(
+        *(("@one", "@two"), None, "merge", 90, "ci: sev"),
+        *(("EasyCLA",), ("deploy/*",), ("ci.yml",), ("old-app[bot]",)),
+    )
+    assert read_config(save(CONFIG_FORMAT_1).encode()) == (config, [])
+
+
+def test_rules_can_share_by_anchor():
+    text = "- &a {name: a, patterns: a, approved_by: &who [x]}\n- {<<: *a, name: b}\n"
+    rules, problems = read_rules(text.encode())
+    assert not problems and rules[1] == Rule("b", ("a",), ("x",), None)
+
+
+@pytest.mark.parametrize(
+    "old, new, line, message",
+    [
+        ("approved_by", "aproved_by", 5, "did you mean `approved_by`"),
+        ("  ignore_flaky_failures", "  name", 7, "given twice"),
+        ("false", "never", 7, "true or false"),
+        ("docs/**", "docs/{a,b}", 3, "`{` is not supported"),
+        ("-docs/conf.py", "!docs/conf.py", 4, "starts with -"),
+        ('"docs/**"', "*", 3, "put quotes around"),
+        ('"@octo"', "@octo", 5, "put quotes around"),
+        ('"@octo"', "two people", 5, "not a login"),
+        ('"docs/**"', '"-docs"', 3, "covers no file"),
+        ('"-docs/conf.py"', "- docs/conf.py", 4, "piece of text"),
+        ("[no,", "\n  # [no,", 5, "write [] to need no approval"),
+        ("Lint", '""', 6, "piece of text"),
+        ("  patterns", "\tpatterns", 2, "not valid YAML"),
+        ("- name", "  name", 1, "list of rules"),
+        ("Docs", "[" * 5000, 1, "nested more than"),
+        ("- name: Docs", "- &a\n  <<: *a", 1, "cannot use `<<` itself"),
+        ("Docs", "\0", 1, "not valid YAML"),
+    ],
+    ids=lambda value: str(value)[:25],
+)
+def test_a_fault_in_the_rules_is_placed_and_leaves_no_rule(old, new, line, message):
+    rules, problems = read_rules(RULES.replace(old, new).encode())
+    assert rules == ()
+    assert any(p.line == line and message in p.message for p in problems), problems
+
+
+def test_every_fault_in_the_config_is_listed_and_the_sound_keys_hold():
+    config, problems = read_config(
+        b"version: 2\nhandles: mergebot\nmerge_method: rebase\n"
+        b"merge_timeout_minutes: 0\ntrunk_workflows: [CI]\ncolour: red\n"
+    )
+    assert [problem.line for problem in problems] == [1, 3, 4, 5, 6]
+    assert config == Config(handles=("@mergebot",))
+
+
+@pytest.mark.parametrize("content", [None, b"", b"# nothing\n", b"---\n"])
+def test_no_config_means_the_defaults(content):
+    assert read_config(content) == (Config(), [])
