@@ -33,6 +33,7 @@ SAVED_AS = {
     .replace('"-docs/conf.py"', "‘-docs/conf.py’")
     .replace('"@one"', "“@one”"),
     "capitals": lambda text: text.replace("name:", "Name:").replace("merge", "Merge"),
+    "pasted spaces": lambda text: text.replace(" ", "\u00a0"),
     "document marker": lambda text: f"---\n{text}\n\n",
 }
 

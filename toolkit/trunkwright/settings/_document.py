@@ -55,7 +55,7 @@ class Document:
         line = 1
         try:
             if len(content) <= max_bytes:
-                source = content.decode("utf-8-sig")
+                source = content.decode("utf-8-sig").replace("\N{NO-BREAK SPACE}", " ")
                 root: yaml.Node | None = yaml.compose(source, _ShallowLoader)
                 return root
             message = f"the file is larger than {max_bytes // 1024} KiB"
