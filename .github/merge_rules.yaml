@@ -10,3 +10,4 @@
   # Every check must pass. These, by a part of their name, must also have reported.
   mandatory_checks_name:
     - "CI"
+    - "Lint"

@@ -12,6 +12,7 @@ on: # zizmor: ignore[dangerous-triggers]
     workflows:
       - "trunkwright relay"
       - "CI"
+      - "Lint"
   status:
   check_suite:
     types: [completed]

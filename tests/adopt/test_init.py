@@ -1,3 +1,5 @@
+import re
+
 import pytest
 import yaml
 
@@ -123,7 +125,7 @@ def lint_workflows(directory, *paths):
 @pytest.mark.parametrize("arguments", [[], ["--action", ACTION]])
 def test_actionlint_and_zizmor_pass_what_init_writes(with_ci, arguments):
     before = contents(with_ci)
-    main(["init", *arguments])
+    main(["init", "--lint", *arguments])
     written = [path for path in contents(with_ci) if path not in before]
     lint_workflows(
         with_ci, *(p for p in written if "/workflows/" in p or "action.yml" in p)
@@ -134,13 +136,34 @@ def test_actionlint_and_zizmor_pass_this_repository():
     lint_workflows(ROOT, ".github")
 
 
-def test_this_repository_runs_what_init_writes(checkout, monkeypatch):
-    action = render("action.yml", source="../../../toolkit")
-    ci = ".github/workflows/ci.yml"
-    write(
-        checkout,
-        {".github/actions/bot/action.yml": action, ci: (ROOT / ci).read_text()},
-    )
+def test_this_repository_runs_what_init_writes(checkout):
+    ci, source = ".github/workflows/ci.yml", "../../../toolkit"
+    files = {
+        ".github/actions/bot/action.yml": render("action.yml", source=source),
+        ".github/actions/lint/action.yml": render("lint-action.yml", source=source),
+        ci: (ROOT / ci).read_text(),
+    }
+    write(checkout, files)
     (checkout / "toolkit/trunkwright").mkdir(parents=True)
-    main(["init"])
+    main(["init", "--lint"])
     assert contents(checkout) == contents(ROOT)
+
+
+def test_lint_is_offered_and_follows_the_action_in_use(checkout, capsys):
+    main(["init", "--action", ACTION])
+    assert "init --lint" in capsys.readouterr().out
+    assert not (checkout / ".lintrunner.toml").exists()
+    main(["init", "--lint"])
+    workflow = contents(checkout)[".github/workflows/trunkwright-lint.yml"]
+    assert ACTION.replace("/bot@", "/lint@").encode() in workflow
+    main(["check"])
+    assert "add 'Lint' here" in capsys.readouterr().out
+
+
+def test_the_templates_pin_the_linters_that_this_repository_tests_with():
+    templates = render("lintrunner.toml", branch="", mypy_config="")
+    pins = re.findall(
+        r"[\w-]+==[\d.]+", templates + render("lint-action.yml", source="")
+    )
+    assert len(pins) == 5
+    assert all(f'"{pin}"' in (ROOT / "pyproject.toml").read_text() for pin in pins)

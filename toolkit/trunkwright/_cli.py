@@ -13,7 +13,7 @@ from trunkwright._errors import TrunkwrightError, UsageError
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="trunkwright",
-        description="A pull-request merge bot that runs in GitHub Actions.",
+        description="A merge bot for GitHub Actions, and a check of the public API.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=__version__)
@@ -24,12 +24,14 @@ def _parser() -> argparse.ArgumentParser:
             name, help=text, description=text, allow_abbrev=False
         )
 
-    add(
-        "init", "write the bot's workflows and settings; overwrites nothing"
-    ).add_argument(
+    init = add("init", "write the bot's workflows and settings; overwrites nothing")
+    init.add_argument(
         "--action",
         metavar="OWNER/REPO/PATH@REF",
         help="use the action published there, instead of a copy in this repository",
+    )
+    init.add_argument(
+        "--lint", action="store_true", help="also set up lintrunner and its workflow"
     )
     add("check", "validate the config and the merge rules, offline")
     add("owners", "print the rules that cover all these paths").add_argument(
@@ -39,7 +41,36 @@ def _parser() -> argparse.ArgumentParser:
         "explain", "print the decision on a pull request; changes nothing"
     ).add_argument("pull_request", metavar="PR", help="its number or URL")
     add("run", "handle the Actions event that the GITHUB_* variables describe")
+    _add_api_arguments(add("api", "check that __all__ lists what is public"))
     return parser
+
+
+def _add_api_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", metavar="PATH", nargs="*", help="a file, a folder, or @FILE of paths")
+    add("--fix", action="store_true", help="add missing names, or create __all__")
+    add(
+        "--format",
+        default="text",
+        choices=("text", "json", "github", "sarif", "lintrunner"),
+    )
+    add(
+        "--black",
+        action="store_true",
+        help="for lintrunner: run black on the result too",
+    )
+    add(
+        "--baseline",
+        action="store_true",
+        help="record today's findings, so only new ones fail",
+    )
+    add("--since", metavar="REF", help="report public names removed or added since REF")
+    add(
+        "--runtime",
+        action="store_true",
+        help="import the code and apply PyTorch's rule",
+    )
+    add("--allowlist", metavar="FILE", help="for --runtime: PyTorch's allowlist JSON")
 
 
 def _execute(arguments: argparse.Namespace) -> int:
@@ -52,10 +83,14 @@ def _execute(arguments: argparse.Namespace) -> int:
         from trunkwright.bot._explain import explain
 
         return explain(os.environ, arguments.pull_request)
+    if arguments.command == "api":
+        from trunkwright.api._command import api
+
+        return api(arguments)
     if arguments.command == "init":
         from trunkwright.adopt._init import init
 
-        return init(arguments.action)
+        return init(arguments.action, arguments.lint)
     if arguments.command == "owners":
         from trunkwright.adopt._owners import owners
 

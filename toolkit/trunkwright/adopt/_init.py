@@ -13,6 +13,8 @@ from trunkwright.settings._rules import read_rules
 
 _PACKAGE = Path(__file__).parents[1]
 _TEMPLATES = Path(__file__).with_name("templates")
+_BOT_WORKFLOW = f"{_paths.WORKFLOWS}/{_paths.BOT_WORKFLOW}"
+_LINTRUNNER = ".lintrunner.toml"
 _RELAY_NAME = "trunkwright relay"
 # Where the action is in Trunkwright's own repository, and where others get a copy.
 _OWN_ACTION = ".github/actions/bot"
@@ -38,47 +40,70 @@ def _mentions(body: str, handles: Iterable[str]) -> str:
 
 
 def _action_copy() -> dict[str, str]:
-    """The bot itself, so that no published copy has to be trusted or even exist."""
-    files = {f"{_COPIED_ACTION}/action.yml": render("action.yml", source=".")}
+    """Trunkwright itself, so that no published copy has to be trusted or even exist."""
+    files = {
+        "action.yml": render("action.yml", source="."),
+        "lint/action.yml": render("lint-action.yml", source=".."),
+    }
     for file in sorted([*_PACKAGE.rglob("*.py"), _PACKAGE / "requirements.txt"]):
         relative = file.relative_to(_PACKAGE)
         if relative.parts[0] != "adopt":
-            path = f"{_COPIED_ACTION}/trunkwright/{relative.as_posix()}"
-            files[path] = file.read_text(encoding="utf-8")
-    return files
+            files[f"trunkwright/{relative.as_posix()}"] = file.read_text(
+                encoding="utf-8"
+            )
+    return {f"{_COPIED_ACTION}/{path}": text for path, text in files.items()}
 
 
-def _workflow_files(
-    root: Path, action: str | None, ci: list[Workflow]
-) -> dict[str, str]:
-    bot, relay = (
-        f"{_paths.WORKFLOWS}/{name}"
-        for name in (_paths.BOT_WORKFLOW, _paths.RELAY_WORKFLOW)
+def _choose_action(root: Path, given: str | None) -> str:
+    """The one given, the one that the bot's workflow already uses, or a local one."""
+    workflow = (_checkout.read(root, _BOT_WORKFLOW) or b"").decode(errors="replace")
+    in_use = re.search(r"uses:\s*(\w\S*/bot@\S+)", workflow)
+    is_own = all(
+        (root / path).is_dir() for path in (_OWN_ACTION, "toolkit/trunkwright")
     )
-    files, checkout = {}, ""
-    if action is None:
-        is_own = all((root / p).is_dir() for p in (_OWN_ACTION, "toolkit/trunkwright"))
-        action = f"./{_OWN_ACTION if is_own else _COPIED_ACTION}"
-        folders = f"{_OWN_ACTION}\n{' ' * 12}toolkit" if is_own else _COPIED_ACTION
-        checkout = render("checkout-step.yml", folders=folders)
-        existing = _checkout.read(root, bot)
-        is_used = existing is None or action.encode() in existing
-        # Filling the gaps in an older copy would mix two releases.
-        if is_used and not is_own and not (root / _COPIED_ACTION).exists():
-            files = _action_copy()
+    local = f"./{_OWN_ACTION if is_own else _COPIED_ACTION}"
+    return given or (in_use[1] if in_use else local)
+
+
+def _uses(action: str) -> str:
+    return action + (_LOCAL_REMARK if action.startswith("./") else "")
+
+
+def _lint_files(root: Path, bot_action: str, branch: str) -> dict[str, str]:
+    # The lint action lies beside the bot's, or inside the copy of it.
+    action = re.sub("/bot(@|$)", r"/lint\1", bot_action)
+    if bot_action == f"./{_COPIED_ACTION}":
+        action += "/lint"
+    elif action == bot_action:
+        raise UsageError("with --lint, --action must end in /bot@REF")
+    configs = ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg")
+    mypy_config = next((name for name in configs if (root / name).is_file()), "")
+    return {
+        _LINTRUNNER: render(
+            "lintrunner.toml", branch=json.dumps(branch), mypy_config=mypy_config
+        ),
+        f"{_paths.WORKFLOWS}/trunkwright-lint.yml": render(
+            "lint.yml", action=_uses(action)
+        ),
+    }
+
+
+def _workflow_files(root: Path, action: str, ci: list[Workflow]) -> dict[str, str]:
+    folders = action.removeprefix("./")
+    folders += f"\n{' ' * 12}toolkit" if folders == _OWN_ACTION else ""
+    checkout = render("checkout-step.yml", folders=folders)
     handles = read_config(_checkout.read(root, _paths.CONFIG))[0].handles
     names = [_RELAY_NAME, *(w.name for w in ci if w.can_check_pull_requests)]
-    return files | {
-        bot: render(
+    return {
+        _BOT_WORKFLOW: render(
             "bot.yml",
             workflows=_yaml_list(dict.fromkeys(map(name_pattern, names)), 6),
             mentions=_mentions("github.event.comment.body", handles),
             relay=_RELAY_NAME,
-            checkout=checkout,
-            action=action,
-            remark=_LOCAL_REMARK if checkout else "",
+            checkout=checkout if action.startswith("./") else "",
+            action=_uses(action),
         ),
-        relay: render(
+        f"{_paths.WORKFLOWS}/{_paths.RELAY_WORKFLOW}": render(
             "relay.yml",
             relay=_RELAY_NAME,
             mentions=_mentions("github.event.review.body", handles),
@@ -122,18 +147,27 @@ def _write_new(root: Path, files: dict[str, str]) -> None:
             else:
                 print(f"wrote  {path}")
     if copied:
-        print(f"wrote  {_COPIED_ACTION}/ ({copied} files: the bot itself)")
+        print(f"wrote  {_COPIED_ACTION}/ ({copied} files: Trunkwright itself)")
 
 
-def init(action: str | None) -> int:
-    if action is not None and not re.fullmatch(_ACTION_FORM, action, re.ASCII):
-        raise UsageError(f"--action must be OWNER/REPO/PATH@REF, not {action!r}")
+def init(given_action: str | None, lint: bool) -> int:
+    if given_action is not None and not re.fullmatch(
+        _ACTION_FORM, given_action, re.ASCII
+    ):
+        raise UsageError(f"--action must be OWNER/REPO/PATH@REF, not {given_action!r}")
     root, branch = _checkout.find_root(), _checkout.default_branch()
+    action = _choose_action(root, given_action)
+    # First, so that the lint workflow is found as CI like any other.
+    if lint:
+        _write_new(root, _lint_files(root, action, branch))
     workflows, problems = find_workflows(root)
     ci = [w for w in workflows if w.file not in _paths.OWN_WORKFLOWS]
     _write_new(
         root, _settings_files(root, ci, branch) | _workflow_files(root, action, ci)
     )
+    # Filling the gaps in an older copy would mix two releases.
+    if action == f"./{_COPIED_ACTION}" and not (root / _COPIED_ACTION).exists():
+        _write_new(root, _action_copy())
     for problem in problems:
         print(f"note: passed over {problem}")
     for workflow in ci:
@@ -142,5 +176,9 @@ def init(action: str | None) -> int:
                 f"note: a merge by GITHUB_TOKEN will not start {workflow.file}. Give it a"
                 " workflow_dispatch trigger and list it under trunk_workflows."
             )
+    if not (root / _LINTRUNNER).exists():
+        print(
+            "For Python, `trunkwright init --lint` adds the __all__ check, black, ruff and mypy."
+        )
     print(f"Read {_paths.RULES}, then commit these files to {branch}.")
     return 0

@@ -45,6 +45,6 @@ jobs:
       pull-requests: write # reply and label on pull requests
       statuses: read # read commit statuses
     steps:
-<<checkout>>      - uses: <<action>><<remark>>
+<<checkout>>      - uses: <<action>>
         with:
           token: ${{ secrets.TRUNKWRIGHT_TOKEN || github.token }}

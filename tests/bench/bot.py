@@ -1,23 +1,15 @@
 """Requests and time for each kind of event, against the sandbox. Run by scripts/bench."""
 
 import os
-import platform
 import statistics
 import sys
-import time
 
+from tests.bench.timing import print_machine, timed
 from tests.harness import Repository
-from tests.programs import call
 from tests.sandbox import Sandbox
 from tests.workloads import idle_pull_requests, sized_pull_request
 
 RUNS = 9
-
-
-def timed(*command, env=None):
-    start = time.perf_counter()
-    call(*command, env=env)
-    return time.perf_counter() - start
 
 
 class Bench(Repository):
@@ -95,9 +87,7 @@ def heading(text):
 
 
 if __name__ == "__main__":
-    print(
-        f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores"
-    )
+    print_machine()
     for size in (100, 1000):
         heading(f"{size:,} files, checks and comments")
         events(size)

@@ -1,0 +1,1 @@
+"""Benchmarks. Run by scripts/bench."""

@@ -1,0 +1,169 @@
+"""Decides what can safely be listed, and proves each edit by reading the result."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from trunkwright.api._dependents import Dependents
+from trunkwright.api._edits import Editor
+from trunkwright.api._findings import Finding
+from trunkwright.api._index import Index
+from trunkwright.api._listing import Listing
+from trunkwright.api._module import Module
+from trunkwright.api._project import Project
+from trunkwright.api._rules import check_module
+from trunkwright.api._source import Unreadable
+
+FIXABLE = ("unlisted", "missing-all")
+_UNSURE = "it might not exist at import"
+_NO_EDIT = "no safe edit of this file was found"
+
+
+@dataclass
+class Fix:
+    # None: the file stays as it is.
+    content: bytes | None = None
+    fixed: list[Finding] = field(default_factory=list)
+    # What is left to do by hand afterwards, each with the reason.
+    left: list[Finding] = field(default_factory=list)
+
+
+def _by_hand(finding: Finding, reason: str) -> Finding:
+    return replace(
+        finding, message=f"{finding.message} This is not fixed for you: {reason}."
+    )
+
+
+class Fixer:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._index = Index(project)
+        self._dependents = Dependents(self._index)
+
+    def _obstacle(self, module: Module, listing: Listing, name: str) -> str | None:
+        path = module.source.path
+        if not module.surely_has(name):
+            return _UNSURE
+        if name in listing.removed:
+            return "the module takes it off the list"
+        if module.acts_on_listing:
+            return "the module acts on each entry of `__all__`"
+        if other := self._dependents.would_shadow(path, name):
+            return f"a star import would replace `{name}` in {self._project.relative(other)}"
+        # A star import in a cycle sees the module as it is at one of its own imports.
+        bound = (module.bindings.get(listed) for listed in listing.entries)
+        ready = max((binding.line for binding in bound if binding), default=0)
+        ready = max(ready, *(site.lineno for site in listing.sites), 0)
+        is_late = any(
+            ready < line < module.bindings[name].line for line in module.import_lines
+        )
+        if is_late and self._dependents.star_importers(path):
+            return "a circular star import might come before its definition"
+        return None
+
+    def _proven(
+        self, module: Module, texts: Iterable[str], names: Sequence[str]
+    ) -> Module | None:
+        """The first text that lists just these names besides, in the same encoding."""
+        source = module.source
+        wanted = {*names, *(module.listing.entries if module.listing else ())}
+        for text in texts:
+            try:
+                text.encode(source.encoding)
+                edited = self._index.read(replace(source, text=text))
+            except (Unreadable, UnicodeError):
+                continue
+            entries = edited.listing.entries if edited.listing else {}
+            is_right = set(entries) == wanted and not edited.faults
+            is_clean = is_right and all(
+                entries[n].is_certain and not entries[n].repeated_at for n in names
+            )
+            if (
+                is_clean
+                and source.text.encode(source.encoding) == source.path.read_bytes()
+            ):
+                return edited
+        return None
+
+    def _extend(
+        self, module: Module, listing: Listing, findings: Sequence[Finding]
+    ) -> Fix:
+        fix, editor = Fix(), Editor(module.source)
+        borrower = self._dependents.borrower(module.source.path)
+        shared = (
+            borrower and f"{self._project.relative(borrower)} reuses this `__all__`"
+        )
+        for finding in findings:
+            if reason := self._obstacle(module, listing, finding.name) or shared:
+                fix.left.append(_by_hand(finding, reason))
+            else:
+                fix.fixed.append(finding)
+        if not (names := [finding.name for finding in fix.fixed]):
+            return fix
+
+        def texts() -> Iterable[str]:
+            yield editor.add_to_literals(listing.sites, names)
+            if listing.is_everywhere:
+                yield editor.add_statement(names)
+
+        if edited := self._proven(module, texts(), names):
+            return replace(
+                fix, content=edited.source.text.encode(edited.source.encoding)
+            )
+        return Fix(
+            left=[*fix.left, *(_by_hand(finding, _NO_EDIT) for finding in fix.fixed)]
+        )
+
+    def _create(self, module: Module, finding: Finding) -> Fix:
+        source, dependents = module.source, self._dependents
+        is_starred = bool(dependents.star_importers(source.path))
+        if is_starred and module.is_open:
+            reason = (
+                "it is star-imported, and has names that cannot be known by reading it"
+            )
+            return Fix(left=[_by_hand(finding, reason)])
+        names = []
+        for name, binding in module.bindings.items():
+            if name.startswith("_"):
+                continue
+            is_sure = module.surely_has(name)
+            if (
+                binding.is_offered
+                and is_sure
+                and not source.is_ignored("unlisted", binding.header)
+            ):
+                names.append(name)
+            elif is_starred and (
+                (binding.is_offered and not is_sure)
+                or dependents.needs(source.path, name)
+            ):
+                if not is_sure:
+                    reason = (
+                        f"a star import of it gives `{name}`, which might not exist"
+                    )
+                    return Fix(left=[_by_hand(finding, reason)])
+                names.append(name)
+        if not module.public_definitions.keys() & names:
+            return Fix(left=[_by_hand(finding, "they might not exist at import")])
+        edited = self._proven(module, [Editor(source).create(names, is_starred)], names)
+        if edited is None:
+            return Fix(left=[_by_hand(finding, _NO_EDIT)])
+        left = [
+            _by_hand(f, _UNSURE)
+            for f in check_module(self._index, edited)
+            if f.rule in FIXABLE
+        ]
+        return Fix(edited.source.text.encode(source.encoding), [finding], left)
+
+    def fix(self, path: Path, findings: Sequence[Finding]) -> Fix:
+        """The mended file, for these findings in it. Nothing is written."""
+        fixable = [finding for finding in findings if finding.rule in FIXABLE]
+        module = self._index.module(path) if fixable else None
+        if not isinstance(module, Module):
+            return Fix(left=list(findings))
+        if module.listing is None:
+            fix = self._create(module, fixable[0])
+        else:
+            fix = self._extend(module, module.listing, fixable)
+        fix.left += (finding for finding in findings if finding.rule not in FIXABLE)
+        return fix

@@ -1,0 +1,105 @@
+"""What is known of the value of an `__all__`."""
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+Literal = ast.List | ast.Tuple
+
+
+@dataclass(frozen=True)
+class Entry:
+    line: int
+    # It is listed whichever way the module's branches go.
+    is_certain: bool = True
+    # It is written in this file, not taken from another module's list.
+    is_own: bool = True
+    repeated_at: int | None = None
+
+
+@dataclass(frozen=True)
+class Gap:
+    """What is known of entries that are computed at import."""
+
+    prefix: str = ""
+    among: frozenset[str] | None = None
+    # They name instances of some class, which a plain `def` or `class` is not.
+    are_instances: bool = False
+
+    def may_hold(self, name: str, is_plain_definition: bool) -> bool:
+        is_among = self.among is None or name in self.among
+        is_ruled_out = self.are_instances and is_plain_definition
+        return name.startswith(self.prefix) and is_among and not is_ruled_out
+
+
+ANYTHING = frozenset({Gap()})
+
+
+@dataclass(frozen=True)
+class Listing:
+    entries: Mapping[str, Entry] = field(default_factory=dict)
+    gaps: frozenset[Gap] = frozenset()
+    # list or tuple; None where that is not known.
+    kind: type | None = None
+    # A name added to each of these literals is listed on every path.
+    sites: tuple[Literal, ...] = ()
+    removed: frozenset[str] = frozenset()
+    # The module has an `__all__` whichever way its branches go.
+    is_everywhere: bool = True
+
+    def may_list(self, name: str, is_plain_definition: bool = False) -> bool:
+        gaps = (gap.may_hold(name, is_plain_definition) for gap in self.gaps)
+        return name in self.entries or any(gaps)
+
+    def plus(self, *others: "Listing") -> "Listing":
+        entries = dict(self.entries)
+        for other in others:
+            for name, entry in other.entries.items():
+                first = entries.get(name)
+                if first and first.is_certain:
+                    is_repeat = entry.is_certain and (first.is_own or entry.is_own)
+                    entry = (
+                        replace(first, repeated_at=entry.line) if is_repeat else first
+                    )
+                entries[name] = entry
+        return replace(
+            self,
+            entries=entries,
+            gaps=self.gaps.union(*(other.gaps for other in others)),
+            sites=next((part.sites for part in (self, *others) if part.sites), ()),
+        )
+
+    def without(self, name: str) -> "Listing":
+        entries = dict(self.entries)
+        if (entry := entries.pop(name, None)) and entry.repeated_at:
+            entries[name] = replace(entry, repeated_at=None)
+        return replace(self, entries=entries, removed=self.removed | {name})
+
+    def with_each(self, **changes: bool | int | None) -> "Listing":
+        entries = {n: replace(e, **changes) for n, e in self.entries.items()}  # type: ignore[arg-type]
+        return replace(self, entries=entries)
+
+    def either(self, other: "Listing") -> "Listing":
+        """The value after a branch that gave this or the other."""
+        entries = {}
+        for name, entry in {**other.entries, **self.entries}.items():
+            pair = [side.entries.get(name) for side in (self, other)]
+            entries[name] = replace(
+                entry,
+                is_certain=all(e and e.is_certain for e in pair),
+                repeated_at=next(
+                    (e.repeated_at for e in pair if e and e.repeated_at), None
+                ),
+            )
+        sites = (*self.sites, *other.sites) if self.sites and other.sites else ()
+        return Listing(
+            entries,
+            self.gaps | other.gaps,
+            self.kind if self.kind is other.kind else None,
+            tuple(dict.fromkeys(sites)),
+            self.removed | other.removed,
+            self.is_everywhere and other.is_everywhere,
+        )
+
+
+UNKNOWN = Listing(gaps=ANYTHING)

@@ -1,0 +1,75 @@
+"""Chooses the files to check, and checks many of them on several cores."""
+
+import gc
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from trunkwright._errors import UsageError
+from trunkwright.api._findings import Finding
+from trunkwright.api._index import Index
+from trunkwright.api._layout import SUFFIXES, Layout, python_files
+from trunkwright.api._project import Project, Projects
+from trunkwright.api._rules import check_file
+
+# Below this many files for each, another process costs more than it saves.
+_FILES_PER_PROCESS = 150
+
+
+def named_paths(arguments: Sequence[str]) -> list[Path]:
+    here = Projects(Path.cwd()).of(Path.cwd())
+    paths = [Path(a) for a in arguments] or [here.root / p for p in here.paths]
+    for path in paths:
+        if not path.exists():
+            raise UsageError(f"{path} does not exist")
+        if not path.is_dir() and not (path.suffix in SUFFIXES and path.is_file()):
+            raise UsageError(f"{path} is neither a folder nor a .py or .pyi file")
+    return [path.resolve() for path in paths] or [Path.cwd()]
+
+
+def select(
+    named: Sequence[Path], cwd: Path, as_found: bool = False
+) -> dict[Project, list[Path]]:
+    """The public modules of each project.
+
+    With `as_found`, a file counts only if a run with no arguments would find it.
+    """
+    projects = Projects(cwd)
+    layouts: dict[Project, Layout] = {}
+    files: dict[Project, dict[Path, None]] = {}
+    for top in named:
+        files.setdefault(projects.of(top), {})
+        for path in python_files(top):
+            project = projects.of(path, top)
+            layout = layouts.get(project) or layouts.setdefault(
+                project, Layout(project)
+            )
+            starts = [top]
+            if as_found:
+                starts = [(project.root / p).resolve() for p in project.paths or ["."]]
+            if any(layout.is_api(path, s) for s in starts):
+                files.setdefault(project, {})[path] = None
+    return {project: list(paths) for project, paths in files.items()}
+
+
+def _check_share(project: Project, paths: Sequence[Path]) -> list[Finding]:
+    index = Index(project)
+    # Syntax trees hold no cycles, and looking for some takes a third of the time.
+    gc.disable()
+    try:
+        return [finding for path in paths for finding in check_file(index, path)]
+    finally:
+        gc.enable()
+
+
+def check(project: Project, paths: Sequence[Path]) -> list[Finding]:
+    count = min(os.cpu_count() or 1, len(paths) // _FILES_PER_PROCESS)
+    if count < 2:
+        findings = _check_share(project, paths)
+    else:
+        from concurrent.futures import ProcessPoolExecutor
+
+        with ProcessPoolExecutor(count) as pool:
+            shares = [paths[i::count] for i in range(count)]
+            findings = sum(pool.map(_check_share, [project] * count, shares), [])
+    return sorted(findings)

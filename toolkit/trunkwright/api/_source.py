@@ -1,0 +1,79 @@
+"""A Python file's text, and the comments in it that silence findings."""
+
+import ast
+import functools
+import io
+import re
+import tokenize
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+MAX_BYTES = 16 * 2**20
+_IGNORE = re.compile(
+    r"trunkwright:\s*ignore(?:\s*\[([^\]]*)\]|(?![\w\[-]))", re.IGNORECASE
+)
+
+
+class Unreadable(Exception):
+    def __init__(self, reason: str, line: int | None = None) -> None:
+        super().__init__(reason)
+        self.line = line or 1
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    # With its own line ends.
+    text: str
+    encoding: str
+
+    @staticmethod
+    def read(path: Path) -> "Source":
+        try:
+            if path.stat().st_size > MAX_BYTES:
+                raise Unreadable(f"it is larger than {MAX_BYTES // 2**20} MiB")
+            content = path.read_bytes()
+            encoding = tokenize.detect_encoding(io.BytesIO(content).readline)[0]
+            return Source(path, content.decode(encoding), encoding)
+        except (OSError, SyntaxError, ValueError, LookupError) as error:
+            raise Unreadable(str(error)) from None
+
+    def parse(self) -> ast.Module:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.parse(self.text)
+        except SyntaxError as error:
+            raise Unreadable(error.msg, error.lineno) from None
+        except ValueError as error:
+            raise Unreadable(str(error)) from None
+        except (RecursionError, MemoryError):
+            raise Unreadable("it is nested too deeply") from None
+
+    @functools.cached_property
+    def lines(self) -> list[str]:
+        """Split as Python does: str.splitlines would also break at a form feed."""
+        return io.StringIO(self.text, newline="").readlines()
+
+    @functools.cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(re.findall(r"\w+", self.text))
+
+    @functools.cached_property
+    def ignores(self) -> dict[int, set[str]]:
+        """The rules silenced on each line. An empty set is all of them."""
+        if "trunkwright:" not in self.text.lower():
+            return {}
+        tokens = tokenize.generate_tokens(io.StringIO(self.text, newline=None).readline)
+        return {
+            token.start[0]: set(re.findall(r"[\w-]+", (match[1] or "").lower()))
+            for token in tokens
+            if token.type == tokenize.COMMENT
+            and (match := _IGNORE.search(token.string))
+        }
+
+    def is_ignored(self, rule: str, lines: range | tuple[int, ...]) -> bool:
+        silenced = (self.ignores.get(line) for line in lines)
+        return any(
+            rules is not None and (not rules or rule in rules) for rules in silenced
+        )
