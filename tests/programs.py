@@ -31,8 +31,8 @@ def cached(name):
     return CACHE / name if (CACHE / name).exists() else unavailable(f".cache/{name}")
 
 
-def call(*command, cwd=None, env=None):
-    """The output of a command that must succeed."""
+def call(*command, cwd=None, env=None, status=0):
+    """The output of a command that must exit with `status`."""
     result = subprocess.run(
         command,
         cwd=cwd,
@@ -41,7 +41,7 @@ def call(*command, cwd=None, env=None):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
     )
-    assert result.returncode == 0, result.stdout
+    assert result.returncode == status, result.stdout
     return result.stdout.strip()
 
 

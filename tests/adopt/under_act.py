@@ -51,7 +51,7 @@ class Actions:
         assert main(["init", *init_arguments]) == 0
         commit_and_push(self.work, "Adopt the bot")
 
-    def fire(self, event, payload, workflow="trunkwright.yml"):
+    def fire(self, event, payload, workflow="trunkwright.yml", status=0):
         """Whether a runner started."""
         home, environment = self.directory, self.repo.environment
         write(home, {"event.json": json.dumps(payload)})
@@ -61,7 +61,7 @@ class Actions:
             "PIP_NO_INDEX": "1",
             "PIP_FIND_LINKS": cached("wheels"),
         }
-        output = call(
+        self.output = output = call(
             *(program("act"), event, "-e", home / "event.json"),
             *(
                 "-W",
@@ -86,8 +86,9 @@ class Actions:
             *("-s", f"GITHUB_TOKEN={token}"),
             *(f"--env={name}={value}" for name, value in environment.items()),
             cwd=self.work,
+            status=status,
             env={
-                "PATH": os.environ["PATH"],
+                "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
                 "HOME": str(home),
                 "ACT_DISABLE_VERSION_CHECK": "1",
                 "DOCKER_HOST": f"unix://{home}/none.sock",
@@ -145,3 +146,14 @@ def test_this_repositorys_own_set_up(sandbox, tmp_path, monkeypatch, event):
     pr = actions.repo.open_pr()
     pr.write("@bot merge")
     assert actions.fire(event, {"state": "success"}) and pr.merged
+
+
+def test_the_lint_workflow_annotates_a_pull_request(sandbox, tmp_path, monkeypatch):
+    actions = Actions(sandbox, tmp_path, monkeypatch, "--lint")
+    write(actions.work, {"greet.py": "__all__ = ()\n\n\ndef greet() -> None: ...\n"})
+    commit_and_push(actions.work, "Forget a name", "topic")
+    actions.fire("pull_request", {}, "trunkwright-lint.yml", status=1)
+    assert "::error file=greet.py,line=4,title=PYFMT unlisted::" in actions.output
+    assert main(["api", "--fix"]) == 0
+    commit_and_push(actions.work, "List it", "topic")
+    assert actions.fire("pull_request", {}, "trunkwright-lint.yml")

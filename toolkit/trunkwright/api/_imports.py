@@ -27,35 +27,45 @@ class Importer:
 
     def bind(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
         self.lines.append(node.lineno)
+        if isinstance(node, ast.ImportFrom):
+            return self._bind_from(node, scope)
         for alias in node.names:
-            if isinstance(node, ast.Import):
-                dotted = alias.name if alias.asname else alias.name.partition(".")[0]
-                name = alias.asname or dotted
-                origin = Origin(self._layout.locate(self._folder, 0, dotted))
-                stem = self._layout.locate(self._folder, 0, alias.name)
-                self._bind_submodule(stem, node.lineno, scope)
-                is_own_package = False
-            else:
-                stem = self._layout.locate(self._folder, node.level, node.module)
-                is_own_package = self._bind_submodule(stem, node.lineno, scope)
-                name, origin = alias.asname or alias.name, Origin(stem, alias.name)
-            if stem:
-                self.stems[stem] = None
+            self._bind_submodule(
+                self._layout.locate(self._folder, 0, alias.name), node.lineno, scope
+            )
+            dotted = alias.name if alias.asname else alias.name.partition(".")[0]
+            origin = Origin(self._layout.locate(self._folder, 0, dotted))
+            is_offered = alias.asname == alias.name
+            scope.names[alias.asname or dotted] = Binding(
+                Kind.IMPORT, alias.lineno, True, is_offered, origin
+            )
+
+    def _bind_from(self, node: ast.ImportFrom, scope: Scope) -> None:
+        stem = self._layout.locate(self._folder, node.level, node.module)
+        is_own_package = self._bind_submodule(stem, node.lineno, scope)
+        for alias in node.names:
+            name = alias.asname or alias.name
             if name == "*":
-                self._bind_star(origin.stem, node.lineno, scope)
+                self._bind_star(stem, node.lineno, scope)
             elif name == "__all__":
-                scope.listing = self._evaluator.listing_of(
-                    Origin(origin.stem), node.lineno
-                )
+                scope.listing = self._evaluator.listing_of(Origin(stem), node.lineno)
             else:
                 is_offered = is_own_package or alias.asname == alias.name
                 scope.names[name] = Binding(
-                    Kind.IMPORT, alias.lineno, True, is_offered, origin
+                    Kind.IMPORT,
+                    alias.lineno,
+                    True,
+                    is_offered,
+                    Origin(stem, alias.name),
                 )
+            if stem and not node.module:
+                self.stems[stem / alias.name] = None
 
     def _bind_submodule(self, stem: Path | None, line: int, scope: Scope) -> bool:
         """In a package, `from .a import b` binds `a` too. True if it is such an import."""
         package = self._folder
+        if stem:
+            self.stems[stem] = None
         if not (stem and self._is_package and is_within(stem, package)):
             return False
         for name in stem.parts[len(package.parts) :][:1]:

@@ -44,20 +44,31 @@ def _has_init(folder: Path) -> bool:
     return any((folder / f"__init__{suffix}").is_file() for suffix in SUFFIXES)
 
 
-def python_files(top: Path) -> Iterator[Path]:
-    """Every Python file at or under `top`, outside hidden folders and environments."""
-    if top.is_file() and top.suffix in SUFFIXES:
-        yield top
-    for folder, folders, files in os.walk(top):
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not name.startswith(".")
-            and name not in _NOT_THE_PROJECTS
-            and not os.path.exists(os.path.join(folder, name, "pyvenv.cfg"))
-        )
-        paths = (Path(folder, n) for n in sorted(files) if n.endswith(SUFFIXES))
-        yield from (path for path in paths if path.is_file() and not path.is_symlink())
+def python_files(top: Path, public_only: bool = False) -> Iterator[Path]:
+    """The Python files at or under `top`, outside hidden folders and environments."""
+    if not top.is_dir():
+        yield from [top] if top.is_file() and top.suffix in SUFFIXES else []
+        return
+    folders = [top]
+    while folders:
+        folder = folders.pop()
+        entries = {entry.name: entry for entry in os.scandir(folder)}
+        if "pyvenv.cfg" in entries and folder != top:
+            continue
+        skips_private = public_only and "__init__.py" in entries
+        for name, entry in sorted(entries.items()):
+            is_private = name.startswith("_") and not name.startswith("__init__.")
+            if name.startswith(".") or (skips_private and is_private):
+                continue
+            if entry.is_dir(follow_symlinks=False) and name not in _NOT_THE_PROJECTS:
+                folders.append(folder / name)
+            elif name.endswith(SUFFIXES) and entry.is_file(follow_symlinks=False):
+                yield folder / name
+
+
+def _is_distribution(folder: Path) -> bool:
+    has_build_file = any((folder / name).is_file() for name in BUILD_FILES)
+    return has_build_file and not _has_init(folder)
 
 
 def _declared_roots(folder: Path) -> set[Path]:
@@ -84,15 +95,12 @@ class Layout:
         self._configured = {(project.root / root).resolve() for root in project.roots}
         self.root_of = functools.cache(self._root_of)
         self._has_init = functools.cache(_has_init)
+        self._is_distribution = functools.cache(_is_distribution)
         self._declared_roots = functools.cache(_declared_roots)
         self._place_of = functools.cache(self._place)
         self._search_path = functools.cache(self._roots_seen_from)
         self.locate = functools.cache(self._locate)
         self.submodules = functools.cache(self._submodules)
-
-    def _is_distribution(self, folder: Path) -> bool:
-        has_build_file = any((folder / name).is_file() for name in BUILD_FILES)
-        return has_build_file and not self._has_init(folder)
 
     def _root_of(self, folder: Path) -> Path:
         """The folder that would be on sys.path, for the files in `folder`."""

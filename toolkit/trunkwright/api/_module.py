@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from trunkwright.api._listing import ANYTHING, Gap, Listing
 from trunkwright.api._source import Source
@@ -37,15 +38,15 @@ class Kind(enum.Enum):
     VALUE = "value"
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(NamedTuple):
     """A module of the project, as a path with no suffix, or a name in it."""
 
     stem: Path | None
     name: str | None = None
 
 
-@dataclass(frozen=True)
+# Never changed, but not frozen: that would triple the cost of making one.
+@dataclass(slots=True)
 class Binding:
     kind: Kind
     line: int

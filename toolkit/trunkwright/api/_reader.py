@@ -50,16 +50,21 @@ class _Reader:
         self.acts_on_listing = self.listing_escapes = self.hands_itself_over = False
         self.has_unrun_listing = False
         self._block_depth = 0
+        self._undone: list[tuple[dict[str, Binding | None], Listing | None]] = []
         # Most statements never mention `__all__`; these lines save walking them.
-        self._all_lines = [n for n, t in enumerate(source.lines, 1) if "__all__" in t]
+        self._all_lines = source.lines_with("__all__")
 
     def _mentions_all(self, node: ast.stmt | ast.expr) -> bool:
         index = bisect.bisect_left(self._all_lines, node.lineno)
         end = node.end_lineno or node.lineno
         return index < len(self._all_lines) and self._all_lines[index] <= end
 
+    def _reads_all(self, node: ast.stmt | ast.expr) -> bool:
+        return self._mentions_all(node) and "__all__" in ast.unparse(node)
+
     def run(self, statements: Iterable[ast.stmt], scope: Scope) -> Scope:
         for statement in statements:
+            self._remember_what_goes(statement, scope)
             match statement:
                 case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                     self._define(statement, scope)
@@ -77,23 +82,34 @@ class _Reader:
                     self._simple(statement, scope)
         return scope
 
+    def _remember_what_goes(self, statement: ast.stmt, scope: Scope) -> None:
+        """A handler may see a state that its `try` body had only for a while."""
+        if isinstance(statement, ast.Delete):
+            names = list(_targets(statement))
+            self._undone.append(({n: scope.names.get(n) for n in names}, scope.listing))
+            self._undone.append((dict.fromkeys(names), scope.listing))
+        elif isinstance(statement, ast.Raise):
+            self._undone.append((dict(scope.names.maps[0]), scope.listing))
+        elif self._mentions_all(statement):
+            self._undone.append(({}, scope.listing))
+
     def _note_helper(self, call: ast.expr, scope: Scope) -> None:
         function = call.func if isinstance(call, ast.Call) else call
         if origin := self.evaluator.origin(function, scope):
             self.helpers[origin] = None
+
+    def _header(self, node: _Definition) -> tuple[int, ...]:
+        start, first = min(n.lineno for n in (node, *node.decorator_list)), node.body[0]
+        # `): ...  # comment` puts the body on the header's last line.
+        is_inline = self.source.lines[first.lineno - 1][: first.col_offset].strip()
+        return tuple(range(start, first.lineno + bool(is_inline)))
 
     def _define(self, node: _Definition, scope: Scope) -> None:
         mentions = self._mentions_all(node)
         self.listing_escapes |= mentions and _mutations.may_change(node)
         for decorator in node.decorator_list:
             self._note_helper(decorator, scope)
-        start = min(part.lineno for part in (node, *node.decorator_list))
-        header = tuple(range(start, max(node.lineno + 1, node.body[0].lineno)))
-        # `): ...  # comment` puts the body on the header's last line.
-        if self.source.lines[node.body[0].lineno - 1][
-            : node.body[0].col_offset
-        ].strip():
-            header += (node.body[0].lineno,)
+        header = self._header(node) if self.source.ignores else ()
         earlier = scope.names.get(node.name)
         overloaded = earlier if earlier and earlier.is_definition else None
         kind = Kind.CLASS if isinstance(node, ast.ClassDef) else Kind.FUNCTION
@@ -117,19 +133,23 @@ class _Reader:
             if value is None:
                 branch = scope.branch()
                 # `if "a" not in __all__` guards against the repeat that it seems to make.
-                if branch.listing and self._mentions_all(clause.test):
+                if branch.listing and self._reads_all(clause.test):
                     branch.listing = branch.listing.with_each(is_certain=False)
                 outcomes.append(self.run(clause.body, branch))
             rest = clause.body if value else clause.orelse
         scope.join([*outcomes, self.run(rest, scope.branch())])
 
     def _attempt(self, node: ast.Try | ast.TryStar, scope: Scope) -> None:
+        outer, self._undone = self._undone, []
         whole = self.run(node.body, scope.branch())
+        undone, self._undone = self._undone, outer
+        outer += undone
         outcomes = []
         for handler in node.handlers:
             # The body may have stopped anywhere.
             branch = scope.branch()
-            branch.join([replace(whole, has_raised=False), scope.branch()])
+            stages = [Scope(scope.names.new_child(n), listing) for n, listing in undone]
+            branch.join([replace(whole, has_raised=False), scope.branch(), *stages])
             outcomes.append(self.run(handler.body, branch))
             if handler.name:
                 branch.names[handler.name] = None
@@ -155,9 +175,7 @@ class _Reader:
         else:
             target = getattr(node, "target", ast.Pass())
             blocks = [(target, node.body), (ast.Pass(), getattr(node, "orelse", []))]
-        self.acts_on_listing |= isinstance(node, ast.For) and self._mentions_all(
-            node.iter
-        )
+        self.acts_on_listing |= isinstance(node, ast.For) and self._reads_all(node.iter)
         outcomes = [scope.branch()]
         for target, body in blocks:
             self._bind_values(target, node.lineno, branch := scope.branch())
@@ -178,7 +196,7 @@ class _Reader:
         scope.join(outcomes)
 
     def _simple(self, node: ast.stmt, scope: Scope) -> None:
-        if self._mentions_all(node) and "__all__" in ast.unparse(node):
+        if self._reads_all(node):
             if _mutations.apply(node, self.evaluator, scope):
                 return
             if _mutations.may_change(node):

@@ -1,5 +1,6 @@
 """Chooses the files to check, and checks many of them on several cores."""
 
+import functools
 import gc
 import os
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from trunkwright.api._rules import check_file
 
 # Below this many files for each, another process costs more than it saves.
 _FILES_PER_PROCESS = 150
+_BATCH = 25
 
 
 def named_paths(arguments: Sequence[str]) -> list[Path]:
@@ -39,7 +41,7 @@ def select(
     files: dict[Project, dict[Path, None]] = {}
     for top in named:
         files.setdefault(projects.of(top), {})
-        for path in python_files(top):
+        for path in python_files(top, public_only=True):
             project = projects.of(path, top)
             layout = layouts.get(project) or layouts.setdefault(
                 project, Layout(project)
@@ -52,8 +54,7 @@ def select(
     return {project: list(paths) for project, paths in files.items()}
 
 
-def _check_share(project: Project, paths: Sequence[Path]) -> list[Finding]:
-    index = Index(project)
+def _check_files(index: Index, paths: Sequence[Path]) -> list[Finding]:
     # Syntax trees hold no cycles, and looking for some takes a third of the time.
     gc.disable()
     try:
@@ -62,14 +63,22 @@ def _check_share(project: Project, paths: Sequence[Path]) -> list[Finding]:
         gc.enable()
 
 
+# Filled in worker processes only, which end with the check.
+_workers_index = functools.cache(Index)
+
+
+def _check_in_worker(project: Project, paths: Sequence[Path]) -> list[Finding]:
+    return _check_files(_workers_index(project), paths)
+
+
 def check(project: Project, paths: Sequence[Path]) -> list[Finding]:
     count = min(os.cpu_count() or 1, len(paths) // _FILES_PER_PROCESS)
     if count < 2:
-        findings = _check_share(project, paths)
-    else:
-        from concurrent.futures import ProcessPoolExecutor
+        return sorted(_check_files(Index(project), paths))
+    from concurrent.futures import ProcessPoolExecutor
 
-        with ProcessPoolExecutor(count) as pool:
-            shares = [paths[i::count] for i in range(count)]
-            findings = sum(pool.map(_check_share, [project] * count, shares), [])
-    return sorted(findings)
+    # Neighbours import each other, so they go to the same worker.
+    batches = [paths[i : i + _BATCH] for i in range(0, len(paths), _BATCH)]
+    with ProcessPoolExecutor(count) as pool:
+        results = pool.map(functools.partial(_check_in_worker, project), batches)
+        return sorted(finding for findings in results for finding in findings)

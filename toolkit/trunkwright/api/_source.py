@@ -34,7 +34,9 @@ class Source:
             if path.stat().st_size > MAX_BYTES:
                 raise Unreadable(f"it is larger than {MAX_BYTES // 2**20} MiB")
             content = path.read_bytes()
-            encoding = tokenize.detect_encoding(io.BytesIO(content).readline)[0]
+            encoding = tokenize.detect_encoding(
+                iter(content.splitlines(keepends=True)).__next__
+            )[0]
             return Source(path, content.decode(encoding), encoding)
         except (OSError, SyntaxError, ValueError, LookupError) as error:
             raise Unreadable(str(error)) from None
@@ -55,6 +57,11 @@ class Source:
         """Split as Python does: str.splitlines would also break at a form feed."""
         return io.StringIO(self.text, newline="").readlines()
 
+    def lines_with(self, word: str) -> list[int]:
+        if word not in self.text:
+            return []
+        return [number for number, text in enumerate(self.lines, 1) if word in text]
+
     @functools.cached_property
     def words(self) -> frozenset[str]:
         return frozenset(re.findall(r"\w+", self.text))
@@ -62,7 +69,7 @@ class Source:
     @functools.cached_property
     def ignores(self) -> dict[int, set[str]]:
         """The rules silenced on each line. An empty set is all of them."""
-        if "trunkwright:" not in self.text.lower():
+        if not any(word in self.text for word in ("wright:", "WRIGHT:")):
             return {}
         tokens = tokenize.generate_tokens(io.StringIO(self.text, newline=None).readline)
         return {

@@ -1,0 +1,97 @@
+"""Through the real lintrunner, with the config that `init --lint` writes."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.programs import ROOT, program
+from trunkwright._cli import main
+
+UGLY = "__all__ = ['a']\ndef a( )->None: pass\ndef helper( )->None: pass\n"
+RIGHT = '__all__ = ["a", "helper"]\n\n\ndef a() -> None:\n    pass\n\n\ndef helper() -> None:\n    pass\n'
+
+
+@pytest.fixture
+def lintrunner(tree, tmp_path_factory):
+    def run(*arguments):
+        data = tmp_path_factory.getbasetemp() / "lintrunner"
+        command = [
+            program("lintrunner"),
+            "--data-path",
+            data,
+            "--output=json",
+            *arguments,
+        ]
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        variables = os.environ | {"PATH": path, "PIP_NO_INDEX": "1"}
+        result = subprocess.run(command, capture_output=True, text=True, env=variables)
+        lints = [
+            json.loads(line) for line in result.stdout.splitlines() if line[:1] == "{"
+        ]
+        assert result.returncode == bool(lints), result.stderr
+        return sorted(f"{lint['code']} {lint['name']}" for lint in lints)
+
+    main(["init", "--lint"])
+    tree.write({"pkg/__init__.py": "", ".gitignore": ".*_cache"}).commit()
+    return run
+
+
+@pytest.mark.parametrize("arguments", [["-a"], ["-a"], ["-a"], ["f"]])
+def test_one_run_leaves_200_files_that_need_both_fixes_right(
+    tree, lintrunner, arguments
+):
+    tree.write({f"pkg/m{i}.py": UGLY for i in range(200)}).commit()
+    tree.write({f"pkg/m{i}.py": UGLY + "\n" for i in range(200)})
+    assert lintrunner(*arguments) == []
+    assert {tree.read(f"pkg/m{i}.py").decode() for i in range(200)} == {RIGHT}
+
+
+def test_each_linter_reports_and_what_cannot_be_fixed_stays(tree, lintrunner):
+    assert lintrunner("init") == lintrunner("--all-files") == []
+    faulty = "import os\n" + UGLY + "__all__ += ['a']\nx: int = ''\n"
+    tree.write(
+        {"pkg/mod.py": faulty, "tests/test_a.py": "def test( ): pass\n"}
+    ).commit()
+    left = ["MYPY assignment", "PYFMT duplicate", "RUFF F401"]
+    found = lintrunner("--all-files")
+    assert {*left, "PYFMT format", "PYFMT unlisted"} <= set(found)
+    assert tree.read().decode() == faulty
+    assert set(left) <= set(lintrunner("-a", "--all-files"))
+    assert b'"helper"' in tree.read()
+    assert tree.read("tests/test_a.py") == b"def test():\n    pass\n"
+
+
+def test_blacks_settings_and_the_files_bytes_hold(tree, lintrunner):
+    def saved(text):
+        return text.replace("\n", "\r\n").encode("utf-8-sig")
+
+    config = (
+        "[tool.black]\nskip-string-normalization = true\nforce-exclude = '/pkg/_left'"
+    )
+    latin = f"# coding: latin-1\n# é\n{UGLY}".encode("latin-1")
+    files = {"pkg/mod.py": saved(UGLY), "pkg/_left.py": UGLY, "pkg/latin.py": latin}
+    tree.write(
+        files
+        | {"pyproject.toml": config, "pkg/_bad.py": "def f(:", "black.py": "1 / 0\n"}
+    ).commit()
+    assert lintrunner("f", "--all-files") == ["PYFMT black-failed", "PYFMT unlisted"]
+    assert tree.read() == saved(RIGHT.replace('"', "'"))
+    assert (tree.read("pkg/_left.py").decode(), tree.read("pkg/latin.py")) == (
+        UGLY,
+        latin,
+    )
+
+
+def test_this_repositorys_config_can_fail_in_each_linter(tree, lintrunner):
+    shutil.copytree(ROOT / "scripts", tree.root / "scripts")
+    for name in (".lintrunner.toml", "pyproject.toml"):
+        shutil.copy(ROOT / name, tree.root)
+    tree.write({"toolkit/trunkwright/new.py": "import os\ndef f(): ...\n"})
+    expected = {"MYPY no-untyped-def", "PYFMT missing-all", "RUFF F401"}
+    assert expected <= set(lintrunner("toolkit/trunkwright/new.py"))
+    assert lintrunner("init", "--dry-run") == []
