@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from trunkwright.api._layout import Layout, python_files, source_file, stem_of
-from trunkwright.api._module import Module, Origin
+from trunkwright.api._module import Binding, Module, Origin
 from trunkwright.api._project import Project
 from trunkwright.api._reader import read_module
 from trunkwright.api._source import MAX_BYTES, Source, Unreadable
@@ -26,6 +26,7 @@ class Index:
         self.layout = Layout(project)
         self._modules: dict[Path, Module | Unreadable] = {}
         self._reading: list[Path] = []
+        self._alone = functools.cache(self._read_alone)
         self.contents = functools.cache(_contents)
 
     def read(self, source: Source) -> Module:
@@ -53,12 +54,32 @@ class Index:
         module = self.module(path) if path and path not in self._reading else None
         return module if isinstance(module, Module) else None
 
+    def _read_alone(self, path: Path) -> Module | None:
+        try:
+            return read_module(Source.read(path), self.layout, lambda origin: None)
+        except Unreadable:
+            return None
+
+    def _lookup(self, stem: Path, name: str) -> Binding | None:
+        """One name of a module. Its star imports are followed only if need be."""
+        if (path := source_file(stem)) is None or path.suffix == ".pyi":
+            return None
+        module = self._modules.get(path) or self._alone(path)
+        if (
+            isinstance(module, Module)
+            and name not in module.bindings
+            and module.has_unknown_names
+        ):
+            module = self.module(path)
+        return module.bindings.get(name) if isinstance(module, Module) else None
+
     def may_register(self, helper: Origin) -> bool:
         """Whether a decorator or call might add to `__all__`, as `@public` does."""
         for _ in range(MAX_DEPTH):
-            module = self.follow(Origin(helper.stem))
-            binding = module.bindings.get(helper.name or "") if module else None
-            if binding is None or not (binding.origin or binding.is_definition):
+            binding = (
+                helper.stem and helper.name and self._lookup(helper.stem, helper.name)
+            )
+            if not binding or not (binding.origin or binding.is_definition):
                 break
             if binding.origin is None:
                 return binding.registers

@@ -18,6 +18,7 @@ _BESIDE_PACKAGES = re.compile(
     r"|(setup|noxfile|manage|tasks|fabfile|conf)\.py"
 )
 _ANYWHERE = re.compile(r"tests|(conftest|test_.*|.*_test)\.pyi?")
+_NEVER_FOLLOWED = {*sys.stdlib_module_names, "typing_extensions"}
 _SOURCE_FOLDERS = {"src", "lib", "libs", "python", "packages"}
 
 
@@ -179,7 +180,7 @@ class Layout:
         if level:
             base = folder.parts[: max(len(folder.parts) + 1 - level, 0)]
             return Path(*base, *parts) if base else None
-        if not parts or parts[0] in sys.stdlib_module_names:
+        if not parts or parts[0] in _NEVER_FOLLOWED:
             return None
         roots = self._search_path(self.root_of(folder))
         return next(

@@ -90,7 +90,7 @@ class Module:
 
     @functools.cached_property
     def _code(self) -> str:
-        return "".join(t for t in self.source.lines if not t.lstrip().startswith("#"))
+        return re.sub(r"\n[ \t]*#[^\r\n]*", "", "\n" + self.source.text)
 
     def _has_any(self, patterns: tuple[str, ...]) -> bool:
         return any(re.search(pattern, self._code) for pattern in patterns)

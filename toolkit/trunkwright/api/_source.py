@@ -3,6 +3,7 @@
 import ast
 import functools
 import io
+import itertools
 import re
 import tokenize
 import warnings
@@ -34,9 +35,8 @@ class Source:
             if path.stat().st_size > MAX_BYTES:
                 raise Unreadable(f"it is larger than {MAX_BYTES // 2**20} MiB")
             content = path.read_bytes()
-            encoding = tokenize.detect_encoding(
-                iter(content.splitlines(keepends=True)).__next__
-            )[0]
+            lines = (match[0] for match in re.finditer(rb"[^\r\n]*\r?\n?", content))
+            encoding = tokenize.detect_encoding(lines.__next__)[0]
             return Source(path, content.decode(encoding), encoding)
         except (OSError, SyntaxError, ValueError, LookupError) as error:
             raise Unreadable(str(error)) from None
@@ -58,9 +58,13 @@ class Source:
         return io.StringIO(self.text, newline="").readlines()
 
     def lines_with(self, word: str) -> list[int]:
-        if word not in self.text:
-            return []
-        return [number for number, text in enumerate(self.lines, 1) if word in text]
+        text = self.text
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        pieces = text.split(word)[:-1]
+        return [
+            n + 1 for n in itertools.accumulate(piece.count("\n") for piece in pieces)
+        ]
 
     @functools.cached_property
     def words(self) -> frozenset[str]:
