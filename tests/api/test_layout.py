@@ -125,3 +125,8 @@ def test_misuse(tree, config, arguments, message):
 
 def test_a_run_that_checks_nothing_says_so(tree):
     assert tree.findings() == [] and "nothing was checked" in tree.err
+
+
+def test_a_broken_pyproject_of_a_template_stops_nothing(tree):
+    tree.write({"template/pyproject.toml": "{{ name }}", "template/one.py": F})
+    assert modules(tree) == ["one"]

@@ -3,7 +3,7 @@
 import re
 
 from tests.sandbox.model import Refusal
-from tests.sandbox.rest import found
+from tests.sandbox.routing import found
 
 PATH = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-(?:upload|receive)-pack)")
 

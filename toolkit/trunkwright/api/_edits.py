@@ -18,6 +18,9 @@ _Insertion = tuple[int, str]
 def _imports(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         return False
+    match statement:
+        case ast.If(ast.Compare(ast.Name("__name__"))):
+            return False
     return any(isinstance(n, ast.Import | ast.ImportFrom) for n in ast.walk(statement))
 
 

@@ -90,9 +90,18 @@ def _only_reads(parent: ast.AST) -> bool:
     return isinstance(parent, (*readers, ast.FormattedValue))
 
 
+def _has_its_own(tree: ast.AST) -> bool:
+    """Whether it is a function or class in which `__all__` is a local name."""
+    if not isinstance(tree, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        return False
+    is_global = any(isinstance(node, ast.Global) for node in ast.walk(tree))
+    assignments = (s for s in tree.body if isinstance(s, ast.Assign))
+    return not is_global and any(_is_all(s.targets[0]) for s in assignments)
+
+
 def may_change(tree: ast.AST) -> bool:
     """Whether this code might change this module's `__all__`."""
-    for parent in ast.walk(tree):
+    for parent in () if _has_its_own(tree) else ast.walk(tree):
         for node in ast.iter_child_nodes(parent):
             if _is_all(node) and not _only_reads(parent):
                 return True

@@ -40,10 +40,14 @@ def pyproject_table(folder: Path, *keys: str) -> Any:
     file = folder / "pyproject.toml"
     if not file.is_file():
         return None
+    content = file.read_bytes()
+    # Templates and test data hold broken files, which matter only if they speak to us.
     try:
-        value: Any = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        value: Any = tomllib.loads(content.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
-        raise UsageError(f"{file}: not valid TOML in UTF-8: {error}") from None
+        if "trunkwright" in keys and b"trunkwright" in content.replace(b"\0", b""):
+            raise UsageError(f"{file}: not valid TOML in UTF-8: {error}") from None
+        return None
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
