@@ -96,11 +96,11 @@ def whole_tree(site, scratch):
     accuracy(modules, findings_in(torch))
     pairs = [
         (import_all(site, "torch", scratch)[1], timed(*API, torch, statuses=(1,)))
-        for _ in range(3)
+        for _ in range(7)
     ]
     importing, ours = map(statistics.median, zip(*pairs, strict=True))
     print(
-        f"Median of 3: importing {importing:.1f} s, the check {ours:.2f} s; {importing / ours:.1f} times faster"
+        f"Median of 7: importing {importing:.1f} s, the check {ours:.2f} s; {importing / ours:.1f} times faster"
     )
 
 

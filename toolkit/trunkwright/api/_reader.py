@@ -160,6 +160,13 @@ class _Reader:
         for name in _targets(target):
             scope.names[name] = Binding(Kind.VALUE, line, is_offered=False)
 
+    def _note_loop_values(self, loop: ast.For, body: Scope) -> None:
+        if isinstance(loop.target, ast.Name):
+            members = self.evaluator.members(loop.iter, body)
+            body.names[loop.target.id] = Binding(
+                Kind.VALUE, loop.lineno, is_offered=False, spelling=members
+            )
+
     def _block(
         self, node: ast.For | ast.While | ast.With | ast.Match, scope: Scope
     ) -> None:
@@ -179,15 +186,8 @@ class _Reader:
         outcomes = [scope.branch()]
         for target, body in blocks:
             self._bind_values(target, node.lineno, branch := scope.branch())
-            if (
-                isinstance(node, ast.For)
-                and isinstance(target, ast.Name)
-                and self._mentions_all(node)
-            ):
-                members = self.evaluator.members(node.iter, scope)
-                branch.names[target.id] = Binding(
-                    Kind.VALUE, node.lineno, is_offered=False, spelling=members
-                )
+            if isinstance(node, ast.For) and self._mentions_all(node):
+                self._note_loop_values(node, branch)
             self._block_depth += 1
             outcomes.append(self.run(body, branch))
             self._block_depth -= 1
@@ -222,9 +222,8 @@ class _Reader:
                 self.hands_itself_over |= is_given_name and not _PLUMBING.match(
                     last_name(call)
                 )
-            case _ if (
-                type(node).__name__ == "TypeAlias"
-            ):  # Python 3.12's `type X = ...`
+            # Python 3.12's `type X = ...`
+            case _ if type(node).__name__ == "TypeAlias":
                 self._assign(vars(node)["name"], None, scope)
 
     def _assign(self, target: ast.expr, value: ast.expr | None, scope: Scope) -> None:
