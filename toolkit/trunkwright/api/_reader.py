@@ -60,7 +60,10 @@ class _Reader:
         return index < len(self._all_lines) and self._all_lines[index] <= end
 
     def _reads_all(self, node: ast.stmt | ast.expr) -> bool:
-        return self._mentions_all(node) and "__all__" in ast.unparse(node)
+        """Truly, and not only in a comment or in a neighbour on its line."""
+        return self._mentions_all(node) and any(
+            "__all__" in vars(part).values() for part in ast.walk(node)
+        )
 
     def run(self, statements: Iterable[ast.stmt], scope: Scope) -> Scope:
         for statement in statements:

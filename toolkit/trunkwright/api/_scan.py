@@ -15,7 +15,7 @@ from trunkwright.api._rules import check_file
 
 # Below this many files for each, another process costs more than it saves.
 _FILES_PER_PROCESS = 150
-_BATCH = 25
+_BATCH = 10
 
 
 def named_paths(arguments: Sequence[str]) -> list[Path]:
@@ -55,12 +55,7 @@ def select(
 
 
 def _check_files(index: Index, paths: Sequence[Path]) -> list[Finding]:
-    # Syntax trees hold no cycles, and looking for some takes a third of the time.
-    gc.disable()
-    try:
-        return [finding for path in paths for finding in check_file(index, path)]
-    finally:
-        gc.enable()
+    return [finding for path in paths for finding in check_file(index, path)]
 
 
 # Filled in worker processes only, which end with the check.
@@ -79,6 +74,7 @@ def check(project: Project, paths: Sequence[Path]) -> list[Finding]:
 
     # Neighbours import each other, so they go to the same worker.
     batches = [paths[i : i + _BATCH] for i in range(0, len(paths), _BATCH)]
-    with ProcessPoolExecutor(count) as pool:
+    # Syntax trees hold no cycles, so looking for some is time lost.
+    with ProcessPoolExecutor(count, initializer=gc.disable) as pool:
         results = pool.map(functools.partial(_check_in_worker, project), batches)
         return sorted(finding for findings in results for finding in findings)
