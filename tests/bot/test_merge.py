@@ -267,3 +267,13 @@ def test_a_later_landing_in_one_run_is_judged_on_a_new_read(repo):
 def test_an_intent_survives_the_loss_of_its_label(waiting):
     waiting.labels.clear()
     assert waiting.sweep() == "" and waiting.is_waiting
+
+
+def test_a_later_intent_in_one_run_is_judged_on_a_new_read_too(repo, waiting):
+    second = repo.open_pr(checks=WAITING)
+    second.comment("@bot merge")
+    for pr in (waiting, second):
+        pr.set_check("test", "success")
+    repo.before(is_merge, lambda: second.review("REQUEST_CHANGES"))
+    assert "requested changes" in second.sweep()
+    assert waiting.merged and not second.merged
