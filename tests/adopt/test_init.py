@@ -167,3 +167,10 @@ def test_the_templates_pin_the_linters_that_this_repository_tests_with():
     )
     assert len(pins) == 5
     assert all(f'"{pin}"' in (ROOT / "pyproject.toml").read_text() for pin in pins)
+
+
+@pytest.mark.parametrize("action", ["example/tools@v1", "example/tools/merge@v1"])
+def test_a_second_init_adds_no_copy_whatever_the_action_is_called(checkout, action):
+    main(["init", "--action", action])
+    first = contents(checkout)
+    assert main(["init"]) == 0 and contents(checkout) == first

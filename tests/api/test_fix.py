@@ -293,3 +293,9 @@ def test_random_modules_against_what_python_does_with_them(tree):
             outcomes(source), outcomes(tree.read(f"{name}.py")), strict=True
         ):
             assert set(new["__all__"]) - set(old["__all__"]) <= set(new), source
+
+
+@pytest.mark.parametrize("gap", ["", "  ", "\t", " \\\n    "])
+def test_a_star_import_counts_however_it_is_spaced(tree, gap):
+    tree.write({"one.py": f"import os\n{F}", "_two.py": f"from one import{gap}*\nos"})
+    assert b'["f", "os"]' in fix(tree, "one.py")

@@ -57,12 +57,14 @@ def _action_copy() -> dict[str, str]:
 def _choose_action(root: Path, given: str | None) -> str:
     """The one given, the one that the bot's workflow already uses, or a local one."""
     workflow = (_checkout.read(root, _BOT_WORKFLOW) or b"").decode(errors="replace")
-    in_use = re.search(r"uses:\s*(\w\S*/bot@\S+)", workflow)
+    # The bot is the last step; any before it fetch its code or its token.
+    steps = re.findall(r"uses:\s*(\S+)", workflow)
+    in_use = steps[-1] if steps and re.fullmatch(_ACTION_FORM, steps[-1]) else None
     is_own = all(
         (root / path).is_dir() for path in (_OWN_ACTION, "toolkit/trunkwright")
     )
     local = f"./{_OWN_ACTION if is_own else _COPIED_ACTION}"
-    return given or (in_use[1] if in_use else local)
+    return given or in_use or local
 
 
 def _uses(action: str) -> str:

@@ -15,7 +15,9 @@ from trunkwright.api._index import Index
 from trunkwright.api._layout import stem_of
 from trunkwright.api._module import Module, Origin
 
-_STAR = re.compile(rb"\bfrom[ \t]*(\.*)[ \t]*([\w.]*?)[ \t]*\bimport[\s\\]*\*")
+# It starts with a literal, so it rules most files out quickly.
+_STAR_END = rb"import[\s\\]*\*"
+_STAR = re.compile(rb"\bfrom[ \t]*(\.*)[ \t]*([\w.]*?)[ \t]*\b" + _STAR_END)
 _FROM = (
     r"from\s+(?:\.+|[\w.]*\b{module})\s+import\s+(?:\([^)]*|(?:.*\\\r?\n)*.*)\b{name}\b"
 )
@@ -37,7 +39,7 @@ class Dependents:
         found: dict[Path, dict[Path, int]] = defaultdict(dict)
         by_name = defaultdict(list)
         for path, content in self._contents.items():
-            if b"import *" not in content and b"import*" not in content:
+            if not re.search(_STAR_END, content):
                 continue
             for match in _STAR.finditer(content):
                 line = content.count(b"\n", 0, match.start()) + 1
