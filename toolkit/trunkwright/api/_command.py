@@ -146,7 +146,7 @@ def api(options: argparse.Namespace) -> int:
         _print(map(_lintrunner.report, findings))
     else:
         fixes = {p: f for pair in results.items() for p, f in _fixes(*pair).items()}
-        files = [file for top in named for file in python_files(top)]
-        _print(_lintrunner.messages(fixes, files if options.black else ()))
+        tops = named if options.black else []
+        _print(_lintrunner.messages(fixes, [f for t in tops for f in python_files(t)]))
     # lintrunner discards the messages of a linter that exits with anything else.
     return 0

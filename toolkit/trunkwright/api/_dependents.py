@@ -27,7 +27,9 @@ _OWN_IMPORT = r"(?:import|from\s+\S+\s+import)\s[^#]*(?<![\w.]){name}\s*(?:,|#|$
 class Dependents:
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._reaching_into = functools.cache(self._texts_near)
+        # The fixer asks about each name of a module in turn.
+        self.star_importers = functools.cache(self._star_importers)
+        self._texts_near = functools.cache(self._read_texts_near)
 
     @property
     def _contents(self) -> dict[Path, bytes]:
@@ -58,7 +60,7 @@ class Dependents:
             )
         return found
 
-    def star_importers(self, path: Path) -> dict[Path, int]:
+    def _star_importers(self, path: Path) -> dict[Path, int]:
         """Directly, or through other star imports."""
         importers: dict[Path, int] = {}
         queue = [path]
@@ -71,7 +73,7 @@ class Dependents:
                     queue.append(importer)
         return importers
 
-    def _texts_near(self, module: str) -> list[str]:
+    def _read_texts_near(self, module: str) -> list[str]:
         word = module.encode()
         contents = self._contents.items()
         return [
@@ -89,7 +91,7 @@ class Dependents:
         alias = re.compile(rf"\b{module}\s+as\s+(\w+)")
         return any(
             use.search(text) or any(f"{a}.{name}" in text for a in alias.findall(text))
-            for text in self._reaching_into(stem_of(path).name)
+            for text in self._texts_near(stem_of(path).name)
             if name in text
         )
 

@@ -34,13 +34,22 @@ def _by_hand(finding: Finding, reason: str) -> Finding:
     )
 
 
+def _ready_line(module: Module, listing: Listing) -> int:
+    """From this line on, a star import of the half-run module works."""
+    bindings = filter(None, map(module.bindings.get, listing.entries))
+    lines = [*(b.line for b in bindings), *(site.lineno for site in listing.sites)]
+    return max(lines, default=0)
+
+
 class Fixer:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._index = Index(project)
         self._dependents = Dependents(self._index)
 
-    def _obstacle(self, module: Module, listing: Listing, name: str) -> str | None:
+    def _obstacle(
+        self, module: Module, listing: Listing, ready: int, name: str
+    ) -> str | None:
         path = module.source.path
         if not module.surely_has(name):
             return _UNSURE
@@ -51,9 +60,6 @@ class Fixer:
         if other := self._dependents.would_shadow(path, name):
             return f"a star import would replace `{name}` in {self._project.relative(other)}"
         # A star import in a cycle sees the module as it is at one of its own imports.
-        bound = (module.bindings.get(listed) for listed in listing.entries)
-        ready = max((binding.line for binding in bound if binding), default=0)
-        ready = max(ready, *(site.lineno for site in listing.sites), 0)
         is_late = any(
             ready < line < module.bindings[name].line for line in module.import_lines
         )
@@ -93,8 +99,9 @@ class Fixer:
         shared = (
             borrower and f"{self._project.relative(borrower)} reuses this `__all__`"
         )
+        ready = _ready_line(module, listing)
         for finding in findings:
-            if reason := self._obstacle(module, listing, finding.name) or shared:
+            if reason := self._obstacle(module, listing, ready, finding.name) or shared:
                 fix.left.append(_by_hand(finding, reason))
             else:
                 fix.fixed.append(finding)

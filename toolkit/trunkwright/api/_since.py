@@ -84,11 +84,11 @@ def _compare(old: _Modules, new: _Modules, ref: str) -> Iterator[Finding]:
         )
         if isinstance(after, Unreadable):
             yield unreadable(path, dotted, after)
-        for name in _public_names(before):
+        known = _public_names(before)
+        for name in known:
             if not _may_be_public(after, name):
                 message = f"`{dotted}.{name}` was public at {ref} and is not now."
                 yield Finding(path, 1, dotted, name, "removed", message)
-        known = _public_names(before)
         is_vague = isinstance(before, Module) and before.listing and before.listing.gaps
         for name, line in _public_names(after).items():
             if name not in known and not (is_vague and _may_be_public(before, name)):

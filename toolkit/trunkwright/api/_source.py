@@ -83,7 +83,7 @@ class Source:
             and (match := _IGNORE.search(token.string))
         }
 
-    def is_ignored(self, rule: str, lines: range | tuple[int, ...]) -> bool:
+    def is_ignored(self, rule: str, lines: tuple[int, ...]) -> bool:
         silenced = (self.ignores.get(line) for line in lines)
         return any(
             rules is not None and (not rules or rule in rules) for rules in silenced
