@@ -47,6 +47,12 @@ class Thread:
             self.repo.token(by), self.repo.state, self.issue, comment
         )
 
+    def label(self, *names, by="maintainer"):
+        self.hub.add_labels(self.repo.token(by), self.repo.state, self.issue, names)
+
+    def unlabel(self, name, by="maintainer"):
+        self.hub.remove_label(self.repo.token(by), self.repo.state, self.issue, name)
+
     def close(self):
         self.hub.set_open(
             self.repo.token("maintainer"), self.repo.state, self.issue, False
@@ -114,8 +120,8 @@ class PullRequest(Thread):
     def approve(self, by="maintainer"):
         return self.review("APPROVE", by)
 
-    def status(self, context, state):
-        token = self.repo.token("maintainer")
+    def status(self, context, state, by="maintainer"):
+        token = self.repo.token(by)
         self.hub.post_status(token, self.repo.state, self.head, context, state)
 
     def start_workflow(self, name="CI", jobs=None, **fields):
@@ -275,6 +281,11 @@ class Repository:
     def sweep(self):
         self.hub.events.clear()
         assert self.run("schedule") == 0
+
+    def dispatched(self, file):
+        """The inputs of each run of the workflow that was dispatched."""
+        runs = (s for s in self.state.suites if s.event == "workflow_dispatch")
+        return [run.inputs for run in runs if run.file == file]
 
     def requests_of(self, action):
         """The API requests that `action` causes; git's are not rate-limited."""

@@ -5,7 +5,7 @@ name: trunkwright relay
 
 on:
   pull_request:
-    types: [synchronize, edited, converted_to_draft, closed]
+    types: [opened, reopened, synchronize, edited, labeled, unlabeled, converted_to_draft, closed]
   pull_request_review:
     types: [submitted, edited, dismissed]
 
@@ -15,7 +15,8 @@ jobs:
   relay:
     name: relay
     if: >-
-      contains(github.event.pull_request.labels.*.name, 'merge pending')
+      github.event_name == 'pull_request'
+      || contains(github.event.pull_request.labels.*.name, 'merge pending')
       || contains(github.event.review.body, '@bot')
     runs-on: ubuntu-latest
     timeout-minutes: 5

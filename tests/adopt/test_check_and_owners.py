@@ -1,5 +1,6 @@
 import pytest
 
+from tests.bot.test_flows import WORKFLOW
 from tests.programs import git, write
 from trunkwright._cli import main
 
@@ -61,3 +62,20 @@ def test_owners_reads_paths_from_where_it_is_run(checkout, monkeypatch, capsys):
     monkeypatch.chdir("docs")
     assert main(["owners", "a.md"]) == 0 and "Docs" in capsys.readouterr().out
     assert main(["owners", "../../a.md"]) == 2 and "outside" in capsys.readouterr().err
+
+
+def test_check_holds_a_flows_workflow_to_its_contract(checkout, capsys):
+    path = ".github/workflows/cuda.yml"
+    write(
+        checkout, {".github/trunkwright.yml": "ciflow: {a: cuda.yml}", path: WORKFLOW}
+    )
+    assert main(["init"]) == 0 and main(["check"]) == 0
+    assert "warning" not in capsys.readouterr().out
+    for part, warning in [
+        ("pull_request:", "takes the inputs"),
+        ("run-name", "in its run-name"),
+        ("trunkwright.yml", "wakes the bot"),
+        ("CUDA", "add 'other' here"),
+    ]:
+        write(checkout, {path: WORKFLOW.replace(part, "other" + ":" * (":" in part))})
+        assert main(["check"]) == 0 and warning in capsys.readouterr().out

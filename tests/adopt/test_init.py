@@ -137,11 +137,15 @@ def test_actionlint_and_zizmor_pass_this_repository():
 
 
 def test_this_repository_runs_what_init_writes(checkout):
-    ci, source = ".github/workflows/ci.yml", "../../../toolkit"
+    source = "../../../toolkit"
     files = {
+        path: text.decode()
+        for path, text in contents(ROOT).items()
+        if not path.startswith(".github/workflows/trunkwright")
+    }
+    files |= {
         ".github/actions/bot/action.yml": render("action.yml", source=source),
         ".github/actions/lint/action.yml": render("lint-action.yml", source=source),
-        ci: (ROOT / ci).read_text(),
     }
     write(checkout, files)
     (checkout / "toolkit/trunkwright").mkdir(parents=True)

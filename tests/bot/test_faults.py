@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.bot.test_flows import WORKFLOW
 from tests.sandbox.server import Fault
 from trunkwright.bot._records import read_record
 
@@ -16,7 +17,8 @@ pytestmark = pytest.mark.usefixtures("trunk_ci")
 @pytest.fixture
 def trunk_ci(repo):
     repo.commit({".github/workflows/ci.yml": "on: workflow_dispatch\n"})
-    repo.configure("trunk_workflows: [ci.yml]")
+    repo.commit({".github/workflows/cuda.yml": WORKFLOW})
+    repo.configure("trunk_workflows: [ci.yml]\nciflow: {cuda: cuda.yml}")
 
 
 def landings(repo, pr):
@@ -24,7 +26,7 @@ def landings(repo, pr):
 
 
 def dispatch_count(repo):
-    return sum(suite.event == "workflow_dispatch" for suite in repo.state.suites)
+    return len(repo.dispatched("ci.yml"))
 
 
 def assert_each_command_has_one_answer(pr):
@@ -114,6 +116,14 @@ def merge_with_rebase(repo):
     assert_landed_once(repo, pr)
 
 
+def ci_on_demand(repo):
+    pr = repo.open_pr(by="stranger")
+    pr.label("ciflow/cuda")
+    yield pr
+    runs = [run for run in repo.dispatched("cuda.yml") if run["sha"] == pr.head]
+    assert len(runs) == 1 and sum("Started" in reply for reply in pr.replies) == 1
+
+
 SCENARIOS = [
     *(merge_at_once, merge_that_waits, landing_after_a_wait, red_after_a_wait),
     *(unapproved_patch, rebase, merge_with_rebase),
@@ -151,7 +161,7 @@ def fail_request(repo, position, fault, lasting):
     return hit
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS)
+@pytest.mark.parametrize("scenario", [*SCENARIOS, ci_on_demand])
 @pytest.mark.parametrize(
     "fault, lasting",
     [

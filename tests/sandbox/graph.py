@@ -161,6 +161,8 @@ class _Graph:
         node = {"__typename": kind, "createdAt": stamp(at)}
         if kind == "CommentDeletedEvent":
             node["actor"], node["deletedCommentAuthor"] = map(_actor, details)
+        if kind in ("LabeledEvent", "UnlabeledEvent"):
+            node["actor"], node["label"] = _actor(details[0]), _named(details[1])
         if kind == "HeadRefForcePushedEvent":
             node["beforeCommit"], node["afterCommit"] = map(self.commit, details)
         return node

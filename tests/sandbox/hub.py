@@ -1,6 +1,8 @@
 """What can happen on the sandbox's GitHub, and the rules that it happens by."""
 
 import itertools
+import json
+import re
 import secrets
 
 from tests.sandbox.model import (
@@ -259,17 +261,28 @@ class Hub:
         return repo.label(name)
 
     def add_labels(self, token, repo, issue, names):
-        self.require_write(token, repo)
-        labels = (self.create_label(repo, name) for name in names)
-        issue.labels = list(dict.fromkeys([*issue.labels, *labels]))
-        self.touch(issue)
+        self._require_triage(token, repo)
+        for name in names:
+            if (label := self.create_label(repo, name)) not in issue.labels:
+                issue.labels.append(label)
+                self._note_labelling(token, issue, "LabeledEvent", label)
+
+    def _note_labelling(self, token, issue, kind, label):
+        at = self.touch(issue)
+        if isinstance(issue, Pull):
+            issue.timeline.append((kind, at, (token.account, label)))
+            self.emit(token, "workflow_run")
+
+    def _require_triage(self, token, repo):
+        if repo.role(token.account) != "triage":
+            self.require_write(token, repo)
 
     def remove_label(self, token, repo, issue, name):
-        self.require_write(token, repo)
+        self._require_triage(token, repo)
         if repo.label(name) not in issue.labels:
             raise Refusal(404, "Label does not exist")
         issue.labels.remove(repo.label(name))
-        self.touch(issue)
+        self._note_labelling(token, issue, "UnlabeledEvent", repo.label(name))
 
     # Checks
 
@@ -308,7 +321,7 @@ class Hub:
             self.emit(None, "workflow_run" if suite.workflow else "check_suite")
         return job
 
-    def dispatch(self, token, repo, file, branch):
+    def dispatch(self, token, repo, file, branch, inputs):
         self.require_write(token, repo)
         sha = repo.branches.get(branch)
         entry = sha and repo.store.entry(f"{sha}:.github/workflows/{file}")
@@ -316,8 +329,16 @@ class Hub:
             raise Refusal(404, "Not Found")
         if b"workflow_dispatch" not in entry[2]:
             raise Refusal(422, "Workflow does not have 'workflow_dispatch' trigger")
-        self.start_suite(
+        text = entry[2].decode()
+        if unknown := [name for name in inputs if f"{name}:" not in text]:
+            raise Refusal(422, f"Unexpected inputs provided: {json.dumps(unknown)}")
+        suite = self.start_suite(
             repo, sha, file, file=file, event="workflow_dispatch", branch=branch
+        )
+        name = "".join(re.findall("^run-name: (.*)", text, re.MULTILINE))
+        suite.inputs = inputs
+        suite.title = re.sub(
+            r"\${{ inputs.(\w+) }}", lambda m: inputs.get(m[1], ""), name
         )
 
     # Merging

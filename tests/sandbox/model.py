@@ -143,6 +143,8 @@ class Suite:
     status: str = "queued"
     conclusion: str = None
     jobs: list = field(default_factory=list)
+    title: str = None
+    inputs: dict = field(default_factory=dict)
 
 
 @dataclass

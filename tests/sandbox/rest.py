@@ -396,7 +396,8 @@ def _(call):
 
 @route("POST", REPO + "/actions/workflows/{workflow_id}/dispatches", 204)
 def _(call):
-    call.hub.dispatch(call.token, call.repo, call.path["workflow_id"], call.body["ref"])
+    file, inputs = call.path["workflow_id"], call.body.get("inputs", {})
+    call.hub.dispatch(call.token, call.repo, file, call.body["ref"], inputs)
 
 
 @route("GET", REPO + "/actions/workflows/{workflow_id}/runs")

@@ -359,7 +359,7 @@ class Shapes:
             | {
                 "url": url,
                 "name": suite.workflow,
-                "display_title": suite.workflow,
+                "display_title": suite.title or suite.workflow,
                 "path": f".github/workflows/{suite.file}",
                 "workflow_id": 1,
                 "run_number": suite.id,

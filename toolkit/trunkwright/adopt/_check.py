@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from trunkwright import _checkout, _paths
-from trunkwright.adopt._workflows import find_workflows, name_pattern
+from trunkwright.adopt._workflows import Workflow, find_workflows, name_pattern
 from trunkwright.settings._config import Config, read_config
 from trunkwright.settings._document import Problem
 from trunkwright.settings._rules import read_rules
@@ -16,6 +16,17 @@ def _warning(root: Path, path: str, near: str, message: str) -> Problem:
     return Problem(path, line, f"warning: {message}")
 
 
+def _flow_faults(root: Path, workflow: Workflow | None) -> Iterator[str]:
+    if workflow is None or not workflow.takes("sha", "pull_request"):
+        yield "is not a workflow that takes the inputs sha and pull_request"
+        return
+    if "inputs.sha" not in workflow.run_name:
+        yield "needs ${{ inputs.sha }} in its run-name, or a crash may start it twice"
+    text = (root / _paths.WORKFLOWS / workflow.file).read_bytes()
+    if _paths.BOT_WORKFLOW.encode() not in text:
+        yield f"should end by dispatching {_paths.BOT_WORKFLOW}, which wakes the bot"
+
+
 def _warnings(root: Path, config: Config) -> Iterator[Problem]:
     """Gaps that delay the bot until its next sweep, or leave trunk untested."""
     workflows = {workflow.file: workflow for workflow in find_workflows(root)[0]}
@@ -23,6 +34,9 @@ def _warnings(root: Path, config: Config) -> Iterator[Problem]:
         if file not in workflows or not workflows[file].can_be_dispatched:
             message = f"{file} is not a workflow that can be dispatched without inputs"
             yield _warning(root, _paths.CONFIG, file, message)
+    for file in (flow.workflow for flow in config.ciflow):
+        for fault in _flow_faults(root, workflows.get(file)):
+            yield _warning(root, _paths.CONFIG, file, f"{file} {fault}")
     for file in sorted(_paths.OWN_WORKFLOWS & workflows.keys()):
         path = f"{_paths.WORKFLOWS}/{file}"
         text = (root / path).read_bytes().lower()
@@ -34,7 +48,7 @@ def _warnings(root: Path, config: Config) -> Iterator[Problem]:
         path = f"{_paths.WORKFLOWS}/{bot.file}"
         for workflow in workflows.values():
             pattern = name_pattern(workflow.name)
-            if workflow.can_check_pull_requests and pattern not in bot.followed:
+            if workflow.can_check_pull_requests(config) and pattern not in bot.followed:
                 message = f"add '{pattern}' here, so that its end wakes the bot"
                 yield _warning(root, path, "workflows:", message)
 

@@ -94,8 +94,9 @@ def _workflow_files(root: Path, action: str, ci: list[Workflow]) -> dict[str, st
     folders = action.removeprefix("./")
     folders += f"\n{' ' * 12}toolkit" if folders == _OWN_ACTION else ""
     checkout = render("checkout-step.yml", folders=folders)
-    handles = read_config(_checkout.read(root, _paths.CONFIG))[0].handles
-    names = [_RELAY_NAME, *(w.name for w in ci if w.can_check_pull_requests)]
+    config = read_config(_checkout.read(root, _paths.CONFIG))[0]
+    handles = config.handles
+    names = [_RELAY_NAME, *(w.name for w in ci if w.can_check_pull_requests(config))]
     return {
         _BOT_WORKFLOW: render(
             "bot.yml",

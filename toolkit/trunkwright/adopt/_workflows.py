@@ -8,6 +8,7 @@ from pathlib import Path
 import yaml
 
 from trunkwright import _paths
+from trunkwright.settings._config import Config
 from trunkwright.settings._document import Document, Problem
 
 _PULL_EVENTS = ("pull_request", "pull_request_target")
@@ -27,25 +28,32 @@ def _strings(node: yaml.Node | None) -> list[str]:
 class Workflow:
     file: str
     name: str
+    run_name: str
     triggers: dict[str, dict[str, yaml.Node]]
 
-    @property
-    def can_check_pull_requests(self) -> bool:
-        return any(event in self.triggers for event in (*_PULL_EVENTS, "push"))
+    def can_check_pull_requests(self, config: Config) -> bool:
+        is_flow = any(flow.workflow == self.file for flow in config.ciflow)
+        return is_flow or any(e in self.triggers for e in (*_PULL_EVENTS, "push"))
 
     @property
     def followed(self) -> list[str]:
         """The name patterns of the workflows whose end starts this one."""
         return _strings(self.triggers.get("workflow_run", {}).get("workflows"))
 
+    def takes(self, *given: str) -> bool:
+        """Whether it can be dispatched with just these inputs."""
+        dispatch = self.triggers.get("workflow_dispatch")
+        inputs = _fields((dispatch or {}).get("inputs"))
+        others = (_fields(spec) for name, spec in inputs.items() if name not in given)
+        is_short = any(
+            _strings(spec.get("required")) == ["true"] and "default" not in spec
+            for spec in others
+        )
+        return dispatch is not None and inputs.keys() >= set(given) and not is_short
+
     @property
     def can_be_dispatched(self) -> bool:
-        dispatch = self.triggers.get("workflow_dispatch")
-        inputs = map(_fields, _fields((dispatch or {}).get("inputs")).values())
-        return dispatch is not None and not any(
-            _strings(spec.get("required")) == ["true"] and "default" not in spec
-            for spec in inputs
-        )
+        return self.takes()
 
     def always_runs_on(self, event: str, branch: str) -> bool:
         """Whether every such event on the branch starts it, whatever files changed."""
@@ -85,5 +93,6 @@ def find_workflows(root: Path) -> tuple[list[Workflow], list[Problem]]:
         triggers |= {event: {} for event in _strings(top.get("on"))}
         # GitHub names a nameless workflow by its path.
         name = next(iter(_strings(top.get("name"))), path)
-        workflows.append(Workflow(file.name, name, triggers))
+        run_name = "".join(_strings(top.get("run-name")))
+        workflows.append(Workflow(file.name, name, run_name, triggers))
     return workflows, problems

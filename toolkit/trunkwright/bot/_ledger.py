@@ -52,12 +52,12 @@ class Ledger:
         self._tamperings = [
             deletion.at
             for deletion in deletions
-            if self._is_bot(deletion.author) and not self._is_bot(deletion.actor)
+            if self.is_bot(deletion.author) and not self.is_bot(deletion.actor)
         ]
         replies = []
         for comment in comments:
-            is_bots = self._is_bot(comment.author)
-            if is_bots and comment.edited_at and not self._is_bot(comment.editor):
+            is_bots = self.is_bot(comment.author)
+            if is_bots and comment.edited_at and not self.is_bot(comment.editor):
                 self._tamperings.append(comment.edited_at)
             if is_bots and (record := read_record(comment.body)):
                 replies.append(Reply(comment, record))
@@ -66,8 +66,9 @@ class Ledger:
         self.replies: list[Reply] = []
         self.duplicates: list[Comment] = []
         self._sort_out(replies)
+        self.deeds = {deed for reply in self.replies for deed in reply.record.deeds}
 
-    def _is_bot(self, login: str | None) -> bool:
+    def is_bot(self, login: str | None) -> bool:
         return any(same_login(login, account) for account in self._accounts)
 
     def _sort_out(self, replies: list[Reply]) -> None:
@@ -76,7 +77,8 @@ class Ledger:
         repeats = set()
         for reply in sorted(replies, key=lambda reply: not reply.record.landed):
             comment, record = reply.comment, reply.record
-            claims = record.answers or ((f"end {record.ends}",) if record.ends else ())
+            ends = (f"end {record.ends}",) if record.ends else ()
+            claims = record.answers or ends or record.deeds
             if claims and all(claim in claimed for claim in claims):
                 repeats.add(comment.url)
                 if abs(comment.created_at - claimed[claims[0]]) < _OVERLAP:
@@ -96,6 +98,9 @@ class Ledger:
         for position, line in enumerate(lines, 1):
             key = comment.key if position == 1 else f"{comment.key}/{position}"
             yield Order(key, comment, comment.author, parse(line))
+
+    def orders(self) -> Iterator[Order]:
+        return (order for comment in self._others for order in self._orders(comment))
 
     def unanswered(self, since: datetime) -> Iterator[Order]:
         answered = {key for reply in self.replies for key in reply.record.answers}

@@ -42,3 +42,15 @@ def command_lines(body: str, handles: tuple[str, ...]) -> tuple[str, ...]:
         return ()
     spoken = {int(n) for text in _prose("\n".join(lines)) for n in _FLAG.findall(text)}
     return tuple(dict.fromkeys(text for n, text in typed.items() if n in spoken))
+
+
+def _folded(text: str) -> str:
+    return " ".join(_INVISIBLE.sub("", text).lower().split())
+
+
+def has_tag(title: str, body: str, tag: str) -> bool:
+    """Whether the tag is in the title, or in the description's own words."""
+    tag = _folded(tag)
+    return tag in _folded(title) or (
+        tag in _folded(body) and any(tag in _folded(text) for text in _prose(body))
+    )

@@ -10,9 +10,18 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from trunkwright.bot import _reasons as reasons
-from trunkwright.forge._model import Check, Outcome, PullRequest, Review, same_login
+from trunkwright.bot._markdown import has_tag
+from trunkwright.forge._model import (
+    Check,
+    Cover,
+    Outcome,
+    PullRequest,
+    Review,
+    same_login,
+)
 from trunkwright.settings._config import Config
 from trunkwright.settings._document import Problem
+from trunkwright.settings._flows import Flow
 from trunkwright.settings._patterns import uncovered
 from trunkwright.settings._rules import ANY_WRITER, Rule, covering_rules
 
@@ -83,6 +92,24 @@ def is_stacked(pull: PullRequest) -> bool:
 
 def is_unforceable(name: str, config: Config) -> bool:
     return any(part in name for part in config.unforceable_checks)
+
+
+def wanted_flows(pull: Cover, config: Config) -> list[Flow]:
+    return [
+        flow
+        for flow in config.ciflow
+        if pull.has_label(flow.name) or is_tagged(pull, flow)
+    ]
+
+
+def is_tagged(pull: Cover, flow: Flow) -> bool:
+    return any(has_tag(pull.title, pull.body, tag) for tag in flow.tags)
+
+
+def status_of(pull: PullRequest, context: str) -> Check | None:
+    """A workflow of that name won't do: a pull request can add one."""
+    statuses = (check for check in pull.checks if check.workflow is None)
+    return next((c for c in statuses if c.name.lower() == context.lower()), None)
 
 
 def speaks_for(review: Review, rule: Rule, evidence: Evidence) -> bool:
@@ -158,12 +185,16 @@ class _Case:
         wanted = dict.fromkeys(
             (*named, *(() if rule.checks else self.request.expected))
         )
-        return [name for name in wanted if not any(name in c.name for c in checks)]
+        missing = [name for name in wanted if not any(name in c.name for c in checks)]
+        flows = (flow.name for flow in wanted_flows(self.pull, self.policy.config))
+        missing += (name for name in flows if not status_of(self.pull, name))
+        return list(dict.fromkeys(missing))
 
     def awaits_first_check(self, rule: Rule) -> bool:
         """That nothing is red proves nothing while CI has yet to start."""
         config = self.policy.config
-        if any(not is_unforceable(c.name, config) for c in self.pull.checks):
+        names = (check.name for check in self.pull.checks)
+        if not all(is_unforceable(n, config) or config.flow(n) for n in names):
             return False
         if rule.checks is None:
             return True

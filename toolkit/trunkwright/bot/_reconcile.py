@@ -3,7 +3,9 @@
 Each step is safe to repeat, so a run may die anywhere and the next one carries on.
 """
 
-from trunkwright.bot import _intents, _landing
+from collections.abc import Callable
+
+from trunkwright.bot import _flows, _intents, _landing
 from trunkwright.bot import _reasons as reasons
 from trunkwright.bot import _wording as say
 from trunkwright.bot._commands import Cancel, Help, Label, Merge, Rebase, Unlabel
@@ -64,6 +66,19 @@ def _step(visit: Visit) -> bool:
     return True
 
 
+def _on_a_fresh_view(visit: Visit, step: Callable[[Visit], bool | None]) -> bool:
+    # A step that wrote something before it asked for a new view is not going round.
+    looks = 0
+    while looks < _MOST_LOOKS:
+        writes = visit.bot.github.writes
+        try:
+            return bool(step(visit))
+        except LookAgain:
+            looks += writes == visit.bot.github.writes
+            visit.refresh()
+    raise ForgeError("it kept changing while the bot was reading it")
+
+
 def reconcile(visit: Visit) -> None:
     bot = visit.bot
     if "comments" in visit.thread.cut_short:
@@ -71,13 +86,8 @@ def reconcile(visit: Visit) -> None:
     for duplicate in visit.ledger.duplicates:
         if same_login(duplicate.author, bot.login):
             bot.github.delete_comment(duplicate)
-    looks = 0
-    while looks < _MOST_LOOKS:
-        try:
-            if not _step(visit):
-                return _landing.set_pending_label(visit, bool(visit.ledger.waiting))
-            looks = 0
-        except LookAgain:
-            looks += 1
-            visit.refresh()
-    raise ForgeError("it kept changing while the bot was reading it")
+    while _on_a_fresh_view(visit, _step):
+        pass
+    _landing.set_pending_label(visit, bool(visit.ledger.waiting))
+    if isinstance(visit.thread, PullRequest) and not bot.config_problems:
+        _on_a_fresh_view(visit, _flows.start_wanted)

@@ -32,6 +32,8 @@ class Record:
     ends: str | None = None
     intent: Intent | None = None
     landed: str | None = None
+    # What the bot did unasked, each once: "started ciflow/cuda COMMIT".
+    deeds: tuple[str, ...] = ()
 
     def marker(self) -> str:
         fields = {key: value for key, value in asdict(self).items() if value}
@@ -63,6 +65,7 @@ def read_record(body: str) -> Record | None:
             answers=tuple(map(_text, fields.get("answers", ()))),
             ends=_optional_text(fields.get("ends")),
             landed=_optional_text(fields.get("landed")),
+            deeds=tuple(map(_text, fields.get("deeds", ()))),
             intent=intent
             and Intent(
                 command=_text(intent["command"]),

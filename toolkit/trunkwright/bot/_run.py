@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing
 from datetime import timedelta
 
+from trunkwright.bot import _flows
 from trunkwright.bot._bot import COMMAND_LIFETIME, PENDING_LABEL, Bot
 from trunkwright.bot._environment import Event, connect, read_event
 from trunkwright.bot._log import log, log_error
@@ -21,13 +22,15 @@ _BATCH = 10
 RETRY_PAUSE_SECONDS = 1.0
 
 
-def _needs_visit(bot: Bot, glimpse: Glimpse) -> bool:
+def _needs_visit(bot: Bot, glimpse: Glimpse, reach: timedelta) -> bool:
     ledger = bot.ledger(glimpse.comments)
+    cover = glimpse.cover if bot.github.now - glimpse.updated_at <= reach else None
     return bool(
         (glimpse.missing_until and glimpse.missing_until >= bot.oldest_command)
         or any(ledger.unanswered(bot.oldest_command))
         or ledger.duplicates
         or ledger.waiting
+        or (cover and _flows.unstarted(cover, ledger, bot.config))
     )
 
 
@@ -56,7 +59,9 @@ def _one_pass(github: GitHub, event: Event, batch: int) -> tuple[list[str], list
         return [str(error)], []
     with closing(Bot(github, overview.repository)) as bot:
         # Oldest first, which is the order that their commands came in.
-        recent = [g.number for g in reversed(overview.recent) if _needs_visit(bot, g)]
+        recent = [
+            g.number for g in reversed(overview.recent) if _needs_visit(bot, g, reach)
+        ]
         hinted = [event.number] if event.number else []
         numbers = list(dict.fromkeys([*overview.labelled, *recent, *hinted]))
         failures = list(_visit_all(bot, numbers, batch))

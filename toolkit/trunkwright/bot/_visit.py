@@ -88,3 +88,8 @@ class Visit:
 
     def answer(self, order: Order, text: str) -> None:
         self.reply(text, Record(answers=(order.key,)))
+
+    def tell_once(self, deed: str, text: str) -> None:
+        if deed not in self.ledger.deeds:
+            self.require_fresh()
+            self.reply(text, Record(deeds=(deed,)))

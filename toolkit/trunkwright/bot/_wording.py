@@ -10,6 +10,7 @@ from trunkwright.bot._text import bullets, code, commit, paragraphs, series
 from trunkwright.forge._model import PullRequest
 from trunkwright.forge._workspace import Denial, PushDenied
 from trunkwright.settings._config import Config
+from trunkwright.settings._flows import Flow
 
 # Commands that could not be read
 
@@ -288,4 +289,35 @@ def labels_unknown(nearest: Mapping[str, Sequence[str]]) -> str:
         f"There is no label {code(name)}."
         + (f" Did you mean {series(near, 'or')}?" if near else "")
         for name, near in nearest.items()
+    )
+
+
+# CI on demand
+
+
+def _ask_for(flow: str, config: Config) -> str:
+    return code(f"{config.handle} label {flow}")
+
+
+def flow_started(flow: Flow, head: str) -> str:
+    return (
+        f"Started {code(flow.workflow)} for {commit(head)}. A merge waits for its status,"
+        f" {code(flow.name)}."
+    )
+
+
+def flow_held(flow: str, head: str, config: Config) -> str:
+    return (
+        f"{code(flow)} has not started for {commit(head)}, and a merge waits for it. It"
+        " runs this code on the project's machines, so a writer must look at this commit"
+        f" and then comment {_ask_for(flow, config)}."
+    )
+
+
+def flow_refused(flow: Flow, reason: str, config: Config) -> str:
+    return (
+        f"I could not start {code(flow.workflow)}, and a merge waits for it:"
+        f" {code(reason)}. It needs a `workflow_dispatch` trigger with the inputs `sha`"
+        " and `pull_request`, and the bot needs `actions: write`. To try again, comment"
+        f" {_ask_for(flow.name, config)}."
     )

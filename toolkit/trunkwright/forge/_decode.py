@@ -7,8 +7,10 @@ from trunkwright.forge._checks import read_checks
 from trunkwright.forge._client import Json
 from trunkwright.forge._model import (
     Comment,
+    Cover,
     Deletion,
     Glimpse,
+    Labelling,
     Landing,
     Person,
     PullRequest,
@@ -19,6 +21,7 @@ from trunkwright.forge._model import (
 from trunkwright.forge._paging import is_whole
 
 _time = datetime.fromisoformat
+_LABELLINGS = ("LabeledEvent", "UnlabeledEvent")
 _RETARGETS = ("BaseRefChangedEvent", "AutomaticBaseChangeSucceededEvent")
 
 
@@ -91,14 +94,30 @@ def _cut_short(**lists_are_whole: bool) -> tuple[str, ...]:
     return tuple(name for name, whole in lists_are_whole.items() if not whole)
 
 
+def _labels(node: Json) -> tuple[str, ...]:
+    return tuple(label["name"] for label in _nodes(node, "labels"))
+
+
+def _cover(node: Json) -> Cover:
+    is_open = not node["closed"]
+    return Cover(
+        node["title"], node["body"], _labels(node), is_open, node["headRefOid"]
+    )
+
+
 def glimpse(node: Json) -> Glimpse:
     gaps = [
         _time(node[name]["nodes"][0]["createdAt"])
         for name in ("comments", "reviews")
         if _nodes(node, name) and node[name]["pageInfo"]["hasPreviousPage"]
     ]
-    updated_at = _time(node["updatedAt"])
-    return Glimpse(node["number"], updated_at, _comments(node), max(gaps, default=None))
+    return Glimpse(
+        number=node["number"],
+        updated_at=_time(node["updatedAt"]),
+        comments=_comments(node),
+        missing_until=max(gaps, default=None),
+        cover=_cover(node) if "headRefOid" in node else None,
+    )
 
 
 def thread(node: Json) -> Thread:
@@ -106,7 +125,7 @@ def thread(node: Json) -> Thread:
         number=node["number"],
         url=node["url"],
         author=_login(node["author"]),
-        labels=tuple(label["name"] for label in _nodes(node, "labels")),
+        labels=_labels(node),
         comments=_comments(node),
         deletions=tuple(
             Deletion(
@@ -127,6 +146,11 @@ def _landing(node: Json) -> Landing | None:
         return None
     at, by = _time(node["mergedAt"]), _login(node["mergedBy"])
     return Landing(commit["oid"], commit["message"], at, by)
+
+
+def _labelling(event: Json) -> Labelling:
+    at, is_added = _time(event["createdAt"]), event["__typename"] == "LabeledEvent"
+    return Labelling(at, event["label"]["name"], _login(event["actor"]), is_added)
 
 
 def _person(author: Json) -> Person:
@@ -156,10 +180,7 @@ def pull_request(
     )
     owner = node["headRepositoryOwner"] or {}
     return PullRequest(
-        **{**vars(conversation), "cut_short": cut_short},
-        title=node["title"],
-        body=node["body"],
-        is_open=not node["closed"],
+        **{**vars(conversation), **vars(_cover(node)), "cut_short": cut_short},
         is_draft=node["isDraft"],
         has_conflict=node["mergeable"] == "CONFLICTING",
         landing=_landing(node),
@@ -168,7 +189,6 @@ def pull_request(
             (_time(event["createdAt"]) for event in _events(node, *_RETARGETS)),
             default=None,
         ),
-        head=node["headRefOid"],
         head_branch=node["headRefName"],
         head_repository=(node["headRepository"] or {}).get("nameWithOwner"),
         is_fork=node["isCrossRepository"],
@@ -178,6 +198,7 @@ def pull_request(
             Push(_time(e["createdAt"]), _oid(e["beforeCommit"]), _oid(e["afterCommit"]))
             for e in _events(node, "HeadRefForcePushedEvent")
         ),
+        labellings=tuple(map(_labelling, _events(node, *_LABELLINGS))),
         first_suite_at=_first_suite_at(suites, node["headRefName"]),
         paths=tuple(file["path"] for file in files),
         renamed_paths=tuple(f["path"] for f in files if f["changeType"] == "RENAMED"),

@@ -122,11 +122,22 @@ class GitHub:
         data = self.query(_queries.LABELS, {})
         return [label["name"] for label in data["repository"]["labels"]["nodes"]]
 
-    def was_dispatched(self, workflow: str, branch: str, since: datetime) -> bool:
+    def _dispatched_runs(self, workflow: str, branch: str, most: int) -> list[Json]:
         path = f"{self._root}/actions/workflows/{_segment(workflow)}/runs"
-        query = {"event": "workflow_dispatch", "branch": branch, "per_page": 1}
-        runs = self._client.request("GET", path, query=query)["workflow_runs"]
+        query = {"event": "workflow_dispatch", "branch": branch, "per_page": most}
+        runs: list[Json] = self._client.request("GET", path, query=query)[
+            "workflow_runs"
+        ]
+        return runs
+
+    def was_dispatched(self, workflow: str, branch: str, since: datetime) -> bool:
+        runs = self._dispatched_runs(workflow, branch, 1)
         return any(datetime.fromisoformat(run["created_at"]) >= since for run in runs)
+
+    def was_dispatched_for(self, workflow: str, branch: str, commit: str) -> bool:
+        """GitHub does not tell a run's inputs, but its `run-name` can."""
+        runs = self._dispatched_runs(workflow, branch, 30)
+        return any(commit in run["display_title"] for run in runs)
 
     def _write(self, verb: str, path: str, body: Json | None = None) -> Any:
         self.writes += 1
@@ -164,6 +175,6 @@ class GitHub:
         commit: str = self._write("PUT", f"/pulls/{pull.number}/merge", body)["sha"]
         return commit
 
-    def dispatch(self, workflow: str, branch: str) -> None:
+    def dispatch(self, workflow: str, branch: str, **inputs: str) -> None:
         path = f"/actions/workflows/{_segment(workflow)}/dispatches"
-        self._write("POST", path, {"ref": branch})
+        self._write("POST", path, {"ref": branch, "inputs": inputs})

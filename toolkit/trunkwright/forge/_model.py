@@ -92,6 +92,30 @@ class Deletion:
 
 
 @dataclass(frozen=True)
+class Labelling:
+    """A label put on a pull request, or taken off."""
+
+    at: datetime
+    label: str
+    actor: str | None
+    is_added: bool
+
+
+@dataclass(frozen=True)
+class Cover:
+    """What a glimpse and a snapshot both show of a pull request."""
+
+    title: str
+    body: str
+    labels: tuple[str, ...]
+    is_open: bool
+    head: str
+
+    def has_label(self, name: str) -> bool:
+        return name.lower() in map(str.lower, self.labels)
+
+
+@dataclass(frozen=True)
 class Landing:
     commit: str
     message: str
@@ -114,22 +138,19 @@ class Thread:
 
 
 @dataclass(frozen=True)
-class PullRequest(Thread):
-    title: str
-    body: str
-    is_open: bool
+class PullRequest(Thread, Cover):
     is_draft: bool
     has_conflict: bool
     landing: Landing | None
     base: str
     retargeted_at: datetime | None
-    head: str
     head_branch: str
     head_repository: str | None
     is_fork: bool
     fork_of_organisation: bool
     maintainers_can_push: bool
     force_pushes: tuple[Push, ...]
+    labellings: tuple[Labelling, ...]
     first_suite_at: datetime | None
     paths: tuple[str, ...]
     renamed_paths: tuple[str, ...]
@@ -149,6 +170,8 @@ class Glimpse:
     comments: tuple[Comment, ...]
     # Comments up to this time may be missing. None: there are no others.
     missing_until: datetime | None
+    # None for an issue.
+    cover: Cover | None
 
 
 @dataclass(frozen=True)

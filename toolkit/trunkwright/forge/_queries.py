@@ -46,14 +46,17 @@ _DELETION = f"""__typename ... on CommentDeletedEvent
 _ISSUE_EVENTS = Connection(
     "timelineItems", _DELETION, "itemTypes: [COMMENT_DELETED_EVENT]"
 )
+_LABELLING = f"{{ createdAt actor {_ACTOR} label {{ name }} }}"
 _PULL_EVENTS = Connection(
     "timelineItems",
     f"""{_DELETION}
     ... on HeadRefForcePushedEvent
         {{ createdAt beforeCommit {{ oid }} afterCommit {{ oid }} }}
+    ... on LabeledEvent {_LABELLING} ... on UnlabeledEvent {_LABELLING}
     ... on BaseRefChangedEvent {{ createdAt }}
     ... on AutomaticBaseChangeSucceededEvent {{ createdAt }}""",
     """itemTypes: [COMMENT_DELETED_EVENT, HEAD_REF_FORCE_PUSHED_EVENT,
+    LABELED_EVENT, UNLABELED_EVENT,
     BASE_REF_CHANGED_EVENT, AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT]""",
 )
 
@@ -129,6 +132,7 @@ def _recent(name: str, lists: str) -> str:
 _BLOB = "{ ... on Blob { text byteSize isTruncated } }"
 _NEWEST_COMMENTS = _newest("comments", _COMMENT)
 _NEWEST_REVIEWS = _newest("reviews", f"{_COMMENT} submittedAt")
+_COVER = "title body closed headRefOid labels(first: 100) { nodes { name } }"
 
 OVERVIEW = _repository_query(
     """$label: String! $files: Boolean!
@@ -144,7 +148,7 @@ OVERVIEW = _repository_query(
     }}
     labelled: pullRequests(first: 100, after: $labelledAfter, labels: [$label])
         @include(if: $labelled) {{ {_PAGE_INFO} nodes {{ number }} }}
-    {_recent("pullRequests", f"{_NEWEST_COMMENTS} {_NEWEST_REVIEWS}")}
+    {_recent("pullRequests", f"{_COVER} {_NEWEST_COMMENTS} {_NEWEST_REVIEWS}")}
     {_recent("issues", _NEWEST_COMMENTS)}""",
     beside="viewer { login databaseId }",
 )

@@ -1,14 +1,21 @@
 """`.github/trunkwright.yml`: how the bot behaves."""
 
-import re
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import yaml
 
 from trunkwright import _paths
 from trunkwright.settings._document import Document, Problem, is_null
+from trunkwright.settings._flows import Flow, read_flow
+from trunkwright.settings._readers import (
+    WORKFLOW_FILE,
+    Reader,
+    fields,
+    list_of,
+    named,
+    number,
+    text_or_null,
+)
 from trunkwright.settings._rules import LOGIN
 
 FORMAT_VERSION = 1
@@ -26,36 +33,31 @@ class Config:
     restricted_labels: tuple[str, ...] = ()
     trunk_workflows: tuple[str, ...] = ()
     former_accounts: tuple[str, ...] = ()
+    ciflow: tuple[Flow, ...] = ()
 
     @property
     def handle(self) -> str:
         """The handle that replies use in their examples."""
         return self.handles[0]
 
+    def flow(self, name: str) -> Flow | None:
+        return next((f for f in self.ciflow if f.name.lower() == name.lower()), None)
 
-_Reader = Callable[[Document, yaml.Node, str], Any]
 
-
-def _list_of(form: str = ".+", what: str = "one line of text") -> _Reader:
-    def read(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
-        entries = document.texts(node, key)
-        for item, text in entries:
-            if not re.fullmatch(form, text, re.ASCII):
-                document.complain(item, f"`{text}` in `{key}` is not {what}")
-        return tuple(text for _, text in entries)
-
-    return read
+def _version(document: Document, node: yaml.Node, key: str) -> None:
+    if node.value != str(FORMAT_VERSION):
+        document.complain(
+            node,
+            f"this release reads `version: {FORMAT_VERSION}` only; "
+            "a later version needs a later Trunkwright",
+        )
 
 
 def _handles(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
-    names = _list_of(f"@?{LOGIN}", 'a handle such as "@bot"')(document, node, key)
+    names = list_of(f"@?{LOGIN}", 'a handle such as "@bot"')(document, node, key)
     if not names:
         document.complain(node, f"`{key}` needs at least one handle")
     return tuple("@" + name.removeprefix("@") for name in names)
-
-
-def _text_or_null(document: Document, node: yaml.Node, key: str) -> str | None:
-    return None if is_null(node) else document.text(node, f"`{key}`")
 
 
 def _merge_method(document: Document, node: yaml.Node, key: str) -> str:
@@ -67,26 +69,18 @@ def _merge_method(document: Document, node: yaml.Node, key: str) -> str:
     return method
 
 
-def _minutes(document: Document, node: yaml.Node, key: str) -> int:
-    text = str(node.value)
-    minutes = int(text) if re.fullmatch("[0-9]{1,9}", text) else 0
-    if not 1 <= minutes <= MAX_TIMEOUT_MINUTES:
-        document.complain(
-            node, f"`{key}` must be a whole number from 1 to {MAX_TIMEOUT_MINUTES}"
-        )
-    return minutes
-
-
-_READERS: dict[str, _Reader] = {
+_READERS: dict[str, Reader] = {
+    "version": _version,
     "handles": _handles,
-    "stable_branch": _text_or_null,
+    "stable_branch": text_or_null,
     "merge_method": _merge_method,
-    "merge_timeout_minutes": _minutes,
-    "freeze_label": _text_or_null,
-    "unforceable_checks": _list_of(),
-    "restricted_labels": _list_of(),
-    "trunk_workflows": _list_of(r"[^/]+\.ya?ml", "a file name such as ci.yml"),
-    "former_accounts": _list_of(LOGIN, "a login"),
+    "merge_timeout_minutes": number(1, MAX_TIMEOUT_MINUTES),
+    "freeze_label": text_or_null,
+    "unforceable_checks": list_of(),
+    "restricted_labels": list_of(),
+    "trunk_workflows": list_of(*WORKFLOW_FILE),
+    "former_accounts": list_of(LOGIN, "a login"),
+    "ciflow": named(read_flow),
 }
 
 
@@ -95,18 +89,6 @@ def read_config(content: bytes | None) -> tuple[Config, list[Problem]]:
     document = Document(_paths.CONFIG, content or b"")
     if document.root is None or is_null(document.root):
         return Config(), document.problems
-    fields = document.mapping(document.root, ["version", *_READERS])
-    version = fields.pop("version", None)
-    if version and version.value != str(FORMAT_VERSION):
-        document.complain(
-            version,
-            f"this release reads `version: {FORMAT_VERSION}` only; "
-            "a later version needs a later Trunkwright",
-        )
-    values = {}
-    for key, node in fields.items():
-        known_problems = len(document.problems)
-        value = _READERS[key](document, node, key)
-        if len(document.problems) == known_problems:
-            values[key] = value
+    values = fields(document, document.root, _READERS)
+    values.pop("version", None)
     return Config(**values), sorted(document.problems, key=lambda p: p.line)

@@ -25,3 +25,7 @@ restricted_labels: []
 
 # A merge by GITHUB_TOKEN starts no CI, so the bot dispatches these workflows after it.
 trunk_workflows:<<trunk>>
+
+# Workflows that run only when a writer asks, by the label ciflow/NAME or by a tag.
+# ciflow:
+#   gpu: {workflow: gpu.yml, tags: ["[gpu ci]"]}

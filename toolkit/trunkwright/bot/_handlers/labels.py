@@ -36,7 +36,8 @@ def _names(typed: tuple[str, ...], existing: dict[str, str]) -> list[str]:
 
 def handle(visit: Visit, order: Order, command: Label | Unlabel) -> None:
     bot, number, adds = visit.bot, visit.thread.number, isinstance(command, Label)
-    existing = {label.lower(): label for label in bot.labels()}
+    flows = (flow.name for flow in bot.config.ciflow)
+    existing = {label.lower(): label for label in (*flows, *bot.labels())}
     unknown, restricted, allowed, notes = {}, [], [], []
     for name in dict.fromkeys(map(str.lower, _names(command.names, existing))):
         if name == PENDING_LABEL:
@@ -53,7 +54,8 @@ def handle(visit: Visit, order: Order, command: Label | Unlabel) -> None:
             bot.github.remove_label(number, label)
     elif allowed:
         bot.github.add_labels(number, allowed)
-        starts_ci = any(fnmatchcase(label.lower(), _STARTS_CI) for label in allowed)
+        others = (label.lower() for label in allowed if not bot.config.flow(label))
+        starts_ci = any(fnmatchcase(label, _STARTS_CI) for label in others)
         notes += [say.LABEL_STARTS_NO_CI] if starts_ci and bot.has_actions_token else []
     text = paragraphs(
         say.labels_changed(allowed, adds) if allowed else None,
@@ -62,3 +64,5 @@ def handle(visit: Visit, order: Order, command: Label | Unlabel) -> None:
         *notes,
     )
     visit.answer(order, text)
+    if allowed:
+        visit.refresh()

@@ -56,7 +56,9 @@ def _rebased(visit: Visit, attempt: Attempt) -> Attempt | Decision:
         done = rebase.rebase(visit, order, merge.rebase or None, to_land=True)
     if done.old == done.new:
         return attempt
-    sources = dict.fromkeys(check.workflow or check.name for check in before.checks)
+    # A flow runs again only while it is asked for, and is then waited for anyway.
+    automatic = (c for c in before.checks if not visit.bot.config.flow(c.name))
+    sources = dict.fromkeys(check.workflow or check.name for check in automatic)
     intent = replace(
         attempt.intent,
         head=done.new,

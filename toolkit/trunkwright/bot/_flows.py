@@ -1,0 +1,100 @@
+"""CI on demand: dispatches a `ciflow` workflow, once a head, on a writer's say."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from trunkwright.bot import _heads
+from trunkwright.bot import _wording as say
+from trunkwright.bot._commands import Label
+from trunkwright.bot._ledger import Ledger
+from trunkwright.bot._policy import is_tagged, status_of, wanted_flows
+from trunkwright.bot._records import Record
+from trunkwright.bot._visit import Visit
+from trunkwright.forge._client import Rejected
+from trunkwright.forge._model import Cover, same_login
+from trunkwright.settings._config import Config
+from trunkwright.settings._flows import Flow
+
+
+def _deed(verb: str, flow: Flow, pull: Cover) -> str:
+    return f"{verb} {flow.name} {pull.head}"
+
+
+def unstarted(pull: Cover, ledger: Ledger, config: Config) -> list[Flow]:
+    flows = wanted_flows(pull, config) if pull.is_open else []
+    return [flow for flow in flows if _deed("started", flow, pull) not in ledger.deeds]
+
+
+def _asks(visit: Visit, flow: Flow) -> Iterator[tuple[datetime, str]]:
+    """When who asked for the flow with the present head in sight, or an earlier one."""
+    pull, name = visit.pull, flow.name.lower()
+    for event in pull.labellings:
+        # The bot's own labelling follows a command, which may be older than the head.
+        is_a_persons = event.actor and not visit.ledger.is_bot(event.actor)
+        if event.is_added and event.label.lower() == name and is_a_persons:
+            yield event.at, str(event.actor)
+    for order in visit.ledger.orders():
+        comment, command = order.comment, order.command
+        is_sound = not comment.edited_at and comment.reviewed_commit in (
+            None,
+            pull.head,
+        )
+        if isinstance(command, Label) and is_sound:
+            typed = " ".join(command.names).lower().replace(",", " ").split()
+            if name in typed:
+                yield comment.created_at, order.requester
+
+
+def _only_writers_push(visit: Visit) -> bool:
+    # A writer can open a pull request from anybody's fork.
+    pull = visit.pull
+    owner = (pull.head_repository or "").partition("/")[0]
+    is_own = not pull.is_fork or same_login(owner, pull.author)
+    return bool(is_own and pull.author and visit.can_write(pull.author))
+
+
+def _writers_say(visit: Visit, flow: Flow) -> tuple[bool, datetime | None]:
+    """Whether the flow may run on this head, and when a writer last asked."""
+    pull = visit.pull
+    asks = sorted(_asks(visit, flow), reverse=True)
+    asked = next((at for at, login in asks if visit.can_write(login)), None)
+    if _only_writers_push(visit):
+        added = [e for e in pull.labellings if e.label.lower() == flow.name.lower()]
+        by_bot = any(visit.ledger.is_bot(event.actor) for event in added[-1:])
+        return bool(asked or by_bot or is_tagged(pull, flow)), asked
+    arrived = asked and _heads.arrival(pull, visit.head_pushes())
+    return bool(asked and arrived and arrived < asked), asked
+
+
+def dispatch(visit: Visit, flow: Flow) -> None:
+    bot, pull = visit.bot, visit.pull
+    branch, number = bot.repository.default_branch, str(pull.number)
+    bot.github.dispatch(flow.workflow, branch, sha=pull.head, pull_request=number)
+
+
+def _start(visit: Visit, flow: Flow) -> None:
+    bot, pull = visit.bot, visit.pull
+    may_run, asked = _writers_say(visit, flow)
+    if not may_run:
+        text = say.flow_held(flow.name, pull.head, bot.config)
+        return visit.tell_once(_deed("held", flow, pull), text)
+    # A refusal stands until a writer asks again.
+    refused = f"{_deed('refused', flow, pull)} {int(asked.timestamp()) if asked else 0}"
+    if refused in visit.ledger.deeds:
+        return
+    visit.require_fresh()
+    try:
+        branch = bot.repository.default_branch
+        if not bot.github.was_dispatched_for(flow.workflow, branch, pull.head):
+            dispatch(visit, flow)
+    except Rejected as error:
+        text = say.flow_refused(flow, error.reason, bot.config)
+        return visit.reply(text, Record(deeds=(refused,)))
+    started = Record(deeds=(_deed("started", flow, pull),))
+    visit.reply(say.flow_started(flow, pull.head), started)
+
+
+def start_wanted(visit: Visit) -> None:
+    for flow in unstarted(visit.pull, visit.ledger, visit.bot.config):
+        if not status_of(visit.pull, flow.name):
+            _start(visit, flow)

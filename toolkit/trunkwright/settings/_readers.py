@@ -1,0 +1,88 @@
+"""Readers for the kinds of value in the config. Each notes its problems and goes on."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import yaml
+
+from trunkwright.settings._document import Document, is_null
+
+Reader = Callable[[Document, yaml.Node, str], Any]
+WORKFLOW_FILE = (r"[^/]+\.ya?ml", "a file name such as ci.yml")
+
+
+def list_of(form: str = ".+", what: str = "one line of text") -> Reader:
+    def read(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
+        entries = document.texts(node, key)
+        for item, text in entries:
+            if not re.fullmatch(form, text, re.ASCII):
+                document.complain(item, f"`{text}` in `{key}` is not {what}")
+        return tuple(text for _, text in entries)
+
+    return read
+
+
+def one(form: str = ".+", what: str = "one line of text") -> Reader:
+    def read(document: Document, node: yaml.Node, key: str) -> str:
+        text = document.text(node, f"`{key}`")
+        if text and not re.fullmatch(form, text, re.ASCII):
+            document.complain(node, f"`{key}` must be {what}")
+        return text
+
+    return read
+
+
+def text_or_null(document: Document, node: yaml.Node, key: str) -> str | None:
+    return None if is_null(node) else document.text(node, f"`{key}`")
+
+
+def number(least: int, most: int) -> Reader:
+    def read(document: Document, node: yaml.Node, key: str) -> int:
+        text = str(node.value)
+        value = int(text) if re.fullmatch("[0-9]{1,9}", text) else least - 1
+        if not least <= value <= most:
+            document.complain(
+                node, f"`{key}` must be a whole number from {least} to {most}"
+            )
+        return value
+
+    return read
+
+
+def fields(
+    document: Document,
+    node: yaml.Node,
+    readers: Mapping[str, Reader],
+    required: tuple[str, ...] = (),
+) -> dict[str, Any]:
+    """The sound values of a mapping's keys."""
+    nodes, values = document.mapping(node, readers), {}
+    for key in required:
+        if key not in nodes:
+            document.complain(node, f"`{key}` is missing")
+    for key, value_node in nodes.items():
+        known_problems = len(document.problems)
+        value = readers[key](document, value_node, key)
+        if len(document.problems) == known_problems:
+            values[key] = value
+    return values
+
+
+def named(read_entry: Reader) -> Reader:
+    """A mapping whose keys the user chooses. Each entry is read under its name."""
+
+    def read(document: Document, node: yaml.Node, key: str) -> tuple[Any, ...]:
+        if not isinstance(node, yaml.MappingNode):
+            if not is_null(node):
+                document.complain(node, f"`{key}` needs `name: value` lines")
+            return ()
+        entries = {}
+        for name_node, value in node.value:
+            name = document.text(name_node, f"each name in `{key}`")
+            if name.lower() in entries:
+                document.complain(name_node, f"`{name}` is given twice")
+            entries[name.lower()] = read_entry(document, value, name)
+        return tuple(entries.values())
+
+    return read
