@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tests.sandbox.model import Pull
 from trunkwright import _paths
+from trunkwright.bot._records import read_record
 from trunkwright.bot._run import run
 
 PENDING_LABEL = "merge pending"
@@ -64,8 +65,24 @@ class Thread:
             comment
             for comment in self.issue.comments
             if comment.author is self.repo.bot_token.account
-            and comment.body.startswith("<!-- trunkwright:")
+            and (record := read_record(comment.body))
+            and not record.notice
         ]
+
+    def notices(self, kind):
+        """The comments of that kind that the bot keeps up to date in place."""
+        return [
+            comment
+            for comment in self.issue.comments
+            if comment.author is self.repo.bot_token.account
+            and (record := read_record(comment.body))
+            and record.notice == kind
+        ]
+
+    def notice(self, kind):
+        texts = [_text(comment) for comment in self.notices(kind)]
+        assert len(texts) <= 1
+        return "".join(texts)
 
     @property
     def replies(self):
@@ -130,15 +147,8 @@ class PullRequest(Thread):
             self.hub.report_job(suite, job, None if result == "pending" else result)
         return suite
 
-    def set_check(self, job, result):
-        """Report a job of the workflow CI, and leave the event undelivered."""
-        suites = [
-            s
-            for s in self.repo.state.suites
-            if (s.sha, s.workflow) == (self.head, "CI")
-        ]
-        suite = suites[-1] if suites else self.start_workflow()
-        self.hub.report_job(suite, job, None if result == "pending" else result)
+    def set_check(self, job, result, log=None):
+        return self.repo.set_check(self.head, job, result, log)
 
     def finish_check(self, job, result="success"):
         self.set_check(job, result)
@@ -204,9 +214,17 @@ class Repository:
         files = {_paths.CONFIG: config, _paths.RULES: rules}
         self.commit({path: text for path, text in files.items() if text is not None})
 
-    def open_issue(self, *labels):
+    def set_check(self, sha, job, result, log=None):
+        """Report a job of the workflow CI, and leave the event undelivered."""
+        suites = [s for s in self.state.suites if (s.sha, s.workflow) == (sha, "CI")]
+        suite = suites[-1] if suites else self.hub.start_suite(self.state, sha, "CI")
+        job = self.hub.report_job(suite, job, None if result == "pending" else result)
+        job.log = log and log.encode()
+        return job
+
+    def open_issue(self, *labels, title="Something is wrong", by="maintainer"):
         token = self.token("maintainer")
-        issue = self.hub.open_issue(token, self.state, "Something is wrong")
+        issue = self.hub.open_issue(self.token(by), self.state, title)
         self.hub.add_labels(token, self.state, issue, labels)
         return Thread(self, issue)
 

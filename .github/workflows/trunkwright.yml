@@ -2,7 +2,7 @@
 name: trunkwright
 
 # These triggers are privileged. That is safe here: the job runs no pull request's code,
-# and it takes nothing from the event but a number.
+# and it takes nothing from the event but a hint of where to look.
 on: # zizmor: ignore[dangerous-triggers]
   issue_comment:
     types: [created, edited]
@@ -32,8 +32,6 @@ jobs:
       || ((contains(github.event.comment.body, '@bot'))
       && !startsWith(github.event.comment.body, '<!-- trunkwright:')))
       && (github.event_name != 'status' || github.event.state != 'pending')
-      && (github.event.workflow_run.name != 'trunkwright relay'
-      || github.event.workflow_run.conclusion != 'skipped')
     runs-on: ubuntu-latest
     timeout-minutes: 30
     # The lock. GitHub drops runs that queue for it, so each run does their work too.
@@ -41,12 +39,12 @@ jobs:
       group: trunkwright
       cancel-in-progress: false
     permissions:
-      actions: write # read workflow runs, and start CI on trunk
+      actions: write # read runs and their logs, and start CI
       checks: read # read check runs
       contents: write # merge, and push a rebase
       issues: write # reply and label on issues
       pull-requests: write # reply and label on pull requests
-      statuses: read # read commit statuses
+      statuses: write # read commit statuses, and report on the CLA
     steps:
       # The default branch's copy of the bot, never a pull request's.
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1

@@ -6,7 +6,7 @@ import yaml
 from tests.programs import ROOT, call, program, write
 from trunkwright._cli import main
 from trunkwright.adopt._init import render
-from trunkwright.settings._config import Config, read_config
+from trunkwright.settings._config import read_config
 from trunkwright.settings._rules import read_rules
 
 ACTION = "example/tools/.github/actions/bot@" + "0" * 40
@@ -54,8 +54,9 @@ def test_init_finds_the_ci_workflows(with_ci, capsys):
         ("any writer",),
         ("CI", 'C++ [fast]: "é"'),
     )
-    config = read_config(files[".github/trunkwright.yml"])
-    assert config == (Config(trunk_workflows=("ci.yml",)), [])
+    config, problems = read_config(files[".github/trunkwright.yml"])
+    assert config.trunk_workflows == ("ci.yml",) and not problems
+    assert config.status_comment and config.triage and config.require_release_labels
     assert main(["check"]) == 0 and "warning" not in capsys.readouterr().out
 
 
@@ -125,7 +126,7 @@ def lint_workflows(directory, *paths):
 @pytest.mark.parametrize("arguments", [[], ["--action", ACTION]])
 def test_actionlint_and_zizmor_pass_what_init_writes(with_ci, arguments):
     before = contents(with_ci)
-    main(["init", "--lint", *arguments])
+    main(["init", "--lint", "--notes", *arguments])
     written = [path for path in contents(with_ci) if path not in before]
     lint_workflows(
         with_ci, *(p for p in written if "/workflows/" in p or "action.yml" in p)
@@ -149,7 +150,7 @@ def test_this_repository_runs_what_init_writes(checkout):
     }
     write(checkout, files)
     (checkout / "toolkit/trunkwright").mkdir(parents=True)
-    main(["init", "--lint"])
+    main(["init", "--lint", "--notes"])
     assert contents(checkout) == contents(ROOT)
 
 

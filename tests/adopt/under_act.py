@@ -51,6 +51,11 @@ class Actions:
         assert main(["init", *init_arguments]) == 0
         commit_and_push(self.work, "Adopt the bot")
 
+    def open_pr(self, **options):
+        pr = self.repo.open_pr(**options)
+        pr.label("topic: not user facing")
+        return pr
+
     def fire(self, event, payload, workflow="trunkwright.yml", status=0):
         """Whether a runner started."""
         home, environment = self.directory, self.repo.environment
@@ -102,15 +107,15 @@ class Actions:
         return self.fire(*self.repo.hub.events.pop())
 
 
-def finished(name, conclusion="success"):
-    return {"workflow_run": {"name": name, "conclusion": conclusion}}
+def finished(name):
+    return {"workflow_run": {"name": name, "conclusion": "success"}}
 
 
 def test_a_pull_request_is_rebased_waited_for_and_landed(
     sandbox, tmp_path, monkeypatch
 ):
     actions = Actions(sandbox, tmp_path, monkeypatch)
-    pr = actions.repo.open_pr()
+    pr = actions.open_pr()
     actions.repo.commit({"trunk.py": ""})
     assert not actions.comment(pr, "No mention here.")
     assert not actions.comment(pr, "<!-- trunkwright:v1 {} -->\nTry `@bot merge`.")
@@ -125,25 +130,18 @@ def test_a_review_reaches_the_published_action_by_the_relay(
     sandbox, tmp_path, monkeypatch
 ):
     actions = Actions(sandbox, tmp_path, monkeypatch, "--action", PUBLISHED)
-    pr = actions.repo.open_pr(approved_by=None)
-
-    def relay(event, body="", labels=()):
-        pull = {"labels": [{"name": name} for name in labels]}
-        payload = {"pull_request": pull, "review": {"body": body}}
-        return actions.fire(event, payload, "trunkwright-relay.yml")
+    pr = actions.open_pr(approved_by=None)
 
     pr.review("APPROVE", body="@bot merge")
-    assert not relay("pull_request_review", "Nice.")
-    assert relay("pull_request", labels=["merge pending"])
-    assert relay("pull_request_review", "@bot merge")
-    assert not actions.fire("workflow_run", finished("trunkwright relay", "skipped"))
+    for event in ("pull_request", "pull_request_review"):
+        assert actions.fire(event, {}, "trunkwright-relay.yml")
     assert actions.fire("workflow_run", finished("trunkwright relay")) and pr.merged
 
 
 @pytest.mark.parametrize("event", ["schedule", "status"])
 def test_this_repositorys_own_set_up(sandbox, tmp_path, monkeypatch, event):
     actions = Actions(sandbox, tmp_path, monkeypatch, own=True)
-    pr = actions.repo.open_pr()
+    pr = actions.open_pr()
     pr.write("@bot merge")
     assert actions.fire(event, {"state": "success"}) and pr.merged
 
@@ -157,3 +155,10 @@ def test_the_lint_workflow_annotates_a_pull_request(sandbox, tmp_path, monkeypat
     assert main(["api", "--fix"]) == 0
     commit_and_push(actions.work, "List it", "topic")
     assert actions.fire("pull_request", {}, "trunkwright-lint.yml")
+
+
+def test_the_notes_workflow_drafts_a_release(sandbox, tmp_path, monkeypatch):
+    actions = Actions(sandbox, tmp_path, monkeypatch, "--notes")
+    assert actions.fire("workflow_dispatch", {}, "trunkwright-notes.yml")
+    (release,) = actions.repo.state.releases
+    assert release.draft and "Adopt the bot" in release.body

@@ -3,11 +3,18 @@
 import os
 import statistics
 import sys
+import tempfile
 
 from tests.bench.timing import print_machine, timed
 from tests.harness import Repository
 from tests.sandbox import Sandbox
-from tests.workloads import idle_pull_requests, sized_pull_request
+from tests.sandbox.store import GIT_ENV
+from tests.workloads import (
+    EVERYTHING_ON,
+    idle_pull_requests,
+    long_history,
+    sized_pull_request,
+)
 
 RUNS = 9
 
@@ -82,6 +89,47 @@ def start_up():
     print(f"a whole idle run {ours:.2f} s; ratio {ours / baseline:.2f}")
 
 
+def status_comment(size):
+    with Sandbox() as sandbox:
+        repo = Bench(sandbox)
+        repo.configure(EVERYTHING_ON)
+        repo.set_check(repo.tip(), "red", "failure", "ValueError: as on trunk")
+        pr = sized_pull_request(repo, size, green=False)
+        repo.report("a new pull request: label, cc, CLA, reminder, status", repo.sweep)
+        pr.comment('@bot sign-cla\n@bot label "topic: bug fixes"')
+        pr.set_check("red", "failure", "ValueError: as on trunk")
+        repo.report("a job fails: its log, and the merge base's", repo.sweep)
+        repo.report(
+            "merge that must wait: the comment", lambda: pr.comment("@bot merge")
+        )
+        repo.report("wake-up that changes nothing", lambda: repo.run("workflow_run"))
+        repo.report("the event that lands it", lambda: pr.finish_check("last"))
+        assert pr.landed.trailers("Excused-Failure")
+
+
+def release_notes(count):
+    with tempfile.TemporaryDirectory() as directory:
+        long_history(directory, count)
+        notes = (sys.executable, "-m", "trunkwright", "notes")
+        commands = [
+            ("git", "log", "start..main"),
+            (*notes, "main..main"),
+            (*notes, "start..main"),
+            (*notes, "start..main", "--format=json"),
+        ]
+        rounds = [
+            [timed(*command, cwd=directory, env=GIT_ENV) for command in commands]
+            for _ in range(RUNS)
+        ]
+    log, empty, *ours = map(statistics.median, zip(*rounds, strict=True))
+    print(f"\nRelease notes of {count:,} commits, median of {RUNS}:", end=" ")
+    print(f"`git log` {log:.3f} s; start-up (an empty range) {empty:.3f} s")
+    for name, seconds in zip(("Markdown", "JSON"), ours, strict=True):
+        print(
+            f"{name} {seconds:.3f} s; less start-up, {(seconds - empty) / log:.2f} times `git log`"
+        )
+
+
 def heading(text):
     print(f"\n{text:<52}{'API':>5}{'git':>5}{'seconds':>9}")
 
@@ -91,7 +139,10 @@ if __name__ == "__main__":
     for size in (100, 1000):
         heading(f"{size:,} files, checks and comments")
         events(size)
+        heading("The same, with every part turned on")
+        status_comment(size)
     heading("Sweep")
     for counts in ((100, 0), (1000, 0), (100, 10), (1000, 10), (1000, 30)):
         sweep(*counts)
     start_up()
+    release_notes(10_000)

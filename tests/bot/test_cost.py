@@ -1,6 +1,6 @@
 """GITHUB_TOKEN has 1,000 requests an hour. scripts/bench reports the figures."""
 
-from tests.workloads import idle_pull_requests, sized_pull_request
+from tests.workloads import EVERYTHING_ON, idle_pull_requests, sized_pull_request
 
 
 def test_a_merge_from_comment_to_landed_takes_15_requests_at_most(repo):
@@ -34,3 +34,20 @@ def test_a_sweep_reads_on_while_threads_are_recent(repo):
         repo.open_issue()
     idle_pull_requests(repo, 120, days=0)
     assert "Merged" in pr.sweep()
+
+
+def test_with_every_part_on_a_wake_up_still_takes_6_at_most(repo):
+    repo.configure(EVERYTHING_ON)
+    repo.open_issue("flaky", title="FLAKY CI / red").write("@bot sign-cla")
+    prs = [sized_pull_request(repo, 3, green=False) for _ in range(24)]
+    for pr in prs:
+        pr.label("topic: bug fixes")
+        pr.set_check("red", "failure", "KeyError: 'a'")
+    for pr in prs[:12]:
+        pr.write("@bot merge")
+    repo.sweep()
+    for pr in prs[12:]:
+        pr.write("Any news?")
+    requests = repo.requests_of(lambda: repo.run("workflow_run"))
+    assert sum(pr.is_waiting for pr in prs) == 12 and len(requests) <= 6
+    assert not any(request.is_write for request in requests)

@@ -7,8 +7,11 @@ import tarfile
 import pytest
 
 from tests.harness import is_merge
-from tests.programs import cached
+from tests.programs import cached, clone
 from tests.sandbox.server import Fault
+from tests.workloads import EVERYTHING_ON
+from trunkwright.adopt._labels import sync
+from trunkwright.notes._command import notes
 
 
 @functools.cache
@@ -35,8 +38,21 @@ def webhook_examples():
     return json.loads(published("webhooks-examples-7.6.1", "api.github.com/index.json"))
 
 
+def keep_informed(repo):
+    repo.configure(EVERYTHING_ON, "- {name: a, patterns: '*', approved_by: []}")
+    repo.set_check(repo.tip(), "test", "failure", "ValueError: no luck")
+    repo.open_issue("flaky", title="FLAKY CI / other")
+    pr = repo.open_pr()
+    pr.set_check("test", "failure", "ValueError: no luck")
+    pr.set_check("scan", "failure").annotations = ["It leaks memory"]
+    pr.sweep()
+    pr.comment("@bot sign-cla")
+    pr.finish_check("scan")
+    assert "Broken on trunk" in pr.notice("status")
+
+
 @pytest.fixture
-def bot_traffic(repo):
+def bot_traffic(repo, tmp_path, monkeypatch):
     """Every kind of request that the bot makes."""
     repo.commit(
         {"old.py": "kept\n" * 9, ".github/workflows/ci.yml": "on: workflow_dispatch"}
@@ -76,4 +92,10 @@ def bot_traffic(repo):
     repo.set_branch(emptied.issue.head_branch, repo.tip())
     emptied.write("@bot merge")
     assert "changes no file" in emptied.sweep()
-    return [request for request in repo.sandbox.traffic if not request.is_git]
+    keep_informed(repo)
+    monkeypatch.chdir(clone(repo.sandbox, tmp_path))
+    for _ in range(2):
+        assert notes(repo.environment, None, "markdown", draft=True) == 0
+        repo.state.releases[0].body += "Stale."
+    assert sync(repo.environment) == 0
+    return [request for request in repo.sandbox.traffic if request.route]

@@ -50,7 +50,7 @@ class Contract:
         # With no status, the sandbox dropped the line after it had its answer ready.
         status = str(request.status or min(operation["responses"]))
         # The description leaves out that a hidden repository gives 404 everywhere.
-        if status not in ("204", "404"):
+        if status not in ("204", "302", "404"):
             self.validate(operation["responses"][status], request.answer)
 
 

@@ -45,7 +45,8 @@ def _named(name):
 def _actor(account):
     if account is None or account.is_deleted:
         return None
-    return {"__typename": account.type, "login": account.login.removesuffix("[bot]")}
+    login = account.login.removesuffix("[bot]")
+    return {"__typename": account.type, "login": login, "databaseId": account.id}
 
 
 def _upper(text):
@@ -76,7 +77,7 @@ class _Graph:
                 "target": self.commit(tip),
             },
             "object": lambda info, expression=None, oid=None: self.object(
-                oid or expression.replace("HEAD:", f"{tip}:")
+                oid or self.pinned(expression)
             ),
             "labels": _connection(list(repo.labels), _named),
             "issueOrPullRequest": self.numbered,
@@ -84,8 +85,18 @@ class _Graph:
             "pullRequests": functools.partial(self.threads, True),
         }
 
+    def pinned(self, expression):
+        """With a commit id for the branch, since the store remembers its answers."""
+        name, colon, path = expression.partition(":")
+        branch = self.repo.default_branch if name == "HEAD" else name
+        return (
+            self.repo.branches.get(branch.removeprefix("refs/heads/"), name)
+            + colon
+            + path
+        )
+
     def object(self, name):
-        if not (entry := self.store.entry(name)):
+        if name.startswith("refs/") or not (entry := self.store.entry(name)):
             return None
         sha, kind, content = entry
         if kind == "commit":
@@ -110,12 +121,14 @@ class _Graph:
         return self.thread(self.repo.issues[number])
 
     def threads(self, pulls, info, labels=None, states=None, orderBy=None, **page):
+        branch = page.get("headRefName")
         wanted = labels and {self.repo.label(name) for name in labels}
         issues = [
             issue
             for issue in self.repo.issues.values()
             if isinstance(issue, Pull) == pulls
             and (not wanted or wanted & set(issue.labels))
+            and (not branch or issue.head_branch == branch)
             and (not states or ("CLOSED" if issue.closed_at else "OPEN") in states)
         ]
         if orderBy:
@@ -127,6 +140,7 @@ class _Graph:
         node = self._node("Issue", issue.number) | {
             "number": issue.number,
             "url": url,
+            "title": issue.title,
             "author": _actor(issue.author),
             "updatedAt": stamp(issue.updated_at),
             "labels": _connection(issue.labels, _named),
@@ -187,7 +201,7 @@ class _Graph:
             )
 
         return self._node("PullRequest", pull.number) | {
-            "title": pull.title,
+            "locked": pull.is_locked,
             "body": pull.body,
             "closed": pull.closed_at is not None,
             "isDraft": pull.is_draft,
@@ -230,6 +244,8 @@ class _Graph:
                     "context": s.context,
                     "state": s.state.upper(),
                     "createdAt": stamp(s.created_at),
+                    "targetUrl": s.url,
+                    "description": s.description,
                 }
                 for s in self.repo.latest_statuses(sha)
             ]
@@ -255,6 +271,10 @@ class _Graph:
         path = f"/{self.repo.full_name}/actions/workflows/{suite.file}"
         workflow = {"name": suite.workflow, "resourcePath": path}
         run = {"event": suite.event, "runNumber": suite.id, "workflow": workflow}
+        run |= {
+            "databaseId": suite.id,
+            "url": f"{self.shapes.web(self.repo)}/actions/runs/{suite.id}",
+        }
         return self._node("CheckSuite", suite.id) | {
             "status": suite.status.upper(),
             "conclusion": _upper(suite.conclusion),
@@ -268,6 +288,8 @@ class _Graph:
     def job(self, job):
         return {
             "name": job.name,
+            "databaseId": job.id,
+            "permalink": f"{self.shapes.web(self.repo)}/runs/{job.id}",
             "status": job.status.upper(),
             "conclusion": _upper(job.conclusion),
             "completedAt": stamp(job.completed_at),

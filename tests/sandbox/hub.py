@@ -38,6 +38,8 @@ class Hub:
         self.accounts, self.tokens, self.repos, self.teams = {}, {}, {}, {}
         # (name, payload) of each event that would start the bot's workflow.
         self.events = []
+        # What a redirect has pointed to, by path.
+        self.downloads = {}
         # Behaviour that is reported of GitHub, but not certain or not constant.
         self.repoints_reviews = False
         self.pull_heads_lag = False
@@ -90,6 +92,11 @@ class Hub:
     def emit(self, token, name, **payload):
         if token is None or token.kind != "actions":
             self.events.append((name, payload))
+
+    def relay(self, token, pull):
+        """The end of the relay's run, which a change to a pull request starts."""
+        subject = {"head_sha": pull.head, "head_branch": pull.head_branch}
+        self.emit(token, "workflow_run", workflow_run=subject)
 
     def touch(self, issue):
         issue.updated_at = self.clock.tick()
@@ -153,7 +160,7 @@ class Hub:
                         review.commit = new
                 if token.kind == "actions":
                     self._hold_ci(repo, old, new)
-                self.emit(token, "workflow_run")
+                self.relay(token, pull)
 
     def _hold_ci(self, repo, old, new):
         for workflow in {
@@ -196,14 +203,14 @@ class Hub:
             if issue.merge_commit:
                 raise Refusal(422, "Validation Failed: the pull request is merged")
             issue.base_sha = repo.base_of(issue)
-            self.emit(token, "workflow_run")
+            self.relay(token, issue)
         at = self.touch(issue)
         issue.closed_at = None if is_open else at
 
     def retarget(self, token, pull, base):
         pull.base = base
         pull.timeline.append(("BaseRefChangedEvent", self.touch(pull), ()))
-        self.emit(token, "workflow_run")
+        self.relay(token, pull)
 
     def _comment_event(self, token, issue, comment, action):
         subject = {"number": issue.number}
@@ -246,14 +253,14 @@ class Hub:
         review = Review(next(self.ids), token.account, body, self.touch(pull))
         review.state, review.commit = _REVIEW_STATES[event], commit or pull.head
         pull.reviews.append(review)
-        self.emit(token, "workflow_run")
+        self.relay(token, pull)
         return review
 
     def dismiss(self, token, repo, pull, review):
         self.require_write(token, repo)
         review.state = "DISMISSED"
         self.touch(pull)
-        self.emit(token, "workflow_run")
+        self.relay(token, pull)
 
     def create_label(self, repo, name):
         if repo.label(name) is None:
@@ -271,7 +278,7 @@ class Hub:
         at = self.touch(issue)
         if isinstance(issue, Pull):
             issue.timeline.append((kind, at, (token.account, label)))
-            self.emit(token, "workflow_run")
+            self.relay(token, issue)
 
     def _require_triage(self, token, repo):
         if repo.role(token.account) != "triage":
@@ -286,10 +293,10 @@ class Hub:
 
     # Checks
 
-    def post_status(self, token, repo, sha, context, state):
+    def post_status(self, token, repo, sha, context, state, *details):
         self.require_write(token, repo)
         status = Status(
-            next(self.ids), context, state, self.clock.tick(), token.account
+            next(self.ids), context, state, self.clock.tick(), token.account, *details
         )
         repo.statuses.setdefault(sha, []).append(status)
         self.emit(token, "status", sha=sha, context=context, state=state)
@@ -318,8 +325,14 @@ class Hub:
             suite.status = "completed"
             suite.conclusion = "success" if results <= {*PASSING} else "failure"
             suite.conclusion = "skipped" if results == {"skipped"} else suite.conclusion
-            self.emit(None, "workflow_run" if suite.workflow else "check_suite")
+            name = "workflow_run" if suite.workflow else "check_suite"
+            self.emit(None, name, **{name: self._subject_of(suite)})
         return job
+
+    def _subject_of(self, suite):
+        pulls = (p for repo in self.repos.values() for p in repo.pulls)
+        branch = next((p.head_branch for p in pulls if p.head == suite.sha), None)
+        return {"head_sha": suite.sha, "head_branch": suite.branch or branch}
 
     def dispatch(self, token, repo, file, branch, inputs):
         self.require_write(token, repo)

@@ -113,6 +113,7 @@ class Pull(Issue):
     head_branch: str = None
     head: str = None
     is_draft: bool = False
+    is_locked: bool = False
     maintainer_can_modify: bool = False
     reviews: list = field(default_factory=list)
     merge_commit: str = None
@@ -126,6 +127,9 @@ class Job:
     status: str
     conclusion: str = None
     completed_at: datetime = None
+    # None: it has expired.
+    log: bytes = None
+    annotations: tuple = ()
 
 
 @dataclass(eq=False)
@@ -154,6 +158,20 @@ class Status:
     state: str
     created_at: datetime
     creator: Account
+    description: str = None
+    url: str = None
+
+
+@dataclass
+class Release:
+    id: int
+    author: Account
+    created_at: datetime
+    tag_name: str
+    name: str = None
+    body: str = None
+    draft: bool = False
+    prerelease: bool = False
 
 
 @dataclass
@@ -186,6 +204,7 @@ class Repo:
     suites: list = field(default_factory=list)
     statuses: dict = field(default_factory=dict)
     activity: list = field(default_factory=list)
+    releases: list = field(default_factory=list)
 
     @property
     def full_name(self):

@@ -1,12 +1,12 @@
 """The REST endpoints. Each route is spelled as in GitHub's OpenAPI description."""
 
+from tests.sandbox import rest_commits
 from tests.sandbox.model import Refusal
-from tests.sandbox.routing import ROUTES, Call, find_route, found, route
+from tests.sandbox.routing import REPO, ROUTES, Call, find_route, found, route
 from tests.sandbox.store import ZERO
 
-__all__ = ["ROUTES", "Call", "find_route"]
+__all__ = ["ROUTES", "Call", "find_route", "rest_commits"]
 
-REPO = "/repos/{owner}/{repo}"
 PULL = REPO + "/pulls/{pull_number}"
 ISSUE = REPO + "/issues/{issue_number}"
 COMMENT = REPO + "/issues/comments/{comment_id}"
@@ -312,102 +312,3 @@ def _(call):
         body.get("commit_message", ""),
     )
     return {"sha": sha, "merged": True, "message": "Pull Request successfully merged"}
-
-
-# Commits and checks
-
-
-@route("POST", REPO + "/statuses/{sha}", 201)
-def _(call):
-    context, state = call.body.get("context", "default"), call.body["state"]
-    if state not in ("error", "failure", "pending", "success"):
-        raise Refusal(422, "Validation Failed: state is not included in the list")
-    status = call.hub.post_status(call.token, call.repo, call.sha, context, state)
-    return call.shapes.status(call.repo, status)
-
-
-@route("GET", REPO + "/statuses/{ref}")
-@route("GET", REPO + "/commits/{ref}/statuses")
-def _(call):
-    statuses = call.repo.statuses.get(call.sha, [])[::-1]
-    return call.page(statuses, lambda status: call.shapes.status(call.repo, status))
-
-
-@route("GET", REPO + "/commits/{ref}/status")
-def _(call):
-    repo, sha = call.repo, call.sha
-    statuses, url = repo.latest_statuses(sha), call.shapes.api(repo, f"/commits/{sha}")
-    states = {status.state for status in statuses}
-    unfailed = "success" if states == {"success"} else "pending"
-    return {
-        "sha": sha,
-        "state": "failure" if states & {"error", "failure"} else unfailed,
-        "statuses": call.page(statuses, lambda s: call.shapes.status(repo, s)),
-        "total_count": len(statuses),
-        "repository": call.shapes.repo(repo),
-        "commit_url": url,
-        "url": f"{url}/status",
-    }
-
-
-def _jobs(repo):
-    return [(suite, job) for suite in repo.suites for job in suite.jobs]
-
-
-@route("GET", REPO + "/commits/{ref}/check-runs")
-def _(call):
-    sha = call.sha
-    jobs = [pair for pair in _jobs(call.repo) if pair[0].sha == sha]
-    page = call.page(jobs, lambda pair: call.shapes.job(call.repo, *pair))
-    return {"total_count": len(jobs), "check_runs": page}
-
-
-@route("GET", REPO + "/commits/{ref}")
-def _(call):
-    return call.shapes.commit(call.repo, call.repo.store.commit(call.sha))
-
-
-@route("GET", REPO + "/commits")
-def _(call):
-    tip = found(call.repo.store.resolve(call.query.get("sha", "HEAD")))
-    return call.page(
-        call.repo.store.log(tip), lambda c: call.shapes.commit(call.repo, c)
-    )
-
-
-@route("POST", REPO + "/check-runs", 201)
-def _(call):
-    repo, sha = call.repo, call.body["head_sha"]
-    call.hub.require_write(call.token, repo)
-    suite = next((s for s in repo.suites if s.sha == sha and not s.workflow), None)
-    suite = suite or call.hub.start_suite(repo, sha)
-    job = call.hub.report_job(suite, call.body["name"], call.body.get("conclusion"))
-    return call.shapes.job(repo, suite, job)
-
-
-@route("PATCH", REPO + "/check-runs/{check_run_id}")
-def _(call):
-    call.hub.require_write(call.token, call.repo)
-    jobs = {str(job.id): (suite, job) for suite, job in _jobs(call.repo)}
-    suite, job = found(jobs.get(call.path["check_run_id"]))
-    call.hub.report_job(suite, job.name, call.body.get("conclusion"))
-    return call.shapes.job(call.repo, suite, job)
-
-
-@route("POST", REPO + "/actions/workflows/{workflow_id}/dispatches", 204)
-def _(call):
-    file, inputs = call.path["workflow_id"], call.body.get("inputs", {})
-    call.hub.dispatch(call.token, call.repo, file, call.body["ref"], inputs)
-
-
-@route("GET", REPO + "/actions/workflows/{workflow_id}/runs")
-def _(call):
-    runs = [
-        suite
-        for suite in reversed(call.repo.suites)
-        if suite.file == call.path["workflow_id"]
-        and call.query.get("event", suite.event) == suite.event
-        and call.query.get("branch", suite.branch) == suite.branch
-    ]
-    page = call.page(runs, lambda suite: call.shapes.workflow_run(call.repo, suite))
-    return {"total_count": len(runs), "workflow_runs": page}

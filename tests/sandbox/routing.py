@@ -6,6 +6,7 @@ from urllib.parse import unquote, urlencode
 
 from tests.sandbox.model import Pull, Refusal
 
+REPO = "/repos/{owner}/{repo}"
 ROUTES = []
 
 

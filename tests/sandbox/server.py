@@ -192,6 +192,10 @@ class Sandbox:
         if request.is_git:
             content_type, output = transport.serve(self.hub, token, request)
             return _Response(200, output, content_type)
+        if request.path in self.hub.downloads:
+            if token:
+                raise Refusal(400, "A token was sent to the host that keeps the logs")
+            return _Response(200, self.hub.downloads[request.path], "text/plain")
         if token is None and request.method != "GET":
             raise Refusal(401, "Requires authentication")
         path = _ENTERPRISE_PREFIX.sub("", request.path)
@@ -217,5 +221,5 @@ class Sandbox:
                 request.answer = handler(call)
         except KeyError as missing:
             raise Refusal(422, f"Invalid request. {missing} wasn't supplied.") from None
-        content = b"" if status == 204 else json.dumps(request.answer).encode()
+        content = b"" if status in (204, 302) else json.dumps(request.answer).encode()
         return _Response(status, content, headers=call.headers)

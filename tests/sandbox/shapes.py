@@ -310,7 +310,11 @@ class Shapes:
     def status(self, repo, status):
         return (
             _ids(status.id)
-            | dict.fromkeys(["avatar_url", "description", "target_url"])
+            | {
+                "avatar_url": None,
+                "description": status.description,
+                "target_url": status.url,
+            }
             | dict.fromkeys(["created_at", "updated_at"], stamp(status.created_at))
             | {
                 "context": status.context,
@@ -386,3 +390,47 @@ class Shapes:
             "activity_type": entry.type,
             "actor": self.user(entry.actor),
         }
+
+    def annotation(self, message):
+        return dict.fromkeys(["start_column", "end_column", "title", "raw_details"]) | {
+            "path": ".github",
+            "blob_href": self.server_url,
+            "start_line": 1,
+            "end_line": 1,
+            "annotation_level": "failure",
+            "message": message,
+        }
+
+    def comparison(self, repo, base, head):
+        store, url = repo.store, self.api(repo, f"/compare/{base}...{head}")
+        ahead, behind = (
+            len(store.log(r)) for r in (f"{base}..{head}", f"{head}..{base}")
+        )
+        states = ["identical", "ahead", "behind", "diverged"]
+        start = store.commit(store.git("merge-base", base, head))
+        return _links(url, ["html", "permalink", "diff", "patch"]) | {
+            "url": url,
+            "base_commit": self.commit(repo, store.commit(base)),
+            "merge_base_commit": self.commit(repo, start),
+            "status": states[bool(ahead) + 2 * bool(behind)],
+            "ahead_by": ahead,
+            "behind_by": behind,
+            "total_commits": ahead,
+            "commits": [],
+        }
+
+    def release(self, repo, release):
+        url, at = self.api(repo, f"/releases/{release.id}"), stamp(release.created_at)
+        return (
+            vars(release)
+            | _ids(release.id)
+            | _links(url, ["assets", "upload", "tarball", "zipball", "html"])
+            | {
+                "url": url,
+                "author": self.user(release.author),
+                "created_at": at,
+                "published_at": None if release.draft else at,
+                "target_commitish": repo.default_branch,
+                "assets": [],
+            }
+        )

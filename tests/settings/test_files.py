@@ -41,7 +41,9 @@ SAVED_AS = {
 @pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
 def test_rules_keep_every_login_as_text(save):
     approvers = ("no", "1234", "007", "null", "octo", "org/team", "any writer")
-    rule = Rule("Docs", ("docs/**", "-docs/conf.py"), approvers, ("Lint", "3.10"))
+    rule = Rule(
+        "Docs", ("docs/**", "-docs/conf.py"), approvers, ("Lint", "3.10"), False
+    )
     assert read_rules(save(RULES).encode()) == ((rule,), [])
 
 

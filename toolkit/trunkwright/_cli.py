@@ -33,6 +33,20 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument(
         "--lint", action="store_true", help="also set up lintrunner and its workflow"
     )
+    init.add_argument(
+        "--notes", action="store_true", help="also keep a draft release up to date"
+    )
+    add("labels", "create the labels that the config names; deletes none").add_argument(
+        "action", choices=("sync",)
+    )
+    notes = add("notes", "write release notes; a GITHUB_TOKEN adds today's labels")
+    notes.add_argument("range", metavar="FROM..TO", nargs="?")
+    notes.add_argument("--format", default="markdown", choices=("markdown", "json"))
+    notes.add_argument(
+        "--draft",
+        action="store_true",
+        help="put them in a draft release; the range starts at the last release",
+    )
     add("check", "validate the config and the merge rules, offline")
     add("owners", "print the rules that cover all these paths").add_argument(
         "paths", metavar="PATH", nargs="+"
@@ -90,7 +104,15 @@ def _execute(arguments: argparse.Namespace) -> int:
     if arguments.command == "init":
         from trunkwright.adopt._init import init
 
-        return init(arguments.action, arguments.lint)
+        return init(arguments.action, arguments.lint, arguments.notes)
+    if arguments.command == "notes":
+        from trunkwright.notes._command import notes
+
+        return notes(os.environ, arguments.range, arguments.format, arguments.draft)
+    if arguments.command == "labels":
+        from trunkwright.adopt._labels import sync
+
+        return sync(os.environ)
     if arguments.command == "owners":
         from trunkwright.adopt._owners import owners
 

@@ -5,4 +5,5 @@ RULES = ".github/merge_rules.yaml"
 WORKFLOWS = ".github/workflows"
 BOT_WORKFLOW = "trunkwright.yml"
 RELAY_WORKFLOW = "trunkwright-relay.yml"
-OWN_WORKFLOWS = frozenset({BOT_WORKFLOW, RELAY_WORKFLOW})
+NOTES_WORKFLOW = "trunkwright-notes.yml"
+OWN_WORKFLOWS = frozenset({BOT_WORKFLOW, RELAY_WORKFLOW, NOTES_WORKFLOW})

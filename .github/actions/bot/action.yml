@@ -5,6 +5,9 @@ inputs:
   token:
     description: The token that the bot acts with. An App token or a PAT can do more.
     default: ${{ github.token }}
+  task:
+    description: '`run` handles the event. `notes` updates the draft release.'
+    default: run
 
 runs:
   using: composite
@@ -29,4 +32,8 @@ runs:
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
         PYTHONPATH: ${{ github.action_path }}/../../../toolkit
-      run: '"$RUNNER_TEMP/trunkwright/bin/python" -P -m trunkwright run'
+        TASK: ${{ inputs.task }}
+      run: |
+        set -- "$TASK"
+        if [ "$TASK" = notes ]; then set -- notes --draft; fi
+        "$RUNNER_TEMP/trunkwright/bin/python" -P -m trunkwright "$@"

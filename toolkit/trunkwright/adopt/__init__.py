@@ -1,3 +1,3 @@
-"""The offline commands that set a repository up and check it."""
+"""The commands that set a repository up and check it."""
 
 __all__: list[str] = []

@@ -40,15 +40,30 @@ def _warnings(root: Path, config: Config) -> Iterator[Problem]:
     for file in sorted(_paths.OWN_WORKFLOWS & workflows.keys()):
         path = f"{_paths.WORKFLOWS}/{file}"
         text = (root / path).read_bytes().lower()
-        for handle in config.handles:
+        # A relay with no `if` lets everything through.
+        for handle in config.handles if b"contains(" in text else ():
             if f"'{handle.lower()}'".encode() not in text:
                 message = f"the job's `if` does not listen for {handle}"
                 yield _warning(root, path, "contains(", message)
+        if config.cla and b"statuses: read" in text:
+            message = "the CLA's status needs `statuses: write`"
+            yield _warning(root, path, "statuses:", message)
+        is_choosy = file == _paths.RELAY_WORKFLOW and b"labeled" not in text
+        if is_choosy and (config.informs or config.ciflow):
+            message = (
+                "it passes on too few events; delete it and run `trunkwright init`"
+            )
+            yield _warning(root, path, "types:", message)
     if bot := workflows.pop(_paths.BOT_WORKFLOW, None):
         path = f"{_paths.WORKFLOWS}/{bot.file}"
         for workflow in workflows.values():
             pattern = name_pattern(workflow.name)
-            if workflow.can_check_pull_requests(config) and pattern not in bot.followed:
+            is_ci = workflow.file != _paths.NOTES_WORKFLOW
+            if (
+                is_ci
+                and workflow.can_check_pull_requests(config)
+                and pattern not in bot.followed
+            ):
                 message = f"add '{pattern}' here, so that its end wakes the bot"
                 yield _warning(root, path, "workflows:", message)
 

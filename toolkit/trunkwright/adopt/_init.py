@@ -102,14 +102,11 @@ def _workflow_files(root: Path, action: str, ci: list[Workflow]) -> dict[str, st
             "bot.yml",
             workflows=_yaml_list(dict.fromkeys(map(name_pattern, names)), 6),
             mentions=_mentions("github.event.comment.body", handles),
-            relay=_RELAY_NAME,
             checkout=checkout if action.startswith("./") else "",
             action=_uses(action),
         ),
         f"{_paths.WORKFLOWS}/{_paths.RELAY_WORKFLOW}": render(
-            "relay.yml",
-            relay=_RELAY_NAME,
-            mentions=_mentions("github.event.review.body", handles),
+            "relay.yml", relay=_RELAY_NAME
         ),
     }
 
@@ -153,7 +150,7 @@ def _write_new(root: Path, files: dict[str, str]) -> None:
         print(f"wrote  {_COPIED_ACTION}/ ({copied} files: Trunkwright itself)")
 
 
-def init(given_action: str | None, lint: bool) -> int:
+def init(given_action: str | None, lint: bool, notes: bool) -> int:
     if given_action is not None and not re.fullmatch(
         _ACTION_FORM, given_action, re.ASCII
     ):
@@ -163,6 +160,9 @@ def init(given_action: str | None, lint: bool) -> int:
     # First, so that the lint workflow is found as CI like any other.
     if lint:
         _write_new(root, _lint_files(root, action, branch))
+    if notes:
+        text = render("notes.yml", action=_uses(action), branch=json.dumps(branch))
+        _write_new(root, {f"{_paths.WORKFLOWS}/{_paths.NOTES_WORKFLOW}": text})
     workflows, problems = find_workflows(root)
     ci = [w for w in workflows if w.file not in _paths.OWN_WORKFLOWS]
     _write_new(
@@ -184,4 +184,5 @@ def init(given_action: str | None, lint: bool) -> int:
             "For Python, `trunkwright init --lint` adds the __all__ check, black, ruff and mypy."
         )
     print(f"Read {_paths.RULES}, then commit these files to {branch}.")
+    print("With a GITHUB_TOKEN, `trunkwright labels sync` creates the config's labels.")
     return 0

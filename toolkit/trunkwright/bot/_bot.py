@@ -16,10 +16,11 @@ from trunkwright.forge._model import (
     Deletion,
     Push,
     Repository,
+    Scope,
     Thread,
 )
 from trunkwright.forge._workspace import Workspace
-from trunkwright.settings._config import read_config
+from trunkwright.settings._config import TRIAGE_LABELS, read_config
 from trunkwright.settings._rules import read_rules
 
 COMMAND_LIFETIME = timedelta(days=1)
@@ -28,11 +29,19 @@ PENDING_LABEL = "merge pending"
 
 
 class Bot:
-    def __init__(self, github: GitHub, repository: Repository) -> None:
+    def __init__(
+        self, github: GitHub, repository: Repository, is_last_try: bool = True
+    ) -> None:
         self.github = github
+        # Until then a failed read is tried again; after, it is just no evidence.
+        self.is_last_try = is_last_try
         self.repository = repository
         self.config, self.config_problems = read_config(repository.config)
         rules, rule_problems = read_rules(repository.rules)
+        self.login = repository.viewer.name
+        self.has_actions_token = self.login == ACTIONS_ACCOUNT
+        # Replies from before a change of token must still count as answers.
+        self.accounts = (self.login, ACTIONS_ACCOUNT, *self.config.former_accounts)
         self.policy = Policy(
             self.config,
             rules,
@@ -41,13 +50,9 @@ class Bot:
                 set(repository.workflows) - set(github.own_workflows)
             ),
         )
-        self.login = repository.viewer.name
-        self.has_actions_token = self.login == ACTIONS_ACCOUNT
-        # Replies from before a change of token must still count as answers.
-        self.accounts = (self.login, ACTIONS_ACCOUNT, *self.config.former_accounts)
         self.oldest_command = github.now - COMMAND_LIFETIME
         self.team_members = functools.cache(github.team_members)
-        self.labels = functools.cache(github.labels)
+        self._labels = functools.cache(github.labels)
         self._has_file = functools.cache(github.has_file)
         self._has_file_commit_before = functools.cache(github.has_file_commit_before)
         self._trunk_log = github.pushes(
@@ -73,7 +78,17 @@ class Bot:
         return self._workspace
 
     def threads(self, numbers: Sequence[int]) -> list[Thread]:
-        return self.github.threads(numbers, self.config.freeze_label)
+        config, cla = self.config, self.config.cla
+        triage = TRIAGE_LABELS if config.triage else ()
+        signatures = f"{cla.branch}:{cla.folder}" if cla else None
+        return self.github.threads(
+            numbers, Scope(config.freeze_label, triage, signatures)
+        )
+
+    def label_names(self) -> dict[str, str]:
+        """By lower-case name: the labels that exist, and those that the config has."""
+        names = (*(rule.name for rule in self.config.known_labels), *self._labels())
+        return {name.lower(): name for name in names}
 
     def ledger(
         self, comments: Iterable[Comment], deletions: Iterable[Deletion] = ()

@@ -40,7 +40,17 @@ class Help:
     pass
 
 
-Command = Merge | Rebase | Cancel | Label | Unlabel | Help
+@dataclass(frozen=True)
+class DrCi:
+    pass
+
+
+@dataclass(frozen=True)
+class SignCla:
+    pass
+
+
+Command = Merge | Rebase | Cancel | Label | Unlabel | Help | DrCi | SignCla
 
 
 @dataclass(frozen=True)
@@ -126,11 +136,13 @@ VERBS = {
         Verb("cancel", Cancel, "Call off a merge that is waiting."),
         Verb("label", Label, "Add labels that already exist.", operand="LABEL"),
         Verb("unlabel", Unlabel, "Remove labels.", operand="LABEL"),
+        Verb("drci", DrCi, "Refresh the status comment."),
+        Verb("sign-cla", SignCla, "Sign the CLA, where this repository has one."),
         Verb("help", Help, "Show this help."),
     )
 }
 
 # The nearest spelling of ours would be a bad guess at what these mean.
 PYTORCHBOT_ONLY = frozenset(
-    {"revert", "cherry-pick", "drci", "lint", "fix-lint", "apply-lint", "close"}
+    {"revert", "cherry-pick", "lint", "fix-lint", "apply-lint", "close"}
 )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from trunkwright import _paths
+from trunkwright import _checkout, _paths
 from trunkwright._errors import UsageError
 from trunkwright.forge._client import Access
 from trunkwright.forge._github import GitHub
@@ -22,7 +22,10 @@ class Event:
     """A hint of where to look. Nothing else in a payload is believed."""
 
     is_sweep: bool
-    number: int | None
+    number: int | None = None
+    # What a check reported on.
+    commit: str = ""
+    branch: str = ""
 
 
 def _required(environ: Mapping[str, str], name: str, what: str) -> str:
@@ -62,6 +65,12 @@ def repository_at(url: str, environ: Mapping[str, str]) -> str:
     return match[2].removesuffix(".git")
 
 
+def repository_here(environ: Mapping[str, str]) -> str | None:
+    """The checkout's repository, unless GITHUB_REPOSITORY is to name it."""
+    origin = None if environ.get("GITHUB_REPOSITORY") else _checkout.origin_url()
+    return origin and repository_at(origin, environ)
+
+
 def connect(environ: Mapping[str, str], repository: str | None = None) -> GitHub:
     repository = repository or _required(environ, "GITHUB_REPOSITORY", "OWNER/REPO")
     if not re.fullmatch(_REPOSITORY, repository, re.ASCII):
@@ -86,6 +95,13 @@ def read_event(environ: Mapping[str, str]) -> Event:
     match payload:
         case {"issue": {"number": int(n)}} | {"pull_request": {"number": int(n)}}:
             return Event(name in _SWEEPS, n if 0 < n < 2**31 else None)
+        case {"workflow_run": dict(run)} | {"check_suite": dict(run)}:
+            commit, branch = (
+                str(run.get(k) or "") for k in ("head_sha", "head_branch")
+            )
+            return Event(name in _SWEEPS, None, commit, branch)
+        case {"sha": str(commit)}:
+            return Event(name in _SWEEPS, None, commit)
         case dict():
             return Event(name in _SWEEPS, None)
     raise UsageError(f"the event in {path} is not a JSON object")

@@ -4,10 +4,11 @@ from datetime import timedelta
 
 from trunkwright.bot import _heads, _landing
 from trunkwright.bot import _reasons as reasons
+from trunkwright.bot import _wording as say
 from trunkwright.bot._commands import Merge
 from trunkwright.bot._judge import judge, request_for, surely_not_ready
 from trunkwright.bot._ledger import Waiting
-from trunkwright.bot._policy import Decision
+from trunkwright.bot._policy import Decision, Request
 from trunkwright.bot._visit import Attempt, Visit
 
 _HEAD_LAG = timedelta(minutes=5)
@@ -95,3 +96,14 @@ def resume(visit: Visit, waiting: Waiting) -> None:
         _landing.carry_out(visit, attempt, decision)
     else:
         _landing.turn_down(visit, key, decision)
+
+
+def explanation(visit: Visit) -> tuple[str, Decision]:
+    """The decision on the waiting merge, or else on a writer's plain one, and its text."""
+    waiting, requester = visit.ledger.waiting, None
+    if waiting and (decision := review(visit, waiting, thorough=True)):
+        order = visit.ledger.order(waiting.intent.command)
+        requester = order.requester if order else "?"
+    else:
+        decision = judge(visit, Request())
+    return say.explanation(visit.pull, decision, requester), decision

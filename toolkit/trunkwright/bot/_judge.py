@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from datetime import timedelta
 
-from trunkwright.bot import _heads
+from trunkwright.bot import _heads, _triage
 from trunkwright.bot._commands import Merge
 from trunkwright.bot._policy import (
     Decision,
@@ -16,7 +16,7 @@ from trunkwright.bot._policy import (
 )
 from trunkwright.bot._records import Intent
 from trunkwright.bot._visit import Visit
-from trunkwright.forge._model import Review
+from trunkwright.forge._model import Outcome, Review
 from trunkwright.settings._rules import Rule, covering_rules
 
 
@@ -63,6 +63,16 @@ def _with_outdated(visit: Visit, rules: list[Rule], evidence: Evidence) -> Evide
     return replace(evidence, outdated=frozenset(outdated))
 
 
+def _may_be_excused(visit: Visit, request: Request, rules: list[Rule]) -> bool:
+    failed = (check for check in visit.pull.checks if check.outcome is Outcome.FAILED)
+    return (
+        visit.bot.config.triage is not None
+        and not (request.force or request.before_rebase)
+        and any(rule.excuses for rule in rules)
+        and any(check.digest not in request.excused for check in failed)
+    )
+
+
 def judge(visit: Visit, request: Request) -> Decision:
     bot, pull = visit.bot, visit.pull
     evidence = Evidence()
@@ -73,6 +83,10 @@ def judge(visit: Visit, request: Request) -> Decision:
         arrived = _heads.arrival(pull, visit.head_pushes())
         age = bot.github.now - arrived if arrived else timedelta()
         evidence = replace(evidence, head_age=age)
+
+    if _may_be_excused(visit, request, rules):
+        _triage.gather(visit)
+        evidence = replace(evidence, diagnoses=_triage.diagnoses(visit))
 
     def decide_with(evidence: Evidence) -> Decision:
         if not request.by_writer:
@@ -100,4 +114,5 @@ def surely_not_ready(visit: Visit, request: Request) -> bool:
     approvers = frozenset(review.author.lower() for review in pull.reviews)
     teams = {team: approvers for rule in policy.rules for team in rule.teams}
     hopeful = replace(request, by_writer=True)
-    return decide(pull, policy, hopeful, Evidence(teams=teams)).verdict == Verdict.WAIT
+    evidence = Evidence(teams=teams, diagnoses=_triage.diagnoses(visit, trusting=True))
+    return decide(pull, policy, hopeful, evidence).verdict == Verdict.WAIT

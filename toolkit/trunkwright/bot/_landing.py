@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from trunkwright import _paths
 from trunkwright.bot import _message
 from trunkwright.bot import _reasons as reasons
 from trunkwright.bot import _wording as say
@@ -72,7 +73,8 @@ def _start_trunk_ci(visit: Visit) -> list[str]:
     if not bot.has_actions_token or pull.base != bot.repository.default_branch:
         return []
     started, notes = [], []
-    for workflow in bot.config.trunk_workflows:
+    drafts = {_paths.NOTES_WORKFLOW} & set(bot.repository.workflows)
+    for workflow in dict.fromkeys((*bot.config.trunk_workflows, *drafts)):
         try:
             # A snapshot that shows the landing means another run may have got here.
             if not pull.landing or not bot.github.was_dispatched(
@@ -89,6 +91,7 @@ def _announce(
     visit: Visit, key: str, sha: str, decision: Decision | None, preface: str | None
 ) -> None:
     text = say.landed(visit.pull, sha, decision)
+    visit.has_moved = True
     waiting = visit.ledger.waiting
     ends = waiting.intent.command if waiting else None
     record = replace(_closing_record(visit, key), ends=ends, landed=sha)

@@ -8,7 +8,7 @@ from trunkwright.bot import _wording as say
 from trunkwright.bot._commands import Command
 from trunkwright.bot._grammar import Mistake, parse
 from trunkwright.bot._markdown import command_lines
-from trunkwright.bot._records import Intent, Record, read_record
+from trunkwright.bot._records import Excerpt, Intent, Record, read_record
 from trunkwright.forge._model import Comment, Deletion, same_login
 
 MAX_COMMANDS_PER_COMMENT = 10
@@ -78,7 +78,8 @@ class Ledger:
         for reply in sorted(replies, key=lambda reply: not reply.record.landed):
             comment, record = reply.comment, reply.record
             ends = (f"end {record.ends}",) if record.ends else ()
-            claims = record.answers or ends or record.deeds
+            notices = (f"notice {record.notice}",) if record.notice else ()
+            claims = record.answers or ends or record.deeds or notices
             if claims and all(claim in claimed for claim in claims):
                 repeats.add(comment.url)
                 if abs(comment.created_at - claimed[claims[0]]) < _OVERLAP:
@@ -124,6 +125,17 @@ class Ledger:
                     None if intent.command in ended else Waiting(intent, reply.comment)
                 )
         return None
+
+    def notice(self, kind: str) -> Reply | None:
+        return next((r for r in self.replies if r.record.notice == kind), None)
+
+    def is_intact(self, reply: Reply) -> bool:
+        return not reply.comment.edited_at or self.is_bot(reply.comment.editor)
+
+    @property
+    def excerpts(self) -> dict[int, Excerpt]:
+        intact = filter(self.is_intact, self.replies)
+        return {log.job: log for reply in intact for log in reply.record.logs}
 
     def tampered_since(self, time: datetime) -> bool:
         """Whether somebody edited or deleted one of the bot's comments since then."""

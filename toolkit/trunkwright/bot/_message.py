@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from trunkwright.bot._bot import PENDING_LABEL
 from trunkwright.bot._commands import Merge
 from trunkwright.bot._ledger import Order
 from trunkwright.bot._policy import Decision
@@ -15,7 +16,7 @@ _COMMAND = "Merge-Command"
 # looking for trailers.
 _FORGERY = re.compile(
     r"""\s*(pull.request(\ resolved)? | [\w-]+[-\ ]by | merge-command | trunkwright-[\w-]+
-        | (force|excuse)-reason | (skipped|excused)-[\w-]+)\s*:
+        | label | (force|excuse)-reason | (skipped|excused)-[\w-]+)\s*:
     | ---(\s|$) | .\ -{10,}\ >8""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -66,6 +67,11 @@ def _trailers(
         yield "Excuse-Reason", merge.ignore or "already failing when merge -i was given"
         for check in decision.bypassed:
             yield "Excused-Check", check.name
+    for check, cause in decision.excused:
+        yield "Excused-Failure", f"{check.name} ({cause})"
+    for label in sorted(pull.labels):
+        if label.lower() != PENDING_LABEL:
+            yield "Label", label
     yield "Trunkwright-Format", str(FORMAT_VERSION)
     for author in _co_authors(pull):
         yield "Co-authored-by", author

@@ -9,7 +9,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
+from trunkwright._release_labels import place_of
 from trunkwright.bot import _reasons as reasons
+from trunkwright.bot import _signers
+from trunkwright.bot._causes import Cause, Diagnosis
 from trunkwright.bot._markdown import has_tag
 from trunkwright.forge._model import (
     Check,
@@ -27,6 +30,8 @@ from trunkwright.settings._rules import ANY_WRITER, Rule, covering_rules
 
 # How long CI gets to appear on a new head, where the rule demands none.
 CI_START = timedelta(minutes=5)
+# With more flaky and broken jobs than this, CI has tested too little.
+MOST_EXCUSED = 10
 
 
 class Verdict(enum.Enum):
@@ -63,6 +68,7 @@ class Evidence:
     # Those who approved another patch than today's.
     outdated: frozenset[str] = frozenset()
     head_age: timedelta = timedelta.max
+    diagnoses: Mapping[Check, Diagnosis] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,9 @@ class Decision:
     approvers: tuple[str, ...] = ()
     # The checks that -f or -i lets past.
     bypassed: tuple[Check, ...] = ()
+    # The failures that are not this pull request's.
+    excused: tuple[tuple[Check, Cause], ...] = ()
+    missing: tuple[Check, ...] = ()
 
     @property
     def verdict(self) -> Verdict:
@@ -91,7 +100,17 @@ def is_stacked(pull: PullRequest) -> bool:
 
 
 def is_unforceable(name: str, config: Config) -> bool:
-    return any(part in name for part in config.unforceable_checks)
+    is_cla = config.cla is not None and name == _signers.CONTEXT
+    return is_cla or any(part in name for part in config.unforceable_checks)
+
+
+def checks_of(pull: PullRequest, config: Config) -> tuple[Check, ...]:
+    """With the CLA's status worked out afresh: the posted one may be old, or forged."""
+    if config.cla is None:
+        return pull.checks
+    posted = status_of(pull, _signers.CONTEXT)
+    others = (check for check in pull.checks if check is not posted)
+    return (*others, _signers.status(pull, config.cla))
 
 
 def wanted_flows(pull: Cover, config: Config) -> list[Flow]:
@@ -144,6 +163,9 @@ class _Case:
         ]
         conflicts = pull.has_conflict and not self.request.before_rebase
         is_frozen = pull.freezes and not self.request.force
+        needs_labels = config.require_release_labels and not self.request.force
+        labels = place_of(pull.labels).missing if needs_labels else ()
+        unsigned = _signers.unsigned(pull, config.cla) if config.cla else []
         found = [
             self.policy.problems and reasons.bad_settings(self.policy.problems),
             not pull.is_open and reasons.not_open(pull),
@@ -154,6 +176,8 @@ class _Case:
             conflicts and reasons.conflict(pull.base, config),
             objectors and reasons.changes_requested(objectors),
             is_frozen and reasons.frozen(pull.freezes, config),
+            labels and reasons.unlabelled(labels, config),
+            unsigned and reasons.unsigned(unsigned, config),
         ]
         return [reason for reason in found if isinstance(reason, str)]
 
@@ -180,7 +204,7 @@ class _Case:
         return current, reasons.needs_approval(rule, hidden)
 
     def missing_checks(self, rule: Rule) -> list[str]:
-        checks = self.pull.checks
+        checks = checks_of(self.pull, self.policy.config)
         named = (*(rule.checks or ()), *self.policy.config.unforceable_checks)
         wanted = dict.fromkeys(
             (*named, *(() if rule.checks else self.request.expected))
@@ -201,6 +225,17 @@ class _Case:
         is_new = self.evidence.head_age < CI_START
         return not rule.checks and self.policy.has_ci_workflows and is_new
 
+    def excusable(self, rule: Rule) -> dict[Check, Cause]:
+        config, request = self.policy.config, self.request
+        return {
+            check: diagnosis.cause
+            for check, diagnosis in self.evidence.diagnoses.items()
+            if rule.excuses
+            and diagnosis.cause is not Cause.NEW
+            and not is_unforceable(check.name, config)
+            and not (request.force or check.digest in request.excused)
+        }
+
     def checks(self, rule: Rule) -> Decision:
         request, config = self.request, self.policy.config
         if request.before_rebase:
@@ -208,7 +243,11 @@ class _Case:
         missing = [Check(name, Outcome.MISSING) for name in self.missing_checks(rule)]
         names: dict[Outcome, list[str]] = {outcome: [] for outcome in Outcome}
         bypassed = []
-        for check in (*self.pull.checks, *missing):
+        excused = self.excusable(rule)
+        counted = sum(cause is not Cause.UNSTABLE for cause in excused.values())
+        if counted > MOST_EXCUSED:
+            excused = {c: why for c, why in excused.items() if why is Cause.UNSTABLE}
+        for check in (*checks_of(self.pull, config), *missing):
             failed = check.outcome == Outcome.FAILED
             is_waived = request.force or (failed and check.digest in request.excused)
             if (
@@ -217,7 +256,7 @@ class _Case:
                 and not is_unforceable(check.name, config)
             ):
                 bypassed.append(check)
-            else:
+            elif check not in excused:
                 names[check.outcome].append(check.name)
         failing = names.pop(Outcome.FAILED)
         firm = [name for name in failing if is_unforceable(name, config)]
@@ -227,13 +266,21 @@ class _Case:
         waits = [reasons.unfinished(state, n) for state, n in names.items() if n]
         if not request.force and self.awaits_first_check(rule):
             waits.append(reasons.NO_CHECK_YET)
+        notes = (
+            skipped and reasons.skipped(skipped),
+            excused and reasons.excused(excused),
+            counted > MOST_EXCUSED
+            and reasons.too_many_to_excuse(counted, MOST_EXCUSED),
+        )
         return Decision(
             blockers=(
                 *([reasons.failed(soft, config)] if soft else []),
                 *([reasons.failed_unforceable(firm)] if firm else []),
             ),
             waits=tuple(waits),
-            notes=(reasons.skipped(skipped),) if skipped else (),
+            notes=tuple(note for note in notes if isinstance(note, str)),
+            excused=tuple(excused.items()),
+            missing=tuple(missing),
             bypassed=tuple(bypassed),
         )
 

@@ -3,11 +3,12 @@
 Each says what is wrong and what to do next.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from trunkwright import _paths
+from trunkwright._release_labels import NOT_USER_FACING, TOPIC
 from trunkwright.bot._text import code, commit, series
-from trunkwright.forge._model import Outcome, PullRequest
+from trunkwright.forge._model import Check, Outcome, Person, PullRequest
 from trunkwright.settings._config import Config
 from trunkwright.settings._document import Problem
 from trunkwright.settings._rules import ANY_WRITER, DEFAULT_RULE, Rule
@@ -130,6 +131,44 @@ def unfinished(outcome: Outcome, names: Sequence[str]) -> str:
 
 def skipped(names: Sequence[str]) -> str:
     return f"Skipped or neutral, which passes as it does on GitHub: {series(names)}."
+
+
+def excused(causes: Mapping[Check, str]) -> str:
+    groups = (
+        f"{series([check.name for check in causes if causes[check] == cause])} ({cause})"
+        for cause in dict.fromkeys(causes.values())
+    )
+    return f"Excused, which the commit's trailers record: {'; '.join(groups)}."
+
+
+def too_many_to_excuse(count: int, most: int) -> str:
+    return (
+        f"{count} failures are flaky or broken on trunk. With more than {most}, none of"
+        " them is excused."
+    )
+
+
+def label_kinds(kinds: Sequence[str]) -> str:
+    return " and ".join(f"a {code(f'{kind}: …')} label" for kind in kinds)
+
+
+def unlabelled(kinds: Sequence[str], config: Config) -> str:
+    return (
+        f"It needs {label_kinds(kinds)}, or else {code(f'{TOPIC}: {NOT_USER_FACING}')}."
+        f""" Anyone can add one with {_typed(config, 'label "NAME"')}."""
+    )
+
+
+def identity(person: Person) -> str:
+    return person.login or f"{person.name} <{person.email}>"
+
+
+def unsigned(people: Sequence[Person], config: Config) -> str:
+    return (
+        f"The CLA is not signed by {series([identity(person) for person in people])}."
+        f" Each can sign with {_typed(config, 'sign-cla')}; an email must first be linked"
+        " to an account."
+    )
 
 
 def writers_only(flag: str, login: str) -> str:

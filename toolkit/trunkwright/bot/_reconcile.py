@@ -5,10 +5,19 @@ Each step is safe to repeat, so a run may die anywhere and the next one carries 
 
 from collections.abc import Callable
 
-from trunkwright.bot import _flows, _intents, _landing
+from trunkwright.bot import _cla, _flows, _intents, _labelling, _landing, _status
 from trunkwright.bot import _reasons as reasons
 from trunkwright.bot import _wording as say
-from trunkwright.bot._commands import Cancel, Help, Label, Merge, Rebase, Unlabel
+from trunkwright.bot._commands import (
+    Cancel,
+    DrCi,
+    Help,
+    Label,
+    Merge,
+    Rebase,
+    SignCla,
+    Unlabel,
+)
 from trunkwright.bot._grammar import Mistake
 from trunkwright.bot._handlers import cancel, labels, merge, rebase
 from trunkwright.bot._ledger import Order
@@ -36,8 +45,12 @@ def _dispatch(visit: Visit, order: Order) -> None:
             )
         case Label() | Unlabel() as command:
             labels.handle(visit, order, command)
+        case SignCla():
+            _cla.sign(visit, order)
         case _ if not isinstance(visit.thread, PullRequest):
             visit.answer(order, say.NOT_A_PULL_REQUEST)
+        case DrCi():
+            _status.refresh(visit, order)
         case Cancel():
             cancel.handle(visit, order)
         case Rebase() as command:
@@ -79,6 +92,29 @@ def _on_a_fresh_view(visit: Visit, step: Callable[[Visit], bool | None]) -> bool
     raise ForgeError("it kept changing while the bot was reading it")
 
 
+def _speaking_steps(visit: Visit) -> list[Callable[[Visit], None]]:
+    # The status comment is last: its time tells a later run that nothing is new.
+    steps = (
+        _flows.start_wanted,
+        _cla.remind,
+        _labelling.cc,
+        _labelling.remind,
+        _status.update,
+    )
+    return [] if visit.pull.is_locked else list(steps)
+
+
+def _try_each(visit: Visit, *steps: Callable[[Visit], None]) -> list[Rejected]:
+    """A permission that one step lacks must not hold up the others, or a command."""
+    failures = []
+    for step in steps:
+        try:
+            _on_a_fresh_view(visit, step)
+        except Rejected as error:
+            failures.append(error)
+    return failures
+
+
 def reconcile(visit: Visit) -> None:
     bot = visit.bot
     if "comments" in visit.thread.cut_short:
@@ -86,8 +122,16 @@ def reconcile(visit: Visit) -> None:
     for duplicate in visit.ledger.duplicates:
         if same_login(duplicate.author, bot.login):
             bot.github.delete_comment(duplicate)
+    is_tended = isinstance(visit.thread, PullRequest) and not bot.config_problems
+    # These come ahead of each command, since a merge depends on them.
+    groundwork = (_labelling.add_automatic, _cla.post_status) if is_tended else ()
+    failures = _try_each(visit, *groundwork)
     while _on_a_fresh_view(visit, _step):
-        pass
+        failures += _try_each(visit, *groundwork)
     _landing.set_pending_label(visit, bool(visit.ledger.waiting))
-    if isinstance(visit.thread, PullRequest) and not bot.config_problems:
-        _on_a_fresh_view(visit, _flows.start_wanted)
+    if is_tended:
+        if visit.has_moved and (bot.config.informs or bot.config.ciflow):
+            visit.refresh()
+        failures += _try_each(visit, _cla.post_status, *_speaking_steps(visit))
+    if failures:
+        raise failures[0]

@@ -6,6 +6,7 @@ Users' repositories hold these for ever: docs/formats.md defines the format.
 import json
 import re
 from dataclasses import asdict, dataclass
+from typing import Any
 
 FORMAT_VERSION = 1
 _MARKER = re.compile(r"<!-- trunkwright:v([0-9]{1,4}) (\{[^\n]*?\}) -->")
@@ -26,6 +27,20 @@ class Intent:
 
 
 @dataclass(frozen=True)
+class Excerpt:
+    """What is kept of a failed job's log, so that it is read once."""
+
+    job: int
+    line: str = ""
+    # A digest of all its errors. Empty where they could be any failure's.
+    signature: str = ""
+    # How many more errors are as telling as the line.
+    others: int = 0
+    # Whether the merge base fails alike. None: that is not known yet.
+    on_trunk: bool | None = None
+
+
+@dataclass(frozen=True)
 class Record:
     answers: tuple[str, ...] = ()
     # The command whose intent this reply closes.
@@ -34,6 +49,10 @@ class Record:
     landed: str | None = None
     # What the bot did unasked, each once: "started ciflow/cuda COMMIT".
     deeds: tuple[str, ...] = ()
+    # Names a comment that is kept up to date in place, and what it was made from.
+    notice: str | None = None
+    state: str | None = None
+    logs: tuple[Excerpt, ...] = ()
 
     def marker(self) -> str:
         fields = {key: value for key, value in asdict(self).items() if value}
@@ -53,6 +72,14 @@ def _optional_text(value: object) -> str | None:
     return None if value is None else _text(value)
 
 
+def _excerpt(fields: dict[str, Any]) -> Excerpt:
+    on_trunk = fields["on_trunk"]
+    return Excerpt(
+        *(int(fields["job"]), _text(fields["line"]), _text(fields["signature"])),
+        *(int(fields["others"]), None if on_trunk is None else on_trunk is True),
+    )
+
+
 def read_record(body: str) -> Record | None:
     """None unless the body opens with a marker. A damaged one records nothing."""
     if not (match := _MARKER.match(body)):
@@ -60,12 +87,16 @@ def read_record(body: str) -> Record | None:
     try:
         fields = json.loads(match[2])
         # A later release's replies still count as answers, but its intents are its own.
-        intent = fields.get("intent") if int(match[1]) == FORMAT_VERSION else None
+        is_ours = int(match[1]) == FORMAT_VERSION
+        intent = fields.get("intent") if is_ours else None
         return Record(
             answers=tuple(map(_text, fields.get("answers", ()))),
             ends=_optional_text(fields.get("ends")),
             landed=_optional_text(fields.get("landed")),
             deeds=tuple(map(_text, fields.get("deeds", ()))),
+            notice=_optional_text(fields.get("notice")),
+            state=_optional_text(fields.get("state")),
+            logs=tuple(map(_excerpt, fields.get("logs", ()) if is_ours else ())),
             intent=intent
             and Intent(
                 command=_text(intent["command"]),
@@ -77,5 +108,5 @@ def read_record(body: str) -> Record | None:
             )
             or None,
         )
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
         return Record()

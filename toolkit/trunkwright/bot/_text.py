@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from urllib.parse import quote
 
 _MAX_CODE = 300
+_MAX_URL = 1000
 
 
 def one_line(text: str) -> str:
@@ -38,3 +40,10 @@ def bullets(lines: Iterable[str]) -> str:
 
 def paragraphs(*parts: str | None) -> str:
     return "\n\n".join(filter(None, parts))
+
+
+def link(markdown: str, url: str | None) -> str:
+    """Any app can give a check any URL, so it gets no way out of the brackets."""
+    if not url or not re.match("https?://", url) or len(url) > _MAX_URL:
+        return markdown
+    return f"[{markdown}]({quote(url, safe=':/?#@!$&*+,;=%')})"

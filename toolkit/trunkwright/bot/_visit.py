@@ -1,7 +1,7 @@
 """The bot's view of one issue or pull request while it works on it."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from trunkwright.bot._bot import PENDING_LABEL, Bot
@@ -10,9 +10,9 @@ from trunkwright.bot._ledger import Order
 from trunkwright.bot._log import log
 from trunkwright.bot._records import Intent, Record
 from trunkwright.forge._client import PAGE, ForgeError, Rejected
-from trunkwright.forge._model import Comment, PullRequest, Push, Thread
+from trunkwright.forge._model import Check, Comment, PullRequest, Push, Thread
 
-_MAX_COMMENT = 65_536
+MAX_COMMENT = 65_536
 
 
 class LookAgain(Exception):
@@ -30,26 +30,37 @@ class Attempt:
     preface: str | None = None
 
 
+def _body(text: str, record: Record) -> str:
+    return f"{record.marker()}\n{text}"[:MAX_COMMENT]
+
+
 class Visit:
     def __init__(self, bot: Bot, thread: Thread, epoch: int) -> None:
         self.bot = bot
         self.can_write = functools.cache(bot.github.can_write)
         # What must outlive a LookAgain, so that slow work is not done twice.
         self.same_patch: dict[tuple[str, str, str], bool] = {}
+        self.base_checks: dict[str, tuple[Check, ...] | None] = {}
         self.attempts: dict[str, Attempt] = {}
         self.rejected_merges: set[str] = set()
         self.has_pending_label = PENDING_LABEL in map(str.lower, thread.labels)
+        # The bot has landed it, or moved its head, since the snapshot.
+        self.has_moved = False
         self._posted: list[Comment] = []
+        # The bot's own edits by URL. None is a deletion.
+        self._edits: dict[str, Comment | None] = {}
         self._pushes: dict[str, list[Push]] = {}
         self._epoch = epoch
         self._show(thread)
+        self.excerpts = self.ledger.excerpts
 
     def _show(self, thread: Thread) -> None:
         self.thread = thread
         # A read may lag behind this run's own writes.
         known = {comment.url for comment in thread.comments}
         unseen = [comment for comment in self._posted if comment.url not in known]
-        self.ledger = self.bot.ledger([*thread.comments, *unseen], thread.deletions)
+        comments = (self._edits.get(c.url, c) for c in (*thread.comments, *unseen))
+        self.ledger = self.bot.ledger(filter(None, comments), thread.deletions)
 
     @property
     def pull(self) -> PullRequest:
@@ -65,6 +76,7 @@ class Visit:
         if not threads:
             raise ForgeError(f"#{self.thread.number} is gone")
         self._epoch = self.bot.epoch
+        self.has_moved = False
         self.can_write.cache_clear()
         self._show(threads[0])
 
@@ -77,7 +89,7 @@ class Visit:
         return self._pushes.get(pull.head, [])
 
     def reply(self, text: str, record: Record) -> None:
-        body = f"{record.marker()}\n{text}"[:_MAX_COMMENT]
+        body = _body(text, record)
         try:
             self._posted.append(self.bot.github.comment(self.thread.number, body))
         except Rejected as error:
@@ -93,3 +105,26 @@ class Visit:
         if deed not in self.ledger.deeds:
             self.require_fresh()
             self.reply(text, Record(deeds=(deed,)))
+
+    def post_notice(self, text: str, record: Record) -> None:
+        """Post it, or edit the one of its kind if that says something else."""
+        old = self.ledger.notice(str(record.notice))
+        if old is None:
+            return self.reply(text, record)
+        said = old.comment.body.partition("\n")[2]
+        if (said, old.record.logs) == (text, record.logs) and self.ledger.is_intact(
+            old
+        ):
+            return
+        github, body = self.bot.github, _body(text, record)
+        github.edit_comment(old.comment, body)
+        self._edits[old.comment.url] = replace(
+            old.comment, body=body, edited_at=github.now, editor=self.bot.login
+        )
+        self._show(self.thread)
+
+    def withdraw_notice(self, kind: str) -> None:
+        if old := self.ledger.notice(kind):
+            self.bot.github.delete_comment(old.comment)
+            self._edits[old.comment.url] = None
+            self._show(self.thread)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from datetime import datetime
+from typing import Any
 
 from trunkwright.forge._client import Json
 from trunkwright.forge._model import Check, Outcome
@@ -17,9 +18,15 @@ _OUTCOMES = {
 }
 
 
-def _check(name: str, state: str, at: str | None, workflow: str | None) -> Check:
+def _check(name: str, state: str, at: str | None, **details: Any) -> Check:
     outcome = _OUTCOMES.get(state, Outcome.FAILED)
-    return Check(name, outcome, workflow, datetime.fromisoformat(at) if at else None)
+    finished_at = datetime.fromisoformat(at) if at else None
+    return Check(name, outcome, finished_at=finished_at, **details)
+
+
+def _status(status: Json) -> Check:
+    details = {"url": status["targetUrl"], "description": status["description"] or ""}
+    return _check(status["context"], status["state"], status["createdAt"], **details)
 
 
 def _state(node: Json) -> str:
@@ -47,15 +54,23 @@ def _suite_checks(suite: Json) -> Iterator[Check]:
     run = suite["workflowRun"]
     workflow = run["workflow"]["name"] if run else None
     prefix = f"{workflow} / " if workflow else ""
+    origin = {"workflow": workflow, "run": run and run["databaseId"]}
     jobs = [
-        _check(prefix + job["name"], _state(job), job["completedAt"], workflow)
+        _check(
+            *(prefix + job["name"], _state(job), job["completedAt"]),
+            url=job["permalink"],
+            job=job["databaseId"],
+            **origin,
+        )
         for job in suite["checkRuns"]["nodes"]
     ]
     yield from jobs
     # Jobs appear late and vanish during a re-run, so the run itself counts when its
     # jobs don't tell its state. Other apps leave empty suites queued for ever.
     if workflow:
-        whole = _check(workflow, _state(suite), suite["updatedAt"], workflow)
+        whole = _check(
+            workflow, _state(suite), suite["updatedAt"], url=run["url"], **origin
+        )
         is_told = any(job.outcome == whole.outcome for job in jobs)
         if not jobs or not (whole.passes or is_told):
             yield whole
@@ -66,5 +81,5 @@ def read_checks(commit: Json, ignored_workflows: Collection[str]) -> tuple[Check
     statuses = commit["status"]["contexts"] if commit["status"] else []
     return (
         *(check for suite in suites for check in _suite_checks(suite)),
-        *(_check(s["context"], s["state"], s["createdAt"], None) for s in statuses),
+        *map(_status, statuses),
     )

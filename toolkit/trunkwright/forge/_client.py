@@ -83,6 +83,28 @@ class Client:
                 return
             query = dict(parse_qsl(urlsplit(following[1]).query))
 
+    def download(self, path: str, most_bytes: int) -> bytes:
+        """What GitHub redirects to, on a host that must not see the token."""
+        headers, _ = self._send("GET", path, None, None)
+        content = bytearray()
+        try:
+            with requests.get(
+                headers.get("location", ""), stream=True, timeout=30
+            ) as got:
+                if got.status_code in (404, 410):
+                    raise Rejected(f"GET {path}", got.status_code, "it is gone")
+                got.raise_for_status()
+                for chunk in got.iter_content(2**16):
+                    content += chunk
+                    if len(content) >= most_bytes:
+                        break
+        except requests.RequestException as error:
+            # The error's own words hold the signed URL.
+            raise ForgeError(
+                f"could not download {path}: {type(error).__name__}"
+            ) from None
+        return bytes(content)
+
     def graphql(self, query: str, variables: Json) -> Json:
         body = {"query": query, "variables": variables}
         answer = self.request("POST", self._graphql_url, body) or {}

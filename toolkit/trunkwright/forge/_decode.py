@@ -10,12 +10,15 @@ from trunkwright.forge._model import (
     Cover,
     Deletion,
     Glimpse,
+    Issue,
     Labelling,
     Landing,
     Person,
     PullRequest,
     Push,
     Review,
+    Summary,
+    Surroundings,
     Thread,
 )
 from trunkwright.forge._paging import is_whole
@@ -32,6 +35,10 @@ def _login(actor: Json | None) -> str | None:
     login: str = actor["login"]
     is_app = actor["__typename"] == "Bot"
     return login.removesuffix("[bot]") + "[bot]" if is_app else login
+
+
+def _account_id(actor: Json | None) -> int | None:
+    return actor.get("databaseId") if actor else None
 
 
 def _oid(commit: Json | None) -> str | None:
@@ -63,6 +70,7 @@ def _comment(node: Json) -> Comment:
         edited_at=edited_at if edited_at and edited_at >= created_at else None,
         editor=_login(node["editor"]),
         reviewed_commit=_oid(node.get("commit")),
+        author_id=_account_id(node["author"]),
     )
 
 
@@ -99,10 +107,24 @@ def _labels(node: Json) -> tuple[str, ...]:
 
 
 def _cover(node: Json) -> Cover:
-    is_open = not node["closed"]
     return Cover(
-        node["title"], node["body"], _labels(node), is_open, node["headRefOid"]
+        title=node["title"],
+        body=node["body"],
+        labels=_labels(node),
+        is_open=not node["closed"],
+        is_locked=node["locked"],
+        head=node["headRefOid"],
     )
+
+
+def _active_at(node: Json) -> datetime:
+    times = [node["updatedAt"]]
+    for commit in (entry["commit"] for entry in _nodes(node, "commits") if entry):
+        times += (
+            suite["updatedAt"] for suite in _nodes(commit, "checkSuites") if suite
+        )
+        times += (s["createdAt"] for s in (commit["status"] or {}).get("contexts", ()))
+    return max(map(_time, times))
 
 
 def glimpse(node: Json) -> Glimpse:
@@ -114,6 +136,7 @@ def glimpse(node: Json) -> Glimpse:
     return Glimpse(
         number=node["number"],
         updated_at=_time(node["updatedAt"]),
+        active_at=_active_at(node),
         comments=_comments(node),
         missing_until=max(gaps, default=None),
         cover=_cover(node) if "headRefOid" in node else None,
@@ -125,6 +148,7 @@ def thread(node: Json) -> Thread:
         number=node["number"],
         url=node["url"],
         author=_login(node["author"]),
+        author_id=_account_id(node["author"]),
         labels=_labels(node),
         comments=_comments(node),
         deletions=tuple(
@@ -155,7 +179,9 @@ def _labelling(event: Json) -> Labelling:
 
 def _person(author: Json) -> Person:
     login = author["user"]["login"] if author["user"] else None
-    return Person(author["name"] or "", author["email"] or "", login)
+    return Person(
+        author["name"] or "", author["email"] or "", login, _account_id(author["user"])
+    )
 
 
 def _first_suite_at(suites: list[Json], branch: str) -> datetime | None:
@@ -165,8 +191,24 @@ def _first_suite_at(suites: list[Json], branch: str) -> datetime | None:
     return min((_time(suite["createdAt"]) for suite in here), default=None)
 
 
+def surroundings(repository: Json) -> Surroundings:
+    files = (repository.get("signatures") or {}).get("entries") or ()
+    return Surroundings(
+        freezes=tuple(issue["number"] for issue in _nodes(repository, "freezes")),
+        triage_issues=tuple(
+            Issue(issue["url"], issue["title"], _login(issue["author"]))
+            for issue in _nodes(repository, "triage")
+        ),
+        signature_files=frozenset(file["name"] for file in files),
+    )
+
+
+def summary(node: Json) -> Summary:
+    return Summary(node["body"], _labels(node), _login(node["author"]))
+
+
 def pull_request(
-    node: Json, head: Json, freezes: tuple[int, ...], own_workflows: Collection[str]
+    node: Json, head: Json, around: Surroundings, own_workflows: Collection[str]
 ) -> PullRequest:
     conversation = thread(node)
     files, suites = _nodes(node, "files"), _nodes(head, "checkSuites")
@@ -205,5 +247,5 @@ def pull_request(
         commit_authors=tuple(_person(a) for c in commits for a in _nodes(c, "authors")),
         reviews=_standing_reviews(node),
         checks=read_checks(head, own_workflows),
-        freezes=freezes,
+        **vars(around),
     )

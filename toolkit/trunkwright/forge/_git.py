@@ -54,13 +54,13 @@ class Git:
     def close(self) -> None:
         self._directory.cleanup()
 
-    def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+    def run(self, *arguments: str, input: str = "") -> subprocess.CompletedProcess[str]:
         try:
             return subprocess.run(
                 ["git", *arguments],
                 cwd=self._directory.name,
                 env=self._environment,
-                stdin=subprocess.DEVNULL,
+                input=input,
                 capture_output=True,
                 encoding="utf-8",
                 errors="replace",
@@ -69,8 +69,8 @@ class Git:
         except (OSError, subprocess.TimeoutExpired) as error:
             raise ForgeError(f"could not run git {arguments[0]}: {error}") from None
 
-    def output(self, *arguments: str) -> str:
-        result = self.run(*arguments)
+    def output(self, *arguments: str, input: str = "") -> str:
+        result = self.run(*arguments, input=input)
         if result.returncode:
             raise failure(result)
         return result.stdout.strip()

@@ -6,14 +6,29 @@ from typing import Any
 from urllib.parse import quote
 
 from trunkwright.forge import _decode, _paging, _queries
-from trunkwright.forge._client import Access, Client, ForgeError, Json, Rejected
-from trunkwright.forge._model import Comment, PullRequest, Push, Thread
+from trunkwright.forge._checks import read_checks
+from trunkwright.forge._client import PAGE, Access, Client, ForgeError, Json, Rejected
+from trunkwright.forge._model import (
+    Check,
+    Comment,
+    PullRequest,
+    Push,
+    Release,
+    Scope,
+    Summary,
+    Surroundings,
+    Thread,
+)
 
 _HIDDEN = (403, 404)
 
 
 def _segment(text: str) -> str:
     return quote(text, safe="")
+
+
+def _comment_path(comment: Comment) -> str:
+    return f"/issues/comments/{comment.key.rpartition('-')[2]}"
 
 
 class GitHub:
@@ -38,32 +53,80 @@ class GitHub:
         _paging.complete(self._client, data)
         return data
 
-    def threads(self, numbers: Sequence[int], freeze_label: str | None) -> list[Thread]:
+    def threads(self, numbers: Sequence[int], scope: Scope) -> list[Thread]:
         """Whole snapshots, in one request where no list runs over a page."""
         variables: Json = {f"n{i}": number for i, number in enumerate(numbers)}
-        variables |= {"freeze": freeze_label or "", "canFreeze": bool(freeze_label)}
+        variables |= {
+            "freeze": scope.freeze_label or "",
+            "canFreeze": bool(scope.freeze_label),
+            "triage": scope.triage_labels,
+            "canTriage": bool(scope.triage_labels),
+            "signatures": f"refs/heads/{scope.signatures}",
+            "canSign": bool(scope.signatures),
+        }
         data = self.query(_queries.threads(len(numbers)), variables)["repository"]
-        issues = data["freezes"]["nodes"] if freeze_label else []
-        freezes = tuple(issue["number"] for issue in issues)
         nodes = filter(None, (data[f"t{i}"] for i in range(len(numbers))))
         try:
-            return [self._thread(node, freezes) for node in nodes]
+            around = _decode.surroundings(data)
+            return [self._thread(node, around) for node in nodes]
         except TypeError:
             # The schema lets GitHub put null for nearly any list or entry.
             raise ForgeError("GitHub left a part of its answer out") from None
 
-    def _thread(self, node: Json, freezes: tuple[int, ...]) -> Thread:
+    def _thread(self, node: Json, around: Surroundings) -> Thread:
         if node["__typename"] == "Issue":
             return _decode.thread(node)
         oid = node["headRefOid"]
         head = next((entry["commit"] for entry in node["tip"]["nodes"]), None)
         # The last commit listed is not the head of an empty or a very long branch.
         if head is None or head["oid"] != oid:
-            data = self.query(_queries.COMMIT_CHECKS, {"oid": oid})
-            head = data["repository"]["object"]
-        if head is None:
-            raise ForgeError(f"GitHub has no commit {oid} for #{node['number']}")
-        return _decode.pull_request(node, head, freezes, self.own_workflows)
+            head = self._commit(oid)
+        return _decode.pull_request(node, head, around, self.own_workflows)
+
+    def _commit(self, oid: str) -> Json:
+        data = self.query(_queries.COMMIT_CHECKS, {"oid": oid})
+        commit: Json | None = data["repository"]["object"]
+        if commit is None:
+            raise ForgeError(f"GitHub has no commit {oid}")
+        return commit
+
+    def checks_at_merge_base(self, branch: str, head: str) -> tuple[Check, ...]:
+        path = f"{self._root}/compare/{_segment(branch)}...{head}"
+        comparison = self._client.request("GET", path, query={"per_page": 1})
+        commit = self._commit(comparison["merge_base_commit"]["sha"])
+        return read_checks(commit, self.own_workflows)
+
+    def job_log(self, job: int, most_bytes: int) -> bytes:
+        return self._client.download(
+            f"{self._root}/actions/jobs/{job}/logs", most_bytes
+        )
+
+    def failure_annotations(self, job: int) -> list[str]:
+        notes = self._client.pages(f"{self._root}/check-runs/{job}/annotations")
+        return [
+            f"{note['path']}: {note['message']}".removeprefix(".github: ")
+            for note in notes
+            if note["annotation_level"] == "failure" and note["message"]
+        ]
+
+    def summaries(self, numbers: Sequence[int]) -> Iterator[tuple[int, Summary]]:
+        """For those of the numbers that are pull requests, a hundred a request."""
+        for start in range(0, len(numbers), PAGE):
+            batch = numbers[start : start + PAGE]
+            variables = {f"n{i}": number for i, number in enumerate(batch)}
+            data = self.query(_queries.summaries(len(batch)), variables)["repository"]
+            for i, number in enumerate(batch):
+                if (node := data[f"t{i}"]) and node["__typename"] == "PullRequest":
+                    yield number, _decode.summary(node)
+
+    def releases(self) -> list[Release]:
+        return [
+            Release(
+                *(entry["id"], entry["tag_name"], entry.get("body") or ""),
+                *(entry["draft"], entry["prerelease"], entry["published_at"]),
+            )
+            for entry in self._client.pages(f"{self._root}/releases")
+        ]
 
     def rename_sources(self, pull: PullRequest) -> tuple[str, ...]:
         """Where the renamed files came from, which GraphQL does not say."""
@@ -155,8 +218,33 @@ class GitHub:
         at = datetime.fromisoformat(data["created_at"])
         return Comment(data["html_url"], data["user"]["login"], body, at)
 
+    def edit_comment(self, comment: Comment, body: str) -> None:
+        self._write("PATCH", _comment_path(comment), {"body": body})
+
     def delete_comment(self, comment: Comment) -> None:
-        self._delete(f"/issues/comments/{comment.key.rpartition('-')[2]}")
+        self._delete(_comment_path(comment))
+
+    def create_label(self, name: str, color: str, description: str) -> None:
+        label = {"name": name, "color": color, "description": description}
+        self._write("POST", "/labels", label)
+
+    def post_status(self, commit: str, status: Check) -> None:
+        body = {
+            "state": "success" if status.passes else "failure",
+            "context": status.name,
+            "description": status.description,
+            "target_url": status.url,
+        }
+        self._write("POST", f"/statuses/{commit}", body)
+
+    def draft_release(self, tag: str, body: str) -> None:
+        release = {"tag_name": tag, "name": "Next release", "body": body, "draft": True}
+        self._write("POST", "/releases", release)
+
+    def edit_release(self, release: Release, body: str) -> None:
+        # A draft whose edit names no tag loses the one it had.
+        change = {"tag_name": release.tag, "body": body}
+        self._write("PATCH", f"/releases/{release.id}", change)
 
     def add_labels(self, number: int, labels: Sequence[str]) -> None:
         self._write("POST", f"/issues/{number}/labels", {"labels": list(labels)})

@@ -23,6 +23,7 @@ class Comment:
     edited_at: datetime | None = None
     editor: str | None = None
     reviewed_commit: str | None = None
+    author_id: int | None = None
 
     @property
     def key(self) -> str:
@@ -56,6 +57,12 @@ class Check:
     outcome: Outcome
     workflow: str | None = None
     finished_at: datetime | None = None
+    url: str | None = None
+    # The ids of its check run and of its workflow's run, where it has them.
+    job: int | None = None
+    run: int | None = None
+    # A status's own words.
+    description: str = ""
 
     @property
     def passes(self) -> bool:
@@ -72,6 +79,7 @@ class Person:
     name: str
     email: str
     login: str | None
+    account_id: int | None = None
 
 
 @dataclass(frozen=True)
@@ -109,6 +117,7 @@ class Cover:
     body: str
     labels: tuple[str, ...]
     is_open: bool
+    is_locked: bool
     head: str
 
     def has_label(self, name: str) -> bool:
@@ -130,6 +139,7 @@ class Thread:
     number: int
     url: str
     author: str | None
+    author_id: int | None
     labels: tuple[str, ...]
     comments: tuple[Comment, ...]
     deletions: tuple[Deletion, ...]
@@ -138,7 +148,32 @@ class Thread:
 
 
 @dataclass(frozen=True)
-class PullRequest(Thread, Cover):
+class Issue:
+    url: str
+    title: str
+    author: str | None
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What of the repository to read in the same request as a pull request."""
+
+    freeze_label: str | None
+    triage_labels: tuple[str, ...]
+    # `BRANCH:FOLDER`
+    signatures: str | None
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    # The open issues that freeze merges.
+    freezes: tuple[int, ...]
+    triage_issues: tuple[Issue, ...]
+    signature_files: frozenset[str]
+
+
+@dataclass(frozen=True)
+class PullRequest(Thread, Cover, Surroundings):
     is_draft: bool
     has_conflict: bool
     landing: Landing | None
@@ -157,8 +192,6 @@ class PullRequest(Thread, Cover):
     commit_authors: tuple[Person, ...]
     reviews: tuple[Review, ...]
     checks: tuple[Check, ...]
-    # The open issues that freeze merges, read in the same request as the rest.
-    freezes: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -167,6 +200,8 @@ class Glimpse:
 
     number: int
     updated_at: datetime
+    # The same, or when a check last changed, which does not update a pull request.
+    active_at: datetime
     comments: tuple[Comment, ...]
     # Comments up to this time may be missing. None: there are no others.
     missing_until: datetime | None
@@ -182,3 +217,22 @@ class Repository:
     workflows: tuple[str, ...]
     # The account that the token acts as.
     viewer: Person
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What the release notes take from a pull request as it is today."""
+
+    body: str
+    labels: tuple[str, ...]
+    author: str | None
+
+
+@dataclass(frozen=True)
+class Release:
+    id: int
+    tag: str
+    body: str
+    is_draft: bool
+    is_prerelease: bool
+    published_at: str | None

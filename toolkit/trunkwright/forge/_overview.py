@@ -18,6 +18,8 @@ class Overview:
     repository: Repository
     labelled: tuple[int, ...]
     recent: tuple[Glimpse, ...]
+    # The head of each pull request seen, by number.
+    heads: dict[int, str]
 
 
 def _content(blob: Json | None) -> bytes | None:
@@ -50,11 +52,17 @@ def _repository(data: Json, server_url: str) -> Repository:
     )
 
 
-def read_overview(github: GitHub, label: str, reach: timedelta) -> Overview:
-    """Every pull request with `label`, and all threads updated within `reach`."""
+def read_overview(
+    github: GitHub, label: str, reach: timedelta, branch: str = ""
+) -> Overview:
+    """Every pull request with `label`, and or from `branch`; all updated within `reach`."""
     variables: Json = {"label": label, "files": True, "labelled": True}
     variables |= dict.fromkeys(_RECENT, True)
+    variables |= {"branch": branch, "hasBranch": bool(branch)}
     data = github.query(_queries.OVERVIEW, variables)
+    on_branch = data["repository"]["onBranch"]["nodes"] if branch else []
+    heads = {node["number"]: node["headRefOid"] for node in on_branch}
+    variables |= {"files": False, "hasBranch": False}
     repository = _repository(data, github.access.server_url)
     labelled: list[int] = []
     recent: list[Glimpse] = []
@@ -70,5 +78,6 @@ def read_overview(github: GitHub, label: str, reach: timedelta) -> Overview:
                 more = more and github.now - recent[-1].updated_at <= reach
             variables |= {name: more, f"{name}After": page["pageInfo"]["endCursor"]}
         if not any(variables[name] for name in ("labelled", *_RECENT)):
-            return Overview(repository, tuple(labelled), tuple(recent))
-        data = github.query(_queries.OVERVIEW, variables | {"files": False})
+            heads |= {g.number: g.cover.head for g in recent if g.cover}
+            return Overview(repository, tuple(labelled), tuple(recent), heads)
+        data = github.query(_queries.OVERVIEW, variables)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from trunkwright import _paths
 
 _ACTOR = "{ __typename login }"
+_AUTHOR = "author { __typename login ... on User { databaseId } }"
 _PAGE_INFO = "pageInfo { hasNextPage endCursor }"
-_COMMENT = f"url body createdAt lastEditedAt author {_ACTOR} editor {_ACTOR}"
+_COMMENT = f"url body createdAt lastEditedAt {_AUTHOR} editor {_ACTOR}"
 _REVIEW = f"{_COMMENT} submittedAt state authorCanPushToRepository commit {{ oid }}"
 
 
@@ -28,17 +29,17 @@ _LABELS = Connection("labels", "name")
 _COMMENTS = Connection("comments", _COMMENT)
 _REVIEWS = Connection("reviews", _REVIEW)
 _FILES = Connection("files", "path changeType")
-_AUTHORS = Connection("authors", "name email user { login }", size=10)
+_AUTHORS = Connection("authors", "name email user { login databaseId }", size=10)
 _COMMITS = Connection("commits", f"commit {{ id __typename {_AUTHORS.select()} }}")
 _RUNS = Connection(
     "checkRuns",
-    "name status conclusion completedAt",
+    "name status conclusion completedAt databaseId permalink",
     "filterBy: {checkType: LATEST}",
 )
 _SUITES = Connection(
     "checkSuites",
     f"""id __typename status conclusion createdAt updatedAt branch {{ name }}
-    workflowRun {{ event runNumber workflow {{ name resourcePath }} }}
+    workflowRun {{ databaseId url event runNumber workflow {{ name resourcePath }} }}
     {_RUNS.select()}""",
 )
 _DELETION = f"""__typename ... on CommentDeletedEvent
@@ -76,18 +77,18 @@ def _repository_query(variables: str, selection: str, beside: str = "") -> str:
 
 def _thread(kind: str) -> str:
     lists = " ".join(connection.select() for connection in CONNECTIONS[kind])
-    return f"id number url author {_ACTOR} {lists}"
+    return f"id number url {_AUTHOR} {lists}"
 
 
 _CHECKS = f"""id __typename oid {_SUITES.select()}
-    status {{ contexts {{ context state createdAt }} }}"""
+    status {{ contexts {{ context state createdAt targetUrl description }} }}"""
 
 _THREAD_FRAGMENT = f"""fragment Thread on IssueOrPullRequest {{
     __typename
     ... on Issue {{ {_thread("Issue")} }}
     ... on PullRequest {{
         {_thread("PullRequest")}
-        title body closed isDraft mergeable changedFiles
+        title body closed locked isDraft mergeable changedFiles
         mergedAt mergedBy {_ACTOR} mergeCommit {{ oid message }}
         baseRefName headRefName headRefOid isCrossRepository maintainerCanModify
         headRepository {{ nameWithOwner }} headRepositoryOwner {{ __typename }}
@@ -96,16 +97,37 @@ _THREAD_FRAGMENT = f"""fragment Thread on IssueOrPullRequest {{
 }}"""
 
 
-def threads(count: int) -> str:
-    """Threads `t0`, `t1`… for the numbers `$n0`, `$n1`…, and the freeze."""
+_SURROUNDINGS = f"""
+    freezes: issues(first: 10, states: OPEN, labels: [$freeze])
+        @include(if: $canFreeze) {{ nodes {{ number }} }}
+    triage: issues(first: 100, states: OPEN, labels: $triage,
+        orderBy: {{field: UPDATED_AT, direction: DESC}})
+        @include(if: $canTriage) {{ nodes {{ url title author {_ACTOR} }} }}
+    signatures: object(expression: $signatures)
+        @include(if: $canSign) {{ ... on Tree {{ entries {{ name }} }} }}"""
+
+
+def _numbered(count: int) -> tuple[str, str]:
     numbers = " ".join(f"$n{i}: Int!" for i in range(count))
     fields = " ".join(
         f"t{i}: issueOrPullRequest(number: $n{i}) {{ ...Thread }}" for i in range(count)
     )
-    freezes = """freezes: issues(first: 10, states: OPEN, labels: [$freeze])
-        @include(if: $canFreeze) { nodes { number } }"""
-    variables = f"$freeze: String! $canFreeze: Boolean! {numbers}"
-    return _repository_query(variables, f"{freezes} {fields}") + _THREAD_FRAGMENT
+    return numbers, fields
+
+
+def threads(count: int) -> str:
+    """Threads `t0`, `t1`… for the numbers `$n0`, `$n1`…, and their surroundings."""
+    numbers, fields = _numbered(count)
+    variables = f"""{numbers} $freeze: String! $canFreeze: Boolean!
+        $triage: [String!] $canTriage: Boolean! $signatures: String! $canSign: Boolean!"""
+    return _repository_query(variables, f"{_SURROUNDINGS} {fields}") + _THREAD_FRAGMENT
+
+
+def summaries(count: int) -> str:
+    """For the release notes: `t0`, `t1`… for the numbers `$n0`, `$n1`…."""
+    fragment = f"""fragment Thread on IssueOrPullRequest {{ __typename
+        ... on PullRequest {{ id body author {_ACTOR} {_LABELS.select()} }} }}"""
+    return _repository_query(*_numbered(count)) + fragment
 
 
 def next_pages(wanted: list[tuple[str, Connection]]) -> str:
@@ -132,10 +154,13 @@ def _recent(name: str, lists: str) -> str:
 _BLOB = "{ ... on Blob { text byteSize isTruncated } }"
 _NEWEST_COMMENTS = _newest("comments", _COMMENT)
 _NEWEST_REVIEWS = _newest("reviews", f"{_COMMENT} submittedAt")
-_COVER = "title body closed headRefOid labels(first: 100) { nodes { name } }"
+_COVER = """title body closed locked headRefOid labels(first: 100) { nodes { name } }
+    commits(last: 1) { nodes { commit {
+        checkSuites(last: 50) { nodes { updatedAt } }
+        status { contexts { createdAt } } } } }"""
 
 OVERVIEW = _repository_query(
-    """$label: String! $files: Boolean!
+    """$label: String! $files: Boolean! $branch: String! $hasBranch: Boolean!
     $labelled: Boolean! $labelledAfter: String
     $pullRequests: Boolean! $pullRequestsAfter: String
     $issues: Boolean! $issuesAfter: String""",
@@ -148,6 +173,9 @@ OVERVIEW = _repository_query(
     }}
     labelled: pullRequests(first: 100, after: $labelledAfter, labels: [$label])
         @include(if: $labelled) {{ {_PAGE_INFO} nodes {{ number }} }}
+    onBranch: pullRequests(first: 50, headRefName: $branch,
+        orderBy: {{field: UPDATED_AT, direction: DESC}})
+        @include(if: $hasBranch) {{ nodes {{ number headRefOid }} }}
     {_recent("pullRequests", f"{_COVER} {_NEWEST_COMMENTS} {_NEWEST_REVIEWS}")}
     {_recent("issues", _NEWEST_COMMENTS)}""",
     beside="viewer { login databaseId }",

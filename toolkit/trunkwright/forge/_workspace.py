@@ -111,6 +111,19 @@ class Workspace:
             raise failure(result)
         return Conflict(tuple(paths))
 
+    def has_file(self, commit: str, path: str) -> bool:
+        return bool(self._git.output("ls-tree", commit, "--", path))
+
+    def add_file(self, parent: str | None, path: str, text: str, message: str) -> str:
+        """A commit with this one file more. With no parent, it starts a history."""
+        git = self._git
+        blob = git.output("hash-object", "-w", "--stdin", input=text)
+        git.output("read-tree", "--no-sparse-checkout", parent or "--empty")
+        git.output("update-index", "--add", "--cacheinfo", f"100644,{blob},{path}")
+        tree = git.output("write-tree", "--missing-ok")
+        parents = ("-p", parent) if parent else ()
+        return git.output("commit-tree", *parents, tree, input=message)
+
     def push(
         self, repository: str, branch: str, expected: str, commit: str
     ) -> PushDenied | None:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import yaml
 
 from trunkwright import _paths
+from trunkwright._release_labels import NOT_USER_FACING, TOPIC
 from trunkwright.settings._document import Document, Problem, is_null
 from trunkwright.settings._flows import Flow, read_flow
 from trunkwright.settings._readers import (
     WORKFLOW_FILE,
     Reader,
+    boolean,
     fields,
     list_of,
     named,
@@ -17,8 +19,19 @@ from trunkwright.settings._readers import (
     text_or_null,
 )
 from trunkwright.settings._rules import LOGIN
+from trunkwright.settings._sections import (
+    Cla,
+    LabelRule,
+    StatusComment,
+    Triage,
+    read_cla,
+    read_label,
+    read_status_comment,
+    read_triage,
+)
 
 FORMAT_VERSION = 1
+TRIAGE_LABELS = ("flaky", "unstable")
 MAX_TIMEOUT_MINUTES = 7 * 24 * 60
 
 
@@ -34,11 +47,39 @@ class Config:
     trunk_workflows: tuple[str, ...] = ()
     former_accounts: tuple[str, ...] = ()
     ciflow: tuple[Flow, ...] = ()
+    status_comment: StatusComment | None = None
+    triage: Triage | None = None
+    labels: tuple[LabelRule, ...] = ()
+    require_release_labels: bool = False
+    cla: Cla | None = None
 
     @property
     def handle(self) -> str:
         """The handle that replies use in their examples."""
         return self.handles[0]
+
+    @property
+    def informs(self) -> bool:
+        """Whether the bot has work on a pull request where nobody has asked for any."""
+        return bool(
+            self.status_comment
+            or self.labels
+            or self.require_release_labels
+            or self.cla
+        )
+
+    @property
+    def known_labels(self) -> list[LabelRule]:
+        """Those under `labels`, and those that the other settings give a meaning."""
+        names = [
+            self.freeze_label,
+            *(flow.name for flow in self.ciflow),
+            self.status_comment and self.status_comment.opt_out_label,
+            *(TRIAGE_LABELS if self.triage else ()),
+            self.require_release_labels and f"{TOPIC}: {NOT_USER_FACING}",
+        ]
+        implied = (LabelRule(name) for name in names if isinstance(name, str))
+        return list({r.name.lower(): r for r in (*implied, *self.labels)}.values())
 
     def flow(self, name: str) -> Flow | None:
         return next((f for f in self.ciflow if f.name.lower() == name.lower()), None)
@@ -81,6 +122,11 @@ _READERS: dict[str, Reader] = {
     "trunk_workflows": list_of(*WORKFLOW_FILE),
     "former_accounts": list_of(LOGIN, "a login"),
     "ciflow": named(read_flow),
+    "status_comment": read_status_comment,
+    "triage": read_triage,
+    "labels": named(read_label),
+    "require_release_labels": boolean,
+    "cla": read_cla,
 }
 
 

@@ -37,6 +37,13 @@ def text_or_null(document: Document, node: yaml.Node, key: str) -> str | None:
     return None if is_null(node) else document.text(node, f"`{key}`")
 
 
+def boolean(document: Document, node: yaml.Node, key: str) -> bool:
+    text = str(node.value).lower()
+    if text not in ("true", "yes", "on", "false", "no", "off"):
+        document.complain(node, f"`{key}` must be true or false")
+    return text in ("true", "yes", "on")
+
+
 def number(least: int, most: int) -> Reader:
     def read(document: Document, node: yaml.Node, key: str) -> int:
         text = str(node.value)
@@ -67,6 +74,23 @@ def fields(
         if len(document.problems) == known_problems:
             values[key] = value
     return values
+
+
+def section(
+    build: Callable[..., Any], readers: Mapping[str, Reader], *required: str
+) -> Reader:
+    """A part of the bot: `false` or `null` for off, `true` for its defaults, or its keys."""
+
+    def read(document: Document, node: yaml.Node, key: str) -> Any:
+        if isinstance(node, yaml.MappingNode):
+            return build(**fields(document, node, readers, required))
+        if is_null(node) or not boolean(document, node, key):
+            return None
+        if required:
+            document.complain(node, f"`{key}` needs {' and '.join(required)}")
+        return build()
+
+    return read
 
 
 def named(read_entry: Reader) -> Reader:

@@ -9,14 +9,15 @@ import yaml
 from trunkwright import _paths
 from trunkwright.settings._document import Document, Problem, is_null
 from trunkwright.settings._patterns import pattern_fault, uncovered
+from trunkwright.settings._readers import boolean
 
 # The space keeps this apart from every login.
 ANY_WRITER = "any writer"
 LOGIN = r"[\w-]+(?:\[bot\])?"
-_APPROVER = re.compile(rf"{LOGIN}|[\w-]+/[\w-][\w.-]*", re.ASCII)
+LOGIN_OR_TEAM = rf"{LOGIN}|[\w-]+/[\w-][\w.-]*"
+_APPROVER = re.compile(LOGIN_OR_TEAM, re.ASCII)
 _REQUIRED = ("name", "patterns", "approved_by")
 _KEYS = (*_REQUIRED, "mandatory_checks_name", "ignore_flaky_failures")
-_BOOLEANS = {"true", "false", "yes", "no", "on", "off"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Rule:
     approved_by: tuple[str, ...]
     # None: the rule is silent on checks. (): it says that none is mandatory.
     checks: tuple[str, ...] | None
+    # Whether failures that triage puts down to something else are excused.
+    excuses: bool = True
 
     @property
     def teams(self) -> tuple[str, ...]:
@@ -60,26 +63,27 @@ def _read_rule(document: Document, node: yaml.Node) -> Rule:
         if isinstance(node, yaml.MappingNode) and key not in fields:
             document.complain(node, f"the rule has no `{key}`")
     flaky = fields.get("ignore_flaky_failures")
-    if flaky and str(flaky.value).lower() not in _BOOLEANS:
-        document.complain(flaky, "`ignore_flaky_failures` must be true or false")
     checks = None
     if listed := fields.get("mandatory_checks_name"):
         checks = tuple(t for _, t in document.texts(listed, "mandatory_checks_name"))
     return Rule(
         name=document.text(fields["name"], "`name`") if "name" in fields else "",
-        patterns=_read_patterns(document, fields.get("patterns")),
+        patterns=read_patterns(document, fields.get("patterns")),
         approved_by=_read_approvers(document, fields.get("approved_by")),
         checks=checks,
+        excuses=not flaky or boolean(document, flaky, "ignore_flaky_failures"),
     )
 
 
-def _read_patterns(document: Document, node: yaml.Node | None) -> tuple[str, ...]:
-    entries = document.texts(node, "patterns")
+def read_patterns(
+    document: Document, node: yaml.Node | None, key: str = "patterns"
+) -> tuple[str, ...]:
+    entries = document.texts(node, key)
     for item, pattern in entries:
         if fault := pattern_fault(pattern):
             document.complain(item, f"pattern `{pattern}`: {fault}")
     if node and all(pattern.startswith("-") for _, pattern in entries):
-        document.complain(node, "`patterns` covers no file; '*' covers them all")
+        document.complain(node, f"`{key}` covers no file; '*' covers them all")
     return tuple(pattern for _, pattern in entries)
 
 

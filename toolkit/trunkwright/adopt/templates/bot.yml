@@ -2,7 +2,7 @@
 name: trunkwright
 
 # These triggers are privileged. That is safe here: the job runs no pull request's code,
-# and it takes nothing from the event but a number.
+# and it takes nothing from the event but a hint of where to look.
 on: # zizmor: ignore[dangerous-triggers]
   issue_comment:
     types: [created, edited]
@@ -29,8 +29,6 @@ jobs:
       || ((<<mentions>>)
       && !startsWith(github.event.comment.body, '<!-- trunkwright:')))
       && (github.event_name != 'status' || github.event.state != 'pending')
-      && (github.event.workflow_run.name != '<<relay>>'
-      || github.event.workflow_run.conclusion != 'skipped')
     runs-on: ubuntu-latest
     timeout-minutes: 30
     # The lock. GitHub drops runs that queue for it, so each run does their work too.
@@ -38,12 +36,12 @@ jobs:
       group: trunkwright
       cancel-in-progress: false
     permissions:
-      actions: write # read workflow runs, and start CI on trunk
+      actions: write # read runs and their logs, and start CI
       checks: read # read check runs
       contents: write # merge, and push a rebase
       issues: write # reply and label on issues
       pull-requests: write # reply and label on pull requests
-      statuses: read # read commit statuses
+      statuses: write # read commit statuses, and report on the CLA
     steps:
 <<checkout>>      - uses: <<action>>
         with:

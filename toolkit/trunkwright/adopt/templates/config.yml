@@ -2,7 +2,7 @@
 # Run `trunkwright check` after a change.
 version: 1
 
-# What a command starts with. The `if` of both trunkwright workflows lists these too.
+# What a command starts with. The `if` of workflows/trunkwright.yml lists these too.
 handles: ["@bot"]
 
 # `rebase` prefers this branch, where it exists and is not behind the pull request.
@@ -29,3 +29,29 @@ trunk_workflows:<<trunk>>
 # Workflows that run only when a writer asks, by the label ciflow/NAME or by a tag.
 # ciflow:
 #   gpu: {workflow: gpu.yml, tags: ["[gpu ci]"]}
+
+# One comment on each pull request that says what stands between it and a merge.
+status_comment: true
+
+# A merge excuses what fails alike on trunk, and what is listed as flaky or unstable.
+triage:
+  flaky: []
+  unstable: []
+
+# A merge needs a `release notes: …` and a `topic: …` label, or `topic: not user facing`.
+require_release_labels: true
+
+# `trunkwright labels sync` creates these. `paths` and `title` add one automatically:
+#   "module: onnx": {paths: [torch/onnx], title: ["[ONNX]"], cc: [a-login]}
+labels:
+  "release notes: general":
+  "topic: bc breaking":
+  "topic: deprecation":
+  "topic: new features":
+  "topic: improvements":
+  "topic: bug fixes":
+  "topic: performance":
+  "topic: documentation":
+
+# Everyone who wrote a commit must have signed this.
+# cla: {document: "https://example.com/cla", version: 1}

@@ -5,7 +5,7 @@ name: <<relay>>
 
 on:
   pull_request:
-    types: [opened, reopened, synchronize, edited, labeled, unlabeled, converted_to_draft, closed]
+    types: [opened, reopened, synchronize, edited, labeled, unlabeled, converted_to_draft, ready_for_review, closed]
   pull_request_review:
     types: [submitted, edited, dismissed]
 
@@ -14,10 +14,6 @@ permissions: {}
 jobs:
   relay:
     name: relay
-    if: >-
-      github.event_name == 'pull_request'
-      || contains(github.event.pull_request.labels.*.name, 'merge pending')
-      || <<mentions>>
     runs-on: ubuntu-latest
     timeout-minutes: 5
     steps:

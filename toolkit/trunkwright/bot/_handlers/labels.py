@@ -9,7 +9,7 @@ from trunkwright.bot._commands import Label, Unlabel
 from trunkwright.bot._ledger import Order
 from trunkwright.bot._text import paragraphs
 from trunkwright.bot._visit import Visit
-from trunkwright.settings._config import Config
+from trunkwright.settings._config import TRIAGE_LABELS, Config
 
 _STARTS_CI = "ciflow/*"
 # PyTorch's names for the labels that excuse a failure or vouch for an issue.
@@ -18,7 +18,8 @@ _EXCUSES = ("skip-*", "skipped", "suppress-*", "unstable", "actionable")
 
 def _is_restricted(label: str, config: Config) -> bool:
     label = label.lower()
-    patterns = (_STARTS_CI, *_EXCUSES, *config.restricted_labels)
+    triage = TRIAGE_LABELS if config.triage else ()
+    patterns = (_STARTS_CI, *_EXCUSES, *triage, *config.restricted_labels)
     return label == (config.freeze_label or "").lower() or any(
         fnmatchcase(label, pattern.lower().replace("[", "[[]")) for pattern in patterns
     )
@@ -36,8 +37,7 @@ def _names(typed: tuple[str, ...], existing: dict[str, str]) -> list[str]:
 
 def handle(visit: Visit, order: Order, command: Label | Unlabel) -> None:
     bot, number, adds = visit.bot, visit.thread.number, isinstance(command, Label)
-    flows = (flow.name for flow in bot.config.ciflow)
-    existing = {label.lower(): label for label in (*flows, *bot.labels())}
+    existing = bot.label_names()
     unknown, restricted, allowed, notes = {}, [], [], []
     for name in dict.fromkeys(map(str.lower, _names(command.names, existing))):
         if name == PENDING_LABEL:

@@ -119,6 +119,7 @@ def rebase(visit: Visit, order: Order, asked: str | None, to_land: bool) -> Reba
     new = _replay(visit, git, plan, by_hand)
     denied = git.push(pull.head_repository, pull.head_branch, pull.head, new)
     if denied is None:
+        visit.has_moved = True
         return Rebased(pull.head, new, plan.target)
     if denied.cause is not Denial.MOVED:
         raise NotRebased(say.push_denied(denied), by_hand)

@@ -1,0 +1,160 @@
+"""The REST endpoints for commits, checks, workflows and releases."""
+
+from tests.sandbox.model import Refusal, Release
+from tests.sandbox.routing import REPO, found, route
+
+
+@route("POST", REPO + "/statuses/{sha}", 201)
+def _(call):
+    context, state = call.body.get("context", "default"), call.body["state"]
+    if state not in ("error", "failure", "pending", "success"):
+        raise Refusal(422, "Validation Failed: state is not included in the list")
+    status = call.hub.post_status(
+        call.token,
+        call.repo,
+        call.sha,
+        context,
+        state,
+        *map(call.body.get, ("description", "target_url")),
+    )
+    return call.shapes.status(call.repo, status)
+
+
+@route("GET", REPO + "/statuses/{ref}")
+@route("GET", REPO + "/commits/{ref}/statuses")
+def _(call):
+    statuses = call.repo.statuses.get(call.sha, [])[::-1]
+    return call.page(statuses, lambda status: call.shapes.status(call.repo, status))
+
+
+@route("GET", REPO + "/commits/{ref}/status")
+def _(call):
+    repo, sha = call.repo, call.sha
+    statuses, url = repo.latest_statuses(sha), call.shapes.api(repo, f"/commits/{sha}")
+    states = {status.state for status in statuses}
+    unfailed = "success" if states == {"success"} else "pending"
+    return {
+        "sha": sha,
+        "state": "failure" if states & {"error", "failure"} else unfailed,
+        "statuses": call.page(statuses, lambda s: call.shapes.status(repo, s)),
+        "total_count": len(statuses),
+        "repository": call.shapes.repo(repo),
+        "commit_url": url,
+        "url": f"{url}/status",
+    }
+
+
+def _jobs(repo):
+    return [(suite, job) for suite in repo.suites for job in suite.jobs]
+
+
+def _job(call, parameter):
+    jobs = {str(job.id): (suite, job) for suite, job in _jobs(call.repo)}
+    return found(jobs.get(call.path[parameter]))
+
+
+@route("GET", REPO + "/commits/{ref}/check-runs")
+def _(call):
+    sha = call.sha
+    jobs = [pair for pair in _jobs(call.repo) if pair[0].sha == sha]
+    page = call.page(jobs, lambda pair: call.shapes.job(call.repo, *pair))
+    return {"total_count": len(jobs), "check_runs": page}
+
+
+@route("GET", REPO + "/commits/{ref}")
+def _(call):
+    return call.shapes.commit(call.repo, call.repo.store.commit(call.sha))
+
+
+@route("GET", REPO + "/commits")
+def _(call):
+    tip = found(call.repo.store.resolve(call.query.get("sha", "HEAD")))
+    return call.page(
+        call.repo.store.log(tip), lambda c: call.shapes.commit(call.repo, c)
+    )
+
+
+@route("POST", REPO + "/check-runs", 201)
+def _(call):
+    repo, sha = call.repo, call.body["head_sha"]
+    call.hub.require_write(call.token, repo)
+    suite = next((s for s in repo.suites if s.sha == sha and not s.workflow), None)
+    suite = suite or call.hub.start_suite(repo, sha)
+    job = call.hub.report_job(suite, call.body["name"], call.body.get("conclusion"))
+    return call.shapes.job(repo, suite, job)
+
+
+@route("PATCH", REPO + "/check-runs/{check_run_id}")
+def _(call):
+    call.hub.require_write(call.token, call.repo)
+    suite, job = _job(call, "check_run_id")
+    call.hub.report_job(suite, job.name, call.body.get("conclusion"))
+    return call.shapes.job(call.repo, suite, job)
+
+
+@route("POST", REPO + "/actions/workflows/{workflow_id}/dispatches", 204)
+def _(call):
+    file, inputs = call.path["workflow_id"], call.body.get("inputs", {})
+    call.hub.dispatch(call.token, call.repo, file, call.body["ref"], inputs)
+
+
+@route("GET", REPO + "/actions/workflows/{workflow_id}/runs")
+def _(call):
+    runs = [
+        suite
+        for suite in reversed(call.repo.suites)
+        if suite.file == call.path["workflow_id"]
+        and call.query.get("event", suite.event) == suite.event
+        and call.query.get("branch", suite.branch) == suite.branch
+    ]
+    page = call.page(runs, lambda suite: call.shapes.workflow_run(call.repo, suite))
+    return {"total_count": len(runs), "workflow_runs": page}
+
+
+@route("GET", REPO + "/check-runs/{check_run_id}/annotations")
+def _(call):
+    return call.page(_job(call, "check_run_id")[1].annotations, call.shapes.annotation)
+
+
+@route("GET", REPO + "/actions/jobs/{job_id}/logs", 302)
+def _(call):
+    _, job = _job(call, "job_id")
+    path = f"/downloads/{job.id}"
+    call.hub.downloads[path] = found(job.log)
+    call.headers["Location"] = f"{call.shapes.server_url}{path}?signature=hidden"
+
+
+@route("GET", REPO + "/compare/{basehead}")
+def _(call):
+    repo, names = call.repo, call.path["basehead"].split("...")
+    base, head = (found(repo.store.resolve(name)) for name in names)
+    return call.shapes.comparison(repo, base, head)
+
+
+@route("GET", REPO + "/releases")
+def _(call):
+    releases = call.repo.releases[::-1]
+    return call.page(releases, lambda release: call.shapes.release(call.repo, release))
+
+
+def _write_release(call, release):
+    call.hub.require_write(call.token, call.repo)
+    if len(call.body.get("body", "")) > 125_000:
+        raise Refusal(422, "body is too long (maximum is 125000 characters)")
+    vars(release).update(call.body)
+    return call.shapes.release(call.repo, release)
+
+
+@route("POST", REPO + "/releases", 201)
+def _(call):
+    hub = call.hub
+    release = Release(next(hub.ids), call.token.account, hub.clock.tick(), "")
+    shape = _write_release(call, release)
+    call.repo.releases.append(release)
+    return shape
+
+
+@route("PATCH", REPO + "/releases/{release_id}")
+def _(call):
+    releases = {str(release.id): release for release in call.repo.releases}
+    return _write_release(call, found(releases.get(call.path["release_id"])))

@@ -1,0 +1,34 @@
+"""What a pull request's labels say about its place in the release notes."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+AREA = "release notes"
+TOPIC = "topic"
+NOT_USER_FACING = "not user facing"
+_LABEL = re.compile(r"\s*(?:(release\s+notes)|topics?)\s*:\s*(\S.*)", re.IGNORECASE)
+
+
+def kind_and_value(label: str) -> tuple[str, str] | None:
+    match = _LABEL.match(label)
+    return match and (AREA if match[1] else TOPIC, " ".join(match[2].lower().split()))
+
+
+@dataclass(frozen=True)
+class Place:
+    areas: tuple[str, ...]
+    topics: tuple[str, ...]
+
+    @property
+    def missing(self) -> tuple[str, ...]:
+        """The kinds of label that a pull request still needs."""
+        if NOT_USER_FACING in self.topics:
+            return ()
+        kinds = ((AREA, self.areas), (TOPIC, self.topics))
+        return tuple(kind for kind, values in kinds if not values)
+
+
+def place_of(labels: Iterable[str]) -> Place:
+    pairs = sorted(set(filter(None, map(kind_and_value, labels))))
+    return Place(*(tuple(v for k, v in pairs if k == kind) for kind in (AREA, TOPIC)))

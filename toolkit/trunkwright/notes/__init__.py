@@ -1,0 +1,3 @@
+"""Release notes, from the history in git."""
+
+__all__: list[str] = []
