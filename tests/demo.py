@@ -6,6 +6,7 @@ import tempfile
 import textwrap
 from pathlib import Path
 
+from tests.demo_ending import label_and_write_notes
 from tests.harness import PullRequest, Repository
 from tests.programs import call, clone, commit_and_push, git, write
 from tests.sandbox import Sandbox
@@ -66,6 +67,7 @@ def play(sandbox, directory):
     scene("The maintainer approves, and releases CI")
     pr.approve()
     pr.set_check("test", "pending")
+    say(pr, "author", '@bot label "topic: not user facing"')
     say(pr, "maintainer", "@bot merge")
     assert not pr.merged
 
@@ -74,6 +76,14 @@ def play(sandbox, directory):
     assert pr.merged
     git(trunk, "pull", "--quiet")
     show("$ git log", git(trunk, "log"))
+
+    scene("An urgent fix is forced in")
+    say(
+        repo.open_pr(title="Mend the greeting"),
+        "maintainer",
+        '@bot merge -f "it is urgent"',
+    )
+    label_and_write_notes(repo)
 
 
 if __name__ == "__main__":

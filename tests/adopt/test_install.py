@@ -51,6 +51,7 @@ def test_init_and_run(sandbox, source, tmp_path, origin):
     assert (work / ".github/actions/trunkwright/trunkwright/requirements.txt").exists()
     commit_and_push(work, "Adopt the bot")
     pr = repo.open_pr()
+    pr.label("topic: not user facing")
     pr.write("@bot merge")
     variables = {"PATH": os.environ["PATH"], "GITHUB_EVENT_NAME": "schedule"}
     call(

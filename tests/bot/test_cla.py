@@ -14,6 +14,7 @@ BRANCH = "cla-signatures"
 
 @pytest.fixture(autouse=True)
 def turned_on(repo):
+    repo.commit({".github/workflows/ci.yml": "on: push"})
     repo.configure(CONFIG % "1.0")
 
 
