@@ -17,7 +17,8 @@ from tests.programs import ROOT, cached, call, clone, commit_and_push, git
 def source(tmp_path):
     """A git repository of the working tree, as a user would clone it."""
     source = tmp_path / "source"
-    shutil.copytree(ROOT / "toolkit", source / "toolkit")
+    for name in ("toolkit", "symbolics"):
+        shutil.copytree(ROOT / name, source / name)
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, source)
     for arguments in (["init"], ["add", "."], ["commit", "-m", "Release"]):
@@ -45,6 +46,8 @@ def test_init_and_run(sandbox, source, tmp_path, origin):
     )
     shutil.rmtree(source)
     assert not list(venv.glob("lib/*/site-packages/torch*"))
+    assert "`onnx` extra" in call(venv / "bin/onnx-symbolics", "fixes", status=2)
+    assert list(venv.glob("lib/*/site-packages/onnx_symbolics/matrix/page.html"))
 
     work, repo = clone(sandbox, tmp_path / "work"), Repository(sandbox)
     call(venv / "bin/trunkwright", "init", cwd=work)

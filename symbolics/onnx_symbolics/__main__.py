@@ -1,0 +1,3 @@
+from onnx_symbolics._cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,62 @@
+"""Lines of the user's code, out of the stacks that Python and the exporters record."""
+
+import itertools
+import linecache
+import os
+import re
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import torch
+
+_OURS = os.path.dirname(__file__) + os.sep
+_LIBRARIES = (os.path.dirname(torch.__file__) + os.sep, _OURS)
+# These call the model. What lies beyond them is the code that asked for the export.
+_CALLERS = (torch.jit._trace.__file__, os.path.join(_OURS, "verification", "_eager.py"))
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_PYTHON_FRAME = re.compile(r'File "([^"]+)", line (\d+)')
+_TRACER_FRAME = re.compile(r"^(.+)\((\d+)\): \S+$", re.MULTILINE)
+
+
+class Line(NamedTuple):
+    path: str
+    number: int
+
+    def __str__(self) -> str:
+        code = linecache.getline(self.path, self.number).strip()
+        return f"{self.path}:{self.number}" + (f" (`{code}`)" if code else "")
+
+
+def in_library(path: str) -> bool:
+    """Whether the file is torch's or ours. The cases of our fixes count as models."""
+    return path.startswith(_LIBRARIES) and not path.startswith(_OURS + "fixes")
+
+
+def _users(frames: Iterable[tuple[str, int | str]]) -> list[Line]:
+    inside = itertools.takewhile(lambda frame: frame[0] not in _CALLERS, frames)
+    return [
+        Line(path, int(number))
+        for path, number in inside
+        if not in_library(path)
+        and not path.startswith("<eval_with_key>")
+        and os.path.dirname(path) != _STANDARD_LIBRARY
+    ]
+
+
+def recorded_line(stack: str | None) -> Line | None:
+    """The innermost line of the user's in an FX stack trace or a TorchScript range."""
+    frames = _PYTHON_FRAME.findall(stack or "")[::-1]
+    return next(iter(_users(frames or _TRACER_FRAME.findall(stack or ""))), None)
+
+
+def current_lines() -> list[Line]:
+    """The user's lines on the stack now, innermost first."""
+    stack = traceback.walk_stack(sys._getframe())
+    return _users((frame.f_code.co_filename, number) for frame, number in stack)
+
+
+def at(line: Line | None) -> str:
+    return f" at {line}" if line else ""

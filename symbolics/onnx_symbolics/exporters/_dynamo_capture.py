@@ -1,0 +1,53 @@
+"""What is different while torch.export runs the model's own Python."""
+
+import contextlib
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch.onnx._internal.exporter._capture_strategies import (
+    TorchExportNonStrictStrategy,
+)
+
+from onnx_symbolics.exporters._printing import with_printing
+from onnx_symbolics.exporters._stand_ins import StandIns
+from onnx_symbolics.exporters._torch import TensorKey, children_of, swapped
+
+_stock_capture = TorchExportNonStrictStrategy._capture
+
+
+def _has_tensor_keys(value: Any) -> bool:
+    keys = value if isinstance(value, Mapping) else ()
+    return any(isinstance(key, torch.Tensor) for key in keys) or any(
+        map(_has_tensor_keys, children_of(value) or ())
+    )
+
+
+def _constant_keys(value: Any) -> Any:
+    """A traced tensor cannot outlive the trace as a key, but its value can."""
+    if not _has_tensor_keys(value):
+        return value
+    if not isinstance(value, Mapping):
+        return type(value)(map(_constant_keys, value))
+    return {
+        TensorKey.of(key) if isinstance(key, torch.Tensor) else key: _constant_keys(
+            item
+        )
+        for key, item in value.items()
+    }
+
+
+def _capture(strategy: Any, model: Any, *rest: Any) -> Any:
+    stock_call = model._call_impl
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        # Entered last, so that it sees each call before torch's own modes do.
+        with StandIns():
+            return _constant_keys(stock_call(*args, **kwargs))
+
+    with swapped(model, "_call_impl", call):
+        return with_printing(lambda: _stock_capture(strategy, model, *rest))
+
+
+def capturing() -> contextlib.AbstractContextManager[None]:
+    return swapped(TorchExportNonStrictStrategy, "_capture", _capture)

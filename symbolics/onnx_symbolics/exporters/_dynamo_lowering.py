@@ -1,0 +1,168 @@
+"""Our lowerings, in the place of stock's translations and decompositions."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import onnx_ir as ir
+import torch
+from torch.fx import Node
+from torch.onnx._internal.exporter import _constants, _core, _decomp, _dispatching
+from torch.onnx._internal.fx.passes import type_promotion
+
+from onnx_symbolics._dtypes import ONNX_DTYPES
+from onnx_symbolics._source import recorded_line
+from onnx_symbolics.exporters._torch import OpOverload, pytree, swapped
+from onnx_symbolics.fixes._all import LOWERINGS
+from onnx_symbolics.fixes._builder import Axis, Builder, Operand, Site
+from onnx_symbolics.fixes._fix import Lowering
+from onnx_symbolics.passes._flow import downstream
+
+_RANK_VARIES = "onnx_symbolics.rank_varies"
+_IS_RESULT = "onnx_symbolics.is_result"
+_NUMBER_DTYPES = {
+    torch.SymBool: torch.bool,
+    torch.SymInt: torch.int64,
+    torch.SymFloat: torch.float32,
+}
+_CASTS = (
+    torch.ops.aten._to_copy.default,
+    torch.ops.prims.convert_element_type.default,
+)
+
+
+def _axis(size: Any) -> Axis:
+    if isinstance(size, int) or size.node.expr.is_number:
+        return Axis(int(size))
+    least = size.node.shape_env.bound_sympy(size.node.expr).lower
+    return Axis(None, size.node.hint, int(least) if least > 0 else 0)
+
+
+def _operand(argument: Any, value: Any) -> Any:
+    """`argument` is from the FX node, and `value` is what stock made of it."""
+    if isinstance(argument, (list, tuple)):
+        return [_operand(*pair) for pair in zip(argument, value, strict=True)]
+    if not isinstance(argument, Node):
+        return argument
+    known = argument.meta["val"]
+    if isinstance(known, torch.Tensor):
+        return Operand(value, known.dtype, tuple(map(_axis, known.shape)))
+    if type(known) in _NUMBER_DTYPES:
+        return Operand(value, _NUMBER_DTYPES[type(known)], (), is_number=True)
+    return known
+
+
+def _rank_is_free(node: Node) -> bool:
+    """Whether only element-wise operators stand between a node and the outputs."""
+    pending, seen = list(node.users), set()
+    while pending:
+        user = pending.pop()
+        if user in seen or user.op == "output":
+            continue
+        tags = getattr(user.target, "tags", ())
+        if torch.Tag.pointwise not in tags and user.target not in _CASTS:
+            return False
+        seen.add(user)
+        pending += user.users
+    # The output of a branch or a loop body is not the model's.
+    return any(n.meta.get(_IS_RESULT) for n in node.graph.find_nodes(op="output"))
+
+
+def _applies(lowering: Lowering, node: Node) -> bool:
+    values = [n.meta["val"] for n in (node, *node.all_input_nodes)]
+    leaves = pytree.tree_leaves([values, node.args])
+    return not any(isinstance(leaf, complex) for leaf in leaves) and all(
+        leaf.dtype in ONNX_DTYPES or (leaf.is_complex() and lowering.takes_complex)
+        for leaf in leaves
+        if isinstance(leaf, torch.Tensor)
+    )
+
+
+def _translation(
+    lowering: Lowering, node: Node, stock: Callable[..., Any] | None
+) -> Callable[..., Any]:
+    op = node.target
+    assert isinstance(op, OpOverload)
+
+    def translate(*args: Any, **kwargs: Any) -> Any:
+        names = [argument.name for argument in op._schema.arguments]
+        given = {**dict(zip(names, node.args, strict=False)), **node.kwargs}
+        values = {**dict(zip(names, args, strict=False)), **kwargs}
+        arguments = {a.name: a.default_value for a in op._schema.arguments}
+        if isinstance(arguments.get("dtype"), int):
+            # A schema gives its default dtype as a number.
+            arguments["dtype"] = node.meta["val"].dtype
+        arguments |= {name: _operand(given[name], values[name]) for name in given}
+        site = Site(
+            op._schema.name,
+            # Stock writes this opset too, and converts the graph afterwards.
+            _constants.TORCHLIB_OPSET,
+            node.meta["val"].dtype,
+            lambda: recorded_line(node.meta.get("stack_trace")),
+            lambda: _rank_is_free(node),
+        )
+        g = Builder(site, node.name)
+        result = lowering(g, op, arguments)
+        if result is None:
+            if stock is None:
+                g.refuse("these arguments cannot be exported.")
+            return stock(*args, **kwargs)
+        tracer = _core.current_tracer
+        assert tracer is not None
+        if g.nodes:
+            # torch knows the shape better, and sets it on the Identity.
+            result.shape = None
+            g.nodes[-1].meta[_RANK_VARIES] = g.rank_varies
+        tracer.nodes.extend(g.nodes)
+        return tracer.opset.Identity(result)
+
+    return translate
+
+
+def _forget_shapes_of_varying_rank(graph: ir.Graph) -> None:
+    """Else the optimizer and the runtime would plan with the rank that torch assumed."""
+    for value in downstream(graph, lambda node: node.meta.get(_RANK_VARIES, False)):
+        if not value.is_graph_output():
+            value.shape = None
+        elif value.shape is not None:
+            value.shape = ir.Shape([None] * len(value.shape))
+
+
+@contextmanager
+def lowered(own_translations: Mapping[Any, Any]) -> Iterator[None]:
+    """Applies every lowering but those of operators that the user translates."""
+    ours = {op: f for op, f in LOWERINGS.items() if op not in own_translations}
+    stock_table = _decomp.create_onnx_friendly_decomposition_table
+    stock_rule = type_promotion.get_type_promotion_rule
+    stock_dispatch = _dispatching.dispatch
+    stock_translate = _core._exported_program_to_onnx_program
+
+    def lowering_of(node: Node) -> Lowering | None:
+        lowering = ours.get(node.target)  # type: ignore[call-overload]
+        return lowering if lowering and _applies(lowering, node) else None
+
+    def table(translated: set[Any]) -> Any:
+        return stock_table(translated | set(ours))
+
+    def rule(node: Node, rules: Any) -> Any:
+        # A lowering promotes its own operands.
+        return None if lowering_of(node) else stock_rule(node, rules)
+
+    def dispatch(node: Node, registry: Any) -> tuple[Any, str]:
+        stock, message = stock_dispatch(node, registry)
+        lowering = lowering_of(node)
+        return _translation(lowering, node, stock) if lowering else stock, message
+
+    def translate(program: torch.export.ExportedProgram, **options: Any) -> Any:
+        program.graph.output_node().meta[_IS_RESULT] = True
+        result = stock_translate(program, **options)
+        _forget_shapes_of_varying_rank(result.model.graph)
+        return result
+
+    with (
+        swapped(_decomp, "create_onnx_friendly_decomposition_table", table),
+        swapped(type_promotion, "get_type_promotion_rule", rule),
+        swapped(_dispatching, "dispatch", dispatch),
+        swapped(_core, "_exported_program_to_onnx_program", translate),
+    ):
+        yield

@@ -1,0 +1,50 @@
+"""Two tables that stock builds anew for every export, which is most of its time."""
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from onnxscript.function_libs.torch_lib.registration import default_registry
+from torch._export import utils
+from torch.onnx._internal.exporter._registration import ONNXRegistry
+from torch.onnx._internal.exporter._torchlib import _torchlib_registry
+
+from onnx_symbolics.exporters._torch import swapped
+
+_stock_registry = ONNXRegistry.from_torchlib
+_stock_materialize = utils._materialize_cpp_cia_ops
+
+
+@functools.lru_cache(maxsize=16)
+def _registry(opset: int, _known: object) -> ONNXRegistry:
+    return _stock_registry(opset)
+
+
+@functools.lru_cache(maxsize=1)
+def _materialize(_known: object) -> None:
+    _stock_materialize()
+
+
+@contextmanager
+def reused_tables() -> Iterator[None]:
+    """Both are rebuilt once a library has added an operator or a translation."""
+    operators = hash(frozenset(torch._C._dispatch_get_all_op_names()))
+
+    def registry(opset_version: int) -> ONNXRegistry:
+        torchs = _torchlib_registry.get_torchlib_ops()
+        onnxscripts = [f.overloads + f.complex for f in default_registry.values()]
+        known = (operators, len(torchs), sum(map(len, onnxscripts)))
+        shared = _registry(opset_version, known)
+        # A copy, since the user's own translations are added to it.
+        copy: Any = ONNXRegistry()
+        copy._opset_version = opset_version
+        copy.functions = {op: list(found) for op, found in shared.functions.items()}
+        return copy  # type: ignore[no-any-return]
+
+    with (
+        swapped(ONNXRegistry, "from_torchlib", staticmethod(registry)),
+        swapped(utils, "_materialize_cpp_cia_ops", lambda: _materialize(operators)),
+    ):
+        yield

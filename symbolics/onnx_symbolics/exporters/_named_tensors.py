@@ -1,0 +1,63 @@
+"""One clear refusal for named tensors, which fail an export in half a dozen ways."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+from onnx_symbolics._call import Call
+from onnx_symbolics._errors import Unsupported
+from onnx_symbolics._source import at, current_lines
+from onnx_symbolics.exporters._torch import pytree
+from onnx_symbolics.verification._eager import run_eager
+
+TORCH_HAS_NAMES = hasattr(torch.Tensor, "refine_names")
+
+
+def _has_names(tree: Any) -> bool:
+    return any(
+        isinstance(leaf, torch.Tensor) and leaf.has_names()  # type: ignore[attr-defined]
+        for leaf in pytree.tree_leaves(tree)
+    )
+
+
+class _Watch(TorchFunctionMode):
+    use: str | None = None
+
+    def __torch_function__(
+        self,
+        func: Callable[..., Any],
+        types: Any,
+        args: tuple[Any, ...] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
+        named = "names" in (kwargs or {}) or _has_names(args)
+        try:
+            result = func(*args, **(kwargs or {}))
+            named = named or _has_names(result)
+            return result
+        except RuntimeError as error:
+            named = named or "not found in Tensor[" in str(error)
+            raise
+        finally:
+            if named and not self.use:
+                self.use = f"`{func.__name__}`{at(next(iter(current_lines()), None))}"
+
+
+def refuse_if_used(model: Any, call: Call, error: Exception) -> None:
+    """After a failed export, runs the model to see whether names are the cause."""
+    if not TORCH_HAS_NAMES:
+        return
+    watch = _Watch()
+    if _has_names(call.tree):
+        watch.use = "an input"
+    else:
+        with contextlib.suppress(Exception):
+            run_eager(model, call, watch=watch)
+    if watch.use:
+        raise Unsupported(
+            f"Named tensors are not supported with the tracer: {watch.use} uses "
+            "dimension names. Leave out `names=`, and give dimensions by number."
+        ) from error

@@ -1,0 +1,243 @@
+"""The TorchScript exporter, with the fixes in place."""
+
+import contextlib
+import functools
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import onnx_ir as ir
+import torch
+from torch import _C
+from torch.onnx._internal.torchscript_exporter import utils
+
+from onnx_symbolics import _structure
+from onnx_symbolics._call import Call, plain, signature_of
+from onnx_symbolics._errors import Unsupported
+from onnx_symbolics._interface import Interface
+from onnx_symbolics._runtime import read_graph
+from onnx_symbolics._source import Line, recorded_line
+from onnx_symbolics._staging import Destination, is_file
+from onnx_symbolics._state import preserved
+from onnx_symbolics._structure import Layout
+from onnx_symbolics.exporters._entry import Exported, Request, run_stock
+from onnx_symbolics.exporters._jit import all_nodes
+from onnx_symbolics.exporters._scripted_dicts import fold_dicts
+from onnx_symbolics.exporters._torch import TreeSpec, pytree, swapped
+from onnx_symbolics.exporters._torchscript_lowering import Lowerings
+from onnx_symbolics.exporters._tracer import Tracing, names_as_in_stock
+from onnx_symbolics.verification._artifact import Artifact
+
+_SCRIPTS = (torch.jit.ScriptModule, torch.jit.ScriptFunction)
+_NUMBERS = (bool, int, float)
+_CONSTANTS = (*_NUMBERS, str, type(None), torch.dtype, torch.device)
+
+
+def _takes_or_gives_dicts(script: Any) -> bool:
+    return "Dict(" in str(getattr(script, "forward", script).schema)
+
+
+class _Flat(torch.nn.Module):
+    """The model as a function from tensors to tensors, which is all the tracer follows."""
+
+    def __init__(self, model: Any, call: Call, traced_kinds: tuple[type, ...]) -> None:
+        super().__init__()
+        if isinstance(model, torch.jit.ScriptModule):
+            self.script = model
+        elif isinstance(model, torch.nn.Module):
+            # Not as a child, so that the weights keep their names.
+            for table in ("_parameters", "_buffers", "_non_persistent_buffers_set"):
+                vars(self)[table] = vars(model)[table]
+            self._modules = model._modules
+        self._run = functools.partial(self._call, model, call, traced_kinds)
+        self._results: list[Any] = []
+
+    def _call(
+        self, model: Any, call: Call, kinds: tuple[type, ...], inputs: Iterator[Any]
+    ) -> tuple[Any, ...]:
+        args, kwargs = pytree.tree_map_only(kinds, lambda _: next(inputs), call.tree)
+        with preserved(model), Tracing():
+            result = plain(model(*args, **kwargs))
+        self._results[:] = [result]
+        leaves = pytree.tree_leaves(result)
+        _check_leaves(leaves, "returns")
+        return tuple(leaf for leaf in leaves if isinstance(leaf, kinds))
+
+    def forward(self, *inputs: Any) -> tuple[Any, ...]:
+        return self._run(iter(inputs))
+
+
+def _check_leaves(leaves: list[Any], verb: str) -> None:
+    for leaf in leaves:
+        if not isinstance(leaf, (torch.Tensor, *_CONSTANTS)):
+            raise Unsupported(
+                f"The model {verb} a {type(leaf).__name__}, which the tracer cannot see "
+                "into. Use tensors, numbers, strings, dicts, lists and tuples."
+            )
+
+
+class _Export:
+    """One run of stock's exporter, and what we learn on its way."""
+
+    def __init__(self, model: Any, call: Call) -> None:
+        self.model, self.call = model, call
+        self.lowerings = Lowerings()
+        # A script is compiled as it is, with its lists as ONNX sequences.
+        self.compiled = isinstance(model, _SCRIPTS) and not _takes_or_gives_dicts(model)
+        modules = model.modules() if isinstance(model, torch.nn.Module) else [model]
+        self.holds_script = any(isinstance(module, _SCRIPTS) for module in modules)
+        # A traced number would reach scripted code as a constant all the same.
+        fixed_numbers = self.holds_script and not self.compiled
+        self.kinds: tuple[type, ...] = (
+            (torch.Tensor,) if fixed_numbers else (torch.Tensor, *_NUMBERS)
+        )
+        self.flat = _Flat(model, call, self.kinds)
+        self.input_ids: list[int] = []
+        self.graph: Any = None
+        self.weights: dict[str, torch.Tensor] = {}
+
+    def _flatten(self, tree: Any) -> tuple[list[Any], TreeSpec]:
+        return pytree.tree_flatten(
+            tree, is_leaf=lambda value: self.compiled and isinstance(value, list)
+        )
+
+    def run(self, path: Path, options: Mapping[str, Any]) -> None:
+        stock_prepare: Any = utils._pre_trace_quant_model
+        stock_optimize: Any = utils._optimize_graph
+        stock_erase = _C._jit_pass_erase_number_types
+        stock_name: Any = utils._set_input_and_output_names
+        stock_convert: Any = utils._model_to_graph
+
+        def prepare(model: Any, args: Any) -> Any:
+            if self.holds_script:
+                # The exporter's own tracer cannot call a ScriptModule.
+                return torch.jit.trace(self.flat, args, strict=False, check_trace=False)
+            return stock_prepare(self.flat, args)
+
+        def optimize(graph: Any, *args: Any, **kwargs: Any) -> Any:
+            _C._jit_pass_inline(graph)
+            _C._jit_pass_onnx_remove_print(graph)
+            _C._jit_pass_dce(graph)
+            fold_dicts(graph)
+            return stock_optimize(graph, *args, **kwargs)
+
+        def erase(graph: Any) -> None:
+            self.lowerings.note_overloads(graph)
+            stock_erase(graph)
+
+        def name(graph: Any, *names: Any) -> None:
+            stock_name(graph, *names)
+            self.input_ids = [value.unique() for value in graph.inputs()]
+
+        def convert(*args: Any, **kwargs: Any) -> Any:
+            result = stock_convert(*args, **kwargs)
+            self.graph, self.weights, _ = result
+            return result
+
+        with contextlib.ExitStack() as stack:
+            enter = stack.enter_context
+            enter(names_as_in_stock())
+            enter(self.lowerings.installed())
+            enter(swapped(utils, "_optimize_graph", optimize))
+            enter(swapped(_C, "_jit_pass_erase_number_types", erase))
+            enter(swapped(utils, "_set_input_and_output_names", name))
+            enter(swapped(utils, "_model_to_graph", convert))
+            enter(swapped(utils, "_decide_input_format", lambda _, args: args))
+            # Stock leaves this off when tracing fails.
+            stack.callback(
+                torch.set_autocast_cache_enabled, torch.is_autocast_cache_enabled()
+            )
+            if self.compiled:
+                args = self.call.args
+            else:
+                enter(swapped(utils, "_pre_trace_quant_model", prepare))
+                leaves = pytree.tree_leaves(self.call.tree)
+                _check_leaves(leaves, "takes")
+                args = tuple(leaf for leaf in leaves if isinstance(leaf, self.kinds))
+            run_stock(self.model, args, str(path), dynamo=False, **options)
+
+    def _leaves(
+        self, leaves: list[Any], names: Iterator[str | None]
+    ) -> Iterator[Layout]:
+        for leaf in leaves:
+            name = next(names) if isinstance(leaf, (*self.kinds, list)) else None
+            if name is None and not isinstance(leaf, (torch.Tensor, list)):
+                yield _structure.constant(leaf)
+            else:
+                yield _structure.tensor(name)
+
+    def interface(self, graph: ir.Graph, options: Mapping[str, Any]) -> Interface:
+        # Unused inputs are gone by now, and the rest may have new names.
+        used = zip(self.graph.inputs(), graph.inputs, strict=False)
+        renamed = {ours.unique(): theirs.name for ours, theirs in used}
+        inputs = [renamed.get(unique) for unique in self.input_ids]
+        leaves, spec = self._flatten(self.call.tree)
+        names = self.call.names(self.model)
+        if self.compiled:
+            with preserved(self.model):
+                self.flat._results = [self.model(*self.call.copy().args)]
+        results, result_spec = self._flatten(self.flat._results[0])
+        outputs = (value.name for value in graph.outputs)
+        training = options.get("training", torch.onnx.TrainingMode.EVAL)
+        return Interface(
+            Interface.arguments_of(names, spec, self._leaves(leaves, iter(inputs))),
+            len(names),
+            _structure.describe(result_spec, self._leaves(results, outputs)),
+            forced_eval=training == torch.onnx.TrainingMode.EVAL,
+            defaults={
+                name: value
+                for name, value in (
+                    _defaults(self.model) if self.compiled else {}
+                ).items()
+                if isinstance(value, (*_NUMBERS, list))
+            },
+        )
+
+    def lines(self) -> dict[str, Line]:
+        """The file keeps no source lines, but the exporter's own graph has them."""
+        return {
+            output.debugName(): line
+            for node in all_nodes(self.graph)
+            if (line := recorded_line(node.sourceRange()))
+            for output in node.outputs()
+        }
+
+
+def _defaults(script: Any) -> dict[str, Any]:
+    parameters = getattr(script, "forward", script).schema.arguments
+    return {p.name: p.default_value for p in parameters if p.has_default_value()}
+
+
+def _all_positional(script: Any, call: Call) -> Call:
+    """Scripted code takes every parameter as an input, those with a default too."""
+    signature = signature_of(script)
+    assert signature is not None
+    given = _defaults(script) | signature.bind(*call.args, **call.kwargs).arguments
+    return Call(tuple(given[name] for name in signature.parameters), {})
+
+
+def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
+    call = request.call.copy().in_signature_order(request.model)
+    job = _Export(request.model, call)
+    if job.compiled:
+        job.call = _all_positional(request.model, call)
+    raw = Path(scratch.enter_context(tempfile.TemporaryDirectory()), "model.onnx")
+    job.run(raw, request.options)
+    model = read_graph(raw)
+    job.lowerings.expand(model)
+    job.interface(model.graph, request.options).store(model)
+    # Stock moves the weights out, one file each, only when they pass 2 GB.
+    is_large = len(list(raw.parent.iterdir())) > 1
+
+    def save(path: Path, destination: Destination) -> None:
+        if is_large and not is_file(destination):
+            raise ValueError("A graph over 2 GB needs a file path, for its data file.")
+        data = f"{path.name}.data" if is_large else None
+        ir.save(model, path, format="protobuf", external_data=data)
+
+    def artifact(path: Path | None) -> Artifact:
+        assert path is not None
+        return Artifact(path, job.weights, job.lines)
+
+    return Exported(model, None, save, artifact)

@@ -1,0 +1,221 @@
+"""What a lowering writes ONNX nodes with, whichever exporter called it."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy
+import onnx_ir as ir
+import torch
+
+from onnx_symbolics._dtypes import ONNX_DTYPES, TORCH_DTYPES
+from onnx_symbolics._errors import Unsupported, warn
+from onnx_symbolics._source import Line, at
+
+Number = bool | int | float
+_PREDICATES = {"And", "Equal", "Greater", "IsInf", "IsNaN", "Less", "Not", "Or", "Xor"}
+
+
+@dataclass(frozen=True)
+class Axis:
+    # None where it is known only at run time.
+    size: int | None
+    # Its size in the example, where the exporter kept that.
+    example: int | None = None
+    least: int = 0
+
+
+@dataclass(frozen=True)
+class Operand:
+    """A tensor, or a Python number that is known only at run time."""
+
+    value: ir.Value
+    dtype: torch.dtype
+    # None where even the rank is unknown, as it can be in scripted code.
+    axes: tuple[Axis, ...] | None
+    is_number: bool = False
+
+
+Scalar = Operand | Number
+
+
+@dataclass(frozen=True)
+class Site:
+    """The call being lowered."""
+
+    operator: str
+    opset: int
+    # The result's, except in scripted code, where nothing has worked it out.
+    dtype: torch.dtype | None
+    line: Callable[[], Line | None]
+    # Whether what follows still holds if the result's rank changes at run time.
+    rank_is_free: Callable[[], bool]
+
+
+class Builder:
+    def __init__(self, site: Site, prefix: str, *, quiet: bool = False) -> None:
+        self.site = site
+        self.nodes: list[ir.Node] = []
+        # Set by a lowering whose result may have another rank than torch believes.
+        self.rank_varies = False
+        self._names = (f"{prefix}/{count}" for count in itertools.count())
+        self._quiet = quiet
+
+    def warn(self, message: str) -> None:
+        if not self._quiet:
+            warn(f"{self.site.operator}{at(self.site.line())}: {message}")
+
+    def refuse(self, message: str) -> NoReturn:
+        raise Unsupported(f"{self.site.operator}{at(self.site.line())}: {message}")
+
+    def _value(self, dtype: ir.DataType | None) -> ir.Value:
+        kind = ir.TensorType(dtype) if dtype else None
+        return ir.Value(name=next(self._names), type=kind)
+
+    def _add(
+        self,
+        op_type: str,
+        inputs: Sequence[ir.Value | None],
+        attributes: dict[str, Any],
+        dtypes: Sequence[ir.DataType | None],
+    ) -> Sequence[ir.Value]:
+        outputs = [self._value(dtype) for dtype in dtypes]
+        name = f"node_{outputs[0].name}"
+        self.nodes.append(
+            ir.node(
+                op_type,
+                inputs,
+                attributes,
+                outputs=outputs,
+                version=self.site.opset,
+                name=name,
+            )
+        )
+        return outputs
+
+    def op(self, op_type: str, *inputs: ir.Value, **attributes: Any) -> ir.Value:
+        """Adds a node with one output."""
+        dtype: ir.DataType | None
+        if op_type in _PREDICATES:
+            dtype = ir.DataType.BOOL
+        elif op_type in ("Shape", "Size", "NonZero"):
+            dtype = ir.DataType.INT64
+        elif "to" in attributes:
+            dtype = attributes["to"]
+        elif "value" in attributes:
+            dtype = attributes["value"].dtype
+        else:
+            dtype = inputs[op_type == "Where"].dtype
+        return self._add(op_type, inputs, attributes, [dtype])[0]
+
+    def literal(self, values: Any, dtype: torch.dtype) -> ir.TensorProtocol:
+        """Numbers as an attribute, rounded or wrapped as torch would convert them."""
+        exact = torch.from_numpy(numpy.asarray(values)).to(dtype)
+        if dtype == torch.bfloat16:
+            exact = exact.float()
+        return ir.tensor(exact.numpy().astype(ONNX_DTYPES[dtype].numpy()))
+
+    def constant(self, values: Any, dtype: torch.dtype = torch.int64) -> ir.Value:
+        return self.op("Constant", value=self.literal(values, dtype))
+
+    def cast(self, x: Operand | ir.Value | Number, dtype: torch.dtype) -> ir.Value:
+        """`x` as a value of that dtype, with no Cast where it has it already."""
+        if isinstance(x, Number):
+            return self.constant(x, dtype)
+        value = x.value if isinstance(x, Operand) else x
+        if TORCH_DTYPES.get(value.dtype) == dtype:
+            return value
+        return self.op("Cast", value, to=ONNX_DTYPES[dtype])
+
+    def along(
+        self, op_type: str, x: ir.Value, axes: Sequence[int], **attributes: Any
+    ) -> ir.Value:
+        """An operator whose axes were an attribute once, and are an input now."""
+        since = 13 if op_type in ("Squeeze", "Unsqueeze", "ReduceSum") else 18
+        if self.site.opset < since:
+            return self.op(op_type, x, axes=list(axes), **attributes)
+        return self.op(op_type, x, self.constant(axes), **attributes)
+
+    def size(self, x: ir.Value, axis: int) -> ir.Value:
+        return self.op("Gather", self.op("Shape", x), self.constant(axis))
+
+    def shape(self, sizes: Sequence[Operand | ir.Value | int]) -> ir.Value:
+        """Sizes, some known only at run time, as one vector."""
+        if all(isinstance(size, int) for size in sizes):
+            return self.constant(sizes)
+        one = self.constant([1])
+        parts = [
+            (
+                self.constant([size])
+                if isinstance(size, int)
+                else self.op("Reshape", self.cast(size, torch.int64), one)
+            )
+            for size in sizes
+        ]
+        return self.op("Concat", *parts, axis=0)
+
+    def counting(self, count: Operand | ir.Value | int) -> ir.Value:
+        """0, 1, ... up to `count`, as int64."""
+        if self.site.opset >= 11:
+            end = self.cast(count, torch.int64)
+            return self.op("Range", self.constant(0), end, self.constant(1))
+        true = self.literal([True], torch.bool)
+        places = self.op(
+            "NonZero", self.op("ConstantOfShape", self.shape([count]), value=true)
+        )
+        return self.op("Reshape", places, self.constant([-1]))
+
+    def _block(
+        self, inputs: Sequence[ir.Value], body: Callable[[], Sequence[ir.Value]]
+    ) -> ir.Graph:
+        outer, self.nodes = self.nodes, []
+        # A block may not return an outer value as it is.
+        outputs = [self.op("Identity", value) for value in body()]
+        nodes, self.nodes = self.nodes, outer
+        return ir.Graph(inputs, outputs, nodes=nodes, name=next(self._names))
+
+    def branch(
+        self,
+        condition: ir.Value,
+        then: Callable[[], ir.Value],
+        otherwise: Callable[[], ir.Value],
+    ) -> ir.Value:
+        blocks = {
+            "then_branch": self._block([], lambda: [then()]),
+            "else_branch": self._block([], lambda: [otherwise()]),
+        }
+        dtype = blocks["then_branch"].outputs[0].dtype
+        return self._add("If", [condition], blocks, [dtype])[0]
+
+    def loop(
+        self,
+        most: ir.Value,
+        state: Sequence[ir.Value],
+        step: Callable[..., Sequence[ir.Value]],
+    ) -> Sequence[ir.Value]:
+        """Repeats `step(count, *state)`, which gives whether to go on, then the state."""
+        dtypes = [value.dtype for value in state]
+        count, going = self._value(ir.DataType.INT64), self._value(ir.DataType.BOOL)
+        count.shape = going.shape = ir.Shape([])
+        carried = [self._value(dtype) for dtype in dtypes]
+        body = self._block([count, going, *carried], lambda: step(count, *carried))
+        start = self.constant(True, torch.bool)
+        return self._add("Loop", [most, start, *state], {"body": body}, dtypes)
+
+
+def shaped(value: ir.Value, sizes: Sequence[object] | None) -> ir.Value:
+    """Declares what ONNX cannot infer. A size that is no int is unknown."""
+    if sizes is not None:
+        value.shape = ir.Shape([s if isinstance(s, int) else None for s in sizes])
+    return value
+
+
+def dtype_of_numbers(*numbers: Scalar) -> torch.dtype:
+    """What a factory makes of these Python numbers when no dtype is given."""
+    dtypes = [
+        n.dtype if isinstance(n, Operand) else torch.tensor(n).dtype for n in numbers
+    ]
+    if any(dtype.is_floating_point for dtype in dtypes):
+        return torch.get_default_dtype()
+    return torch.bool if set(dtypes) == {torch.bool} else torch.int64

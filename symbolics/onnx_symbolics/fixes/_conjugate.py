@@ -1,0 +1,43 @@
+"""Conjugates, and the lazy negation that `.conj().imag` leaves behind."""
+
+import onnx_ir as ir
+import torch
+
+from onnx_symbolics.fixes._builder import Builder, Operand
+from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+
+CONJUGATE = Fix(
+    "conjugate",
+    "conj_physical and the imaginary part of a conjugate cannot be exported.",
+    [
+        Case(
+            "imaginary_part_of_a_conjugate",
+            lambda x: torch.view_as_complex(x).conj().imag,
+            (wave(3, 2),),
+            exporters=("dynamo",),
+        ),
+        Case(
+            "physical_conjugate",
+            lambda x: torch.view_as_complex(x).conj_physical(),
+            (wave(3, 2),),
+            exporters=("dynamo",),
+        ),
+    ],
+)
+
+
+@CONJUGATE.lowers(
+    aten.conj.default,
+    aten.conj_physical.default,
+    aten._conj_physical.default,
+    takes_complex=True,
+)
+def _conjugate(g: Builder, x: Operand) -> ir.Value:
+    if not x.dtype.is_complex:
+        return x.value
+    return g.op("Mul", x.value, g.constant([1, -1], x.dtype.to_real()))
+
+
+@CONJUGATE.lowers(aten._neg_view.default, takes_complex=True)
+def _negate(g: Builder, x: Operand) -> ir.Value:
+    return g.op("Neg", x.value)

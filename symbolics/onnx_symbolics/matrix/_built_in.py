@@ -1,0 +1,27 @@
+"""The tests that `onnx-symbolics matrix` runs when it is given none."""
+
+import pytest
+
+from onnx_symbolics.fixes._all import FIXES
+from onnx_symbolics.fixes._fix import Case
+from onnx_symbolics.matrix._cases import run_case
+from onnx_symbolics.matrix._runner import CellRunner
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        pytest.param(
+            case,
+            id=f"{fix.name}.{case.name}",
+            marks=[
+                pytest.mark.onnx_min_opset(case.min_opset),
+                pytest.mark.onnx_only(exporter=",".join(case.exporters)),
+            ],
+        )
+        for fix in FIXES
+        for case in fix.cases
+    ],
+)
+def test_fix(onnx_cell: CellRunner, case: Case) -> None:
+    run_case(onnx_cell, case)

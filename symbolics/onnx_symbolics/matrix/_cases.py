@@ -1,0 +1,24 @@
+"""Runs the case of a fix in a cell."""
+
+from typing import Any
+
+from onnx_symbolics._errors import causes
+from onnx_symbolics.fixes._fix import Case
+from onnx_symbolics.matrix._runner import CellRunner
+
+
+def run_case(runner: CellRunner, case: Case) -> None:
+    model = case.model().eval() if isinstance(case.model, type) else case.model
+    options: dict[str, Any] = {}
+    if case.dynamic:
+        names = [f"input{index}" for index in range(len(case.args))]
+        axes = {axis: f"axis{axis}" for axis in case.dynamic}
+        options = {"input_names": names, "dynamic_axes": dict.fromkeys(names, axes)}
+    try:
+        runner.check(model, (*case.args, {}), **options)
+    except Exception as error:
+        if not case.refusal or not any(case.refusal in str(c) for c in causes(error)):
+            raise
+    else:
+        if case.refusal:
+            raise AssertionError(f"It should have been refused: {case.refusal}")

@@ -1,0 +1,166 @@
+"""The pytest plugin. Every pytest run loads it, so it imports torch only for a cell."""
+
+from collections.abc import Generator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+from onnx_symbolics._errors import UsageError
+from onnx_symbolics._extras import require_onnx_extra
+from onnx_symbolics.matrix._cells import (
+    OPTIONS,
+    Cell,
+    Selection,
+    split_test_id,
+)
+
+if TYPE_CHECKING:
+    from onnx_symbolics.matrix._runner import CellRunner
+
+_SELECTION = pytest.StashKey[Selection]()
+_MARKERS = (
+    "onnx_min_opset(opset): skip the cells below this opset",
+    "onnx_only(exporter=, opsets=, device=): skip the cells that do not match",
+    "onnx_xfail(reason, exporter=, opsets=, device=): the cells that match must fail",
+)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("onnx-symbolics", "cells of the onnx_cell fixture")
+    for name, text in OPTIONS.items():
+        action = "store_true" if name == "stock" else "store"
+        group.addoption(f"--onnx-{name}", action=action, help=text)
+    group.addoption("--onnx-report", metavar="FILE", help="write the results as JSON")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for marker in _MARKERS:
+        config.addinivalue_line("markers", marker)
+    given = {name: config.getoption(f"onnx_{name}") for name in OPTIONS}
+    try:
+        selection = Selection(**{k: v for k, v in given.items() if v is not None})
+    except UsageError as error:
+        raise pytest.UsageError(str(error)) from None
+    config.stash[_SELECTION] = selection
+    path = config.getoption("onnx_report")
+    if path and not hasattr(config, "workerinput"):
+        from onnx_symbolics.matrix._recorder import Recorder
+
+        config.pluginmanager.register(Recorder(config, selection, Path(path)))
+
+
+def _highest_dynamo_opset() -> int:
+    require_onnx_extra()
+    from onnx_symbolics.matrix._runner import highest_dynamo_opset
+
+    return highest_dynamo_opset()
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "onnx_cell" in metafunc.fixturenames:
+        selection = metafunc.config.stash[_SELECTION]
+        cells = selection.cells(_highest_dynamo_opset)
+        if not cells:
+            pytest.fail(f"No cell matches {selection}.", pytrace=False)
+        metafunc.parametrize("onnx_cell", cells, ids=lambda c: c.id, indirect=True)
+
+
+def _matches(
+    cell: Cell,
+    exporter: str | None = None,
+    opsets: object = None,
+    device: str | None = None,
+) -> bool:
+    """Selection checks the words, so that a typo is an error and not a silent miss."""
+    if isinstance(opsets, (range, list, tuple)):
+        opsets = ",".join(map(str, opsets))
+    wanted = Selection(
+        str(opsets or "all"), exporter or cell.exporter, device or cell.device
+    )
+    return any(
+        (c.exporter, c.opset, c.device) == (cell.exporter, cell.opset, cell.device)
+        for c in wanted.cells(_highest_dynamo_opset)
+    )
+
+
+def _mark(item: pytest.Item, cell: Cell) -> None:
+    for mark in item.iter_markers("onnx_min_opset"):
+        if cell.opset < (least := int(*mark.args, *mark.kwargs.values())):
+            item.add_marker(pytest.mark.skip(reason=f"needs opset {least}"))
+    for mark in item.iter_markers("onnx_only"):
+        if not _matches(cell, *mark.args, **mark.kwargs):
+            item.add_marker(pytest.mark.skip(reason="not for this cell"))
+    for mark in item.iter_markers("onnx_xfail"):
+        where = dict(mark.kwargs)
+        (reason,) = mark.args or [where.pop("reason")]
+        if _matches(cell, **where) and not cell.stock:
+            item.add_marker(pytest.mark.xfail(reason=reason, strict=True))
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(
+    config: pytest.Config, items: list[pytest.Item]
+) -> None:
+    for item in items:
+        if cell := _cell_of(item):
+            try:
+                _mark(item, cell)
+            except (TypeError, ValueError, KeyError) as error:
+                raise pytest.UsageError(
+                    f"{item.nodeid} has a wrong onnx marker: {error}"
+                ) from None
+    index, count = config.stash[_SELECTION].shard_numbers
+    if count > 1:
+        # By id, since another plugin may shuffle the tests on each machine.
+        mine = set(sorted(items, key=lambda item: item.nodeid)[index - 1 :: count])
+        config.hook.pytest_deselected(items=[i for i in items if i not in mine])
+        items[:] = [item for item in items if item in mine]
+
+
+def _cell_of(item: pytest.Item) -> Cell | None:
+    cell = getattr(getattr(item, "callspec", None), "params", {}).get("onnx_cell")
+    return cell if isinstance(cell, Cell) else None
+
+
+class _CannotRun(Exception):
+    """A broken machine is no expected failure, and no failure of stock's."""
+
+
+def _excuse_stock(report: pytest.TestReport) -> None:
+    report.outcome = "skipped"
+    report.wasxfail = "stock"
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    cell = _cell_of(item)
+    if cell and call.excinfo and call.excinfo.errisinstance(_CannotRun):
+        report.outcome, report.longrepr = "failed", str(call.excinfo.value)
+        vars(report).pop("wasxfail", None)
+    elif cell and cell.stock and report.failed:
+        _excuse_stock(report)
+    return report
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_handlecrashitem(crashitem: str, report: pytest.TestReport) -> None:
+    _, cell = split_test_id(crashitem)
+    if cell and cell.stock:
+        _excuse_stock(report)
+
+
+@pytest.fixture
+def onnx_cell(request: pytest.FixtureRequest, tmp_path: Path) -> "CellRunner":
+    """Runs the test in each selected cell. Call `onnx_cell.check(model, args)`."""
+    require_onnx_extra()
+    from onnx_symbolics.matrix._runner import CellRunner, obstacle
+
+    cell: Cell = request.param
+    if cause := obstacle(cell.device, cell.provider):
+        raise _CannotRun(cause)
+    notes = request.node.user_properties
+    return CellRunner(cell, tmp_path, lambda note: notes.append(("onnx_note", note)))

@@ -1,0 +1,138 @@
+"""Checks a saved graph against the model."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import onnx
+import onnx_ir as ir
+import torch
+
+from onnx_symbolics._call import Call
+from onnx_symbolics._errors import ExportMismatch, UsageError, summary, warn
+from onnx_symbolics._runtime import CPU, Session, read_graph
+from onnx_symbolics.passes._flow import all_nodes
+from onnx_symbolics.verification._artifact import Artifact
+from onnx_symbolics.verification._compare import Tolerance
+from onnx_symbolics.verification._locate import failing_node
+from onnx_symbolics.verification._sizes import try_other_sizes
+from onnx_symbolics.verification._trial import Trials
+
+
+@dataclass
+class Checks:
+    more_inputs: Iterable[Any] = ()
+    rtol: float | None = None
+    atol: float | None = None
+    providers: Sequence[Any] = (CPU,)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.more_inputs, (torch.Tensor, Mapping)):
+            raise TypeError("more_inputs takes a list, with one `args` for each run.")
+        self.more_inputs = tuple(self.more_inputs)
+        for name, limit in (("rtol", self.rtol), ("atol", self.atol)):
+            if limit is not None and not 0 <= limit < math.inf:
+                raise ValueError(f"{name} must be a number from 0 up, not {limit}.")
+
+
+@dataclass
+class Report:
+    """What the graph was seen to get right, and what could not be checked."""
+
+    checked: list[str] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+    # The operators that a GPU provider left to the CPU.
+    _on_cpu: list[str] = field(default_factory=list, repr=False)
+
+    def __str__(self) -> str:
+        lines = [f"Agrees with eager on {inputs}." for inputs in self.checked]
+        return "\n".join(lines + [f"Not checked: {why}." for why in self.unchecked])
+
+
+def _obstacle(graph: ir.Model, error: Exception) -> str | None:
+    """Why a graph that the runtime cannot load may be right all the same."""
+    known = {"", "ai.onnx", "ai.onnx.ml"}
+    custom = {
+        f"{node.domain}::{node.op_type}"
+        for node in all_nodes(graph)
+        if node.domain not in known and node.op_identifier() not in graph.functions
+    }
+    if any(name.split("::")[0] in str(error) for name in custom):
+        return (
+            f"ONNX Runtime cannot run the custom operator {', '.join(sorted(custom))}"
+        )
+    if "official released" in str(error) or "Unsupported model IR" in str(error):
+        return f"ONNX Runtime does not know opset {graph.opset_imports['']} yet"
+    return None
+
+
+def _examine(
+    model: Any, call: Call, artifact: Artifact, checks: Checks, report: Report
+) -> None:
+    graph = read_graph(artifact.path)
+
+    def broken(what: str, error: Exception) -> ExportMismatch:
+        node = failing_node(graph.graph, artifact, str(error))
+        return ExportMismatch(f"{what} {node}".strip() + f"\n{summary(error)}")
+
+    try:
+        onnx.checker.check_model(artifact.path, full_check=True)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
+        raise broken("The graph is not valid ONNX.", error) from None
+    try:
+        session = Session(str(artifact.path), graph.graph, checks.providers)
+    except UsageError:
+        raise
+    except Exception as error:
+        if obstacle := _obstacle(graph, error):
+            report.unchecked.append(f"the graph's results, as {obstacle}")
+            return
+        raise broken("ONNX Runtime cannot load the graph.", error) from None
+    if checks.providers[0] != CPU:
+        report._on_cpu = session.nodes_on(CPU)
+    tolerance = Tolerance(checks.rtol, checks.atol)
+    trials = Trials(model, call, graph, artifact, session, checks.providers, tolerance)
+    given = {"the example": call} | {
+        f"more_inputs[{index}]": Call.of(model, args)
+        for index, args in enumerate(checks.more_inputs)
+    }
+    for label, inputs in given.items():
+        trials.require(label, inputs)
+    stuck = try_other_sizes(graph.graph, trials.interface, call.copy(), trials.attempt)
+    report.checked += trials.passed
+    report.unchecked += trials.unchecked
+    if stuck:
+        report.unchecked.append(
+            f"other sizes of {', '.join(stuck)}, as eager took none of those tried; "
+            "pass one in more_inputs"
+        )
+
+
+def check(model: Any, call: Call, artifact: Artifact, checks: Checks) -> Report:
+    report = Report()
+    _examine(model, call, artifact, checks, report)
+    for why in report.unchecked:
+        warn(f"Not checked: {why}.")
+    return report
+
+
+def verify(
+    model: Any,
+    args: Any,
+    path: str | os.PathLike[str],
+    *,
+    kwargs: Mapping[str, Any] | None = None,
+    more_inputs: Iterable[Any] = (),
+    rtol: float | None = None,
+    atol: float | None = None,
+) -> Report:
+    """Checks an existing file as `export` would, and raises ExportMismatch likewise.
+
+    The report's `checked` lists the inputs that the graph got right, and `unchecked`
+    says what could not be tried.
+    """
+    call = Call.of(model, args, kwargs)
+    return check(model, call, Artifact(Path(path)), Checks(more_inputs, rtol, atol))

@@ -1,0 +1,27 @@
+"""Every fix's case passes with us, and fails on stock."""
+
+import pytest
+import torch
+
+from onnx_symbolics import _commands
+from onnx_symbolics.fixes._all import FIXES
+from onnx_symbolics.matrix._built_in import test_fix
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+__all__ = ["test_fix"]
+
+
+@pytest.fixture(autouse=True)
+def our_warnings_are_errors():
+    """Not here: a random case warns that its values go unchecked."""
+
+
+@pytest.mark.skipif(
+    not torch.__version__.startswith("2.13."), reason="stock changes with its release"
+)
+@pytest.mark.parametrize(
+    "case", [case for fix in FIXES for case in fix.cases], ids=lambda case: case.name
+)
+def test_stock_fails(case, tmp_path):
+    exporters = reversed(case.exporters)
+    assert any(_commands._stock_fails(case, name, tmp_path) for name in exporters)

@@ -1,0 +1,42 @@
+import inspect
+
+import onnx
+import onnx_ir as ir
+import torch
+
+import onnx_symbolics
+from onnx_symbolics.fixes._fix import wave
+
+__all__ = ["Model", "dynamic", "export", "line_of", "operators", "wave"]
+
+
+class Model(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+        self.eval()
+
+    def forward(self, *args):
+        return self.function(*args)
+
+
+def export(model, args, path, **options):
+    model = Model(model) if inspect.isroutine(model) else model
+    return onnx_symbolics.export(model, args, path, verbose=False, **options)
+
+
+def dynamic(*axes):
+    """The options that make these axes of the first input dynamic."""
+    return {"input_names": ["x"], "dynamic_axes": {"x": {a: f"n{a}" for a in axes}}}
+
+
+def operators(path):
+    nodes = ir.from_proto(onnx.load(path)).graph.all_nodes()
+    return [node.op_type for node in nodes if node.op_type != "Constant"]
+
+
+def line_of(function, text):
+    """`file:line` of the one line of `function` that holds `text`."""
+    lines, first = inspect.getsourcelines(function)
+    (index,) = (i for i, line in enumerate(lines) if text in line)
+    return f"{inspect.getsourcefile(function)}:{first + index} "
