@@ -11,3 +11,4 @@
   mandatory_checks_name:
     - "CI"
     - "Lint"
+    - "Matrix / gate"

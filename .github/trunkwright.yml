@@ -26,3 +26,12 @@ restricted_labels: []
 # A merge by GITHUB_TOKEN starts no CI, so the bot dispatches these workflows after it.
 trunk_workflows:
   - "ci.yml"
+  - "matrix.yml"
+  - "matrix-cuda.yml"
+  - "torch-versions.yml"
+
+# The label ciflow/cuda, or the tag, runs the matrix on GPUs once a writer says so.
+ciflow:
+  cuda:
+    workflow: matrix-cuda.yml
+    tags: ["[cuda ci]"]

@@ -1,31 +1,33 @@
-"""A pull request is refused, rebased, waited for and landed. Run by scripts/demo."""
+"""A symbolic fix goes through lint, the matrix and the bot. Run by scripts/demo."""
 
 import os
+import re
+import shlex
+import shutil
 import sys
 import tempfile
-import textwrap
 from pathlib import Path
 
-from tests.demo_ending import label_and_write_notes
+from tests.demo_ending import label_and_write_notes, show
 from tests.harness import PullRequest, Repository
-from tests.programs import call, clone, commit_and_push, git, write
+from tests.programs import ROOT, call, clone, commit_and_push, git, write
 from tests.sandbox import Sandbox
 
-TRUNKWRIGHT = (sys.executable, "-m", "trunkwright")
-CI = """\
-name: CI
-on: [push, pull_request, workflow_dispatch]
-jobs:
-  test:
-    runs-on: ubuntu-latest
-    steps:
-      - run: python -m unittest
-"""
+FIXES = "onnx_symbolics/fixes"
+CONFIG = "\nciflow:\n  cuda: matrix-cuda.yml\n"
+ENVIRONMENT = os.environ | {
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    # The checkout's own copy of the package, and a runner whose GPU is gone.
+    "PYTHONPATH": ".",
+    "CUDA_VISIBLE_DEVICES": "",
+    "GITHUB_STEP_SUMMARY": "",
+}
 
 
 class Demo(Repository):
     def run_with(self, variables):
-        call(*TRUNKWRIGHT, "run", env=variables | {"PATH": os.environ["PATH"]})
+        command = (sys.executable, "-m", "trunkwright", "run")
+        call(*command, env=variables | {"PATH": os.environ["PATH"]})
         return 0
 
 
@@ -33,56 +35,95 @@ def scene(text):
     print(f"\n== {text}", flush=True)
 
 
-def show(speaker, text):
-    print(f"\n{speaker}:\n{textwrap.indent(text, '    ')}", flush=True)
-
-
 def say(pr, user, text):
     show(user, text)
     show("bot", pr.comment(text, by=user))
 
 
-def play(sandbox, directory):
-    repo = Demo(sandbox)
-    trunk = clone(sandbox, directory / "maintainer")
-    scene("The maintainer adopts the bot, in a stand-in for GitHub on this machine")
-    write(trunk, {".github/workflows/ci.yml": CI})
-    show("$ trunkwright init", call(*TRUNKWRIGHT, "init", cwd=trunk))
+def run(directory, command, status=0):
+    """Shows a command and its output, and gives the result that CI would report."""
+    output = call(*shlex.split(command), cwd=directory, env=ENVIRONMENT, status=status)
+    show(f"$ {command}", output)
+    return "failure" if status else "success"
+
+
+def start_project(trunk):
+    """This project's symbolics as they would be without the fix for pow."""
+    skip = shutil.ignore_patterns("__pycache__", "_power.py")
+    shutil.copytree(ROOT / "symbolics", trunk, ignore=skip, dirs_exist_ok=True)
+    every = (trunk / FIXES / "_all.py").read_text()
+    files = {f"{FIXES}/_all.py": re.sub(r".*_power.*\n", "", every)}
+    for name in (
+        ".gitignore",
+        *(f".github/workflows/matrix{s}.yml" for s in ("", "-cuda")),
+    ):
+        files[name] = (ROOT / name).read_text()
+    write(trunk, files)
+    run(trunk, "trunkwright init --lint")
+    with open(trunk / ".github/trunkwright.yml", "a") as config:
+        config.write(CONFIG)
     commit_and_push(trunk, "Adopt Trunkwright")
 
-    scene("The author opens a pull request; its test fails, and trunk moves on")
-    work = clone(sandbox, directory / "author", "author")
-    write(work, {"greet.py": 'print("Hello")\n'})
-    commit_and_push(work, "Add a greeting", "greeting", "author")
-    where = (repo.token("author"), repo.state, repo.state, "greeting", "main")
-    pr = PullRequest(
-        repo, repo.hub.open_pull(*where, "Add a greeting", "It says hello.")
-    )
-    pr.finish_check("test", "failure")
-    write(trunk, {"test_all.py": "# No longer flaky.\n"})
-    commit_and_push(trunk, "Mend the flaky test")
-    say(pr, "author", "@bot merge")
-    say(pr, "author", "@bot rebase")
 
-    scene("The maintainer approves, and releases CI")
+def add_the_fix(work):
+    """As a public module, whose `__all__` forgets a helper."""
+    source = ROOT / "symbolics" / FIXES
+    fix = (source / "_power.py").read_text()
+    fix = re.sub(r"\b_integer_power\b", "integer_power", fix)
+    fix = fix.replace("\nPOW = ", '\n__all__ = ["POW"]\n\nPOW = ')
+    every = (source / "_all.py").read_text().replace("_power", "power")
+    write(work, {f"{FIXES}/power.py": fix, f"{FIXES}/_all.py": every})
+
+
+def play(sandbox, directory):
+    repo = Demo(sandbox)
+    scene("The maintainer adopts Trunkwright, in a stand-in for GitHub on this machine")
+    trunk = clone(sandbox, directory / "maintainer")
+    start_project(trunk)
+
+    scene(
+        "A pull request adds a symbolic fix. Lint finds its helper missing from __all__"
+    )
+    work = clone(sandbox, directory / "author", "author")
+    add_the_fix(work)
+    title = "Make integer powers exact"
+    commit_and_push(work, title, "pow", "author")
+    where = (repo.token("author"), repo.state, repo.state, "pow", "main")
+    pr = PullRequest(repo, repo.hub.open_pull(*where, title, "3 ** 39 was rounded."))
+    lint = f"--take PYFMT {FIXES}/power.py"
+    pr.start_workflow("Lint", {"lintrunner": run(work, f"lintrunner {lint}", 1)})
+    run(work, f"lintrunner -a {lint}")
+    show("$ git diff", git(work, "diff", "--unified=0"))
+    commit_and_push(work, "List the helper", "pow", "author")
+    linted = run(work, f"lintrunner {lint}")
+
+    scene("The matrix runs its cases, stock beside fixed")
+    matrix = "onnx-symbolics matrix -k pow. --jobs 1"
+    on_cpu = run(work, f"{matrix} --stock --opsets 9,13,18")
+
+    scene("Trunk has moved on")
+    write(trunk, {"README.md": "Fixes for torch.onnx.export.\n"})
+    commit_and_push(trunk, "Say what this is")
+    say(pr, "author", "@bot rebase")
+    pr.start_workflow("Lint", {"lintrunner": linted})
+    pr.start_workflow("Matrix", {"gate": on_cpu})
     pr.approve()
-    pr.set_check("test", "pending")
-    say(pr, "author", '@bot label "topic: not user facing"')
+
+    scene("The maintainer asks for CUDA, and the runner has lost its GPU")
+    say(pr, "maintainer", "@bot label ciflow/cuda")
+    (inputs,) = repo.dispatched("matrix-cuda.yml")
+    git(work, "fetch", "--quiet")
+    git(work, "checkout", "--quiet", inputs["sha"])
+    cell = "--devices cuda --exporters dynamo --opsets 18"
+    pr.status("ciflow/cuda", run(work, f"{matrix} {cell}", 1))
     say(pr, "maintainer", "@bot merge")
     assert not pr.merged
 
-    scene("No runner is waiting. CI passes, and its event wakes the bot")
-    show("bot", pr.finish_check("test"))
+    scene("The fix is urgent")
+    say(pr, "maintainer", '@bot merge -f "the GPU runner is down"')
     assert pr.merged
     git(trunk, "pull", "--quiet")
-    show("$ git log", git(trunk, "log"))
-
-    scene("An urgent fix is forced in")
-    say(
-        repo.open_pr(title="Mend the greeting"),
-        "maintainer",
-        '@bot merge -f "it is urgent"',
-    )
+    show("$ git log -1", git(trunk, "log", "-1"))
     label_and_write_notes(repo)
 
 

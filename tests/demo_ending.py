@@ -12,7 +12,7 @@ from tests.programs import call, clone
 LABELS = '@bot label "release notes: general" "topic: bug fixes"'
 
 
-def _show(speaker, text):
+def show(speaker, text):
     print(f"\n{speaker}:\n{textwrap.indent(text, '    ')}", flush=True)
 
 
@@ -21,9 +21,9 @@ def label_and_write_notes(repo):
     pr = PullRequest(repo, [p for p in repo.state.pulls if p.merge_commit][-1])
     print("\n== It landed without release labels, so the bot reminds its author")
     reminder = pr.notice("labels after merge")
-    _show("bot", reminder)
-    _show("author", LABELS)
-    _show("bot", pr.comment(LABELS))
+    show("bot", reminder)
+    show("author", LABELS)
+    show("bot", pr.comment(LABELS))
     assert reminder and not pr.notice("labels after merge")
 
     print("\n== The reminder is gone, and the release manager asks for the notes")
@@ -34,5 +34,5 @@ def label_and_write_notes(repo):
             cwd=clone(repo.sandbox, Path(directory)),
             env=repo.environment | {"PATH": os.environ["PATH"]},
         )
-    _show(f"$ trunkwright {' '.join(command)}", notes)
+    show(f"$ trunkwright {' '.join(command)}", notes)
     assert "### Bug fixes" in notes

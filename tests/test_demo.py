@@ -6,10 +6,15 @@ from tests.programs import ROOT, call
 def test_the_demo_tells_the_whole_story_in_order():
     output = call(sys.executable, "-m", "tests.demo", cwd=ROOT)
     steps = [
-        "I can't merge",
+        "integer_power",
+        "Successfully applied",
+        "dynamo cpu (stock)",
         "Rebased",
-        "I'll merge",
+        "The cell cannot run here",
+        "I can't merge",
         "Merged",
-        "Approved-by: maintainer",
+        "Force-Reason: the GPU runner is down",
+        "Skipped-Check: ciflow/cuda (failed)",
+        "### Bug fixes",
     ]
     assert sorted(steps, key=output.index) == steps

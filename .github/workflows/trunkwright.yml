@@ -12,6 +12,9 @@ on: # zizmor: ignore[dangerous-triggers]
     workflows:
       - "trunkwright relay"
       - "CI"
+      - "CUDA matrix"
+      - "Matrix"
+      - "Torch versions"
       - "Lint"
   status:
   check_suite:

@@ -40,6 +40,7 @@ def loopback_only():
 class Actions:
     def __init__(self, sandbox, directory, monkeypatch, *init_arguments, own=False):
         self.repo, self.directory = Repository(sandbox), directory
+        self.stand_ins = {}
         self.work = clone(sandbox, directory / "work")
         write(self.work, {".github/workflows/ci.yml": CI})
         write(directory, {"setup-python/action.yml": SETUP_PYTHON_STAND_IN})
@@ -88,6 +89,7 @@ class Actions:
             ),
             *("--local-repository", f"{SETUP_PYTHON}={home / 'setup-python'}"),
             *("--local-repository", f"example/trunkwright@v1={home / 'published'}"),
+            *(f"--local-repository={a}={at}" for a, at in self.stand_ins.items()),
             *("-s", f"GITHUB_TOKEN={token}"),
             *(f"--env={name}={value}" for name, value in environment.items()),
             cwd=self.work,

@@ -1,0 +1,130 @@
+"""Real models: verified with dynamic axes, and timed beside stock's graph."""
+
+import argparse
+import logging
+import statistics
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import onnxruntime
+import torch
+import transformers
+
+import onnx_symbolics
+from tests.bench.timing import print_machine
+
+
+class FirstOutput(torch.nn.Module):
+    def __init__(self, model, *names, **fixed):
+        super().__init__()
+        self.model, self.names, self.fixed = model, names, fixed
+
+    def forward(self, *inputs):
+        return self.model(**dict(zip(self.names, inputs, strict=True)), **self.fixed)[0]
+
+
+def image(name, axes):
+    model = transformers.AutoModelForImageClassification.from_pretrained(name)
+    return FirstOutput(model, "pixel_values"), (torch.randn(2, 3, 224, 224),), axes
+
+
+def text(kind, name, **fixed):
+    ids, mask = torch.randint(1000, 20000, (2, 24)), torch.ones(2, 24, dtype=torch.long)
+    mask[1, 20:] = 0
+    model = FirstOutput(
+        kind.from_pretrained(name), "input_ids", "attention_mask", **fixed
+    )
+    return model, (ids, mask), {0: "batch", 1: "length"}
+
+
+def whisper():
+    encoder = transformers.WhisperModel.from_pretrained("openai/whisper-tiny").encoder
+    # It takes 30 seconds of sound, and no other length.
+    return (
+        FirstOutput(encoder, "input_features"),
+        (torch.randn(2, 80, 3000),),
+        {0: "batch"},
+    )
+
+
+def large():
+    layers = [torch.nn.Linear(8192, 8192) for _ in range(9)]
+    return torch.nn.Sequential(*layers), (torch.randn(2, 8192),), {0: "batch"}
+
+
+MODELS = {
+    "resnet18": lambda: image(
+        "microsoft/resnet-18", {0: "batch", 2: "height", 3: "width"}
+    ),
+    "distilbert": lambda: text(
+        transformers.AutoModel, "distilbert/distilbert-base-uncased"
+    ),
+    "distilgpt2": lambda: text(
+        transformers.AutoModelForCausalLM, "distilbert/distilgpt2", use_cache=False
+    ),
+    "vit": lambda: image("google/vit-base-patch16-224", {0: "batch"}),
+    "whisper": whisper,
+    "over-2-GB": large,
+}
+
+
+def time_ratio(stock, ours, feeds):
+    """The median over pairs of runs, in turns, each on one thread."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    sessions = [onnxruntime.InferenceSession(path, options) for path in (stock, ours)]
+
+    def seconds(session):
+        start = time.process_time()
+        session.run(None, feeds)
+        return time.process_time() - start
+
+    ratios, deadline = [], time.monotonic() + 15
+    while len(ratios) < 8 or time.monotonic() < deadline:
+        order = sessions[:: 1 if len(ratios) % 2 else -1]
+        times = {session: seconds(session) for session in order}
+        ratios.append(times[sessions[1]] / times[sessions[0]])
+    return statistics.median(ratios[1:])
+
+
+def measure(name, dynamo, folder):
+    torch.manual_seed(0)
+    model, args, axes = MODELS[name]()
+    names = [f"input{index}" for index in range(len(args))]
+    options = {"dynamo": dynamo, "input_names": names, "verbose": False}
+    if dynamo:
+        shapes = (axes,) * len(args)
+        options["dynamic_shapes"] = (
+            (shapes,) if isinstance(model, FirstOutput) else shapes
+        )
+    else:
+        options["dynamic_axes"] = dict.fromkeys(names, axes)
+    ours, stock = str(folder / "ours.onnx"), str(folder / "stock.onnx")
+    with warnings.catch_warnings(action="ignore"):
+        warnings.simplefilter("error", onnx_symbolics.ExportWarning)
+        onnx_symbolics.export(model.eval(), args, ours, **options)
+        torch.onnx.export(model, args, stock, **options)
+    del model
+    return time_ratio(
+        stock, ours, {n: a.numpy() for n, a in zip(names, args, strict=True)}
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"among {', '.join(MODELS)}")
+    names = parser.parse_args().names or MODELS
+    print_machine()
+    print(f"torch {torch.__version__}, transformers {transformers.__version__}")
+    logging.disable(logging.WARNING)
+    transformers.utils.logging.disable_progress_bar()
+    for name in names:
+        for exporter in ("dynamo", "torchscript"):
+            with tempfile.TemporaryDirectory() as directory:
+                ratio = measure(name, exporter == "dynamo", Path(directory))
+            print(
+                f"{name}, {exporter}: verified; {ratio:.2f} times stock's run time",
+                flush=True,
+            )
