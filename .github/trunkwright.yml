@@ -2,11 +2,14 @@
 # Run `trunkwright check` after a change.
 version: 1
 
-# What a command starts with. The `if` of both trunkwright workflows lists these too.
+# What a command starts with. The `if` of workflows/trunkwright.yml lists these too.
 handles: ["@bot"]
 
 # `rebase` prefers this branch, where it exists and is not behind the pull request.
 stable_branch: viable/strict
+
+# One comment on each pull request that says what stands between it and a merge.
+status_comment: true
 
 # squash or merge.
 merge_method: squash

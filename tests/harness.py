@@ -222,6 +222,14 @@ class Repository:
         job.log = log and log.encode()
         return job
 
+    def pull(self, number):
+        return PullRequest(self, self.state.issues[number])
+
+    def landed_pr(self, *arguments, **options):
+        pr = self.open_pr(*arguments, **options)
+        assert "Merged" in pr.comment("@bot merge")
+        return pr
+
     def open_issue(self, *labels, title="Something is wrong", by="maintainer"):
         token = self.token("maintainer")
         issue = self.hub.open_issue(self.token(by), self.state, title)

@@ -44,7 +44,7 @@ jobs:
     permissions:
       actions: write # read runs and their logs, and start CI
       checks: read # read check runs
-      contents: write # merge, and push a rebase
+      contents: write # merge, and push a rebase, a revert or a backport
       issues: write # reply and label on issues
       pull-requests: write # reply and label on pull requests
       statuses: write # read commit statuses, and report on the CLA

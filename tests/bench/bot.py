@@ -9,6 +9,7 @@ from tests.bench.timing import print_machine, timed
 from tests.harness import Repository
 from tests.sandbox import Sandbox
 from tests.sandbox.store import GIT_ENV
+from tests.stacks import landings, open_stack
 from tests.workloads import (
     EVERYTHING_ON,
     idle_pull_requests,
@@ -107,6 +108,25 @@ def status_comment(size):
         assert pr.landed.trailers("Excused-Failure")
 
 
+def trunk_work():
+    with Sandbox() as sandbox:
+        repo = Bench(sandbox)
+        repo.set_branch("release", repo.tip())
+        pr = repo.landed_pr()
+        repo.report(
+            "cherry-pick", lambda: pr.comment("@bot cherry-pick --onto release")
+        )
+        repo.report("revert", lambda: pr.comment('@bot revert -m "why" -c weird'))
+        stack = open_stack(repo, 5)
+        repo.commit({"trunk.py": ""})
+        repo.report("rebase a stack of 5", lambda: stack[-1].comment("@bot rebase"))
+        for member in stack:
+            member.set_check("test", "success")
+        repo.hub.events.clear()
+        repo.report("land a stack of 5", lambda: stack[-1].comment("@bot merge"))
+        assert "reverted" in pr.labels and len(landings(repo, stack)) == 5
+
+
 def release_notes(count):
     with tempfile.TemporaryDirectory() as directory:
         long_history(directory, count)
@@ -141,6 +161,8 @@ if __name__ == "__main__":
         events(size)
         heading("The same, with every part turned on")
         status_comment(size)
+    heading("Looking after trunk")
+    trunk_work()
     heading("Sweep")
     for counts in ((100, 0), (1000, 0), (100, 10), (1000, 10), (1000, 30)):
         sweep(*counts)

@@ -124,5 +124,15 @@ def test_a_workflow_that_may_not_post_statuses_still_answers(repo, capsys):
     pr.write("@bot sign-cla\n@bot merge")
     fault = Fault(403, "Resource not accessible by integration")
     repo.sandbox.interceptor = lambda r: fault if "/statuses/" in r.path else None
-    repo.run("schedule")
-    assert pr.merged
+    assert repo.run("schedule") == 0 and pr.merged
+    repo.open_pr()
+    assert repo.run("schedule") == 1 and "/statuses/" in capsys.readouterr().err
+
+
+def test_the_bots_own_revert_needs_no_signature(repo):
+    repo.use_app()
+    repo.open_issue().comment("@bot sign-cla")
+    pr = repo.landed_pr()
+    repo.state.rulesets["main"] = Ruleset()
+    pr.comment('@bot revert -m "it broke" -c weird')
+    assert state(repo.pull(3)) == "success"

@@ -2,7 +2,15 @@ import random
 
 import pytest
 
-from trunkwright.bot._commands import Cancel, Help, Label, Merge, Rebase
+from trunkwright.bot._commands import (
+    Cancel,
+    CherryPick,
+    Help,
+    Label,
+    Merge,
+    Rebase,
+    Revert,
+)
 from trunkwright.bot._grammar import Mistake, parse
 from trunkwright.bot._markdown import command_lines
 from trunkwright.bot._words import Word, quote, split
@@ -86,6 +94,8 @@ def test_these_are_not(body):
         ("rebase -b Release/2.1", Rebase(branch="Release/2.1")),
         ("rebase -bmain", Rebase(branch="main")),
         ("cancel", Cancel()),
+        ("revert --message=“-x broke” -c NoSignal", Revert("-x broke", "nosignal")),
+        ("cherry-pick --into=-x -c docs --fixes #7", CherryPick("-x", "docs", "#7")),
         ("label a 'b c'", Label(("a", "b c"))),
         ("", Help()),
         ("help me", Help()),
@@ -123,7 +133,11 @@ def test_spellings(line, command):
         ("merge --sha xyz", "merge --sha SHA"),
         ("label", "label LABEL"),
         ("lable bug", "label bug"),
-        ('revert -m "it broke" -c weird', "help"),
+        ("fix-lint", "help"),
+        ("revert -m it broke -c wierd", 'revert -m "it broke" -c weird'),
+        ("revert", "revert -m REASON -c CLASS"),
+        ("cherrypick to release/2", "cherry-pick --onto release/2"),
+        ("cherry-pick --onto a --fixes it", "cherry-pick --onto a --fixes URL"),
         ("thanks", "help"),
         ("merge " + "x" * 3000, "help"),
     ],

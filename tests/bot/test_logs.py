@@ -74,7 +74,9 @@ def test_one_more_error_does(more):
     )
 
 
-def test_a_log_too_long_to_read_whole_is_no_evidence(monkeypatch):
-    monkeypatch.setattr(_logs, "MAX_LOG_BYTES", 100)
-    found = excerpt("KeyError: 'a'")
+@pytest.mark.parametrize(
+    "more", ["." * 2**25, "an error\n" * 2000], ids=["bytes", "errors"]
+)
+def test_a_log_too_long_to_read_whole_is_no_evidence(more):
+    found = excerpt("KeyError: 'a'", more)
     assert found.line == "KeyError: 'a'" and not found.signature

@@ -207,7 +207,7 @@ def test_a_merge_by_hand_ends_the_wait(repo, waiting):
     assert not waiting.is_waiting
 
 
-def test_a_ghstack_pull_request_is_refused(repo):
+def test_a_ghstack_branch_in_another_layout_is_refused(repo):
     pr = repo.open_pr(branch="gh/author/1/head")
     assert "ghstack" in pr.comment("@bot merge") and not pr.merged
 

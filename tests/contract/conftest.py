@@ -8,7 +8,9 @@ import pytest
 
 from tests.harness import is_merge
 from tests.programs import cached, clone
+from tests.sandbox.model import Ruleset
 from tests.sandbox.server import Fault
+from tests.stacks import open_stack
 from tests.workloads import EVERYTHING_ON
 from trunkwright.adopt._labels import sync
 from trunkwright.notes._command import notes
@@ -38,8 +40,23 @@ def webhook_examples():
     return json.loads(published("webhooks-examples-7.6.1", "api.github.com/index.json"))
 
 
+def look_after_trunk(repo):
+    rules = "- {name: a, patterns: '*', approved_by: []}"
+    repo.configure("stable_checks: [CI]", rules)
+    repo.set_check(repo.tip(), "test", "success")
+    repo.sweep()
+    _, top = open_stack(repo)
+    top.set_check("test", "failure")
+    assert "Merged" in top.comment('@bot rerun\n@bot merge -f "no time"')
+    repo.set_check(repo.tip(), "test", "success")
+    repo.state.rulesets["main"] = Ruleset()
+    top.write('@bot revert -m "it broke" -c weird')
+    assert "the revert is" in top.sweep()
+    repo.state.rulesets.clear()
+
+
 def keep_informed(repo):
-    repo.configure(EVERYTHING_ON, "- {name: a, patterns: '*', approved_by: []}")
+    repo.configure(EVERYTHING_ON)
     repo.set_check(repo.tip(), "test", "failure", "ValueError: no luck")
     repo.open_issue("flaky", title="FLAKY CI / other")
     pr = repo.open_pr()
@@ -92,6 +109,7 @@ def bot_traffic(repo, tmp_path, monkeypatch):
     repo.set_branch(emptied.issue.head_branch, repo.tip())
     emptied.write("@bot merge")
     assert "changes no file" in emptied.sweep()
+    look_after_trunk(repo)
     keep_informed(repo)
     monkeypatch.chdir(clone(repo.sandbox, tmp_path))
     for _ in range(2):

@@ -54,7 +54,8 @@ def _upper(text):
 
 
 class _Graph:
-    def __init__(self, hub, shapes, repo):
+    def __init__(self, hub, shapes, repo, viewer):
+        self.viewer = viewer
         self.hub, self.shapes, self.repo, self.store = hub, shapes, repo, repo.store
 
     def _node(self, kind, key):
@@ -69,13 +70,12 @@ class _Graph:
 
     def repository(self):
         repo = self.repo
-        tip = repo.branches[repo.default_branch]
         return self._node("Repository", "") | {
             "nameWithOwner": repo.full_name,
-            "defaultBranchRef": {
-                "name": repo.default_branch,
-                "target": self.commit(tip),
-            },
+            "defaultBranchRef": self.ref(repo.default_branch),
+            "ref": lambda info, qualifiedName: self.ref(
+                qualifiedName.removeprefix("refs/heads/")
+            ),
             "object": lambda info, expression=None, oid=None: self.object(
                 oid or self.pinned(expression)
             ),
@@ -83,6 +83,39 @@ class _Graph:
             "issueOrPullRequest": self.numbered,
             "issues": functools.partial(self.threads, False),
             "pullRequests": functools.partial(self.threads, True),
+        }
+
+    def ref(self, branch):
+        repo, guard = self.repo, self.repo.rulesets.get(branch)
+        if branch not in repo.branches:
+            return None
+        rules = [{"type": "DELETION", "repositoryRuleset": {"databaseId": 0}}]
+        classic = None
+        if guard and guard.shown_as == "ruleset":
+            ruleset = {"databaseId": list(repo.rulesets).index(branch) + 1}
+            rules.append({"type": "PULL_REQUEST", "repositoryRuleset": ruleset})
+        if (
+            guard
+            and guard.shown_as == "classic"
+            and self.viewer.login not in guard.bypass
+        ):
+            classic = {
+                "viewerCanPush": True,
+                "requiresSignatures": False,
+                "requiredApprovingReviewCount": 1,
+                "requiredStatusCheckContexts": list(guard.required_checks),
+            }
+
+        def open_pulls():
+            pulls = (p for p in repo.pulls if not p.closed_at)
+            return [p for p in pulls if (p.head_repo, p.head_branch) == (repo, branch)]
+
+        return {
+            "name": branch,
+            "target": self.commit(repo.branches[branch]),
+            "refUpdateRule": classic,
+            "rules": _connection(rules, dict),
+            "associatedPullRequests": _connection(open_pulls, self.thread),
         }
 
     def pinned(self, expression):
@@ -210,6 +243,7 @@ class _Graph:
             "mergedAt": pull.merge_commit and stamp(pull.closed_at),
             "mergedBy": _actor(pull.merged_by),
             "mergeCommit": pull.merge_commit and self.commit(pull.merge_commit),
+            "baseRef": lambda info: self.ref(pull.base),
             "baseRefName": pull.base,
             "headRefName": pull.head_branch,
             "headRefOid": pull.head,
@@ -234,9 +268,10 @@ class _Graph:
         def details():
             return known or self.store.commit(sha)
 
-        def history(info, path, until, first):
-            commits = self.store.log(f"--until={until}", sha, "--", path)
-            return _page(commits, lambda commit: self.commit(commit.sha), first=first)
+        def history(info, first, path=None, until=None):
+            filters = (f"--until={until}", "--", path) if path else ()
+            commits = self.store.log(sha, *filters)
+            return _page(commits, lambda c: self.commit(c.sha, c), first=first)
 
         def status(info):
             contexts = [
@@ -260,6 +295,7 @@ class _Graph:
             ),
             "status": status,
             "history": history,
+            "parents": _connection(lambda: details().parents.split(), self.commit),
         }
 
     def person(self, author):
@@ -270,7 +306,12 @@ class _Graph:
     def suite(self, suite):
         path = f"/{self.repo.full_name}/actions/workflows/{suite.file}"
         workflow = {"name": suite.workflow, "resourcePath": path}
-        run = {"event": suite.event, "runNumber": suite.id, "workflow": workflow}
+        run = {
+            "event": suite.event,
+            "runNumber": suite.id,
+            "runAttempt": suite.attempt,
+            "workflow": workflow,
+        }
         run |= {
             "databaseId": suite.id,
             "url": f"{self.shapes.web(self.repo)}/actions/runs/{suite.id}",
@@ -311,7 +352,7 @@ def execute(hub, shapes, token, query, variables):
             raise _not_found(
                 f"Could not resolve to a Repository with the name '{name}'."
             )
-        return _Graph(hub, shapes, hub.repos[name.lower()])
+        return _Graph(hub, shapes, hub.repos[name.lower()], token.account)
 
     def node(info, id):
         kind, name, key = id.split(" ")

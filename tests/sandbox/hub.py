@@ -46,6 +46,7 @@ class Hub:
         self.mergeable_is_unknown = False
         self.actions_token_may_push_to_forks = True
         self.merge_needs_workflow_scope = False
+        self.actions_token_may_open_pulls = True
 
     # Accounts and repositories
 
@@ -185,6 +186,11 @@ class Hub:
     def open_pull(self, token, repo, head_repo, branch, base, title, body="", **fields):
         if branch not in head_repo.branches or base not in repo.branches:
             raise Refusal(422, "Validation Failed: no such head or base branch")
+        if token.kind == "actions" and not self.actions_token_may_open_pulls:
+            raise Refusal(
+                403,
+                "GitHub Actions is not permitted to create or approve pull requests.",
+            )
         head, base_sha = head_repo.branches[branch], repo.branches[base]
         if repo.store.contains(base_sha, head):
             raise Refusal(422, f"No commits between {base} and {branch}")
@@ -328,6 +334,16 @@ class Hub:
             name = "workflow_run" if suite.workflow else "check_suite"
             self.emit(None, name, **{name: self._subject_of(suite)})
         return job
+
+    def rerun_failed_jobs(self, token, repo, suite):
+        self.require_write(token, repo)
+        if suite.status != "completed":
+            raise Refusal(403, "This workflow is already running")
+        suite.attempt += 1
+        failed = [job for job in suite.jobs if job.conclusion not in PASSING]
+        for job in failed:
+            suite.jobs.remove(job)
+            self.report_job(suite, job.name, None)
 
     def _subject_of(self, suite):
         pulls = (p for repo in self.repos.values() for p in repo.pulls)

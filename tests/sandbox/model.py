@@ -71,6 +71,8 @@ class Ruleset:
 
     required_checks: tuple = ()
     bypass: tuple = ()
+    # How the API shows it: "ruleset", "classic" branch protection, or not at all.
+    shown_as: str = "ruleset"
 
 
 @dataclass(eq=False)
@@ -147,6 +149,7 @@ class Suite:
     status: str = "queued"
     conclusion: str = None
     jobs: list = field(default_factory=list)
+    attempt: int = 1
     title: str = None
     inputs: dict = field(default_factory=dict)
 

@@ -92,10 +92,47 @@ def _(call):
 
 @route("GET", REPO + "/git/ref/{ref}")
 def _(call):
-    ref = f"refs/{call.path['ref']}"
-    url = call.shapes.api(call.repo, f"/git/{ref}")
-    target = {"type": "commit", "sha": call.sha, "url": url}
-    return {"ref": ref, "node_id": ref, "url": url, "object": target}
+    return call.shapes.ref(call.repo, f"refs/{call.path['ref']}", call.sha)
+
+
+def _set_ref(call, ref):
+    repo, branch, sha = call.repo, ref.removeprefix("refs/heads/"), call.body["sha"]
+    call.hub.require_write(call.token, repo)
+    guard = repo.rulesets.get(branch)
+    if guard and call.token.account.login not in guard.bypass:
+        raise Refusal(422, "Repository rule violations found")
+    call.hub.move_branch(call.token, repo, branch, sha)
+    return call.shapes.ref(repo, ref, sha)
+
+
+@route("POST", REPO + "/git/refs", 201)
+def _(call):
+    if call.body["ref"].removeprefix("refs/heads/") in call.repo.branches:
+        raise Refusal(422, "Reference already exists")
+    return _set_ref(call, call.body["ref"])
+
+
+@route("PATCH", REPO + "/git/refs/{ref}")
+def _(call):
+    if not call.body.get("force") and not call.repo.store.contains(
+        call.body["sha"], call.sha
+    ):
+        raise Refusal(422, "Update is not a fast forward")
+    return _set_ref(call, f"refs/{call.path['ref']}")
+
+
+@route("GET", REPO + "/rulesets/{ruleset_id}")
+def _(call):
+    number = int(call.path["ruleset_id"])
+    ruleset = found(dict(enumerate(call.repo.rulesets.values(), 1)).get(number))
+    may_bypass = call.token.account.login in ruleset.bypass
+    return {
+        "id": number,
+        "name": "Protection",
+        "source": call.repo.full_name,
+        "enforcement": "active",
+        "current_user_can_bypass": "always" if may_bypass else "never",
+    }
 
 
 @route("DELETE", REPO + "/git/refs/{ref}", 204)
@@ -235,6 +272,12 @@ def _(call):
     repo, body = call.repo, call.body
     owner, _, branch = body["head"].rpartition(":")
     name = f"{owner or repo.owner.login}/{repo.name}".lower()
+    head = (call.hub.repos.get(name), branch, body["base"])
+    if any(
+        (p.head_repo, p.head_branch, p.base) == head and not p.closed_at
+        for p in repo.pulls
+    ):
+        raise Refusal(422, f"A pull request already exists for {body['head']}.")
     pull = call.hub.open_pull(
         *(call.token, repo, found(call.hub.repos.get(name)), branch, body["base"]),
         *(body["title"], body.get("body") or ""),

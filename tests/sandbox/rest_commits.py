@@ -158,3 +158,12 @@ def _(call):
 def _(call):
     releases = {str(release.id): release for release in call.repo.releases}
     return _write_release(call, found(releases.get(call.path["release_id"])))
+
+
+@route("POST", REPO + "/actions/runs/{run_id}/rerun-failed-jobs", 201)
+def _(call):
+    suites = {str(suite.id): suite for suite in call.repo.suites}
+    call.hub.rerun_failed_jobs(
+        call.token, call.repo, found(suites.get(call.path["run_id"]))
+    )
+    return {}

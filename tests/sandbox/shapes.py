@@ -434,3 +434,8 @@ class Shapes:
                 "assets": [],
             }
         )
+
+    def ref(self, repo, ref, sha):
+        url = self.api(repo, f"/git/{ref}")
+        target = {"type": "commit", "sha": sha, "url": url}
+        return {"ref": ref, "node_id": ref, "url": url, "object": target}

@@ -3,8 +3,9 @@
 from datetime import timedelta
 
 from trunkwright.bot import _flows, _labelling, _status
-from trunkwright.bot._bot import COMMAND_LIFETIME, Bot
+from trunkwright.bot._bot import BACKPORT_LABEL, COMMAND_LIFETIME, Bot
 from trunkwright.bot._environment import Event
+from trunkwright.bot._handlers import revert
 from trunkwright.bot._ledger import Ledger
 from trunkwright.forge._model import Glimpse
 from trunkwright.forge._overview import Overview
@@ -32,8 +33,14 @@ def _may_be_out_of_date(
     bot: Bot, glimpse: Glimpse, ledger: Ledger, event: Event
 ) -> bool:
     pull, config, age = glimpse.cover, bot.config, bot.github.now - glimpse.active_at
-    if pull is None or age > reach_of(event):
+    if pull is None:
         return False
+    if not pull.is_open and pull.has_label(BACKPORT_LABEL):
+        return True
+    if age > reach_of(event):
+        return False
+    if not pull.is_open and revert.may_be_unreported(pull, ledger):
+        return True
     if _flows.unstarted(pull, ledger, config):
         return True
     # A change between a run's read and its write hides behind that write, as does

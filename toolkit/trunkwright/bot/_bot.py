@@ -2,16 +2,19 @@
 
 import functools
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import tee
 
 from trunkwright import _paths
 from trunkwright.bot._ledger import Ledger
 from trunkwright.bot._policy import Policy
+from trunkwright.forge._branches import protection
 from trunkwright.forge._git import Git
 from trunkwright.forge._github import GitHub
 from trunkwright.forge._model import (
     ACTIONS_ACCOUNT,
+    Check,
     Comment,
     Deletion,
     Push,
@@ -26,6 +29,9 @@ from trunkwright.settings._rules import read_rules
 COMMAND_LIFETIME = timedelta(days=1)
 # An index only: it lets one query find every intent, however old.
 PENDING_LABEL = "merge pending"
+BACKPORT_LABEL = "backport pending"
+OWN_LABELS = (PENDING_LABEL, BACKPORT_LABEL)
+BATCH = 10
 
 
 class Bot:
@@ -37,6 +43,10 @@ class Bot:
         self.is_last_try = is_last_try
         self.repository = repository
         self.config, self.config_problems = read_config(repository.config)
+        viewer, cla = repository.viewer, self.config.cla
+        if cla and viewer.name.endswith("[bot]"):  # It writes reverts, and cannot sign.
+            cla = replace(cla, exempt=(*cla.exempt, viewer.name, viewer.email))
+            self.config = replace(self.config, cla=cla)
         rules, rule_problems = read_rules(repository.rules)
         self.login = repository.viewer.name
         self.has_actions_token = self.login == ACTIONS_ACCOUNT
@@ -52,6 +62,10 @@ class Bot:
         )
         self.oldest_command = github.now - COMMAND_LIFETIME
         self.team_members = functools.cache(github.team_members)
+        self.protection = functools.cache(functools.partial(protection, github))
+        # Threads that this pass has changed from another thread, and must look at.
+        self.follow_ups: list[int] = []
+        self.commit_authors = functools.cache(github.commit_authors)
         self._labels = functools.cache(github.labels)
         self._has_file = functools.cache(github.has_file)
         self._has_file_commit_before = functools.cache(github.has_file_commit_before)
@@ -83,6 +97,12 @@ class Bot:
         signatures = f"{cla.branch}:{cla.folder}" if cla else None
         return self.github.threads(
             numbers, Scope(config.freeze_label, triage, signatures)
+        )
+
+    def trunk_checks(self, commit: str) -> tuple[Check, ...]:
+        # A flow's run hangs on trunk's tip, though it tests a pull request.
+        return self.github.checks(
+            commit, [flow.workflow for flow in self.config.ciflow]
         )
 
     def label_names(self) -> dict[str, str]:

@@ -50,7 +50,37 @@ class SignCla:
     pass
 
 
-Command = Merge | Rebase | Cancel | Label | Unlabel | Help | DrCi | SignCla
+@dataclass(frozen=True)
+class Revert:
+    message: str
+    classification: str
+
+
+@dataclass(frozen=True)
+class CherryPick:
+    onto: str
+    classification: str | None = None
+    fixes: str | None = None
+
+
+@dataclass(frozen=True)
+class Rerun:
+    pass
+
+
+Command = (
+    Merge
+    | Rebase
+    | Cancel
+    | Label
+    | Unlabel
+    | Help
+    | DrCi
+    | SignCla
+    | Revert
+    | CherryPick
+    | Rerun
+)
 
 
 @dataclass(frozen=True)
@@ -60,6 +90,8 @@ class Option:
     help: str
     value: str | None = None
     value_is_optional: bool = False
+    is_required: bool = False
+    choices: tuple[str, ...] = ()
 
     @property
     def flag(self) -> str:
@@ -82,10 +114,13 @@ class Verb:
 
     @property
     def usage(self) -> str:
-        forms = [option.usage(option.flag) for option in self.options]
+        required = [o.usage(o.flag) for o in self.options if o.is_required]
+        forms = [o.usage(o.flag) for o in self.options if not o.is_required]
         groups = [" | ".join(forms[: self.exclusive]), *forms[self.exclusive :]]
         operands = [f"{self.operand}..."] if self.operand else []
-        return " ".join([self.name, *(f"[{g}]" for g in groups if g), *operands])
+        return " ".join(
+            [self.name, *required, *(f"[{g}]" for g in groups if g), *operands]
+        )
 
 
 _MERGE = Verb(
@@ -128,11 +163,52 @@ _REBASE = Verb(
     ),
     exclusive=2,
 )
+
+
+def _class_option(*choices: str, is_required: bool = False) -> Option:
+    spellings, text = ("-c", "--classification"), f"One of {', '.join(choices)}."
+    return Option(
+        "classification", spellings, text, "CLASS", False, is_required, choices
+    )
+
+
+_REVERT = Verb(
+    "revert",
+    Revert,
+    "Undo this pull request's commit. Writers only.",
+    (
+        Option("message", ("-m", "--message"), "Why.", "REASON", is_required=True),
+        _class_option(
+            *(
+                "nosignal",
+                "ignoredsignal",
+                "landrace",
+                "weird",
+                "ghfirst",
+                "autorevert",
+            ),
+            is_required=True,
+        ),
+    ),
+)
+_CHERRY_PICK = Verb(
+    "cherry-pick",
+    CherryPick,
+    "Open a backport of this pull request, once it has landed. Writers only.",
+    (
+        Option("onto", ("--onto", "--into"), "Its base.", "BRANCH", is_required=True),
+        _class_option("regression", "critical", "fixnewfeature", "docs", "release"),
+        Option("fixes", ("--fixes",), "The issue that it fixes.", "URL"),
+    ),
+)
 VERBS = {
     verb.name: verb
     for verb in (
         _MERGE,
         _REBASE,
+        _REVERT,
+        _CHERRY_PICK,
+        Verb("rerun", Rerun, "Run the failed jobs again. For the author or a writer."),
         Verb("cancel", Cancel, "Call off a merge that is waiting."),
         Verb("label", Label, "Add labels that already exist.", operand="LABEL"),
         Verb("unlabel", Unlabel, "Remove labels.", operand="LABEL"),
@@ -143,6 +219,4 @@ VERBS = {
 }
 
 # The nearest spelling of ours would be a bad guess at what these mean.
-PYTORCHBOT_ONLY = frozenset(
-    {"revert", "cherry-pick", "lint", "fix-lint", "apply-lint", "close"}
-)
+PYTORCHBOT_ONLY = frozenset({"lint", "fix-lint", "apply-lint", "close"})

@@ -20,9 +20,13 @@ def _deed(verb: str, flow: Flow, pull: Cover) -> str:
     return f"{verb} {flow.name} {pull.head}"
 
 
+def was_started(flow: Flow, pull: Cover, ledger: Ledger) -> bool:
+    return _deed("started", flow, pull) in ledger.deeds
+
+
 def unstarted(pull: Cover, ledger: Ledger, config: Config) -> list[Flow]:
     flows = wanted_flows(pull, config) if pull.is_open else []
-    return [flow for flow in flows if _deed("started", flow, pull) not in ledger.deeds]
+    return [flow for flow in flows if not was_started(flow, pull, ledger)]
 
 
 def _asks(visit: Visit, flow: Flow) -> Iterator[tuple[datetime, str]]:
@@ -85,7 +89,7 @@ def _start(visit: Visit, flow: Flow) -> None:
     visit.require_fresh()
     try:
         branch = bot.repository.default_branch
-        if not bot.github.was_dispatched_for(flow.workflow, branch, pull.head):
+        if not bot.github.dispatches_for(flow.workflow, branch, pull.head):
             dispatch(visit, flow)
     except Rejected as error:
         text = say.flow_refused(flow, error.reason, bot.config)

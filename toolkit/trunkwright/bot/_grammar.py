@@ -19,6 +19,7 @@ from trunkwright.bot._words import Word, quote, split
 
 MAX_LENGTH = 2000
 _FILLER = {"please", "pls", "this", "it", "now", "again", "thanks"}
+_ISSUE = r"https?://[^\s<>]{1,500}|#[0-9]{1,9}"
 _PLACEHOLDER_REASON = "why this cannot wait"
 
 
@@ -94,6 +95,8 @@ class _Parser:
             self._read_value(meant)
         elif "-b" in self.flags and not self.words and word and word not in _FILLER:
             self.values = {self.flags["-b"]: text}  # rebase onto main
+        elif "--onto" in self.flags and word not in _FILLER:
+            self.values[self.flags["--onto"]] = text  # cherry-pick to release
 
     def _check_values(self) -> None:
         rivals = self.verb.options[: self.verb.exclusive]
@@ -109,6 +112,17 @@ class _Parser:
                 is_sha = re.fullmatch("[0-9a-fA-F]{7,64}", value)
                 self.problems += [] if is_sha else [say.not_a_sha(value)]
                 self.values[option] = value.lower() if is_sha else "SHA"
+            elif option.choices:
+                self.values[option] = _nearest(value.lower(), option.choices) or "CLASS"
+                if value.lower() not in option.choices:
+                    self.problems.append(say.not_a_choice(option.flag, option.choices))
+            elif option.value == "URL" and not re.fullmatch(_ISSUE, value):
+                self.problems.append(say.not_a_link(value))
+                self.values[option] = "URL"
+        for option in self.verb.options:
+            if option.is_required and option not in self.values:
+                self.problems.append(say.missing_option(self.verb.name, option))
+                self.values[option] = str(option.value)
         if self.verb.operand and not self.operands:
             self.problems.append(say.missing_value(self.verb.name, self.verb.operand))
             self.operands.append(self.verb.operand)

@@ -1,14 +1,15 @@
 """Looks again at a merge that is waiting."""
 
+from dataclasses import replace
 from datetime import timedelta
 
-from trunkwright.bot import _heads, _landing
+from trunkwright.bot import _heads, _landing, _stack_merge
 from trunkwright.bot import _reasons as reasons
 from trunkwright.bot import _wording as say
 from trunkwright.bot._commands import Merge
-from trunkwright.bot._judge import judge, request_for, surely_not_ready
+from trunkwright.bot._judge import best_case, judge, request_for
 from trunkwright.bot._ledger import Waiting
-from trunkwright.bot._policy import Decision, Request
+from trunkwright.bot._policy import Decision, Request, Verdict, is_stacked
 from trunkwright.bot._visit import Attempt, Visit
 
 _HEAD_LAG = timedelta(minutes=5)
@@ -40,7 +41,17 @@ def verdict_on(visit: Visit, attempt: Attempt, age: timedelta) -> Decision:
     if fault := permission_fault(visit, order.requester, attempt.merge):
         return _refusal(fault)
     by_writer = visit.can_write(order.requester)
-    return judge(visit, request_for(attempt.merge, intent, by_writer))
+    request = request_for(attempt.merge, intent, by_writer)
+    if is_stacked(pull):
+        return _stack_merge.decide(visit, attempt, request)
+    return judge(visit, request)
+
+
+def _plainly_waits(visit: Visit, attempt: Attempt) -> bool:
+    request = request_for(attempt.merge, attempt.intent, by_writer=True)
+    below = _stack_merge.best_cases_below(visit, attempt, request)
+    verdicts = {best_case(visit, request), *below}
+    return Verdict.WAIT in verdicts and verdicts <= {Verdict.WAIT, Verdict.MERGE}
 
 
 def read_back(visit: Visit, waiting: Waiting) -> Attempt | None:
@@ -73,8 +84,7 @@ def review(visit: Visit, waiting: Waiting, thorough: bool) -> Decision | None:
     intent, age = waiting.intent, visit.bot.github.now - waiting.reply.created_at
     is_late = age >= timedelta(minutes=config.merge_timeout_minutes)
     is_unmoved = (pull.head, pull.base) == (intent.head, intent.base)
-    request = request_for(attempt.merge, intent, by_writer=True)
-    if is_unmoved and not (thorough or is_late) and surely_not_ready(visit, request):
+    if is_unmoved and not (thorough or is_late) and _plainly_waits(visit, attempt):
         return None
     decision = verdict_on(visit, attempt, age)
     fault = None
@@ -87,10 +97,8 @@ def review(visit: Visit, waiting: Waiting, thorough: bool) -> Decision | None:
 
 def resume(visit: Visit, waiting: Waiting) -> None:
     key = waiting.intent.command
-    if _landing.finish_earlier_landing(visit, key):
-        return
     decision = review(visit, waiting, thorough=False)
-    if decision is None:
+    if decision is None or _landing.finish_earlier_landing(visit, key):
         return
     if attempt := read_back(visit, waiting):
         _landing.carry_out(visit, attempt, decision)
@@ -106,4 +114,6 @@ def explanation(visit: Visit) -> tuple[str, Decision]:
         requester = order.requester if order else "?"
     else:
         decision = judge(visit, Request())
+        if is_stacked(visit.pull):
+            decision = replace(decision, notes=(*decision.notes, reasons.REST_OF_STACK))
     return say.explanation(visit.pull, decision, requester), decision

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from trunkwright.bot import _heads, _triage
 from trunkwright.bot._commands import Merge
+from trunkwright.bot._ledger import Order
 from trunkwright.bot._policy import (
     Decision,
     Evidence,
@@ -16,7 +17,7 @@ from trunkwright.bot._policy import (
 )
 from trunkwright.bot._records import Intent
 from trunkwright.bot._visit import Visit
-from trunkwright.forge._model import Outcome, Review
+from trunkwright.forge._model import Check, Outcome, PullRequest, Review
 from trunkwright.settings._rules import Rule, covering_rules
 
 
@@ -28,6 +29,13 @@ def request_for(merge: Merge, intent: Intent, by_writer: bool) -> Request:
         excused=frozenset(re.findall(".{16}", excused)),
         expected=intent.expected,
     )
+
+
+def failures_seen(pull: PullRequest, order: Order) -> list[Check]:
+    """The failures that were there when the command was written."""
+    written = order.comment.created_at
+    failed = (check for check in pull.checks if check.outcome is Outcome.FAILED)
+    return [c for c in failed if c.finished_at and c.finished_at <= written]
 
 
 def is_same_patch(visit: Visit, old: str | None) -> bool:
@@ -84,6 +92,10 @@ def judge(visit: Visit, request: Request) -> Decision:
         age = bot.github.now - arrived if arrived else timedelta()
         evidence = replace(evidence, head_age=age)
 
+    # A guarded branch, such as develop, lives on after its own pull request.
+    is_on_trunk = pull.base == bot.repository.default_branch
+    if pull.based_on and not is_on_trunk and not bot.protection(pull.base).is_guarded:
+        evidence = replace(evidence, based_on=pull.based_on)
     if _may_be_excused(visit, request, rules):
         _triage.gather(visit)
         evidence = replace(evidence, diagnoses=_triage.diagnoses(visit))
@@ -106,13 +118,13 @@ def judge(visit: Visit, request: Request) -> Decision:
     return decision
 
 
-def surely_not_ready(visit: Visit, request: Request) -> bool:
-    """Whether the merge waits even if every look-up favours it. Costs no request."""
+def best_case(visit: Visit, request: Request) -> Verdict | None:
+    """The verdict if every look-up favours the merge, where that costs no request."""
     pull, policy = visit.pull, visit.bot.policy
     if not all(review.approves or review.by_writer for review in pull.reviews):
-        return False
+        return None
     approvers = frozenset(review.author.lower() for review in pull.reviews)
     teams = {team: approvers for rule in policy.rules for team in rule.teams}
     hopeful = replace(request, by_writer=True)
     evidence = Evidence(teams=teams, diagnoses=_triage.diagnoses(visit, trusting=True))
-    return decide(pull, policy, hopeful, evidence).verdict == Verdict.WAIT
+    return decide(pull, policy, hopeful, evidence).verdict

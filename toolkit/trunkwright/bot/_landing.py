@@ -2,18 +2,18 @@
 
 import re
 from dataclasses import replace
+from datetime import datetime
 
-from trunkwright import _paths
-from trunkwright.bot import _message
+from trunkwright.bot import _message, _stack_merge, _trunk
 from trunkwright.bot import _reasons as reasons
 from trunkwright.bot import _wording as say
 from trunkwright.bot._bot import PENDING_LABEL
-from trunkwright.bot._policy import Decision, Verdict
+from trunkwright.bot._policy import Decision, Verdict, is_stacked
 from trunkwright.bot._records import Record
 from trunkwright.bot._text import paragraphs
 from trunkwright.bot._visit import Attempt, LookAgain, Visit
 from trunkwright.forge._client import Rejected
-from trunkwright.forge._model import same_login
+from trunkwright.forge._workspace import Denial
 
 _PASSING_REFUSAL = re.compile(
     "branch was modified|not mergeable|already in progress|try .*again", re.IGNORECASE
@@ -58,6 +58,7 @@ def _wait(visit: Visit, attempt: Attempt, decision: Decision) -> None:
     is_repeat = earlier and earlier.intent.head == intent.head
     if is_repeat and not visit.can_write(order.requester):
         return visit.answer(order, say.already_waiting(intent.head))
+    intent = replace(intent, below=tuple(number for number, _ in decision.below))
     # The label comes first, so that no intent is ever out of the index.
     set_pending_label(visit, True)
     visit.reply(
@@ -68,45 +69,47 @@ def _wait(visit: Visit, attempt: Attempt, decision: Decision) -> None:
     )
 
 
-def _start_trunk_ci(visit: Visit) -> list[str]:
-    bot, pull = visit.bot, visit.pull
-    if not bot.has_actions_token or pull.base != bot.repository.default_branch:
-        return []
-    started, notes = [], []
-    drafts = {_paths.NOTES_WORKFLOW} & set(bot.repository.workflows)
-    for workflow in dict.fromkeys((*bot.config.trunk_workflows, *drafts)):
-        try:
-            # A snapshot that shows the landing means another run may have got here.
-            if not pull.landing or not bot.github.was_dispatched(
-                workflow, pull.base, pull.landing.at
-            ):
-                bot.github.dispatch(workflow, pull.base)
-            started.append(workflow)
-        except Rejected as error:
-            notes.append(say.not_dispatched(workflow, error.reason))
-    return [say.dispatched(started), *notes] if started else notes
-
-
 def _announce(
-    visit: Visit, key: str, sha: str, decision: Decision | None, preface: str | None
+    visit: Visit,
+    key: str,
+    sha: str,
+    landed_earlier: datetime | None,
+    decision: Decision | None = None,
+    preface: str | None = None,
 ) -> None:
-    text = say.landed(visit.pull, sha, decision)
+    text = say.landed(visit.pull, visit.destination, sha, decision)
     visit.has_moved = True
     waiting = visit.ledger.waiting
     ends = waiting.intent.command if waiting else None
     record = replace(_closing_record(visit, key), ends=ends, landed=sha)
-    visit.reply(paragraphs(preface, text, *_start_trunk_ci(visit)), record)
+    ci = _trunk.start_ci(visit.bot, visit.destination, landed_earlier)
+    visit.reply(paragraphs(preface, text, *ci), record)
 
 
 def finish_earlier_landing(visit: Visit, key: str) -> bool:
     """Announce it, if this command has landed and its run died before it said so."""
+    if is_stacked(visit.pull):
+        if commit := _stack_merge.close_landed(visit, key):
+            _announce(visit, key, commit.sha, commit.committed_at)
+        return commit is not None
     landing = visit.pull.landing
     if not landing or _message.command_key(landing.message) != key:
         return False
-    if not any(same_login(landing.by, account) for account in visit.bot.accounts):
+    if not visit.ledger.is_bot(landing.by):
         return False
-    _announce(visit, key, landing.commit, None, None)
+    _announce(visit, key, landing.commit, landing.at)
     return True
+
+
+def _land_stack(visit: Visit, attempt: Attempt, decision: Decision) -> None:
+    key, denied = attempt.order.key, _stack_merge.push(visit, attempt, decision)
+    if denied and denied.cause is not Denial.MOVED:
+        refusal = Decision(blockers=(say.push_denied(denied),))
+        return turn_down(visit, key, refusal, attempt.preface)
+    # Trunk moved, perhaps by a part of this very stack.
+    if denied or not (commit := _stack_merge.close_landed(visit, key)):
+        raise LookAgain
+    _announce(visit, key, commit.sha, None, decision, attempt.preface)
 
 
 def _land(visit: Visit, attempt: Attempt, decision: Decision) -> None:
@@ -126,13 +129,18 @@ def _land(visit: Visit, attempt: Attempt, decision: Decision) -> None:
             return _wait(visit, attempt, Decision(waits=(reasons.GITHUB_NOT_READY,)))
         refusal = Decision(blockers=(reasons.github_refused(error.reason),))
         return turn_down(visit, order.key, refusal, attempt.preface)
-    _announce(visit, order.key, sha, decision, attempt.preface)
+    _announce(visit, order.key, sha, None, decision, attempt.preface)
 
 
 def carry_out(visit: Visit, attempt: Attempt, decision: Decision) -> None:
+    # Reading a stack takes a spell in git, and another pull request's merge can land it.
+    if is_stacked(visit.pull):
+        visit.require_fresh()
     if decision.verdict is Verdict.REFUSE:
         turn_down(visit, attempt.order.key, decision, attempt.preface)
     elif decision.verdict is Verdict.WAIT:
         _wait(visit, attempt, decision)
+    elif is_stacked(visit.pull):
+        _land_stack(visit, attempt, decision)
     else:
         _land(visit, attempt, decision)

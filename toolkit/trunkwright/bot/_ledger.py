@@ -25,6 +25,10 @@ class Order:
     requester: str
     command: Command | Mistake
 
+    @property
+    def url(self) -> str:
+        return f"{self.comment.url.partition('#')[0]}#{self.key}"
+
 
 @dataclass(frozen=True)
 class Reply:

@@ -7,13 +7,15 @@ fault inside a job that is already red still shows.
 import hashlib
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from trunkwright.bot._records import Excerpt
 from trunkwright.bot._text import one_line
 
 MAX_LOG_BYTES = 32 * 2**20
 _SHOWN_BYTES = 200
-_READ_CHARACTERS = 1000
+_READ_CHARACTERS = 500
+_MOST_ERRORS = 2000
 _MARK = "##[error]"
 _DECORATION = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[\d;?]*[A-Za-z]")
 _HINT = re.compile(
@@ -94,11 +96,13 @@ def from_log(job: int, content: bytes) -> Excerpt:
     lines = (
         _DECORATION.sub("", line[:_READ_CHARACTERS]).strip()
         for step in _failed_steps(content.decode(errors="replace"))
-        for line in step.splitlines()
+        for line in step.split("\n")
     )
-    excerpt = _excerpt(job, (line for line in lines if _HINT.search(line.lower())))
+    errors = list(islice((t for t in lines if _HINT.search(t.lower())), _MOST_ERRORS))
+    excerpt = _excerpt(job, errors)
     # The part that was not read may hold another error.
-    return Excerpt(job, excerpt.line) if len(content) >= MAX_LOG_BYTES else excerpt
+    is_cut = len(content) >= MAX_LOG_BYTES or len(errors) == _MOST_ERRORS
+    return Excerpt(job, excerpt.line) if is_cut else excerpt
 
 
 def from_annotations(job: int, messages: Iterable[str]) -> Excerpt:

@@ -1,25 +1,30 @@
-"""The message of a landed commit. docs/formats.md defines its trailers."""
+"""The messages of the bot's commits. docs/formats.md defines their trailers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from trunkwright.bot._bot import PENDING_LABEL
-from trunkwright.bot._commands import Merge
+from trunkwright.bot._bot import OWN_LABELS
+from trunkwright.bot._commands import Merge, Revert
 from trunkwright.bot._ledger import Order
-from trunkwright.bot._policy import Decision
+from trunkwright.bot._policy import Decision, is_stacked
 from trunkwright.bot._text import one_line
-from trunkwright.forge._model import PullRequest, same_login
+from trunkwright.forge._model import Person, PullRequest, same_login
+from trunkwright.forge._workspace import Commit
 
 FORMAT_VERSION = 1
 _COMMAND = "Merge-Command"
+REVERT_COMMAND = "Revert-Command"
 # Lines that pass for a trailer, here or in PyTorch's history, or at which git stops
 # looking for trailers.
 _FORGERY = re.compile(
-    r"""\s*(pull.request(\ resolved)? | [\w-]+[-\ ]by | merge-command | trunkwright-[\w-]+
-        | label | (force|excuse)-reason | (skipped|excused)-[\w-]+)\s*:
+    r"""\s*(pull.request(\ resolved)? | [\w-]+[-\ ]by | [\w-]+-command | trunkwright-[\w-]+
+        | label | (force|excuse|revert)-(reason|class)
+        | reverted-pull-request | (skipped|excused)-[\w-]+)\s*:
     | ---(\s|$) | .\ -{10,}\ >8""",
     re.IGNORECASE | re.VERBOSE,
 )
+_STACK_LIST = re.compile(r"^Stack.{0,200}:\r?\n(\* [^\r\n]+(\r?\n|\Z))+", re.MULTILINE)
+_TRAILER_LINE = re.compile(r"[\w-]+: |\(cherry picked from commit ")
 _CC_LINE = re.compile(r"cc:?(\s+@[\w/-]+,?)+\s*", re.IGNORECASE)
 
 
@@ -37,14 +42,19 @@ def _description(body: str) -> str:
     return "\n".join(kept).strip("\n")
 
 
+def _credit(person: Person) -> str:
+    name, email = (re.sub("[<>]", "", text) for text in (person.name, person.email))
+    return f"{name or person.login or email} <{email}>"
+
+
 def _co_authors(pull: PullRequest) -> Iterator[str]:
     # GitHub makes the pull request's author the commit's author.
     seen: set[str] = set()
     for person in pull.commit_authors:
-        name, email = (re.sub("[<>]", "", t) for t in (person.name, person.email))
+        email = person.email
         keys = {key.lower() for key in (email, person.login) if key}
         if email and not keys & seen and not same_login(person.login, pull.author):
-            yield f"{name or person.login or email} <{email}>"
+            yield _credit(person)
         seen |= keys
 
 
@@ -54,7 +64,7 @@ def _trailers(
     yield "Pull-Request", pull.url
     for login in decision.approvers:
         yield "Approved-by", login
-    yield _COMMAND, f"{pull.url}#{order.key}"
+    yield _COMMAND, order.url
     if merge.force is not None:
         yield "Forced-by", order.requester
         yield "Force-Reason", merge.force
@@ -70,21 +80,58 @@ def _trailers(
     for check, cause in decision.excused:
         yield "Excused-Failure", f"{check.name} ({cause})"
     for label in sorted(pull.labels):
-        if label.lower() != PENDING_LABEL:
+        if label.lower() not in OWN_LABELS:
             yield "Label", label
     yield "Trunkwright-Format", str(FORMAT_VERSION)
     for author in _co_authors(pull):
         yield "Co-authored-by", author
 
 
+def _block(trailers: Iterable[tuple[str, str]]) -> str:
+    return "\n".join(f"{key}: {one_line(value)}" for key, value in trailers)
+
+
 def body(pull: PullRequest, order: Order, merge: Merge, decision: Decision) -> str:
-    trailers = _trailers(pull, order, merge, decision)
-    block = "\n".join(f"{key}: {one_line(value)}" for key, value in trailers)
-    return f"{_description(pull.body)}\n\n{block}\n".lstrip("\n")
+    block = _block(_trailers(pull, order, merge, decision))
+    text = _STACK_LIST.sub("", pull.body, 1) if is_stacked(pull) else pull.body
+    return f"{_description(text)}\n\n{block}\n".lstrip("\n")
 
 
-def command_key(message: str) -> str | None:
+def revert(commit: Commit, pull: PullRequest, order: Order, command: Revert) -> str:
+    trailers = {
+        "Reverted-Pull-Request": pull.url,
+        "Reverted-by": order.requester,
+        "Revert-Reason": command.message,
+        "Revert-Class": command.classification,
+        REVERT_COMMAND: order.url,
+        "Trunkwright-Format": str(FORMAT_VERSION),
+    }
+    return (
+        f'Revert "{commit.subject}"\n\nThis reverts commit {commit.sha}.\n\n'
+        f"{_block(trailers.items())}\n"
+    )
+
+
+def backport(commit: Commit, others: Iterable[Person], order: Order) -> str:
+    """As `git cherry-pick -x` writes it: whatever is added joins the last block."""
+    text = commit.message.rstrip()
+    last = text.partition("\n\n")[2].rpartition("\n\n")[2]
+    has_block = all(map(_TRAILER_LINE.match, last.split("\n")))
+    names = {p.email: _credit(p) for p in others if f"<{p.email}>" not in last}
+    added = [
+        *(("Co-authored-by", name) for name in names.values()),
+        ("Cherry-Pick-Command", order.url),
+    ]
+    gap = "\n" if has_block else "\n\n"
+    return f"{text}{gap}{_block(added)}\n{picked_from(commit)}\n"
+
+
+def picked_from(commit: Commit) -> str:
+    return f"(cherry picked from commit {commit.sha})"
+
+
+def command_key(message: str, trailer: str = _COMMAND) -> str | None:
     """The command that a commit with this message was landed on."""
     block = message.strip().rpartition("\n\n")[2]
-    match = re.search(rf"^{_COMMAND}: \S+#(\S+)$", block, re.MULTILINE)
+    match = re.search(rf"^{trailer}: \S+#(\S+)$", block, re.MULTILINE)
     return match[1] if match else None

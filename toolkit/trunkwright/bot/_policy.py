@@ -68,6 +68,8 @@ class Evidence:
     # Those who approved another patch than today's.
     outdated: frozenset[str] = frozenset()
     head_age: timedelta = timedelta.max
+    # The open pull requests that must land first.
+    based_on: tuple[int, ...] = ()
     diagnoses: Mapping[Check, Diagnosis] = field(default_factory=dict)
 
 
@@ -83,6 +85,8 @@ class Decision:
     # The failures that are not this pull request's.
     excused: tuple[tuple[Check, Cause], ...] = ()
     missing: tuple[Check, ...] = ()
+    # The decisions on the pull requests under it in its stack, by number.
+    below: tuple[tuple[int, "Decision"], ...] = ()
 
     @property
     def verdict(self) -> Verdict:
@@ -95,8 +99,21 @@ class Decision:
         return replace(self, blockers=(*filter(None, reasons), *self.blockers))
 
 
-def is_stacked(pull: PullRequest) -> bool:
+def _is_ghstacks(pull: PullRequest) -> bool:
     return bool(re.fullmatch(r"gh/[^/]+/[0-9]+/head", pull.head_branch))
+
+
+def stack_branch(pull: PullRequest, kind: str) -> str:
+    return pull.head_branch.removesuffix("head") + kind
+
+
+def is_stacked(pull: PullRequest) -> bool:
+    is_paired = pull.base == stack_branch(pull, "base")
+    return _is_ghstacks(pull) and is_paired and not pull.is_fork
+
+
+def is_odd_stack(pull: PullRequest) -> bool:
+    return _is_ghstacks(pull) and not is_stacked(pull)
 
 
 def is_unforceable(name: str, config: Config) -> bool:
@@ -170,7 +187,8 @@ class _Case:
             self.policy.problems and reasons.bad_settings(self.policy.problems),
             not pull.is_open and reasons.not_open(pull),
             pull.is_draft and reasons.DRAFT,
-            is_stacked(pull) and reasons.STACKED,
+            is_odd_stack(pull) and reasons.ODD_STACK,
+            self.evidence.based_on and reasons.based_on(self.evidence.based_on),
             pull.cut_short and reasons.too_large(pull.cut_short),
             not pull.paths and not pull.cut_short and reasons.EMPTY,
             conflicts and reasons.conflict(pull.base, config),

@@ -15,7 +15,11 @@ from trunkwright.settings._rules import ANY_WRITER, DEFAULT_RULE, Rule
 
 DRAFT = "It is a draft. Mark it ready for review."
 EMPTY = "It changes no file. Push a change, or close it."
-STACKED = "It is part of a ghstack stack, which this bot does not handle. Use ghstack."
+ODD_STACK = (
+    "Its branch is named as ghstack's are, but it is from a fork, or its base is not the"
+    " `gh/USER/N/base` beside it. The bot handles no other layout of a stack."
+)
+REST_OF_STACK = "Those under it in its stack must pass too. A merge looks at them."
 NO_CHECK_YET = "No CI has reported on this commit yet."
 GITHUB_NOT_READY = "GitHub is still working out whether it can be merged."
 HEAD_NOT_SHOWN = "GitHub does not show the rebased commit yet."
@@ -57,6 +61,13 @@ def conflict(base: str, config: Config) -> str:
     return (
         f"It has a conflict with {code(base)}. Resolve that and push;"
         f" {_typed(config, f'rebase -b {base}')} names the files."
+    )
+
+
+def based_on(numbers: Sequence[int]) -> str:
+    return (
+        f"Its base is the branch of #{numbers[0]}, which is still open. Land that first,"
+        " and then change this one's base."
     )
 
 

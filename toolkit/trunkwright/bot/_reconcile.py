@@ -10,16 +10,27 @@ from trunkwright.bot import _reasons as reasons
 from trunkwright.bot import _wording as say
 from trunkwright.bot._commands import (
     Cancel,
+    CherryPick,
     DrCi,
     Help,
     Label,
     Merge,
     Rebase,
+    Rerun,
+    Revert,
     SignCla,
     Unlabel,
 )
 from trunkwright.bot._grammar import Mistake
-from trunkwright.bot._handlers import cancel, labels, merge, rebase
+from trunkwright.bot._handlers import (
+    cancel,
+    cherry_pick,
+    labels,
+    merge,
+    rebase,
+    rerun,
+    revert,
+)
 from trunkwright.bot._ledger import Order
 from trunkwright.bot._visit import LookAgain, Visit
 from trunkwright.forge._client import ForgeError, Rejected
@@ -51,6 +62,12 @@ def _dispatch(visit: Visit, order: Order) -> None:
             visit.answer(order, say.NOT_A_PULL_REQUEST)
         case DrCi():
             _status.refresh(visit, order)
+        case Revert() as command:
+            revert.handle(visit, order, command)
+        case CherryPick() as command:
+            cherry_pick.handle(visit, order, command)
+        case Rerun():
+            rerun.handle(visit, order)
         case Cancel():
             cancel.handle(visit, order)
         case Rebase() as command:
@@ -95,6 +112,8 @@ def _on_a_fresh_view(visit: Visit, step: Callable[[Visit], bool | None]) -> bool
 def _speaking_steps(visit: Visit) -> list[Callable[[Visit], None]]:
     # The status comment is last: its time tells a later run that nothing is new.
     steps = (
+        cherry_pick.resume,
+        revert.report_landing,
         _flows.start_wanted,
         _cla.remind,
         _labelling.cc,
@@ -102,6 +121,16 @@ def _speaking_steps(visit: Visit) -> list[Callable[[Visit], None]]:
         _status.update,
     )
     return [] if visit.pull.is_locked else list(steps)
+
+
+def _has_more_to_do(visit: Visit) -> bool:
+    config, ledger = visit.bot.config, visit.ledger
+    return bool(
+        config.informs
+        or config.ciflow
+        or any(reply.record.defers for reply in ledger.replies)
+        or revert.may_be_unreported(visit.pull, ledger)
+    )
 
 
 def _try_each(visit: Visit, *steps: Callable[[Visit], None]) -> list[Rejected]:
@@ -130,7 +159,7 @@ def reconcile(visit: Visit) -> None:
         failures += _try_each(visit, *groundwork)
     _landing.set_pending_label(visit, bool(visit.ledger.waiting))
     if is_tended:
-        if visit.has_moved and (bot.config.informs or bot.config.ciflow):
+        if visit.has_moved and _has_more_to_do(visit):
             visit.refresh()
         failures += _try_each(visit, _cla.post_status, *_speaking_steps(visit))
     if failures:

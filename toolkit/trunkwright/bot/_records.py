@@ -24,6 +24,8 @@ class Intent:
     excused: str = ""
     # Workflows and statuses that reported before the rebase.
     expected: tuple[str, ...] = ()
+    # The pull requests under it in its stack. Only a hint: git says what lands.
+    below: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Record:
     ends: str | None = None
     intent: Intent | None = None
     landed: str | None = None
+    # A command that is answered, and is to be carried out after the merge.
+    defers: str | None = None
     # What the bot did unasked, each once: "started ciflow/cuda COMMIT".
     deeds: tuple[str, ...] = ()
     # Names a comment that is kept up to date in place, and what it was made from.
@@ -56,6 +60,8 @@ class Record:
 
     def marker(self) -> str:
         fields = {key: value for key, value in asdict(self).items() if value}
+        if self.intent and not self.intent.below:
+            del fields["intent"]["below"]
         text = json.dumps(fields, separators=(",", ":"))
         # A branch's or a check's name must not close the comment or mention anyone.
         text = re.sub("[<>@]|(?<=-)-", lambda m: f"\\u{ord(m[0]):04x}", text)
@@ -94,6 +100,7 @@ def read_record(body: str) -> Record | None:
             ends=_optional_text(fields.get("ends")),
             landed=_optional_text(fields.get("landed")),
             deeds=tuple(map(_text, fields.get("deeds", ()))),
+            defers=_optional_text(fields.get("defers")),
             notice=_optional_text(fields.get("notice")),
             state=_optional_text(fields.get("state")),
             logs=tuple(map(_excerpt, fields.get("logs", ()) if is_ours else ())),
@@ -105,6 +112,7 @@ def read_record(body: str) -> Record | None:
                 rebased_from=_optional_text(intent.get("rebased_from")),
                 excused=_text(intent.get("excused", "")),
                 expected=tuple(map(_text, intent.get("expected", ()))),
+                below=tuple(map(int, intent.get("below", ()))),
             )
             or None,
         )

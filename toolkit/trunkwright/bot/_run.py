@@ -4,8 +4,9 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 
+from trunkwright.bot import _stable
 from trunkwright.bot._attention import numbers_to_visit, reach_of
-from trunkwright.bot._bot import PENDING_LABEL, Bot
+from trunkwright.bot._bot import BATCH, PENDING_LABEL, Bot
 from trunkwright.bot._environment import Event, connect, read_event
 from trunkwright.bot._log import log, log_error
 from trunkwright.bot._reconcile import reconcile
@@ -14,7 +15,6 @@ from trunkwright.forge._client import ForgeError
 from trunkwright.forge._github import GitHub
 from trunkwright.forge._overview import read_overview
 
-_BATCH = 10
 RETRY_PAUSE_SECONDS = 1.0
 
 
@@ -34,6 +34,13 @@ def _visit_all(bot: Bot, numbers: list[int], batch: int) -> Iterator[str]:
                 yield f"#{thread.number}: {error}"
 
 
+def _advance_stable_branch(bot: Bot) -> Iterator[str]:
+    try:
+        _stable.advance(bot)
+    except ForgeError as error:
+        yield f"{bot.config.stable_branch} did not move: {error}"
+
+
 def _one_pass(
     github: GitHub, event: Event, is_last_try: bool
 ) -> tuple[list[str], list[str]]:
@@ -44,7 +51,10 @@ def _one_pass(
         return [str(error)], []
     with closing(Bot(github, overview.repository, is_last_try)) as bot:
         numbers = numbers_to_visit(bot, overview, event)
-        failures = list(_visit_all(bot, numbers, 1 if is_last_try else _BATCH))
+        failures = list(_visit_all(bot, numbers, 1 if is_last_try else BATCH))
+        failures += _visit_all(bot, list(bot.follow_ups), BATCH)
+        if event.is_sweep:
+            failures += _advance_stable_branch(bot)
         log(f"looked at {len(numbers)} issues and pull requests")
         return failures, [str(problem) for problem in bot.policy.problems]
 

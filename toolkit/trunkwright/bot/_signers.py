@@ -1,7 +1,6 @@
 """Who has yet to sign the CLA, and the status that says so. Nothing here reads."""
 
 from trunkwright.forge._model import (
-    ACTIONS_ACCOUNT,
     Check,
     Outcome,
     Person,
@@ -18,7 +17,7 @@ def file_name(account_id: int) -> str:
 
 def unsigned(pull: PullRequest, cla: Cla) -> list[Person]:
     """Anyone can put any email on a commit, so whoever opened it must sign as well."""
-    exempt = {name.lower().removeprefix("@") for name in (ACTIONS_ACCOUNT, *cla.exempt)}
+    exempt = {name.lower().removeprefix("@") for name in cla.exempt}
     opener = (
         [Person(pull.author, "", pull.author, pull.author_id)] if pull.author else []
     )

@@ -1,6 +1,7 @@
 """Keeps users' text as text inside a reply."""
 
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
@@ -47,3 +48,7 @@ def link(markdown: str, url: str | None) -> str:
     if not url or not re.match("https?://", url) or len(url) > _MAX_URL:
         return markdown
     return f"[{markdown}]({quote(url, safe=':/?#@!$&*+,;=%')})"
+
+
+def shell(*commands: Sequence[str]) -> str:
+    return "\n".join(["```sh", *map(shlex.join, commands), "```"])

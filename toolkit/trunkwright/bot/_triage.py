@@ -7,7 +7,6 @@ from typing import TypeVar
 from trunkwright.bot import _logs
 from trunkwright.bot._causes import Diagnosis, cause_in, diagnose
 from trunkwright.bot._log import log
-from trunkwright.bot._policy import is_stacked
 from trunkwright.bot._records import Excerpt
 from trunkwright.bot._visit import Visit
 from trunkwright.forge._client import ForgeError, Rejected
@@ -81,10 +80,12 @@ def gather(visit: Visit) -> None:
     if not (bot.config.triage and open_cases):
         return
     if pull.head not in visit.base_checks:
-        trunk = bot.repository.default_branch if is_stacked(pull) else pull.base
+        trunk = visit.destination
         none: tuple[Check, ...] = ()
         visit.base_checks[pull.head] = _if_readable(
-            visit, lambda: bot.github.checks_at_merge_base(trunk, pull.head), none
+            visit,
+            lambda: bot.trunk_checks(bot.github.merge_base(trunk, pull.head)),
+            none,
         )
     base = visit.base_checks[pull.head]
     for check, excerpt in open_cases if base is not None else ():

@@ -1,18 +1,25 @@
 """The bot's view of one issue or pull request while it works on it."""
 
 import functools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from trunkwright.bot._bot import PENDING_LABEL, Bot
+from trunkwright.bot._bot import BATCH, PENDING_LABEL, Bot
 from trunkwright.bot._commands import Merge
 from trunkwright.bot._ledger import Order
 from trunkwright.bot._log import log
+from trunkwright.bot._policy import is_stacked
 from trunkwright.bot._records import Intent, Record
 from trunkwright.forge._client import PAGE, ForgeError, Rejected
-from trunkwright.forge._model import Check, Comment, PullRequest, Push, Thread
+from trunkwright.forge._model import Check, Comment, Landing, PullRequest, Push, Thread
+from trunkwright.forge._workspace import Commit
 
 MAX_COMMENT = 65_536
+
+
+class Refused(Exception):
+    """The command cannot be carried out, for the reason given."""
 
 
 class LookAgain(Exception):
@@ -30,6 +37,24 @@ class Attempt:
     preface: str | None = None
 
 
+@dataclass(frozen=True)
+class Link:
+    """One pull request of a stack, as its three branches have it."""
+
+    number: int
+    commit: Commit
+    tips: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Stack:
+    trunk: str
+    # Bottom first, without those that have landed.
+    links: tuple[Link, ...]
+    # Trunk's tree after each of them.
+    trees: tuple[str, ...]
+
+
 def _body(text: str, record: Record) -> str:
     return f"{record.marker()}\n{text}"[:MAX_COMMENT]
 
@@ -41,6 +66,10 @@ class Visit:
         # What must outlive a LookAgain, so that slow work is not done twice.
         self.same_patch: dict[tuple[str, str, str], bool] = {}
         self.base_checks: dict[str, tuple[Check, ...] | None] = {}
+        # A stack as git has it, or why it cannot land.
+        self.stack: Stack | str | None = None
+        self.unlanded_commands: set[str] = set()
+        self.neighbours: dict[int, Visit] = {}
         self.attempts: dict[str, Attempt] = {}
         self.rejected_merges: set[str] = set()
         self.has_pending_label = PENDING_LABEL in map(str.lower, thread.labels)
@@ -61,11 +90,29 @@ class Visit:
         unseen = [comment for comment in self._posted if comment.url not in known]
         comments = (self._edits.get(c.url, c) for c in (*thread.comments, *unseen))
         self.ledger = self.bot.ledger(filter(None, comments), thread.deletions)
+        # GitHub shows a stack's pull request as just closed; the bot's reply tells.
+        if (
+            isinstance(thread, PullRequest)
+            and is_stacked(thread)
+            and not thread.is_open
+        ):
+            for comment, sha in (
+                (r.comment, r.record.landed) for r in self.ledger.replies
+            ):
+                if sha:
+                    landing = Landing(sha, "", comment.created_at, comment.author)
+                    self.thread = replace(thread, landing=landing)
 
     @property
     def pull(self) -> PullRequest:
         assert isinstance(self.thread, PullRequest)
         return self.thread
+
+    @property
+    def destination(self) -> str:
+        """The branch that it lands on."""
+        pull = self.pull
+        return self.bot.repository.default_branch if is_stacked(pull) else pull.base
 
     def require_fresh(self) -> None:
         if self._epoch != self.bot.epoch:
@@ -75,10 +122,26 @@ class Visit:
         threads = self.bot.threads([self.thread.number])
         if not threads:
             raise ForgeError(f"#{self.thread.number} is gone")
+        self._renew(threads[0])
+
+    def _renew(self, thread: Thread) -> None:
         self._epoch = self.bot.epoch
         self.has_moved = False
         self.can_write.cache_clear()
-        self._show(threads[0])
+        self._show(thread)
+
+    def look_at(self, numbers: Sequence[int]) -> dict[int, "Visit"]:
+        """Fresh views of those of the numbers that are pull requests, and this one."""
+        others, seen = [n for n in numbers if n != self.thread.number], {}
+        for start in range(0, len(others), BATCH):
+            for thread in self.bot.threads(others[start : start + BATCH]):
+                if isinstance(thread, PullRequest):
+                    visit = self.neighbours.get(thread.number) or Visit(
+                        self.bot, thread, 0
+                    )
+                    visit._renew(thread)
+                    seen[thread.number] = self.neighbours[thread.number] = visit
+        return seen | {self.thread.number: self}
 
     def head_pushes(self) -> list[Push]:
         """The latest moves of the head branch, newest first."""

@@ -1,12 +1,11 @@
 """The wording of the bot's replies. A merge's reasons are in `_reasons`."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 
 from trunkwright import _paths
-from trunkwright.bot._commands import VERBS
+from trunkwright.bot._commands import VERBS, Option
 from trunkwright.bot._policy import Decision, Verdict
-from trunkwright.bot._text import bullets, code, commit, paragraphs, series
+from trunkwright.bot._text import bullets, code, commit, paragraphs, series, shell
 from trunkwright.forge._model import PullRequest
 from trunkwright.forge._workspace import Denial, PushDenied
 from trunkwright.settings._config import Config
@@ -46,6 +45,19 @@ def stray_word(verb: str, word: str) -> str:
 
 def missing_value(flag: str, value: str) -> str:
     return f"{code(flag)} needs a {value.lower()}."
+
+
+def missing_option(verb: str, option: Option) -> str:
+    choices = f", one of {series(option.choices, 'or')}" if option.choices else ""
+    return f"{code(verb)} needs {code(option.usage(option.flag))}{choices}."
+
+
+def not_a_choice(flag: str, choices: Sequence[str]) -> str:
+    return f"{code(flag)} takes {series(choices, 'or')}."
+
+
+def not_a_link(text: str) -> str:
+    return f"{code(text)} is not an issue's URL or number."
 
 
 def repeated_flag(flag: str) -> str:
@@ -133,22 +145,23 @@ def already_waiting(head: str) -> str:
     return f"A merge of {commit(head)} is already waiting."
 
 
-def landed(pull: PullRequest, sha: str, decision: Decision | None) -> str:
-    text = f"Merged {commit(pull.head)} into {code(pull.base)} as {sha}."
+def landed(pull: PullRequest, branch: str, sha: str, decision: Decision | None) -> str:
+    text = f"Merged {commit(pull.head)} into {code(branch)} as {sha}."
     if decision is None:
         return text
     bypassed = series([check.name for check in decision.bypassed])
     past = bypassed and f"It went past {bypassed}, as the commit's trailers record."
-    return paragraphs(text, past, *decision.notes)
+    below = ", ".join(f"#{number}" for number, _ in decision.below)
+    return paragraphs(text, below and f"{below} landed with it.", past, *decision.notes)
 
 
 def dispatched(workflows: Sequence[str]) -> str:
-    return f"A merge by GITHUB_TOKEN starts no CI, so I started {series(workflows)}."
+    return f"A commit by GITHUB_TOKEN starts no CI, so I started {series(workflows)}."
 
 
 def not_dispatched(workflow: str, reason: str) -> str:
     return (
-        f"A merge by GITHUB_TOKEN starts no CI, and I could not start {code(workflow)}:"
+        f"A commit by GITHUB_TOKEN starts no CI, and I could not start {code(workflow)}:"
         f" {code(reason)}. Start it by hand. It needs a `workflow_dispatch` trigger, and"
         " the bot needs `actions: write`."
     )
@@ -199,7 +212,7 @@ HELD_CI = (
 _DENIALS = {
     Denial.MOVED: "Somebody pushed to the branch meanwhile. Ask again.",
     Denial.WORKFLOWS: (
-        "The rebase brings in changes to workflow files, which the bot's token may not"
+        "That brings in changes to workflow files, which the bot's token may not"
         " push; GITHUB_TOKEN never may. A PAT with the `workflow` scope can, and so can"
         " an App with the Workflows permission where it is installed."
     ),
@@ -235,12 +248,8 @@ def push_denied(denied: PushDenied) -> str:
     return _DENIALS[denied.cause] + said
 
 
-def _shell(*commands: Sequence[str]) -> str:
-    return "\n".join(["```sh", *map(shlex.join, commands), "```"])
-
-
 def rebase_by_hand(url: str, target: str) -> str:
-    return "To rebase by hand, on your copy of the branch:\n" + _shell(
+    return "To rebase by hand, on your copy of the branch:\n" + shell(
         ["git", "fetch", url, f"refs/heads/{target}"],
         ["git", "rebase", "FETCH_HEAD"],
         ["git", "push", "--force-with-lease"],
@@ -256,7 +265,7 @@ def rebased(branch: str, target: str | None, old: str, new: str) -> str:
     return (
         f"Rebased {code(branch)}{onto}, from {commit(old)} to {commit(new)}."
         " To update your local copy, on that branch:\n"
-        + _shell(["git", "pull", "--rebase"])
+        + shell(["git", "pull", "--rebase"])
     )
 
 
@@ -281,7 +290,7 @@ def labels_restricted(names: Sequence[str]) -> str:
 
 
 def label_reserved(name: str) -> str:
-    return f"{code(name)} is the bot's own label; it follows `merge` and `cancel`."
+    return f"{code(name)} is the bot's own label; it follows the commands."
 
 
 def labels_unknown(nearest: Mapping[str, Sequence[str]]) -> str:

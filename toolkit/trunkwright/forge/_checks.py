@@ -6,6 +6,7 @@ from typing import Any
 
 from trunkwright.forge._client import Json
 from trunkwright.forge._model import Check, Outcome
+from trunkwright.forge._paging import is_whole
 
 # Any other conclusion, cancelled and unknown ones included, is a failure.
 _OUTCOMES = {
@@ -54,7 +55,8 @@ def _suite_checks(suite: Json) -> Iterator[Check]:
     run = suite["workflowRun"]
     workflow = run["workflow"]["name"] if run else None
     prefix = f"{workflow} / " if workflow else ""
-    origin = {"workflow": workflow, "run": run and run["databaseId"]}
+    origin: Json = {"workflow": workflow}
+    origin |= {"run": run["databaseId"], "attempt": run["runAttempt"]} if run else {}
     jobs = [
         _check(
             *(prefix + job["name"], _state(job), job["completedAt"]),
@@ -83,3 +85,8 @@ def read_checks(commit: Json, ignored_workflows: Collection[str]) -> tuple[Check
         *(check for suite in suites for check in _suite_checks(suite)),
         *map(_status, statuses),
     )
+
+
+def are_whole(commit: Json) -> bool:
+    suites = commit["checkSuites"]
+    return is_whole(suites) and all(is_whole(s["checkRuns"]) for s in suites["nodes"])

@@ -139,15 +139,27 @@ class Client:
 
 
 def _is_harmless(error: Json) -> bool:
-    """A fork that its organisation hides, or a number that is no issue."""
+    """A fork that its organisation hides, or a number that is no issue.
+
+    Or a branch's protection that the token may not read: a push then finds out.
+    """
     path = error.get("path") or []
     no_such_thread = error.get("type") == "NOT_FOUND" and len(path) == 2
-    return no_such_thread or bool({"headRepository", "headRepositoryOwner"} & set(path))
+    hidden = {
+        "headRepository",
+        "headRepositoryOwner",
+        "refUpdateRule",
+        "repositoryRuleset",
+    }
+    return no_such_thread or bool(hidden & set(path))
 
 
 def _translate(what: str, error: github.GithubException) -> ForgeError:
     data = error.data if isinstance(error.data, dict) else {}
     reason = str(data.get("message") or "no reason given")
+    # "Validation Failed" keeps its cause in a list.
+    causes = (e.get("message") for e in data.get("errors") or () if isinstance(e, dict))
+    reason = ": ".join([reason, *filter(None, causes)])
     is_throttled = error.status in (408, 429) or "rate limit" in reason.lower()
     if error.status >= 500 or error.status == 401 or is_throttled:
         return ForgeError(f"GitHub answered {what} with {error.status}: {reason}")

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from trunkwright.forge._checks import read_checks
+from trunkwright.forge._checks import are_whole, read_checks
 from trunkwright.forge._client import Json
 from trunkwright.forge._model import (
     Comment,
@@ -114,6 +114,7 @@ def _cover(node: Json) -> Cover:
         is_open=not node["closed"],
         is_locked=node["locked"],
         head=node["headRefOid"],
+        head_branch=node["headRefName"],
     )
 
 
@@ -184,6 +185,10 @@ def _person(author: Json) -> Person:
     )
 
 
+def authors(commit: Json) -> tuple[Person, ...]:
+    return tuple(map(_person, _nodes(commit, "authors")))
+
+
 def _first_suite_at(suites: list[Json], branch: str) -> datetime | None:
     # A suite of another branch shows that the commit existed, not that it was here.
     # A fork's suites name no branch.
@@ -213,12 +218,11 @@ def pull_request(
     conversation = thread(node)
     files, suites = _nodes(node, "files"), _nodes(head, "checkSuites")
     commits = [entry["commit"] for entry in _nodes(node, "commits")]
-    check_lists = [head["checkSuites"], *(suite["checkRuns"] for suite in suites)]
     cut_short = conversation.cut_short + _cut_short(
         files=len(files) == node["changedFiles"],
         commits=len(commits) == node["tip"]["totalCount"],
         reviews=is_whole(node["reviews"]),
-        checks=all(map(is_whole, check_lists)),
+        checks=are_whole(head),
     )
     owner = node["headRepositoryOwner"] or {}
     return PullRequest(
@@ -227,11 +231,15 @@ def pull_request(
         has_conflict=node["mergeable"] == "CONFLICTING",
         landing=_landing(node),
         base=node["baseRefName"],
+        based_on=tuple(
+            other["number"]
+            for other in _nodes(node["baseRef"] or {}, "associatedPullRequests")
+            if not other["isCrossRepository"]
+        ),
         retargeted_at=max(
             (_time(event["createdAt"]) for event in _events(node, *_RETARGETS)),
             default=None,
         ),
-        head_branch=node["headRefName"],
         head_repository=(node["headRepository"] or {}).get("nameWithOwner"),
         is_fork=node["isCrossRepository"],
         fork_of_organisation=owner.get("__typename") == "Organization",
@@ -244,7 +252,8 @@ def pull_request(
         first_suite_at=_first_suite_at(suites, node["headRefName"]),
         paths=tuple(file["path"] for file in files),
         renamed_paths=tuple(f["path"] for f in files if f["changeType"] == "RENAMED"),
-        commit_authors=tuple(_person(a) for c in commits for a in _nodes(c, "authors")),
+        commit_count=node["tip"]["totalCount"],
+        commit_authors=tuple(person for c in commits for person in authors(c)),
         reviews=_standing_reviews(node),
         checks=read_checks(head, own_workflows),
         **vars(around),

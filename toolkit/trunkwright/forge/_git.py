@@ -54,12 +54,14 @@ class Git:
     def close(self) -> None:
         self._directory.cleanup()
 
-    def run(self, *arguments: str, input: str = "") -> subprocess.CompletedProcess[str]:
+    def run(
+        self, *arguments: str, input: str = "", **variables: str
+    ) -> subprocess.CompletedProcess[str]:
         try:
             return subprocess.run(
                 ["git", *arguments],
                 cwd=self._directory.name,
-                env=self._environment,
+                env=self._environment | variables,
                 input=input,
                 capture_output=True,
                 encoding="utf-8",
@@ -69,8 +71,8 @@ class Git:
         except (OSError, subprocess.TimeoutExpired) as error:
             raise ForgeError(f"could not run git {arguments[0]}: {error}") from None
 
-    def output(self, *arguments: str, input: str = "") -> str:
-        result = self.run(*arguments, input=input)
+    def output(self, *arguments: str, input: str = "", **variables: str) -> str:
+        result = self.run(*arguments, input=input, **variables)
         if result.returncode:
             raise failure(result)
         return result.stdout.strip()

@@ -6,11 +6,12 @@ from typing import Any
 from urllib.parse import quote
 
 from trunkwright.forge import _decode, _paging, _queries
-from trunkwright.forge._checks import read_checks
+from trunkwright.forge._checks import are_whole, read_checks
 from trunkwright.forge._client import PAGE, Access, Client, ForgeError, Json, Rejected
 from trunkwright.forge._model import (
     Check,
     Comment,
+    Person,
     PullRequest,
     Push,
     Release,
@@ -23,7 +24,7 @@ from trunkwright.forge._model import (
 _HIDDEN = (403, 404)
 
 
-def _segment(text: str) -> str:
+def segment(text: str) -> str:
     return quote(text, safe="")
 
 
@@ -52,6 +53,9 @@ class GitHub:
         data = self._client.graphql(query, {"owner": owner, "name": name, **variables})
         _paging.complete(self._client, data)
         return data
+
+    def get(self, path: str, **query: object) -> Any:
+        return self._client.request("GET", self._root + path, query=query)
 
     def threads(self, numbers: Sequence[int], scope: Scope) -> list[Thread]:
         """Whole snapshots, in one request where no list runs over a page."""
@@ -90,11 +94,20 @@ class GitHub:
             raise ForgeError(f"GitHub has no commit {oid}")
         return commit
 
-    def checks_at_merge_base(self, branch: str, head: str) -> tuple[Check, ...]:
-        path = f"{self._root}/compare/{_segment(branch)}...{head}"
-        comparison = self._client.request("GET", path, query={"per_page": 1})
-        commit = self._commit(comparison["merge_base_commit"]["sha"])
-        return read_checks(commit, self.own_workflows)
+    def checks(self, commit: str, ignored: Collection[str] = ()) -> tuple[Check, ...]:
+        """None at all if they cannot all be read."""
+        node = self._commit(commit)
+        workflows = {*self.own_workflows, *ignored}
+        return read_checks(node, workflows) if are_whole(node) else ()
+
+    def merge_base(self, branch: str, head: str) -> str:
+        comparison = self.get(f"/compare/{segment(branch)}...{head}", per_page=1)
+        commit: str = comparison["merge_base_commit"]["sha"]
+        return commit
+
+    def commit_authors(self, commit: str) -> tuple[Person, ...]:
+        data = self.query(_queries.COMMIT_AUTHORS, {"oid": commit})
+        return _decode.authors(data["repository"]["object"])
 
     def job_log(self, job: int, most_bytes: int) -> bytes:
         return self._client.download(
@@ -141,7 +154,7 @@ class GitHub:
         return tuple(sources.values())
 
     def can_write(self, login: str) -> bool:
-        path = f"{self._root}/collaborators/{_segment(login)}/permission"
+        path = f"{self._root}/collaborators/{segment(login)}/permission"
         try:
             return self._client.request("GET", path)["permission"] in ("admin", "write")
         except Rejected as error:
@@ -151,7 +164,7 @@ class GitHub:
 
     def team_members(self, team: str) -> frozenset[str] | None:
         """Lower-case logins, or None if the token cannot see the team."""
-        organisation, slug = map(_segment, team.lower().split("/"))
+        organisation, slug = map(segment, team.lower().split("/"))
         try:
             members = self._client.pages(f"/orgs/{organisation}/teams/{slug}/members")
             return frozenset(member["login"].lower() for member in members)
@@ -186,7 +199,7 @@ class GitHub:
         return [label["name"] for label in data["repository"]["labels"]["nodes"]]
 
     def _dispatched_runs(self, workflow: str, branch: str, most: int) -> list[Json]:
-        path = f"{self._root}/actions/workflows/{_segment(workflow)}/runs"
+        path = f"{self._root}/actions/workflows/{segment(workflow)}/runs"
         query = {"event": "workflow_dispatch", "branch": branch, "per_page": most}
         runs: list[Json] = self._client.request("GET", path, query=query)[
             "workflow_runs"
@@ -197,36 +210,37 @@ class GitHub:
         runs = self._dispatched_runs(workflow, branch, 1)
         return any(datetime.fromisoformat(run["created_at"]) >= since for run in runs)
 
-    def was_dispatched_for(self, workflow: str, branch: str, commit: str) -> bool:
+    def dispatches_for(self, workflow: str, branch: str, commit: str) -> list[datetime]:
         """GitHub does not tell a run's inputs, but its `run-name` can."""
         runs = self._dispatched_runs(workflow, branch, 30)
-        return any(commit in run["display_title"] for run in runs)
+        ours = (run for run in runs if commit in run["display_title"])
+        return [datetime.fromisoformat(run["created_at"]) for run in ours]
 
-    def _write(self, verb: str, path: str, body: Json | None = None) -> Any:
+    def write(self, verb: str, path: str, body: Json | None = None) -> Any:
         self.writes += 1
         return self._client.request(verb, self._root + path, body)
 
     def _delete(self, path: str) -> None:
         try:
-            self._write("DELETE", path)
+            self.write("DELETE", path)
         except Rejected as error:
             if error.status != 404:
                 raise
 
     def comment(self, number: int, body: str) -> Comment:
-        data = self._write("POST", f"/issues/{number}/comments", {"body": body})
+        data = self.write("POST", f"/issues/{number}/comments", {"body": body})
         at = datetime.fromisoformat(data["created_at"])
         return Comment(data["html_url"], data["user"]["login"], body, at)
 
     def edit_comment(self, comment: Comment, body: str) -> None:
-        self._write("PATCH", _comment_path(comment), {"body": body})
+        self.write("PATCH", _comment_path(comment), {"body": body})
 
     def delete_comment(self, comment: Comment) -> None:
         self._delete(_comment_path(comment))
 
     def create_label(self, name: str, color: str, description: str) -> None:
         label = {"name": name, "color": color, "description": description}
-        self._write("POST", "/labels", label)
+        self.write("POST", "/labels", label)
 
     def post_status(self, commit: str, status: Check) -> None:
         body = {
@@ -235,22 +249,22 @@ class GitHub:
             "description": status.description,
             "target_url": status.url,
         }
-        self._write("POST", f"/statuses/{commit}", body)
+        self.write("POST", f"/statuses/{commit}", body)
 
     def draft_release(self, tag: str, body: str) -> None:
         release = {"tag_name": tag, "name": "Next release", "body": body, "draft": True}
-        self._write("POST", "/releases", release)
+        self.write("POST", "/releases", release)
 
     def edit_release(self, release: Release, body: str) -> None:
         # A draft whose edit names no tag loses the one it had.
         change = {"tag_name": release.tag, "body": body}
-        self._write("PATCH", f"/releases/{release.id}", change)
+        self.write("PATCH", f"/releases/{release.id}", change)
 
     def add_labels(self, number: int, labels: Sequence[str]) -> None:
-        self._write("POST", f"/issues/{number}/labels", {"labels": list(labels)})
+        self.write("POST", f"/issues/{number}/labels", {"labels": list(labels)})
 
     def remove_label(self, number: int, label: str) -> None:
-        self._delete(f"/issues/{number}/labels/{_segment(label)}")
+        self._delete(f"/issues/{number}/labels/{segment(label)}")
 
     def merge(self, pull: PullRequest, method: str, title: str, message: str) -> str:
         """The new commit. GitHub refuses unless the head is still the snapshot's."""
@@ -260,9 +274,15 @@ class GitHub:
             "commit_title": title,
             "commit_message": message,
         }
-        commit: str = self._write("PUT", f"/pulls/{pull.number}/merge", body)["sha"]
+        commit: str = self.write("PUT", f"/pulls/{pull.number}/merge", body)["sha"]
         return commit
 
+    def close_pull(self, number: int) -> None:
+        self.write("PATCH", f"/pulls/{number}", {"state": "closed"})
+
+    def rerun_failed_jobs(self, run: int) -> None:
+        self.write("POST", f"/actions/runs/{run}/rerun-failed-jobs")
+
     def dispatch(self, workflow: str, branch: str, **inputs: str) -> None:
-        path = f"/actions/workflows/{_segment(workflow)}/dispatches"
-        self._write("POST", path, {"ref": branch, "inputs": inputs})
+        path = f"/actions/workflows/{segment(workflow)}/dispatches"
+        self.write("POST", path, {"ref": branch, "inputs": inputs})

@@ -61,6 +61,7 @@ class Check:
     # The ids of its check run and of its workflow's run, where it has them.
     job: int | None = None
     run: int | None = None
+    attempt: int = 1
     # A status's own words.
     description: str = ""
 
@@ -119,6 +120,7 @@ class Cover:
     is_open: bool
     is_locked: bool
     head: str
+    head_branch: str
 
     def has_label(self, name: str) -> bool:
         return name.lower() in map(str.lower, self.labels)
@@ -178,8 +180,9 @@ class PullRequest(Thread, Cover, Surroundings):
     has_conflict: bool
     landing: Landing | None
     base: str
+    # The open pull requests whose branch is this one's base.
+    based_on: tuple[int, ...]
     retargeted_at: datetime | None
-    head_branch: str
     head_repository: str | None
     is_fork: bool
     fork_of_organisation: bool
@@ -189,6 +192,7 @@ class PullRequest(Thread, Cover, Surroundings):
     first_suite_at: datetime | None
     paths: tuple[str, ...]
     renamed_paths: tuple[str, ...]
+    commit_count: int
     commit_authors: tuple[Person, ...]
     reviews: tuple[Review, ...]
     checks: tuple[Check, ...]
@@ -226,6 +230,15 @@ class Summary:
     body: str
     labels: tuple[str, ...]
     author: str | None
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A pull request from a branch of this repository."""
+
+    number: int
+    body: str
+    is_open: bool
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ _RUNS = Connection(
 _SUITES = Connection(
     "checkSuites",
     f"""id __typename status conclusion createdAt updatedAt branch {{ name }}
-    workflowRun {{ databaseId url event runNumber workflow {{ name resourcePath }} }}
+    workflowRun {{ databaseId url event runNumber runAttempt workflow {{ name resourcePath }} }}
     {_RUNS.select()}""",
 )
 _DELETION = f"""__typename ... on CommentDeletedEvent
@@ -91,6 +91,8 @@ _THREAD_FRAGMENT = f"""fragment Thread on IssueOrPullRequest {{
         title body closed locked isDraft mergeable changedFiles
         mergedAt mergedBy {_ACTOR} mergeCommit {{ oid message }}
         baseRefName headRefName headRefOid isCrossRepository maintainerCanModify
+        baseRef {{ associatedPullRequests(first: 5, states: OPEN)
+            {{ nodes {{ number isCrossRepository }} }} }}
         headRepository {{ nameWithOwner }} headRepositoryOwner {{ __typename }}
         tip: commits(last: 1) {{ totalCount nodes {{ commit {{ {_CHECKS} }} }} }}
     }}
@@ -154,7 +156,8 @@ def _recent(name: str, lists: str) -> str:
 _BLOB = "{ ... on Blob { text byteSize isTruncated } }"
 _NEWEST_COMMENTS = _newest("comments", _COMMENT)
 _NEWEST_REVIEWS = _newest("reviews", f"{_COMMENT} submittedAt")
-_COVER = """title body closed locked headRefOid labels(first: 100) { nodes { name } }
+_COVER = """title body closed locked headRefOid headRefName
+    labels(first: 100) { nodes { name } }
     commits(last: 1) { nodes { commit {
         checkSuites(last: 50) { nodes { updatedAt } }
         status { contexts { createdAt } } } } }"""
@@ -193,4 +196,31 @@ FILE_HISTORY = _repository_query(
     "$path: String! $until: GitTimestamp!",
     """defaultBranchRef { target { ... on Commit {
         history(first: 1, path: $path, until: $until) { nodes { oid } } } } }""",
+)
+
+COMMIT_AUTHORS = _repository_query(
+    "$oid: GitObjectID!",
+    f"object(oid: $oid) {{ ... on Commit {{ id __typename {_AUTHORS.select()} }} }}",
+)
+
+PROTECTION = _repository_query(
+    "$ref: String!",
+    """ref(qualifiedName: $ref) {
+        refUpdateRule { viewerCanPush requiresSignatures
+            requiredApprovingReviewCount requiredStatusCheckContexts }
+        rules(first: 100) { nodes { type repositoryRuleset { databaseId } } } }""",
+)
+
+PROPOSALS = _repository_query(
+    "$branch: String!",
+    """pullRequests(first: 100, headRefName: $branch,
+        orderBy: {field: UPDATED_AT, direction: DESC})
+        { nodes { number body closed isCrossRepository } }""",
+)
+
+TRUNK = _repository_query(
+    "$ref: String!",
+    """ref(qualifiedName: $ref) { target { oid } }
+    defaultBranchRef { target { oid ... on Commit { history(first: 100)
+        { nodes { oid parents(first: 1) { nodes { oid } } } } } } }""",
 )

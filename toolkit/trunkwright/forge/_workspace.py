@@ -1,10 +1,30 @@
-"""Rebases, pushes and comparisons of patches, in real git."""
+"""Commits, rebases, pushes and comparisons of patches, in real git."""
 
 import enum
 import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from trunkwright.forge._git import Git, failure
+
+_QUIETLY = ("--quiet", "--no-tags", "--no-recurse-submodules")
+_time = datetime.fromisoformat
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    tree: str
+    parents: tuple[str, ...]
+    # Name, email and date.
+    author: tuple[str, str, str]
+    committed_at: datetime
+    message: str
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
 
 
 @dataclass(frozen=True)
@@ -49,15 +69,14 @@ class Workspace:
         listing = self._git.output("ls-remote", "--heads", "origin", *refs)
         rows = (line.split("\t") for line in listing.split("\n") if line)
         tips = {refs[ref]: commit for commit, ref in rows if ref in refs}
-        for commit in dict.fromkeys(tips.values()):
-            self.fetch(commit)
+        if tips:
+            self.fetch(*set(tips.values()))
         return tips
 
-    def fetch(self, commit: str) -> bool:
-        """False if the server no longer has the commit."""
-        refspec = f"{commit}:refs/fetched/{commit}"
-        options = ("--quiet", "--no-tags", "--no-recurse-submodules")
-        result = self._git.run("fetch", *options, "origin", refspec)
+    def fetch(self, *commits: str) -> bool:
+        """False if the server no longer has them."""
+        refspecs = (f"{commit}:refs/fetched/{commit}" for commit in commits)
+        result = self._git.run("fetch", *_QUIETLY, "origin", *refspecs)
         if result.returncode and "not our ref" not in result.stderr:
             raise failure(result)
         return not result.returncode
@@ -86,14 +105,66 @@ class Workspace:
         return self.is_replay(old_start, old, new_start, new)
 
     def is_replay(self, old_start: str, old: str, new_start: str, new: str) -> bool:
+        return self.apply(old_start, old, new_start) == self.tree(new)
+
+    def tree(self, commit: str) -> str:
+        return self._git.output("rev-parse", f"{commit}^{{tree}}")
+
+    def apply(self, before: str, after: str, onto: str) -> str | Conflict:
+        """The tree that `onto` has with that change made. No conflict is ever settled."""
         # Stand-in commits choose the merge base; git has a flag for it from 2.40 only.
-        root = self._stand_in(old_start)
-        sides = (self._stand_in(commit, "-p", root) for commit in (new_start, old))
-        result = self._git.run("merge-tree", "--write-tree", *sides)
+        root = self._stand_in(before)
+        sides = (self._stand_in(commit, "-p", root) for commit in (onto, after))
+        options = ("--write-tree", "--name-only", "--no-messages", "-z")
+        result = self._git.run("merge-tree", *options, *sides)
         if not result.stdout:
             raise failure(result)
-        tree = self._git.output("rev-parse", f"{new}^{{tree}}")
-        return result.returncode == 0 and result.stdout.strip() == tree
+        tree, *paths = result.stdout.rstrip("\0").split("\0")
+        return Conflict(tuple(paths)) if result.returncode else tree
+
+    def commit(
+        self,
+        tree: str,
+        parents: Sequence[str],
+        message: str,
+        now: datetime,
+        author_of: Commit | None = None,
+    ) -> str:
+        dates = {
+            f"GIT_{role}_DATE": now.isoformat() for role in ("AUTHOR", "COMMITTER")
+        }
+        names = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
+        author = dict(zip(names, author_of.author, strict=True)) if author_of else {}
+        flags = [word for parent in parents for word in ("-p", parent)]
+        return self._git.output(
+            "commit-tree", *flags, tree, input=message, **dates | author
+        )
+
+    def log(self, *arguments: str) -> list[Commit]:
+        """Children before their parents."""
+        form = "--format=%H%n%T%n%P%n%an%n%ae%n%aI%n%cI%n%B"
+        text = self._git.output("log", "-z", "--topo-order", form, *arguments, "--")
+        rows = (row.split("\n", 7) for row in text.split("\0") if row)
+        return [
+            Commit(
+                sha, tree, tuple(above.split()), (name, email, date), _time(at), said
+            )
+            for sha, tree, above, name, email, date, at, said in rows
+        ]
+
+    def read(self, commit: str) -> Commit:
+        return self.log("-1", commit)[0]
+
+    def search(self, texts: Iterable[str], *arguments: str) -> list[Commit]:
+        """The commits whose message holds one of the texts."""
+        return self.log("--fixed-strings", *(f"--grep={t}" for t in texts), *arguments)
+
+    def tips_above(self, commit: str, prefix: str, suffix: str) -> list[str]:
+        """The tips that have the commit, of the branches named `prefix*suffix`."""
+        refspec = f"+refs/heads/{prefix}*{suffix}:refs/above/*"
+        self._git.output("fetch", *_QUIETLY, "--prune", "origin", refspec)
+        options = ("--format=%(objectname)", "--contains", commit)
+        return self._git.output("for-each-ref", *options, "refs/above").split()
 
     def _stand_in(self, commit: str, *parent: str) -> str:
         return self._git.output("commit-tree", "-m", "-", *parent, f"{commit}^{{tree}}")
@@ -127,10 +198,20 @@ class Workspace:
     def push(
         self, repository: str, branch: str, expected: str, commit: str
     ) -> PushDenied | None:
-        ref = f"refs/heads/{branch}"
-        lease = f"--force-with-lease={ref}:{expected}"
+        """`expected` is the branch's tip, or "" if it must not exist."""
+        return self.push_all(repository, {branch: (expected, commit)})
+
+    def push_all(
+        self, repository: str, moves: Mapping[str, tuple[str, str]]
+    ) -> PushDenied | None:
+        """All of the branches move, or none does."""
+        refs = {f"refs/heads/{branch}": move for branch, move in moves.items()}
+        leases = (f"--force-with-lease={ref}:{old}" for ref, (old, _) in refs.items())
+        targets = (f"{new}:{ref}" for ref, (_, new) in refs.items())
         url = self._git.url(repository)
-        result = self._git.run("push", "--porcelain", lease, url, f"{commit}:{ref}")
+        result = self._git.run(
+            "push", "--porcelain", "--atomic", *leases, url, *targets
+        )
         if not result.returncode:
             return None
         said = f"{result.stderr}\n{result.stdout}"

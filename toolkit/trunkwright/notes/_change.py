@@ -16,7 +16,7 @@ _HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _NOTE = re.compile(
     r"^(?:\#{1,6} +release[ -]notes?:? *\n|[*_]{0,2}release[ -]notes?[*_]{0,2}:[*_]{0,2}"
     r"|```release-note)\s*(?!\#)(.*?)"
-    r"(?=\n *\n|\n\#|\n```|\n[\w-]+-[\w-]+: |\nPull Request resolved:|\Z)",
+    r"(?=\n *\n|\n\#|\n```|\n[\w-]{1,40}-[\w-]{1,40}: |\nPull Request resolved:|\Z)",
     re.IGNORECASE | re.MULTILINE | re.DOTALL,
 )
 

@@ -20,6 +20,7 @@ _REVERT_TITLE = re.compile(
     r"\b(revert|reapply|back ?out|undo|roll ?back)", re.IGNORECASE
 )
 _PICKED = re.compile(r"\(cherry picked from commit ([0-9a-f]{7,64})\)")
+_LEADING_TAG = re.compile(r"^\[[^\]]*\] *")
 _SHORTEST_ID = 7
 
 
@@ -130,7 +131,8 @@ class _Released:
             if original := LAST_NUMBER.search(change.title):
                 self._marks.add(int(original[1]))
             elif change.number:
-                self._marks.add((change.number, change.title))
+                untagged = _LEADING_TAG.sub("", change.title)
+                self._marks.update((change.number, t) for t in (change.title, untagged))
 
     def has(self, change: Change) -> bool:
         marks = (change.commit.sha, change.url, _identity(change))

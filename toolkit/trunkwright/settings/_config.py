@@ -52,6 +52,8 @@ class Config:
     labels: tuple[LabelRule, ...] = ()
     require_release_labels: bool = False
     cla: Cla | None = None
+    stable_checks: tuple[str, ...] = ()
+    rerun_limit: int = 3
 
     @property
     def handle(self) -> str:
@@ -127,6 +129,8 @@ _READERS: dict[str, Reader] = {
     "labels": named(read_label),
     "require_release_labels": boolean,
     "cla": read_cla,
+    "stable_checks": list_of(),
+    "rerun_limit": number(0, 50),
 }
 
 

@@ -1,5 +1,6 @@
 """`cancel`."""
 
+from trunkwright.bot import _landing
 from trunkwright.bot import _reasons as reasons
 from trunkwright.bot import _wording as say
 from trunkwright.bot._commands import Cancel
@@ -43,7 +44,11 @@ def overtakes(visit: Visit, merge: Order) -> bool:
 
 def handle(visit: Visit, order: Order) -> None:
     waiting = visit.ledger.waiting
-    if waiting is None or visit.pull.landing:
+    # A run may have died between a stack's push and its reply.
+    is_too_late = waiting and _landing.finish_earlier_landing(
+        visit, waiting.intent.command
+    )
+    if waiting is None or is_too_late or visit.pull.landing:
         visit.answer(order, say.NOTHING_TO_CANCEL)
     elif _may_cancel(visit, order, visit.ledger.order(waiting.intent.command)):
         _announce(visit, order, waiting.intent.head)

@@ -4,7 +4,7 @@ import difflib
 from fnmatch import fnmatchcase
 
 from trunkwright.bot import _wording as say
-from trunkwright.bot._bot import PENDING_LABEL
+from trunkwright.bot._bot import OWN_LABELS
 from trunkwright.bot._commands import Label, Unlabel
 from trunkwright.bot._ledger import Order
 from trunkwright.bot._text import paragraphs
@@ -40,7 +40,7 @@ def handle(visit: Visit, order: Order, command: Label | Unlabel) -> None:
     existing = bot.label_names()
     unknown, restricted, allowed, notes = {}, [], [], []
     for name in dict.fromkeys(map(str.lower, _names(command.names, existing))):
-        if name == PENDING_LABEL:
+        if name in OWN_LABELS:
             notes.append(say.label_reserved(name))
         elif name not in existing:
             near = difflib.get_close_matches(name, existing)

@@ -3,15 +3,15 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from trunkwright.bot import _heads, _intents, _landing
+from trunkwright.bot import _heads, _intents, _landing, _stack_merge
 from trunkwright.bot._commands import Merge
 from trunkwright.bot._handlers import cancel, rebase
-from trunkwright.bot._judge import judge, request_for
+from trunkwright.bot._judge import failures_seen, judge, request_for
 from trunkwright.bot._ledger import Order
 from trunkwright.bot._policy import Decision
 from trunkwright.bot._records import Intent
 from trunkwright.bot._visit import Attempt, LookAgain, Visit
-from trunkwright.forge._model import Outcome, PullRequest
+from trunkwright.forge._model import PullRequest
 
 _MOST_EXPECTED = 20
 # As many digests as fit in a comment beside its text. Further failures block.
@@ -19,17 +19,8 @@ _MOST_EXCUSED = 3000
 
 
 def _excused(pull: PullRequest, order: Order, merge: Merge) -> str:
-    """The failures that the writer could see; one that came later is not excused."""
-    if merge.ignore is None:
-        return ""
-    digests = [
-        check.digest
-        for check in pull.checks
-        if check.outcome is Outcome.FAILED
-        and check.finished_at
-        and check.finished_at <= order.comment.created_at
-    ]
-    return "".join(digests[:_MOST_EXCUSED])
+    seen = failures_seen(pull, order) if merge.ignore is not None else []
+    return "".join(check.digest for check in seen[:_MOST_EXCUSED])
 
 
 def _pin_fault(visit: Visit, order: Order, merge: Merge) -> str | None:
@@ -79,6 +70,7 @@ def _pinned(visit: Visit, order: Order, merge: Merge) -> Attempt | Decision:
     if not pull.is_open:
         return attempt
     fault = _intents.permission_fault(visit, order.requester, merge)
+    fault = fault or _stack_merge.protection_fault(visit)
     if not fault and merge.rebase is not None:
         return _rebased(visit, attempt)
     if fault := fault or _pin_fault(visit, order, merge):

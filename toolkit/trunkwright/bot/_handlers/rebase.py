@@ -3,17 +3,17 @@
 import time
 from dataclasses import dataclass
 
-from trunkwright.bot import _heads
+from trunkwright.bot import _heads, _stack_rebase, _stacks, _trunk_wording
 from trunkwright.bot import _reasons as reasons
 from trunkwright.bot import _wording as say
 from trunkwright.bot._commands import Rebase
 from trunkwright.bot._judge import is_same_patch
 from trunkwright.bot._ledger import Order
-from trunkwright.bot._policy import is_stacked
+from trunkwright.bot._policy import is_odd_stack, is_stacked
 from trunkwright.bot._text import paragraphs
-from trunkwright.bot._visit import Visit
+from trunkwright.bot._visit import Refused, Visit
 from trunkwright.forge._model import same_login
-from trunkwright.forge._workspace import Conflict, Denial, Workspace
+from trunkwright.forge._workspace import Conflict, Denial, PushDenied, Workspace
 
 _HEAD_LAG_PAUSES = (0.0, 1.0, 2.0, 3.0)
 
@@ -47,34 +47,38 @@ def require_permission(visit: Visit, order: Order) -> None:
         raise NotRebased(say.AUTHOR_MAY_NOT_PUSH if is_author else say.MAY_NOT_REBASE)
     if not pull.is_open:
         raise NotRebased(reasons.not_open(pull))
-    if is_stacked(pull):
-        raise NotRebased(reasons.STACKED)
+    if is_odd_stack(pull):
+        raise NotRebased(reasons.ODD_STACK)
     shared = (bot.repository.default_branch, bot.config.stable_branch)
     if not pull.is_fork and pull.head_branch in shared:
         raise NotRebased(say.shared_branch(pull.head_branch))
 
 
-def _plan(visit: Visit, git: Workspace, asked: str | None, to_land: bool) -> _Plan:
-    pull, bot = visit.pull, visit.bot
-    follows_trunk = pull.base == bot.repository.default_branch
+def _plan(
+    visit: Visit, git: Workspace, head: str, asked: str | None, to_land: bool
+) -> _Plan:
+    bot, destination = visit.bot, visit.destination
+    follows_trunk = destination == bot.repository.default_branch
     stable = bot.config.stable_branch if follows_trunk else None
-    tips = git.branch_tips(*filter(None, (pull.base, asked or stable)))
-    for branch in filter(None, (asked, pull.base)):
+    tips = git.branch_tips(*filter(None, (destination, asked or stable)))
+    for branch in filter(None, (asked, destination)):
         if branch not in tips:
             raise NotRebased(say.no_such_branch(branch))
-    base = tips[pull.base]
-    start = git.merge_base(pull.head, base) if git.fetch(pull.head) else None
+    base = tips[destination]
+    start = git.merge_base(head, base) if git.fetch(head) else None
     if start is None:
         raise NotRebased(say.NO_MERGE_BASE)
-    target = asked or pull.base
+    target = asked or destination
     if stable in tips and not asked:
         is_ahead = git.contains(tips[stable], start)
-        target = stable if is_ahead and git.contains(base, tips[stable]) else pull.base
+        target = (
+            stable if is_ahead and git.contains(base, tips[stable]) else destination
+        )
     onto = tips[target]
     if to_land and not git.contains(base, onto):
-        raise NotRebased(say.target_outside_base(target, pull.base))
+        raise NotRebased(say.target_outside_base(target, destination))
     # Replaying from further back than the base would drag trunk's commits along.
-    shared = git.merge_base(pull.head, onto)
+    shared = git.merge_base(head, onto)
     return _Plan(
         target, onto, shared if shared and git.contains(shared, start) else start
     )
@@ -101,12 +105,60 @@ def earlier_rebase(visit: Visit, order: Order) -> Rebased | None:
     return Rebased(old, pull.head, None) if old and is_same_patch(visit, old) else None
 
 
+def _outcome(
+    visit: Visit,
+    order: Order,
+    wanted: Rebased,
+    denied: PushDenied | None,
+    by_hand: str | None,
+) -> Rebased:
+    if denied is None:
+        visit.has_moved, visit.stack = True, None
+        return wanted
+    if denied.cause is not Denial.MOVED:
+        raise NotRebased(say.push_denied(denied), by_hand)
+    await_new_head(visit, wanted.old)
+    if done := earlier_rebase(visit, order):
+        return done
+    raise NotRebased(say.push_denied(denied))
+
+
+def _rebase_stack(
+    visit: Visit, order: Order, git: Workspace, asked: str | None
+) -> Rebased:
+    pull = visit.pull
+    trunk, orig = _stacks.trunk_and_orig(visit, git)
+    stack = _stack_rebase.read_whole(visit, git, trunk, orig)
+    # A stack is whatever trunk lacks, so it can only stand on a commit of trunk's.
+    plan = _plan(visit, git, orig, asked, to_land=True)
+    if not all(git.contains(plan.onto, landed.sha) for landed in stack.landed.values()):
+        if asked:
+            raise Refused(_trunk_wording.target_lacks_landed(asked))
+        plan = _Plan(visit.destination, trunk, plan.start)
+    if plan.start == plan.onto:
+        return Rebased(pull.head, pull.head, plan.target)
+    moves = _stack_rebase.moves(visit, git, stack, plan.target, plan.onto)
+    old, new = moves[pull.head_branch]
+    if old != pull.head:
+        raise Refused(_trunk_wording.out_of_sync(pull.number))
+    denied = git.push_all(visit.bot.github.access.repository, moves)
+    visit.bot.follow_ups += (
+        link.number for link in stack.links if link.number != pull.number
+    )
+    return _outcome(visit, order, Rebased(old, new, plan.target), denied, None)
+
+
 def rebase(visit: Visit, order: Order, asked: str | None, to_land: bool) -> Rebased:
     pull, bot = visit.pull, visit.bot
     if pull.head_repository is None:
         raise NotRebased(say.FORK_IS_GONE)
     git = bot.workspace()
-    plan = _plan(visit, git, asked, to_land)
+    if is_stacked(pull):
+        try:
+            return _rebase_stack(visit, order, git, asked)
+        except Refused as refusal:
+            raise NotRebased(str(refusal)) from None
+    plan = _plan(visit, git, pull.head, asked, to_land)
     if plan.start == plan.onto:
         return Rebased(pull.head, pull.head, plan.target)
     access = bot.github.access
@@ -118,15 +170,7 @@ def rebase(visit: Visit, order: Order, asked: str | None, to_land: bool) -> Reba
         )
     new = _replay(visit, git, plan, by_hand)
     denied = git.push(pull.head_repository, pull.head_branch, pull.head, new)
-    if denied is None:
-        visit.has_moved = True
-        return Rebased(pull.head, new, plan.target)
-    if denied.cause is not Denial.MOVED:
-        raise NotRebased(say.push_denied(denied), by_hand)
-    await_new_head(visit, pull.head)
-    if done := earlier_rebase(visit, order):
-        return done
-    raise NotRebased(say.push_denied(denied))
+    return _outcome(visit, order, Rebased(pull.head, new, plan.target), denied, by_hand)
 
 
 def await_new_head(visit: Visit, old: str) -> None:
@@ -140,9 +184,12 @@ def await_new_head(visit: Visit, old: str) -> None:
 
 def report(visit: Visit, done: Rebased) -> str:
     if done.old == done.new:
-        return say.up_to_date(done.target or visit.pull.base)
+        return say.up_to_date(done.target or visit.destination)
+    text = say.rebased(visit.pull.head_branch, done.target, done.old, done.new)
+    if is_stacked(visit.pull):
+        text = _trunk_wording.stack_rebased(visit.pull.url, done.target)
     return paragraphs(
-        say.rebased(visit.pull.head_branch, done.target, done.old, done.new),
+        text,
         say.HELD_CI if visit.bot.has_actions_token else None,
     )
 

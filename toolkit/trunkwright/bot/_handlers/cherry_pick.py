@@ -1,0 +1,106 @@
+"""`cherry-pick`: opens a backport, at once or after the merge."""
+
+from trunkwright._release_labels import kind_and_value
+from trunkwright.bot import _message, _proposals, _trunk, _wording
+from trunkwright.bot import _reasons as reasons
+from trunkwright.bot import _trunk_wording as say
+from trunkwright.bot._bot import BACKPORT_LABEL
+from trunkwright.bot._commands import CherryPick
+from trunkwright.bot._ledger import Order
+from trunkwright.bot._records import Record
+from trunkwright.bot._text import paragraphs
+from trunkwright.bot._visit import Refused, Visit
+from trunkwright.forge._workspace import Commit, Conflict, Workspace
+
+
+def _target(visit: Visit, order: Order, command: CherryPick) -> tuple[Workspace, str]:
+    if not visit.can_write(order.requester):
+        raise Refused(say.WRITERS_ONLY)
+    git = visit.bot.workspace()
+    if not (tip := git.branch_tips(command.onto).get(command.onto)):
+        raise Refused(_wording.no_such_branch(command.onto))
+    return git, tip
+
+
+def _pick(
+    visit: Visit, git: Workspace, order: Order, commit: Commit, onto: str, tip: str
+) -> str:
+    bot = visit.bot
+    tree = git.apply(commit.parents[0], commit.sha, tip)
+    if isinstance(tree, Conflict):
+        url = bot.github.access.git_url(bot.github.access.repository)
+        raise Refused(say.conflict(url, onto, commit, tree.paths, "cherry-pick", "-x"))
+    if tree == git.tree(tip):
+        raise Refused(say.already_has(onto))
+    # A merge commit's author only pressed the button.
+    is_merge = len(commit.parents) > 1
+    source = git.read(commit.parents[1]) if is_merge else commit
+    people = visit.pull.commit_authors if is_merge else ()
+    others = (person for person in people if person.email != source.author[1])
+    message = _message.backport(commit, others, order)
+    return git.commit(tree, [tip], message, bot.github.now, source)
+
+
+def _backport(visit: Visit, order: Order, command: CherryPick) -> str:
+    bot, pull, onto = visit.bot, visit.pull, command.onto
+    git, tip = _target(visit, order, command)
+    if not (commit := _trunk.landed_commit(visit, git)):
+        raise Refused(say.NOT_LANDED)
+    trunk = git.branch_tips(visit.destination).get(visit.destination)
+    if trunk and (revert := _trunk.revert_of(git, trunk, commit)):
+        raise Refused(say.already_reverted(revert.sha))
+    draft = _proposals.Draft(
+        branch=f"cherry-pick-{pull.number}-onto-{onto}",
+        base=onto,
+        commit=_pick(visit, git, order, commit, onto, tip),
+        title=f"[{onto}] {pull.title[:200]} (#{pull.number})",
+        body=paragraphs(
+            say.backport_description(pull, order, command), _message.picked_from(commit)
+        ),
+        labels=list(filter(kind_and_value, pull.labels)),
+    )
+    number = _proposals.open_once(visit, git, order, draft)
+    held = _wording.HELD_CI if bot.has_actions_token else None
+    return paragraphs(say.backport_opened(onto, number), held)
+
+
+def handle(visit: Visit, order: Order, command: CherryPick) -> None:
+    visit.require_fresh()
+    try:
+        if not visit.pull.is_open:
+            return visit.answer(order, _backport(visit, order, command))
+        _target(visit, order, command)
+    except Refused as refusal:
+        return visit.answer(order, say.not_picked(command.onto, str(refusal)))
+    # The label comes first: it is how a run that sees the merge knows to look here.
+    visit.bot.github.add_labels(visit.pull.number, [BACKPORT_LABEL])
+    record = Record(answers=(order.key,), defers=order.key)
+    visit.reply(say.backport_deferred(command.onto), record)
+    visit.refresh()
+
+
+def _carry_out(visit: Visit, order: Order | None) -> str:
+    if (
+        not order
+        or not isinstance(order.command, CherryPick)
+        or order.comment.edited_at
+    ):
+        return say.backport_called_off(reasons.COMMAND_CHANGED)
+    try:
+        return _backport(visit, order, order.command)
+    except Refused as refusal:
+        return say.not_picked(order.command.onto, str(refusal))
+
+
+def resume(visit: Visit) -> None:
+    """Carry out what was asked for before the pull request closed."""
+    pull = visit.pull
+    if pull.is_open:
+        return
+    for key in [reply.record.defers for reply in visit.ledger.replies]:
+        if key and (deed := f"settled {key}") not in visit.ledger.deeds:
+            visit.reply(
+                _carry_out(visit, visit.ledger.order(key)), Record(deeds=(deed,))
+            )
+    if pull.has_label(BACKPORT_LABEL):
+        visit.bot.github.remove_label(pull.number, BACKPORT_LABEL)

@@ -1,0 +1,75 @@
+"""`rerun`.
+
+Only what had failed when the command was written runs again, so no crash repeats it.
+"""
+
+from trunkwright.bot import _flows
+from trunkwright.bot import _reasons as reasons
+from trunkwright.bot import _trunk_wording as say
+from trunkwright.bot._judge import failures_seen
+from trunkwright.bot._ledger import Order
+from trunkwright.bot._records import Record
+from trunkwright.bot._text import bullets
+from trunkwright.bot._visit import Visit
+from trunkwright.forge._client import Rejected
+from trunkwright.forge._model import Check, Outcome, same_login
+
+
+def _rerun_workflow(visit: Visit, check: Check, run: int) -> str:
+    name, limit = str(check.workflow), visit.bot.config.rerun_limit
+    if any(c.run == run and c.outcome is Outcome.PENDING for c in visit.pull.checks):
+        return say.still_running(name)
+    if check.attempt > limit:
+        return say.rerun_limit(name, limit)
+    visit.bot.github.rerun_failed_jobs(run)
+    return say.rerunning(name)
+
+
+def _rerun_flow(visit: Visit, order: Order, check: Check, deeds: list[str]) -> str:
+    bot, pull, flow = visit.bot, visit.pull, visit.bot.config.flow(check.name)
+    # That it was started shows that a writer allowed this head.
+    if not (flow and _flows.was_started(flow, pull, visit.ledger)):
+        return say.cannot_rerun(check.name)
+    kind = f"rerun {flow.name} {pull.head} "
+    if (
+        sum(deed.startswith(kind) for deed in visit.ledger.deeds)
+        >= bot.config.rerun_limit
+    ):
+        return say.rerun_limit(flow.name, bot.config.rerun_limit)
+    times = bot.github.dispatches_for(
+        flow.workflow, bot.repository.default_branch, pull.head
+    )
+    if not any(check.finished_at and at > check.finished_at for at in times):
+        _flows.dispatch(visit, flow)
+    deeds.append(kind + order.key)
+    return say.rerunning(flow.name)
+
+
+def handle(visit: Visit, order: Order) -> None:
+    visit.require_fresh()
+    pull = visit.pull
+    if not (
+        same_login(order.requester, pull.author) or visit.can_write(order.requester)
+    ):
+        return visit.answer(order, say.MAY_NOT_RERUN)
+    if not pull.is_open:
+        return visit.answer(order, reasons.not_open(pull))
+    lines: list[str] = []
+    deeds: list[str] = []
+    for check in {c.run or c.name: c for c in failures_seen(pull, order)}.values():
+        try:
+            if check.run:
+                lines.append(_rerun_workflow(visit, check, check.run))
+            else:
+                lines.append(_rerun_flow(visit, order, check, deeds))
+        except Rejected as error:
+            lines.append(say.rerun_refused(check.workflow or check.name, error.reason))
+    again = (
+        c.workflow
+        for c in pull.checks
+        if c.attempt > 1 and c.outcome is Outcome.PENDING
+    )
+    lines = lines or [say.rerunning(name) for name in dict.fromkeys(again) if name]
+    visit.has_moved = True
+    record = Record(answers=(order.key,), deeds=tuple(deeds))
+    visit.reply(bullets(lines) or say.NOTHING_FAILED, record)

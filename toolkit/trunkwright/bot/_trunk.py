@@ -1,0 +1,94 @@
+"""What has landed on a branch, read from its history; and the CI that follows a landing."""
+
+import re
+from collections.abc import Collection
+from datetime import datetime
+
+from trunkwright import _paths
+from trunkwright.bot import _trunk_wording
+from trunkwright.bot import _wording as say
+from trunkwright.bot._bot import Bot
+from trunkwright.bot._policy import is_stacked
+from trunkwright.bot._visit import Refused, Visit
+from trunkwright.forge._client import Rejected
+from trunkwright.forge._workspace import Commit, Workspace
+
+# Ours, which is also ghstack's newest, and ghstack's three older spellings.
+_NAMES_PULL = re.compile(
+    r"^(?:Pull[- ]Request(?:[- ]resolved)?: *https?://[^/\s]+/(\S+)/pull/([0-9]{1,9})"
+    r"|gh-metadata: (\S+ \S+) ([0-9]{1,9}) \S+)[ /]*$",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def named_pulls(bot: Bot, commit: Commit) -> list[int | None]:
+    """The pull requests that its message says it is. None is another repository's."""
+    here = bot.github.access.repository.lower()
+    return [
+        (
+            int(number or old_number)
+            if (name or old_name.replace(" ", "/")).lower() == here
+            else None
+        )
+        for name, number, old_name, old_number in _NAMES_PULL.findall(commit.message)
+    ]
+
+
+def pushed_landings(
+    bot: Bot, git: Workspace, tip: str, numbers: Collection[int]
+) -> dict[int, Commit]:
+    """The latest commit of each pull request that landed without GitHub's merge."""
+    # A merged branch's own commits say whatever their author likes.
+    commits = git.search((f"(#{number})" for number in numbers), "--first-parent", tip)
+    return {
+        number: commit
+        for commit in reversed(commits)
+        for number in named_pulls(bot, commit)
+        if number and number in numbers and commit.subject.endswith(f"(#{number})")
+    }
+
+
+def revert_of(git: Workspace, tip: str, commit: Commit) -> Commit | None:
+    line = f"This reverts commit {commit.sha}"
+    reverts = git.search([line], f"{commit.sha}..{tip}")
+    return next((revert for revert in reverts if f"\n{line}" in revert.message), None)
+
+
+def landed_commit(visit: Visit, git: Workspace) -> Commit | None:
+    """The one commit that holds all of the pull request's change."""
+    pull = visit.pull
+    if pull.is_open:
+        return None
+    if is_stacked(pull) or not pull.landing:
+        tip = git.branch_tips(visit.destination).get(visit.destination)
+        found = pushed_landings(visit.bot, git, tip, [pull.number]) if tip else {}
+        return found.get(pull.number)
+    if not git.fetch(pull.landing.commit, pull.head):
+        raise Refused(_trunk_wording.COMMIT_IS_GONE)
+    commit, head = git.read(pull.landing.commit), git.read(pull.head)
+    # After GitHub's rebase method, the commit that it names is only the last of several.
+    if pull.commit_count > 1 and (commit.author, commit.message) == (
+        head.author,
+        head.message,
+    ):
+        raise Refused(_trunk_wording.SEVERAL_COMMITS)
+    return commit
+
+
+def start_ci(bot: Bot, branch: str, landed_earlier: datetime | None) -> list[str]:
+    """What to say of it. After an earlier landing, another run may have got here."""
+    if not bot.has_actions_token or branch != bot.repository.default_branch:
+        return []
+    started, notes = [], []
+    drafts = {_paths.NOTES_WORKFLOW} & set(bot.repository.workflows)
+    for workflow in dict.fromkeys((*bot.config.trunk_workflows, *drafts)):
+        try:
+            if not (
+                landed_earlier
+                and bot.github.was_dispatched(workflow, branch, landed_earlier)
+            ):
+                bot.github.dispatch(workflow, branch)
+            started.append(workflow)
+        except Rejected as error:
+            notes.append(say.not_dispatched(workflow, error.reason))
+    return [say.dispatched(started), *notes] if started else notes
