@@ -79,3 +79,18 @@ def test_check_holds_a_flows_workflow_to_its_contract(checkout, capsys):
     ]:
         write(checkout, {path: WORKFLOW.replace(part, "other" + ":" * (":" in part))})
         assert main(["check"]) == 0 and warning in capsys.readouterr().out
+
+
+def test_check_says_what_older_workflows_lack_for_a_newer_config(checkout, capsys):
+    files = {
+        ".github/workflows/trunkwright.yml": "permissions:\n  statuses: read\n",
+        ".github/workflows/trunkwright-relay.yml": "on: {pull_request: {types: [closed]}}",
+    }
+    write(checkout, files)
+    assert main(["check"]) == 0 and "statuses" not in capsys.readouterr().out
+    write(
+        checkout, {".github/trunkwright.yml": "cla: {document: 'https://example.com'}"}
+    )
+    assert main(["check"]) == 0
+    output = capsys.readouterr().out
+    assert "needs `statuses: write`" in output and "too few events" in output

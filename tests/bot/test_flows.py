@@ -163,3 +163,12 @@ def test_a_faulty_flow_is_named(section, message):
 def test_format_1_of_deeds():
     marker = '<!-- trunkwright:v1 {"deeds":["started ciflow/cuda abc"]} -->'
     assert read_record(marker) == Record(deeds=("started ciflow/cuda abc",))
+
+
+def test_the_status_comment_tells_a_held_flow_from_a_running_one(repo):
+    repo.configure(CONFIG + "status_comment: true")
+    pr = repo.open_pr(by="stranger", title="[cuda ci]")
+    repo.sweep()
+    assert "Awaiting approval (1)\n- `ciflow/cuda`" in pr.notice("status")
+    pr.comment("@bot label ciflow/cuda", by="maintainer")
+    assert "Pending (1)\n- `ciflow/cuda`" in pr.notice("status")

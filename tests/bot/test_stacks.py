@@ -133,6 +133,16 @@ def test_row_9_a_commit_must_name_exactly_one_pull_request(repo, trailer):
     assert all(are_open([bystander, *stack])) and landings(repo, stack) == []
 
 
+def test_row_9_a_description_cannot_have_another_pull_request_closed(repo):
+    bystander, (pr,) = repo.open_pr(), open_stack(repo, 1)
+    pr.issue.body = (
+        f"Pull-Request-resolved: {bystander.url}\ngh-metadata: example project 1 x\n"
+        f"Pull-Request: {bystander.url}"
+    )
+    assert "Merged" in pr.comment("@bot merge")
+    assert are_open([bystander, pr]) == [True, False] and not bystander.replies
+
+
 @pytest.mark.parametrize("kind", ["base", "head", "orig"])
 @pytest.mark.parametrize("command", ["merge", "rebase"])
 def test_a_stack_out_of_sync_is_refused(repo, kind, command):

@@ -3,6 +3,7 @@
 from urllib.parse import quote
 
 from tests.sandbox.model import Pull, stamp
+from tests.sandbox.shapes_commits import CommitShapes, ids, urls
 
 _USER_LINKS = [
     "avatar",
@@ -78,15 +79,7 @@ _REPO_SWITCHES = [
 ]
 
 
-def _links(url, names):
-    return {f"{name}_url": f"{url}/{name}" for name in names}
-
-
-def _ids(number):
-    return {"id": number, "node_id": f"node{number}"}
-
-
-class Shapes:
+class Shapes(CommitShapes):
     def __init__(self, hub, api_url, server_url):
         self.hub, self.api_url, self.server_url = hub, api_url, server_url
 
@@ -103,8 +96,8 @@ class Shapes:
             return None
         url = f"{self.api_url}/users/{quote(account.login)}"
         return (
-            _ids(account.id)
-            | _links(url, _USER_LINKS)
+            ids(account.id)
+            | urls(url, _USER_LINKS)
             | {
                 "login": account.login,
                 "type": account.type,
@@ -130,8 +123,8 @@ class Shapes:
 
     def repo(self, repo):
         return (
-            _ids(repo.id)
-            | _links(self.api(repo), _REPO_LINKS)
+            ids(repo.id)
+            | urls(self.api(repo), _REPO_LINKS)
             | dict.fromkeys(_REPO_COUNTS, 0)
             | dict.fromkeys(_REPO_SWITCHES, False)
             | dict.fromkeys(
@@ -156,7 +149,7 @@ class Shapes:
         )
 
     def label(self, repo, name):
-        return _ids(repo.labels[name]) | {
+        return ids(repo.labels[name]) | {
             "name": name,
             "url": self.api(repo, f"/labels/{quote(name, safe='')}"),
             "color": "ededed",
@@ -167,7 +160,7 @@ class Shapes:
         }
 
     def _thread(self, repo, issue):
-        return _ids(issue.id) | {
+        return ids(issue.id) | {
             "number": issue.number,
             "title": issue.title,
             "body": issue.body,
@@ -188,10 +181,10 @@ class Shapes:
 
     def issue(self, repo, issue):
         url = self.api(repo, f"/issues/{issue.number}")
-        shape = self._thread(repo, issue) | _links(url, ["events", "labels"])
+        shape = self._thread(repo, issue) | urls(url, ["events", "labels"])
         if isinstance(issue, Pull):
             web = self.web(repo, issue)
-            shape["pull_request"] = _links(web, ["diff", "patch"]) | {
+            shape["pull_request"] = urls(web, ["diff", "patch"]) | {
                 "url": self.api(repo, f"/pulls/{issue.number}"),
                 "html_url": web,
             }
@@ -222,7 +215,7 @@ class Shapes:
         is_clean = repo.store.merged_tree(base, pull.head) is not None
         return (
             self._thread(repo, pull)
-            | _links(url, links)
+            | urls(url, links)
             | {
                 "url": url,
                 "issue_url": self.api(repo, f"/issues/{pull.number}"),
@@ -247,13 +240,13 @@ class Shapes:
     def file(self, repo, status, path, former):
         return (
             {"filename": path, "status": status, "sha": None}
-            | _links(self.api(repo), ["blob", "raw", "contents"])
+            | urls(self.api(repo), ["blob", "raw", "contents"])
             | dict.fromkeys(["additions", "deletions", "changes"], 0)
             | ({"previous_filename": former} if former else {})
         )
 
     def comment(self, repo, issue, comment):
-        return _ids(comment.id) | {
+        return ids(comment.id) | {
             "body": comment.body,
             "user": self.user(comment.author),
             "url": self.api(repo, f"/issues/comments/{comment.id}"),
@@ -266,7 +259,7 @@ class Shapes:
     def review(self, repo, pull, review):
         html = f"{self.web(repo, pull)}#pullrequestreview-{review.id}"
         url = self.api(repo, f"/pulls/{pull.number}")
-        return _ids(review.id) | {
+        return ids(review.id) | {
             "body": review.body,
             "user": self.user(review.author),
             "state": review.state,
@@ -277,165 +270,3 @@ class Shapes:
             "_links": {"html": {"href": html}, "pull_request": {"href": url}},
             "author_association": "CONTRIBUTOR",
         }
-
-    def commit(self, repo, commit):
-        url = self.api(repo, f"/commits/{commit.sha}")
-        people = {
-            role: {
-                key: getattr(commit, f"{role}_{key}")
-                for key in ("name", "email", "date")
-            }
-            for role in ("author", "committer")
-        }
-        return {
-            "sha": commit.sha,
-            "node_id": commit.sha,
-            "url": url,
-            **_links(url, ["html", "comments"]),
-            "author": None,
-            "committer": None,
-            "parents": [
-                {"sha": sha, "url": self.api(repo, f"/commits/{sha}")}
-                for sha in commit.parents.split()
-            ],
-            "commit": people
-            | {
-                "message": commit.message.rstrip("\n"),
-                "tree": {"sha": commit.tree, "url": url},
-                "url": url,
-                "comment_count": 0,
-            },
-        }
-
-    def status(self, repo, status):
-        return (
-            _ids(status.id)
-            | {
-                "avatar_url": None,
-                "description": status.description,
-                "target_url": status.url,
-            }
-            | dict.fromkeys(["created_at", "updated_at"], stamp(status.created_at))
-            | {
-                "context": status.context,
-                "state": status.state,
-                "creator": self.user(status.creator),
-                "url": self.api(repo, f"/statuses/{status.id}"),
-            }
-        )
-
-    def job(self, repo, suite, job):
-        url = self.api(repo, f"/check-runs/{job.id}")
-        output = {"annotations_count": 0, "annotations_url": f"{url}/annotations"}
-        return (
-            _ids(job.id)
-            | dict.fromkeys(
-                ["html_url", "details_url", "started_at", "external_id", "app"]
-            )
-            | {
-                "name": job.name,
-                "head_sha": suite.sha,
-                "url": url,
-                "status": job.status,
-                "conclusion": job.conclusion,
-                "completed_at": stamp(job.completed_at),
-                "check_suite": {"id": suite.id},
-                "output": output | dict.fromkeys(["title", "summary", "text"]),
-                "pull_requests": [],
-            }
-        )
-
-    def workflow_run(self, repo, suite):
-        url = self.api(repo, f"/actions/runs/{suite.id}")
-        links = [
-            "html",
-            "jobs",
-            "logs",
-            "check_suite",
-            "cancel",
-            "rerun",
-            "artifacts",
-            "workflow",
-        ]
-        return (
-            _ids(suite.id)
-            | _links(url, links)
-            | {
-                "url": url,
-                "name": suite.workflow,
-                "display_title": suite.title or suite.workflow,
-                "path": f".github/workflows/{suite.file}",
-                "workflow_id": 1,
-                "run_number": suite.id,
-                "event": suite.event,
-                "status": suite.status,
-                "conclusion": suite.conclusion,
-                "head_branch": suite.branch,
-                "head_sha": suite.sha,
-                "head_commit": None,
-                "created_at": stamp(suite.created_at),
-                "updated_at": stamp(suite.updated_at),
-                "repository": self.repo(repo),
-                "head_repository": self.repo(repo),
-                "pull_requests": [],
-            }
-        )
-
-    def activity(self, entry):
-        return _ids(entry.id) | {
-            "ref": f"refs/heads/{entry.branch}",
-            "before": entry.before,
-            "after": entry.after,
-            "timestamp": stamp(entry.at),
-            "activity_type": entry.type,
-            "actor": self.user(entry.actor),
-        }
-
-    def annotation(self, message):
-        return dict.fromkeys(["start_column", "end_column", "title", "raw_details"]) | {
-            "path": ".github",
-            "blob_href": self.server_url,
-            "start_line": 1,
-            "end_line": 1,
-            "annotation_level": "failure",
-            "message": message,
-        }
-
-    def comparison(self, repo, base, head):
-        store, url = repo.store, self.api(repo, f"/compare/{base}...{head}")
-        ahead, behind = (
-            len(store.log(r)) for r in (f"{base}..{head}", f"{head}..{base}")
-        )
-        states = ["identical", "ahead", "behind", "diverged"]
-        start = store.commit(store.git("merge-base", base, head))
-        return _links(url, ["html", "permalink", "diff", "patch"]) | {
-            "url": url,
-            "base_commit": self.commit(repo, store.commit(base)),
-            "merge_base_commit": self.commit(repo, start),
-            "status": states[bool(ahead) + 2 * bool(behind)],
-            "ahead_by": ahead,
-            "behind_by": behind,
-            "total_commits": ahead,
-            "commits": [],
-        }
-
-    def release(self, repo, release):
-        url, at = self.api(repo, f"/releases/{release.id}"), stamp(release.created_at)
-        return (
-            vars(release)
-            | _ids(release.id)
-            | _links(url, ["assets", "upload", "tarball", "zipball", "html"])
-            | {
-                "url": url,
-                "author": self.user(release.author),
-                "created_at": at,
-                "published_at": None if release.draft else at,
-                "target_commitish": repo.default_branch,
-                "assets": [],
-            }
-        )
-
-    def ref(self, repo, ref, sha):
-        url = self.api(repo, f"/git/{ref}")
-        target = {"type": "commit", "sha": sha, "url": url}
-        return {"ref": ref, "node_id": ref, "url": url, "object": target}

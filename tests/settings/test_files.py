@@ -1,7 +1,9 @@
 import pytest
 
 from trunkwright.settings._config import Config, read_config
+from trunkwright.settings._flows import Flow
 from trunkwright.settings._rules import Rule, read_rules
+from trunkwright.settings._sections import Cla, Flake, LabelRule, StatusComment, Triage
 
 RULES = """\
 - name: Docs
@@ -25,6 +27,24 @@ restricted_labels: [deploy/*]
 trunk_workflows: [ci.yml]
 former_accounts:
   - old-app[bot]
+"""
+SECTIONS_FORMAT_1 = """\
+ciflow:
+  cuda: {workflow: cuda.yml, tags: ["[cuda ci]"]}
+  slow: slow.yml
+status_comment:
+  opt_out_label: quiet
+  links: {Docs: "https://example.com/{number}"}
+triage:
+  flaky: [wobbly, {check: test, error: reset}]
+  unstable: [nightly]
+require_release_labels: true
+labels:
+  "module: a": {paths: [a], title: ["[a]"], cc: [one], color: 00ff00, description: A}
+  plain:
+cla: {document: "https://example.com/cla", version: 1.10, branch: signed, exempt: [two]}
+stable_checks: [CI]
+rerun_limit: 0
 """
 SAVED_AS = {
     "clean": lambda text: text,
@@ -54,6 +74,34 @@ def test_config_format_1(save):
         *(("EasyCLA",), ("deploy/*",), ("ci.yml",), ("old-app[bot]",)),
     )
     assert read_config(save(CONFIG_FORMAT_1).encode()) == (config, [])
+
+
+@pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
+def test_config_format_1_of_the_sections(save):
+    config = Config(
+        ciflow=(
+            Flow("ciflow/cuda", "cuda.yml", ("[cuda ci]",)),
+            Flow("ciflow/slow", "slow.yml"),
+        ),
+        status_comment=StatusComment(
+            "quiet", (("Docs", "https://example.com/{number}"),)
+        ),
+        triage=Triage((Flake("wobbly"), Flake("test", "reset")), ("nightly",)),
+        require_release_labels=True,
+        labels=(
+            LabelRule("module: a", ("a",), ("[a]",), ("one",), "00ff00", "A"),
+            LabelRule("plain"),
+        ),
+        cla=Cla("https://example.com/cla", "1.10", "signed", ("two",)),
+        stable_checks=("CI",),
+        rerun_limit=0,
+    )
+    assert read_config(save(SECTIONS_FORMAT_1).encode()) == (config, [])
+
+
+def test_each_part_can_be_switched_off():
+    text = b"status_comment: false\ntriage: off\ncla: null\nlabels:\nrequire_release_labels: no"
+    assert read_config(text) == (Config(), [])
 
 
 def test_rules_can_share_by_anchor():

@@ -128,7 +128,7 @@ def close_landed(visit: Visit, key: str) -> Commit | None:
     commits = {
         number: commit
         for commit in reversed(found)
-        for number in _trunk.named_pulls(bot, commit)
+        for number in _trunk.named_pulls(bot, commit)[-1:]
         if number and _message.command_key(commit.message) == key
     }
     if own not in commits:

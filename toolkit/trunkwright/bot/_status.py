@@ -3,14 +3,14 @@
 import hashlib
 
 from trunkwright._release_labels import place_of
-from trunkwright.bot import _intents, _signers, _triage
+from trunkwright.bot import _flows, _intents, _signers, _triage
 from trunkwright.bot import _status_wording as say
 from trunkwright.bot._causes import Cause
 from trunkwright.bot._ledger import Order
 from trunkwright.bot._policy import checks_of, wanted_flows
 from trunkwright.bot._records import Record
 from trunkwright.bot._visit import MAX_COMMENT, Visit
-from trunkwright.forge._model import Cover
+from trunkwright.forge._model import Check, Cover, Outcome
 from trunkwright.settings._config import Config
 
 NOTICE = "status"
@@ -30,6 +30,7 @@ def _state(visit: Visit) -> str:
     parts = (
         *(policy, pull.head, pull.base, pull.is_draft, pull.has_conflict, pull.freezes),
         *(pull.reviews, checks_of(pull, config), wanted_flows(pull, config)),
+        _flows.unstarted(pull, visit.ledger, config),
         config.require_release_labels and place_of(pull.labels).missing,
         config.cla and _signers.unsigned(pull, config.cla),
         list(_triage.diagnoses(visit, trusting=True).values()),
@@ -46,8 +47,13 @@ def _post(visit: Visit) -> None:
     is_settled = _triage.is_settled(visit) and pull.checks
     state = _state(visit) if is_settled else None
     record = Record(notice=NOTICE, state=state, logs=_triage.worth_keeping(visit))
+    # A flow that has not started by now waits for a writer.
+    held = {flow.name for flow in _flows.unstarted(pull, visit.ledger, config)}
+    missing = (
+        Check(c.name, Outcome.HELD) if c.name in held else c for c in decision.missing
+    )
     text = say.status(
-        *(pull, explanation, [*checks_of(pull, config), *decision.missing]),
+        *(pull, explanation, [*checks_of(pull, config), *missing]),
         *(_triage.diagnoses(visit), visit.excerpts, config),
         room=MAX_COMMENT - len(record.marker()) - 1,
     )

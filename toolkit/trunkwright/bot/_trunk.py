@@ -22,7 +22,10 @@ _NAMES_PULL = re.compile(
 
 
 def named_pulls(bot: Bot, commit: Commit) -> list[int | None]:
-    """The pull requests that its message says it is. None is another repository's."""
+    """The pull requests that its message says it is. None is another repository's.
+
+    In a landed commit only the last is sure: the others may be the description's.
+    """
     here = bot.github.access.repository.lower()
     return [
         (
@@ -43,7 +46,7 @@ def pushed_landings(
     return {
         number: commit
         for commit in reversed(commits)
-        for number in named_pulls(bot, commit)
+        for number in named_pulls(bot, commit)[-1:]
         if number and number in numbers and commit.subject.endswith(f"(#{number})")
     }
 

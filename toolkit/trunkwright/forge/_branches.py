@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from trunkwright.forge import _queries
+from trunkwright.forge._client import Rejected
 from trunkwright.forge._github import GitHub
 from trunkwright.forge._model import Proposal
 
@@ -18,6 +19,15 @@ _STOP_PUSHES = {
 class Protection:
     is_guarded: bool
     lets_token_push: bool
+
+
+def _may_bypass(github: GitHub, ruleset: int) -> bool:
+    """Where GitHub does not say, a push finds out."""
+    try:
+        mode = github.get(f"/rulesets/{ruleset}").get("current_user_can_bypass")
+    except Rejected:
+        return True
+    return mode not in ("never", "pull_requests_only")
 
 
 def protection(github: GitHub, branch: str) -> Protection:
@@ -41,11 +51,7 @@ def protection(github: GitHub, branch: str) -> Protection:
     rulesets = {
         r["repositoryRuleset"]["databaseId"] for r in rules if r["repositoryRuleset"]
     }
-    bypasses = (
-        github.get(f"/rulesets/{ruleset}").get("current_user_can_bypass")
-        in ("always", "exempt")
-        for ruleset in sorted(rulesets)
-    )
+    bypasses = (_may_bypass(github, ruleset) for ruleset in sorted(rulesets))
     return Protection(bool(older or rules), older_allows and all(bypasses))
 
 
