@@ -15,16 +15,11 @@ from typing import Any
 
 import torch
 
-from onnx_symbolics._errors import (
-    ExportMismatch,
-    ExportWarning,
-    Unsupported,
-    UsageError,
-    summary,
-)
+from onnx_symbolics._errors import ExportMismatch, ExportWarning, UsageError, summary
 from onnx_symbolics._export import export_checked
+from onnx_symbolics._unsupported import Unsupported
 from onnx_symbolics.fixes._all import FIXES
-from onnx_symbolics.fixes._fix import Case
+from onnx_symbolics.fixes._fix import Case, Fix
 from onnx_symbolics.matrix._cases import run_case
 from onnx_symbolics.matrix._cells import Cell
 from onnx_symbolics.matrix._runner import CellRunner
@@ -116,10 +111,10 @@ def verify(arguments: argparse.Namespace) -> int:
     return 0 if report.checked else 1
 
 
-def _stock_fails(case: Case, exporter: str, folder: Path) -> bool:
+def _stock_fails(fix: Fix, case: Case, exporter: str, folder: Path) -> bool:
     cell = Cell("cpu", "cpu", exporter, 18, stock=True)
     try:
-        run_case(CellRunner(cell, folder, lambda note: None), case)
+        run_case(CellRunner(cell, folder, lambda note: None), fix, case)
     except Exception:
         return True
     return False
@@ -142,7 +137,7 @@ def _silence() -> Iterator[None]:
 
 def fixes(arguments: argparse.Namespace) -> int:
     for fix in FIXES:
-        print(f"{fix.name}: {fix.reason}")
+        print(f"{fix.name}{' (opt-in)' * fix.optional}: {fix.reason}")
         needed = False
         for case in fix.cases:
             if not arguments.check:
@@ -150,7 +145,9 @@ def fixes(arguments: argparse.Namespace) -> int:
                 continue
             with tempfile.TemporaryDirectory() as folder, _silence():
                 failing = [
-                    e for e in case.exporters if _stock_fails(case, e, Path(folder))
+                    e
+                    for e in case.exporters
+                    if _stock_fails(fix, case, e, Path(folder))
                 ]
             needed = needed or bool(failing)
             state = f"fails under {' and '.join(failing)}" if failing else "is right"

@@ -16,10 +16,6 @@ class ExportWarning(UserWarning):
     __module__ = "onnx_symbolics"
 
 
-class Unsupported(RuntimeError):
-    """The model uses something that no graph of this exporter and opset can express."""
-
-
 class UsageError(ValueError):
     """A command's arguments or surroundings are wrong."""
 

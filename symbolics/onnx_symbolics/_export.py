@@ -1,7 +1,6 @@
 """`export`, and `patched`, which sends `torch.onnx.export` to it."""
 
 import contextlib
-import inspect
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -9,12 +8,14 @@ from typing import Any
 import torch
 
 from onnx_symbolics._call import Call
-from onnx_symbolics._errors import Unsupported, causes, warn
+from onnx_symbolics._errors import causes, warn
 from onnx_symbolics._staging import Destination, staged
 from onnx_symbolics._state import preserved
+from onnx_symbolics._unsupported import Unsupported
 from onnx_symbolics.exporters import _dynamo, _named_tensors, _torchscript
-from onnx_symbolics.exporters._entry import Request, redirected, stock_export
+from onnx_symbolics.exporters._entry import Request, redirected
 from onnx_symbolics.exporters._torch import has_data, pytree
+from onnx_symbolics.passes._kernels import cast_around_missing_kernels
 from onnx_symbolics.verification._verify import Checks, Report, check
 
 # An export swaps functions inside torch, so only one runs at a time.
@@ -31,6 +32,7 @@ def export(
     more_inputs: Iterable[Any] = (),
     rtol: float | None = None,
     atol: float | None = None,
+    opt_in: Iterable[str] = (),
     **options: Any,
 ) -> torch.onnx.ONNXProgram | None:
     """`torch.onnx.export`, with its arguments and its result, and with the fixes.
@@ -38,7 +40,9 @@ def export(
     With `verify`, the graph runs in ONNX Runtime against eager PyTorch: on `args`, on
     each of `more_inputs`, and at other sizes of each dynamic axis. If they differ by
     more than `atol + rtol * |eager|`, this raises ExportMismatch and writes nothing.
+    `opt_in` names optional fixes, which cost run time.
     """
+    options["opt_in"] = opt_in
     checks = Checks(more_inputs, rtol, atol)
     if not verify and (checks.more_inputs or rtol is not None or atol is not None):
         warn("more_inputs, rtol and atol have no effect with verify=False.")
@@ -52,7 +56,6 @@ def export_checked(
     options: Mapping[str, Any],
     checks: Checks | None,
 ) -> tuple[torch.onnx.ONNXProgram | None, Report | None]:
-    inspect.signature(stock_export).bind(model, **options)
     if not isinstance(model, _MODELS):
         raise TypeError(
             f"The model must be a torch.nn.Module, scripted code or an ExportedProgram, "
@@ -65,6 +68,7 @@ def export_checked(
     with _EXPORTING, staged(destination) as path, contextlib.ExitStack() as scratch:
         with preserved(model), _explained(model, request.call):
             exported = exporter.export(request, scratch)
+        cast_around_missing_kernels(exported.model, _is_on_gpu(request.call))
         wanted, found = options.get("opset_version"), exported.model.opset_imports[""]
         if wanted not in (None, found):
             warn(
@@ -79,6 +83,12 @@ def export_checked(
             saved = path if destination is not None else None
             report = check(model, request.call, exported.artifact(saved), checks)
     return exported.program, report
+
+
+def _is_on_gpu(call: Call) -> bool:
+    return any(
+        getattr(leaf, "is_cuda", False) for leaf in pytree.tree_leaves(call.tree)
+    )
 
 
 def _holds_data(model: Any, call: Call) -> bool:

@@ -90,7 +90,7 @@ def test_bad_input_is_one_sentence(run, command, words):
 def test_fixes_lists_each_with_its_reason_and_cases(run):
     output = run("fixes")
     for fix in FIXES:
-        assert f"{fix.name}: {fix.reason}\n" in output
+        assert f"{fix.name}{' (opt-in)' * fix.optional}: {fix.reason}\n" in output
         assert all(f"    {case.name}\n" in output for case in fix.cases)
 
 

@@ -21,6 +21,7 @@ from onnx_symbolics.exporters._dynamo_capture import capturing
 from onnx_symbolics.exporters._dynamo_lowering import lowered
 from onnx_symbolics.exporters._dynamo_tables import reused_tables
 from onnx_symbolics.exporters._entry import Exported, Request, run_stock
+from onnx_symbolics.exporters._recurrent import recurrent_shapes
 from onnx_symbolics.exporters._torch import (
     pytree,
 )
@@ -107,9 +108,10 @@ def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
             )
         with (
             reused_tables(),
-            lowered(options.get("custom_translation_table") or {}),
+            lowered(request.fixes, options.get("custom_translation_table") or {}),
             exact_rules(),
             capturing(),
+            recurrent_shapes(),
         ):
             # The last dict is the keywords, so a dict before it stays an argument.
             args = (*call.args, call.kwargs)

@@ -10,7 +10,7 @@ from torch.onnx._internal.exporter._capture_strategies import (
 )
 
 from onnx_symbolics.exporters._printing import with_printing
-from onnx_symbolics.exporters._stand_ins import StandIns
+from onnx_symbolics.exporters._stand_ins import StandIns, len_as_size
 from onnx_symbolics.exporters._torch import TensorKey, children_of, swapped
 
 _stock_capture = TorchExportNonStrictStrategy._capture
@@ -42,7 +42,7 @@ def _capture(strategy: Any, model: Any, *rest: Any) -> Any:
 
     def call(*args: Any, **kwargs: Any) -> Any:
         # Entered last, so that it sees each call before torch's own modes do.
-        with StandIns():
+        with StandIns(), len_as_size():
             return _constant_keys(stock_call(*args, **kwargs))
 
     with swapped(model, "_call_impl", call):

@@ -1,6 +1,6 @@
-"""Our lowerings, in the place of stock's translations and decompositions."""
+"""Our rewrites and lowerings, in the place of stock's translations and decompositions."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,10 +12,11 @@ from torch.onnx._internal.fx.passes import type_promotion
 
 from onnx_symbolics._dtypes import ONNX_DTYPES
 from onnx_symbolics._source import recorded_line
+from onnx_symbolics._unsupported import Unsupported, no_translation
+from onnx_symbolics.exporters._empty import empty_translation
 from onnx_symbolics.exporters._torch import OpOverload, pytree, swapped
-from onnx_symbolics.fixes._all import LOWERINGS
 from onnx_symbolics.fixes._builder import Axis, Builder, Operand, Site
-from onnx_symbolics.fixes._fix import Lowering
+from onnx_symbolics.fixes._fix import Fix, Lowering
 from onnx_symbolics.passes._flow import downstream
 
 _RANK_VARIES = "onnx_symbolics.rank_varies"
@@ -93,11 +94,12 @@ def _translation(
             # A schema gives its default dtype as a number.
             arguments["dtype"] = node.meta["val"].dtype
         arguments |= {name: _operand(given[name], values[name]) for name in given}
+        known = node.meta["val"]
         site = Site(
             op._schema.name,
             # Stock writes this opset too, and converts the graph afterwards.
             _constants.TORCHLIB_OPSET,
-            node.meta["val"].dtype,
+            getattr(known, "dtype", None),
             lambda: recorded_line(node.meta.get("stack_trace")),
             lambda: _rank_is_free(node),
         )
@@ -105,18 +107,51 @@ def _translation(
         result = lowering(g, op, arguments)
         if result is None:
             if stock is None:
-                g.refuse("these arguments cannot be exported.")
+                raise _no_translation(node)
             return stock(*args, **kwargs)
+        results = [result] if isinstance(result, ir.Value) else result
+        for value in results:
+            if value.producer() in g.nodes:
+                # torch knows the shape better, and sets it on the Identity.
+                value.shape = None
+        if g.rank_varies:
+            g.nodes[-1].meta[_RANK_VARIES] = True
         tracer = _core.current_tracer
         assert tracer is not None
-        if g.nodes:
-            # torch knows the shape better, and sets it on the Identity.
-            result.shape = None
-            g.nodes[-1].meta[_RANK_VARIES] = g.rank_varies
         tracer.nodes.extend(g.nodes)
-        return tracer.opset.Identity(result)
+        outputs = [tracer.opset.Identity(value) for value in results]
+        return outputs[0] if isinstance(result, ir.Value) else outputs
 
     return translate
+
+
+def _no_translation(node: Node) -> Unsupported:
+    # What the model called, rather than the primitive that it was taken apart into.
+    called = str(node.meta.get("original_aten", node.target)).replace(".", "::", 1)
+    return no_translation(
+        called.partition(".")[0],
+        recorded_line(node.meta.get("stack_trace")),
+        f"Give custom_translation_table a function for torch.ops.{node.target}.",
+    )
+
+
+def _rewriting(
+    ours: Callable[..., Any], stock: Callable[..., Any] | None
+) -> Callable[..., Any]:
+    running = False
+
+    def decompose(*args: Any, **kwargs: Any) -> Any:
+        nonlocal running
+        result = NotImplemented
+        if not running:
+            running = True
+            try:
+                result = ours(*args, **kwargs)
+            finally:
+                running = False
+        return stock(*args, **kwargs) if stock and result is NotImplemented else result
+
+    return decompose
 
 
 def _forget_shapes_of_varying_rank(graph: ir.Graph) -> None:
@@ -129,9 +164,11 @@ def _forget_shapes_of_varying_rank(graph: ir.Graph) -> None:
 
 
 @contextmanager
-def lowered(own_translations: Mapping[Any, Any]) -> Iterator[None]:
-    """Applies every lowering but those of operators that the user translates."""
-    ours = {op: f for op, f in LOWERINGS.items() if op not in own_translations}
+def lowered(fixes: Sequence[Fix], own: Mapping[Any, Any]) -> Iterator[None]:
+    """Applies the fixes to every operator but those with a translation of the user's own."""
+    ours = {op: f for fix in fixes for op, f in fix.lowerings if op not in own}
+    # These serve TorchScript directly too, so they promote their own operands.
+    promoting = {op for fix in fixes if fix.every_opset for op, _ in fix.lowerings}
     stock_table = _decomp.create_onnx_friendly_decomposition_table
     stock_rule = type_promotion.get_type_promotion_rule
     stock_dispatch = _dispatching.dispatch
@@ -142,15 +179,27 @@ def lowered(own_translations: Mapping[Any, Any]) -> Iterator[None]:
         return lowering if lowering and _applies(lowering, node) else None
 
     def table(translated: set[Any]) -> Any:
-        return stock_table(translated | set(ours))
+        table = stock_table(translated | set(ours))
+        # Inside out, so that an optional fix sees a call first.
+        for op, rewrite in (pair for fix in fixes for pair in fix.rewrites):
+            if op not in own:
+                table[op] = _rewriting(rewrite, table.get(op))
+        return table
 
     def rule(node: Node, rules: Any) -> Any:
-        # A lowering promotes its own operands.
-        return None if lowering_of(node) else stock_rule(node, rules)
+        return (
+            None
+            if node.target in promoting and lowering_of(node)
+            else stock_rule(node, rules)
+        )
 
     def dispatch(node: Node, registry: Any) -> tuple[Any, str]:
         stock, message = stock_dispatch(node, registry)
+        if node.target not in own and (constants := empty_translation(node)):
+            return constants, message
         lowering = lowering_of(node)
+        if not lowering and not stock:
+            raise _no_translation(node)
         return _translation(lowering, node, stock) if lowering else stock, message
 
     def translate(program: torch.export.ExportedProgram, **options: Any) -> Any:

@@ -27,6 +27,16 @@ def _materialize(_known: object) -> None:
     _stock_materialize()
 
 
+class _CheapCallable:
+    """`py_impl` spells out `Callable[P, T]` on each of its 11,000 calls an export."""
+
+    def __getitem__(self, _: object) -> None:
+        return None
+
+    def __instancecheck__(self, value: object) -> bool:
+        return callable(value)
+
+
 @contextmanager
 def reused_tables() -> Iterator[None]:
     """Both are rebuilt once a library has added an operator or a translation."""
@@ -44,6 +54,7 @@ def reused_tables() -> Iterator[None]:
         return copy  # type: ignore[no-any-return]
 
     with (
+        swapped(torch._ops, "Callable", _CheapCallable()),
         swapped(ONNXRegistry, "from_torchlib", staticmethod(registry)),
         swapped(utils, "_materialize_cpp_cia_ops", lambda: _materialize(operators)),
     ):

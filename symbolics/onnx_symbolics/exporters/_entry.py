@@ -1,5 +1,6 @@
 """The way into `torch.onnx.export`, and what an exporter is given and gives back."""
 
+import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from torch.onnx._internal.torchscript_exporter import utils
 from onnx_symbolics._call import Call
 from onnx_symbolics._staging import Destination
 from onnx_symbolics.exporters._torch import swapped
+from onnx_symbolics.fixes._all import chosen
+from onnx_symbolics.fixes._fix import Fix
 from onnx_symbolics.verification._artifact import Artifact
 
 stock_export = torch.onnx.export
@@ -29,11 +32,14 @@ class Request:
     call: Call
     dynamo: bool
     options: dict[str, Any]
+    fixes: tuple[Fix, ...]
 
     @classmethod
     def of(cls, model: Any, args: Any, options: Mapping[str, Any]) -> "Request":
         options = dict(options)
         kwargs = options.pop("kwargs", None)
+        fixes = chosen(options.pop("opt_in", ()))
+        inspect.signature(stock_export).bind(model, **options)
         dynamo = options.pop("dynamo", True) is True or isinstance(
             model, (torch.export.ExportedProgram, torch.onnx.ExportableModule)
         )
@@ -43,7 +49,7 @@ class Request:
             for name in ("input_names", "output_names", "dynamic_shapes"):
                 if options.get(name) is None:
                     options[name] = getattr(model, name)()
-        return cls(model, Call.of(model, args, kwargs), dynamo, options)
+        return cls(model, Call.of(model, args, kwargs), dynamo, options, fixes)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+import torch
+
 
 def all_nodes(block: Any) -> Iterator[Any]:
     """The nodes of a graph or a block in order, each followed by those inside it."""
@@ -14,3 +16,17 @@ def all_nodes(block: Any) -> Iterator[Any]:
 
 def has_schema(node: Any) -> bool:
     return bool(node.schema() != "(no schema)")
+
+
+def complex_constants_as_pairs(graph: Any) -> None:
+    """The exporter can store no complex value. The calls that use one have noted it."""
+    for node in list(all_nodes(graph)):
+        value = node.output().toIValue() if node.kind() == "prim::Constant" else None
+        if isinstance(value, complex) or (
+            isinstance(value, torch.Tensor) and value.is_complex()
+        ):
+            pairs = torch.view_as_real(torch.as_tensor(value).resolve_conj())
+            constant = graph.insertConstant(pairs.contiguous())
+            constant.node().moveBefore(node)
+            node.output().replaceAllUsesWith(constant)
+            node.destroy()

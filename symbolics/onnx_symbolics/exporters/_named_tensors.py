@@ -8,8 +8,8 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from onnx_symbolics._call import Call
-from onnx_symbolics._errors import Unsupported
 from onnx_symbolics._source import at, current_lines
+from onnx_symbolics._unsupported import Unsupported
 from onnx_symbolics.exporters._torch import pytree
 from onnx_symbolics.verification._eager import run_eager
 

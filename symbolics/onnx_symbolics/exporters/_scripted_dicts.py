@@ -8,8 +8,8 @@ from typing import Any
 
 from torch import _C
 
-from onnx_symbolics._errors import Unsupported
 from onnx_symbolics._source import at, recorded_line
+from onnx_symbolics._unsupported import Unsupported
 from onnx_symbolics.exporters._jit import all_nodes
 
 _jit: Any = _C

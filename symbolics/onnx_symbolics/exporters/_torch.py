@@ -8,8 +8,13 @@ from dataclasses import dataclass
 from typing import Any, TypeGuard
 
 import torch
+from torch._decomp import decomposition_table
 from torch._ops import OpOverload
 from torch._subclasses.fake_tensor import FakeTensor, unset_fake_temporarily
+from torch.fx.experimental.symbolic_shapes import (
+    has_free_unbacked_symbols,
+    statically_known_true,
+)
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 from torch.utils._pytree import TreeSpec
@@ -20,11 +25,16 @@ __all__ = [
     "TorchDispatchMode",
     "TreeSpec",
     "children_of",
+    "decomposed",
     "has_data",
     "is_container",
+    "is_data_dependent",
     "keys_of",
     "pytree",
+    "surely",
     "swapped",
+    "untraced",
+    "without_tf32",
 ]
 
 
@@ -41,6 +51,42 @@ def swapped(owner: Any, name: str, replacement: Any) -> Iterator[None]:
             delattr(owner, name)
         else:
             setattr(owner, name, own)
+
+
+@contextmanager
+def untraced() -> Iterator[None]:
+    """Real tensors, in the middle of a trace."""
+    with unset_fake_temporarily(), _disable_current_modes():
+        yield
+
+
+def decomposed(op: OpOverload, *args: Any, **kwargs: Any) -> Any:
+    """The operator by torch's own decomposition."""
+    if op in decomposition_table:
+        return decomposition_table[op](*args, **kwargs)
+    return op._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
+
+
+def surely(condition: Any) -> bool:
+    """Whether it holds at every size. Asking so fixes no dynamic size, as `if` would."""
+    return statically_known_true(condition)
+
+
+def is_data_dependent(size: Any) -> bool:
+    return isinstance(size, torch.SymInt) and has_free_unbacked_symbols(size)
+
+
+@contextmanager
+def without_tf32() -> Iterator[None]:
+    """Not through torch.backends, whose flags torch's own test tools freeze."""
+    cublas, cudnn = torch._C._get_cublas_allow_tf32(), torch._C._get_cudnn_allow_tf32()
+    torch._C._set_cublas_allow_tf32(False)
+    torch._C._set_cudnn_allow_tf32(False)
+    try:
+        yield
+    finally:
+        torch._C._set_cublas_allow_tf32(cublas)
+        torch._C._set_cudnn_allow_tf32(cudnn)
 
 
 def has_data(value: object) -> TypeGuard[torch.Tensor]:
@@ -65,7 +111,7 @@ class TensorKey:
             raise TypeError(
                 "A dict's key is computed by the model. Use str or int keys."
             )
-        with unset_fake_temporarily(), _disable_current_modes():
+        with untraced():
             values = known.tolist()
         return cls(json.dumps(values), str(key.dtype).removeprefix("torch."))
 

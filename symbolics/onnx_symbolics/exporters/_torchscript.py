@@ -1,7 +1,6 @@
 """The TorchScript exporter, with the fixes in place."""
 
 import contextlib
-import functools
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -13,8 +12,7 @@ from torch import _C
 from torch.onnx._internal.torchscript_exporter import utils
 
 from onnx_symbolics import _structure
-from onnx_symbolics._call import Call, plain, signature_of
-from onnx_symbolics._errors import Unsupported
+from onnx_symbolics._call import Call, signature_of
 from onnx_symbolics._interface import Interface
 from onnx_symbolics._runtime import read_graph
 from onnx_symbolics._source import Line, recorded_line
@@ -22,67 +20,27 @@ from onnx_symbolics._staging import Destination, is_file
 from onnx_symbolics._state import preserved
 from onnx_symbolics._structure import Layout
 from onnx_symbolics.exporters._entry import Exported, Request, run_stock
-from onnx_symbolics.exporters._jit import all_nodes
+from onnx_symbolics.exporters._flat import NUMBERS, Flattened, is_complex
+from onnx_symbolics.exporters._jit import all_nodes, complex_constants_as_pairs
 from onnx_symbolics.exporters._scripted_dicts import fold_dicts
 from onnx_symbolics.exporters._torch import TreeSpec, pytree, swapped
 from onnx_symbolics.exporters._torchscript_lowering import Lowerings
-from onnx_symbolics.exporters._tracer import Tracing, names_as_in_stock
+from onnx_symbolics.exporters._tracer import names_as_in_stock
 from onnx_symbolics.verification._artifact import Artifact
 
 _SCRIPTS = (torch.jit.ScriptModule, torch.jit.ScriptFunction)
-_NUMBERS = (bool, int, float)
-_CONSTANTS = (*_NUMBERS, str, type(None), torch.dtype, torch.device)
 
 
 def _takes_or_gives_dicts(script: Any) -> bool:
     return "Dict(" in str(getattr(script, "forward", script).schema)
 
 
-class _Flat(torch.nn.Module):
-    """The model as a function from tensors to tensors, which is all the tracer follows."""
-
-    def __init__(self, model: Any, call: Call, traced_kinds: tuple[type, ...]) -> None:
-        super().__init__()
-        if isinstance(model, torch.jit.ScriptModule):
-            self.script = model
-        elif isinstance(model, torch.nn.Module):
-            # Not as a child, so that the weights keep their names.
-            for table in ("_parameters", "_buffers", "_non_persistent_buffers_set"):
-                vars(self)[table] = vars(model)[table]
-            self._modules = model._modules
-        self._run = functools.partial(self._call, model, call, traced_kinds)
-        self._results: list[Any] = []
-
-    def _call(
-        self, model: Any, call: Call, kinds: tuple[type, ...], inputs: Iterator[Any]
-    ) -> tuple[Any, ...]:
-        args, kwargs = pytree.tree_map_only(kinds, lambda _: next(inputs), call.tree)
-        with preserved(model), Tracing():
-            result = plain(model(*args, **kwargs))
-        self._results[:] = [result]
-        leaves = pytree.tree_leaves(result)
-        _check_leaves(leaves, "returns")
-        return tuple(leaf for leaf in leaves if isinstance(leaf, kinds))
-
-    def forward(self, *inputs: Any) -> tuple[Any, ...]:
-        return self._run(iter(inputs))
-
-
-def _check_leaves(leaves: list[Any], verb: str) -> None:
-    for leaf in leaves:
-        if not isinstance(leaf, (torch.Tensor, *_CONSTANTS)):
-            raise Unsupported(
-                f"The model {verb} a {type(leaf).__name__}, which the tracer cannot see "
-                "into. Use tensors, numbers, strings, dicts, lists and tuples."
-            )
-
-
 class _Export:
     """One run of stock's exporter, and what we learn on its way."""
 
-    def __init__(self, model: Any, call: Call) -> None:
-        self.model, self.call = model, call
-        self.lowerings = Lowerings()
+    def __init__(self, request: Request, keep_numbers: bool) -> None:
+        self.model = model = request.model
+        self.lowerings = Lowerings(request)
         # A script is compiled as it is, with its lists as ONNX sequences.
         self.compiled = isinstance(model, _SCRIPTS) and not _takes_or_gives_dicts(model)
         modules = model.modules() if isinstance(model, torch.nn.Module) else [model]
@@ -90,9 +48,15 @@ class _Export:
         # A traced number would reach scripted code as a constant all the same.
         fixed_numbers = self.holds_script and not self.compiled
         self.kinds: tuple[type, ...] = (
-            (torch.Tensor,) if fixed_numbers else (torch.Tensor, *_NUMBERS)
+            (torch.Tensor,) if fixed_numbers else (torch.Tensor, *NUMBERS)
         )
-        self.flat = _Flat(model, call, self.kinds)
+        self.call = request.call.copy().in_signature_order(model)
+        if self.compiled:
+            self.call = _all_positional(model, self.call)
+        dynamic = bool(request.options.get("dynamic_axes"))
+        self.flat = Flattened(
+            model, self.call, self.kinds, keep_numbers=keep_numbers, dynamic=dynamic
+        )
         self.input_ids: list[int] = []
         self.graph: Any = None
         self.weights: dict[str, torch.Tensor] = {}
@@ -112,8 +76,10 @@ class _Export:
         def prepare(model: Any, args: Any) -> Any:
             if self.holds_script:
                 # The exporter's own tracer cannot call a ScriptModule.
-                return torch.jit.trace(self.flat, args, strict=False, check_trace=False)
-            return stock_prepare(self.flat, args)
+                return torch.jit.trace(
+                    self.flat.module(), args, strict=False, check_trace=False
+                )
+            return stock_prepare(self.flat.module(), args)
 
         def optimize(graph: Any, *args: Any, **kwargs: Any) -> Any:
             _C._jit_pass_inline(graph)
@@ -123,7 +89,8 @@ class _Export:
             return stock_optimize(graph, *args, **kwargs)
 
         def erase(graph: Any) -> None:
-            self.lowerings.note_overloads(graph)
+            self.lowerings.note_calls(graph)
+            complex_constants_as_pairs(graph)
             stock_erase(graph)
 
         def name(graph: Any, *names: Any) -> None:
@@ -152,9 +119,7 @@ class _Export:
                 args = self.call.args
             else:
                 enter(swapped(utils, "_pre_trace_quant_model", prepare))
-                leaves = pytree.tree_leaves(self.call.tree)
-                _check_leaves(leaves, "takes")
-                args = tuple(leaf for leaf in leaves if isinstance(leaf, self.kinds))
+                args = self.flat.inputs()
             run_stock(self.model, args, str(path), dynamo=False, **options)
 
     def _leaves(
@@ -165,7 +130,7 @@ class _Export:
             if name is None and not isinstance(leaf, (torch.Tensor, list)):
                 yield _structure.constant(leaf)
             else:
-                yield _structure.tensor(name)
+                yield _structure.tensor(name, is_complex=is_complex(leaf))
 
     def interface(self, graph: ir.Graph, options: Mapping[str, Any]) -> Interface:
         # Unused inputs are gone by now, and the rest may have new names.
@@ -176,8 +141,8 @@ class _Export:
         names = self.call.names(self.model)
         if self.compiled:
             with preserved(self.model):
-                self.flat._results = [self.model(*self.call.copy().args)]
-        results, result_spec = self._flatten(self.flat._results[0])
+                self.flat.result = self.model(*self.call.copy().args)
+        results, result_spec = self._flatten(self.flat.result)
         outputs = (value.name for value in graph.outputs)
         training = options.get("training", torch.onnx.TrainingMode.EVAL)
         return Interface(
@@ -190,7 +155,7 @@ class _Export:
                 for name, value in (
                     _defaults(self.model) if self.compiled else {}
                 ).items()
-                if isinstance(value, (*_NUMBERS, list))
+                if isinstance(value, (*NUMBERS, list))
             },
         )
 
@@ -218,12 +183,16 @@ def _all_positional(script: Any, call: Call) -> Call:
 
 
 def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
-    call = request.call.copy().in_signature_order(request.model)
-    job = _Export(request.model, call)
-    if job.compiled:
-        job.call = _all_positional(request.model, call)
     raw = Path(scratch.enter_context(tempfile.TemporaryDirectory()), "model.onnx")
-    job.run(raw, request.options)
+    job = _Export(request, keep_numbers=True)
+    try:
+        job.run(raw, request.options)
+    except Exception:
+        if not job.flat.kept_numbers:
+            raise
+        # The model may need real numbers. They are constants then, as under stock.
+        job = _Export(request, keep_numbers=False)
+        job.run(raw, request.options)
     model = read_graph(raw)
     job.lowerings.expand(model)
     job.interface(model.graph, request.options).store(model)

@@ -1,13 +1,16 @@
-"""Our lowerings under the TorchScript exporter.
+"""Chooses what translates each operator under the TorchScript exporter.
 
-Its passes over ONNX nodes cast operands as they see fit, which would undo a lowering.
-So a symbolic leaves a placeholder with the result's type, and `expand` puts the nodes
-in its place once the exporter is done.
+In order: the user's own symbolic, a lowering, stock's symbolic, and dynamo's translation
+where stock's is missing, distrusted, fails, or gives another type than was traced.
+
+The exporter's passes cast operands as they see fit, which would undo our nodes. So we
+leave a placeholder with the result's type, and `expand` fills it in once it is done.
 """
 
 import dataclasses
+import functools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
@@ -16,210 +19,238 @@ import onnx_ir as ir
 import torch
 from onnx_ir.passes.common import ShapeInferencePass
 from torch import _C
-from torch.onnx._internal.torchscript_exporter import symbolic_helper
-from torch.onnx._internal.torchscript_exporter._type_utils import JitScalarType
 from torch.onnx._internal.torchscript_exporter.registration import registry
 
 from onnx_symbolics._dtypes import ONNX_DTYPES, TORCH_DTYPES
 from onnx_symbolics._source import recorded_line
-from onnx_symbolics.exporters._jit import all_nodes, has_schema
-from onnx_symbolics.exporters._torch import OpOverload, pytree, swapped
-from onnx_symbolics.fixes._all import LOWERINGS
-from onnx_symbolics.fixes._builder import Axis, Builder, Operand, Site
+from onnx_symbolics._unsupported import Unsupported, no_translation
+from onnx_symbolics.exporters import _bridge
+from onnx_symbolics.exporters._entry import Request
+from onnx_symbolics.exporters._jit import all_nodes
+from onnx_symbolics.exporters._torch import swapped
+from onnx_symbolics.exporters._torchscript_calls import (
+    Noted,
+    OpCall,
+    dtype_of,
+    sizes_of,
+)
+from onnx_symbolics.fixes._builder import Builder, Site
 from onnx_symbolics.passes import _flow
 
 _DOMAIN = "onnx_symbolics"
-_LARGEST_FOLDED = 4096
-_BY_SCHEMA = {(op._schema.name, op._schema.overload_name): op for op in LOWERINGS}
-_NAMES = {name for name, _ in _BY_SCHEMA}
+# Given a prefix for names and the inputs: the nodes, and the results.
+_Filling = Callable[[str, list[Any]], tuple[list[ir.Node], Sequence[ir.Value]]]
+_Type = tuple[torch.dtype, Sequence[object] | None]
 
 
-class _UnknownDtype(Exception):
-    pass
-
-
-@dataclasses.dataclass(frozen=True)
-class _Pending:
-    op: OpOverload
-    site: Site
-    arguments: dict[str, Any]
-
-    @property
-    def operands(self) -> list[Operand]:
-        return [x for x in pytree.tree_leaves(self.arguments) if isinstance(x, Operand)]
-
-    def evaluate(self, inputs: list[torch.Tensor | None]) -> torch.Tensor | None:
-        """A small result of constants. Stock folds those, and its symbolics count on it."""
-        if torch.Tag.nondeterministic_seeded in self.op.tags:
-            return None
-        if any(value is None for value in inputs):
-            return None
-        values = iter(inputs)
-        arguments = pytree.tree_map_only(
-            Operand, lambda _: next(values), self.arguments
-        )
-        keywords = {a.name for a in self.op._schema.arguments if a.kwarg_only}
-        result: torch.Tensor = self.op(
-            *(value for name, value in arguments.items() if name not in keywords),
-            **{name: arguments[name] for name in keywords},
-        )
-        small = result.numel() <= _LARGEST_FOLDED
-        return (
-            result.to(self.site.dtype or result.dtype).contiguous() if small else None
-        )
-
-    def lower(self, g: Builder, inputs: list[Any]) -> ir.Value | None:
-        values = iter(inputs)
-
-        def attach(operand: Operand) -> Operand:
-            value = next(values)
-            value.dtype = ONNX_DTYPES[operand.dtype]
-            return dataclasses.replace(operand, value=value)
-
-        arguments = pytree.tree_map_only(Operand, attach, self.arguments)
-        return LOWERINGS[self.op](g, self.op, arguments)
-
-
-def _dtype(value: Any) -> torch.dtype | None:
-    kind = value.type()
-    return kind.dtype() if isinstance(kind, _C.TensorType) else None
-
-
-def _sizes(value: Any) -> list[int | None] | None:
-    kind = value.type()
-    return kind.varyingSizes() if isinstance(kind, _C.TensorType) else None
-
-
-def _constant(value: Any) -> torch.Tensor | None:
-    node = value.node()
-    return node.t("value") if node.kind() == "onnx::Constant" else None
-
-
-def _static_size(value: Any) -> int | None:
-    """The size that `x.size(axis)` reads, if that axis is static."""
-    node = value.node()
-    if node.kind() != "onnx::Gather" or node.inputsAt(0).node().kind() != "onnx::Shape":
-        return None
-    sizes, axis = _sizes(node.inputsAt(0).node().input()), _constant(node.inputsAt(1))
-    return sizes[int(axis)] if sizes and axis is not None and not axis.dim() else None
+def _differs_from_trace(node: Any, made: Any) -> bool:
+    outputs = made if isinstance(made, (list, tuple)) else [made]
+    for traced, output in zip(node.outputs(), outputs, strict=False):
+        if output is None or not (dtype := dtype_of(traced)):
+            continue
+        sizes, expected = sizes_of(output), sizes_of(traced)
+        # ONNX gives no type to the result of a node that is not valid.
+        if dtype_of(output) != dtype:
+            return True
+        if sizes is not None and expected is not None:
+            pairs = zip(sizes, expected, strict=False)
+            if len(sizes) != len(expected) or any(
+                None not in p and p[0] != p[1] for p in pairs
+            ):
+                return True
+    return False
 
 
 class Lowerings:
-    """The lowerings of one export."""
+    """The translations of one export."""
 
-    def __init__(self) -> None:
-        self._calls: dict[int, tuple[OpOverload, list[Any]]] = {}
-        self._pending: dict[str, _Pending] = {}
+    def __init__(self, request: Request) -> None:
+        self._fixes = fixes = request.fixes
+        self._lowerings = {
+            op: f for fix in fixes if fix.every_opset for op, f in fix.lowerings
+        }
+        self._distrusted: dict[str, list[Callable[..., Any]]] = {}
+        for fix in fixes:
+            for name, when in fix.distrusted:
+                self._distrusted.setdefault(name, []).append(when)
+        self._sizes_vary = bool(request.options.get("dynamic_axes"))
+        # The other kinds ask for ATen nodes where stock has no symbolic.
+        kind = request.options.get("operator_export_type")
+        self._only_onnx = kind in (None, torch.onnx.OperatorExportTypes.ONNX)
+        self._noted: dict[int, Noted] = {}
+        self._pieces: dict[str, _bridge.Piece] = {}
         self._placeholders: dict[str, str] = {}
+        self._fillings: dict[str, _Filling] = {}
 
-    def note_overloads(self, graph: Any) -> None:
-        """Notes each argument's constant, or its sizes in the example, while they last."""
+    def note_calls(self, graph: Any) -> None:
         for node in all_nodes(graph):
-            name = node.kind().removesuffix("_")
-            if name in _NAMES and has_schema(node):
-                overload = _C.parse_schema(node.schema()).overload_name
-                if node.kind() == "aten::pow_":
-                    overload = f"Tensor_{overload}"
-                if op := _BY_SCHEMA.get((name, overload)):
-                    known = [
-                        (
-                            _sizes(v)
-                            if isinstance(v.type(), _C.TensorType)
-                            else v.toIValue()
-                        )
-                        for v in node.inputs()
-                    ]
-                    self._calls[node.output().unique()] = (op, known)
+            if noted := Noted.of(node):
+                self._noted[node.outputsAt(0).unique()] = noted
+                if torch.Tag.dynamic_output_shape in noted.op.tags:
+                    self._sizes_vary |= node.kind() != "aten::index"
 
-    def _read(self, kind: str, value: Any, example: Any, inputs: list[Any]) -> Any:
-        """An argument as a lowering takes it. What it holds of the graph joins `inputs`."""
-        if symbolic_helper._is_none(value):
-            return None
-        if symbolic_helper._is_packed_list(value):
-            items = value.node().inputs()
-            return [self._read("number", item, None, inputs) for item in items]
-        is_tensor = "Tensor" in kind
-        if not is_tensor and (constant := _constant(value)) is not None:
-            return constant.tolist()
-        if not is_tensor and (size := _static_size(value)) is not None:
-            return size
-        dtype, sizes = _dtype(value), _sizes(value)
-        if dtype is None:
-            raise _UnknownDtype
-        if sizes is not None and (not example or len(example) != len(sizes)):
-            example = sizes
-        axes = None if sizes is None else tuple(map(Axis, sizes, example))
-        inputs.append(value)
-        return Operand(ir.Value(), dtype, axes, is_number=not is_tensor)
+    def _placeholder(
+        self, g: Any, call: OpCall, types: Sequence[_Type], filling: _Filling
+    ) -> list[Any]:
+        # Like calls share a name, so that modules exported as functions stay alike.
+        title = re.sub(r"[^A-Za-z]", "", call.op.overloadpacket.__name__.title())
+        name = self._placeholders.setdefault(
+            call.signature + repr(types), f"{title}{len(self._placeholders)}"
+        )
+        self._fillings[name] = filling
+        made = g.op(f"{_DOMAIN}::{name}", *call.inputs, outputs=len(types))
+        outputs = [made] if len(types) == 1 else list(made)
+        for output, (dtype, sizes) in zip(outputs, types, strict=True):
+            kind: Any = _C.TensorType.get().with_dtype(dtype.to_real())
+            if sizes is not None:
+                # The exporter has no complex types, so it sees pairs, as in the graph.
+                sizes = [*sizes, 2] if dtype.is_complex else sizes
+                kind = kind.with_sizes(
+                    [s if isinstance(s, int) else None for s in sizes]
+                )
+            output.setType(kind)
+        return outputs
 
-    def _arguments(self, node: Any, values: tuple[Any, ...], inputs: list[Any]) -> Any:
-        op, known = self._calls[node.output().unique()]
-        arguments = {}
-        for argument, value, constant in zip(
-            op._schema.arguments, values, known, strict=True
-        ):
-            kind = str(argument.real_type)
-            if "Device" in kind or "Layout" in kind or "MemoryFormat" in kind:
-                constant = None
-            elif constant is None or "Tensor" in kind or constant == []:
-                constant = self._read(kind, value, constant, inputs)
-            if "ScalarType" in kind and constant is not None:
-                constant = JitScalarType(constant).dtype()
-            arguments[argument.name] = constant
-        return op, arguments
-
-    def _symbolic(self, g: Any, values: tuple[Any, ...]) -> Any:
-        """A placeholder for the node, or None to leave it to stock."""
-        node, inputs = g.original_node, list[Any]()
-        if not node.outputsSize() or node.outputsAt(0).unique() not in self._calls:
-            return None
-        try:
-            op, arguments = self._arguments(node, values, inputs)
-        except _UnknownDtype:
-            return None
-        source = node.sourceRange()
+    def _lower(self, g: Any, call: OpCall) -> Any:
+        """None if the lowering leaves this call to stock."""
+        source = g.original_node.sourceRange()
         site = Site(
-            op._schema.name,
+            call.op._schema.name,
             g.opset,
-            _dtype(node.output()),
+            dtype_of(g.original_node.output()),
             lambda: recorded_line(source),
             lambda: True,
         )
-        pending, trial = _Pending(op, site, arguments), Builder(site, "trial")
-        dtypes = [site.dtype, *(operand.dtype for operand in pending.operands)]
-        if any(dtype and dtype.is_complex for dtype in dtypes):
-            trial.refuse("complex tensors need dynamo=True.")
-        if any(dtype and dtype not in ONNX_DTYPES for dtype in dtypes):
-            return None
-        if (known := pending.evaluate(list(map(_constant, inputs)))) is not None:
-            return g.op("Constant", value_t=known)
+
+        def lower(builder: Builder, inputs: list[Any]) -> ir.Value | None:
+            for value, operand in zip(inputs, call.operands, strict=True):
+                value.dtype = ONNX_DTYPES[operand.dtype]
+            operands = [
+                dataclasses.replace(operand, value=value)
+                for operand, value in zip(call.operands, inputs, strict=True)
+            ]
+            result = self._lowerings[call.op](
+                builder, call.op, call.with_operands(operands)
+            )
+            assert result is None or isinstance(result, ir.Value)
+            return result
+
+        def fill(prefix: str, inputs: list[Any]) -> tuple[list[ir.Node], list[Any]]:
+            builder = Builder(site, prefix, quiet=True)
+            return builder.nodes, [lower(builder, inputs)]
+
+        if (known := call.fold()) is not None:
+            return g.op("Constant", value_t=known.to(site.dtype or known.dtype))
         stand_ins = [
             ir.Value(name=f"input{index}", shape=None if s is None else ir.Shape(s))
-            for index, s in enumerate(map(_sizes, inputs))
+            for index, s in enumerate(map(sizes_of, call.inputs))
         ]
-        result = pending.lower(trial, stand_ins)
-        if result is None:
-            return None
-        if result in stand_ins:
-            return inputs[stand_ins.index(result)]
+        trial = Builder(site, "trial")
+        result = lower(trial, stand_ins)
+        if result is None or result in stand_ins:
+            return result and call.inputs[stand_ins.index(result)]
         if result.shape is None:
             graph = ir.Graph(
                 stand_ins, [result], nodes=trial.nodes, opset_imports={"": g.opset}
             )
             ShapeInferencePass(strict_mode=False)(ir.Model(graph, ir_version=10))
-        # Like calls share a name, so that modules exported as functions stay alike.
-        name = self._placeholders.setdefault(
-            repr((op, site.dtype, pytree.tree_map(_without_value, arguments))),
-            f"{op.overloadpacket.__name__.title()}{len(self._placeholders)}",
+        sizes = None if result.shape is None else list(result.shape)
+        return self._placeholder(g, call, [(TORCH_DTYPES[result.dtype], sizes)], fill)[
+            0
+        ]
+
+    def _bridged(self, g: Any, call: OpCall) -> Any:
+        node = g.original_node
+        dtypes = list(map(dtype_of, node.outputs()))
+        if (known := call.fold()) is not None:
+            return g.op("Constant", value_t=known.to(dtypes[0] or known.dtype))
+        key = call.signature + repr(dtypes)
+        if key not in self._pieces:
+            self._pieces[key] = _bridge.translate(call, dtypes, g.opset, self._fixes)
+        piece = self._pieces[key]
+        if piece.fixed_a_size and self._sizes_vary:
+            raise ValueError("dynamo can translate it only at the example's sizes.")
+        outputs = self._placeholder(g, call, piece.results, piece.nodes)
+        if isinstance(node.outputsAt(0).type(), _C.ListType):
+            return g.op("prim::ListConstruct", *outputs)
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def _translate(
+        self,
+        g: Any,
+        noted: Noted,
+        values: tuple[Any, ...],
+        stock: Callable[[], Any] | None,
+    ) -> Any:
+        node, call = g.original_node, noted.call(values)
+        dtypes = {x.dtype for x in call.operands} if call else set()
+        dtypes |= {dtype for value in node.outputs() if (dtype := dtype_of(value))}
+        is_complex = any(dtype.is_complex for dtype in dtypes)
+        if not all(dtype in ONNX_DTYPES or dtype.is_complex for dtype in dtypes):
+            call = None
+        has_lowering = call and not is_complex and call.op in self._lowerings
+        if call and has_lowering and (lowered := self._lower(g, call)) is not None:
+            return lowered
+        bridge = None
+        if call and self._only_onnx:
+            bridge = functools.partial(self._bridged, g, call)
+        if is_complex:
+            # Stock would take the pairs for real numbers.
+            stock = None
+        order = (
+            [bridge, stock]
+            if call and self._is_doubted(node, call)
+            else [stock, bridge]
         )
-        self._pending[name] = pending
-        output = g.op(f"{_DOMAIN}::{name}", *inputs)
-        kind: Any = _C.TensorType.get().with_dtype(TORCH_DTYPES[result.dtype])
-        if result.shape is not None:
-            kind = kind.with_sizes(
-                [size if isinstance(size, int) else None for size in result.shape]
-            )
-        return output.setType(kind)
+        made, failure = None, None
+        for translate in filter(None, order):
+            try:
+                made = translate()
+                if translate is bridge or not _differs_from_trace(node, made):
+                    return made
+            except Exception as error:
+                failure = failure or error
+        if made is not None:
+            return made
+        if failure and not self._only_onnx:
+            raise failure
+        raise self._refusal(g, noted.op._schema.name) from failure
+
+    def _is_doubted(self, node: Any, call: OpCall) -> bool:
+        doubts = self._distrusted.get(call.op._schema.name, ())
+        return (
+            call.is_degenerate
+            or call.makes_floats_of_integers(dtype_of(node.outputsAt(0)))
+            or any(when(**call.arguments) for when in doubts)
+        )
+
+    def _refusal(self, g: Any, name: str) -> Unsupported:
+        higher = " or opset 18" if g.opset < 18 else ""
+        return no_translation(
+            name,
+            recorded_line(g.original_node.sourceRange()),
+            f"Try dynamo=True{higher}, or give register_custom_op_symbolic a function for it.",
+        )
+
+    def _choose(self, name: str, group: Any, opset: int) -> Callable[..., Any] | None:
+        own = group._functions._overrides if group else {}
+        if usable := [version for version in own if version <= opset]:
+            return own[max(usable)]  # type: ignore[no-any-return]
+        stock = group and group.get(opset)
+        if not stock and not self._only_onnx:
+            return None
+
+        def symbolic(g: Any, *values: Any, **attributes: Any) -> Any:
+            node = g.original_node
+            noted = node.outputsSize() and self._noted.get(node.outputsAt(0).unique())
+            run = stock and (lambda: stock(g, *values, **attributes))
+            if noted and noted.op._schema.name.rstrip("_") == name.rstrip("_"):
+                return self._translate(g, noted, values, run)
+            if not run:
+                raise self._refusal(g, name)
+            return run()
+
+        return symbolic
 
     @contextmanager
     def installed(self) -> Iterator[None]:
@@ -227,41 +258,29 @@ class Lowerings:
 
         def group(name: str) -> Any:
             stock = stock_group(name)
-            if name not in _NAMES:
+            if not name.startswith("aten::"):
                 return stock
-            return SimpleNamespace(get=lambda opset: self._choose(name, stock, opset))
+            return SimpleNamespace(
+                get=lambda opset: self._choose(name, stock, opset),
+                get_min_supported=lambda: stock and stock.get_min_supported(),
+            )
 
         with swapped(registry, "get_function_group", group):
             yield
-
-    def _choose(self, name: str, group: Any, opset: int) -> Callable[..., Any]:
-        own = group._functions._overrides if group else {}
-        if usable := [version for version in own if version <= opset]:
-            return own[max(usable)]  # type: ignore[no-any-return]
-        stock = group and group.get(opset)
-
-        def symbolic(g: Any, *values: Any) -> Any:
-            if (output := self._symbolic(g, values)) is not None:
-                return output
-            if stock is None:
-                raise torch.onnx.errors.UnsupportedOperatorError(name, opset, None)
-            return stock(g, *values)
-
-        return symbolic
 
     def expand(self, model: ir.Model) -> None:
         for node in list(_flow.all_nodes(model)):
             if node.domain != _DOMAIN:
                 continue
-            pending, (output,) = self._pending[node.op_type], node.outputs
-            g = Builder(pending.site, str(output.name), quiet=True)
-            result = pending.lower(g, list(node.inputs))
-            assert result is not None and node.graph is not None
-            if not output.is_graph_output():
-                output.shape = None
-            result.shape = None
+            prefix = str(node.outputs[0].name)
+            nodes, results = self._fillings[node.op_type](prefix, list(node.inputs))
+            for output, result in zip(node.outputs, results, strict=True):
+                result.shape = None
+                if not output.is_graph_output():
+                    output.shape = output.type = None
+            assert node.graph is not None
             ir.convenience.replace_nodes_and_values(
-                node.graph, node, [node], g.nodes, [output], [result]
+                node.graph, node, [node], nodes, node.outputs, results
             )
         for value in model.graph.inputs:
             # An input with no name is called after its first user, as in onnx::Pow_0.
@@ -273,9 +292,3 @@ class Lowerings:
         for opsets in (model.opset_imports, *imports):
             opsets.pop(_DOMAIN, None)
             opsets.setdefault("", model.opset_imports[""])
-
-
-def _without_value(argument: Any) -> Any:
-    if isinstance(argument, Operand):
-        return repr((argument.dtype, argument.axes, argument.is_number))
-    return argument

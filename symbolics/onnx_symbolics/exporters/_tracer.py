@@ -4,15 +4,20 @@ import functools
 import os
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from types import FrameType
 from typing import Any
 
 import torch
+from torch.utils.weak import WeakTensorKeyDictionary
 
+from onnx_symbolics.exporters._aliases import Aliases, unrecorded
 from onnx_symbolics.exporters._stand_ins import StandIns
 from onnx_symbolics.exporters._torch import swapped
+
+_LONGEST_LIST = 64
+_NARROW_INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32)
 
 
 @functools.cache
@@ -31,21 +36,77 @@ def _scalar_parameters(name: str) -> set[int | str]:
     }
 
 
+def _depends_on(inputs: set[int], tensor: torch.Tensor) -> bool:
+    pending, seen = [torch._C._get_value_trace(tensor)], set[int]()  # type: ignore[attr-defined]
+    while pending:
+        value = pending.pop()
+        if value.unique() not in seen:
+            seen.add(value.unique())
+            pending += value.node().inputs()
+    return not inputs.isdisjoint(seen)
+
+
 class Tracing(StandIns):
+    """`inputs` are those whose values may go on through `item()` and `tolist()`."""
+
+    def __init__(self, inputs: Sequence[Any]) -> None:
+        super().__init__()
+        self.aliases = Aliases()
+        self._inputs = {
+            torch._C._get_value_trace(x).unique()  # type: ignore[attr-defined]
+            for x in inputs
+            if isinstance(x, torch.Tensor) and torch._C._is_tracing()
+        }
+        self.kept_numbers = False
+        # The complex tensors that the trace made.
+        self._complex = WeakTensorKeyDictionary()
+
+    def _numbers(self, func: Callable[..., Any], x: torch.Tensor) -> Any:
+        """Tensors in the place of Python numbers, as the tracer gives for sizes."""
+        is_few = x.dim() <= 1 and x.numel() <= _LONGEST_LIST
+        if not (func is torch.Tensor.item or is_few) or not _depends_on(
+            self._inputs, x
+        ):
+            return func(x)
+        self.kept_numbers = True
+        wide = x.to(torch.int64) if x.dtype in _NARROW_INTEGERS else x
+        if func is torch.Tensor.item or not x.dim():
+            return wide.reshape([]).clone()
+        return [number.clone() for number in wide.unbind()]
+
     def run(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
+        if not torch._C._is_tracing():
+            return func(*args, **kwargs)
+        if self._inputs and func in (torch.Tensor.item, torch.Tensor.tolist):
+            self.aliases.refresh(args)
+            return self._numbers(func, args[0])
+
         def mend(key: int | str, value: Any) -> Any:
             # The tracer records True for a Scalar as a bool, which fits no operator.
-            is_scalar = isinstance(value, bool) and key in _scalar_parameters(
-                func.__name__
-            )
-            return torch.tensor(value) if is_scalar else value
+            if isinstance(value, bool) and key in _scalar_parameters(func.__name__):
+                return torch.tensor(value)
+            return self._from_pairs(value)
 
-        return func(
-            *(mend(place, value) for place, value in enumerate(args)),
-            **{name: mend(name, value) for name, value in kwargs.items()},
+        result = self.aliases.run(
+            func,
+            tuple(mend(place, value) for place, value in enumerate(args)),
+            {name: mend(name, value) for name, value in kwargs.items()},
         )
+        for made in result if isinstance(result, (tuple, list)) else [result]:
+            if isinstance(made, torch.Tensor) and made.is_complex():
+                self._complex[made] = True
+        return result
+
+    def _from_pairs(self, value: Any) -> Any:
+        """A complex weight, made from real ones: the exporter can store no other."""
+        is_complex = isinstance(value, torch.Tensor) and value.is_complex()
+        if not is_complex or value in self._complex:
+            return value
+        with unrecorded():
+            pairs = torch.view_as_real(value.resolve_conj()).detach().clone()
+        return torch.view_as_complex(pairs)
 
 
 def _name_of(tensor: torch.Tensor) -> str:

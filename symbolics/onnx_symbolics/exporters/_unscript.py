@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from onnx_symbolics._call import as_module
-from onnx_symbolics._errors import Unsupported
+from onnx_symbolics._unsupported import Unsupported
 from onnx_symbolics.exporters._torch import swapped
 
 _stock_call = torch._C.ScriptFunction.__call__

@@ -10,11 +10,23 @@ import onnx_ir as ir
 import torch
 
 from onnx_symbolics._dtypes import ONNX_DTYPES, TORCH_DTYPES
-from onnx_symbolics._errors import Unsupported, warn
+from onnx_symbolics._errors import warn
 from onnx_symbolics._source import Line, at
+from onnx_symbolics._unsupported import Unsupported
 
 Number = bool | int | float
-_PREDICATES = {"And", "Equal", "Greater", "IsInf", "IsNaN", "Less", "Not", "Or", "Xor"}
+_PREDICATES = {
+    "And",
+    "Equal",
+    "Greater",
+    "GreaterOrEqual",
+    "IsInf",
+    "IsNaN",
+    "Less",
+    "Not",
+    "Or",
+    "Xor",
+}
 
 
 @dataclass(frozen=True)
@@ -99,7 +111,7 @@ class Builder:
         dtype: ir.DataType | None
         if op_type in _PREDICATES:
             dtype = ir.DataType.BOOL
-        elif op_type in ("Shape", "Size", "NonZero"):
+        elif op_type in ("ArgMax", "NonZero", "Shape", "Size"):
             dtype = ir.DataType.INT64
         elif "to" in attributes:
             dtype = attributes["to"]
@@ -136,6 +148,10 @@ class Builder:
         if self.site.opset < since:
             return self.op(op_type, x, axes=list(axes), **attributes)
         return self.op(op_type, x, self.constant(axes), **attributes)
+
+    def any(self, x: ir.Value) -> ir.Value:
+        found = self.op("NonZero", self.cast(x, torch.bool))
+        return self.cast(self.op("Size", found), torch.bool)
 
     def size(self, x: ir.Value, axis: int) -> ir.Value:
         return self.op("Gather", self.op("Shape", x), self.constant(axis))
@@ -219,3 +235,15 @@ def dtype_of_numbers(*numbers: Scalar) -> torch.dtype:
     if any(dtype.is_floating_point for dtype in dtypes):
         return torch.get_default_dtype()
     return torch.bool if set(dtypes) == {torch.bool} else torch.int64
+
+
+def _stand_in(x: Scalar) -> Any:
+    """Something that promotes as `x` does."""
+    if isinstance(x, Number):
+        return x
+    sample = torch.ones([] if x.axes == () or x.is_number else [1], dtype=x.dtype)
+    return sample.item() if x.is_number else sample
+
+
+def result_type(a: Scalar, b: Scalar) -> torch.dtype:
+    return torch.result_type(_stand_in(a), _stand_in(b))

@@ -23,6 +23,7 @@ CONJUGATE = Fix(
             exporters=("dynamo",),
         ),
     ],
+    every_opset=True,
 )
 
 

@@ -31,4 +31,5 @@ DICTS = Fix(
         ),
         Case("across_script", _AcrossScript, ({"b": wave(2), "a": wave(2) + 1},)),
     ],
+    every_opset=True,
 )

@@ -34,6 +34,7 @@ FACTORIES = Fix(
         ),
         Case("full_of_a_bool", lambda x: torch.full(x.shape, True), (wave(3),)),
     ],
+    every_opset=True,
 )
 
 # A whole shape arrives as one vector when scripted code passes `x.shape` on.

@@ -12,6 +12,7 @@ from onnx_symbolics.exporters._torch import OpOverload
 from onnx_symbolics.fixes._builder import Builder
 
 aten: Any = torch.ops.aten
+Lowered = ir.Value | Sequence[ir.Value] | None
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -24,7 +25,9 @@ class Case:
     args: tuple[Any, ...]
     # The axes of each input that are dynamic.
     dynamic: tuple[int, ...] = ()
+    more_inputs: tuple[tuple[Any, ...], ...] = ()
     exporters: tuple[str, ...] = ("dynamo", "torchscript")
+    # Where the fix's own lowest opset is too low for this case.
     min_opset: int = 9
     # Where the right outcome is an error: words that it must hold.
     refusal: str | None = None
@@ -32,61 +35,99 @@ class Case:
 
 @dataclass(frozen=True)
 class Lowering:
-    """An ATen operator in ONNX terms, for both exporters."""
+    """An ATen operator in ONNX terms."""
 
-    function: Callable[..., ir.Value | None]
+    function: Callable[..., Lowered]
     # Whether it takes complex tensors, which dynamo holds as pairs on a last axis.
     takes_complex: bool
 
     def __call__(
         self, g: Builder, op: OpOverload, arguments: Mapping[str, Any]
-    ) -> ir.Value | None:
+    ) -> Lowered:
         """Passes the operator's positional arguments, and the keywords it asks for."""
         wanted = inspect.signature(self.function).parameters
-        args = [arguments[a.name] for a in op._schema.arguments if not a.kwarg_only]
-        keywords = {
-            a.name: arguments[a.name]
-            for a in op._schema.arguments
-            if a.kwarg_only and a.name in wanted
-        }
-        return self.function(g, *args, **keywords)
+        args, keywords = split_arguments(op, arguments)
+        return self.function(
+            g, *args, **{k: keywords[k] for k in keywords if k in wanted}
+        )
+
+
+def split_arguments(
+    op: OpOverload, arguments: Mapping[str, Any]
+) -> tuple[list[Any], dict[str, Any]]:
+    """An operator's arguments by name, as the operator takes them."""
+    schema = op._schema.arguments
+    return (
+        [arguments[a.name] for a in schema if not a.kwarg_only],
+        {a.name: arguments[a.name] for a in schema if a.kwarg_only},
+    )
+
+
+def _register(
+    table: list[Any], keys: Sequence[Any], entry: Callable[[Any], Any] = lambda f: f
+) -> Callable[[_Function], _Function]:
+    def register(function: _Function) -> _Function:
+        table.extend((key, entry(function)) for key in keys)
+        return function
+
+    return register
 
 
 @dataclass(frozen=True)
 class Fix:
+    """docs/onnx-fixes.md says which kind of hook suits which fault."""
+
     name: str
     reason: str
     cases: Sequence[Case]
-    lowerings: dict[OpOverload, Lowering] = field(default_factory=dict)
-    captures: dict[Callable[..., Any], Callable[..., Any]] = field(default_factory=dict)
+    # Whether its lowerings heed `g.site.opset`. Others are written for opset 18.
+    every_opset: bool = False
+    # Applied only on request, as it slows ordinary models.
+    optional: bool = False
+    rewrites: list[tuple[OpOverload, Callable[..., Any]]] = field(default_factory=list)
+    lowerings: list[tuple[OpOverload, Lowering]] = field(default_factory=list)
+    captures: list[tuple[Any, Callable[..., Any]]] = field(default_factory=list)
+    distrusted: list[tuple[str, Callable[..., Any]]] = field(default_factory=list)
+
+    def rewrites_as(self, *ops: OpOverload) -> Callable[[_Function], _Function]:
+        """An operator in terms of others.
+
+        NotImplemented leaves the call to the next rewrite, and in the end to stock. So
+        does calling the same operator again.
+        """
+        return _register(self.rewrites, ops)
+
+    def lowers(
+        self, *ops: OpOverload, takes_complex: bool = False
+    ) -> Callable[[_Function], _Function]:
+        """An operator as ONNX nodes. None leaves that call to stock."""
+        return _register(self.lowerings, ops, lambda f: Lowering(f, takes_complex))
 
     def captures_for(
         self, *functions: Callable[..., Any]
     ) -> Callable[[_Function], _Function]:
         """Stands in for a torch function while either exporter traces the model.
 
-        This is for a call that goes wrong before any operator is seen.
-        The stand-in returns NotImplemented for a call that it has no need to change.
+        This is for a call that goes wrong before any operator is seen. The stand-in
+        returns NotImplemented for a call that it has no need to change.
         """
+        return _register(self.captures, functions)
 
-        def register(function: _Function) -> _Function:
-            self.captures.update(dict.fromkeys(functions, function))
-            return function
+    def distrusts(
+        self, names: str, when: Callable[..., Any] = lambda **_: True
+    ) -> None:
+        """Sends these operators past TorchScript's symbolics, to dynamo's translations.
 
-        return register
-
-    def lowers(
-        self, *ops: OpOverload, takes_complex: bool = False
-    ) -> Callable[[_Function], _Function]:
-        """Registers a lowering. One that returns None leaves that node to stock."""
-
-        def register(function: _Function) -> _Function:
-            self.lowerings.update(dict.fromkeys(ops, Lowering(function, takes_complex)))
-            return function
-
-        return register
+        `when` gets the call's arguments by the names in its schema.
+        """
+        self.distrusted.extend((f"aten::{name}", when) for name in names.split())
 
 
 def wave(*shape: int) -> torch.Tensor:
     """Distinct values of both signs, made without touching the random generator."""
     return 2 * torch.arange(1, torch.Size(shape).numel() + 1).cos().reshape(shape)
+
+
+def floating(x: torch.Tensor) -> torch.Tensor:
+    """As a function of real numbers takes it: integers become the default float."""
+    return x.to(torch.result_type(x, 0.5))

@@ -20,4 +20,5 @@ NAMED_TENSORS = Fix(
     "named-tensors",
     "Named tensors, where torch has them, fail with errors that do not name the cause.",
     _CASES if TORCH_HAS_NAMES else [],
+    every_opset=True,
 )

@@ -12,4 +12,5 @@ OPTIMIZER = Fix(
         Case("factor_near_one", lambda x: (x * 1.000005 - x) * 1e6, (wave(3),)),
         Case("disjoint_clamps", lambda x: x.clamp(0, 1).clamp(2, 3), (wave(4),)),
     ],
+    every_opset=True,
 )

@@ -3,7 +3,7 @@
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics.fixes._builder import Builder, Number, Operand, Scalar
+from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, result_type
 from onnx_symbolics.fixes._fix import Case, Fix, aten
 
 POW = Fix(
@@ -21,15 +21,8 @@ POW = Fix(
             (torch.tensor([3, 7, -1, 2]), torch.tensor([39, 21, -3, -1])),
         ),
     ],
+    every_opset=True,
 )
-
-
-def _stand_in(x: Scalar) -> torch.Tensor | Number:
-    """Something that promotes as `x` does."""
-    if isinstance(x, Number):
-        return x
-    sample = torch.ones([] if x.axes == () or x.is_number else [1], dtype=x.dtype)
-    return sample.item() if x.is_number else sample
 
 
 def _fixed_power(g: Builder, base: ir.Value, exponent: int) -> ir.Value:
@@ -50,9 +43,8 @@ def _integer_power(g: Builder, base: ir.Value, exponent: ir.Value) -> ir.Value:
     ) -> list[ir.Value]:
         rest = g.op("Div", bits, two)
         even = g.op("Equal", bits, g.op("Mul", rest, two))
-        left = g.op("Size", g.op("NonZero", g.cast(rest, torch.bool)))
         return [
-            g.cast(left, torch.bool),
+            g.any(rest),
             g.op("Where", even, result, g.op("Mul", result, square)),
             g.op("Mul", square, square),
             rest,
@@ -90,7 +82,7 @@ def _float_power(
 
 @POW.lowers(aten.pow.Tensor_Tensor, aten.pow.Tensor_Scalar, aten.pow.Scalar)
 def _pow(g: Builder, base: Scalar, exponent: Scalar) -> ir.Value:
-    dtype = torch.result_type(_stand_in(base), _stand_in(exponent))
+    dtype = result_type(base, exponent)
     if dtype.is_floating_point:
         result = _float_power(g, base, exponent, dtype)
     else:

@@ -22,4 +22,5 @@ PRINTING = Fix(
         Case("formatted_number", _format_a_number, (wave(3, 2),), dynamic=(0,)),
         Case("unused_tolist", _list_without_use, (wave(3, 2),), dynamic=(0,)),
     ],
+    every_opset=True,
 )

@@ -28,6 +28,7 @@ RANGES = Fix(
             "eye_of_bools": lambda x: torch.eye(x.shape[0], 2, dtype=torch.bool),
         }.items()
     ],
+    every_opset=True,
 )
 
 
@@ -43,7 +44,11 @@ def _arange(
             return None
         whole = g.op("Range", *(g.cast(x, torch.int64) for x in (start, end, step)))
         return shaped(g.cast(whole, dtype), [None])
-    first, last, stride = (g.cast(x, torch.float64) for x in (start, end, step))
+    # For int64 alone, torch truncates its arguments before it counts.
+    exact = dtype if dtype == torch.int64 else torch.float64
+    first, last, stride = (
+        g.cast(g.cast(x, exact), torch.float64) for x in (start, end, step)
+    )
     steps = g.op("Div", g.op("Sub", last, first), stride)
     # Ceil has no kernel for doubles at every opset.
     whole = g.cast(steps, torch.int64)

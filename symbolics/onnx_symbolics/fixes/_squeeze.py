@@ -19,6 +19,7 @@ SQUEEZE = Fix(
             min_opset=11,
         ),
     ],
+    every_opset=True,
 )
 
 

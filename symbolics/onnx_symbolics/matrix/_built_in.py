@@ -3,19 +3,20 @@
 import pytest
 
 from onnx_symbolics.fixes._all import FIXES
-from onnx_symbolics.fixes._fix import Case
+from onnx_symbolics.fixes._fix import Case, Fix
 from onnx_symbolics.matrix._cases import run_case
 from onnx_symbolics.matrix._runner import CellRunner
 
 
 @pytest.mark.parametrize(
-    "case",
+    "fix, case",
     [
         pytest.param(
+            fix,
             case,
             id=f"{fix.name}.{case.name}",
             marks=[
-                pytest.mark.onnx_min_opset(case.min_opset),
+                pytest.mark.onnx_min_opset(case.min_opset if fix.every_opset else 18),
                 pytest.mark.onnx_only(exporter=",".join(case.exporters)),
             ],
         )
@@ -23,5 +24,5 @@ from onnx_symbolics.matrix._runner import CellRunner
         for case in fix.cases
     ],
 )
-def test_fix(onnx_cell: CellRunner, case: Case) -> None:
-    run_case(onnx_cell, case)
+def test_fix(onnx_cell: CellRunner, fix: Fix, case: Case) -> None:
+    run_case(onnx_cell, fix, case)

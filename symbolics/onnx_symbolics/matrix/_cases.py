@@ -3,17 +3,20 @@
 from typing import Any
 
 from onnx_symbolics._errors import causes
-from onnx_symbolics.fixes._fix import Case
+from onnx_symbolics.fixes._fix import Case, Fix
 from onnx_symbolics.matrix._runner import CellRunner
 
 
-def run_case(runner: CellRunner, case: Case) -> None:
+def run_case(runner: CellRunner, fix: Fix, case: Case) -> None:
     model = case.model().eval() if isinstance(case.model, type) else case.model
-    options: dict[str, Any] = {}
+    options: dict[str, Any] = {
+        "more_inputs": case.more_inputs,
+        "opt_in": [fix.name] if fix.optional else [],
+    }
     if case.dynamic:
         names = [f"input{index}" for index in range(len(case.args))]
         axes = {axis: f"axis{axis}" for axis in case.dynamic}
-        options = {"input_names": names, "dynamic_axes": dict.fromkeys(names, axes)}
+        options |= {"input_names": names, "dynamic_axes": dict.fromkeys(names, axes)}
     try:
         runner.check(model, (*case.args, {}), **options)
     except Exception as error:

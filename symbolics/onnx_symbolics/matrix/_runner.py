@@ -5,7 +5,7 @@ import contextlib
 import copy
 import functools
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from onnx_symbolics._export import export_checked
 from onnx_symbolics._runtime import CPU, CUDA, Session, read_graph
 from onnx_symbolics.exporters._dynamo_tables import reused_tables
 from onnx_symbolics.exporters._entry import highest_opset, run_stock
+from onnx_symbolics.exporters._torch import without_tf32
 from onnx_symbolics.matrix._cells import Cell
 from onnx_symbolics.verification._artifact import Artifact
 from onnx_symbolics.verification._verify import Checks, Report, check
@@ -57,17 +58,6 @@ def obstacle(device: str, provider: str) -> str | None:
     except UsageError as error:
         causes.append(str(error))
     return " ".join(["The cell cannot run here.", *causes]) if causes else None
-
-
-@contextlib.contextmanager
-def _full_precision() -> Iterator[None]:
-    """TF32 keeps 10 bits of a float32's 23."""
-    backends: list[Any] = [torch.backends.cuda.matmul, torch.backends.cudnn]
-    with contextlib.ExitStack() as stack:
-        for backend in backends:
-            stack.callback(setattr, backend, "allow_tf32", backend.allow_tf32)
-            backend.allow_tf32 = False
-        yield
 
 
 class CellRunner:
@@ -125,7 +115,7 @@ class CellRunner:
         }
         self._count += 1
         path = self._folder / f"model{self._count}.onnx"
-        with _full_precision():
+        with without_tf32():
             report = self._export(model, call, path, options, checks)
         if (found := read_graph(path).opset_imports.get("")) != self.opset:
             raise ExportMismatch(f"The file has opset {found}, not {self.opset}.")
@@ -150,6 +140,7 @@ class CellRunner:
             args = (*call.args, call.kwargs)
             return export_checked(model, args, path, options, checks)[1]
         fresh = call.copy()
+        options.pop("opt_in", None)
         with reused_tables():
             run_stock(model, (*fresh.args, fresh.kwargs), str(path), **options)
         return check(model, call, Artifact(path), checks)

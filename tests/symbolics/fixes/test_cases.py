@@ -20,8 +20,8 @@ def our_warnings_are_errors():
     not torch.__version__.startswith("2.13."), reason="stock changes with its release"
 )
 @pytest.mark.parametrize(
-    "case", [case for fix in FIXES for case in fix.cases], ids=lambda case: case.name
+    "fix, case", [pytest.param(f, c, id=c.name) for f in FIXES for c in f.cases]
 )
-def test_stock_fails(case, tmp_path):
+def test_stock_fails(fix, case, tmp_path):
     exporters = reversed(case.exporters)
-    assert any(_commands._stock_fails(case, name, tmp_path) for name in exporters)
+    assert any(_commands._stock_fails(fix, case, name, tmp_path) for name in exporters)

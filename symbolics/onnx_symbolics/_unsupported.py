@@ -1,0 +1,16 @@
+"""The refusal of a model that no graph of the chosen exporter and opset can express."""
+
+import torch
+
+from onnx_symbolics._source import Line, at
+
+
+class Unsupported(torch.onnx.OnnxExporterError):
+    """torch's own kind of error, so that code which catches those catches this."""
+
+
+def no_translation(operator: str, line: Line | None, way_forward: str) -> Unsupported:
+    return Unsupported(
+        f"{operator}{at(line)} cannot be expressed in ONNX here. {way_forward} Or compute "
+        "it outside the model, and pass the result in."
+    )

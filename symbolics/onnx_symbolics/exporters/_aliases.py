@@ -1,0 +1,128 @@
+"""Carries a write through a view to the other tensors on the same memory.
+
+The tracer records the write, but ONNX has no memory: a tensor read later would be the
+old one. So after such a write, the base is recorded anew as a scatter of the view, and
+each other view is taken from the new base when it is next used.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils.weak import WeakTensorKeyDictionary
+
+from onnx_symbolics.exporters._torch import pytree
+
+_jit: Any = torch._C
+_COPYING = {"__setitem__", "copy_", "fill_", "index_put_", "zero_"}
+# These change a view itself, and none of its elements.
+_RESHAPING = {"squeeze_", "swapaxes_", "swapdims_", "t_", "transpose_", "unsqueeze_"}
+
+
+@contextmanager
+def unrecorded() -> Iterator[None]:
+    state = _jit._get_tracing_state()
+    _jit._set_tracing_state(None)
+    try:
+        yield
+    finally:
+        _jit._set_tracing_state(state)
+
+
+def _record_as(tensor: Tensor, equal: Tensor) -> None:
+    _jit._set_value_trace(tensor, _jit._get_value_trace(equal))
+
+
+def _scattered(base: Tensor, take: Callable[[Tensor], Tensor], values: Any) -> Tensor:
+    """`base`, with `values` in the places that `take` picks."""
+    places = take(torch.arange(base.numel(), device=base.device).view_as(base))
+    values = torch.as_tensor(values, dtype=base.dtype, device=base.device)
+    values = values.expand_as(places)
+    return base.flatten().scatter(0, places.flatten(), values.flatten()).view_as(base)
+
+
+@dataclass
+class _View:
+    base: Tensor
+    take: Callable[[Tensor], Tensor]
+    # That of the memory, when the view was last recorded.
+    version: int
+
+
+def _is_tracked(value: object) -> bool:
+    return (
+        isinstance(value, Tensor)
+        and not value.is_inference()
+        and not value.is_quantized
+    )
+
+
+def _writes_by_mask(func: Callable[..., Any], args: tuple[Any, ...]) -> bool:
+    """Stock knows one mask with one value, and mistakes every other use of a mask."""
+    if func is not Tensor.__setitem__:
+        return False
+    _, index, value = args
+    parts = index if isinstance(index, tuple) else (index,)
+    has_mask = any(isinstance(p, Tensor) and p.dtype == torch.bool for p in parts)
+    return has_mask and (len(parts) > 1 or getattr(value, "ndim", 0) > 0)
+
+
+class Aliases:
+    def __init__(self) -> None:
+        self._views = WeakTensorKeyDictionary()
+
+    def refresh(self, tree: Any) -> None:
+        for leaf in pytree.tree_leaves(tree):
+            view = self._views.get(leaf) if _is_tracked(leaf) else None
+            if view and view.version != leaf._version:
+                _record_as(leaf, view.take(view.base))
+                view.version = leaf._version
+
+    def _note(self, make: Callable[[Tensor], Any], source: Tensor, result: Any) -> None:
+        parent = self._views.get(source) or _View(source, lambda base: base, 0)
+        memory = source if source._base is None else source._base
+        several = isinstance(result, (tuple, list))
+        for index, made in enumerate(result if several else [result]):
+            if _is_tracked(made) and made is not source and made._base is memory:
+
+                def take(base: Tensor, index: int = index) -> Tensor:
+                    again = make(parent.take(base))
+                    return again[index] if several else again  # type: ignore[no-any-return]
+
+                self._views[made] = _View(parent.base, take, made._version)
+
+    def run(
+        self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        self.refresh((args, kwargs))
+        if not args or not _is_tracked(args[0]):
+            return func(*args, **kwargs)
+        target, *rest = args
+        version = target._version
+        view = self._views.get(target)
+        if _writes_by_mask(func, args):
+            written = _scattered(target, lambda places: places[rest[0]], rest[1])
+            with unrecorded():
+                result = func(*args)
+            _record_as(target, written)
+        elif view and func.__name__ in _COPYING:
+            # On a copy: stock would follow these back through the view, and mistake it.
+            result = func(written := target.clone(), *rest, **kwargs)
+            with unrecorded():
+                target.copy_(written)
+            _record_as(target, written)
+            result = None if result is None else target
+        else:
+            result = func(*args, **kwargs)
+        if target._version == version:
+            self._note(lambda source: func(source, *rest, **kwargs), target, result)
+        elif view and func.__name__ in _RESHAPING:
+            take, view.version = view.take, target._version
+            view.take = lambda base: func(take(base).clone(), *rest, **kwargs)
+        elif view:
+            view.version = target._version
+            _record_as(view.base, _scattered(view.base, view.take, target))
+        return result

@@ -1,0 +1,105 @@
+"""The model as a function from tensors to tensors, which is all the tracer follows."""
+
+import contextlib
+from typing import Any, TypeGuard
+
+import torch
+
+from onnx_symbolics._call import Call, plain
+from onnx_symbolics._state import preserved
+from onnx_symbolics._unsupported import Unsupported
+from onnx_symbolics.exporters._stand_ins import len_as_size
+from onnx_symbolics.exporters._torch import pytree
+from onnx_symbolics.exporters._tracer import Tracing
+
+NUMBERS = (bool, int, float)
+_KNOWN = (torch.Tensor, *NUMBERS, str, type(None), torch.dtype, torch.device)
+
+
+def is_complex(leaf: object) -> TypeGuard[torch.Tensor]:
+    return isinstance(leaf, torch.Tensor) and leaf.is_complex()
+
+
+def _leaves(tree: Any, verb: str, kinds: tuple[type, ...]) -> tuple[Any, ...]:
+    leaves = pytree.tree_leaves(tree)
+    for leaf in leaves:
+        if not isinstance(leaf, _KNOWN):
+            raise Unsupported(
+                f"The model {verb} a {type(leaf).__name__}, which the tracer cannot see "
+                "into. Use tensors, numbers, strings, dicts, lists and tuples."
+            )
+    return tuple(
+        torch.view_as_real(leaf.resolve_conj()) if is_complex(leaf) else leaf
+        for leaf in leaves
+        if isinstance(leaf, kinds)
+    )
+
+
+class Flattened:
+    """`kinds` are the leaves that are traced. All others are constants."""
+
+    def __init__(
+        self,
+        model: Any,
+        call: Call,
+        kinds: tuple[type, ...],
+        *,
+        keep_numbers: bool,
+        dynamic: bool,
+    ) -> None:
+        self._model, self._call, self._kinds = model, call, kinds
+        self._keep_numbers, self._dynamic = keep_numbers, dynamic
+        # Whether the model got a tensor where it asked for a Python number.
+        self.kept_numbers = False
+        self.result: Any = None
+
+    def inputs(self) -> tuple[Any, ...]:
+        return _leaves(self._call.tree, "takes", self._kinds)
+
+    def run(self, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        values = iter(inputs)
+
+        def traced(leaf: Any) -> Any:
+            return (
+                torch.view_as_complex(next(values))
+                if is_complex(leaf)
+                else next(values)
+            )
+
+        tracing = Tracing(inputs if self._keep_numbers else ())
+        lengths = self._keep_numbers and self._dynamic
+        with (
+            preserved(self._model),
+            len_as_size() if lengths else contextlib.nullcontext(),
+        ):
+            try:
+                with tracing:
+                    args, kwargs = pytree.tree_map_only(
+                        self._kinds, traced, self._call.tree
+                    )
+                    self.result = plain(self._model(*args, **kwargs))
+            finally:
+                self.kept_numbers = tracing.kept_numbers or lengths
+            tracing.aliases.refresh(self.result)
+        return _leaves(self.result, "returns", self._kinds)
+
+    def module(self) -> torch.nn.Module:
+        flattened = self
+
+        class Flat(torch.nn.Module):
+            def forward(self, *inputs: Any) -> tuple[Any, ...]:
+                return flattened.run(inputs)
+
+        module = Flat()
+        if isinstance(self._model, torch.jit.ScriptModule):
+            module.script = self._model
+        elif isinstance(self._model, torch.nn.Module):
+            # Not as a child, so that the weights keep their names.
+            for table in (
+                "_parameters",
+                "_buffers",
+                "_non_persistent_buffers_set",
+                "_modules",
+            ):
+                vars(module)[table] = vars(self._model)[table]
+        return module

@@ -1,0 +1,186 @@
+"""Complex arithmetic, in terms of real and imaginary parts. TorchScript gets all of it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from onnx_symbolics.exporters._torch import pytree
+from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+
+_Z = torch.view_as_complex(wave(2, 2, 2))
+COMPLEX = Fix(
+    "complex",
+    "TorchScript has no complex tensors or FFT, and dynamo lacks many of their operators.",
+    [
+        Case(
+            "arithmetic",
+            lambda z: ((z @ z / z).exp().log() * 2j, (z + 1).sqrt()),
+            (_Z,),
+        ),
+        Case("rearranging", lambda z: z.flip(0).cumsum(1).repeat(2, 1).mean(0), (_Z,)),
+        Case("padded_fft", lambda x: torch.fft.fft2(x, (3, 6)).abs(), (wave(2, 4),)),
+        Case(
+            "spectrogram",
+            lambda x, w: torch.stft(x, 8, 2, 4, w, return_complex=True).angle().cos(),
+            (wave(2, 16) ** 3, wave(4)),
+        ),
+    ],
+)
+COMPLEX.distrusts("stft")
+
+
+def _parts(z: Any) -> tuple[Any, Any]:
+    if not isinstance(z, Tensor):
+        return z.real, z.imag
+    if not z.is_complex():
+        return z, torch.zeros_like(z)
+    real, imaginary = torch.view_as_real(z.resolve_conj()).unbind(-1)
+    return real, imaginary
+
+
+def _joined(real: Tensor, imaginary: Tensor) -> Tensor:
+    return torch.view_as_complex(
+        torch.stack(torch.broadcast_tensors(real, imaginary), -1)
+    )
+
+
+def _is_complex(value: Any) -> bool:
+    return isinstance(value, complex) or (
+        isinstance(value, Tensor) and value.is_complex()
+    )
+
+
+def _for_complex(*ops: Any) -> Callable[[Callable[..., Any]], Any]:
+    def register(formula: Callable[..., Any]) -> Any:
+        def rewrite(*args: Any, **kwargs: Any) -> Any:
+            applies = any(map(_is_complex, pytree.tree_leaves(args)))
+            return formula(*args, **kwargs) if applies else NotImplemented
+
+        COMPLEX.rewrites_as(*ops)(rewrite)
+        return formula
+
+    return register
+
+
+def _part_by_part(op: Any) -> Callable[..., Any]:
+    """For an operator that is linear in its first argument."""
+
+    def formula(z: Tensor, *args: Any, **kwargs: Any) -> Any:
+        if kwargs.get("dtype") or any(map(_is_complex, args)):
+            return NotImplemented
+        return _joined(*(op(part, *args, **kwargs) for part in _parts(z)))
+
+    return formula
+
+
+for _op in (
+    *(aten.sum.default, aten.sum.dim_IntList, aten.mean.default, aten.mean.dim),
+    *(aten.cumsum.default, aten.flip.default, aten.repeat.default, aten.neg.default),
+    *(aten.index.Tensor, aten.index_select.default, aten.gather.default),
+    *(aten.tril.default, aten.triu.default),
+):
+    _for_complex(_op)(_part_by_part(_op))
+
+
+@_for_complex(aten.constant_pad_nd.default)
+def _pad(z: Tensor, amounts: list[int], value: Any = 0) -> Tensor:
+    pairs = zip(_parts(z), _parts(value), strict=True)
+    return _joined(*(aten.constant_pad_nd(part, amounts, fill) for part, fill in pairs))
+
+
+@_for_complex(aten.pad.default)
+def _pad_any_way(
+    z: Tensor, amounts: list[int], mode: str = "constant", value: Any = None
+) -> Any:
+    if mode == "constant":
+        return _pad(z, amounts, value or 0)
+    return _joined(*(aten.pad(part, amounts, mode) for part in _parts(z)))
+
+
+@_for_complex(aten.where.self)
+def _where(flags: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    return _joined(
+        *(x.where(flags, y) for x, y in zip(_parts(a), _parts(b), strict=True))
+    )
+
+
+def _product(times: Callable[[Any, Any], Tensor]) -> Callable[..., Tensor]:
+    def formula(z: Any, w: Any) -> Tensor:
+        (a, b), (c, d) = _parts(z), _parts(w)
+        return _joined(times(a, c) - times(b, d), times(a, d) + times(b, c))
+
+    return formula
+
+
+_for_complex(aten.mul.Tensor, aten.mul.Scalar)(_product(torch.mul))
+_for_complex(aten.matmul.default, aten.mm.default, aten.bmm.default)(
+    _product(torch.matmul)
+)
+
+
+@_for_complex(aten.add.Tensor, aten.add.Scalar)
+def _add(z: Any, w: Any, alpha: Any = 1) -> Tensor:
+    (a, b), (c, d) = _parts(z), _parts(w if alpha == 1 else w * alpha)
+    return _joined(a + c, b + d)
+
+
+_for_complex(aten.sub.Tensor, aten.sub.Scalar)(lambda z, w, alpha=1: _add(z, w, -alpha))
+
+
+@_for_complex(aten.div.Tensor, aten.div.Scalar)
+def _divide(z: Any, w: Any) -> Tensor:
+    (a, b), (c, d) = _parts(z), _parts(w)
+    if not _is_complex(w):
+        return _joined(a / c, b / c)
+    size = w.abs() if isinstance(w, Tensor) else abs(w)
+    c, d = c / size, d / size
+    return _joined((a * c + b * d) / size, (b * c - a * d) / size)
+
+
+def _polar(size: Tensor, angle: Tensor) -> Tensor:
+    return _joined(size * angle.cos(), size * angle.sin())
+
+
+_for_complex(aten.abs.default)(lambda z: torch.hypot(*_parts(z)))
+_for_complex(aten.reciprocal.default)(lambda z: _divide(1.0, z))
+_for_complex(aten.exp.default)(lambda z: _polar(_parts(z)[0].exp(), _parts(z)[1]))
+_for_complex(aten.log.default)(lambda z: _joined(z.abs().log(), z.angle()))
+_for_complex(aten.sqrt.default)(lambda z: _polar(z.abs().sqrt(), z.angle() / 2))
+
+
+@_for_complex(aten.pow.Tensor_Scalar)
+def _power(z: Tensor, exponent: Any) -> Any:
+    if isinstance(exponent, complex):
+        return NotImplemented
+    return z * z if exponent == 2 else _polar(z.abs() ** exponent, z.angle() * exponent)
+
+
+def _in_doubles(op: Any) -> Callable[..., Any]:
+    """For a length that is no power of 2, the runtime's float32 DFT loses two digits."""
+
+    def rewrite(x: Tensor, dims: list[int], *rest: Any) -> Any:
+        sizes = [x.shape[dim] for dim in dims]
+        if op is aten._fft_c2r.default:
+            sizes[-1] = rest[-1]
+        is_radix_2 = all(isinstance(n, int) and n & (n - 1) == 0 for n in sizes)
+        if is_radix_2 or x.dtype.to_real() != torch.float32:
+            return NotImplemented
+        return _with_precision(
+            op(_with_precision(x, torch.float64), dims, *rest), torch.float32
+        )
+
+    return rewrite
+
+
+def _with_precision(x: Tensor, dtype: torch.dtype) -> Tensor:
+    if not x.is_complex():
+        return x.to(dtype)
+    return torch.view_as_complex(
+        torch.view_as_real(x.resolve_conj()).to(dtype).contiguous()
+    )
+
+
+for _op in (aten._fft_r2c.default, aten._fft_c2c.default, aten._fft_c2r.default):
+    COMPLEX.rewrites_as(_op)(_in_doubles(_op))

@@ -1,0 +1,90 @@
+"""Losses, normalization, embeddings and attention, with the arguments that stock drops."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from onnx_symbolics.exporters._torch import decomposed
+from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+
+T = torch.tensor
+LAYERS = Fix(
+    "layers",
+    "label_smoothing and other arguments are ignored, and a fully masked row gives NaN.",
+    [
+        Case(
+            "label_smoothing",
+            lambda x, t: F.cross_entropy(x, t, label_smoothing=0.3),
+            (wave(2, 3), T([0, 2])),
+        ),
+        Case("soft_labels", lambda x: F.cross_entropy(x, x.softmax(0)), (wave(2, 3),)),
+        Case(
+            "masked_row",
+            lambda q, m: F.scaled_dot_product_attention(q, q, q, m),
+            (wave(1, 1, 2, 4), T([[0, -torch.inf], [-torch.inf, -torch.inf]])),
+        ),
+        Case(
+            "no_heads",
+            lambda q: F.scaled_dot_product_attention(q, q, q),
+            (wave(2, 3, 4),),
+        ),
+        Case(
+            "empty_bag",
+            lambda w, i, o: F.embedding_bag(i, w, o, mode="max"),
+            (wave(4, 2), T([0, 1, 2]), T([0, 2, 2])),
+        ),
+    ],
+)
+LAYERS.distrusts("embedding_bag")
+LAYERS.distrusts("instance_norm", lambda running_mean, **_: running_mean)
+LAYERS.distrusts("one_hot", lambda self, **_: self.axes == ())
+LAYERS.distrusts("prelu nll_loss_nd", lambda self, **_: len(self.axes or ()) < 2)
+LAYERS.distrusts(
+    "cross_entropy_loss", lambda target, **_: target.dtype.is_floating_point
+)
+LAYERS.distrusts(
+    "scaled_dot_product_attention",
+    lambda attn_mask, **_: attn_mask and attn_mask.dtype.is_floating_point,
+)
+
+
+@LAYERS.rewrites_as(aten.cross_entropy_loss.default)
+def _cross_entropy(x: Tensor, target: Tensor, *rest: Any) -> Any:
+    smoothing = rest[3] if len(rest) > 3 else 0
+    if x.dim() > 1 and not smoothing and not target.is_floating_point():
+        return NotImplemented
+    return decomposed(aten.cross_entropy_loss.default, x, target, *rest)
+
+
+@LAYERS.rewrites_as(aten.scaled_dot_product_attention.default)
+def _attention(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    mask: Tensor | None = None,
+    *rest: Any,
+    **options: Any,
+) -> Any:
+    if {q.dim(), k.dim(), v.dim()} != {4}:
+        if mask is not None and mask.dtype == torch.bool:
+            mask = torch.zeros_like(mask, dtype=q.dtype).masked_fill(~mask, -torch.inf)
+        result = aten._scaled_dot_product_attention_math(
+            q, k, v, mask, *rest, **options
+        )[0]
+    elif mask is None or mask.dtype == torch.bool:
+        return NotImplemented
+    else:
+        result = aten.scaled_dot_product_attention(q, k, v, mask, *rest, **options)
+    if mask is None:
+        return result
+    # On the mask and the result, which are far smaller than the scores.
+    return torch.where(mask.amax(-1, keepdim=True) == -torch.inf, 0, result)
+
+
+@LAYERS.rewrites_as(aten._native_batch_norm_legit_functional.default)
+def _batch_norm_in_training(x: Tensor, *rest: Any) -> Any:
+    """Stock normalizes by the running statistics, where training takes the batch's."""
+    op = aten._native_batch_norm_legit_functional.default
+    return decomposed(op, x, *rest) if rest[4] else NotImplemented

@@ -1,0 +1,225 @@
+"""Pooling: adaptive windows at any size, `divisor_override`, `ceil_mode` and NaN."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from onnx_symbolics.exporters._torch import surely
+from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+
+_IMAGE = wave(1, 2, 5, 6)
+POOLING = Fix(
+    "pooling",
+    "Adaptive windows are fixed to the example, and divisor_override is ignored.",
+    [
+        Case(
+            "adaptive_mean",
+            lambda x: F.adaptive_avg_pool2d(x, 2),
+            (wave(1, 2, 4, 6),),
+            (2, 3),
+        ),
+        Case(
+            "adaptive_max",
+            lambda x: F.adaptive_max_pool2d(x, (3, 4), True),
+            (_IMAGE,),
+            (2,),
+        ),
+        Case(
+            "divisor",
+            lambda x: F.avg_pool2d(x, 3, 2, 1, True, divisor_override=2),
+            (_IMAGE,),
+        ),
+        Case(
+            "window_in_the_padding",
+            lambda x: F.max_pool2d(x, 2, 2, 1, 1, True),
+            (_IMAGE,),
+        ),
+    ],
+)
+POOLING.distrusts(
+    "avg_pool1d avg_pool2d avg_pool3d",
+    lambda ceil_mode, divisor_override=None, **_: ceil_mode or divisor_override,
+)
+POOLING.distrusts("adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d")
+for _rank in (1, 2, 3):
+    POOLING.distrusts(
+        f"max_pool{_rank}d max_pool{_rank}d_with_indices avg_pool{_rank}d adaptive_avg_pool{_rank}d",
+        lambda self, rank=_rank, **_: len(self.axes or ()) == rank + 1,
+    )
+NAN_POOLING = Fix(
+    "nan-pooling",
+    "The runtime's max pooling skips a NaN, where torch's returns it.",
+    [
+        Case(
+            "nan",
+            lambda x: F.max_pool1d(x, 2),
+            (torch.tensor([[[1, torch.nan, 2, 3]]]),),
+        )
+    ],
+    optional=True,
+)
+NAN_POOLING.distrusts("max_pool1d max_pool2d max_pool3d")
+
+
+def _windows(x: Tensor, dim: int, count: int) -> tuple[Tensor, Tensor]:
+    """The places in each window, repeating the last to a common width, and which count."""
+    size, steps = x.shape[dim], torch.arange(count, device=x.device)[:, None]
+    ends = ((steps + 1) * size + count - 1) // count
+    places = steps * size // count + torch.arange(size // count + 2, device=x.device)
+    return torch.minimum(places, ends - 1), places < ends
+
+
+@POOLING.rewrites_as(
+    aten._adaptive_avg_pool2d.default, aten._adaptive_avg_pool3d.default
+)
+def _adaptive_mean(x: Tensor, counts: Sequence[int]) -> Tensor:
+    sizes = x.shape[-len(counts) :]
+    pairs = list(zip(sizes, counts, strict=True))
+    if all(
+        isinstance(size, int) and surely(size % count == 0) for size, count in pairs
+    ):
+        pool = F.avg_pool2d if len(counts) == 2 else F.avg_pool3d
+        return pool(x, [size // count for size, count in pairs])
+    for dim, count in enumerate(counts, -len(counts)):
+        places, inside = _windows(x, dim, count)
+        taken = torch.where(inside, x.movedim(dim, -1)[..., places], 0)
+        x = (taken.sum(-1) / inside.sum(-1)).movedim(-1, dim)
+    return x
+
+
+@POOLING.rewrites_as(aten.adaptive_max_pool2d.default, aten.adaptive_max_pool3d.default)
+def _adaptive_max(x: Tensor, counts: Sequence[int]) -> tuple[Tensor, Tensor]:
+    sizes = x.shape[-len(counts) :]
+    origins = (
+        torch.arange(math.prod(sizes), device=x.device).reshape(sizes).expand_as(x)
+    )
+    # The last axis first, so that of equal values the earliest wins.
+    for dim, count in reversed(list(enumerate(counts, -len(counts)))):
+        places, _ = _windows(x, dim, count)
+        x, best = x.movedim(dim, -1)[..., places].max(-1)
+        origins = origins.movedim(dim, -1)[..., places].gather(-1, best[..., None])[
+            ..., 0
+        ]
+        x, origins = x.movedim(-1, dim), origins.movedim(-1, dim)
+    return x, origins
+
+
+def _each(values: Sequence[int], rank: int) -> list[int]:
+    return list(values) * (rank // len(values))
+
+
+def _padded(
+    x: Tensor,
+    spans: list[int],
+    strides: list[int],
+    pads: list[int],
+    ceil: bool,
+    fill: float,
+) -> Tensor:
+    """Padded to hold torch's windows exactly. Its last may not start in the padding."""
+    amounts: list[int] = []
+    for size, span, stride, pad in zip(
+        x.shape[-len(spans) :], spans, strides, pads, strict=True
+    ):
+        last = (size + 2 * pad - span + (stride - 1) * ceil) // stride
+        last = torch.sym_min(last, (size + pad - 1) // stride)
+        amounts[:0] = [pad, last * stride + span - size - pad]
+    return F.pad(x, amounts, value=fill)
+
+
+def _average(op: Any, rank: int) -> Callable[..., Any]:
+    def rewrite(
+        x: Tensor,
+        kernel: Sequence[int],
+        stride: Sequence[int] = (),
+        padding: Sequence[int] = (0,),
+        ceil_mode: bool = False,
+        count_padding: bool = True,
+        divisor: int | None = None,
+    ) -> Any:
+        if not divisor and not ceil_mode:
+            return NotImplemented
+        spans, strides, pads = (
+            _each(v, rank) for v in (kernel, stride or kernel, padding)
+        )
+        wide = x if x.is_floating_point() else x.float()
+
+        def mean(values: Tensor) -> Any:
+            return op(
+                _padded(values, spans, strides, pads, ceil_mode, 0), spans, strides
+            )
+
+        if divisor:
+            total = mean(wide) * math.prod(spans)
+            return ((total if x is wide else total.round()) / divisor).to(x.dtype)
+        ones = wide.new_ones([1, *x.shape[-rank:]])
+        if count_padding:
+            # The padding counts, but not what ceil_mode adds beyond it.
+            ones = _padded(ones, spans, strides, pads, ceil_mode, 1)
+            for dim, size, pad in zip(
+                range(-rank, 0), x.shape[-rank:], pads, strict=True
+            ):
+                inside = torch.arange(ones.shape[dim], device=x.device) < size + 2 * pad
+                ones = ones * inside.reshape(-1, *[1] * (-dim - 1))
+            share = op(ones, spans, strides)
+        else:
+            share = mean(ones)
+        if x is wide:
+            return mean(x) / share
+        total, count = ((v * math.prod(spans)).round() for v in (mean(wide), share))
+        return (total / count).to(x.dtype)
+
+    return rewrite
+
+
+def _maximum(op: Any, rank: int) -> Callable[..., Any]:
+    def rewrite(
+        x: Tensor,
+        kernel: Sequence[int],
+        stride: Sequence[int] = (),
+        padding: Sequence[int] = (0,),
+        dilation: Sequence[int] = (1,),
+        ceil_mode: bool = False,
+    ) -> Any:
+        sizes, strides, pads, gaps = (
+            _each(v, rank) for v in (kernel, stride or kernel, padding, dilation)
+        )
+        spans = [(size - 1) * gap + 1 for size, gap in zip(sizes, gaps, strict=True)]
+        # Only then can a window start in the padding, which ONNX counts before opset 22.
+        can_overrun = any(
+            s + p > w for s, p, w in zip(strides, pads, spans, strict=True)
+        )
+        if not ceil_mode or not can_overrun:
+            return NotImplemented
+        lowest = -torch.inf if x.is_floating_point() else torch.iinfo(x.dtype).min
+        return op(
+            _padded(x, spans, strides, pads, True, lowest),
+            sizes,
+            strides,
+            [0] * rank,
+            gaps,
+        )
+
+    return rewrite
+
+
+def _keeping_nan(op: Any) -> Callable[..., Any]:
+    def rewrite(x: Tensor, *window: Any) -> Any:
+        if not x.is_floating_point():
+            return NotImplemented
+        return torch.where(
+            op(x.isnan().float(), *window) > 0, torch.nan, op(x, *window)
+        )
+
+    return rewrite
+
+
+for _rank in (1, 2, 3):
+    _mean, _max = (getattr(aten, f"{k}_pool{_rank}d").default for k in ("avg", "max"))
+    POOLING.rewrites_as(_mean)(_average(_mean, _rank))
+    POOLING.rewrites_as(_max)(_maximum(_max, _rank))
+    NAN_POOLING.rewrites_as(_max)(_keeping_nan(_max))

@@ -1,0 +1,149 @@
+"""Operands and results in the dtypes that torch gives them."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import onnx_ir as ir
+import torch
+from torch import Tensor
+
+from onnx_symbolics.exporters._torch import decomposed
+from onnx_symbolics.fixes._builder import Builder, Scalar
+from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+
+T = torch.tensor
+PROMOTION = Fix(
+    "promotion",
+    "Mixed or integer operands give the wrong dtype, or a graph that does not load.",
+    [
+        Case("double_constant", lambda x: x * 0.1 + 1e100, (wave(2).double(),)),
+        Case("float_minus_integers", lambda m: 1.0 - m, (T([0, 1]),)),
+        Case(
+            "mixed_bounds",
+            lambda x: (x.clamp(0.5, 3), x.long().clamp(0.5, 2)),
+            (wave(3),),
+        ),
+        Case("mixed_stack", lambda a, b: torch.stack([a, b]), (T([1, 2]), wave(2))),
+        Case("rounded_integers", lambda n: (n.floor(), n.isnan()), (T([2**60 + 1]),)),
+        Case("sine_of_integers", torch.sin, (T([1, 4]),)),
+        Case("integer_addmm", lambda n: torch.addmm(n, n, n), (T([[2**30 + 1]]),)),
+    ],
+)
+PROMOTION.distrusts(
+    "ceil floor round trunc isnan isinf isfinite addmm linear angle",
+    lambda **arguments: not next(iter(arguments.values())).dtype.is_floating_point,
+)
+
+
+@PROMOTION.lowers(aten.scalar_tensor.default)
+def _scalar_tensor(g: Builder, value: Scalar) -> ir.Value:
+    """Every Python number in a promoted call comes this way. Stock's is a float32."""
+    assert g.site.dtype
+    return g.cast(value, g.site.dtype)
+
+
+@PROMOTION.rewrites_as(aten.rsub.Scalar)
+def _from_a_number(x: Tensor, number: Any, alpha: Any = 1) -> Any:
+    dtype = torch.result_type(x, number)
+    first = torch.scalar_tensor(number, dtype=dtype, device=x.device)
+    return NotImplemented if dtype == x.dtype else first.sub(x.to(dtype), alpha=alpha)
+
+
+@PROMOTION.rewrites_as(aten.clamp.default)
+def _clamp(x: Tensor, low: Any = None, high: Any = None) -> Any:
+    if {type(low), type(high)} != {int, float}:
+        return NotImplemented
+    return x.to(torch.result_type(x, 0.5)).clamp(float(low), float(high))
+
+
+def _joining(op: Any) -> Callable[..., Any]:
+    def join(tensors: list[Tensor], *dim: int) -> Any:
+        dtypes = {tensor.dtype for tensor in tensors}
+        dtype = functools.reduce(torch.promote_types, dtypes)
+        return (
+            op([t.to(dtype) for t in tensors], *dim)
+            if len(dtypes) > 1
+            else NotImplemented
+        )
+
+    return join
+
+
+def _for_integers(make: Callable[[Tensor], Tensor]) -> Callable[..., Any]:
+    def rewrite(x: Tensor, **_: Any) -> Any:
+        return NotImplemented if x.is_floating_point() or x.is_complex() else make(x)
+
+    return rewrite
+
+
+def _casting_first(op: Any) -> Callable[..., Any]:
+    """`dtype` is what the operator computes in, and stock casts only its result."""
+
+    def rewrite(x: Tensor, dim: int, dtype: torch.dtype | None = None) -> Any:
+        return op(x.to(dtype), dim) if dtype not in (None, x.dtype) else NotImplemented
+
+    return rewrite
+
+
+for _op in (aten.cat.default, aten.stack.default):
+    PROMOTION.rewrites_as(_op)(_joining(_op))
+for _op in (aten.softmax.int, aten.log_softmax.int):
+    PROMOTION.rewrites_as(_op)(_casting_first(_op))
+PROMOTION.rewrites_as(
+    aten.ceil.default, aten.floor.default, aten.round.default, aten.trunc.default
+)(_for_integers(torch.clone))
+PROMOTION.rewrites_as(aten.isnan.default, aten.isinf.default)(
+    _for_integers(lambda x: torch.zeros_like(x, dtype=torch.bool))
+)
+PROMOTION.rewrites_as(aten.isfinite.default)(
+    _for_integers(lambda x: torch.ones_like(x, dtype=torch.bool))
+)
+
+
+def _scaled_product(product: Callable[[Tensor, Tensor], Tensor]) -> Callable[..., Any]:
+    def rewrite(
+        x: Tensor, a: Tensor, b: Tensor, *, beta: Any = 1, alpha: Any = 1
+    ) -> Any:
+        if x.is_floating_point() and beta != 0:
+            return NotImplemented
+        if not x.is_floating_point() and not x.is_complex():
+            beta, alpha = int(beta), int(alpha)
+        # With beta at 0, torch does not read `x`, so its NaNs do not spread.
+        result = product(a, b) * alpha
+        return result + x * beta if beta != 0 else result
+
+    return rewrite
+
+
+_PRODUCTS: dict[Any, Callable[[Tensor, Tensor], Tensor]] = {
+    aten.addmm.default: torch.mm,
+    aten.baddbmm.default: torch.bmm,
+    aten.addmv.default: torch.mv,
+    aten.addbmm.default: lambda a, b: torch.bmm(a, b).sum(0, dtype=a.dtype),
+}
+for _op, _product in _PRODUCTS.items():
+    PROMOTION.rewrites_as(_op)(_scaled_product(_product))
+PROMOTION.distrusts("baddbmm addmm", lambda beta, **_: beta == 0)
+
+
+@PROMOTION.rewrites_as(aten.linear.default)
+def _integer_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:
+    if x.is_floating_point():
+        return NotImplemented
+    return x @ weight.t() if bias is None else x @ weight.t() + bias
+
+
+# Stock promotes the operands of div, but not those of its other name, divide.
+for _op in (
+    *(
+        aten.divide.Tensor,
+        aten.divide.Scalar,
+        aten.multiply.Tensor,
+        aten.subtract.Tensor,
+    ),
+    *(aten.true_divide.Tensor, aten.true_divide.Scalar, aten.subtract.Scalar),
+    *(aten.greater.Tensor, aten.greater_equal.Tensor, aten.less.Tensor),
+    aten.less_equal.Tensor,
+):
+    PROMOTION.rewrites_as(_op)(functools.partial(decomposed, _op))

@@ -1,0 +1,70 @@
+"""Antialiased resizing, where torch's sampling grid is not the one that Resize has."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+
+RESIZE = Fix(
+    "resize",
+    "Antialiasing ignores a scale factor, and samples elsewhere with align_corners.",
+    [
+        Case(
+            "antialiased",
+            lambda x: (
+                F.interpolate(x, scale_factor=0.7, mode="bilinear", antialias=True),
+                F.interpolate(
+                    x, (3, 9), mode="bicubic", antialias=True, align_corners=True
+                ),
+            ),
+            (wave(1, 2, 8, 6),),
+        )
+    ],
+)
+
+
+def _triangle(d: Tensor) -> Tensor:
+    return (1 - d).clamp(min=0)
+
+
+def _keys_cubic(d: Tensor) -> Tensor:
+    far = torch.where(d < 2, ((2.5 - 0.5 * d) * d - 4) * d + 2, 0)
+    return torch.where(d < 1, (1.5 * d - 2.5) * d * d + 1, far)
+
+
+def _antialiased(kernel: Callable[[Tensor], Tensor]) -> Callable[..., Any]:
+    def rewrite(
+        x: Tensor,
+        counts: Sequence[int],
+        align_corners: bool,
+        height: float | None = None,
+        width: float | None = None,
+    ) -> Any:
+        if not (align_corners or height or width) or not x.is_floating_point():
+            return NotImplemented
+        for dim, count, factor in zip((-2, -1), counts, (height, width), strict=True):
+            size = x.shape[dim]
+            old, new = (
+                torch.arange(n, device=x.device).float() + 0.5 for n in (size, count)
+            )
+            one = torch.ones([], device=x.device)
+            if align_corners:
+                step = (
+                    one * (size - 1) / torch.sym_max(count - 1, 1) * (one * count > 1)
+                )
+            else:
+                step = one / factor if factor else one * size / count
+            weights = kernel((old[:, None] - new * step).abs() / step.clamp(min=1))
+            weights = weights / weights.sum(0).clamp(min=1e-30)
+            x = (x.movedim(dim, -1) @ weights.to(x.dtype)).movedim(-1, dim)
+        return x
+
+    return rewrite
+
+
+RESIZE.rewrites_as(aten._upsample_bilinear2d_aa.default)(_antialiased(_triangle))
+RESIZE.rewrites_as(aten._upsample_bicubic2d_aa.default)(_antialiased(_keys_cubic))

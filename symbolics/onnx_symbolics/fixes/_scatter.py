@@ -1,0 +1,168 @@
+"""Scatters and their reductions, and indexing."""
+
+from collections.abc import Callable
+from typing import Any
+
+import onnx_ir as ir
+import torch
+from torch import Tensor
+
+from onnx_symbolics.exporters._torch import surely
+from onnx_symbolics.fixes._builder import Builder, Operand
+from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+
+T = torch.tensor
+_INTO = (T([9.0, 2, 3]), T([0, 0, 2]), T([4.0, 7, -torch.inf]))
+
+
+def _masked_rows(x: Tensor, rows: Tensor) -> Tensor:
+    y = x.clone()
+    y[rows] = x[0] * 2
+    y[rows, 1] = x[rows, 0]
+    return y
+
+
+SCATTER = Fix(
+    "scatter",
+    "Scatters drop their reduction or duplicates, and some indices read the wrong element.",
+    [
+        Case("mean", lambda x, i, s: x.scatter_reduce(0, i, s, "mean"), _INTO),
+        Case(
+            "without_self",
+            lambda x, i, s: x.scatter_reduce(0, i, s, "amax", include_self=False),
+            _INTO,
+        ),
+        Case("index_reduce", lambda x, i, s: x.index_reduce(0, i, s, "prod"), _INTO),
+        Case("duplicates", lambda x, i, s: x.index_add(0, i, s, alpha=2), _INTO),
+        Case("larger_source", lambda x, i, s: x.scatter_add(0, i[:2], s), _INTO),
+        Case("negative_indices", lambda x, i: x[i, -i], (wave(3, 4), T([1, 2]))),
+        Case(
+            "masked_rows",
+            _masked_rows,
+            (wave(3, 2), T([True, True, True])),
+            more_inputs=((wave(3, 2), T([False, True, False])),),
+        ),
+        Case("put", lambda x, i, s: x.put(i, s, accumulate=True), _INTO),
+        Case("masked_select", lambda x: x.masked_select(x[0] > 0), (wave(2, 3),)),
+    ],
+)
+SCATTER.distrusts(
+    "index_add index_copy index_fill scatter_add scatter_reduce masked_scatter masked_select take"
+)
+SCATTER.distrusts(
+    "index",
+    lambda indices, **_: not isinstance(indices, list)
+    or sum(i is not None for i in indices) > 1,
+)
+SCATTER.distrusts(
+    "index_put",
+    lambda indices, accumulate, **_: accumulate
+    or (
+        isinstance(indices, list) and any(i and i.dtype == torch.bool for i in indices)
+    ),
+)
+SCATTER.distrusts(
+    "scatter", lambda index, src=None, **_: src is not None and src.axes != index.axes
+)
+
+
+def _fitted(op: Any) -> Callable[..., Any]:
+    """ONNX wants a source of the index's own shape, and no scalars."""
+
+    def rewrite(
+        x: Tensor, dim: int, index: Tensor, source: Tensor, *args: Any, **kwargs: Any
+    ) -> Any:
+        if surely(index.numel() == 0):
+            return x.clone()
+        into, index, source = (t if t.dim() else t[None] for t in (x, index, source))
+        for axis, size in enumerate(index.shape):
+            if not surely(source.shape[axis] == size):
+                source = source.narrow(axis, 0, size)
+        result = op(into, dim, index, source, *args, **kwargs)
+        return result if x.dim() else result[0]
+
+    return rewrite
+
+
+def _reduce(
+    x: Tensor,
+    dim: int,
+    index: Tensor,
+    source: Tensor,
+    how: str,
+    *,
+    include_self: bool = True,
+) -> Tensor:
+    start = x
+    if not include_self:
+        # An extreme can start from any one of its own values.
+        neutral = {"sum": 0, "mean": 0, "prod": 1}.get(how)
+        first = source if neutral is None else torch.full_like(source, neutral)
+        start = x.scatter(dim, index, first)
+    if how != "mean":
+        return start.scatter_reduce(dim, index, source, how)
+    counts = torch.full_like(x, int(include_self), dtype=torch.int64)
+    counts = counts.scatter_add(dim, index, torch.ones_like(index, dtype=torch.int64))
+    mode = None if x.is_floating_point() else "floor"
+    total = start.scatter_add(dim, index, source)
+    return total.div(counts.clamp(min=1), rounding_mode=mode).to(x.dtype)
+
+
+SCATTER.rewrites_as(aten.scatter.src)(_fitted(aten.scatter.src))
+SCATTER.rewrites_as(aten.scatter_add.default)(_fitted(aten.scatter_add.default))
+SCATTER.rewrites_as(aten.scatter_reduce.two)(_fitted(_reduce))
+
+
+@SCATTER.rewrites_as(aten.scatter.value)
+def _scatter_number(x: Tensor, dim: int, index: Tensor, value: Any) -> Tensor:
+    return x.scatter(dim, index, torch.full_like(index, value, dtype=x.dtype))
+
+
+@SCATTER.rewrites_as(aten.scatter.reduce, aten.scatter.value_reduce)
+def _old_reduce(
+    x: Tensor, dim: int, index: Tensor, source: Any, *, reduce: str
+) -> Tensor:
+    if not isinstance(source, Tensor):
+        source = torch.full_like(index, source, dtype=x.dtype)
+    return x.scatter_reduce(
+        dim, index, source, {"add": "sum", "multiply": "prod"}[reduce]
+    )
+
+
+@SCATTER.rewrites_as(aten.index_reduce.default)
+def _index_reduce(
+    x: Tensor, dim: int, index: Tensor, source: Tensor, how: str, **options: Any
+) -> Tensor:
+    along = [-1 if axis == dim % x.dim() else 1 for axis in range(x.dim())]
+    spread = index.reshape(along).expand_as(source)
+    return x.scatter_reduce(dim, spread, source, how, **options)
+
+
+@SCATTER.lowers(aten.masked_select.default)
+def _masked_select(g: Builder, x: Operand, mask: Operand) -> ir.Value:
+    values = g.op("Expand", x.value, g.op("Shape", mask.value))
+    flags = g.op("Expand", mask.value, g.op("Shape", values))
+    flat = g.constant([-1])
+    return g.op("Compress", g.op("Reshape", values, flat), g.op("Reshape", flags, flat))
+
+
+@SCATTER.rewrites_as(aten.take.default)
+def _take(x: Tensor, index: Tensor) -> Tensor:
+    return x.reshape(-1).index_select(0, index.reshape(-1)).reshape(index.shape)
+
+
+@SCATTER.rewrites_as(aten.put.default)
+def _put(x: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
+    write = torch.scatter_add if accumulate else torch.scatter
+    return write(x.reshape(-1), 0, index.reshape(-1), source.reshape(-1)).reshape(
+        x.shape
+    )
+
+
+@SCATTER.lowers(aten.nonzero_static.default)
+def _first_nonzero(
+    g: Builder, x: Operand, *, size: Operand | int, fill_value: int
+) -> ir.Value:
+    found = g.op("Transpose", g.op("NonZero", g.cast(x, torch.bool)))
+    pads = g.shape([0, 0, g.op("Sub", g.cast(size, torch.int64), g.size(found, 0)), 0])
+    return g.op("Pad", found, pads, g.constant(fill_value))

@@ -1,0 +1,130 @@
+"""Views, and writes through them. The tracer's part is in exporters/_aliases.py."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from onnx_symbolics.exporters._torch import surely
+from onnx_symbolics.fixes._builder import Operand
+from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+
+
+def _write_through_views(x: Tensor) -> tuple[Tensor, Tensor]:
+    y = x.clone()
+    column = y[:, 0]
+    y.view(-1).masked_fill_(x.view(-1) > 1, 9.0)
+    y[1][:2] = -1.0
+    y.diagonal().mul_(3)
+    return y, column
+
+
+VIEWS = Fix(
+    "views",
+    "A write through a view is lost, and some views read the wrong elements.",
+    [
+        Case("writes", _write_through_views, (wave(3, 3),)),
+        Case(
+            "diagonal_beside_inf",
+            torch.diagonal,
+            (torch.tensor([[1, -torch.inf], [2, 3]]),),
+        ),
+        Case(
+            "strides_of_a_transpose",
+            lambda x: x.t().as_strided((2, 2), (1, 2)),
+            (wave(2, 3),),
+        ),
+        Case("narrow_from_the_end", lambda x: x.narrow(0, -2, 2), (wave(5),)),
+        Case("cross_on_the_first_axis", lambda x: torch.cross(x, x.t()), (wave(3, 3),)),
+        Case("roll_by_a_size", lambda x: x.roll(x.shape[0] // 2, 0), (wave(4),), (0,)),
+    ],
+)
+VIEWS.distrusts("hstack vstack dstack atleast_1d atleast_2d atleast_3d")
+VIEWS.distrusts("diagonal as_strided cross")
+VIEWS.distrusts("flip", lambda dims, **_: not dims)
+VIEWS.distrusts("narrow", lambda start, **_: isinstance(start, int) and start < 0)
+VIEWS.distrusts(
+    "roll",
+    lambda shifts, **_: not isinstance(shifts, list)
+    or any(isinstance(s, Operand) for s in shifts),
+)
+
+
+def _diagonal_places(x: Tensor, offset: int) -> Tensor:
+    """In the last two axes, flattened."""
+    rows, columns = x.shape[-2:]
+    row, column = max(-offset, 0), max(offset, 0)
+    count = torch.sym_max(torch.sym_min(rows - row, columns - column), 0)
+    return torch.arange(count, device=x.device) * (columns + 1) + row * columns + column
+
+
+@VIEWS.rewrites_as(aten.diagonal.default, aten.diagonal_copy.default)
+def _diagonal(x: Tensor, offset: int = 0, first: int = 0, second: int = 1) -> Tensor:
+    """Stock multiplies by a mask, so an inf elsewhere turns the diagonal to NaN."""
+    moved = x.movedim((first, second), (-2, -1))
+    return moved.flatten(-2).index_select(-1, _diagonal_places(moved, offset))
+
+
+@VIEWS.rewrites_as(aten.diagonal_scatter.default)
+def _diagonal_scatter(
+    x: Tensor, source: Tensor, offset: int = 0, first: int = 0, second: int = 1
+) -> Tensor:
+    moved = x.movedim((first, second), (-2, -1))
+    places = _diagonal_places(moved, offset).expand_as(source)
+    written = moved.flatten(-2).scatter(-1, places, source.to(x.dtype))
+    return written.reshape(moved.shape).movedim((-2, -1), (first, second))
+
+
+@VIEWS.rewrites_as(aten.as_strided_scatter.default)
+def _strided_scatter(
+    x: Tensor, source: Tensor, size: Any, stride: Any, offset: int | None = None
+) -> Any:
+    if not x.is_contiguous():
+        return NotImplemented
+    places = torch.arange(x.numel(), device=x.device).as_strided(
+        size, stride, offset or 0
+    )
+    return (
+        x.reshape(-1)
+        .scatter(0, places.reshape(-1), source.reshape(-1))
+        .reshape(x.shape)
+    )
+
+
+@VIEWS.captures_for(torch.as_strided, Tensor.as_strided)
+def _as_strided(
+    x: Tensor, size: Any, stride: Any, storage_offset: int | None = None
+) -> Any:
+    """Strides count in memory, and the exporters count in the tensor that they are given."""
+    whole = x if x._base is None else x._base
+    if whole is x and x.is_contiguous():
+        return NotImplemented
+    order = sorted(range(whole.dim()), key=whole.stride().__getitem__, reverse=True)
+    offset = x.storage_offset() if storage_offset is None else storage_offset
+    return whole.permute(order).as_strided(size, stride, offset)
+
+
+@VIEWS.rewrites_as(aten.cross.default)
+def _cross(a: Tensor, b: Tensor, dim: int | None = None) -> Any:
+    first = next((d for d, size in enumerate(a.shape) if surely(size == 3)), -1)
+    return torch.linalg.cross(a, b, dim=first if dim is None else dim)
+
+
+@VIEWS.rewrites_as(aten.roll.default)
+def _roll(x: Tensor, shifts: Sequence[int], dims: Sequence[int] = ()) -> Any:
+    if all(isinstance(shift, int) for shift in shifts):
+        return NotImplemented
+    if not dims:
+        return _roll(x.reshape(-1), shifts, [0]).reshape(x.shape)
+    for shift, dim in zip(shifts, dims, strict=True):
+        places = torch.arange(x.shape[dim], device=x.device)
+        x = x.index_select(dim, (places - shift) % x.shape[dim])
+    return x
+
+
+@VIEWS.captures_for(torch.roll, Tensor.roll)
+def _roll_by_one_size(x: Tensor, shifts: Any, dims: Any = ()) -> Any:
+    """The tracer follows a size in a list, and fixes one that stands alone."""
+    listed: Any = [shifts]
+    return x.roll(listed, dims) if isinstance(shifts, Tensor) else NotImplemented

@@ -1,0 +1,119 @@
+"""Padding, and the convolutions and sliding windows that stock gets wrong."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+
+_SIGNAL = (wave(1, 1, 5), wave(1, 1, 2))
+WINDOWS = Fix(
+    "windows",
+    "Some paddings, dilations and unbatched inputs give a graph that is wrong or crashes.",
+    [
+        Case(
+            "negative_reflection", lambda x: F.pad(x, (-2, 3), "reflect"), _SIGNAL[:1]
+        ),
+        Case("circular", lambda x: F.pad(x, (2, -1), "circular"), _SIGNAL[:1], (2,)),
+        Case(
+            "same_dilated",
+            lambda x, w: F.conv1d(x, w, padding="same", dilation=2),
+            _SIGNAL,
+        ),
+        Case(
+            "output_padding",
+            lambda x, w: F.conv_transpose1d(x, w, output_padding=1, dilation=2),
+            _SIGNAL,
+        ),
+        Case("unbatched_unfold", lambda x: F.unfold(x, 2), (wave(2, 3, 3),)),
+        Case(
+            "uneven_fold",
+            lambda x: F.fold(x, (3, 4), 2, padding=(1, 0)),
+            (wave(1, 4, 12),),
+        ),
+    ],
+)
+
+
+def _crops(amounts: Any) -> bool:
+    return isinstance(amounts, list) and any(
+        isinstance(n, int) and n < 0 for n in amounts
+    )
+
+
+def _overruns(stride: Sequence[int], output_padding: Sequence[int], **_: Any) -> bool:
+    """torch allows this where the dilation is larger, and the runtime never does."""
+    return any(
+        more >= step for more, step in zip(output_padding, [*stride] * 3, strict=False)
+    )
+
+
+WINDOWS.distrusts("col2im im2col")
+WINDOWS.distrusts("_convolution_mode", lambda dilation, **_: max(dilation) > 1)
+WINDOWS.distrusts("_convolution convolution", _overruns)
+WINDOWS.distrusts("pad", lambda pad, mode, **_: mode != "constant" and _crops(pad))
+
+
+@WINDOWS.rewrites_as(aten.pad.default)
+def _pad(
+    x: Tensor, amounts: list[int], mode: str = "constant", value: Any = None
+) -> Any:
+    if mode == "constant" or not (mode == "circular" or _crops(amounts)):
+        return NotImplemented
+    for count, (before, after) in enumerate(
+        zip(amounts[::2], amounts[1::2], strict=True)
+    ):
+        size = x.shape[dim := -1 - count]
+        places = torch.arange(-before, size + after, device=x.device)
+        if mode == "reflect":
+            places = size - 1 - (size - 1 - places.abs()).abs()
+        elif mode == "replicate":
+            places = places.clamp(min=0).clamp(max=size - 1)
+        else:
+            # What is cropped does not come round.
+            first, end = torch.sym_max(-before, 0), size + torch.sym_min(after, 0)
+            places = first + (places - first) % (end - first)
+        x = x.index_select(dim, places)
+    return x
+
+
+@WINDOWS.rewrites_as(aten.convolution.default, aten._convolution.default)
+def _convolution(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    stride: list[int],
+    padding: list[int],
+    dilation: list[int],
+    transposed: bool,
+    output_padding: list[int],
+    groups: int,
+    *_: bool,
+) -> Any:
+    if not transposed or not _overruns(stride, output_padding):
+        return NotImplemented
+    rank = weight.dim() - 2
+    none = [0] * rank
+    whole = torch.convolution(
+        x, weight, None, stride, none, dilation, True, none, groups
+    )
+    ends = list(
+        zip((padding * rank)[:rank], (output_padding * rank)[:rank], strict=True)
+    )
+    result = F.pad(
+        whole, [n for pad, more in reversed(ends) for n in (-pad, more - pad)]
+    )
+    return result if bias is None else result + bias.reshape(-1, *[1] * rank)
+
+
+@WINDOWS.rewrites_as(aten.im2col.default)
+def _unfold(x: Tensor, *window: Any) -> Any:
+    return aten.im2col(x[None], *window)[0] if x.dim() == 3 else NotImplemented
+
+
+@WINDOWS.rewrites_as(aten.col2im.default)
+def _fold(x: Tensor, *window: Any) -> Any:
+    return aten.col2im(x[None], *window)[0] if x.dim() == 2 else NotImplemented
