@@ -270,3 +270,44 @@ def test_a_shallow_clone_is_refused(history, tmp_path, monkeypatch, capsys):
 
 def test_an_empty_range(history):
     assert history.notes() == "Nothing has changed.\n"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"Release notes:\n\nPull Request resolved: {SITE}/pull/1\nApproved by: x",
+        "## Release note\n<!-- Say it. -->\n\nCo-authored-by: A B <a@example.com>",
+        "**Release note:**\r\n\r\n**Test plan:** ran it all",
+        "```release-note\n```\nSome more words",
+    ],
+)
+def test_an_empty_note_does_not_take_what_follows_it(history, body):
+    history.commit(f"Title (#1)\n\n{body}")
+    assert history.texts() == ["Title"]
+
+
+def test_a_note_may_open_like_a_trailer_and_a_co_author_in_any_case(history):
+    history.commit(
+        "Title (#1)\n\nRelease note: read-only: now kept\nco-authored-by: B <b@example.com>"
+    )
+    (entry,) = history.entries()
+    assert (entry["text"], entry["authors"]) == ("read-only: now kept", ["author", "B"])
+
+
+def test_a_partial_revert_cancels_nothing(history):
+    says = f"This reverts commit {history.commit('Big (#1)')}, but for the parser."
+    partial = history.commit(f'Partially revert "Big (#1)"\n\n{says}')
+    assert history.texts() == ["Big", 'Partially revert "Big (#1)"']
+    history.revert(partial)
+    assert history.texts() == ["Big"]
+
+
+@pytest.mark.parametrize("subject", ["Merge branch 'topic'", "Develop (#9)"])
+def test_a_merge_commits_revert_cancels_all_that_it_brought(history, subject):
+    history.commit("Before")
+    merge, *_ = history.merge(subject, "Inner (#1)", "Bump")
+    history.commit("After")
+    revert = history.revert(merge, "-m1")
+    assert history.texts() == ["Before", "After"]
+    history.revert(revert)
+    assert "Inner" in history.texts()

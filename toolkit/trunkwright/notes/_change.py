@@ -10,13 +10,17 @@ LAST_NUMBER = re.compile(r"\(#([0-9]{1,9})\)$")
 _TRAILER = re.compile(
     r"\n(?:Label: (.+)"
     r"|Pull[- ]Request(?:[- ]resolved)?: (https?://[\w:/.-]+/pull/[0-9]{1,9})\b"
-    r"|Co-[Aa]uthored-[Bb]y: *([^<\n]*[^<\s]))"
+    r"|(?i:co-authored-by): *([^<\n]*[^<\s]))"
 )
 _HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+# What is no part of a note: a heading, a fence, a trailer.
+_AFTER_NOTE = (
+    r"(?:\#|```|[\w-]{1,40}-[\w-]{1,40}: |Pull Request resolved:|Approved by:"
+    r"|\(cherry picked from commit |-{3,}$|[*_]{0,2}(?:test plan|differential revision)\W*:)"
+)
 _NOTE = re.compile(
     r"^(?:\#{1,6} +release[ -]notes?:? *\n|[*_]{0,2}release[ -]notes?[*_]{0,2}:[*_]{0,2}"
-    r"|```release-note)\s*(?!\#)(.*?)"
-    r"(?=\n *\n|\n\#|\n```|\n[\w-]{1,40}-[\w-]{1,40}: |\nPull Request resolved:|\Z)",
+    rf"|```release-notes?)\s*(?!^{_AFTER_NOTE})(.*?)(?=\n *\n|\n{_AFTER_NOTE}|\Z)",
     re.IGNORECASE | re.MULTILINE | re.DOTALL,
 )
 

@@ -1,8 +1,10 @@
 """Chooses what is new in a range: each piece of work once, and none that was undone."""
 
 import re
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from trunkwright.notes._change import (
     LAST_NUMBER,
@@ -19,15 +21,19 @@ _REVERTED_PULL = re.compile(
 _REVERT_TITLE = re.compile(
     r"\b(revert|reapply|back ?out|undo|roll ?back)", re.IGNORECASE
 )
+_IN_PART = re.compile(
+    r"\b(partial(ly)?|partly)[ -]revert|\brevert (a )?(parts?|some) of\b", re.IGNORECASE
+)
 _PICKED = re.compile(r"\(cherry picked from commit ([0-9a-f]{7,64})\)")
 _LEADING_TAG = re.compile(r"^\[[^\]]*\] *")
-_SHORTEST_ID = 7
+_SHA = attrgetter("sha")
 
 
 @dataclass
 class _Line:
     """The changes of a range, newest first, and which one each commit belongs to."""
 
+    commits: list[Commit]
     changes: list[Change]
     owners: dict[str, Change]
     # For a merge commit: what the commits of its branch say.
@@ -36,7 +42,7 @@ class _Line:
 
 def _line_of(commits: list[Commit]) -> _Line:
     """A pull request's merge commit stands for its branch. Any other merge for nothing."""
-    line = _Line([], {}, {})
+    line = _Line(commits, [], {}, {})
     shown = {commit.sha for commit in commits[:1]}
     merged_by: dict[str, Change] = {}
     for commit in commits:
@@ -75,27 +81,47 @@ def _absorb(line: _Line, merge: Change, inner: Change) -> None:
         line.owners.pop(merge.commit.parents[1], None)
 
 
+def _brought_by(line: _Line, merge: Commit) -> list[Change]:
+    """The changes that a merge commit is or brings."""
+    had, brought = {merge.parents[0]}, {merge.sha}
+    for commit in line.commits:
+        if commit.sha in had:
+            had.update(commit.parents)
+        elif commit.sha in brought:
+            brought.update(commit.parents)
+    brought -= had
+    return [change for change in line.changes if change.commit.sha in brought]
+
+
+def _undone_with(line: _Line, commit: Commit | None) -> Sequence[Change | None]:
+    if commit is None:
+        return [None]
+    is_merge = len(commit.parents) > 1
+    return _brought_by(line, commit) if is_merge else [line.owners.get(commit.sha)]
+
+
 def _targets(line: _Line) -> dict[Change, list[Change | None]]:
     """What each revert undoes. None is something from outside the range."""
-    by_prefix = {sha[:_SHORTEST_ID]: sha for sha in line.owners}
-    landed: dict[int | None, Change] = {}
+    commits = sorted(line.commits, key=_SHA)
+    landed: dict[int | None, Commit] = {}
     targets: dict[Change, list[Change | None]] = {}
     for change in reversed(line.changes):
         message = change.commit.message + line.inner_messages.get(change, "")
-        if "evert" in message:
+        # A title that it only quotes says nothing of this commit.
+        if "evert" in message and not _IN_PART.search(change.title.partition('"')[0]):
             found: list[Change | None] = []
             for typed in _REVERTED_COMMIT.findall(message):
-                sha = (
-                    typed
-                    if typed in line.owners
-                    else by_prefix.get(typed[:_SHORTEST_ID], "")
+                at = bisect_left(commits, typed, key=_SHA)
+                named = next(
+                    (c for c in commits[at : at + 1] if c.sha.startswith(typed)), None
                 )
-                found.append(line.owners[sha] if sha.startswith(typed) else None)
+                found += _undone_with(line, named)
             if not any(found) and _REVERT_TITLE.search(change.title):
-                found = [landed.get(int(n)) for n in _REVERTED_PULL.findall(message)]
+                pulls = (landed.get(int(n)) for n in _REVERTED_PULL.findall(message))
+                found = [gone for pull in pulls for gone in _undone_with(line, pull)]
             if found := [target for target in found if target is not change]:
                 targets[change] = found
-        landed[change.number] = change
+        landed[change.number] = change.commit
     return targets
 
 
