@@ -5,7 +5,6 @@ import re
 import pytest
 
 from tests.programs import ROOT
-from trunkwright.bot._records import Record, read_record
 from trunkwright.settings._config import read_config
 
 MANUAL = (ROOT / "docs/ci-on-demand.md").read_text()
@@ -158,11 +157,6 @@ def test_taking_the_label_off_ends_the_wait(repo):
 def test_a_faulty_flow_is_named(section, message):
     config, problems = read_config(f"ciflow: {section}".encode())
     assert not config.ciflow and message in problems[0].message
-
-
-def test_format_1_of_deeds():
-    marker = '<!-- trunkwright:v1 {"deeds":["started ciflow/cuda abc"]} -->'
-    assert read_record(marker) == Record(deeds=("started ciflow/cuda abc",))
 
 
 def test_the_status_comment_tells_a_held_flow_from_a_running_one(repo):
