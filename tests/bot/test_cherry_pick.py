@@ -119,3 +119,16 @@ def test_where_github_token_may_not_open_pull_requests(repo):
     assert "Allow GitHub Actions to create" in pr.comment(PICK)
     repo.hub.actions_token_may_open_pulls = True
     assert "is #2" in pr.comment(PICK) and "#2 is already open" in pr.comment(PICK)
+
+
+def test_taking_the_label_off_loses_no_backport(repo):
+    pr = repo.open_pr()
+    pr.comment(PICK)
+    pr.unlabel("backport pending")
+    repo.hub.merge(repo.token("maintainer"), repo.state, pr.issue, method="squash")
+    assert "The backport to `release` is #2" in pr.sweep()
+
+
+@pytest.mark.parametrize("command", ["cherry-pick --onto", "rebase -b"])
+def test_a_name_that_git_cannot_be_given_is_no_branch(repo, command):
+    assert "no branch `rel ease`" in repo.open_pr().comment(f"@bot {command} rel\0ease")

@@ -80,3 +80,8 @@ def test_one_more_error_does(more):
 def test_a_log_too_long_to_read_whole_is_no_evidence(more):
     found = excerpt("KeyError: 'a'", more)
     assert found.line == "KeyError: 'a'" and not found.signature
+
+
+def test_so_does_the_same_mistake_in_a_second_place():
+    old, new = (f"a.c:{line}:1: error: expected ';'" for line in (3, 70))
+    assert excerpt(old).signature != excerpt(old, new).signature

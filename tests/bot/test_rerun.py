@@ -52,3 +52,12 @@ def test_a_flow_is_dispatched_again_only_for_a_head_that_a_writer_allowed(repo):
     pr.status("ciflow/cuda", "failure")
     pr.comment("@bot rerun", by="stranger")
     assert len(repo.dispatched("cuda.yml")) == 2
+
+
+def test_an_outsider_cannot_rerun_a_release_by_proposing_its_commit(repo):
+    repo.commit({"version.txt": "1.0"}, "release")
+    pr = repo.open_pr(by="stranger", branch="release", checks={})
+    run = pr.start_workflow("Publish", {"upload": "cancelled"}, event="push")
+    assert "only a writer" in pr.comment("@bot rerun", by="stranger")
+    assert run.attempt == 1
+    assert "running again" in pr.comment("@bot rerun", by="maintainer")

@@ -85,9 +85,8 @@ def test_a_conflict_changes_nothing_and_gives_the_commands(repo, tmp_path):
 def test_several_commits_are_not_half_reverted(repo):
     pr = repo.open_pr()
     pr.push({"second.py": ""})
-    repo.hub.set_open(repo.token("maintainer"), repo.state, pr.issue, False)
+    mark_merged(pr, pr.head)
     repo.set_branch("main", pr.head)
-    pr.issue.merge_commit = pr.head
     assert "several commits" in pr.comment(REVERT) and repo.tip() == pr.head
 
 
@@ -137,3 +136,78 @@ def test_the_notes_leave_out_what_the_bot_reverted_or_backported(
     assert main(["notes", "origin/release..main"]) == 0
     entries = [line for line in capsys.readouterr().out.splitlines() if line[:1] == "-"]
     assert len(entries) == 1 and entries[0].startswith("- Kept")
+
+
+@pytest.mark.parametrize(
+    "says",
+    [
+        "Reverts Example/Project#1",
+        "This reverts commit {short} (Add a feature (#1), 2026-01-02).",
+        "Reverted-Pull-Request: {url}",
+    ],
+)
+def test_a_revert_in_other_words_is_known_too(repo, says):
+    repo.set_branch("release", repo.tip())
+    pr = repo.landed_pr({"a.py": "a"})
+    says = says.format(short=pr.landed.sha[:7], url=pr.url)
+    revert = repo.commit({"a.py": None}, message=f"Undo it\r\n\r\n{says}\r\n")
+    reland = repo.commit({"a.py": "a"})
+    for command in (REVERT, "@bot cherry-pick --onto release"):
+        assert f"already reverted, by {revert}" in pr.comment(command)
+    assert repo.tip() == reland and len(repo.state.pulls) == 1
+
+
+def test_a_revert_of_something_else_is_not_taken_for_this_ones(repo):
+    pr = repo.landed_pr()
+    lines = (
+        *("Reverts example/project#12", "Reverts other/project#1"),
+        *(f"Reverted-Pull-Request: {pr.url}2", f"This reverts commit {'f' * 40}."),
+    )
+    repo.commit({"a.py": ""}, message="Undo others\n\n" + "\n".join(lines))
+    assert pr.comment(REVERT).startswith("Reverted")
+
+
+def mark_merged(pr, commit):
+    pr.close()
+    pr.issue.merge_commit = commit
+
+
+def test_the_rebase_method_is_known_though_the_head_was_a_merge(repo):
+    pr, when = repo.open_pr(), repo.hub.clock.now()
+    pr.push({"second.py": ""}, when=when)
+    pr.push({"trunk.py": ""}, parents=[pr.head, repo.commit({"trunk.py": ""})])
+    repo.commit({"feature_1.py": "value = 1\n"}, by="author")
+    mark_merged(pr, tip := repo.commit({"second.py": ""}, by="author", when=when))
+    assert "several commits" in pr.comment(REVERT) and repo.tip() == tip
+
+
+def test_what_came_in_with_another_pull_request_does_not_take_that_along(repo):
+    repo.configure("merge_method: merge")
+    first = repo.open_pr()
+    repo.commit({"other.py": ""}, "other", by="author", parents=[first.head])
+    tip = repo.landed_pr(branch="other").landed.sha
+    mark_merged(first, tip)
+    assert "with other work" in first.comment(REVERT) and repo.tip() == tip
+
+
+@pytest.mark.parametrize("method", ["squash", "merge"])
+def test_a_revert_by_pull_request_lands_with_the_latest_commands_trailers(repo, method):
+    repo.configure(f"merge_method: {method}")
+    pr = repo.landed_pr()
+    repo.state.rulesets["main"] = Ruleset()
+    pr.comment('@bot revert -m "a first guess" -c weird')
+    repo.pull(2).close()
+    command = pr.write(REVERT, by="maintainer")
+    assert "the revert is #3" in pr.settle()
+    revert = repo.pull(3)
+    revert.issue.body = "Reverted-by: somebody else"
+    revert.push({"follow_up.py": ""}, by="maintainer")
+    revert.approve()
+    revert.set_check("test", "success")
+    revert.comment("@bot merge")
+    assert revert.landed.trailer_lines.startswith(
+        f"Reverted-Pull-Request: {pr.url}\nReverted-by: maintainer\n"
+        "Revert-Reason: it broke trunk\nRevert-Class: nosignal\n"
+        f"Revert-Command: {pr.url}#issuecomment-{command.id}\n"
+        f"Pull-Request: {revert.url}\n"
+    )

@@ -93,6 +93,27 @@ def test_a_failure_below_cancels_the_wait(repo):
     )
 
 
+def test_a_head_below_that_moves_after_the_command_cancels_it(repo):
+    stack = bottom, top = open_stack(repo, green=False)
+    top.comment("@bot merge")
+    # The same trees on a newer trunk: the bottom now takes trunk's commit out.
+    parent = base = repo.commit({"fix.py": ""})
+    store, when = repo.state.store, repo.hub.clock.now()
+    for pr in stack:
+        old = store.commit(repo.tip(branch(pr, "orig")))
+        parent = store.commit_tree(
+            old.tree, [parent], old.message, pr.issue.author, when
+        )
+        repo.set_branch(branch(pr, "orig"), parent)
+    repo.set_branch(branch(bottom, "base"), base)
+    bottom.push({}, parents=[bottom.head, base])
+    for pr in stack:
+        pr.set_check("test", "success")
+    reply = top.sweep()
+    assert "#1: The head" in reply and "arrived after the command" in reply
+    assert landings(repo, stack) == [] and repo.read("fix.py") == ""
+
+
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)])
 def test_row_8_merge_on_both_at_once_lands_two_commits(repo, order):
     stack, before = open_stack(repo), len(repo.log())
@@ -271,6 +292,9 @@ def test_a_pull_request_on_another_open_one_is_refused_by_name(repo):
     assert "the branch of #1, which is still open" in second.comment(
         '@bot merge -f "a b"'
     )
+    for shown_as in ("ruleset", "classic"):
+        repo.state.rulesets["first"] = Ruleset(shown_as=shown_as, only_signatures=True)
+        assert "the branch of #1" in second.comment("@bot merge")
     repo.state.rulesets["first"] = Ruleset()
     assert "Merged" in second.comment("@bot merge") and not first.merged
 

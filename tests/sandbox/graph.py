@@ -93,7 +93,8 @@ class _Graph:
         classic = None
         if guard and guard.shown_as == "ruleset":
             ruleset = {"databaseId": list(repo.rulesets).index(branch) + 1}
-            rules.append({"type": "PULL_REQUEST", "repositoryRuleset": ruleset})
+            kind = "REQUIRED_SIGNATURES" if guard.only_signatures else "PULL_REQUEST"
+            rules.append({"type": kind, "repositoryRuleset": ruleset})
         if (
             guard
             and guard.shown_as == "classic"
@@ -101,8 +102,8 @@ class _Graph:
         ):
             classic = {
                 "viewerCanPush": True,
-                "requiresSignatures": False,
-                "requiredApprovingReviewCount": 1,
+                "requiresSignatures": guard.only_signatures,
+                "requiredApprovingReviewCount": 0 if guard.only_signatures else 1,
                 "requiredStatusCheckContexts": list(guard.required_checks),
             }
 

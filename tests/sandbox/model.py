@@ -73,6 +73,7 @@ class Ruleset:
     bypass: tuple = ()
     # How the API shows it: "ruleset", "classic" branch protection, or not at all.
     shown_as: str = "ruleset"
+    only_signatures: bool = False
 
 
 @dataclass(eq=False)

@@ -5,7 +5,7 @@ from datetime import timedelta
 from trunkwright.bot import _flows, _labelling, _status
 from trunkwright.bot._bot import BACKPORT_LABEL, COMMAND_LIFETIME, Bot
 from trunkwright.bot._environment import Event
-from trunkwright.bot._handlers import revert
+from trunkwright.bot._handlers import cherry_pick, revert
 from trunkwright.bot._ledger import Ledger
 from trunkwright.forge._model import Glimpse
 from trunkwright.forge._overview import Overview
@@ -35,7 +35,8 @@ def _may_be_out_of_date(
     pull, config, age = glimpse.cover, bot.config, bot.github.now - glimpse.active_at
     if pull is None:
         return False
-    if not pull.is_open and pull.has_label(BACKPORT_LABEL):
+    owes_backport = pull.has_label(BACKPORT_LABEL) or cherry_pick.deferred(ledger)
+    if owes_backport and not pull.is_open:
         return True
     if age > reach_of(event):
         return False

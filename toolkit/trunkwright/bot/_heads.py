@@ -26,6 +26,11 @@ def head_at(pushes: Sequence[Push], time: datetime) -> str | None:
     return next((push.after for push in pushes if push.at < time), None)
 
 
+def moved_since(pull: PullRequest, pushes: Sequence[Push], time: datetime) -> bool:
+    # A late check suite does not show a late push; the log and the timeline do.
+    return any(push.at > time for push in (*pushes[:1], *pull.force_pushes))
+
+
 def pin_fault(
     pull: PullRequest,
     pushes: Sequence[Push],
@@ -37,10 +42,8 @@ def pin_fault(
     if sha and not pull.head.startswith(sha):
         return reasons.head_is_other(pull.head, sha)
     arrived, written = arrival(pull, pushes), comment.created_at
-    # A late check suite does not show a late push; the log and the timeline do.
-    moves = [push.at for push in (*pushes[:1], *pull.force_pushes)]
     was_unseen = comment.reviewed_commit not in (None, pull.head) and sha != pull.head
-    if was_unseen or any(at > written for at in moves):
+    if was_unseen or moved_since(pull, pushes, written):
         return reasons.head_is_newer(pull.head)
     # An author can make two commits whose ids start alike, so a prefix is no proof.
     if sha == pull.head or (arrived and arrived < written):

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from datetime import datetime
 
-from trunkwright.bot import _message, _stack_merge, _trunk
+from trunkwright.bot import _message, _reverts, _stack_merge, _trunk
 from trunkwright.bot import _reasons as reasons
 from trunkwright.bot import _wording as say
 from trunkwright.bot._bot import PENDING_LABEL
@@ -114,8 +114,9 @@ def _land_stack(visit: Visit, attempt: Attempt, decision: Decision) -> None:
 
 def _land(visit: Visit, attempt: Attempt, decision: Decision) -> None:
     bot, pull, order = visit.bot, visit.pull, attempt.order
+    facts = _reverts.facts(visit)
     visit.require_fresh()
-    body = _message.body(pull, order, attempt.merge, decision)
+    body = _message.body(pull, order, attempt.merge, decision, facts)
     try:
         sha = bot.github.merge(
             pull, bot.config.merge_method, _message.title(pull), body

@@ -73,9 +73,9 @@ def _failed_steps(log: str) -> Iterator[str]:
 
 
 def _excerpt(job: int, lines: Iterable[str]) -> Excerpt:
-    errors = {" ".join(_VOLATILE.sub("", line).split()): line for line in lines}
+    steady = [(" ".join(_VOLATILE.sub("", line).split()), line) for line in lines]
     ranked: dict[int, list[str]] = {}
-    for line in errors.values():
+    for line in dict(steady).values():
         rank = next((i for i, form in enumerate(_RANKS) if form.search(line)), None)
         if rank is not None:
             ranked.setdefault(len(_RANKS) if _is_generic(line) else rank, []).append(
@@ -88,7 +88,9 @@ def _excerpt(job: int, lines: Iterable[str]) -> Excerpt:
     line = shown.decode(errors="ignore")
     if min(ranked) == len(_RANKS):
         return Excerpt(job, line)
-    signature = hashlib.sha256("\n".join(sorted(errors)).encode()).hexdigest()[:16]
+    # Without line numbers, only the count shows the same mistake in a second place.
+    errors = sorted(error for error, _ in steady)
+    signature = hashlib.sha256("\n".join(errors).encode()).hexdigest()[:16]
     return Excerpt(job, line, signature, len(best) - 1)
 
 

@@ -14,6 +14,13 @@ from trunkwright.forge._workspace import Commit
 FORMAT_VERSION = 1
 _COMMAND = "Merge-Command"
 REVERT_COMMAND = "Revert-Command"
+_REVERT_FACTS = (
+    "Reverted-Pull-Request",
+    "Reverted-by",
+    "Revert-Reason",
+    "Revert-Class",
+    REVERT_COMMAND,
+)
 # Lines that pass for a trailer, here or in PyTorch's history, or at which git stops
 # looking for trailers.
 _FORGERY = re.compile(
@@ -91,25 +98,37 @@ def _block(trailers: Iterable[tuple[str, str]]) -> str:
     return "\n".join(f"{key}: {one_line(value)}" for key, value in trailers)
 
 
-def body(pull: PullRequest, order: Order, merge: Merge, decision: Decision) -> str:
-    block = _block(_trailers(pull, order, merge, decision))
+def body(
+    pull: PullRequest,
+    order: Order,
+    merge: Merge,
+    decision: Decision,
+    carried: Iterable[tuple[str, str]] = (),
+) -> str:
+    block = _block((*carried, *_trailers(pull, order, merge, decision)))
     text = _STACK_LIST.sub("", pull.body, 1) if is_stacked(pull) else pull.body
     return f"{_description(text)}\n\n{block}\n".lstrip("\n")
 
 
 def revert(commit: Commit, pull: PullRequest, order: Order, command: Revert) -> str:
-    trailers = {
-        "Reverted-Pull-Request": pull.url,
-        "Reverted-by": order.requester,
-        "Revert-Reason": command.message,
-        "Revert-Class": command.classification,
-        REVERT_COMMAND: order.url,
-        "Trunkwright-Format": str(FORMAT_VERSION),
-    }
+    why = (command.message, command.classification)
+    facts = zip(
+        _REVERT_FACTS, (pull.url, order.requester, *why, order.url), strict=True
+    )
+    trailers = (*facts, ("Trunkwright-Format", str(FORMAT_VERSION)))
     return (
         f'Revert "{commit.subject}"\n\nThis reverts commit {commit.sha}.\n\n'
-        f"{_block(trailers.items())}\n"
+        f"{_block(trailers)}\n"
     )
+
+
+def _last_block(message: str) -> str:
+    return message.strip().rpartition("\n\n")[2]
+
+
+def revert_facts(message: str) -> tuple[tuple[str, str], ...]:
+    pairs = (line.partition(": ") for line in _last_block(message).split("\n"))
+    return tuple((key, value) for key, _, value in pairs if key in _REVERT_FACTS)
 
 
 def backport(commit: Commit, others: Iterable[Person], order: Order) -> str:
@@ -132,6 +151,5 @@ def picked_from(commit: Commit) -> str:
 
 def command_key(message: str, trailer: str = _COMMAND) -> str | None:
     """The command that a commit with this message was landed on."""
-    block = message.strip().rpartition("\n\n")[2]
-    match = re.search(rf"^{trailer}: \S+#(\S+)$", block, re.MULTILINE)
+    match = re.search(rf"^{trailer}: \S+#(\S+)$", _last_block(message), re.MULTILINE)
     return match[1] if match else None

@@ -26,17 +26,17 @@ class Draft:
 
 
 def _push(visit: Visit, git: Workspace, order: Order, draft: Draft) -> None:
-    if tip := git.branch_tips(draft.branch).get(draft.branch):
-        there = git.read(tip)
-        if f"{order.url}\n" not in there.message and there.tree != git.tree(
-            draft.commit
-        ):
+    if tip := git.branch_tips(draft.branch).get(draft.branch, ""):
+        there, ours = git.read(tip), git.read(draft.commit)
+        if f"{order.url}\n" in there.message:
+            return
+        # An earlier command's commit names that command, so this one takes its place.
+        if (there.tree, there.parents) != (ours.tree, ours.parents):
             raise Refused(say.branch_in_the_way(draft.branch))
-    elif denied := git.push(
-        visit.bot.github.access.repository, draft.branch, "", draft.commit
-    ):
+    repository = visit.bot.github.access.repository
+    if denied := git.push(repository, draft.branch, tip, draft.commit):
         if denied.cause is Denial.MOVED:
-            raise ForgeError(f"{draft.branch} appeared while it was being pushed")
+            raise ForgeError(f"{draft.branch} moved while it was being pushed")
         raise Refused(_wording.push_denied(denied))
 
 

@@ -128,7 +128,7 @@ def _has_more_to_do(visit: Visit) -> bool:
     return bool(
         config.informs
         or config.ciflow
-        or any(reply.record.defers for reply in ledger.replies)
+        or cherry_pick.deferred(ledger)
         or revert.may_be_unreported(visit.pull, ledger)
     )
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from trunkwright.bot import _message, _signers, _stacks, _trunk
+from trunkwright.bot import _heads, _message, _signers, _stacks, _trunk
 from trunkwright.bot import _reasons as reasons
 from trunkwright.bot import _trunk_wording as say
 from trunkwright.bot._judge import best_case, failures_seen, judge
@@ -52,6 +52,18 @@ def best_cases_below(
     return [best_case(m, _request_below(m, attempt, request)) for m in others]
 
 
+def _late_head(member: Visit, attempt: Attempt) -> str | None:
+    """The top's head fixes every tree of the stack, but not what the bottom stands on."""
+    pull, pushes = member.pull, member.head_pushes()
+    comment = replace(attempt.order.comment, reviewed_commit=None)
+    is_our_rebase = attempt.intent.rebased_from and any(
+        _heads.own_push(pull, pushes, comment, login) for login in member.bot.accounts
+    )
+    if _heads.moved_since(pull, pushes, comment.created_at) and not is_our_rebase:
+        return reasons.head_is_newer(pull.head)
+    return None
+
+
 def _judge_link(member: Visit, link: Link, request: Request) -> Decision:
     bot, pull = member.bot, member.pull
     if pull.head != link.tips["head"]:
@@ -82,6 +94,8 @@ def decide(visit: Visit, attempt: Attempt, request: Request) -> Decision:
         if not (member := members.get(link.number)):
             return whole.refused_for(say.not_in_a_stack(link.number))
         part = _judge_link(member, link, _request_below(member, attempt, request))
+        if member.pull.head == link.tips["head"]:
+            part = part.refused_for(_late_head(member, attempt))
         whole = replace(
             whole,
             blockers=(
@@ -100,10 +114,8 @@ def push(visit: Visit, attempt: Attempt, decision: Decision) -> PushDenied | Non
     assert isinstance(stack, Stack)
     git, tip, decisions = bot.workspace(), stack.trunk, dict(decision.below)
     for link, tree in zip(stack.links, stack.trees, strict=True):
-        pull, email = (
-            visit.neighbours.get(link.number, visit).pull,
-            link.commit.author[1],
-        )
+        pull = visit.neighbours.get(link.number, visit).pull
+        email = link.commit.author[1]
         people = (*bot.commit_authors(link.commit.sha), *pull.commit_authors)
         others = tuple(p for p in people if p.email.lower() != email.lower())
         body = _message.body(

@@ -1,13 +1,12 @@
 """Reads a ghstack stack from its branches, and refuses one that does not add up.
 
-Each pull request must show exactly its commit of `orig`, tree for tree. So the head of
-the top one pins the content of all that are under it.
+Each pull request must show exactly its commit of `orig`, tree for tree.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from trunkwright.bot import _trunk
+from trunkwright.bot import _reverts, _trunk
 from trunkwright.bot import _trunk_wording as say
 from trunkwright.bot._policy import is_stacked, stack_branch
 from trunkwright.bot._visit import Link, Refused, Visit
@@ -79,7 +78,9 @@ def read(
         raise Refused(say.out_of_sync(own))
     landings = _trunk.pushed_landings(visit.bot, git, trunk, numbered)
     standing = {
-        n: c for n, c in landings.items() if not _trunk.revert_of(git, trunk, c)
+        n: c
+        for n, c in landings.items()
+        if not _reverts.revert_of(visit.bot, git, trunk, n, c)
     }
     if own in standing:
         raise Refused(say.already_landed(standing[own].sha))

@@ -51,10 +51,14 @@ def pushed_landings(
     }
 
 
-def revert_of(git: Workspace, tip: str, commit: Commit) -> Commit | None:
-    line = f"This reverts commit {commit.sha}"
-    reverts = git.search([line], f"{commit.sha}..{tip}")
-    return next((revert for revert in reverts if f"\n{line}" in revert.message), None)
+def _is_one_of_several(git: Workspace, commit: Commit, head: str) -> bool:
+    """After its rebase method, or a plain push, GitHub names only the last commit."""
+    if commit.sha == head:
+        return True
+    # That method leaves out merges and empty commits, so the last may not be the head.
+    own = git.log("--no-merges", head, f"^{commit.parents[0]}")
+    identities = [(each.author, each.subject) for each in own]
+    return len(own) > 1 and (commit.author, commit.subject) in identities
 
 
 def landed_commit(visit: Visit, git: Workspace) -> Commit | None:
@@ -68,12 +72,12 @@ def landed_commit(visit: Visit, git: Workspace) -> Commit | None:
         return found.get(pull.number)
     if not git.fetch(pull.landing.commit, pull.head):
         raise Refused(_trunk_wording.COMMIT_IS_GONE)
-    commit, head = git.read(pull.landing.commit), git.read(pull.head)
-    # After GitHub's rebase method, the commit that it names is only the last of several.
-    if pull.commit_count > 1 and (commit.author, commit.message) == (
-        head.author,
-        head.message,
-    ):
+    commit = git.read(pull.landing.commit)
+    # GitHub also calls it merged when its commits came in with other work.
+    is_squash = not git.contains(commit.sha, pull.head)
+    if not (is_squash or commit.sha == pull.head or commit.parents[1:] == (pull.head,)):
+        raise Refused(_trunk_wording.WITH_OTHER_WORK)
+    if pull.commit_count > 1 and _is_one_of_several(git, commit, pull.head):
         raise Refused(_trunk_wording.SEVERAL_COMMITS)
     return commit
 

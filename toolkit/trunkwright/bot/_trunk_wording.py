@@ -18,6 +18,7 @@ COMMIT_IS_GONE = "GitHub no longer has its commit."
 SEVERAL_COMMITS = (
     "It landed as several commits, and I take only one. Do this one by hand."
 )
+WITH_OTHER_WORK = "It landed in one commit with other work. Do this one by hand."
 _WHOLE_REASON = 2000
 
 
@@ -237,6 +238,10 @@ def rerun_limit(name: str, limit: int) -> str:
         f"{code(name)} has had the {limit} re-runs that a commit gets. Push a fix; a writer"
         " can still re-run it on GitHub."
     )
+
+
+def not_the_authors_run(name: str) -> str:
+    return f"No pull request started {code(name)}, so only a writer can re-run it."
 
 
 def cannot_rerun(name: str) -> str:

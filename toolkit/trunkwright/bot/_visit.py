@@ -66,6 +66,7 @@ class Visit:
         # What must outlive a LookAgain, so that slow work is not done twice.
         self.same_patch: dict[tuple[str, str, str], bool] = {}
         self.base_checks: dict[str, tuple[Check, ...] | None] = {}
+        self.revert_facts: dict[str, tuple[tuple[str, str], ...]] = {}
         # A stack as git has it, or why it cannot land.
         self.stack: Stack | str | None = None
         self.unlanded_commands: set[str] = set()

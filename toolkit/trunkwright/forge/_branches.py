@@ -17,6 +17,7 @@ _STOP_PUSHES = {
 
 @dataclass(frozen=True)
 class Protection:
+    # More is asked than signatures, which a repository may want on every branch.
     is_guarded: bool
     lets_token_push: bool
 
@@ -35,14 +36,11 @@ def protection(github: GitHub, branch: str) -> Protection:
     ref = data["repository"]["ref"] or {}
     # GitHub shows the older kind of protection as it holds for this token.
     older = ref.get("refUpdateRule")
-    demands = (
-        "requiresSignatures",
-        "requiredApprovingReviewCount",
-        "requiredStatusCheckContexts",
+    demands = ("requiredApprovingReviewCount", "requiredStatusCheckContexts")
+    older_guards = older and (
+        not older["viewerCanPush"] or any(map(older.get, demands))
     )
-    older_allows = not older or (
-        older["viewerCanPush"] and not any(map(older.get, demands))
-    )
+    older_allows = not (older_guards or (older and older["requiresSignatures"]))
     rules = [
         r
         for r in (ref.get("rules") or {}).get("nodes", ())
@@ -52,7 +50,8 @@ def protection(github: GitHub, branch: str) -> Protection:
         r["repositoryRuleset"]["databaseId"] for r in rules if r["repositoryRuleset"]
     }
     bypasses = (_may_bypass(github, ruleset) for ruleset in sorted(rulesets))
-    return Protection(bool(older or rules), older_allows and all(bypasses))
+    is_guarded = older_guards or any(r["type"] != "REQUIRED_SIGNATURES" for r in rules)
+    return Protection(bool(is_guarded), older_allows and all(bypasses))
 
 
 def proposals(github: GitHub, branch: str) -> list[Proposal]:

@@ -56,7 +56,10 @@ def _suite_checks(suite: Json) -> Iterator[Check]:
     workflow = run["workflow"]["name"] if run else None
     prefix = f"{workflow} / " if workflow else ""
     origin: Json = {"workflow": workflow}
-    origin |= {"run": run["databaseId"], "attempt": run["runAttempt"]} if run else {}
+    if run:
+        origin.update(
+            run=run["databaseId"], attempt=run["runAttempt"], event=run["event"]
+        )
     jobs = [
         _check(
             *(prefix + job["name"], _state(job), job["completedAt"]),

@@ -62,6 +62,8 @@ class Check:
     job: int | None = None
     run: int | None = None
     attempt: int = 1
+    # What started its workflow's run.
+    event: str | None = None
     # A status's own words.
     description: str = ""
 

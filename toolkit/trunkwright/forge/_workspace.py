@@ -66,6 +66,8 @@ class Workspace:
     def branch_tips(self, *branches: str) -> dict[str, str]:
         """Fetch those of the branches that exist."""
         refs = {f"refs/heads/{branch}": branch for branch in branches}
+        # No branch has a NUL in its name, and no argument can.
+        refs = {ref: branch for ref, branch in refs.items() if "\0" not in ref}
         listing = self._git.output("ls-remote", "--heads", "origin", *refs)
         rows = (line.split("\t") for line in listing.split("\n") if line)
         tips = {refs[ref]: commit for commit, ref in rows if ref in refs}

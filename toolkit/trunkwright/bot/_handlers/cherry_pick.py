@@ -1,12 +1,12 @@
 """`cherry-pick`: opens a backport, at once or after the merge."""
 
 from trunkwright._release_labels import kind_and_value
-from trunkwright.bot import _message, _proposals, _trunk, _wording
+from trunkwright.bot import _message, _proposals, _reverts, _trunk, _wording
 from trunkwright.bot import _reasons as reasons
 from trunkwright.bot import _trunk_wording as say
 from trunkwright.bot._bot import BACKPORT_LABEL
 from trunkwright.bot._commands import CherryPick
-from trunkwright.bot._ledger import Order
+from trunkwright.bot._ledger import Ledger, Order
 from trunkwright.bot._records import Record
 from trunkwright.bot._text import paragraphs
 from trunkwright.bot._visit import Refused, Visit
@@ -47,7 +47,7 @@ def _backport(visit: Visit, order: Order, command: CherryPick) -> str:
     if not (commit := _trunk.landed_commit(visit, git)):
         raise Refused(say.NOT_LANDED)
     trunk = git.branch_tips(visit.destination).get(visit.destination)
-    if trunk and (revert := _trunk.revert_of(git, trunk, commit)):
+    if trunk and (revert := _reverts.revert_of(bot, git, trunk, pull.number, commit)):
         raise Refused(say.already_reverted(revert.sha))
     draft = _proposals.Draft(
         branch=f"cherry-pick-{pull.number}-onto-{onto}",
@@ -92,15 +92,23 @@ def _carry_out(visit: Visit, order: Order | None) -> str:
         return say.not_picked(order.command.onto, str(refusal))
 
 
+def _settled(key: str) -> str:
+    return f"settled {key}"
+
+
+def deferred(ledger: Ledger) -> list[str]:
+    """The commands that have yet to be carried out."""
+    keys = (reply.record.defers for reply in ledger.replies)
+    return [key for key in keys if key and _settled(key) not in ledger.deeds]
+
+
 def resume(visit: Visit) -> None:
     """Carry out what was asked for before the pull request closed."""
     pull = visit.pull
     if pull.is_open:
         return
-    for key in [reply.record.defers for reply in visit.ledger.replies]:
-        if key and (deed := f"settled {key}") not in visit.ledger.deeds:
-            visit.reply(
-                _carry_out(visit, visit.ledger.order(key)), Record(deeds=(deed,))
-            )
+    for key in deferred(visit.ledger):
+        text = _carry_out(visit, visit.ledger.order(key))
+        visit.reply(text, Record(deeds=(_settled(key),)))
     if pull.has_label(BACKPORT_LABEL):
         visit.bot.github.remove_label(pull.number, BACKPORT_LABEL)

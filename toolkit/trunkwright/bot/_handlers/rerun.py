@@ -15,8 +15,12 @@ from trunkwright.forge._client import Rejected
 from trunkwright.forge._model import Check, Outcome, same_login
 
 
-def _rerun_workflow(visit: Visit, check: Check, run: int) -> str:
+def _rerun_workflow(visit: Visit, order: Order, check: Check, run: int) -> str:
     name, limit = str(check.workflow), visit.bot.config.rerun_limit
+    # Anyone can open a pull request whose head is a commit that a release ran on.
+    is_the_pulls = (check.event or "").startswith("pull_request")
+    if not (is_the_pulls or visit.can_write(order.requester)):
+        return say.not_the_authors_run(name)
     if any(c.run == run and c.outcome is Outcome.PENDING for c in visit.pull.checks):
         return say.still_running(name)
     if check.attempt > limit:
@@ -59,7 +63,7 @@ def handle(visit: Visit, order: Order) -> None:
     for check in {c.run or c.name: c for c in failures_seen(pull, order)}.values():
         try:
             if check.run:
-                lines.append(_rerun_workflow(visit, check, check.run))
+                lines.append(_rerun_workflow(visit, order, check, check.run))
             else:
                 lines.append(_rerun_flow(visit, order, check, deeds))
         except Rejected as error:

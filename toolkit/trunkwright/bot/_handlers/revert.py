@@ -1,10 +1,9 @@
 """`revert`: by a push, or by a pull request where the branch is protected."""
 
-import re
 from datetime import datetime
 
 from trunkwright._release_labels import NOT_USER_FACING, TOPIC
-from trunkwright.bot import _message, _proposals, _trunk, _wording
+from trunkwright.bot import _message, _proposals, _reverts, _trunk, _wording
 from trunkwright.bot import _trunk_wording as say
 from trunkwright.bot._commands import Revert
 from trunkwright.bot._ledger import Ledger, Order
@@ -16,7 +15,6 @@ from trunkwright.forge._model import Cover
 from trunkwright.forge._workspace import Commit, Conflict, Denial, Workspace
 
 LABEL = "reverted"
-_BRANCH = re.compile(r"revert-([0-9]{1,9})-[0-9a-f]{12}")
 _DEED = "labelled reverted"
 _MOST_PUSHES = 5
 
@@ -41,7 +39,7 @@ def _propose(
 ) -> str:
     bot, pull = visit.bot, visit.pull
     draft = _proposals.Draft(
-        branch=f"revert-{pull.number}-{commit.sha[:12]}",
+        branch=_reverts.branch_for(pull.number, commit),
         base=visit.destination,
         commit=sha,
         title=f'Revert "{commit.subject}"',
@@ -66,11 +64,9 @@ def _revert(visit: Visit, order: Order, command: Revert) -> str:
         tip = git.branch_tips(branch).get(branch)
         if not (tip and git.contains(tip, commit.sha)):
             raise Refused(say.not_on(branch, commit.sha))
-        if earlier := _trunk.revert_of(git, tip, commit):
-            if (
-                _message.command_key(earlier.message, _message.REVERT_COMMAND)
-                != order.key
-            ):
+        if earlier := _reverts.revert_of(bot, git, tip, visit.pull.number, commit):
+            key = _message.command_key(earlier.message, _message.REVERT_COMMAND)
+            if key != order.key:
                 raise Refused(say.already_reverted(earlier.sha))
             return _reverted(visit, commit, earlier.sha, earlier.committed_at)
         tree = git.apply(commit.sha, commit.parents[0], tip)
@@ -103,16 +99,16 @@ def handle(visit: Visit, order: Order, command: Revert) -> None:
 
 
 def may_be_unreported(pull: Cover, ledger: Ledger) -> bool:
-    return bool(_BRANCH.fullmatch(pull.head_branch)) and _DEED not in ledger.deeds
+    return bool(_reverts.undone_number(pull)) and _DEED not in ledger.deeds
 
 
 def report_landing(visit: Visit) -> None:
     """Once the bot's own revert has landed, label the pull request that it undid."""
-    pull, match = visit.pull, _BRANCH.fullmatch(visit.pull.head_branch)
-    if not (match and pull.landing and may_be_unreported(pull, visit.ledger)):
+    pull, number = visit.pull, _reverts.undone_number(visit.pull)
+    if not (number and pull.landing and may_be_unreported(pull, visit.ledger)):
         return
     if visit.ledger.is_bot(pull.author) and (
-        undone := visit.look_at([int(match[1])]).get(int(match[1]))
+        undone := visit.look_at([number]).get(number)
     ):
         visit.bot.github.add_labels(undone.pull.number, [LABEL])
         text = say.revert_landed(undone.pull, pull.landing.commit)

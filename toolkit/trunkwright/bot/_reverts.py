@@ -1,0 +1,54 @@
+"""Recognises reverts: in a branch's history, and among the bot's own pull requests."""
+
+import re
+
+from trunkwright.bot import _message
+from trunkwright.bot._bot import Bot
+from trunkwright.bot._visit import Visit
+from trunkwright.forge._model import Cover
+from trunkwright.forge._workspace import Commit, Workspace
+
+_BRANCH = re.compile(r"revert-([0-9]{1,9})-([0-9a-f]{12})")
+_SHORTEST_ID = 7
+
+
+def branch_for(number: int, commit: Commit) -> str:
+    return f"revert-{number}-{commit.sha[:12]}"
+
+
+def undone_number(pull: Cover) -> int | None:
+    """The pull request that this one undoes, going by its branch's name alone."""
+    match = _BRANCH.fullmatch(pull.head_branch)
+    return int(match[1]) if match else None
+
+
+def revert_of(
+    bot: Bot, git: Workspace, tip: str, number: int, commit: Commit
+) -> Commit | None:
+    """In git's words, in those of GitHub's button, or by the bot's trailer."""
+    here = re.escape(bot.github.access.repository)
+    says = re.compile(
+        rf"^This reverts commit ([0-9a-f]{{{_SHORTEST_ID},}})\b"
+        rf"|^(?:Reverts (?:{here})?#|Reverted-Pull-Request: \S+/{here}/pull/){number}\b",
+        re.IGNORECASE | re.MULTILINE,
+    )
+    texts = (commit.sha[:_SHORTEST_ID], f"#{number}", f"/pull/{number}")
+    for later in git.search(texts, f"{commit.sha}..{tip}"):
+        matches = says.finditer(later.message)
+        if any(not m[1] or commit.sha.startswith(m[1].lower()) for m in matches):
+            return later
+    return None
+
+
+def facts(visit: Visit) -> tuple[tuple[str, str], ...]:
+    """Who asked for the bot's revert and why: trailers that a squash would lose."""
+    pull, match = visit.pull, _BRANCH.fullmatch(visit.pull.head_branch)
+    if not match or pull.is_fork or not visit.ledger.is_bot(pull.author):
+        return ()
+    if pull.head not in visit.revert_facts:
+        git, line = visit.bot.workspace(), f"This reverts commit {match[2]}"
+        git.fetch(pull.head)
+        found = git.search([line], "-1", "--first-parent", pull.head)
+        message = found[0].message if found else ""
+        visit.revert_facts[pull.head] = _message.revert_facts(message)
+    return visit.revert_facts[pull.head]
