@@ -151,6 +151,8 @@ class Sandbox:
     def __exit__(self, *error):
         self._server.shutdown()
         self._server.server_close()
+        for repo in self.hub.repos.values():
+            repo.store.close()
         self._directory.cleanup()
 
     def description(self):

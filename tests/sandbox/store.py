@@ -19,6 +19,7 @@ GIT_ENV = {
 }
 _CONFIG = f"""[core]
     bare = true
+    fsync = none
     hooksPath = {HOOKS}
 [uploadpack]
     allowFilter = true
@@ -59,6 +60,7 @@ class Commit:
 class Store:
     def __init__(self, path, shares_with=None):
         self.path = path
+        self._reader = None
         (path / "refs").mkdir(parents=True)
         (path / "HEAD").write_text("ref: refs/heads/main\n")
         (path / "config").write_text(_CONFIG)
@@ -68,7 +70,7 @@ class Store:
         else:
             (path / "objects").mkdir()
         # These take commit ids, whose answers never change.
-        for name in ("changes", "log", "merged_tree", "entry", "entries"):
+        for name in ("changes", "contains", "log", "merged_tree", "entry", "entries"):
             setattr(self, name, functools.cache(getattr(self, name)))
 
     def run(self, *arguments, input=b"", env=None):
@@ -84,18 +86,28 @@ class Store:
         assert result.returncode == 0, result.stderr.decode()
         return result.stdout.decode(errors="replace").removesuffix("\n")
 
+    def close(self):
+        if self._reader:
+            self._reader.communicate()
+            self._reader = None
+
     def remove(self):
+        self.close()
         shutil.rmtree(self.path)
 
     def branches(self):
-        rows = self.git(
-            "for-each-ref", "--format=%(refname) %(objectname)", "refs/heads"
-        )
-        pairs = (row.split(" ") for row in rows.splitlines())
-        return {ref.removeprefix("refs/heads/"): sha for ref, sha in pairs}
+        """Nothing packs the refs, so each is a file, and needs no process to read."""
+        heads = self.path / "refs/heads"
+        files = sorted(path for path in heads.rglob("*") if path.is_file())
+        return {str(f.relative_to(heads)): f.read_text().strip() for f in files}
 
     def set_ref(self, ref, sha):
-        self.git("update-ref", *(("-d", ref) if sha == ZERO else (ref, sha)))
+        if sha == ZERO:
+            self.git("update-ref", "-d", ref)
+        else:
+            assert re.fullmatch("[0-9a-f]{40}", sha) and ".." not in ref
+            (self.path / ref).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / ref).write_text(f"{sha}\n")
 
     def resolve(self, name):
         name = f"{name}^{{commit}}"
@@ -142,12 +154,21 @@ class Store:
 
     def entry(self, name):
         """(id, type, content) of `COMMIT:PATH` or of an id; None if there is none."""
-        output = self.run("cat-file", "--batch", input=f"{name}\n".encode()).stdout
-        header, _, content = output.partition(b"\n")
-        if header.endswith(b" missing"):
+        if "\n" in name:
             return None
-        sha, kind, _ = header.decode().split()
-        return sha, kind, content[:-1]
+        self._reader = reader = self._reader or subprocess.Popen(
+            ["git", "--git-dir", self.path, "cat-file", "--batch"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=GIT_ENV,
+        )
+        reader.stdin.write(f"{name}\n".encode())
+        reader.stdin.flush()
+        header = reader.stdout.readline()
+        if header.endswith(b" missing\n"):
+            return None
+        sha, kind, size = header.decode().split()
+        return sha, kind, reader.stdout.read(int(size) + 1)[:-1]
 
     def entries(self, tree):
         return self.git("ls-tree", "--name-only", "-z", tree).split("\0")[:-1]

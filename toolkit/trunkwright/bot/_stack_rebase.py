@@ -46,9 +46,8 @@ def moves(
         while under in under_landed:
             under = under_landed[under]
         parent = moved.get(under, onto)
-        tree, base_tree = git.apply(commit.parents[0], commit.sha, parent), git.tree(
-            parent
-        )
+        tree = git.apply(commit.parents[0], commit.sha, parent)
+        base_tree = git.tree(parent)
         if isinstance(tree, Conflict):
             raise Refused(say.stack_conflict(link.number, target, tree.paths))
         if tree == base_tree:

@@ -10,6 +10,7 @@ from trunkwright.forge._model import Person
 
 _TIMEOUT_SECONDS = 600
 _CONFIG = {
+    "core.fsync": "none",
     "core.hooksPath": os.devnull,
     "core.sparseCheckout": "true",
     "gc.auto": "0",

@@ -59,6 +59,8 @@ class Workspace:
 
     def __init__(self, git: Git) -> None:
         self._git = git
+        self._fetched: set[str] = set()
+        self._trees: dict[str, str] = {}
 
     def close(self) -> None:
         self._git.close()
@@ -71,15 +73,18 @@ class Workspace:
         listing = self._git.output("ls-remote", "--heads", "origin", *refs)
         rows = (line.split("\t") for line in listing.split("\n") if line)
         tips = {refs[ref]: commit for commit, ref in rows if ref in refs}
-        if tips:
-            self.fetch(*set(tips.values()))
+        self.fetch(*tips.values())
         return tips
 
     def fetch(self, *commits: str) -> bool:
         """False if the server no longer has them."""
-        refspecs = (f"{commit}:refs/fetched/{commit}" for commit in commits)
+        if not (wanted := set(commits) - self._fetched):
+            return True
+        refspecs = (f"{commit}:refs/fetched/{commit}" for commit in sorted(wanted))
         result = self._git.run("fetch", *_QUIETLY, "origin", *refspecs)
-        if result.returncode and "not our ref" not in result.stderr:
+        if not result.returncode:
+            self._fetched |= wanted
+        elif "not our ref" not in result.stderr:
             raise failure(result)
         return not result.returncode
 
@@ -110,10 +115,14 @@ class Workspace:
         return self.apply(old_start, old, new_start) == self.tree(new)
 
     def tree(self, commit: str) -> str:
-        return self._git.output("rev-parse", f"{commit}^{{tree}}")
+        if commit not in self._trees:
+            self._trees[commit] = self._git.output("rev-parse", f"{commit}^{{tree}}")
+        return self._trees[commit]
 
     def apply(self, before: str, after: str, onto: str) -> str | Conflict:
         """The tree that `onto` has with that change made. No conflict is ever settled."""
+        if self.tree(before) == self.tree(onto):
+            return self.tree(after)
         # Stand-in commits choose the merge base; git has a flag for it from 2.40 only.
         root = self._stand_in(before)
         sides = (self._stand_in(commit, "-p", root) for commit in (onto, after))
@@ -147,12 +156,14 @@ class Workspace:
         form = "--format=%H%n%T%n%P%n%an%n%ae%n%aI%n%cI%n%B"
         text = self._git.output("log", "-z", "--topo-order", form, *arguments, "--")
         rows = (row.split("\n", 7) for row in text.split("\0") if row)
-        return [
+        commits = [
             Commit(
                 sha, tree, tuple(above.split()), (name, email, date), _time(at), said
             )
             for sha, tree, above, name, email, date, at, said in rows
         ]
+        self._trees.update((commit.sha, commit.tree) for commit in commits)
+        return commits
 
     def read(self, commit: str) -> Commit:
         return self.log("-1", commit)[0]
