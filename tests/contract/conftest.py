@@ -25,12 +25,12 @@ def published(package, member):
     raise FileNotFoundError(member)
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def openapi():
     return json.loads(published("openapi-24.0.0", "generated/api.github.com.json"))
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def graphql_sdl():
     return published("graphql-schema-16.0.0", "schema.graphql")
 

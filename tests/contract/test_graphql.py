@@ -7,7 +7,7 @@ from tests.sandbox.graph import SCHEMA
 from trunkwright.forge import _queries
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def github(graphql_sdl):
     return graphql.build_schema(graphql_sdl, assume_valid=True)
 

@@ -54,7 +54,7 @@ class Contract:
             self.validate(operation["responses"][status], request.answer)
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def contract(openapi):
     return Contract(openapi)
 
@@ -114,10 +114,11 @@ def test_every_route_keeps_to_githubs_description_both_ways(
     assert served == {(method, template) for method, template, *_ in ROUTES}
 
 
-def test_the_contract_can_be_broken_either_way(bot_traffic, contract):
-    request = next(
-        r for r in bot_traffic if r.method == "POST" and r.path.endswith("comments")
-    )
+def test_the_contract_can_be_broken_either_way(repo, contract):
+    issue = repo.open_issue()
+    traffic = repo.requests_of(lambda: issue.comment("@bot help"))
+    request = next(r for r in traffic if r.is_write and r.path.endswith("comments"))
+    contract.hold(request)
     body, request.body = request.body, b'{"text": "misnamed"}'
     with pytest.raises(ValidationError):
         contract.hold(request)
