@@ -149,8 +149,9 @@ def fail_request(repo, position, fault, lasting):
     counter, hit = itertools.count(), []
 
     def intercept(request):
-        index = next(counter)
-        if index == position:
+        # A read has no effect, so to fail it afterwards is to fail it before.
+        counts = request.is_write or not fault.after_effect
+        if counts and next(counter) == position:
             hit.append(request)
             return fault
         return Fault(fault.status, fault.message) if lasting and hit else None
