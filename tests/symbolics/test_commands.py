@@ -97,7 +97,9 @@ def test_fixes_lists_each_with_its_reason_and_cases(run):
 def test_check_tells_needed_fixes_from_the_rest(monkeypatch, capfd):
     def fix(name, model):
         return Fix(
-            name, "", [Case("case", model, (wave(3) + 3,), (0,), ("torchscript",))]
+            name,
+            "",
+            [Case("case", model, (wave(3) + 3,), (0,), exporters=("torchscript",))],
         )
 
     both = [fix("old", lambda x: x + 1), fix("live", lambda x: x * int(x.sum()))]

@@ -131,7 +131,7 @@ def test_a_fault_is_traced_in_a_program_and_in_a_file_of_stocks(path):
 
 def test_a_graph_that_crashes_names_its_node(path):
     def model(x):
-        return x.reshape(len(x), 2) + 1
+        return x.reshape(int(x.shape[0]), 2) + 1
 
     with pytest.raises(ExportMismatch) as raised:
         export(model, (wave(3, 2),), path, dynamo=False, **dynamic(0))

@@ -36,12 +36,20 @@ def _record_as(tensor: Tensor, equal: Tensor) -> None:
     _jit._set_value_trace(tensor, _jit._get_value_trace(equal))
 
 
-def _scattered(base: Tensor, take: Callable[[Tensor], Tensor], values: Any) -> Tensor:
+def _scattered(
+    base: Tensor,
+    take: Callable[[Tensor], Tensor],
+    values: Any,
+    accumulate: bool = False,
+) -> Tensor:
     """`base`, with `values` in the places that `take` picks."""
     places = take(torch.arange(base.numel(), device=base.device).view_as(base))
     values = torch.as_tensor(values, dtype=base.dtype, device=base.device)
-    values = values.expand_as(places)
-    return base.flatten().scatter(0, places.flatten(), values.flatten()).view_as(base)
+    write = torch.scatter_add if accumulate else torch.scatter
+    flat = write(
+        base.flatten(), 0, places.flatten(), values.expand_as(places).flatten()
+    )
+    return flat.view_as(base)
 
 
 @dataclass
@@ -60,14 +68,15 @@ def _is_tracked(value: object) -> bool:
     )
 
 
-def _writes_by_mask(func: Callable[..., Any], args: tuple[Any, ...]) -> bool:
-    """Stock knows one mask with one value, and mistakes every other use of a mask."""
-    if func is not Tensor.__setitem__:
-        return False
-    _, index, value = args
-    parts = index if isinstance(index, tuple) else (index,)
+def _put(
+    x: Tensor, indices: Any, values: Any, accumulate: bool = False
+) -> Tensor | None:
+    """Stock drops duplicates that should add up, and knows a mask only with one value."""
+    parts = indices if isinstance(indices, tuple) else (indices,)
     has_mask = any(isinstance(p, Tensor) and p.dtype == torch.bool for p in parts)
-    return has_mask and (len(parts) > 1 or getattr(value, "ndim", 0) > 0)
+    if accumulate or (has_mask and (len(parts) > 1 or getattr(values, "ndim", 0) > 0)):
+        return _scattered(x, lambda places: places[parts], values, accumulate)
+    return None
 
 
 class Aliases:
@@ -103,11 +112,15 @@ class Aliases:
         target, *rest = args
         version = target._version
         view = self._views.get(target)
-        if _writes_by_mask(func, args):
-            written = _scattered(target, lambda places: places[rest[0]], rest[1])
+        written = None
+        if func.__name__ in ("__setitem__", "index_put", "index_put_"):
+            if func.__name__ != "__setitem__" and rest:
+                rest[0] = tuple(rest[0])
+            written = _put(target, *rest, **kwargs)
+        if written is not None:
             with unrecorded():
-                result = func(*args)
-            _record_as(target, written)
+                result = func(*args, **kwargs)
+            _record_as(target if result is None else result, written)
         elif view and func.__name__ in _COPYING:
             # On a copy: stock would follow these back through the view, and mistake it.
             result = func(written := target.clone(), *rest, **kwargs)

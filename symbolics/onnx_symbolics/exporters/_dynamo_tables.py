@@ -3,11 +3,14 @@
 import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 import torch
 from onnxscript.function_libs.torch_lib.registration import default_registry
 from torch._export import utils
+from torch.onnx._internal._lazy_import import onnxscript_apis
+from torch.onnx._internal.exporter import _registration
 from torch.onnx._internal.exporter._registration import ONNXRegistry
 from torch.onnx._internal.exporter._torchlib import _torchlib_registry
 
@@ -17,9 +20,18 @@ _stock_registry = ONNXRegistry.from_torchlib
 _stock_materialize = utils._materialize_cpp_cia_ops
 
 
+@functools.lru_cache(maxsize=1)
+def _translations(_known: object) -> Any:
+    """Listing them parses the source of each, and is the same for every opset."""
+    return onnxscript_apis.get_torchlib_ops()
+
+
 @functools.lru_cache(maxsize=16)
-def _registry(opset: int, _known: object) -> ONNXRegistry:
-    return _stock_registry(opset)
+def _registry(opset: int, known: object) -> ONNXRegistry:
+    translations = _translations(known)
+    listing = SimpleNamespace(get_torchlib_ops=lambda: translations)
+    with swapped(_registration, "onnxscript_apis", listing):
+        return _stock_registry(opset)
 
 
 @functools.lru_cache(maxsize=1)

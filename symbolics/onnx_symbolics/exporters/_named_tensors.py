@@ -5,12 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.overrides import TorchFunctionMode
 
 from onnx_symbolics._call import Call
 from onnx_symbolics._source import at, current_lines
 from onnx_symbolics._unsupported import Unsupported
-from onnx_symbolics.exporters._torch import pytree
+from onnx_symbolics.exporters._torch import FunctionMode, pytree
 from onnx_symbolics.verification._eager import run_eager
 
 TORCH_HAS_NAMES = hasattr(torch.Tensor, "refine_names")
@@ -23,19 +22,15 @@ def _has_names(tree: Any) -> bool:
     )
 
 
-class _Watch(TorchFunctionMode):
+class _Watch(FunctionMode):
     use: str | None = None
 
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
+    def run(
+        self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
-        named = "names" in (kwargs or {}) or _has_names(args)
+        named = "names" in kwargs or _has_names(args)
         try:
-            result = func(*args, **(kwargs or {}))
+            result = func(*args, **kwargs)
             named = named or _has_names(result)
             return result
         except RuntimeError as error:

@@ -5,12 +5,15 @@ fixes the length, and that shape then misleads the optimizer.
 """
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 from unittest import mock
 
 import torch
 from torch._decomp import decomposition_table
+from torch.export import _patches
+
+from onnx_symbolics.exporters._torch import swapped
 
 _KEY = torch._C.DispatchKey.CompositeImplicitAutograd
 
@@ -31,4 +34,8 @@ def recurrent_shapes() -> Iterator[None]:
             stack.callback(decomposition_table.__setitem__, op, decomposition_table[op])
             decomposition_table[op] = _shapes_alone
             op._dispatch_cache.clear()
+        # Stock's own remedy for the capture step, which takes seconds to compile.
+        for name in ("lstm", "gru"):
+            remedy = f"register_{name}_while_loop_decomposition"
+            stack.enter_context(swapped(_patches, remedy, nullcontext))
         yield

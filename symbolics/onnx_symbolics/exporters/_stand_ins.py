@@ -7,28 +7,21 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from torch.overrides import TorchFunctionMode
 
 from onnx_symbolics._source import in_library
-from onnx_symbolics.exporters._torch import swapped
+from onnx_symbolics.exporters._torch import FunctionMode, swapped
 from onnx_symbolics.fixes._all import CAPTURES
 
 
-class StandIns(TorchFunctionMode):
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
+class StandIns(FunctionMode):
+    def run(
+        self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
         ours = CAPTURES.get(func)
-        result = ours(*args, **(kwargs or {})) if ours else NotImplemented
-        return (
-            self.run(func, args, kwargs or {}) if result is NotImplemented else result
-        )
+        result = ours(*args, **kwargs) if ours else NotImplemented
+        return self.call(func, args, kwargs) if result is NotImplemented else result
 
-    def run(
+    def call(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
         return func(*args, **kwargs)

@@ -2,7 +2,7 @@
 
 import collections
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeGuard
@@ -20,6 +20,7 @@ from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_mod
 from torch.utils._pytree import TreeSpec
 
 __all__ = [
+    "FunctionMode",
     "OpOverload",
     "TensorKey",
     "TorchDispatchMode",
@@ -36,6 +37,17 @@ __all__ = [
     "untraced",
     "without_tf32",
 ]
+
+
+class FunctionMode(torch.overrides.TorchFunctionMode):
+    """Sees each call of a torch function in `run`."""
+
+    run: Callable[..., Any]
+
+    def __torch_function__(
+        self, func: Any, _: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        return self.run(func, args, kwargs or {})
 
 
 @contextmanager

@@ -74,7 +74,7 @@ class Tracing(StandIns):
             return wide.reshape([]).clone()
         return [number.clone() for number in wide.unbind()]
 
-    def run(
+    def call(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
         if not torch._C._is_tracing():

@@ -29,3 +29,9 @@ KERNELS.distrusts(
     "zeros ones zeros_like ones_like new_zeros new_ones",
     lambda dtype, self=None, **_: (dtype or (self and self.dtype)) == torch.bfloat16,
 )
+# To Reshape, a 0 means the size that the input has.
+KERNELS.distrusts(
+    "reshape view",
+    lambda shape=None, size=None, **_: isinstance(sizes := shape or size, list)
+    and 0 in sizes,
+)

@@ -1,5 +1,6 @@
 """Losses, normalization, embeddings and attention, with the arguments that stock drops."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -31,6 +32,11 @@ LAYERS = Fix(
             (wave(2, 3, 4),),
         ),
         Case(
+            "max_norm",
+            lambda w, i: F.embedding(i, w * 3, max_norm=1),
+            (wave(4, 2), T([0, 2])),
+        ),
+        Case(
             "empty_bag",
             lambda w, i, o: F.embedding_bag(i, w, o, mode="max"),
             (wave(4, 2), T([0, 1, 2]), T([0, 2, 2])),
@@ -38,8 +44,8 @@ LAYERS = Fix(
     ],
 )
 LAYERS.distrusts("embedding_bag")
+LAYERS.distrusts("prelu", lambda weight, **_: weight.axes == ())
 LAYERS.distrusts("instance_norm", lambda running_mean, **_: running_mean)
-LAYERS.distrusts("one_hot", lambda self, **_: self.axes == ())
 LAYERS.distrusts("prelu nll_loss_nd", lambda self, **_: len(self.axes or ()) < 2)
 LAYERS.distrusts(
     "cross_entropy_loss", lambda target, **_: target.dtype.is_floating_point
@@ -88,3 +94,36 @@ def _batch_norm_in_training(x: Tensor, *rest: Any) -> Any:
     """Stock normalizes by the running statistics, where training takes the batch's."""
     op = aten._native_batch_norm_legit_functional.default
     return decomposed(op, x, *rest) if rest[4] else NotImplemented
+
+
+@LAYERS.rewrites_as(aten._native_batch_norm_legit_no_training.default)
+def _batch_norm_without_statistics(x: Tensor, *rest: Any) -> Any:
+    """On the CPU the saved statistics are empty, and stock returns the running ones."""
+    result, mean, spread = aten._native_batch_norm_legit_no_training(x, *rest)
+    return result, *(s if s.numel() else s.new_zeros(0) for s in (mean, spread))
+
+
+def _within_norm(lookup: Callable[..., Tensor]) -> Callable[..., Any]:
+    """torch shortens the rows through `detach()`, a write that the tracer loses."""
+
+    def stand_in(
+        ids: Tensor,
+        weight: Tensor,
+        *,
+        max_norm: float | None,
+        norm_type: float,
+        **rest: Any,
+    ) -> Any:
+        if max_norm is None or not torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
+            return NotImplemented
+        norms = torch.linalg.vector_norm(weight, norm_type, dim=1, keepdim=True)
+        short = torch.where(
+            norms > max_norm, weight * (max_norm / (norms + 1e-7)), weight
+        )
+        return lookup(ids, short, **rest)
+
+    return stand_in
+
+
+for _lookup in (F.embedding, F.embedding_bag):
+    LAYERS.captures_for(_lookup)(_within_norm(_lookup))

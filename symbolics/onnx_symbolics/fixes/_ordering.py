@@ -37,6 +37,7 @@ ORDERING = Fix(
     ],
 )
 ORDERING.distrusts("bucketize")
+ORDERING.distrusts("unique_dim _unique2", lambda sorted, **_: not sorted)
 
 
 @ORDERING.rewrites_as(aten.sort.stable)

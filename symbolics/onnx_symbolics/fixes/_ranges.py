@@ -1,4 +1,4 @@
-"""arange, linspace and eye: factories that count."""
+"""arange, linspace, eye and one_hot: factories that count."""
 
 from typing import Any
 
@@ -139,3 +139,14 @@ def _square_eye(
     g: Builder, size: Operand | int, *, dtype: torch.dtype | None
 ) -> ir.Value:
     return _eye(g, size, size, dtype=dtype)
+
+
+@RANGES.lowers(aten.one_hot.default)
+def _one_hot(g: Builder, x: Operand, classes: Operand | int) -> ir.Value | None:
+    if x.axes is None:
+        return None
+    count: Operand | ir.Value | int = classes
+    if classes == -1:
+        count = g.op("Add", g.op("ReduceMax", x.value, keepdims=0), g.constant(1))
+    hot = g.op("Equal", g.along("Unsqueeze", x.value, [len(x.axes)]), g.counting(count))
+    return shaped(g.cast(hot, torch.int64), [*(axis.size for axis in x.axes), count])

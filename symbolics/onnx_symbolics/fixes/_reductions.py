@@ -36,6 +36,7 @@ REDUCTIONS = Fix(
 )
 REDUCTIONS.distrusts("any all", lambda self, **_: self.dtype != torch.bool)
 REDUCTIONS.distrusts("nonzero", lambda self: self.axes == ())
+REDUCTIONS.distrusts("std_mean var_mean")
 REDUCTIONS.distrusts("sum", lambda self, **_: self.dtype == torch.int64)
 REDUCTIONS.distrusts(
     "mean",
@@ -62,6 +63,7 @@ for _op in (
     *(aten.cumprod.default, aten.cummax.default, aten.cummin.default),
     *(aten.kthvalue.default, aten.median.dim, aten.nanmedian.dim, aten.mode.default),
     *(aten.prod.dim_int, aten.logsumexp.default, aten.logcumsumexp.default),
+    *(aten.any.dim, aten.any.dims, aten.all.dim, aten.all.dims),
     *(aten.linalg_vector_norm.default, aten.sum.dim_IntList),
 ):
     REDUCTIONS.rewrites_as(_op)(_on_a_vector(_op))
@@ -98,6 +100,15 @@ for _op in (aten.argmax.default, aten.argmin.default):
 for _op in (aten.any, aten.all):
     for _overload in (_op.default, _op.dim, _op.dims):
         REDUCTIONS.rewrites_as(_overload)(_of_truths(_overload))
+
+
+@REDUCTIONS.rewrites_as(aten.linalg_vector_norm.default)
+def _norm_keeping_axes(
+    x: Tensor, order: Any = 2, dim: Any = None, keepdim: bool = False, **options: Any
+) -> Any:
+    if dim or not keepdim or not x.dim():
+        return NotImplemented
+    return aten.linalg_vector_norm(x, order, [*range(x.dim())], True, **options)
 
 
 @REDUCTIONS.rewrites_as(aten.mean.default, aten.mean.dim)

@@ -42,6 +42,11 @@ SCATTER = Fix(
             (wave(3, 2), T([True, True, True])),
             more_inputs=((wave(3, 2), T([False, True, False])),),
         ),
+        Case(
+            "adding_by_mask",
+            lambda x: x.index_put((x[:, 0] > 0,), x[0], True),
+            (wave(4, 2),),
+        ),
         Case("put", lambda x, i, s: x.put(i, s, accumulate=True), _INTO),
         Case("masked_select", lambda x: x.masked_select(x[0] > 0), (wave(2, 3),)),
     ],
@@ -53,13 +58,6 @@ SCATTER.distrusts(
     "index",
     lambda indices, **_: not isinstance(indices, list)
     or sum(i is not None for i in indices) > 1,
-)
-SCATTER.distrusts(
-    "index_put",
-    lambda indices, accumulate, **_: accumulate
-    or (
-        isinstance(indices, list) and any(i and i.dtype == torch.bool for i in indices)
-    ),
 )
 SCATTER.distrusts(
     "scatter", lambda index, src=None, **_: src is not None and src.axes != index.axes

@@ -61,7 +61,7 @@ def test_conjugates_of_real_tensors_are_no_ops(onnx_cell):
         assert operators(onnx_cell.check(model, (wave(3),))) == ["Add"]
 
 
-@pytest.mark.onnx_only(exporter="dynamo")
+@pytest.mark.onnx_min_opset(18)
 def test_conjugates_of_complex_tensors(onnx_cell):
     def model(z):
         lazy = z.conj()
@@ -74,13 +74,6 @@ def test_conjugates_of_complex_tensors(onnx_cell):
     z = torch.view_as_complex(wave(3, 2))
     path = onnx_cell.check(model, (z,), more_inputs=[(z.conj(),)])
     assert torch.equal(onnx_symbolics.load(path)(z)[0], z.conj())
-
-
-@pytest.mark.parametrize("method", ["conj", "conj_physical"])
-def test_torchscript_refuses_a_complex_conjugate_by_name(path, method):
-    z = torch.view_as_complex(wave(3, 2))
-    with pytest.raises(RuntimeError, match=f"aten::{method}"):
-        export(lambda z: getattr(z, method)(), (z,), path, dynamo=False)
 
 
 @pytest.mark.skipif(not TORCH_HAS_NAMES, reason="this torch has no named tensors")
