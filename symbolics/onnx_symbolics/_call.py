@@ -111,6 +111,10 @@ class Call:
     def tree(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
         return self.args, self.kwargs
 
+    @property
+    def is_on_gpu(self) -> bool:
+        return any(getattr(x, "is_cuda", False) for x in pytree.tree_leaves(self.tree))
+
     def map(self, change: Callable[[torch.Tensor], torch.Tensor]) -> "Call":
         return Call(*pytree.tree_map_only(torch.Tensor, change, self.tree))
 

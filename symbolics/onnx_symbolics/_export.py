@@ -68,7 +68,7 @@ def export_checked(
     with _EXPORTING, staged(destination) as path, contextlib.ExitStack() as scratch:
         with preserved(model), _explained(model, request.call):
             exported = exporter.export(request, scratch)
-        cast_around_missing_kernels(exported.model, _is_on_gpu(request.call))
+        cast_around_missing_kernels(exported.model, request.call.is_on_gpu)
         wanted, found = options.get("opset_version"), exported.model.opset_imports[""]
         if wanted not in (None, found):
             warn(
@@ -83,12 +83,6 @@ def export_checked(
             saved = path if destination is not None else None
             report = check(model, request.call, exported.artifact(saved), checks)
     return exported.program, report
-
-
-def _is_on_gpu(call: Call) -> bool:
-    return any(
-        getattr(leaf, "is_cuda", False) for leaf in pytree.tree_leaves(call.tree)
-    )
 
 
 def _holds_data(model: Any, call: Call) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from onnx_symbolics.exporters._torch import has_data
+from onnx_symbolics.exporters._torch import has_data, unrecorded
 
 
 @contextmanager
@@ -22,11 +22,12 @@ def preserved(model: Any) -> Iterator[None]:
     ]
     held = [value for module in modules for value in vars(module).values()]
     held += [buffer for module in modules for buffer in module.buffers(recurse=False)]
-    copies = [
-        (value, value.detach().clone())
-        for value in held
-        if has_data(value) and value.layout == torch.strided
-    ]
+    with unrecorded():
+        copies = [
+            (value, value.detach().clone())
+            for value in held
+            if has_data(value) and value.layout == torch.strided
+        ]
     try:
         yield
     finally:
@@ -35,6 +36,7 @@ def preserved(model: Any) -> Iterator[None]:
             table.update(saved)
         for module, mode in zip(modules, modes, strict=True):
             module.training = mode
-        for value, copy in copies:
-            if not torch.equal(value, copy):
-                value.data.copy_(copy)
+        with unrecorded():
+            for value, copy in copies:
+                if not torch.equal(value, copy):
+                    value.data.copy_(copy)

@@ -80,7 +80,7 @@ def draw(name, seed, count=SAMPLES_AN_OPERATOR):
     op, dtype = OPERATORS[name]
     with warnings.catch_warnings(action="ignore"):
         torch.manual_seed(seed)
-        samples = list(op.sample_inputs("cpu", dtype, set_seed=False))
+        samples = list(op.sample_inputs_func(op, "cpu", dtype, False))
         random.Random(f"{name} {seed}").shuffle(samples)
         usable = filter(_can_be_judged, (Sample(op, sample) for sample in samples))
         return [sample for sample, _ in zip(usable, range(count), strict=False)]

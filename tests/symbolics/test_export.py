@@ -4,6 +4,7 @@ import io
 import os
 import subprocess
 import sys
+import warnings
 
 import onnx
 import pytest
@@ -58,6 +59,11 @@ def test_the_tracers_default_input_names_are_stocks(path):
         stock = outline(path)[0]
         export(model, (wave(1, 1, 2),), path, dynamo=False)
         assert outline(path)[0] == stock
+
+
+def test_tracing_a_model_with_buffers_adds_no_warning_of_our_own(path):
+    with warnings.catch_warnings(action="error", category=torch.jit.TracerWarning):
+        export(torch.nn.BatchNorm1d(2).eval(), (wave(3, 2),), path, dynamo=False)
 
 
 def test_to_a_stream_and_to_nowhere(dynamo):

@@ -5,8 +5,7 @@ old one. So after such a write, the base is recorded anew as a scatter of the vi
 each other view is taken from the new base when it is next used.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,22 +13,12 @@ import torch
 from torch import Tensor
 from torch.utils.weak import WeakTensorKeyDictionary
 
-from onnx_symbolics.exporters._torch import pytree
+from onnx_symbolics.exporters._torch import pytree, unrecorded
 
 _jit: Any = torch._C
 _COPYING = {"__setitem__", "copy_", "fill_", "index_put_", "zero_"}
 # These change a view itself, and none of its elements.
 _RESHAPING = {"squeeze_", "swapaxes_", "swapdims_", "t_", "transpose_", "unsqueeze_"}
-
-
-@contextmanager
-def unrecorded() -> Iterator[None]:
-    state = _jit._get_tracing_state()
-    _jit._set_tracing_state(None)
-    try:
-        yield
-    finally:
-        _jit._set_tracing_state(state)
 
 
 def _record_as(tensor: Tensor, equal: Tensor) -> None:

@@ -1,6 +1,7 @@
-"""Two tables that stock builds anew for every export, which is most of its time."""
+"""What stock does anew for every export, which is most of its time on a small model."""
 
 import functools
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -50,6 +51,17 @@ class _CheapCallable:
 
 
 @contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """Those calls' short-lived closures set off full collections, a third of an export."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(thresholds[0] and max(thresholds[0], 200_000))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+@contextmanager
 def reused_tables() -> Iterator[None]:
     """Both are rebuilt once a library has added an operator or a translation."""
     operators = hash(frozenset(torch._C._dispatch_get_all_op_names()))
@@ -66,6 +78,7 @@ def reused_tables() -> Iterator[None]:
         return copy  # type: ignore[no-any-return]
 
     with (
+        _fewer_collections(),
         swapped(torch._ops, "Callable", _CheapCallable()),
         swapped(ONNXRegistry, "from_torchlib", staticmethod(registry)),
         swapped(utils, "_materialize_cpp_cia_ops", lambda: _materialize(operators)),

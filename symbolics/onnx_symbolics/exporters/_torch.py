@@ -34,6 +34,7 @@ __all__ = [
     "pytree",
     "surely",
     "swapped",
+    "unrecorded",
     "untraced",
     "without_tf32",
 ]
@@ -63,6 +64,18 @@ def swapped(owner: Any, name: str, replacement: Any) -> Iterator[None]:
             delattr(owner, name)
         else:
             setattr(owner, name, own)
+
+
+@contextmanager
+def unrecorded() -> Iterator[None]:
+    """The TorchScript tracer, if it is running, does not see this block."""
+    jit: Any = torch._C
+    state = jit._get_tracing_state()
+    jit._set_tracing_state(None)
+    try:
+        yield
+    finally:
+        jit._set_tracing_state(state)
 
 
 @contextmanager

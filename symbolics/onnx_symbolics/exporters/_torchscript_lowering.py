@@ -86,8 +86,7 @@ class Lowerings:
         for node in all_nodes(graph):
             if noted := Noted.of(node):
                 self._noted[node.outputsAt(0).unique()] = noted
-                if torch.Tag.dynamic_output_shape in noted.op.tags:
-                    self._sizes_vary |= node.kind() != "aten::index"
+                self._sizes_vary |= torch.Tag.dynamic_output_shape in noted.op.tags
 
     def _placeholder(
         self, g: Any, call: OpCall, types: Sequence[_Type], filling: _Filling

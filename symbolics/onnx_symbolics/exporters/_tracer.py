@@ -12,9 +12,9 @@ from typing import Any
 import torch
 from torch.utils.weak import WeakTensorKeyDictionary
 
-from onnx_symbolics.exporters._aliases import Aliases, unrecorded
+from onnx_symbolics.exporters._aliases import Aliases
 from onnx_symbolics.exporters._stand_ins import StandIns
-from onnx_symbolics.exporters._torch import swapped
+from onnx_symbolics.exporters._torch import swapped, unrecorded
 
 _LONGEST_LIST = 64
 _NARROW_INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32)
@@ -63,7 +63,8 @@ class Tracing(StandIns):
 
     def _numbers(self, func: Callable[..., Any], x: torch.Tensor) -> Any:
         """Tensors in the place of Python numbers, as the tracer gives for sizes."""
-        is_few = x.dim() <= 1 and x.numel() <= _LONGEST_LIST
+        with unrecorded():
+            is_few = x.dim() <= 1 and x.numel() <= _LONGEST_LIST
         if not (func is torch.Tensor.item or is_few) or not _depends_on(
             self._inputs, x
         ):

@@ -46,7 +46,9 @@ LAYERS = Fix(
 LAYERS.distrusts("embedding_bag")
 LAYERS.distrusts("prelu", lambda weight, **_: weight.axes == ())
 LAYERS.distrusts("instance_norm", lambda running_mean, **_: running_mean)
-LAYERS.distrusts("prelu nll_loss_nd", lambda self, **_: len(self.axes or ()) < 2)
+LAYERS.distrusts(
+    "prelu nll_loss_nd cross_entropy_loss", lambda self, **_: len(self.axes or ()) < 2
+)
 LAYERS.distrusts(
     "cross_entropy_loss", lambda target, **_: target.dtype.is_floating_point
 )

@@ -8,7 +8,7 @@ import torch
 
 from onnx_symbolics._call import Call, plain
 from onnx_symbolics._state import preserved
-from onnx_symbolics.exporters._torch import pytree
+from onnx_symbolics.exporters._torch import pytree, without_tf32
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,12 @@ def run_eager(
     """`watch` is entered around the model alone."""
     args, kwargs = call.copy().tree
     devices = list(range(torch.cuda.device_count() * torch.cuda.is_initialized()))
-    with preserved(model), torch.random.fork_rng(devices), torch.no_grad():
+    with (
+        preserved(model),
+        torch.random.fork_rng(devices),
+        torch.no_grad(),
+        without_tf32(),
+    ):
         if force_eval and isinstance(model, torch.nn.Module):
             model.eval()
         before = _generators(devices)

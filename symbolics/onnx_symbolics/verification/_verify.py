@@ -9,11 +9,12 @@ from typing import Any
 
 import onnx
 import onnx_ir as ir
+import onnxruntime
 import torch
 
 from onnx_symbolics._call import Call
 from onnx_symbolics._errors import ExportMismatch, UsageError, summary, warn
-from onnx_symbolics._runtime import CPU, Session, read_graph
+from onnx_symbolics._runtime import CPU, CUDA, Session, read_graph
 from onnx_symbolics.passes._flow import all_nodes
 from onnx_symbolics.verification._artifact import Artifact
 from onnx_symbolics.verification._compare import Tolerance
@@ -27,7 +28,8 @@ class Checks:
     more_inputs: Iterable[Any] = ()
     rtol: float | None = None
     atol: float | None = None
-    providers: Sequence[Any] = (CPU,)
+    # By default, those for the device that the inputs are on.
+    providers: Sequence[Any] = ()
 
     def __post_init__(self) -> None:
         if isinstance(self.more_inputs, (torch.Tensor, Mapping)):
@@ -73,6 +75,10 @@ def _examine(
     model: Any, call: Call, artifact: Artifact, checks: Checks, report: Report
 ) -> None:
     graph = read_graph(artifact.path)
+    has_cuda = CUDA[0] in onnxruntime.get_available_providers()
+    providers = checks.providers or (
+        [CUDA, CPU] if call.is_on_gpu and has_cuda else [CPU]
+    )
 
     def broken(what: str, error: Exception) -> ExportMismatch:
         node = failing_node(graph.graph, artifact, str(error))
@@ -83,7 +89,7 @@ def _examine(
     except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
         raise broken("The graph is not valid ONNX.", error) from None
     try:
-        session = Session(str(artifact.path), graph.graph, checks.providers)
+        session = Session(str(artifact.path), graph.graph, providers)
     except UsageError:
         raise
     except Exception as error:
@@ -91,10 +97,10 @@ def _examine(
             report.unchecked.append(f"the graph's results, as {obstacle}")
             return
         raise broken("ONNX Runtime cannot load the graph.", error) from None
-    if checks.providers[0] != CPU:
+    if providers[0] != CPU:
         report._on_cpu = session.nodes_on(CPU)
     tolerance = Tolerance(checks.rtol, checks.atol)
-    trials = Trials(model, call, graph, artifact, session, checks.providers, tolerance)
+    trials = Trials(model, call, graph, artifact, session, providers, tolerance)
     given = {"the example": call} | {
         f"more_inputs[{index}]": Call.of(model, args)
         for index, args in enumerate(checks.more_inputs)

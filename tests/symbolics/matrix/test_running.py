@@ -128,8 +128,6 @@ def test_shards_cover_every_cell_once(tmp_path):
             tmp_path,
             "pytest",
             *options,
-            "-k",
-            "power or plain",
             f"--onnx-shard={shard}",
         )
         return [line for line in done.stdout.splitlines() if "::" in line]
