@@ -14,6 +14,7 @@ from torch.onnx import export as imported_earlier
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch, ExportWarning
+from onnx_symbolics.exporters import _torch
 from tests.symbolics.helpers import Model, dynamic, export, operators, wave
 
 T = torch.tensor
@@ -134,7 +135,7 @@ def test_modules_as_functions(path):
 
 
 def test_a_script_keeps_its_branches_numbers_and_lists(path):
-    @torch.jit.script
+    @_torch.script
     def model(xs: list[torch.Tensor], n: int = 2):
         total = xs[0] * n if bool(xs[0].sum() > 0) else xs[1]
         return [total, total + 1]
@@ -148,7 +149,7 @@ def test_a_script_keeps_its_branches_numbers_and_lists(path):
 
 
 def test_a_script_without_source_is_refused_under_dynamo(path):
-    traced = torch.jit.trace(network(), wave(3, 2))
+    traced = _torch.trace(network(), wave(3, 2))
     with pytest.raises(RuntimeError, match="no Python source.*dynamo=False"):
         export(traced, (wave(3, 2),), path)
     export(traced, (wave(3, 2),), path, dynamo=False)

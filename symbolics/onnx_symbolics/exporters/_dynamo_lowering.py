@@ -120,6 +120,9 @@ def _translation(
         assert tracer is not None
         tracer.nodes.extend(g.nodes)
         outputs = [tracer.opset.Identity(value) for value in results]
+        for output, value in zip(outputs, results, strict=True):
+            if isinstance(value.type, ir.TensorType) and not lowering.takes_complex:
+                output.dtype = value.dtype
         return outputs[0] if isinstance(result, ir.Value) else outputs
 
     return translate

@@ -1,4 +1,7 @@
-"""The private parts of torch that the rest of the package needs."""
+"""The private parts of torch that the rest of the package needs.
+
+`script` and `trace` were public until torch 2.16 took them out of torch.jit.
+"""
 
 import collections
 import json
@@ -15,6 +18,8 @@ from torch.fx.experimental.symbolic_shapes import (
     has_free_unbacked_symbols,
     statically_known_true,
 )
+from torch.jit._script import script
+from torch.jit._trace import trace
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 from torch.utils._pytree import TreeSpec
@@ -32,8 +37,10 @@ __all__ = [
     "is_data_dependent",
     "keys_of",
     "pytree",
+    "script",
     "surely",
     "swapped",
+    "trace",
     "unrecorded",
     "untraced",
     "without_tf32",

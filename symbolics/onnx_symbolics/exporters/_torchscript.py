@@ -23,7 +23,7 @@ from onnx_symbolics.exporters._entry import Exported, Request, run_stock
 from onnx_symbolics.exporters._flat import NUMBERS, Flattened, is_complex
 from onnx_symbolics.exporters._jit import all_nodes, complex_constants_as_pairs
 from onnx_symbolics.exporters._scripted_dicts import fold_dicts
-from onnx_symbolics.exporters._torch import TreeSpec, pytree, swapped
+from onnx_symbolics.exporters._torch import TreeSpec, pytree, swapped, trace
 from onnx_symbolics.exporters._torchscript_lowering import Lowerings
 from onnx_symbolics.exporters._tracer import names_as_in_stock
 from onnx_symbolics.verification._artifact import Artifact
@@ -76,9 +76,7 @@ class _Export:
         def prepare(model: Any, args: Any) -> Any:
             if self.holds_script:
                 # The exporter's own tracer cannot call a ScriptModule.
-                return torch.jit.trace(
-                    self.flat.module(), args, strict=False, check_trace=False
-                )
+                return trace(self.flat.module(), args, strict=False, check_trace=False)
             return stock_prepare(self.flat.module(), args)
 
         def optimize(graph: Any, *args: Any, **kwargs: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import torch
 
+from onnx_symbolics.exporters._torch import script
 from onnx_symbolics.fixes._fix import Case, Fix, wave
 
 
@@ -13,7 +14,7 @@ class _Doubled(torch.nn.Module):
 class _AcrossScript(torch.nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.doubled = torch.jit.script(_Doubled())
+        self.doubled = script(_Doubled())
 
     def forward(self, values: dict[str, torch.Tensor]) -> torch.Tensor:
         doubled: dict[str, torch.Tensor] = self.doubled(values)

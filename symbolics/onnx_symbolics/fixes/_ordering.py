@@ -145,12 +145,12 @@ def _weighted_counts(
 ) -> ir.Value | None:
     if weights is None:
         return None
-    assert g.site.dtype
+    dtype = torch.float32 if weights.dtype == torch.float32 else torch.float64
     places = g.cast(x, torch.int64)
     ends = g.op("Concat", g.op("Add", places, g.constant(1)), g.shape([least]), axis=0)
-    zero = g.literal([0], g.site.dtype)
+    zero = g.literal([0], dtype)
     bins = g.op("ConstantOfShape", g.op("ReduceMax", ends), value=zero)
-    added = g.cast(weights, g.site.dtype)
+    added = g.cast(weights, dtype)
     return g.op("ScatterElements", bins, places, added, reduction="add")
 
 

@@ -4,6 +4,7 @@ from torch.export import Dim
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch, ExportWarning
+from onnx_symbolics.exporters import _torch
 from tests.symbolics.helpers import Model, dynamic, export, operators, wave
 
 
@@ -21,7 +22,7 @@ def test_static_axes_get_no_branch(onnx_cell):
 
 
 def test_in_scripted_code(onnx_cell):
-    @torch.jit.script
+    @_torch.script
     def model(x):
         return x.squeeze(1), x.squeeze([0, 1]), x.squeeze(-2), x.squeeze()
 

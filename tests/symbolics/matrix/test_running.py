@@ -120,16 +120,13 @@ def test_a_run_without_the_fixture_imports_no_torch(tmp_path):
 
 
 def test_shards_cover_every_cell_once(tmp_path):
-    (tmp_path / "test_models.py").write_text(TESTS)
+    (tmp_path / "test_two.py").write_text(
+        "def test_a(onnx_cell): ...\ndef test_b(): ..."
+    )
 
     def collected(shard):
         options = ("-q", "--collect-only", "--onnx-exporters=torchscript")
-        done = run(
-            tmp_path,
-            "pytest",
-            *options,
-            f"--onnx-shard={shard}",
-        )
+        done = run(tmp_path, "pytest", *options, f"--onnx-shard={shard}")
         return [line for line in done.stdout.splitlines() if "::" in line]
 
     parts = [collected(f"{index}/3") for index in (1, 2, 3)]
