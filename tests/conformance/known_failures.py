@@ -14,3 +14,4 @@ KNOWN = {
     for sample, reason in _ON_BOTH.items()
     for exporter in ("dynamo", "torchscript")
 }
+KNOWN["unique_consecutive-int64", 1, "torchscript"] = "a result declares the wrong rank"

@@ -25,7 +25,7 @@ def main(path, seed):
     results = Results.read(Path(path))
     kinds = {(r.test, r.cell.exporter, r.is_stock): kind(r) for r in results.results}
     rows = [
-        "| Exporter | Samples | " + " | ".join(KINDS).capitalize() + " |",
+        "| Exporter | Samples | " + " | ".join(map(str.capitalize, KINDS)) + " |",
         "|---" * 6 + "|",
     ]
     misses = list(results.problems)
