@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from onnxscript.function_libs.torch_lib.registration import default_registry
 from torch._export import utils
-from torch.onnx._internal._lazy_import import onnxscript_apis
+from torch.onnx._internal import _lazy_import
 from torch.onnx._internal.exporter import _registration
 from torch.onnx._internal.exporter._registration import ONNXRegistry
 from torch.onnx._internal.exporter._torchlib import _torchlib_registry
@@ -24,7 +24,7 @@ _stock_materialize = utils._materialize_cpp_cia_ops
 @functools.lru_cache(maxsize=1)
 def _translations(_known: object) -> Any:
     """Listing them parses the source of each, and is the same for every opset."""
-    return onnxscript_apis.get_torchlib_ops()
+    return _lazy_import.onnxscript_apis.get_torchlib_ops()  # type: ignore[attr-defined]
 
 
 @functools.lru_cache(maxsize=16)
