@@ -28,6 +28,8 @@ class Interface:
     forced_eval: bool = False
     # Scripted code takes a parameter as an input even where it has a default.
     defaults: dict[str, Any] = field(default_factory=dict)
+    # It puts a model in training mode if asked to.
+    forced_training: bool = False
 
     @staticmethod
     def arguments_of(
@@ -39,6 +41,9 @@ class Interface:
 
     def store(self, model: ir.Model) -> None:
         document = {"version": VERSION, **asdict(self)}
+        if not self.forced_training:
+            # So that releases which lack the field can open the file.
+            del document["forced_training"]
         model.metadata_props[METADATA_KEY] = json.dumps(document)
 
     @classmethod

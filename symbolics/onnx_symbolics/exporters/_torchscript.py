@@ -148,6 +148,7 @@ class _Export:
             len(names),
             _structure.describe(result_spec, self._leaves(results, outputs)),
             forced_eval=training == torch.onnx.TrainingMode.EVAL,
+            forced_training=training == torch.onnx.TrainingMode.TRAINING,
             defaults={
                 name: value
                 for name, value in (
