@@ -92,8 +92,9 @@ def export(arguments: argparse.Namespace) -> int:
             }
         )
         wanted = options.pop("verify", True) and not arguments.no_verify
+        fallback = options.pop("stock_fallback", True)
         _, report = export_checked(
-            model, args, arguments.path, options, checks if wanted else None
+            model, args, arguments.path, options, checks if wanted else None, fallback
         )
     print(report or "Not verified.")
     print(f"Wrote {arguments.path}.")

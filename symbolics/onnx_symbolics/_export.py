@@ -1,22 +1,27 @@
 """`export`, and `patched`, which sends `torch.onnx.export` to it."""
 
 import contextlib
+import dataclasses
 import threading
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import torch
 
 from onnx_symbolics._call import Call
-from onnx_symbolics._errors import causes, warn
+from onnx_symbolics._errors import causes, summary, warn
+from onnx_symbolics._fallback import is_on_purpose, stocks_verified_graph
 from onnx_symbolics._staging import Destination, staged
 from onnx_symbolics._state import preserved
 from onnx_symbolics._unsupported import Unsupported
 from onnx_symbolics.exporters import _dynamo, _named_tensors, _torchscript
 from onnx_symbolics.exporters._entry import Request, redirected
+from onnx_symbolics.exporters._frozen_values import frozen_values
+from onnx_symbolics.exporters._guards import guards_of
 from onnx_symbolics.exporters._torch import has_data, pytree
 from onnx_symbolics.passes._kernels import cast_around_missing_kernels
-from onnx_symbolics.verification._verify import Checks, Report, check
+from onnx_symbolics.verification._verify import Checks, Report, announce, examine
 
 # An export swaps functions inside torch, so only one runs at a time.
 _EXPORTING = threading.RLock()
@@ -33,6 +38,7 @@ def export(
     rtol: float | None = None,
     atol: float | None = None,
     opt_in: Iterable[str] = (),
+    stock_fallback: bool = True,
     **options: Any,
 ) -> torch.onnx.ONNXProgram | None:
     """`torch.onnx.export`, with its arguments and its result, and with the fixes.
@@ -40,13 +46,16 @@ def export(
     With `verify`, the graph runs in ONNX Runtime against eager PyTorch: on `args`, on
     each of `more_inputs`, and at other sizes of each dynamic axis. If they differ by
     more than `atol + rtol * |eager|`, this raises ExportMismatch and writes nothing.
-    `opt_in` names optional fixes, which cost run time.
+    `opt_in` names optional fixes, which cost run time. With `stock_fallback`, stock's
+    graph is written, with a warning, where ours fails and stock's verifies.
     """
     options["opt_in"] = opt_in
     checks = Checks(more_inputs, rtol, atol)
     if not verify and (checks.more_inputs or rtol is not None or atol is not None):
         warn("more_inputs, rtol and atol have no effect with verify=False.")
-    return export_checked(model, args, f, options, checks if verify else None)[0]
+    return export_checked(
+        model, args, f, options, checks if verify else None, stock_fallback
+    )[0]
 
 
 def export_checked(
@@ -55,6 +64,7 @@ def export_checked(
     destination: Destination,
     options: Mapping[str, Any],
     checks: Checks | None,
+    stock_fallback: bool = False,
 ) -> tuple[torch.onnx.ONNXProgram | None, Report | None]:
     if not isinstance(model, _MODELS):
         raise TypeError(
@@ -62,27 +72,55 @@ def export_checked(
             f"not {type(model).__name__}."
         )
     request = Request.of(model, args, options)
-    exporter = _dynamo if request.dynamo else _torchscript
     if destination is None and not request.dynamo:
         raise ValueError("With dynamo=False, `f` must say where to write the graph.")
-    with _EXPORTING, staged(destination) as path, contextlib.ExitStack() as scratch:
-        with preserved(model), _explained(model, request.call):
-            exported = exporter.export(request, scratch)
-        cast_around_missing_kernels(exported.model, request.call.is_on_gpu)
-        wanted, found = options.get("opset_version"), exported.model.opset_imports[""]
-        if wanted not in (None, found):
-            warn(
-                f"The graph has opset {found}: torch could not convert it to {wanted}."
+    with _EXPORTING, staged(destination) as path:
+        try:
+            program, report = _write(request, path, destination, checks)
+        except Exception as error:
+            if not stock_fallback or is_on_purpose(error):
+                raise
+            found = stocks_verified_graph(
+                request, path, destination, checks or Checks()
             )
+            if found is None:
+                raise
+            program, report = found
+            warn(
+                "A fix of onnx_symbolics is at fault, so this is torch.onnx.export's own "
+                f"graph, which verifies. Please report the fault. {summary(error)}"
+            )
+        return program, report and announce(report)
+
+
+def _write(
+    request: Request, path: Path, destination: Destination, checks: Checks | None
+) -> tuple[torch.onnx.ONNXProgram | None, Report | None]:
+    model, call = request.model, request.call
+    exporter = _dynamo if request.dynamo else _torchscript
+    with contextlib.ExitStack() as scratch:
+        with (
+            preserved(model, pytree.tree_leaves(call.tree)),
+            _explained(model, call),
+            frozen_values(
+                model if checks and not request.dynamo else None, call
+            ) as frozen,
+        ):
+            exported = exporter.export(request, scratch)
+        cast_around_missing_kernels(exported.model, call.is_on_gpu)
         if destination is not None:
             exported.save(path, destination)
-        report = None
-        if checks and not _holds_data(model, request.call):
+        if not checks:
+            return exported.program, None
+        if not _holds_data(model, call):
             warn("Not checked: the graph, as the model or its inputs hold no data.")
-        elif checks:
-            saved = path if destination is not None else None
-            report = check(model, request.call, exported.artifact(saved), checks)
-    return exported.program, report
+            return exported.program, None
+        artifact = dataclasses.replace(
+            exported.artifact(path if destination is not None else None),
+            guards=guards_of(exported.program) if exported.program else (),
+            frozen_values=frozen,
+        )
+        return exported.program, examine(model, call, artifact, checks)
 
 
 def _holds_data(model: Any, call: Call) -> bool:
@@ -100,6 +138,7 @@ def _explained(model: Any, call: Call) -> Iterator[None]:
     except Exception as error:
         for cause in causes(error):
             if isinstance(cause, Unsupported):
+                cause._failure = cause.__cause__
                 raise cause from None
         _named_tensors.refuse_if_used(model, call, error)
         raise

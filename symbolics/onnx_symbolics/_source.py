@@ -1,5 +1,7 @@
 """Lines of the user's code, out of the stacks that Python and the exporters record."""
 
+import ast
+import functools
 import itertools
 import linecache
 import os
@@ -8,7 +10,7 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 
@@ -19,6 +21,7 @@ _CALLERS = (torch.jit._trace.__file__, os.path.join(_OURS, "verification", "_eag
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _PYTHON_FRAME = re.compile(r'File "([^"]+)", line (\d+)')
 _TRACER_FRAME = re.compile(r"^(.+)\((\d+)\): \S+$", re.MULTILINE)
+_COMPLAINT = re.compile(r"^(print|log(ger|ging)?\.\w+)$|warn|_check$|_assert")
 
 
 class Line(NamedTuple):
@@ -60,3 +63,39 @@ def current_lines() -> list[Line]:
 
 def at(line: Line | None) -> str:
     return f" at {line}" if line else ""
+
+
+def _only_complains(body: list[ast.stmt]) -> bool:
+    if body and isinstance(body[-1], ast.Raise):
+        return True
+    return bool(body) and all(map(_is_complaint, body))
+
+
+def _is_complaint(statement: ast.AST) -> bool:
+    call = statement.value if isinstance(statement, ast.Expr) else None
+    if isinstance(call, ast.Call):
+        return bool(_COMPLAINT.search(ast.unparse(call.func)))
+    return isinstance(statement, ast.Assert)
+
+
+@functools.lru_cache(maxsize=32)
+def _validating_lines(source: str) -> set[int]:
+    try:
+        nodes = list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError):
+        return set()
+    checks: list[Any] = list(filter(_is_complaint, nodes))
+    checks += [
+        node.test
+        for node in nodes
+        if isinstance(node, ast.If)
+        and _only_complains(node.body)
+        and (not node.orelse or isinstance(node.body[-1], ast.Raise))
+    ]
+    return {n for check in checks for n in range(check.lineno, check.end_lineno + 1)}
+
+
+def only_validates(line: Line | None) -> bool:
+    """Whether it is an assertion, or a branch that only raises, warns or prints."""
+    source = "".join(linecache.getlines(line.path)) if line else ""
+    return line is not None and line.number in _validating_lines(source)

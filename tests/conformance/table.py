@@ -6,35 +6,54 @@ import sys
 from pathlib import Path
 
 from onnx_symbolics.matrix._results import Results
+from tests.conformance.outcomes import (
+    BROKEN,
+    CRASHED,
+    FALSE_ALARM,
+    MATCH,
+    REFUSED,
+    WRONG,
+    read_expected,
+    write_expected,
+)
 
 PAGE = Path(__file__).parents[2] / "docs/performance.md"
-KINDS = ("match", "silently wrong", "will not run", "refused")
+KINDS = (MATCH, WRONG, BROKEN, REFUSED, CRASHED)
 LEAST_MATCHING = {"dynamo": 0.85, "torchscript": 0.60}
 MOST_HARMFUL = 0.005
 
 
-def kind(result):
-    if result.outcome == "passed":
-        return "match"
-    if result.outcome == "skipped":
-        return "refused" if result.message.startswith("refused") else None
-    return "silently wrong" if "Mismatch: On " in result.message else "will not run"
+def kind_in(result):
+    """None where the operator has no such sample."""
+    for note in result.notes:
+        if note.startswith("Outcome: "):
+            return note.removeprefix("Outcome: ")
+    # With no note, the process died.
+    return None if result.outcome == "skipped" else BROKEN
 
 
-def main(path, seed):
+def sample(result):
+    name, index = re.search(r"\[(.*)-(\d+)\]", result.test).groups()
+    return name, int(index), result.cell.exporter
+
+
+def main(path, seed, record=""):
     results = Results.read(Path(path))
-    kinds = {(r.test, r.cell.exporter, r.is_stock): kind(r) for r in results.results}
+    found = {
+        (*sample(r), r.is_stock): kind_in(r) for r in results.results if kind_in(r)
+    }
+    ours = {key[:3]: kind for key, kind in found.items() if not key[3]}
+    alarms = [key for key, kind in ours.items() if kind == FALSE_ALARM]
+    kinds = {key: MATCH if kind == FALSE_ALARM else kind for key, kind in found.items()}
     rows = [
         "| Exporter | Samples | " + " | ".join(map(str.capitalize, KINDS)) + " |",
-        "|---" * 6 + "|",
+        "|---" * (2 + len(KINDS)) + "|",
     ]
     misses = list(results.problems)
     for exporter, least in LEAST_MATCHING.items():
         for stock in (True, False):
             counts = collections.Counter(
-                found
-                for key, found in kinds.items()
-                if found and key[1:] == (exporter, stock)
+                found for key, found in kinds.items() if key[2:] == (exporter, stock)
             )
             shares = [counts[name] / counts.total() for name in KINDS]
             cells = [
@@ -47,14 +66,21 @@ def main(path, seed):
             ):
                 misses.append(f"{name} misses its target.")
     misses += [
-        f"{test} matches on stock {exporter}, and not with the fixes."
-        for (test, exporter, stock), found in kinds.items()
-        if stock and found == "match" and kinds[test, exporter, False] != "match"
+        f"{key} matches on stock, and not with the fixes."
+        for key in ours
+        if kinds.get((*key, True)) == MATCH and kinds[*key, False] != MATCH
     ]
+    misses += [f"{key} matches, and verification refuses it." for key in alarms]
+    misses += [f"{key} crashes in our code." for key in ours if ours[key] == CRASHED]
     table = "\n".join(rows)
     if seed == "0":
+        if record and not results.problems:
+            write_expected(ours)
+        expected = read_expected()
         misses += [
-            f"{r.title} disagrees with known_failures.py." for r in results.failures
+            f"{key} is {now}, and expected.tsv has {expected.get(key, MATCH)}."
+            for key, now in ours.items()
+            if now != expected.get(key, MATCH)
         ]
         text = re.sub(
             r"\| Exporter \| Samples .*?\n\n",
@@ -63,7 +89,9 @@ def main(path, seed):
             flags=re.DOTALL,
         )
         PAGE.write_text(text)
-    print(table, *misses, sep="\n")
+    right = sum(kind in (MATCH, FALSE_ALARM) for kind in ours.values())
+    print(table, f"False alarms: {len(alarms)} of {right:,} right graphs.", sep="\n")
+    print(*misses, sep="\n")
     return bool(misses)
 
 

@@ -22,7 +22,8 @@ class Model(torch.nn.Module):
 
 def export(model, args, path, **options):
     model = Model(model) if inspect.isroutine(model) else model
-    return onnx_symbolics.export(model, args, path, verbose=False, **options)
+    options = {"verbose": False, "stock_fallback": False, **options}
+    return onnx_symbolics.export(model, args, path, **options)
 
 
 def dynamic(*axes):

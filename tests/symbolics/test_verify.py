@@ -164,8 +164,9 @@ def test_tolerances_follow_the_dtype_and_can_be_set(path):
         export(torch.neg, (wave(9),), path, rtol=0.01, **options)
         export(torch.neg, (wave(9),), path, atol=0.01, **options)
         export(torch.neg, (wave(9).half(),), path, **options)
-        # Computed in half, though it comes out as float32.
-        export(lambda x: x.half().neg().float(), (wave(9),), path, **options)
+        # One rounding to half is off by a quarter of this at most.
+        with pytest.raises(ExportMismatch):
+            export(lambda x: x.half().neg().float(), (wave(9),), path, **options)
     with (
         planted(False, "neg", "Neg", "Mul 1.00001") as options,
         pytest.raises(ExportMismatch),
@@ -290,7 +291,8 @@ class Counter(torch.nn.Module):
 
 def test_a_model_that_works_in_place_is_verified_and_left_alone(path, dynamo):
     model, x = Counter().train(not dynamo), wave(3)
-    export(model, (x,), path, dynamo=dynamo, **dynamic(0))
+    with pytest.warns(ExportWarning, match="writes to calls"):
+        export(model, (x,), path, dynamo=dynamo, **dynamic(0))
     assert torch.equal(x, wave(3)) and model.calls == 0 and model.training != dynamo
     assert torch.equal(onnx_symbolics.load(path)(x), x * 2 + 1)
 

@@ -10,7 +10,7 @@ from onnx_symbolics._call import Call
 from onnx_symbolics._source import at, current_lines
 from onnx_symbolics._unsupported import Unsupported
 from onnx_symbolics.exporters._torch import FunctionMode, pytree
-from onnx_symbolics.verification._eager import run_eager
+from onnx_symbolics.verification._eager import Reference
 
 TORCH_HAS_NAMES = hasattr(torch.Tensor, "refine_names")
 
@@ -50,7 +50,7 @@ def refuse_if_used(model: Any, call: Call, error: Exception) -> None:
         watch.use = "an input"
     else:
         with contextlib.suppress(Exception):
-            run_eager(model, call, watch=watch)
+            Reference(model, call).run(call, watch)
     if watch.use:
         raise Unsupported(
             f"Named tensors are not supported with the tracer: {watch.use} uses "

@@ -1,12 +1,25 @@
 """A saved graph, with what its exporter knew and the file does not say."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 
+from onnx_symbolics._interface import Interface
 from onnx_symbolics._source import Line
+from onnx_symbolics.verification._conditions import Condition
+
+
+class FrozenValue(NamedTuple):
+    """A value computed from the inputs, which the tracer let go into Python."""
+
+    line: Line | None
+    # A single number or truth value, such as a branch takes, and not a whole array.
+    is_scalar: bool
+    # It comes from arguments that are Python numbers, and from no tensor.
+    from_numbers: bool
 
 
 @dataclass(frozen=True)
@@ -16,3 +29,7 @@ class Artifact:
     weights: Mapping[str, torch.Tensor] = field(default_factory=dict)
     # The source line of each value, by name.
     lines: Callable[[], Mapping[str, Line]] = dict
+    guards: Sequence[Condition] = ()
+    frozen_values: Sequence[FrozenValue] = ()
+    # For a file that states no interface: adds what was asked to the one inferred.
+    complete: Callable[[Interface], Interface] = lambda interface: interface

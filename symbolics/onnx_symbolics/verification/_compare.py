@@ -5,20 +5,20 @@ from typing import Any
 
 import torch
 
-# Relative, and the least absolute. Each is some hundred roundings of the wide types,
-# and some ten of the narrow ones, which both sides compute in float32.
-_TOLERANCES = {
-    torch.float64: (1e-7, 1e-9),
-    torch.float32: (1e-4, 1e-5),
-    torch.float16: (1e-2, 1e-3),
-    torch.bfloat16: (5e-2, 1e-2),
+# Some hundred roundings of the wide types, and three of the narrow ones. Where a
+# computation has more error than this, _noise.py measures how much.
+_RELATIVE = {
+    torch.float64: 1e-7,
+    torch.float32: 1e-4,
+    torch.float16: 3e-3,
+    torch.bfloat16: 2.4e-2,
 }
 
 
 def coarsest(*dtypes: torch.dtype | None) -> torch.dtype | None:
     """The least precise float type among these."""
     real = {dtype.to_real() for dtype in dtypes if dtype}
-    return next((dtype for dtype in reversed(_TOLERANCES) if dtype in real), None)
+    return next((dtype for dtype in reversed(_RELATIVE) if dtype in real), None)
 
 
 def _name(dtype: torch.dtype) -> str:
@@ -31,10 +31,44 @@ def comparable(expected: torch.Tensor) -> torch.Tensor:
     return torch.view_as_real(expected) if expected.is_complex() else expected
 
 
-def _typical_size(values: torch.Tensor) -> float:
+def as_tensor(expected: Any, actual: torch.Tensor) -> torch.Tensor:
+    if not isinstance(expected, torch.Tensor):
+        # A Python number has no dtype to hold the graph to.
+        is_float = isinstance(expected, float) and actual.is_floating_point()
+        expected = torch.tensor(expected, dtype=actual.dtype if is_float else None)
+    return comparable(expected)
+
+
+def typical_size(values: torch.Tensor) -> float:
     """The lower quartile, which a mask of -1e9 on most of a tensor does not move."""
     sizes = values[values.isfinite() & (values != 0)].abs()
     return float(sizes.kthvalue(len(sizes) // 4 + 1).values) if len(sizes) else 0.0
+
+
+def gaps(actual: torch.Tensor, expected: torch.Tensor) -> torch.Tensor:
+    """How far apart each pair is: 0 for two NaNs, and infinity for one."""
+    if expected.is_floating_point():
+        actual, expected = actual.double(), expected.double()
+        same = (actual == expected) | (actual.isnan() & expected.isnan())
+        apart = (actual - expected).abs().nan_to_num(torch.inf, torch.inf)
+        return torch.where(same, 0, apart)
+    # Two large integers may differ, and be the same double.
+    apart = (actual.double() - expected.double()).abs().clamp(min=1)
+    return torch.where(actual == expected, 0, apart)
+
+
+def in_words(
+    wrong: torch.Tensor, actual: torch.Tensor, expected: torch.Tensor, allowed: str
+) -> str:
+    worst = torch.where(wrong, gaps(actual, expected), -1).argmax()
+    place = tuple(map(int, torch.unravel_index(worst, wrong.shape)))
+    form = ".9g" if expected.is_floating_point() else ""
+    return (
+        f"differs in {int(wrong.sum())} of {wrong.numel()} elements"
+        + f" ({allowed})" * bool(allowed)
+        + f", most at {list(place)}: {actual[place].item():{form}} where eager has "
+        f"{expected[place].item():{form}}"
+    )
 
 
 @dataclass(frozen=True)
@@ -44,15 +78,23 @@ class Tolerance:
     rtol: float | None = None
     atol: float | None = None
 
-    def _limits(
-        self, expected: torch.Tensor, dtype: torch.dtype
-    ) -> tuple[float, float]:
-        relative, least = _TOLERANCES[dtype]
-        rtol = relative if self.rtol is None else self.rtol
-        if self.atol is not None:
-            return rtol, self.atol
-        # A sum that cancels to nearly 0 keeps the rounding error of its terms.
-        return rtol, max(least, 4 * relative * _typical_size(expected))
+    def allowance(
+        self, expected: torch.Tensor, computed_in: torch.dtype | None = None
+    ) -> tuple[torch.Tensor, str]:
+        """How far each element may be off, and the rule in words."""
+        if not expected.is_floating_point():
+            return torch.zeros(expected.shape, dtype=torch.float64), ""
+        dtype = coarsest(expected.dtype, computed_in) or torch.bfloat16
+        kind, expected = torch.finfo(dtype), expected.double()
+        rtol = _RELATIVE[dtype] if self.rtol is None else self.rtol
+        atol = self.atol
+        if atol is None:
+            # A runtime may flush to 0 what float32 cannot hold in full.
+            least = max(2 * kind.tiny * kind.eps, torch.finfo(torch.float32).tiny)
+            # A sum that cancels to nearly 0 keeps the rounding error of its terms.
+            atol = max(least, _RELATIVE[dtype] * typical_size(expected))
+        sizes = expected.abs().nan_to_num(0, 0)
+        return atol + rtol * sizes, f"rtol={rtol:.2g}, atol={atol:.2g}"
 
     def difference(
         self,
@@ -61,6 +103,7 @@ class Tolerance:
         *,
         computed_in: torch.dtype | None = None,
         compare: str = "values",
+        slack: float = 1,
     ) -> str | None:
         """How they differ, in words. `compare` is "values", "shape" or "rank"."""
         if isinstance(actual, list):
@@ -75,11 +118,7 @@ class Tolerance:
             return (
                 None if actual is expected else f"is {actual}, but eager has {expected}"
             )
-        if not isinstance(expected, torch.Tensor):
-            # A Python number has no dtype to hold the graph to.
-            is_float = isinstance(expected, float) and actual.is_floating_point()
-            expected = torch.tensor(expected, dtype=actual.dtype if is_float else None)
-        expected = comparable(expected)
+        expected = as_tensor(expected, actual)
         if actual.dtype != expected.dtype:
             return f"is {_name(actual.dtype)}, but eager has {_name(expected.dtype)}"
         if actual.dim() != expected.dim() or (
@@ -90,24 +129,6 @@ class Tolerance:
             )
         if compare != "values":
             return None
-        if expected.is_floating_point():
-            dtype = coarsest(expected.dtype, computed_in) or torch.bfloat16
-            actual, expected = actual.double(), expected.double()
-            rtol, atol = self._limits(expected, dtype)
-            wrong = ~torch.isclose(actual, expected, rtol, atol, equal_nan=True)
-            allowed = f" (rtol={rtol:.2g}, atol={atol:.2g})"
-        else:
-            wrong, allowed = actual != expected, ""
-        if not wrong.any():
-            return None
-        gaps = (actual.double() - expected.double()).abs().nan_to_num(torch.inf)
-        worst = torch.unravel_index(torch.where(wrong, gaps, -1).argmax(), wrong.shape)
-        place = tuple(map(int, worst))
-        return (
-            f"differs in {int(wrong.sum())} of {wrong.numel()} elements{allowed}, most at "
-            f"{list(place)}: {actual[place].item():.9g} where eager has "
-            f"{expected[place].item():.9g}"
-            if allowed
-            else f"differs in {int(wrong.sum())} of {wrong.numel()} elements, most at "
-            f"{list(place)}: {actual[place].item()} where eager has {expected[place].item()}"
-        )
+        allowance, rule = self.allowance(expected, computed_in)
+        wrong = gaps(actual, expected) > slack * allowance
+        return in_words(wrong, actual, expected, rule) if wrong.any() else None

@@ -24,6 +24,8 @@ from onnx_symbolics.verification._trace import Step
 _NODE_NAME = re.compile(
     r"(?:Name:\s*'|Node \(|node \(|node name: |with name '|Node:)([^\s',)]+)"
 )
+# In the place of measuring the noise of each value on the way.
+_SLACK = 4
 _FX_NODE = "pkg.torch.onnx.fx_node"
 _FX_TARGET = re.compile(r"target=torch\.ops\.(\w+)\.(\w+)")
 
@@ -110,7 +112,9 @@ def first_divergence(
             # Folded into a constant.
             return True
         return any(
-            not tolerance.difference(values[name], result, computed_in=step.computed_in)
+            not tolerance.difference(
+                values[name], result, computed_in=step.computed_in, slack=_SLACK
+            )
             for result in map(comparable, step.results[:1])
             for name in alike.get((result.dtype, result.shape), ())
             if mine is None

@@ -1,15 +1,23 @@
 """A record of each operator that eager runs: its line, its inputs and its results."""
 
 import contextlib
+import re
+import sys
+import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from types import FrameType
 from typing import Any
 
 import torch
 
-from onnx_symbolics._source import Line, current_lines, recorded_line
+from onnx_symbolics._source import Line, at, current_lines, recorded_line
 from onnx_symbolics.exporters._torch import OpOverload, TorchDispatchMode, pytree
 from onnx_symbolics.verification._compare import coarsest
+
+_COMPUTES_NOTHING = re.compile(
+    r"_like$|^new_|^(zeros|ones|empty|full|rand\w*|clone|to|_to_copy|lift_fresh)$"
+)
 
 
 @dataclass(eq=False)
@@ -26,6 +34,8 @@ class Step:
     uninitialized: bool
     from_inputs: bool
     results: list[torch.Tensor] = field(default_factory=list)
+    # The symbolic for which it, or a step before it, is only a placeholder.
+    stands_in_for: str | None = None
 
 
 def _tensors(tree: Any) -> list[torch.Tensor]:
@@ -40,11 +50,31 @@ def _storage(tensor: torch.Tensor) -> int:
     return tensor.untyped_storage().data_ptr()
 
 
+def _function_with_symbolic() -> FrameType | None:
+    """The frame of the `autograd.Function` that is being applied, if it has one."""
+    apply = torch.autograd.Function.apply.__func__.__code__  # type: ignore[attr-defined]
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    return next(
+        (
+            f
+            for f in frames
+            if f.f_code is apply and hasattr(f.f_locals["cls"], "symbolic")
+        ),
+        None,
+    )
+
+
 class Trace(TorchDispatchMode):
-    def __init__(self, *, keep_results: bool) -> None:
+    supports_higher_order_operators = True
+
+    def __init__(self, *, keep_results: bool, uses_symbolics: bool) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
+        self._uses_symbolics = uses_symbolics
         self._keep_results = keep_results
         self._count = 0
+        # The last function with a symbolic, and the steps of it that compute something.
+        self._function: FrameType | None = None
+        self._computed: set[Step] = set()
         self._made_by = torch.utils.weak.WeakTensorKeyDictionary()
         self._written_by: dict[int, Step] = {}
         # Set while an ExportedProgram runs, whose own frames are generated code.
@@ -62,6 +92,8 @@ class Trace(TorchDispatchMode):
         kwargs: dict[str, Any] | None = None,
     ) -> Any:
         result = func(*args, **(kwargs or {}))
+        if not isinstance(func, OpOverload):
+            return result
         operands, results = _tensors([args, kwargs]), _tensors(result)
         is_empty = "empty" in func.overloadpacket.__name__.split("_")
         if is_empty:
@@ -85,6 +117,7 @@ class Trace(TorchDispatchMode):
             ),
             [t.clone() for t in results if self._keep_results and not t.is_quantized],
         )
+        step.stands_in_for = self._stand_in(func, step, results)
         for tensor in results:
             self._made_by[tensor] = step
             if func._schema.is_mutable:
@@ -94,6 +127,26 @@ class Trace(TorchDispatchMode):
             ):
                 self._written_by.pop(_storage(tensor), None)
         return result
+
+    def _stand_in(
+        self, func: OpOverload, step: Step, results: list[torch.Tensor]
+    ) -> str | None:
+        """A `forward` stands in for its `symbolic` if it computes nothing from its inputs."""
+        if func.namespace == "onnx_symbolic":
+            return f"torch.onnx.ops.symbolic{at(next(iter(step.lines), None))}"
+        frame = _function_with_symbolic() if self._uses_symbolics else None
+        inherited = (source.stands_in_for for source in step.sources)
+        if frame is None:
+            return next(filter(None, inherited), None)
+        if frame is not self._function:
+            self._function, self._computed = frame, set()
+        name = f"{frame.f_locals['cls'].__name__}.symbolic"
+        moves = func.is_view or _COMPUTES_NOTHING.search(func.overloadpacket.__name__)
+        is_blank = not any(t.any() for t in results if not t.is_quantized)
+        if is_blank or (moves and self._computed.isdisjoint(step.sources)):
+            return name
+        self._computed.add(step)
+        return next((found for found in inherited if found not in (None, name)), None)
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:

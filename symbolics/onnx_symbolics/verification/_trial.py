@@ -1,25 +1,45 @@
 """Runs the model and the graph on the same inputs, and says how they differ."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import onnx_ir as ir
 import torch
 
 from onnx_symbolics._call import Call
-from onnx_symbolics._errors import ExportMismatch, summary
+from onnx_symbolics._errors import summary
 from onnx_symbolics._interface import Interface
 from onnx_symbolics._runtime import Session, required_inputs
 from onnx_symbolics._source import at
 from onnx_symbolics._structure import take_apart
+from onnx_symbolics.exporters._flags import View
 from onnx_symbolics.exporters._torch import pytree
 from onnx_symbolics.verification import _foreign, _locate
 from onnx_symbolics.verification._artifact import Artifact
-from onnx_symbolics.verification._compare import Tolerance, coarsest
-from onnx_symbolics.verification._eager import Eager, run_eager
+from onnx_symbolics.verification._compare import Tolerance
+from onnx_symbolics.verification._eager import Eager, Reference, Watch, equal_results
+from onnx_symbolics.verification._noise import Noise
 from onnx_symbolics.verification._random import what_to_compare
+from onnx_symbolics.verification._size_watch import SizeWatch
 from onnx_symbolics.verification._trace import Step, Trace
+
+
+class Disagreement(Exception):
+    """Finding the operator takes time, so `blame` is called only for the one that counts."""
+
+    def __init__(self, what: str, blame: Callable[[], str] = str) -> None:
+        self._what, self._blame = what, blame
+        self.cause = ""
+
+    def explained(self) -> str:
+        return "\n".join(filter(None, [self._what, self.cause, self._blame()]))
+
+
+def _exporter_of(graph: ir.Model) -> View:
+    is_dynamos = any(key.startswith("pkg.torch") for key in graph.graph.metadata_props)
+    return "dynamo" if is_dynamos else "torchscript"
 
 
 class Trials:
@@ -35,115 +55,223 @@ class Trials:
     ) -> None:
         self.passed: list[str] = []
         self.unchecked: list[str] = []
-        self._is_program = isinstance(model, torch.export.ExportedProgram)
-        self._model = model.module() if self._is_program else model
         self._graph, self._artifact = graph.graph, artifact
+        self._exporter = _exporter_of(graph)
         self._session, self._providers = session, providers
         self._tolerance = tolerance
         self._random = what_to_compare(graph)
+        self.reference = reference = Reference(model, example)
+        is_module = isinstance(reference.model, torch.nn.Module)
+        parameters = reference.model.parameters() if is_module else ()
+        self.weight_count = sum(parameter.numel() for parameter in parameters)
         weights = model.state_dict() if isinstance(model, torch.nn.Module) else {}
         inputs = required_inputs(graph.graph)
+        names = {value.name for value in inputs}
         self._weights = {
             name: weight
             for name, weight in {**weights, **artifact.weights}.items()
-            if name in {value.name for value in inputs}
+            if name in names
         }
-        self.interface = Interface.stored_in(graph) or _foreign.inferred(
-            model,
-            example,
-            run_eager(self._model, example).result,
-            [value for value in inputs if value.name not in self._weights],
-            list(graph.graph.outputs),
+        self.interface = Interface.stored_in(graph) or artifact.complete(
+            _foreign.inferred(
+                model,
+                example,
+                next(self._views(example))[1].result,
+                [value for value in inputs if value.name not in self._weights],
+                list(graph.graph.outputs),
+            )
         )
+        if self.interface.forced_eval or self.interface.forced_training:
+            reference.training = self.interface.forced_training
 
-    def _eager(self, call: Call) -> Eager:
-        return run_eager(self._model, call, force_eval=self.interface.forced_eval)
+    def _views(
+        self, call: Call, label: str = "the example"
+    ) -> Iterator[tuple[View, Eager]]:
+        """Eager as the exporter saw it, and then as a caller does."""
+        failure = None
+        views: list[View] = [self._exporter, "onnx", "plain"]
+        ran = False
+        for view in views:
+            self.reference.view = view
+            try:
+                eager = self.reference.run(call)
+            except Exception as error:
+                # Code for an export may count on a trace, where sizes are tensors.
+                failure = error
+                continue
+            ran = True
+            yield view, eager
+        if failure and not ran:
+            raise ValueError(
+                f"The model fails on {label}: {summary(failure)}"
+            ) from failure
+
+    def start(self, example: Call) -> None:
+        """The trial on the example, which decides the view for all others.
+
+        A model may compute something else in an export, on purpose. Or what it does
+        there may be a placeholder, and the graph's equal is what it does otherwise.
+        """
+        outcomes: dict[View, Disagreement | list[str]] = {}
+        results: list[Any] = []
+        for view, eager in self._views(example):
+            if any(equal_results(eager.result, result) for result in results):
+                continue
+            results.append(eager.result)
+            try:
+                outcomes[view] = self._judge("the example", example, eager)
+            except Disagreement as disagreement:
+                outcomes[view] = disagreement
+            if not outcomes[view]:
+                break
+        passes = {v: found for v, found in outcomes.items() if isinstance(found, list)}
+        view = min(passes, key=lambda v: len(passes[v]), default=next(iter(outcomes)))
+        self.reference.view = view
+        if isinstance(outcome := outcomes[view], Disagreement):
+            raise outcome
+        self._record("the example", outcome)
 
     def require(self, label: str, call: Call) -> None:
         """A trial on inputs that the user gave."""
         try:
-            eager = self._eager(call)
+            eager = self.reference.run(call)
         except Exception as error:
             raise ValueError(f"The model fails on {label}: {summary(error)}") from error
-        self._judge(label, call, eager)
+        self._record(label, self._judge(label, call, eager))
 
-    def attempt(self, label: str, call: Call) -> bool:
+    def attempt(self, label: str, call: Call, watch: SizeWatch | None = None) -> bool:
         """A trial on inputs of our own making. False if eager rejects them."""
         try:
-            eager = self._eager(call)
+            eager = self.reference.run(call, watch and watch.watching())
         except Exception:
             return False
-        self._judge(label, call, eager)
+        self._record(label, self._judge(label, call, eager))
         return True
 
-    def _judge(self, label: str, call: Call, eager: Eager) -> None:
+    def watch_sizes(self, example: Call) -> SizeWatch:
+        """An empty watch, if the model does not run the same under one."""
+        watch = SizeWatch()
+        with contextlib.suppress(Exception):
+            watched = self.reference.run(example, watch.watching())
+            self._judge("the example", example, watched)
+            return watch
+        return SizeWatch()
+
+    def _record(self, label: str, unchecked: list[str]) -> None:
+        self.passed.append(label)
+        for what in unchecked:
+            self.skip(what)
+
+    def skip(self, what: str) -> None:
+        if what not in self.unchecked:
+            self.unchecked.append(what)
+
+    def _outputs(self, result: Any) -> dict[str, Any]:
+        return {n: v for n, _, v in take_apart(self.interface.result, result, "")}
+
+    def _judge(self, label: str, call: Call, eager: Eager) -> list[str]:
+        """What could not be checked. Raises Disagreement."""
         try:
             given = {name: value for name, _, value in self.interface.inputs(call)}
             expected = list(take_apart(self.interface.result, eager.result, "result"))
         except (TypeError, ValueError) as error:
-            raise ExportMismatch(f"The graph does not fit {label}: {error}") from None
+            raise Disagreement(f"The graph does not fit {label}: {error}") from None
         inputs = {**self._weights, **given}
         try:
             outputs = self._session.run(inputs)
         except Exception as error:
             node = _locate.failing_node(self._graph, self._artifact, str(error))
-            raise ExportMismatch(
+            raise Disagreement(
                 f"ONNX Runtime fails on {label}, which eager takes. {node}".strip()
                 + f"\n{summary(error)}"
             ) from None
-        for name, where, value in expected:
-            compare = (
-                self._random.get(name, "values") if eager.drew_random else "values"
-            )
-            if compare != "values":
-                self._skip(f"the values of {where}, which are random")
-            if self._tolerance.difference(outputs[name], value, compare=compare):
-                found = self._second_look(call, name, outputs[name], value, compare)
-                if found:
-                    raise ExportMismatch(
-                        f"On {label}, the graph's {where} {found}."
-                        + self._blame(call, inputs, name)
-                    )
-        self.passed.append(label)
 
-    def _skip(self, what: str) -> None:
-        if what not in self.unchecked:
-            self.unchecked.append(what)
+        def run(watch: Watch) -> dict[str, Any]:
+            return self._outputs(self.reference.run(call, watch).result)
+
+        noise, unchecked = Noise(run), list[str]()
+        for name, where, value in expected:
+            actual = outputs[name]
+            random = self._random.get(name) if eager.drew_random else None
+            if random:
+                unchecked.append(f"the values of {where}, which are random")
+            found = self._tolerance.difference(
+                actual, value, compare=random or "values"
+            )
+            if found and not random:
+                found, unsettled = self._beyond_noise(noise, name, actual, value)
+                if unsettled:
+                    unchecked.append(
+                        f"the {unsettled} of {where}, which change in eager itself with "
+                        "the last digit of a rounding, or with the order of a tie"
+                    )
+            if found and not self._has_no_reference(
+                call, name, actual, value, unchecked
+            ):
+                raise Disagreement(
+                    f"On {label}, the graph's {where} {found}.",
+                    functools.partial(self._blame, call, inputs, name),
+                )
+        return unchecked
+
+    def _beyond_noise(
+        self, noise: Noise, name: str, actual: Any, expected: Any
+    ) -> tuple[str | None, str | None]:
+        """The difference that eager's own noise does not explain, and what it leaves open."""
+        tolerance = self._tolerance
+        is_exact_rule = tolerance.rtol is not None and tolerance.atol is not None
+        if is_exact_rule or tolerance.difference(actual, expected, compare="rank"):
+            return tolerance.difference(actual, expected), None
+        is_list, unsettled = isinstance(actual, list), None
+        pairs = zip(actual, expected, strict=True) if is_list else [(actual, expected)]
+        for index, pair in enumerate(pairs):
+
+            def pick(outputs: dict[str, Any], index: int = index) -> Any:
+                return outputs[name][index] if is_list else outputs[name]
+
+            verdict = noise.judge(pick, *pair, tolerance)
+            if verdict.difference:
+                return verdict.difference, None
+            unsettled = unsettled or verdict.unsettled
+        return None, unsettled
 
     def _steps(
         self, call: Call, name: str, *, keep_results: bool
     ) -> tuple[list[Step], Any]:
         """An output's last steps, from which all before can be reached, and its value."""
-        trace = Trace(keep_results=keep_results)
-        result = run_eager(
-            trace.following(self._model) if self._is_program else self._model,
-            call,
-            force_eval=self.interface.forced_eval,
-            watch=trace.watching(),
-        ).result
-        outputs = {n: v for n, _, v in take_apart(self.interface.result, result, "")}
-        tensors = pytree.tree_leaves(outputs[name])
-        # The very last are the copies that run_eager makes.
-        copies = [s for t in tensors if torch.is_tensor(t) for s in trace.sources(t)]
-        return [step for copy in copies for step in copy.sources], outputs[name]
-
-    def _second_look(
-        self, call: Call, name: str, actual: Any, expected: Any, compare: str
-    ) -> str | None:
-        """An output is only as precise as the types that eager computed it in."""
-        steps: list[Step] = []
-        with contextlib.suppress(Exception):
-            steps, again = self._steps(call, name, keep_results=False)
-        if any(step.uninitialized for step in steps):
-            expected = again
-        is_quantized = any(step.quantized for step in steps)
-        if is_quantized and compare == "values" and self._tolerance == Tolerance():
-            self._skip("values that are quantized, unless you set rtol or atol")
-            compare = "shape"
-        dtype = coarsest(*(step.computed_in for step in steps))
-        return self._tolerance.difference(
-            actual, expected, computed_in=dtype, compare=compare
+        reference = self.reference
+        trace = Trace(
+            keep_results=keep_results, uses_symbolics=self._exporter == "torchscript"
         )
+        through = trace.following(reference.model) if reference.is_program else None
+        value = self._outputs(reference.run(call, trace.watching(), through).result)[
+            name
+        ]
+        tensors = pytree.tree_leaves(value)
+        # The very last are the copies that the reference makes.
+        copies = [s for t in tensors if torch.is_tensor(t) for s in trace.sources(t)]
+        return [step for copy in copies for step in copy.sources], value
+
+    def _has_no_reference(
+        self, call: Call, name: str, actual: Any, expected: Any, unchecked: list[str]
+    ) -> bool:
+        """Whether eager's values are not the ones that a right graph would give."""
+        try:
+            steps, again = self._steps(call, name, keep_results=False)
+        except Exception:
+            return False
+        difference = self._tolerance.difference
+        if stand_in := next(filter(None, (s.stands_in_for for s in steps)), None):
+            unchecked.append(
+                f"what depends on {stand_in}, as eager has only a placeholder for it"
+            )
+            return True
+        if any(step.uninitialized for step in steps) and not difference(actual, again):
+            return True
+        if any(step.quantized for step in steps) and self._tolerance == Tolerance():
+            unchecked.append("values that are quantized, unless you set rtol or atol")
+            return not difference(actual, expected, compare="shape")
+        return False
 
     def _blame(self, call: Call, inputs: Mapping[str, Any], name: str) -> str:
         try:
@@ -158,7 +286,7 @@ class Trials:
             )
         except Exception as error:
             # The mismatch is what matters, and must not be lost to this.
-            return f"\nThe operator could not be traced: {summary(error)}"
+            return f"The operator could not be traced: {summary(error)}"
         places = [f"{s.operator}{at(next(iter(s.lines), None))}" for s in steps]
         lines = [
             f"The first operator that diverges is {place}." for place in places[:1]
@@ -166,7 +294,8 @@ class Trials:
         lines += [f"It follows {place}, which left no node." for place in places[1:]]
         if not places:
             lines = ["No operator diverges with ONNX Runtime's own optimizations off."]
-        training = getattr(self._model, "training", False) and not self._is_program
-        if training and not self.interface.forced_eval:
+        reference = self.reference
+        training = getattr(reference.model, "training", False)
+        if training and not reference.is_program and reference.training is None:
             lines.append("The model is in training mode.")
-        return "".join(f"\n{line}" for line in lines)
+        return "\n".join(lines)

@@ -14,13 +14,17 @@ import torch
 
 from onnx_symbolics._call import Call
 from onnx_symbolics._errors import ExportMismatch, UsageError, summary, warn
-from onnx_symbolics._runtime import CPU, CUDA, Session, read_graph
+from onnx_symbolics._interface import Interface
+from onnx_symbolics._runtime import CPU, CUDA, Session, quiet_options, read_graph
 from onnx_symbolics.passes._flow import all_nodes
 from onnx_symbolics.verification._artifact import Artifact
+from onnx_symbolics.verification._axes import Axes
 from onnx_symbolics.verification._compare import Tolerance
+from onnx_symbolics.verification._dropped_state import dropped_state
 from onnx_symbolics.verification._locate import failing_node
-from onnx_symbolics.verification._sizes import try_other_sizes
-from onnx_symbolics.verification._trial import Trials
+from onnx_symbolics.verification._sizes import SizeTrials
+from onnx_symbolics.verification._trial import Disagreement, Trials
+from onnx_symbolics.verification._values import try_other_values
 
 
 @dataclass
@@ -48,6 +52,7 @@ class Report:
     unchecked: list[str] = field(default_factory=list)
     # The operators that a GPU provider left to the CPU.
     _on_cpu: list[str] = field(default_factory=list, repr=False)
+    _interface: Interface | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
         lines = [f"Agrees with eager on {inputs}." for inputs in self.checked]
@@ -88,8 +93,11 @@ def _examine(
         onnx.checker.check_model(artifact.path, full_check=True)
     except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
         raise broken("The graph is not valid ONNX.", error) from None
+    options = quiet_options()
+    # Else the runtime itself quantizes weights that the graph holds as floats.
+    options.add_session_config_entry("session.disable_quant_qdq", "1")
     try:
-        session = Session(str(artifact.path), graph.graph, providers)
+        session = Session(str(artifact.path), graph.graph, providers, options)
     except UsageError:
         raise
     except Exception as error:
@@ -101,28 +109,36 @@ def _examine(
         report._on_cpu = session.nodes_on(CPU)
     tolerance = Tolerance(checks.rtol, checks.atol)
     trials = Trials(model, call, graph, artifact, session, providers, tolerance)
-    given = {"the example": call} | {
-        f"more_inputs[{index}]": Call.of(model, args)
-        for index, args in enumerate(checks.more_inputs)
-    }
-    for label, inputs in given.items():
-        trials.require(label, inputs)
-    stuck = try_other_sizes(graph.graph, trials.interface, call.copy(), trials.attempt)
+    try:
+        trials.start(call)
+        for index, args in enumerate(checks.more_inputs):
+            trials.require(f"more_inputs[{index}]", Call.of(model, args))
+        example = call.copy()
+        axes = Axes(graph.graph, trials.interface, example)
+        SizeTrials(trials, axes, example, artifact.guards).run()
+        try_other_values(trials, example, artifact.frozen_values)
+    except Disagreement as disagreement:
+        raise ExportMismatch(disagreement.explained()) from None
+    report._interface = trials.interface
     report.checked += trials.passed
     report.unchecked += trials.unchecked
-    if stuck:
-        report.unchecked.append(
-            f"other sizes of {', '.join(stuck)}, as eager took none of those tried; "
-            "pass one in more_inputs"
-        )
+    report.unchecked += dropped_state(trials.reference, trials.interface, call)
 
 
-def check(model: Any, call: Call, artifact: Artifact, checks: Checks) -> Report:
+def examine(model: Any, call: Call, artifact: Artifact, checks: Checks) -> Report:
     report = Report()
     _examine(model, call, artifact, checks, report)
+    return report
+
+
+def announce(report: Report) -> Report:
     for why in report.unchecked:
         warn(f"Not checked: {why}.")
     return report
+
+
+def check(model: Any, call: Call, artifact: Artifact, checks: Checks) -> Report:
+    return announce(examine(model, call, artifact, checks))
 
 
 def verify(

@@ -1,0 +1,93 @@
+"""Inputs like the example's: at other sizes, or with other values."""
+
+from collections.abc import Iterator, Mapping
+
+import torch
+from torch import Tensor
+
+from onnx_symbolics._call import Call
+from onnx_symbolics.verification._axes import Axis, is_mask
+
+_REDRAWS = 4
+
+
+def _resized(tensor: Tensor, axis: int, size: int) -> Tensor:
+    """Cut or repeated, so that ids and masks stay valid, and what is sorted stays so."""
+    have = tensor.shape[axis]
+    if size <= have:
+        return tensor.narrow(axis, 0, size).clone()
+    shape = [*tensor.shape[:axis], size - have, *tensor.shape[axis + 1 :]]
+    if not have:
+        return tensor.new_zeros([*shape[:axis], size, *shape[axis + 1 :]])
+    places = torch.arange(size - have, device=tensor.device) % have
+    more = tensor.index_select(axis, places)
+    if is_mask(tensor) or tensor.is_complex() or tensor.is_quantized:
+        return torch.cat([tensor, more], axis)
+    if more.is_floating_point():
+        # Exact repeats would tie in a sort, and hide a mean over the wrong length.
+        noise = torch.rand(shape, generator=torch.Generator().manual_seed(axis))
+        more = more * (1 - noise / 8).to(more)
+    grown = torch.cat([tensor, more], axis)
+    ordered = grown.sort(axis).values
+    is_sorted = have > 2 and torch.equal(tensor, tensor.sort(axis).values)
+    return ordered if is_sorted else grown
+
+
+def at_sizes(call: Call, sizes: Mapping[Axis, int]) -> Call:
+    def resize(tensor: Tensor) -> Tensor:
+        for axis in [axis for axis in sizes if axis.tensor is tensor]:
+            tensor = _resized(tensor.detach(), axis.index, sizes[axis])
+        return tensor
+
+    return call.map(resize)
+
+
+def _is_unpadded_mask(tensor: Tensor) -> bool:
+    """A row for each item of the batch, with nothing masked."""
+    is_whole = not (tensor.is_floating_point() or tensor.is_complex())
+    return (
+        is_whole
+        and tensor.dim() == 2
+        and tensor.shape[1] > 1
+        and tensor.numel() > 0
+        and is_mask(tensor)
+        and bool(tensor.all() or (tensor.dtype == torch.bool and not tensor.any()))
+    )
+
+
+def with_padding(call: Call) -> Call | None:
+    """The last item is shorter. None if the example has no mask, or has padding."""
+    padded = []
+
+    def pad(tensor: Tensor) -> Tensor:
+        if _is_unpadded_mask(tensor):
+            padded.append(tensor := tensor.clone())
+            tensor[-1, -max(1, tensor.shape[1] // 4) :] = not tensor[0, 0]
+        return tensor
+
+    made = call.map(pad)
+    return made if padded else None
+
+
+def with_other_values(call: Call) -> Iterator[Call]:
+    """Each tensor keeps to the range of its own values. Masks stay as they are."""
+    generator = torch.Generator().manual_seed(0)
+
+    def can_vary(x: Tensor) -> bool:
+        return not (x.is_complex() or x.is_quantized or is_mask(x))
+
+    def redraw(tensor: Tensor) -> Tensor:
+        if not can_vary(tensor) or not tensor.isfinite().all():
+            return tensor
+        low, high = (float(limit) for limit in tensor.detach().aminmax())
+        high += not tensor.is_floating_point()
+        drawn = torch.rand(tensor.shape, generator=generator, dtype=torch.float64)
+        drawn = low + (high - low) * drawn
+        return (drawn if tensor.is_floating_point() else drawn.floor()).to(tensor)
+
+    for _ in range(_REDRAWS):
+        yield call.map(redraw)
+    for limit in (torch.amin, torch.amax):
+        yield call.map(
+            lambda x, limit=limit: x.detach().clone().fill_(limit(x)) if can_vary(x) else x  # type: ignore[misc]
+        )

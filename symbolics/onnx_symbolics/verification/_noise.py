@@ -1,0 +1,117 @@
+"""Whether the graph is as near to eager as eager is to itself, rounded another way."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from torch import Tensor
+
+from onnx_symbolics.verification._compare import (
+    Tolerance,
+    as_tensor,
+    gaps,
+    in_words,
+    typical_size,
+)
+from onnx_symbolics.verification._eager import Watch
+from onnx_symbolics.verification._rounding import APPROXIMATION_ERROR, InFloat32, Jitter
+
+# A round is two runs, with opposite signs.
+_LEAST_ROUNDS, _MOST_ROUNDS = 5, 16
+# The graph may be this many times as far off as the farthest of those runs.
+_HEADROOM = 2
+# Where eager settles less than this share of an output, a pass says little.
+_LEAST_SETTLED = 0.1
+
+
+@dataclass(frozen=True)
+class Verdict:
+    difference: str | None = None
+    # What of the output eager itself leaves open: "values" or "sizes".
+    unsettled: str | None = None
+
+
+class Noise:
+    """For one call. `run` gives eager's outputs by name, under a watch."""
+
+    def __init__(self, run: Callable[[Watch], dict[str, Any]]) -> None:
+        self._run = run
+        self._rounds: list[list[dict[str, Any]]] = []
+        self._floor = 0.0
+
+    def _each_round(self) -> Iterator[list[dict[str, Any]]]:
+        for seed in range(_MOST_ROUNDS):
+            if seed == len(self._rounds):
+                jitters = [Jitter(seed, 1), Jitter(seed, -1)]
+                self._rounds.append([])
+                for watch in [*jitters, *([] if seed else [InFloat32()])]:
+                    # A run that fails shows no noise, and so excuses nothing.
+                    with contextlib.suppress(Exception):
+                        self._rounds[-1].append(self._run(watch))
+                if jitters[0].met_approximation:
+                    self._floor = APPROXIMATION_ERROR
+            yield self._rounds[seed]
+
+    def judge(
+        self,
+        pick: Callable[[dict[str, Any]], Any],
+        actual: Tensor,
+        expected: Any,
+        tolerance: Tolerance,
+    ) -> Verdict:
+        """`pick` finds the output, whose dtype and rank are right, in another run."""
+        expected = as_tensor(expected, actual)
+        rounds = (
+            [as_tensor(pick(outputs), actual).to(actual.dtype) for outputs in runs]
+            for runs in self._each_round()
+        )
+        if actual.shape == expected.shape:
+            return self._judge_values(actual, expected, rounds, tolerance)
+        for _, others in zip(range(_LEAST_ROUNDS), rounds, strict=False):
+            if any(other.shape != expected.shape for other in others):
+                return Verdict(unsettled="sizes")
+        return Verdict(tolerance.difference(actual, expected))
+
+    def _judge_values(
+        self,
+        actual: Tensor,
+        expected: Tensor,
+        rounds: Iterator[list[Tensor]],
+        tolerance: Tolerance,
+    ) -> Verdict:
+        allowance, rule = tolerance.allowance(expected)
+        errors, is_float = gaps(actual, expected), expected.is_floating_point()
+        counts: list[int] = []
+        for others in rounds:
+            if is_float and tolerance.atol is None:
+                allowance = allowance.clamp(min=self._floor)
+            spreads = [gaps(x, expected) for x in others if x.shape == expected.shape]
+            # Where noise strikes rarely, each new run is outside what the others showed.
+            strays = [spread[spread > allowance] for spread in spreads]
+            for spread in spreads:
+                # An index that is not settled may be any other.
+                room = (
+                    _HEADROOM * spread if is_float else spread.where(spread == 0, 1e99)
+                )
+                allowance = allowance.maximum(room)
+            wrong = errors > allowance
+            counts.append(int(wrong.sum()))
+            is_late = len(counts) >= _LEAST_ROUNDS
+            if not counts[-1] or (
+                is_late
+                and any(
+                    counts[-1] <= len(s) and errors[wrong].max() <= _HEADROOM * s.max()
+                    for s in strays
+                )
+            ):
+                size = typical_size(expected.double()) if is_float else 0
+                scale = expected.double().abs().nan_to_num(0, 0).clamp(min=size)
+                settled = (allowance <= scale if is_float else allowance == 0).double()
+                return Verdict(
+                    None, "values" if settled.mean() < _LEAST_SETTLED else None
+                )
+            if is_late and counts[-1] > 0.9 * counts[-3]:
+                break
+        rule = rule and f"{rule}, or eager's own noise"
+        return Verdict(in_words(wrong, actual, expected, rule))

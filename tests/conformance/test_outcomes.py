@@ -1,0 +1,39 @@
+"""The conformance test can fail: a fix that crashes is never taken for a refusal."""
+
+import pytest
+import torch
+
+from onnx_symbolics.fixes import _layers
+from tests.conformance.outcomes import CRASHED, MATCH, REFUSED, WRONG, outcome
+from tests.symbolics.helpers import Model, wave
+
+pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.onnx_min_opset(18)]
+
+
+def sample(function):
+    model = Model(function)
+    model.inputs = lambda: (wave(3, 3),)
+    return model
+
+
+def soft_labels(x):
+    return torch.nn.functional.cross_entropy(x, x.softmax(1))
+
+
+@pytest.mark.parametrize(
+    "fault, kind",
+    [
+        (None, MATCH),
+        (lambda op, x, *rest: x.no_such_method(), CRASHED),
+        (lambda op, x, *rest: x.view(7), CRASHED),
+        (lambda op, x, *rest: x.sum(), WRONG),
+    ],
+)
+def test_a_fault_in_a_fix(onnx_cell, monkeypatch, fault, kind):
+    if fault:
+        monkeypatch.setattr(_layers, "decomposed", fault)
+    assert outcome(onnx_cell, sample(soft_labels))[0] == kind
+
+
+def test_an_operator_with_no_translation(onnx_cell):
+    assert outcome(onnx_cell, sample(torch.linalg.svdvals))[0] == REFUSED

@@ -1,0 +1,110 @@
+"""Where a fix is at fault, stock's graph is written, and only if it verifies."""
+
+import io
+
+import pytest
+import torch
+from torch.export import Dim
+
+import onnx_symbolics
+from onnx_symbolics import ExportMismatch, ExportWarning, _export
+from onnx_symbolics._call import as_module
+from onnx_symbolics._unsupported import Unsupported
+from onnx_symbolics.fixes._all import CAPTURES
+from tests.symbolics.helpers import Model, dynamic, wave
+
+
+def crash(*_):
+    raise TypeError("planted")
+
+
+@pytest.fixture(params=["crashes", "is wrong"])
+def faulty_sine(request, monkeypatch):
+    if request.param == "crashes":
+        monkeypatch.setattr(_export, "cast_around_missing_kernels", crash)
+    else:
+        monkeypatch.setitem(CAPTURES, torch.sin, torch.cos)
+
+
+def export(function, args, path, **options):
+    model = as_module(function)
+    return onnx_symbolics.export(model, args, path, verbose=False, **options)
+
+
+def model(x):
+    return {"a": torch.sin(x), "b": [x + 1]}
+
+
+def test_stocks_graph_is_written_with_a_warning(faulty_sine, path, dynamo):
+    with pytest.warns(ExportWarning, match="A fix of onnx_symbolics is at fault"):
+        program = export(model, (wave(3),), path, dynamo=dynamo, **dynamic(0))
+    torch.testing.assert_close(onnx_symbolics.load(path)(wave(7)), model(wave(7)))
+    assert isinstance(program, torch.onnx.ONNXProgram) == dynamo
+
+
+def test_weights_go_to_their_file_or_into_a_stream(faulty_sine, path):
+    net = torch.nn.Sequential(torch.nn.Linear(40, 40), Model(torch.sin)).eval()
+    stream = io.BytesIO()
+    for destination in (path, stream, None):
+        with pytest.warns(ExportWarning, match="at fault"):
+            onnx_symbolics.export(net, (wave(2, 40),), destination, verbose=False)
+    assert onnx_symbolics.verify(net, (wave(2, 40),), path).checked
+    path.write_bytes(stream.getvalue())
+    path.with_suffix(".onnx.data").unlink()
+    assert onnx_symbolics.verify(net, (wave(2, 40),), path).checked
+
+
+def test_the_net_can_be_turned_off(faulty_sine, path):
+    with pytest.raises((ExportMismatch, TypeError)):
+        export(model, (wave(3),), path, dynamo=False, stock_fallback=False)
+    assert not path.exists()
+
+
+def test_a_graph_of_stocks_that_is_wrong_is_not_written(faulty_sine, path):
+    with pytest.raises((ExportMismatch, TypeError)):
+        export(
+            lambda x: torch.sin(x) / len(x),
+            (wave(3),),
+            path,
+            dynamo=False,
+            **dynamic(0),
+        )
+    assert not path.exists()
+
+
+@pytest.mark.parametrize("options", [dynamic(0), {"dynamic_shapes": ({0: Dim("n")},)}])
+def test_stocks_graph_is_held_to_the_axes_that_were_declared(path, options):
+    with pytest.raises((ExportMismatch, torch.onnx.OnnxExporterError)):
+        export(lambda x: x * 2 if x.shape[0] == 3 else x, (wave(3),), path, **options)
+    assert not path.exists()
+
+
+def test_what_stock_assumed_is_still_named(faulty_sine, path):
+    with pytest.warns(ExportWarning) as seen:
+        export(
+            lambda x: torch.sin(x) if x.sum() > 0 else x,
+            (torch.ones(3),),
+            path,
+            dynamo=False,
+        )
+    assert "from a tensor into Python" in " ".join(str(w.message) for w in seen)
+
+
+def test_a_graph_at_another_opset_is_no_way_out(faulty_sine, path):
+    def padded(x):
+        return torch.nn.functional.pad(torch.sin(x), (1, 1)).mean(-1)
+
+    stock = torch.onnx.export(as_module(padded), (wave(2, 3),), opset_version=13)
+    assert stock.model.opset_imports[""] != 13
+    with pytest.raises((ExportMismatch, TypeError)):
+        export(padded, (wave(2, 3),), path, opset_version=13)
+    assert not path.exists()
+
+
+def test_a_refusal_on_purpose_stands(monkeypatch, path):
+    def refuse(x):
+        raise Unsupported("on purpose")
+
+    monkeypatch.setitem(CAPTURES, torch.sin, refuse)
+    with pytest.raises(Unsupported, match="on purpose"):
+        export(model, (wave(3),), path, dynamo=False)

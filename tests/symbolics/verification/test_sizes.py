@@ -1,0 +1,212 @@
+"""Which sizes are tried, and what a branch on a size leads to."""
+
+import math
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch.export import Dim
+
+import onnx_symbolics
+from onnx_symbolics import ExportMismatch, ExportWarning
+from tests.symbolics.helpers import Model, dynamic, export, line_of, wave
+
+
+def named(**axes):
+    return {"input_names": list(axes), "dynamic_axes": axes}
+
+
+def checked(model, args, path, **options):
+    export(model, args, path, **options)
+    return " | ".join(onnx_symbolics.verify(Model(model), args, path).checked)
+
+
+def attend(new, past, mask):
+    keys = torch.cat([past, new], 1)
+    if mask.shape[1] < keys.shape[1]:
+        mask = F.pad(mask, (0, keys.shape[1] - mask.shape[1]))
+    return keys * mask[:, torch.arange(keys.shape[1])]
+
+
+@pytest.mark.parametrize("total", ["t", "p + n", "past length+new length"])
+@pytest.mark.parametrize("new, past", [(3, 5), (4, 4), (2, 2)])
+def test_a_total_follows_its_parts(path, dynamo, new, past, total):
+    args = wave(2, new), wave(2, past), wave(2, new + past)
+    axes = named(new={0: "b", 1: "n"}, past={0: "b", 1: "p"}, mask={0: "b", 1: total})
+    found = checked(attend, args, path, dynamo=dynamo, **axes)
+    assert f"args[0] at {new + 1}, axis 1 of args[2] at {new + past + 1}" in found
+    assert f"args[1] at {2 * past}, axis 1 of args[2] at {new + 2 * past}" in found
+
+
+def test_a_total_may_have_a_static_part(path, dynamo):
+    args = wave(2, 1), wave(2, 5), wave(2, 6)
+    axes = named(new={}, past={1: "p"}, mask={1: "t"})
+    found = checked(attend, args, path, dynamo=dynamo, **axes)
+    assert "args[1] at 10, axis 1 of args[2] at 11" in found
+
+
+def test_a_total_may_come_first_and_a_part_may_be_empty(path):
+    def model(mask, new, past):
+        return attend(new, past, mask)
+
+    axes = named(mask={1: "t"}, new={1: "n"}, past={1: "p"})
+    found = checked(model, (wave(2, 8), wave(2, 3), wave(2, 5)), path, **axes)
+    assert "args[0] at 9, axis 1 of args[1] at 4" in found
+    axes = named(new={1: "n"}, past={1: "p"}, mask={1: "t"})
+    args = wave(2, 3), wave(2, 0), wave(2, 3)
+    found = checked(attend, args, path, dynamo=False, **axes)
+    assert "args[1] at 2, axis 1 of args[2] at 5" in found
+
+
+def test_a_cache_is_tried_empty(path):
+    def model(new, past, mask):
+        keys = torch.cat([past, new], 2) if past.shape[2] else new * 2
+        return keys * mask[:, None, :, None]
+
+    axes = named(new={2: "n"}, past={2: "p"}, mask={1: "t"})
+    args = wave(1, 1, 3, 2), wave(1, 1, 5, 2), wave(1, 8)
+    with pytest.raises(ExportMismatch, match=r"axis 2 of args\[1\] at 0"):
+        export(model, args, path, dynamo=False, **axes)
+
+
+def test_axes_that_are_equal_by_chance_are_tried_apart(path):
+    def model(x):
+        return x.sum(1) / x.shape[1]
+
+    axes = dynamic(0, 1)
+    export(lambda x: x.sum(1) / x.shape[0], (wave(3, 3),), path, dynamo=False, **axes)
+    with pytest.raises(ExportMismatch, match=r"On axis 0 of args\[0\] at 4,"):
+        onnx_symbolics.verify(Model(model), wave(3, 3), path)
+
+
+def test_the_example_may_be_the_largest_that_eager_takes(path, dynamo):
+    table = wave(6)
+    found = checked(
+        lambda x: x + table[: x.shape[0]], (wave(6),), path, dynamo=dynamo, **dynamic(0)
+    )
+    assert found.count("axis 0") == 3 and "at 1" in found
+
+
+def test_what_is_sorted_stays_sorted(path, dynamo):
+    def model(edges, x):
+        return torch.searchsorted(edges, x)
+
+    args = wave(7).sort().values, wave(30)
+    export(model, args, path, dynamo=dynamo, opset_version=18, **dynamic(0))
+
+
+def by_comparison(x):
+    return x * 2 if x.shape[1] > 100 else x + 1
+
+
+def by_length(x):
+    return x + 1 if len(x[0]) + 28 <= 128 else x * 2
+
+
+def by_area(x):
+    return x * 2 if x.numel() > 200 else x + 1
+
+
+def by_a_later_size(x):
+    y = F.avg_pool1d(x, 3)
+    return y * 2 if y.size(-1) // 2 >= 17 else y + 1
+
+
+def by_one_size(x):
+    return x * 2 if x.shape == (2, 101) else x + 1
+
+
+def by_pieces(x):
+    return sum(piece.amax(1) for piece in x.split(100, 1))
+
+
+def by_a_loop(x):
+    return sum(x[:, start : start + 100].amax(1) for start in range(0, x.shape[1], 100))
+
+
+def by_rounding(x):
+    return x * math.ceil(x.shape[1] / 100)
+
+
+BRANCHES = [by_comparison, by_length, by_area, by_a_later_size, by_one_size]
+
+
+@pytest.mark.parametrize(
+    "model, dynamo",
+    [(model, dynamo) for model in BRANCHES for dynamo in (True, False)]
+    + [(by_pieces, True), (by_a_loop, False), (by_rounding, False)],
+)
+def test_a_far_branch_is_tried_and_named(path, dynamo, model):
+    with pytest.warns(ExportWarning, match=r"wrong on axis 1 of args.0. at 1\d\d") as w:
+        export(model, (wave(2, 8),), path, dynamo=dynamo, **dynamic(1))
+    assert line_of(model, "return") in str(w.pop(ExportWarning).message)
+
+
+@pytest.mark.parametrize(
+    "model, size",
+    [
+        (lambda x: x * 2 if x.shape[0] > 40 else x, 41),
+        (lambda x: x * 2 if x.shape[0] % 7 else x, 14),
+        (lambda x: x * 2 if x.shape[0] == 3 else x, 3),
+    ],
+)
+def test_a_branch_at_an_ordinary_size_is_an_error(path, dynamo, model, size):
+    with pytest.raises(
+        ExportMismatch, match=rf"(?s)at ({size}|7)\b.*decides by a size"
+    ):
+        export(model, (wave(9),), path, dynamo=dynamo, **dynamic(0))
+
+
+def test_a_declared_range_decides_whether_a_branch_counts(path):
+    def within(greatest):
+        return {"dynamic_shapes": (({1: Dim("n", max=greatest)},),)}
+
+    export(by_comparison, (wave(2, 8),), path, **within(100))
+    with pytest.raises(ExportMismatch, match="at 101"):
+        export(by_comparison, (wave(2, 8),), path, **within(512))
+
+
+def test_a_branch_too_far_to_try_is_named(path, dynamo):
+    def model(x):
+        return x * 2 if x.shape[0] > 1_000_000 else x
+
+    with pytest.warns(ExportWarning, match="turns near axis 0") as seen:
+        export(model, (wave(8),), path, dynamo=dynamo, **dynamic(0))
+    assert line_of(model, "return") in str(seen.pop(ExportWarning).message)
+
+
+def test_a_branch_that_does_no_harm_is_silent(path, dynamo):
+    def model(x):
+        assert x.shape[1] <= 100_000
+        if x.shape[1] > 50_000:
+            raise ValueError("Too long")
+        if x.shape[0] > 90:
+            x = x * 2
+        if x.shape[1] > 90:
+            x = x.contiguous()
+        return x[:, : min(x.shape[1], x.shape[1] + 1)] / math.sqrt(x.shape[0])
+
+    export(model, (wave(2, 8),), path, dynamo=dynamo, **dynamic(1))
+
+
+@pytest.mark.parametrize("second", [4, 3])
+def test_a_relation_that_the_model_tests_is_named_and_not_refused(path, dynamo, second):
+    def model(x, y):
+        same = x.shape[0] == y.shape[0] if second == 4 else x.shape[0] > y.shape[0]
+        if same:
+            return x.sum() + y.sum()
+        return x.sum() - y.sum()
+
+    axes = named(x={0: "n"}, y={0: "m"})
+    with pytest.warns(ExportWarning, match="decision by size at .*test_sizes.py"):
+        export(model, (wave(4), wave(second)), path, dynamo=dynamo, **axes)
+
+
+def test_a_mask_is_tried_with_padding(path):
+    def model(x, mask):
+        return (x * mask).sum(1)
+
+    args = wave(2, 4), torch.ones(2, 4, dtype=torch.long)
+    export(lambda x, mask: x.sum(1) + 0 * mask.sum(1), args, path)
+    with pytest.raises(ExportMismatch, match="with padding in its masks"):
+        onnx_symbolics.verify(Model(model), args, path)
