@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from onnx_symbolics._state import preserved
 from onnx_symbolics._structure import MAX_DEPTH
 from onnx_symbolics.exporters._torch import children_of, is_container, pytree
 
@@ -37,7 +38,11 @@ def signature_of(model: Any) -> inspect.Signature | None:
                 if argument.name != "self"
             ]
         )
-    return inspect.signature(function)
+    try:
+        return inspect.signature(function)
+    except ValueError:
+        # A built-in states none.
+        return inspect.signature(lambda *args, **kwargs: None)
 
 
 class _Function(torch.nn.Module):
@@ -74,17 +79,40 @@ def _check_depth(value: Any, depth: int = 0) -> None:
             _check_depth(child, depth + 1)
 
 
+def _binds(model: Any, args: tuple[Any, ...], kwargs: Mapping[Any, Any]) -> bool:
+    signature = signature_of(model)
+    assert signature is not None
+    try:
+        signature.bind(*args, **kwargs)
+    except TypeError:
+        return False
+    return True
+
+
 def _are_keywords(model: Any, before: tuple[Any, ...], last: Mapping[Any, Any]) -> bool:
     """torch takes a trailing dict for keywords. We do so only where the model can."""
     if isinstance(model, torch.export.ExportedProgram):
         return bool(len(before) == model.call_spec.in_spec.children()[0].num_children)
-    signature = signature_of(model)
-    assert signature is not None
+    return _binds(model, before, last)
+
+
+def _runs(model: Any, call: "Call") -> bool:
+    args, kwargs = call.copy().tree
     try:
-        signature.bind(*before, **last)
-    except TypeError:
+        with preserved(model), torch.random.fork_rng([]), torch.no_grad():
+            model(*args, **kwargs)
+    except Exception:
         return False
     return True
+
+
+def _is_whole(model: Any, whole: "Call", spread: "Call", in_doubt: bool) -> bool:
+    """Whether a list given as `args` is one argument, as TorchScript's exporter has it."""
+    if signature_of(model) is None or not _binds(model, *whole.tree):
+        return False
+    if not _binds(model, *spread.tree):
+        return True
+    return _runs(model, whole) and (in_doubt or not _runs(model, spread))
 
 
 @dataclass(frozen=True)
@@ -94,9 +122,21 @@ class Call:
 
     @classmethod
     def of(
-        cls, model: Any, args: Any, kwargs: Mapping[str, Any] | None = None
+        cls,
+        model: Any,
+        args: Any,
+        kwargs: Mapping[str, Any] | None = None,
+        *,
+        lists_whole: bool = False,
     ) -> "Call":
-        """Reads `args` and `kwargs` as `torch.onnx.export` takes them."""
+        """Reads `args` and `kwargs` as `torch.onnx.export` takes them.
+
+        `lists_whole` decides for a list that the model takes both whole and spread.
+        """
+        if isinstance(args, list) and args:
+            spread = cls.of(model, tuple(args), kwargs)
+            whole = cls.of(model, (args,), kwargs)
+            return whole if _is_whole(model, whole, spread, lists_whole) else spread
         args = tuple(args) if isinstance(args, (tuple, list)) else (args,)
         _check_depth([*args, *(kwargs or {}).values()])
         if not kwargs and args and isinstance(args[-1], Mapping):

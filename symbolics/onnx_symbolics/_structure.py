@@ -11,7 +11,13 @@ from typing import Any
 import torch
 
 from onnx_symbolics._errors import warn
-from onnx_symbolics.exporters._torch import TensorKey, TreeSpec, children_of, keys_of
+from onnx_symbolics.exporters._torch import (
+    TensorKey,
+    TreeSpec,
+    children_of,
+    keys_of,
+    make_quantized,
+)
 
 Layout = dict[str, Any]
 MAX_DEPTH = 64
@@ -46,6 +52,20 @@ def constant(value: object) -> Layout:
 def tensor(name: str | None, *, is_complex: bool = False) -> Layout:
     """`name` is None for an input that the graph does not use."""
     return {"complex" if is_complex else "tensor": name}
+
+
+def quantized(names: list[str | None]) -> Layout:
+    """The names of its integers, its scale and its zero point."""
+    return {"quantized": names}
+
+
+def is_quantized(value: object) -> bool:
+    """With one scale, which is the kind that a graph can take or return."""
+    return (
+        isinstance(value, torch.Tensor)
+        and value.is_quantized
+        and value.qscheme() == torch.per_tensor_affine
+    )
 
 
 def describe(spec: TreeSpec, leaves: Iterator[Layout]) -> Layout:
@@ -105,6 +125,13 @@ def take_apart(
             raise ValueError(f"{where} must be a {kind} of {len(content)} items.")
         for index, child in enumerate(content):
             yield from take_apart(child, children[index], f"{where}[{index}]")
+    elif kind == "quantized":
+        if not is_quantized(value):
+            raise ValueError(f"{where} must be a quantized tensor.")
+        parts = value.int_repr(), value.q_scale(), value.q_zero_point()
+        for name, part in zip(content, parts, strict=True):
+            if name is not None:
+                yield name, where, part
     elif content is not None:
         yield content, where, value
 
@@ -119,6 +146,9 @@ def put_together(layout: Layout, values: Mapping[str, Any]) -> Any:
         return [put_together(child, values) for child in content]
     if kind == "tuple":
         return tuple(put_together(child, values) for child in content)
+    if kind == "quantized":
+        integers, scale, zero = (values[name] for name in content)
+        return make_quantized(integers, scale.item(), zero.item())
     if kind == "complex":
         return torch.view_as_complex(values[content])
     return values[content]

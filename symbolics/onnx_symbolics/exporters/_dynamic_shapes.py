@@ -1,13 +1,18 @@
 """What the user declared dynamic, input by input."""
 
+import contextlib
+import functools
+import inspect
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
 from torch.export.dynamic_shapes import _DimHint, _DimHintType
+from torch.export.graph_signature import ConstantArgument, InputKind, InputSpec
 
 from onnx_symbolics._call import Call, signature_of
-from onnx_symbolics.exporters._torch import children_of, pytree
+from onnx_symbolics.exporters._names import Places
+from onnx_symbolics.exporters._torch import children_of, pytree, swapped
 
 # An axis, its least size, and its greatest.
 Range = tuple[int, int, int | None]
@@ -17,8 +22,86 @@ def _finite(bound: Any) -> int | None:
     return int(bound) if bound is not None and bound < 2**62 else None
 
 
+def from_front(axes: Any, rank: int) -> Any:
+    """One input's axes, with none negative. Stock ignores those, or crashes."""
+
+    def index(axis: Any) -> Any:
+        if not isinstance(axis, int) or axis >= 0:
+            return axis
+        if axis < -rank:
+            raise ValueError(f"An input of rank {rank} has no axis {axis}.")
+        return axis + rank
+
+    if isinstance(axes, Mapping):
+        return {index(axis): name for axis, name in axes.items()}
+    return [index(axis) for axis in axes]
+
+
+def from_dynamic_axes(model: Any, call: Call, options: Mapping[str, Any]) -> Any:
+    """By name. Stock pairs `dynamic_axes` with the inputs in the order it was written."""
+    given, outputs = options.get("input_names") or (), options.get("output_names") or ()
+    axes = {
+        name: dims
+        for name, dims in options["dynamic_axes"].items()
+        if name in given or name not in outputs
+    }
+    places = Places.of_call(model, call, (torch.Tensor,))
+    names = places.assign(given or list(axes))
+    unknown = [name for name in axes if given and name not in (*given, *places.absent)]
+    for name in list(unknown):
+        if (owner := places.owner(name)) is not None and names[owner] not in axes:
+            names[owner] = name
+            unknown.remove(name)
+    if unknown and len(unknown) != names.count(None):
+        raise ValueError(
+            f"dynamic_axes names {min(unknown)!r}, which is not in input_names or "
+            "output_names."
+        )
+    names = [unknown.pop(0) if name is None and unknown else name for name in names]
+    tensors = filter(torch.is_tensor, pytree.tree_leaves(call.tree))
+    collection = torch.export.ShapesCollection()
+    for tensor, name in zip(tensors, names, strict=False):
+        if dims := axes.get(name):
+            dims = from_front(dims, tensor.dim())
+            dynamic = dict.fromkeys(dims, torch.export.Dim.DYNAMIC)
+            collection[tensor] = dims if isinstance(dims, Mapping) else dynamic
+    return collection.dynamic_shapes(model, call.args, call.kwargs)
+
+
+def _gathering(model: Any) -> inspect.Parameter | None:
+    """The model's `**kwargs`."""
+    signature = signature_of(model)
+    parameters = signature.parameters.values() if signature else ()
+    return next((p for p in parameters if p.kind == p.VAR_KEYWORD), None)
+
+
+@contextlib.contextmanager
+def _keywords_as_parameters(model: Any, call: Call, shapes: Any) -> Iterator[Any]:
+    """torch.export cannot pair shapes with what `**kwargs` gathers, so it sees them named.
+
+    Yields the shapes to match.
+    """
+    signature, rest = signature_of(model), _gathering(model)
+    gathered = _arguments(model, call).get(rest.name) if rest else None
+    if not (signature and rest and gathered and shapes):
+        yield shapes
+        return
+    if isinstance(shapes, Mapping) and rest.name in shapes:
+        shapes = dict(shapes)
+        shapes |= shapes.pop(rest.name) or dict.fromkeys(gathered)
+    *parameters, _ = signature.parameters.values()
+    parameters += [rest.replace(name=name, kind=rest.KEYWORD_ONLY) for name in gathered]
+    forward: Any = functools.partial(model.forward)
+    functools.update_wrapper(forward, model.forward)
+    forward.__signature__ = signature.replace(parameters=parameters)
+    with swapped(model, "forward", forward):
+        yield shapes
+
+
 def _ordered(spec: Any, value: Any) -> Any:
     """`spec` with its dicts in the order of the value's, which stock takes for granted."""
+    if isinstance(value, torch.Tensor) and isinstance(spec, Mapping):
+        return from_front(spec, value.dim())
     if (
         isinstance(value, Mapping)
         and isinstance(spec, Mapping)
@@ -47,8 +130,18 @@ def by_argument(model: Any, call: Call, shapes: Any) -> Any:
     arguments = _arguments(model, call)
     if isinstance(shapes, (list, tuple)) and len(shapes) == len(arguments):
         shapes = dict(zip(arguments, shapes, strict=True))
-    order = [name for name in (*call.names(model), *call.kwargs) if name in arguments]
+    order = [name for name in arguments if name not in call.kwargs]
+    order += [name for name in call.kwargs if name in arguments]
     return _ordered(shapes, {**dict.fromkeys(order), **arguments})
+
+
+@contextlib.contextmanager
+def paired(model: Any, call: Call, shapes: Any) -> Iterator[Any]:
+    """Yields the shapes as stock needs them, for an export within the block."""
+    with _keywords_as_parameters(model, call, shapes) as shapes:
+        shapes = by_argument(model, call, shapes)
+        with _axes_named(model, call, shapes):
+            yield shapes
 
 
 def _leaf_specs(spec: Any, value: Any) -> Iterator[Any]:
@@ -71,21 +164,54 @@ def _range(axis: int, dim: Any, is_dynamic: bool) -> Range | None:
     return axis, getattr(dim, "min", None) or 0, _finite(getattr(dim, "max", None))
 
 
-def declared(
-    model: Any, call: Call, shapes: Any, traced: list[Any]
-) -> Iterator[list[Range]]:
-    """The ranges of each leaf of the call. `traced` holds what torch made of the leaves."""
-    arguments = _arguments(model, call)
+def _specs(model: Any, call: Call, shapes: Any) -> list[Any]:
+    """What was declared for each leaf of the call."""
     named = shapes if isinstance(shapes, Mapping) else {}
     specs = {
         id(leaf): spec
-        for name, value in arguments.items()
+        for name, value in _arguments(model, call).items()
         for leaf, spec in zip(
             pytree.tree_leaves(value), _leaf_specs(named.get(name), value), strict=True
         )
     }
-    for leaf, fake in zip(pytree.tree_leaves(call.tree), traced, strict=True):
-        spec = specs[id(leaf)] if isinstance(leaf, torch.Tensor) else None
+    return [
+        specs[id(leaf)] if isinstance(leaf, torch.Tensor) else None
+        for leaf in pytree.tree_leaves(call.tree)
+    ]
+
+
+@contextlib.contextmanager
+def _axes_named(model: Any, call: Call, shapes: Any) -> Iterator[None]:
+    """Stock names no axis at all if an argument is None or another constant."""
+    stock = torch.onnx.ONNXProgram._rename_dynamic_axes
+
+    def rename(program: Any, _: Any) -> None:
+        inputs = user_inputs(program.exported_program)
+        specs = zip(_specs(model, call, shapes), inputs, strict=True)
+        stock(program, [spec for spec, found in specs if is_value(found)])
+
+    with swapped(torch.onnx.ONNXProgram, "_rename_dynamic_axes", rename):
+        yield
+
+
+def user_inputs(program: torch.export.ExportedProgram) -> list[InputSpec]:
+    specs = program.graph_signature.input_specs
+    return [spec for spec in specs if spec.kind == InputKind.USER_INPUT]
+
+
+def is_value(spec: Any) -> bool:
+    """Whether an input or output of a program is one of the graph too."""
+    return not isinstance(spec.arg, ConstantArgument)
+
+
+def declared(
+    model: Any, call: Call, shapes: Any, traced: list[Any]
+) -> Iterator[list[Range]]:
+    """The ranges of each leaf of the call. `traced` holds what torch made of the leaves."""
+    leaves = pytree.tree_leaves(call.tree)
+    for leaf, spec, fake in zip(
+        leaves, _specs(model, call, shapes), traced, strict=True
+    ):
         dims = spec.items() if isinstance(spec, Mapping) else enumerate(spec or ())
         ranges = [
             _range(axis % leaf.dim(), dim, not isinstance(fake.shape[axis], int))

@@ -9,45 +9,23 @@ from typing import Any
 import onnx
 import onnx_ir as ir
 import torch
-from torch.export.graph_signature import ConstantArgument, InputKind, OutputKind
+from torch.export.graph_signature import ConstantArgument, OutputKind, OutputSpec
 
 from onnx_symbolics import _structure
 from onnx_symbolics._call import Call
 from onnx_symbolics._interface import Interface
 from onnx_symbolics._staging import Destination, is_file
 from onnx_symbolics._structure import Layout
-from onnx_symbolics.exporters import _dynamic_shapes
+from onnx_symbolics.exporters import _dynamic_shapes, _dynamo_names
 from onnx_symbolics.exporters._dynamo_capture import capturing
 from onnx_symbolics.exporters._dynamo_lowering import lowered
 from onnx_symbolics.exporters._dynamo_tables import reused_tables
 from onnx_symbolics.exporters._entry import Exported, Request, run_stock
+from onnx_symbolics.exporters._names import Places, in_order_of_names
 from onnx_symbolics.exporters._recurrent import recurrent_shapes
-from onnx_symbolics.exporters._torch import (
-    pytree,
-)
 from onnx_symbolics.exporters._unscript import as_python
 from onnx_symbolics.passes._optimizer import exact_rules
 from onnx_symbolics.verification._artifact import Artifact
-
-
-def _from_dynamic_axes(model: Any, call: Call, options: Mapping[str, Any]) -> Any:
-    """By name. Stock pairs `dynamic_axes` with the inputs in the order it was written."""
-    axes = dict(options["dynamic_axes"])
-    for name in options.get("output_names") or ():
-        axes.pop(name, None)
-    given = options.get("input_names")
-    names = iter(given or axes)
-    collection = torch.export.ShapesCollection()
-    for leaf in pytree.tree_leaves(call.tree):
-        if isinstance(leaf, torch.Tensor) and (dims := axes.get(next(names, ""))):
-            dynamic = dict.fromkeys(dims, torch.export.Dim.DYNAMIC)
-            collection[leaf] = dict(dims) if isinstance(dims, Mapping) else dynamic
-    if unknown := set(axes) - set(given or axes):
-        raise ValueError(
-            f"dynamic_axes names {min(unknown)!r}, which is not in input_names or "
-            "output_names."
-        )
-    return collection.dynamic_shapes(model, call.args, call.kwargs)
 
 
 def _leaves(
@@ -62,26 +40,51 @@ def _leaves(
             yield _structure.tensor(next(values).name, is_complex=is_complex)
 
 
+def _user_outputs(program: torch.export.ExportedProgram) -> list[OutputSpec]:
+    specs = program.graph_signature.output_specs
+    return [spec for spec in specs if spec.kind == OutputKind.USER_OUTPUT]
+
+
+def _positional_names(model: Any, call: Call) -> list[str | None]:
+    if not isinstance(model, torch.export.ExportedProgram):
+        return call.names(model)
+    count = model.call_spec.in_spec.children()[0].num_children
+    top = model.module_call_graph[0].signature
+    known = (top and top.forward_arg_names) or []
+    return [*known[:count]] if len(known) >= count else [None] * count
+
+
+def _name(
+    model: Any, call: Call, program: torch.onnx.ONNXProgram, options: Mapping[str, Any]
+) -> None:
+    traced = program.exported_program
+    assert traced is not None
+    in_spec, out_spec = traced.call_spec
+    inputs = list(map(_dynamic_shapes.is_value, _dynamic_shapes.user_inputs(traced)))
+    outputs = list(map(_dynamic_shapes.is_value, _user_outputs(traced)))
+    _dynamo_names.rename(
+        program.model,
+        Places.of_inputs(model, _positional_names(model, call), in_spec, inputs),
+        options.get("input_names") or (),
+        Places.of_outputs(out_spec, outputs),
+        options.get("output_names") or (),
+    )
+
+
 def _interface(
     model: Any, call: Call, shapes: Any, program: torch.onnx.ONNXProgram
 ) -> Interface:
     traced, graph = program.exported_program, program.model.graph
     assert traced is not None
-    signature = traced.graph_signature
     fakes = {node.name: node.meta.get("val") for node in traced.graph.nodes}
-    inputs = [s for s in signature.input_specs if s.kind == InputKind.USER_INPUT]
-    outputs = [s for s in signature.output_specs if s.kind == OutputKind.USER_OUTPUT]
+    inputs, outputs = _dynamic_shapes.user_inputs(traced), _user_outputs(traced)
     leaves = list(_leaves(inputs, iter(graph.inputs), fakes))
     in_spec, out_spec = traced.call_spec
     examples = [fakes.get(spec.arg.name) for spec in inputs]
+    names = _positional_names(model, call)
     if isinstance(model, torch.export.ExportedProgram):
-        names: list[str | None] = [None] * in_spec.children()[0].num_children
-        top = model.module_call_graph[0].signature
-        if top and len(top.forward_arg_names or ()) >= len(names):
-            names = list((top.forward_arg_names or [])[: len(names)])
         ranges = [_dynamic_shapes.constrained(model, fake) for fake in examples]
     else:
-        names = call.names(model)
         ranges = list(_dynamic_shapes.declared(model, call, shapes, examples))
     return Interface(
         Interface.arguments_of(names, in_spec, leaves),
@@ -96,16 +99,32 @@ def _interface(
     )
 
 
+def _arranged(model: Any, request: Request, call: Call) -> tuple[Call, Any]:
+    """`call`, a copy of the request's, in the order of the graph's inputs, and its dynamic shapes."""
+    options = request.options
+    # Of the original, since a ShapesCollection knows a tensor by its identity.
+    shapes = _dynamic_shapes.by_argument(
+        model, request.call, options.get("dynamic_shapes")
+    )
+    by_axes = shapes is None and options.get("dynamic_axes") is not None
+    if by_axes:
+        call = call.in_signature_order(model)
+    names = options.get("input_names") or ()
+    call = in_order_of_names(model, call, names, (torch.Tensor,))
+    if by_axes and options["dynamic_axes"]:
+        shapes = _dynamic_shapes.from_dynamic_axes(model, call, options)
+    return call, shapes
+
+
 def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
     options, call = dict(request.options), request.call.copy()
-    with as_python(request.model) as model:
+    for ours in ("input_names", "output_names", "dynamic_axes"):
+        options.pop(ours, None)
+    with as_python(request.model) as model, contextlib.ExitStack() as stack:
         if isinstance(model, torch.nn.Module):
-            if options.get("dynamic_shapes") is None and options.get("dynamic_axes"):
-                call = call.in_signature_order(model)
-                options["dynamic_shapes"] = _from_dynamic_axes(model, call, options)
-            options["dynamic_shapes"] = _dynamic_shapes.by_argument(
-                model, call, options.get("dynamic_shapes")
-            )
+            call, shapes = _arranged(model, request, call)
+            pairing = _dynamic_shapes.paired(model, call, shapes)
+            options["dynamic_shapes"] = stack.enter_context(pairing)
         with (
             reused_tables(),
             lowered(request.fixes, options.get("custom_translation_table") or {}),
@@ -116,7 +135,10 @@ def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
             # The last dict is the keywords, so a dict before it stays an argument.
             args = (*call.args, call.kwargs)
             program = run_stock(model, args, dynamo=True, **options)
-    interface = _interface(model, call, options.get("dynamic_shapes"), program)
+        _name(model, call, program, request.options)
+        interface = _interface(model, call, options.get("dynamic_shapes"), program)
+    if list(call.kwargs) != list(request.call.kwargs):
+        _dynamo_names.take_keywords_by_name(program, list(call.kwargs))
     interface.store(program.model)
     program.optimize = exact_rules()(program.optimize)
     with_weights = options.get("export_params", True)

@@ -49,7 +49,13 @@ class Request:
             for name in ("input_names", "output_names", "dynamic_shapes"):
                 if options.get(name) is None:
                     options[name] = getattr(model, name)()
-        return cls(model, Call.of(model, args, kwargs), dynamo, options, fixes)
+        if not dynamo and kwargs == {} and isinstance(args, tuple):
+            # To this exporter, empty keywords say that a trailing dict is an argument.
+            marked = Call.of(model, (*args, {}))
+            if len(marked.args) == len(args):
+                return cls(model, marked, dynamo, options, fixes)
+        call = Call.of(model, args, kwargs, lists_whole=not dynamo)
+        return cls(model, call, dynamo, options, fixes)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """The model as a function from tensors to tensors, which is all the tracer follows."""
 
 import contextlib
+import inspect
+from keyword import iskeyword
 from typing import Any, TypeGuard
 
 import torch
@@ -8,8 +10,9 @@ import torch
 from onnx_symbolics._call import Call, plain
 from onnx_symbolics._state import preserved
 from onnx_symbolics._unsupported import Unsupported
+from onnx_symbolics.exporters._names import Places
 from onnx_symbolics.exporters._stand_ins import len_as_size
-from onnx_symbolics.exporters._torch import pytree
+from onnx_symbolics.exporters._torch import has_data, pytree, unrecorded
 from onnx_symbolics.exporters._tracer import Tracing
 
 NUMBERS = (bool, int, float)
@@ -18,6 +21,23 @@ _KNOWN = (torch.Tensor, *NUMBERS, str, type(None), torch.dtype, torch.device)
 
 def is_complex(leaf: object) -> TypeGuard[torch.Tensor]:
     return isinstance(leaf, torch.Tensor) and leaf.is_complex()
+
+
+def _is_name(step: object) -> bool:
+    return isinstance(step, str) and step.isidentifier() and not iskeyword(step)
+
+
+def _running_statistics(model: Any) -> list[torch.Tensor]:
+    """Those of the normalization layers that are in training mode."""
+    modules = model.modules() if isinstance(model, torch.nn.Module) else ()
+    return [
+        buffer
+        for module in modules
+        if getattr(module, "training", False)
+        if getattr(module, "track_running_stats", False)
+        for buffer in module.buffers(recurse=False)
+        if has_data(buffer)
+    ]
 
 
 def _leaves(tree: Any, verb: str, kinds: tuple[type, ...]) -> tuple[Any, ...]:
@@ -81,15 +101,31 @@ class Flattened:
             finally:
                 self.kept_numbers = tracing.kept_numbers or lengths
             tracing.aliases.refresh(self.result)
+            with unrecorded():
+                updated = [t.clone() for t in _running_statistics(self._model)]
+        # The graph gets these as stock's does. Fresh ones equal the layer's weight and
+        # bias, and ONNX Runtime merges equal constants, then updates them in place.
+        with unrecorded():
+            for buffer, value in zip(
+                _running_statistics(self._model), updated, strict=True
+            ):
+                buffer.data.copy_(value)
         return _leaves(self.result, "returns", self._kinds)
 
-    def module(self) -> torch.nn.Module:
+    def module(self, *, named: bool = False) -> torch.nn.Module:
+        """With `named`, it has the model's parameters: a trace names its inputs so."""
         flattened = self
 
         class Flat(torch.nn.Module):
             def forward(self, *inputs: Any) -> tuple[Any, ...]:
                 return flattened.run(inputs)
 
+        places = Places.of_call(self._model, self._call, self._kinds)
+        names = [path[0] for path in places.paths if len(path) == 1]
+        if named and len(names) == len(places.paths) and all(map(_is_name, names)):
+            kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+            parameters = [inspect.Parameter(name, kind) for name in ("self", *names)]
+            vars(Flat.forward)["__signature__"] = inspect.Signature(parameters)
         module = Flat()
         if isinstance(self._model, torch.jit.ScriptModule):
             module.script = self._model

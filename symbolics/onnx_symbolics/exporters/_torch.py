@@ -4,10 +4,10 @@
 """
 
 import collections
+import dataclasses
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, TypeGuard
 
 import torch
@@ -32,10 +32,12 @@ __all__ = [
     "TreeSpec",
     "children_of",
     "decomposed",
+    "fields_of",
     "has_data",
     "is_container",
     "is_data_dependent",
     "keys_of",
+    "make_quantized",
     "pytree",
     "script",
     "surely",
@@ -45,6 +47,9 @@ __all__ = [
     "untraced",
     "without_tf32",
 ]
+
+
+make_quantized = torch._make_per_tensor_quantized_tensor
 
 
 class FunctionMode(torch.overrides.TorchFunctionMode):
@@ -129,7 +134,7 @@ def has_data(value: object) -> TypeGuard[torch.Tensor]:
     )
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class TensorKey:
     """The value of a tensor that is a dict's key, which outlives the trace."""
 
@@ -153,7 +158,23 @@ def keys_of(spec: TreeSpec) -> list[Any] | None:
     if spec.type is collections.defaultdict:
         return list(spec.context[1])
     if isinstance(spec.type, type) and issubclass(spec.type, Mapping):
-        return list(spec.context)
+        # Whoever registers a class chooses its context.
+        keys = spec.context
+        if isinstance(keys, (list, tuple)) and len(keys) == spec.num_children:
+            return list(keys)
+    return None
+
+
+def fields_of(spec: TreeSpec) -> list[str] | None:
+    """The names of the children of a named tuple or a dataclass."""
+    if spec.type is collections.namedtuple:
+        return list(spec.context._fields)
+    if not dataclasses.is_dataclass(spec.type):
+        return None
+    # torch.export.register_dataclass lists those that are children, then those left out.
+    match spec.context:
+        case [list(names), list()] if len(names) == spec.num_children:
+            return names
     return None
 
 
@@ -163,9 +184,8 @@ def is_container(value: object) -> bool:
 
 def children_of(value: Any) -> list[Any] | None:
     """What a container holds, one level down; None for a leaf."""
+    if kind := pytree.SUPPORTED_NODES.get(type(value)):
+        return list(kind.flatten_fn(value)[0])
     if isinstance(value, Mapping):
         return list(value.values())
-    if isinstance(value, (list, tuple)):
-        return list(value)
-    kind = pytree.SUPPORTED_NODES.get(type(value))
-    return list(kind.flatten_fn(value)[0]) if kind else None
+    return list(value) if isinstance(value, (list, tuple)) else None

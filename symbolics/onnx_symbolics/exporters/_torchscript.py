@@ -2,7 +2,7 @@
 
 import contextlib
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +19,19 @@ from onnx_symbolics._source import Line, recorded_line
 from onnx_symbolics._staging import Destination, is_file
 from onnx_symbolics._state import preserved
 from onnx_symbolics._structure import Layout
+from onnx_symbolics.exporters._dynamic_shapes import from_front
 from onnx_symbolics.exporters._entry import Exported, Request, run_stock
 from onnx_symbolics.exporters._flat import NUMBERS, Flattened, is_complex
 from onnx_symbolics.exporters._jit import all_nodes, complex_constants_as_pairs
+from onnx_symbolics.exporters._names import Places, in_order_of_names
 from onnx_symbolics.exporters._scripted_dicts import fold_dicts
 from onnx_symbolics.exporters._torch import TreeSpec, pytree, swapped, trace
 from onnx_symbolics.exporters._torchscript_lowering import Lowerings
 from onnx_symbolics.exporters._tracer import names_as_in_stock
 from onnx_symbolics.verification._artifact import Artifact
 
+# Its integers, its scale and its zero point.
+_QUANTIZED_PARTS = 3
 _SCRIPTS = (torch.jit.ScriptModule, torch.jit.ScriptFunction)
 
 
@@ -51,8 +55,16 @@ class _Export:
             (torch.Tensor,) if fixed_numbers else (torch.Tensor, *NUMBERS)
         )
         self.call = request.call.copy().in_signature_order(model)
+        names = request.options.get("input_names") or ()
         if self.compiled:
-            self.call = _all_positional(model, self.call)
+            self.call, self.defaults = _all_positional(model, self.call), _defaults(
+                model
+            )
+        else:
+            self.defaults = _named_defaults(model, self.call, names, self.kinds)
+            call = Call(self.call.args, self.call.kwargs | self.defaults)
+            call = call.in_signature_order(model)
+            self.call = in_order_of_names(model, call, names, self.kinds)
         dynamic = bool(request.options.get("dynamic_axes"))
         self.flat = Flattened(
             model, self.call, self.kinds, keep_numbers=keep_numbers, dynamic=dynamic
@@ -66,6 +78,44 @@ class _Export:
             tree, is_leaf=lambda value: self.compiled and isinstance(value, list)
         )
 
+    def _input_count(self, leaf: Any) -> int:
+        """How many of the graph's inputs stand for it."""
+        if _structure.is_quantized(leaf):
+            return _QUANTIZED_PARTS
+        return int(isinstance(leaf, (*self.kinds, list)))
+
+    def _output_count(self, leaf: Any) -> int:
+        # A script's None is an output of an optional type.
+        return self._input_count(leaf) or int(self.compiled and leaf is None)
+
+    def inputs(self) -> Places:
+        leaves, spec = self._flatten(self.call.tree)
+        in_graph = list(map(self._input_count, leaves))
+        return Places.of_inputs(self.model, self.call.names(self.model), spec, in_graph)
+
+    def outputs(self) -> Places:
+        leaves, spec = self._flatten(self.flat.result)
+        return Places.of_outputs(spec, list(map(self._output_count, leaves)))
+
+    def _with_input_names(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """The options, with names in the inputs' order. Stock writes to `dynamic_axes`."""
+        names = self.inputs().assign_without_gaps(options.get("input_names") or ())
+        axes = dict(options.get("dynamic_axes") or {})
+        leaves = self._flatten(self.call.tree)[0]
+        inputs = [leaf for leaf in leaves for _ in range(self._input_count(leaf))]
+        for name, value in zip(names, inputs, strict=False):
+            if axes.get(name) and isinstance(value, torch.Tensor):
+                axes[name] = from_front(axes[name], value.dim())
+        for name in set(options.get("input_names") or ()).difference(names):
+            axes.pop(name, None)
+        outputs = list(options.get("output_names") or ())
+        return {
+            **options,
+            "input_names": names,
+            "output_names": outputs,
+            "dynamic_axes": axes,
+        }
+
     def run(self, path: Path, options: Mapping[str, Any]) -> None:
         stock_prepare: Any = utils._pre_trace_quant_model
         stock_optimize: Any = utils._optimize_graph
@@ -77,7 +127,7 @@ class _Export:
             if self.holds_script:
                 # The exporter's own tracer cannot call a ScriptModule.
                 return trace(self.flat.module(), args, strict=False, check_trace=False)
-            return stock_prepare(self.flat.module(), args)
+            return stock_prepare(self.flat.module(named=True), args)
 
         def optimize(graph: Any, *args: Any, **kwargs: Any) -> Any:
             _C._jit_pass_inline(graph)
@@ -91,8 +141,8 @@ class _Export:
             complex_constants_as_pairs(graph)
             stock_erase(graph)
 
-        def name(graph: Any, *names: Any) -> None:
-            stock_name(graph, *names)
+        def name(graph: Any, inputs: list[str], outputs: list[str]) -> None:
+            stock_name(graph, inputs, self.outputs().assign_without_gaps(outputs))
             self.input_ids = [value.unique() for value in graph.inputs()]
 
         def convert(*args: Any, **kwargs: Any) -> Any:
@@ -100,6 +150,10 @@ class _Export:
             self.graph, self.weights, _ = result
             return result
 
+        options = self._with_input_names(options)
+        if self.compiled:
+            with preserved(self.model), torch.random.fork_rng([]):
+                self.flat.result = self.model(*self.call.copy().args)
         with contextlib.ExitStack() as stack:
             enter = stack.enter_context
             enter(names_as_in_stock())
@@ -121,11 +175,17 @@ class _Export:
             run_stock(self.model, args, str(path), dynamo=False, **options)
 
     def _leaves(
-        self, leaves: list[Any], names: Iterator[str | None]
+        self,
+        leaves: list[Any],
+        names: Iterator[str | None],
+        count: Callable[[Any], int],
     ) -> Iterator[Layout]:
         for leaf in leaves:
-            name = next(names) if isinstance(leaf, (*self.kinds, list)) else None
-            if name is None and not isinstance(leaf, (torch.Tensor, list)):
+            parts = [next(names) for _ in range(count(leaf))]
+            name = parts[0] if parts else None
+            if _structure.is_quantized(leaf):
+                yield _structure.quantized(parts)
+            elif name is None and not isinstance(leaf, (torch.Tensor, list)):
                 yield _structure.constant(leaf)
             else:
                 yield _structure.tensor(name, is_complex=is_complex(leaf))
@@ -137,23 +197,22 @@ class _Export:
         inputs = [renamed.get(unique) for unique in self.input_ids]
         leaves, spec = self._flatten(self.call.tree)
         names = self.call.names(self.model)
-        if self.compiled:
-            with preserved(self.model):
-                self.flat.result = self.model(*self.call.copy().args)
         results, result_spec = self._flatten(self.flat.result)
         outputs = (value.name for value in graph.outputs)
         training = options.get("training", torch.onnx.TrainingMode.EVAL)
         return Interface(
-            Interface.arguments_of(names, spec, self._leaves(leaves, iter(inputs))),
+            Interface.arguments_of(
+                names, spec, self._leaves(leaves, iter(inputs), self._input_count)
+            ),
             len(names),
-            _structure.describe(result_spec, self._leaves(results, outputs)),
+            _structure.describe(
+                result_spec, self._leaves(results, outputs, self._output_count)
+            ),
             forced_eval=training == torch.onnx.TrainingMode.EVAL,
             forced_training=training == torch.onnx.TrainingMode.TRAINING,
             defaults={
                 name: value
-                for name, value in (
-                    _defaults(self.model) if self.compiled else {}
-                ).items()
+                for name, value in self.defaults.items()
                 if isinstance(value, (*NUMBERS, list))
             },
         )
@@ -171,6 +230,25 @@ class _Export:
 def _defaults(script: Any) -> dict[str, Any]:
     parameters = getattr(script, "forward", script).schema.arguments
     return {p.name: p.default_value for p in parameters if p.has_default_value()}
+
+
+def _named_defaults(
+    model: Any, call: Call, names: Sequence[str], kinds: tuple[type, ...]
+) -> dict[str, Any]:
+    """Stock makes an input of each number left at its default. We do if it is named."""
+    signature = signature_of(model)
+    assert signature is not None
+    given = {*call.names(model), *call.kwargs}
+    defaults = {
+        name: p.default
+        for name, p in signature.parameters.items()
+        if name not in given and p.kind != p.POSITIONAL_ONLY
+        if isinstance(p.default, NUMBERS) and isinstance(p.default, kinds)
+    }
+    places = Places.of_call(model, call, kinds)
+    if sum(name not in places.absent for name in names) > len(places.paths):
+        return defaults
+    return {name: value for name, value in defaults.items() if name in names}
 
 
 def _all_positional(script: Any, call: Call) -> Call:
@@ -192,6 +270,8 @@ def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
         # The model may need real numbers. They are constants then, as under stock.
         job = _Export(request, keep_numbers=False)
         job.run(raw, request.options)
+    job.inputs().warn_of_doubts(request.options.get("input_names") or ())
+    job.outputs().warn_of_doubts(request.options.get("output_names") or ())
     model = read_graph(raw)
     job.lowerings.expand(model)
     job.interface(model.graph, request.options).store(model)
