@@ -23,6 +23,8 @@ def signature_of(model: Any) -> inspect.Signature | None:
         return None
     function = getattr(model, "forward", model)
     if hasattr(function, "schema"):
+        # A method's first is the module, whatever its name.
+        first = int(isinstance(function, torch.ScriptMethod))
         return inspect.Signature(
             [
                 inspect.Parameter(
@@ -34,8 +36,7 @@ def signature_of(model: Any) -> inspect.Signature | None:
                         else inspect.Parameter.empty
                     ),
                 )
-                for argument in function.schema.arguments
-                if argument.name != "self"
+                for argument in function.schema.arguments[first:]
             ]
         )
     try:

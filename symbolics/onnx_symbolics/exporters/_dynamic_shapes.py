@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch.export.dynamic_shapes import _DimHint, _DimHintType
 from torch.export.graph_signature import ConstantArgument, InputKind, InputSpec
+from torch.onnx._internal.exporter import _dynamic_shapes as stock_shapes
 
 from onnx_symbolics._call import Call, signature_of
 from onnx_symbolics.exporters._names import Places
@@ -180,17 +181,49 @@ def _specs(model: Any, call: Call, shapes: Any) -> list[Any]:
     ]
 
 
+def _as_dims(spec: Any, value: Any) -> Any:
+    """With a hint in the place of each axis name."""
+    if isinstance(value, torch.Tensor):
+
+        def hint(dim: Any) -> Any:
+            return torch.export.Dim.DYNAMIC if isinstance(dim, str) else dim
+
+        return pytree.tree_map(hint, spec)
+    values, specs = children_of(value), children_of(spec)
+    if values is None or specs is None or len(values) != len(specs):
+        return spec
+    if type(spec) in (list, tuple):
+        # torch wants a tuple for a tuple, and a list for a list or a registered class.
+        spec = tuple(spec) if type(value) is tuple else list(spec)
+    level = pytree.tree_structure(spec, is_leaf=lambda child: child is not spec)
+    return level.unflatten(list(map(_as_dims, specs, values)))
+
+
 @contextlib.contextmanager
 def _axes_named(model: Any, call: Call, shapes: Any) -> Iterator[None]:
-    """Stock names no axis at all if an argument is None or another constant."""
-    stock = torch.onnx.ONNXProgram._rename_dynamic_axes
+    """Stock tells an input's axes from a container by their look, and misses constants.
+
+    So it takes a tuple of static inputs for axes, and names none beside a None.
+    """
+    stock_rename = torch.onnx.ONNXProgram._rename_dynamic_axes
+    stock_convert = stock_shapes.convert_str_to_export_dim
+
+    def convert(given: Any) -> tuple[Any, bool]:
+        arguments = _arguments(model, call)
+        if not isinstance(given, Mapping) or given.keys() != arguments.keys():
+            return stock_convert(given)
+        return {name: _as_dims(given[name], arguments[name]) for name in given}, True
 
     def rename(program: Any, _: Any) -> None:
         inputs = user_inputs(program.exported_program)
         specs = zip(_specs(model, call, shapes), inputs, strict=True)
-        stock(program, [spec for spec, found in specs if is_value(found)])
+        # An empty dict is axes to stock, where a list of None would be one input's.
+        stock_rename(program, [spec or {} for spec, found in specs if is_value(found)])
 
-    with swapped(torch.onnx.ONNXProgram, "_rename_dynamic_axes", rename):
+    with (
+        swapped(stock_shapes, "convert_str_to_export_dim", convert),
+        swapped(torch.onnx.ONNXProgram, "_rename_dynamic_axes", rename),
+    ):
         yield
 
 

@@ -9,6 +9,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from torch import nn
+from torch._dynamo import OptimizedModule
+
 from onnx_symbolics._call import Call, signature_of
 from onnx_symbolics._errors import warn
 from onnx_symbolics.exporters._torch import TreeSpec, fields_of, keys_of, pytree
@@ -32,6 +35,13 @@ def _spellings(path: Path) -> set[str]:
         return set()
     last = {path[-1]} if isinstance(path[-1], str) else set()
     return last | {mark.join(map(str, path)) for mark in "_."}
+
+
+def _unwrapped(model: Any) -> Any:
+    """torch's wrappers take `*args`, which are the parameters of the module inside."""
+    if isinstance(model, (nn.DataParallel, nn.parallel.DistributedDataParallel)):
+        return _unwrapped(model.module)
+    return _unwrapped(model._orig_mod) if isinstance(model, OptimizedModule) else model
 
 
 def unused_name(name: str, taken: Collection[str | None]) -> str:
@@ -79,6 +89,8 @@ class Places:
         in_graph: Sequence[int],
     ) -> "Places":
         """`spec` is that of (args, kwargs). `in_graph` counts the values of each leaf."""
+        if (inner := _unwrapped(model)) is not model:
+            model, positional = inner, Call(tuple(positional), {}).names(inner)
         paths = [
             (first if is_keyword else positional[first] or first, *rest)
             for is_keyword, first, *rest in _paths(spec)

@@ -89,6 +89,26 @@ ROWS = {
         axes={"y": ["n", 3]},
         stock_wrong={DYNAMO: "It counts None as an input."},
     ),
+    "axes beside static tuples": row(
+        net(
+            lambda _, x, pair, size, empty: x * pair[0].sum()
+            - pair[1].reshape(size).sum()
+        ),
+        (X, (Y, Z), (3, 2), ()),
+        input_names=["x"],
+        dynamic_axes={"x": {0: "n"}},
+        axes={"x": ["n", 3]},
+        only=DYNAMO,
+        stock_wrong={DYNAMO: "It wants axes or a name for each."},
+    ),
+    "a tuple of shapes for a list": row(
+        net(lambda _, x, pair: x * pair[0].sum() - pair[1].sum()),
+        (X, [Y, Z]),
+        dynamic_shapes=({0: "n"}, (None, None)),
+        only=DYNAMO,
+        stock_wrong={DYNAMO: "It names no axis."},
+        axes={"x": ["n", 3]},
+    ),
     "an axis from the end": row(
         twice,
         (X,),

@@ -10,6 +10,7 @@ from torch.export import Dim
 
 import onnx_symbolics
 from onnx_symbolics import ExportWarning
+from onnx_symbolics.exporters._torch import script
 from tests.symbolics.like_stock.harness import (
     DYNAMO,
     TORCHSCRIPT,
@@ -25,6 +26,12 @@ from tests.symbolics.like_stock.harness import (
 
 SWAPS = "It deals the names out in order."
 Pair = collections.namedtuple("Pair", "left right")
+
+
+class Gap(torch.nn.Module):
+    def forward(module, x, y):
+        return x - y
+
 
 affine = net(lambda _, x, scale=None, shift=None: x * scale + shift)
 AFFINE = {"feeds": {"x": X, "scale": Y, "shift": Z}, "wanted": lambda _: X * Y + Z}
@@ -118,6 +125,23 @@ ROWS = {
         only=DYNAMO,
         stock_wrong={DYNAMO: SWAPS},
         **AFFINE,
+    ),
+    "a compiled model": row(
+        lambda: torch.compile(gap, backend="eager"),
+        (X, Y),
+        input_names=["y", "x"],
+        only=DYNAMO,
+        stock_wrong={DYNAMO: SWAPS},
+        **GAP,
+    ),
+    "a script": row(
+        lambda: script(Gap()),
+        (X,),
+        kwargs={"y": Y},
+        input_names=["y", "x"],
+        only=TORCHSCRIPT,
+        stock_wrong={TORCHSCRIPT: SWAPS},
+        **GAP,
     ),
     "dynamic_axes follows": row(
         sums,
