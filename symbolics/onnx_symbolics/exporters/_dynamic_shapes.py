@@ -12,6 +12,7 @@ from torch.export.graph_signature import ConstantArgument, InputKind, InputSpec
 from torch.onnx._internal.exporter import _dynamic_shapes as stock_shapes
 
 from onnx_symbolics._call import Call, signature_of
+from onnx_symbolics._errors import UsageError
 from onnx_symbolics.exporters._names import Places
 from onnx_symbolics.exporters._torch import children_of, pytree, swapped
 
@@ -30,7 +31,7 @@ def from_front(axes: Any, rank: int) -> Any:
         if not isinstance(axis, int) or axis >= 0:
             return axis
         if axis < -rank:
-            raise ValueError(f"An input of rank {rank} has no axis {axis}.")
+            raise UsageError(f"An input of rank {rank} has no axis {axis}.")
         return axis + rank
 
     if isinstance(axes, Mapping):
@@ -54,7 +55,7 @@ def from_dynamic_axes(model: Any, call: Call, options: Mapping[str, Any]) -> Any
             names[owner] = name
             unknown.remove(name)
     if unknown and len(unknown) != names.count(None):
-        raise ValueError(
+        raise UsageError(
             f"dynamic_axes names {min(unknown)!r}, which is not in input_names or "
             "output_names."
         )

@@ -7,6 +7,7 @@ import onnx_ir as ir
 import torch
 from torch.onnx._internal.exporter import _ir_passes
 
+from onnx_symbolics._errors import UsageError
 from onnx_symbolics.exporters._names import Places, unused_name
 
 
@@ -51,7 +52,7 @@ def rename(
     wanted |= _wanted(graph.outputs, outputs, output_names)
     given = list(wanted.values())
     if twice := [name for name in given if given.count(name) > 1]:
-        raise ValueError(
+        raise UsageError(
             f"input_names and output_names give {twice[0]!r} to two values, and a name "
             "can stand for one only."
         )
