@@ -1,6 +1,7 @@
 """The safety net: stock's graph, where ours fails and stock's verifies."""
 
 import contextlib
+import copy
 import dataclasses
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from onnx_symbolics.exporters._dynamo_tables import reused_tables
 from onnx_symbolics.exporters._entry import Request, run_stock
 from onnx_symbolics.exporters._frozen_values import frozen_values
 from onnx_symbolics.exporters._guards import guards_of
+from onnx_symbolics.exporters._names import Places
 from onnx_symbolics.exporters._torch import pytree
 from onnx_symbolics.exporters._tracer import names_as_in_stock
 from onnx_symbolics.verification._artifact import Artifact
@@ -64,10 +66,26 @@ def _as_asked(request: Request, interface: Interface) -> Interface:
     return dataclasses.replace(interface, ranges=ranges)
 
 
+def _takes_the_names(request: Request) -> bool:
+    """Whether stock, which deals names out in order, gives each to the right input."""
+    names = list(request.options.get("input_names") or ())
+    call = request.call
+    if not request.dynamo:
+        call = call.in_signature_order(request.model)
+    places = Places.of_call(request.model, call, (torch.Tensor,))
+    owners = enumerate(map(places.owner, names))
+    return all(owner in (None, place) for place, owner in owners)
+
+
 def _export(
     request: Request, path: Path, destination: Destination, checks: Checks
 ) -> tuple[Any, Report] | None:
     model, call, options = request.model, request.call.copy(), dict(request.options)
+    axes = options["dynamic_axes"] = copy.deepcopy(options.get("dynamic_axes"))
+    # The TorchScript exporter corrupts memory on a negative axis.
+    is_negative = any(axis < 0 for dims in (axes or {}).values() for axis in dims)
+    if (is_negative and not request.dynamo) or not _takes_the_names(request):
+        return None
     if request.dynamo and not is_file(destination):
         options["external_data"] = False
     with contextlib.ExitStack() as stack:

@@ -98,12 +98,11 @@ def _attributes(owner: Any, names: list[str], path: str) -> _Holder:
     def read() -> _Items:
         return [(name, getattr(owner, name)) for name in names if hasattr(owner, name)]
 
-    return _Holder(
-        _attribute_label(path),
-        read,
-        lambda items: [setattr(owner, *item) for item in items],
-        read(),
-    )
+    def write(items: _Items) -> None:
+        for name, value in items:
+            setattr(owner, name, value)
+
+    return _Holder(_attribute_label(path), read, write, read())
 
 
 def _generator(generator: torch.Generator, path: str) -> _Holder:

@@ -1,7 +1,10 @@
 """Real models: verified with dynamic axes, and timed beside stock's graph."""
 
 import argparse
+import functools
 import logging
+import multiprocessing
+import re
 import statistics
 import tempfile
 import time
@@ -89,7 +92,7 @@ def time_ratio(stock, ours, feeds):
     return statistics.median(ratios[1:])
 
 
-def measure(name, dynamo, folder):
+def prepare(name, dynamo):
     torch.manual_seed(0)
     model, args, axes = MODELS[name]()
     names = [f"input{index}" for index in range(len(args))]
@@ -101,10 +104,40 @@ def measure(name, dynamo, folder):
         )
     else:
         options["dynamic_axes"] = dict.fromkeys(names, axes)
+    return model.eval(), args, options
+
+
+def peak_gigabytes(name, dynamo, folder, export):
+    """Of a process that builds the model and exports it."""
+    logging.disable(logging.WARNING)
+    warnings.simplefilter("ignore")
+    model, args, options = prepare(name, dynamo)
+    export(model, args, str(folder / "model.onnx"), **options)
+    status = Path("/proc/self/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e9
+
+
+def report_memory(name, exporter):
+    ours = functools.partial(onnx_symbolics.export, stock_fallback=False)
+    sides = {"stock": torch.onnx.export, "ours, verified": ours}
+    sides["ours, verify=False"] = functools.partial(ours, verify=False)
+    for side, export in sides.items():
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            multiprocessing.get_context("spawn").Pool(1) as pool,
+        ):
+            job = name, exporter == "dynamo", Path(folder), export
+            peak = pool.apply(peak_gigabytes, job)
+        print(f"{name}, {exporter}, {side}: {peak:.1f} GB at the peak", flush=True)
+
+
+def measure(name, dynamo, folder):
+    model, args, options = prepare(name, dynamo)
+    names = options["input_names"]
     ours, stock = str(folder / "ours.onnx"), str(folder / "stock.onnx")
     with warnings.catch_warnings(action="ignore"):
         warnings.simplefilter("error", onnx_symbolics.ExportWarning)
-        onnx_symbolics.export(model.eval(), args, ours, **options)
+        onnx_symbolics.export(model, args, ours, stock_fallback=False, **options)
         torch.onnx.export(model, args, stock, **options)
     del model
     return time_ratio(
@@ -128,3 +161,5 @@ if __name__ == "__main__":
                 f"{name}, {exporter}: verified; {ratio:.2f} times stock's run time",
                 flush=True,
             )
+            if name == "over-2-GB":
+                report_memory(name, exporter)

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from onnx_symbolics.fixes import _layers
-from tests.conformance.outcomes import CRASHED, MATCH, REFUSED, WRONG, outcome
+from tests.conformance.outcomes import BROKEN, CRASHED, MATCH, REFUSED, WRONG, outcome
 from tests.symbolics.helpers import Model, wave
 
 pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.onnx_min_opset(18)]
@@ -32,6 +32,9 @@ def soft_labels(x):
 def test_a_fault_in_a_fix(onnx_cell, monkeypatch, fault, kind):
     if fault:
         monkeypatch.setattr(_layers, "decomposed", fault)
+    if kind == CRASHED and onnx_cell.exporter == "torchscript":
+        # It goes on to stock's symbolic, which has the fault that the fix is for.
+        kind = BROKEN
     assert outcome(onnx_cell, sample(soft_labels))[0] == kind
 
 

@@ -101,6 +101,14 @@ def test_a_graph_at_another_opset_is_no_way_out(faulty_sine, path):
     assert not path.exists()
 
 
+def test_a_graph_whose_names_stock_swaps_is_no_way_out(faulty_sine, path):
+    def shifted(x, a, b):
+        return torch.sin(x) * a + b
+
+    with pytest.raises((ExportMismatch, TypeError)):
+        export(shifted, tuple(wave(3, 3)), path, input_names=["input", "b", "a"])
+
+
 def test_a_refusal_on_purpose_stands(monkeypatch, path):
     def refuse(x):
         raise Unsupported("on purpose")

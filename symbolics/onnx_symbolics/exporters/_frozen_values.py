@@ -123,19 +123,20 @@ def frozen_values(model: Any, call: Call) -> Iterator[list[FrozenValue]]:
         return
     numbers = [x for x in pytree.tree_leaves(call.tree) if isinstance(x, (int, float))]
     watches: list[_Watch] = []
+    running = ExitStack()
 
     def begin(_: Any, args: Any, kwargs: Any) -> None:
         if _jit._is_tracing():
             leaves = pytree.tree_leaves((args, kwargs))
             watches.append(_Watch([x for x in leaves if torch.is_tensor(x)], numbers))
-            watches[-1].__enter__()
+            running.enter_context(watches[-1])
 
     def end(*_: Any) -> None:
         if watches:
-            watches[-1].__exit__(None, None, None)
+            running.close()
             found[:] = dict.fromkeys(watches.pop().found)
 
-    with ExitStack() as stack:
+    with running, ExitStack() as stack:
         stack.enter_context(model.register_forward_pre_hook(begin, with_kwargs=True))
         stack.enter_context(model.register_forward_hook(end, always_call=True))
         yield found

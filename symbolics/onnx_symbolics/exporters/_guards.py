@@ -8,9 +8,9 @@ from typing import Any
 import numpy
 import sympy  # type: ignore[import-untyped]
 import torch
-from torch.export.graph_signature import ConstantArgument, InputKind
 
 from onnx_symbolics._source import Line, in_library, recorded_line
+from onnx_symbolics.exporters._dynamic_shapes import is_value, user_inputs
 from onnx_symbolics.verification._conditions import Condition, Formula
 
 
@@ -78,13 +78,9 @@ def guards_of(program: torch.onnx.ONNXProgram) -> list[Condition]:
     traced = program.exported_program
     assert traced is not None
     fakes = {node.name: node.meta.get("val") for node in traced.graph.nodes}
-    inputs = [
-        fakes[spec.arg.name]
-        for spec in traced.graph_signature.input_specs
-        if spec.kind == InputKind.USER_INPUT
-        and not isinstance(spec.arg, ConstantArgument)
-    ]
-    axes, shapes = {}, None
+    inputs = [fakes[spec.arg.name] for spec in user_inputs(traced) if is_value(spec)]
+    axes: dict[Any, tuple[str, int]] = {}
+    shapes = None
     for fake, value in zip(inputs, program.model.graph.inputs, strict=False):
         for axis, size in enumerate(getattr(fake, "shape", ())):
             if isinstance(size, torch.SymInt):

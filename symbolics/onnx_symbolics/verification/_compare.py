@@ -35,7 +35,10 @@ def as_tensor(expected: Any, actual: torch.Tensor) -> torch.Tensor:
     if not isinstance(expected, torch.Tensor):
         # A Python number has no dtype to hold the graph to.
         is_float = isinstance(expected, float) and actual.is_floating_point()
-        expected = torch.tensor(expected, dtype=actual.dtype if is_float else None)
+        number = torch.tensor(expected, dtype=actual.dtype if is_float else None)
+        is_whole = number.dtype == torch.int64 and not actual.is_floating_point()
+        fits = is_whole and number.to(actual.dtype).tolist() == expected
+        expected = number.to(actual.dtype) if fits else number
     return comparable(expected)
 
 

@@ -64,6 +64,9 @@ class _Mode(TorchDispatchMode):
     supports_higher_order_operators = True
     run: Callable[..., Any]
 
+    def __init__(self) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+
     def __torch_dispatch__(
         self, func: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:

@@ -174,7 +174,7 @@ class SizeWatch(FunctionMode):
             length = self._read(args[0].size(axis), frame).formula
             count = Formula.apply(_pieces, length, _formula(args[1]))
             self.conditions.append(
-                Condition(count, None, (current_lines() or [None])[0])
+                Condition(count, None, next(iter(current_lines()), None))
             )
         return result
 

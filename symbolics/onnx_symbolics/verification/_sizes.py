@@ -10,6 +10,7 @@ import numpy
 
 from onnx_symbolics._call import Call
 from onnx_symbolics._source import Line, at, only_validates
+from onnx_symbolics.exporters._torch import pytree
 from onnx_symbolics.verification._axes import Axes, Axis, Move
 from onnx_symbolics.verification._conditions import Condition
 from onnx_symbolics.verification._inputs import at_sizes
@@ -81,8 +82,11 @@ class SizeTrials:
     def _attempt(self, sizes: Mapping[Axis, Any], *, least: int = 1) -> _Run | None:
         """None if the sizes are outside their ranges, or eager rejects them."""
         sizes = {a: int(n) for a, n in sizes.items() if n != a.example and n == n}
+        # A quantized input's axes are those of its integers, which are a copy.
+        leaves = set(map(id, pytree.tree_leaves(self._call.tree)))
         if not sizes or not all(
-            max(axis.least, least) <= size <= (axis.greatest or size)
+            id(axis.tensor) in leaves
+            and max(axis.least, least) <= size <= (axis.greatest or size)
             for axis, size in sizes.items()
         ):
             return None

@@ -13,7 +13,7 @@ from onnx_symbolics._errors import summary
 from onnx_symbolics._interface import Interface
 from onnx_symbolics._runtime import Session, required_inputs
 from onnx_symbolics._source import at
-from onnx_symbolics._structure import take_apart
+from onnx_symbolics._structure import is_quantized, take_apart
 from onnx_symbolics.exporters._flags import View
 from onnx_symbolics.exporters._torch import pytree
 from onnx_symbolics.verification import _foreign, _locate
@@ -244,10 +244,12 @@ class Trials:
             keep_results=keep_results, uses_symbolics=self._exporter == "torchscript"
         )
         through = trace.following(reference.model) if reference.is_program else None
-        value = self._outputs(reference.run(call, trace.watching(), through).result)[
-            name
-        ]
+        result = reference.run(call, trace.watching(), through).result
+        value = self._outputs(result)[name]
         tensors = pytree.tree_leaves(value)
+        if not any(torch.is_tensor(t) and trace.sources(t) for t in tensors):
+            # The integers of a quantized result are taken from it after the run.
+            tensors = list(filter(is_quantized, pytree.tree_leaves(result)))
         # The very last are the copies that the reference makes.
         copies = [s for t in tensors if torch.is_tensor(t) for s in trace.sources(t)]
         return [step for copy in copies for step in copy.sources], value
