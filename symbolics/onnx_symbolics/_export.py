@@ -16,6 +16,7 @@ from onnx_symbolics.exporters import _dynamo, _named_tensors, _torchscript
 from onnx_symbolics.exporters._entry import Request, redirected
 from onnx_symbolics.exporters._torch import has_data, pytree
 from onnx_symbolics.passes._kernels import cast_around_missing_kernels
+from onnx_symbolics.passes.opsets import keeping_opset, opset_to_write, set_opset
 from onnx_symbolics.verification._verify import Checks, Report, check
 
 # An export swaps functions inside torch, so only one runs at a time.
@@ -65,15 +66,16 @@ def export_checked(
     exporter = _dynamo if request.dynamo else _torchscript
     if destination is None and not request.dynamo:
         raise ValueError("With dynamo=False, `f` must say where to write the graph.")
+    opset = request.options.get("opset_version")
+    if request.dynamo:
+        request.options["opset_version"] = opset_to_write(opset)
     with _EXPORTING, staged(destination) as path, contextlib.ExitStack() as scratch:
         with preserved(model), _explained(model, request.call):
             exported = exporter.export(request, scratch)
+        set_opset(exported.model, opset)
         cast_around_missing_kernels(exported.model, request.call.is_on_gpu)
-        wanted, found = options.get("opset_version"), exported.model.opset_imports[""]
-        if wanted not in (None, found):
-            warn(
-                f"The graph has opset {found}: torch could not convert it to {wanted}."
-            )
+        if program := exported.program:
+            program.optimize = keeping_opset(program.model)(program.optimize)
         if destination is not None:
             exported.save(path, destination)
         report = None

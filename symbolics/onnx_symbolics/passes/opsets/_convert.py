@@ -1,0 +1,199 @@
+"""Takes each node down one schema at a time, and names the one that stops highest."""
+
+import contextlib
+import itertools
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import onnx
+import onnx_ir as ir
+from onnx_ir.passes.common import InlinePass
+
+from onnx_symbolics._source import at, recorded_line
+from onnx_symbolics._unsupported import Unsupported
+from onnx_symbolics.passes.opsets import _axes, _elementwise, _layers, _shapes
+from onnx_symbolics.passes.opsets._facts import Facts
+from onnx_symbolics.passes.opsets._schemas import conform, fits, schema
+from onnx_symbolics.passes.opsets._step import SOURCE, Result, Step, Stuck
+
+# The rules cover every change of meaning from this opset to SOURCE.
+_OLDEST = 7
+_RULES = {**_axes.RULES, **_elementwise.RULES, **_layers.RULES, **_shapes.RULES}
+_FX_TARGET = re.compile(r"target=torch\.ops\.(\w+)\.(\w+)")
+
+
+class _Floor(NamedTuple):
+    opset: int
+    reason: str
+
+
+def _is_standard(node: ir.Node) -> bool:
+    return not node.domain and onnx.defs.has(node.op_type)
+
+
+def _is_unused(value: ir.Value) -> bool:
+    return not value.uses() and not value.is_graph_output()
+
+
+def _remove(node: ir.Node) -> None:
+    assert node.graph is not None
+    node.graph.remove(node, safe=True)
+
+
+def _replace(step: Step, result: ir.Value | list[ir.Value]) -> None:
+    values = [result] if isinstance(result, ir.Value) else result
+    for old, new in zip(step.node.outputs, values, strict=False):
+        if _is_unused(old):
+            continue
+        if new.producer() not in step.made:
+            new = step.op("Identity", new)
+        new.name, new.type = old.name, old.type or new.type
+        new.shape = new.shape if old.shape is None else old.shape
+        new.metadata_props.update(old.metadata_props)
+        old.replace_all_uses_with(new, replace_graph_outputs=True)
+    _remove(step.node)
+
+
+class _Descent:
+    def __init__(self, graph: ir.Graph, versions: dict[ir.Node, int], opset: int):
+        self._facts, self._opset = Facts(versions), opset
+        taken = set()
+        for block in (graph, *graph.subgraphs()):
+            taken |= {*block.initializers, *(value.name for value in block.inputs)}
+            taken |= {value.name for node in block for value in node.outputs}
+            for weight in block.initializers.values():
+                if (tensor := weight.const_value) is not None and weight.type is None:
+                    weight.type = ir.TensorType(tensor.dtype)
+                    weight.shape = ir.Shape(tensor.shape.dims)
+        names = (f"lowered_{count}" for count in itertools.count())
+        self._names = (name for name in names if name not in taken)
+        self._infer(graph)
+
+    def _infer(self, graph: ir.Graph) -> None:
+        for node in graph:
+            for attribute in node.attributes.values():
+                if attribute.type == ir.AttributeType.GRAPH:
+                    self._infer(attribute.as_graph())
+            if node in self._facts.versions:
+                self._facts.infer(node)
+
+    def _one_schema_down(self, step: Step, version: int) -> Result:
+        op_type = step.node.op_type
+        if not _OLDEST < version <= SOURCE:
+            raise Stuck("no older form of that operator is known to mean the same")
+        rule = _RULES.get((op_type, version))
+        is_new = schema(op_type, version - 1) is None
+        if is_new and (known := step.known(step.node.outputs[0])) is not None:
+            return step.op("Constant", value=ir.tensor(known))
+        result = rule(step) if rule else None
+        if result is None and step.node.graph is not None:
+            return conform(step, version)
+        return result
+
+    def lower(self, node: ir.Node) -> _Floor | None:
+        """What stops the node, if anything. Its users must have been lowered."""
+        has_body = node.op_type in ("If", "Loop", "Scan", "SequenceMap")
+        if not has_body and all(map(_is_unused, node.outputs)):
+            _remove(node)
+            return None
+        versions, floors = self._facts.versions, []
+        while node.graph is not None:
+            version = schema(node.op_type, versions[node]).since_version
+            if version <= self._opset:
+                break
+            step = Step(node, self._facts, self._names)
+            try:
+                result = self._one_schema_down(step, version)
+            except Stuck as stuck:
+                floors.append(_Floor(version, str(stuck)))
+                break
+            versions[node] = version - 1
+            if result is not None:
+                _replace(step, result if isinstance(result, ir.Value) else [*result])
+            for made in reversed(step.made):
+                if floor := self.lower(made):
+                    reason = floor.reason
+                    if made.op_type != node.op_type:
+                        reason = f"its older form needs {made.op_type}, and {reason}"
+                    floors.append(_Floor(min(floor.opset, version), reason))
+        return max(floors, default=None)
+
+
+def _refusal(node: ir.Node, floor: _Floor, opset: int) -> Unsupported:
+    metadata = node.metadata_props
+    target = _FX_TARGET.search(metadata.get("pkg.torch.onnx.fx_node", ""))
+    origin = f", from {target[1]}::{target[2]}" if target else ""
+    line = recorded_line(metadata.get("pkg.torch.onnx.stack_trace"))
+    return Unsupported(
+        f"Opset {opset} cannot express {node.op_type}{origin}{at(line)}, because "
+        f"{floor.reason}. The lowest that works for this model is "
+        f"opset_version={floor.opset}."
+    )
+
+
+def _lower(model: ir.Model, versions: dict[ir.Node, int], opset: int) -> None:
+    graph = model.graph
+    blocks = (graph, *graph.subgraphs())
+    used = [v for block in blocks for v in block.initializers.values() if v.uses()]
+    descent = _Descent(graph, versions, opset)
+    # Backwards, so that a node which only computed an attribute is dropped, not refused.
+    nodes = [node for node in graph.all_nodes() if node in versions][::-1]
+    stopped = [(node, floor) for node in nodes if (floor := descent.lower(node))]
+    if stopped:
+        raise _refusal(*max(stopped[::-1], key=lambda pair: pair[1].opset), opset)
+    for value in used:
+        if _is_unused(value) and not value.is_graph_input() and value.graph is not None:
+            del value.graph.initializers[str(value.name)]
+    for node in versions:
+        node.version = opset
+    model.opset_imports[""] = opset
+
+
+def _written_in(node: ir.Node, declared: int) -> int:
+    """A custom translation may use another opset than the graph declares."""
+    if node.version and not fits(node, declared) and fits(node, node.version):
+        return node.version
+    return (
+        declared if schema(node.op_type, declared) else onnx.defs.onnx_opset_version()
+    )
+
+
+def opset_to_write(wanted: int | None) -> int | None:
+    """What to ask of an exporter that writes no opset below 18, before `set_opset`."""
+    return SOURCE if wanted is not None and _OLDEST <= wanted < SOURCE else wanted
+
+
+def set_opset(model: ir.Model, wanted: int | None) -> None:
+    """Changes the model in place, and reads no weight. Raises Unsupported if it cannot."""
+    declared = model.opset_imports[""]
+    opset = declared if wanted is None else wanted
+    if opset > declared:
+        raise Unsupported(
+            f"torch could not convert the graph to opset {opset}. It wrote opset "
+            f"{declared}, and this ONNX has up to {onnx.defs.onnx_opset_version()}."
+        )
+    if opset == declared and not any(
+        _is_standard(node) and (node.version or 0) > opset and not fits(node, opset)
+        for node in model.graph.all_nodes()
+    ):
+        return
+    if model.functions:
+        # A function has no types of its own, and its callers may need different casts.
+        InlinePass()(model)
+    nodes = filter(_is_standard, model.graph.all_nodes())
+    _lower(model, {node: _written_in(node, declared) for node in nodes}, opset)
+
+
+@contextlib.contextmanager
+def keeping_opset(model: ir.Model) -> Iterator[None]:
+    """For an optimizer, whose new nodes are those of opset 18 whatever the graph's is."""
+    yield
+    if (opset := model.opset_imports[""]) < SOURCE:
+        nodes = filter(_is_standard, model.graph.all_nodes())
+        versions = {node: opset if _is_at(node, opset) else SOURCE for node in nodes}
+        _lower(model, versions, opset)
+
+
+def _is_at(node: ir.Node, opset: int) -> bool:
+    return fits(node, opset) or not fits(node, SOURCE)

@@ -1,0 +1,137 @@
+"""One node on its way from one opset to the one before, and the means to rewrite it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy
+import onnx_ir as ir
+
+from onnx_symbolics.passes.opsets._facts import Array, Facts
+
+# The opset that dynamo writes, and that a rule writes its new nodes in.
+SOURCE = 18
+
+
+class Stuck(Exception):
+    """The older opset cannot say the same. The text ends "because ..."."""
+
+
+class Step:
+    def __init__(self, node: ir.Node, facts: Facts, names: Iterator[str]) -> None:
+        self.node, self._facts, self._names = node, facts, names
+        self.made: list[ir.Node] = []
+
+    def optional(self, index: int) -> ir.Value | None:
+        return self.node.inputs[index] if index < len(self.node.inputs) else None
+
+    def __getitem__(self, index: int) -> ir.Value:
+        value = self.optional(index)
+        if value is None:
+            raise Stuck(f"it lacks input {index}")
+        return value
+
+    def get(self, name: str, default: Any = None) -> Any:
+        attribute = self.node.attributes.get(name)
+        return default if attribute is None else attribute.value
+
+    def pop(self, name: str, default: Any = None) -> Any:
+        value = self.get(name, default)
+        self.node.attributes.pop(name, None)
+        return value
+
+    def set(self, **attributes: Any) -> None:
+        for attribute in ir.convenience.convert_attributes(attributes):
+            self.node.attributes[attribute.name] = attribute
+
+    def set_inputs(self, *values: ir.Value | None) -> None:
+        self.node.resize_inputs(len(values))
+        for index, value in enumerate(values):
+            self.node.replace_input_with(index, value)
+
+    def known(self, value: ir.Value) -> Array | None:
+        return self._facts.constant(value)
+
+    def numbers(self, index: int, what: str) -> list[Any]:
+        """Those of an input that has to be constant. An absent input has none."""
+        if (value := self.optional(index)) is None:
+            return []
+        if (known := self.known(value)) is None:
+            raise Stuck(f"it computes its {what} at run time")
+        return list(known.reshape(-1).tolist())
+
+    def dtype(self, index: int = 0) -> ir.DataType:
+        if (dtype := self[index].dtype) is None:
+            raise Stuck("the type of its input is not known")
+        return dtype
+
+    def rank(self) -> int:
+        if (shape := self[0].shape) is None:
+            raise Stuck("the rank of its input is not known")
+        return len(shape)
+
+    def axis(self, axis: int) -> int:
+        return axis if axis >= 0 else axis + self.rank()
+
+    def static_size(self, axis: int) -> int | None:
+        shape = self[0].shape
+        size = None if shape is None else shape[axis]
+        return size if isinstance(size, int) else None
+
+    def emit(
+        self,
+        op_type: str,
+        inputs: Sequence[ir.Value | None],
+        attributes: dict[str, Any],
+        outputs: int = 1,
+        version: int = SOURCE,
+    ) -> Sequence[ir.Value]:
+        names = [next(self._names) for _ in range(outputs)]
+        node = ir.node(
+            op_type,
+            inputs,
+            attributes,
+            outputs=[ir.Value(name=name) for name in names],
+            name=f"node_{op_type}_{names[0]}",
+        )
+        if op_type != "Constant":
+            node.metadata_props.update(self.node.metadata_props)
+        self.node.prepend(node)
+        self.made.append(node)
+        self._facts.versions[node] = version
+        self._facts.infer(node)
+        return node.outputs
+
+    def op(self, op_type: str, *inputs: ir.Value | None, **attributes: Any) -> ir.Value:
+        return self.emit(op_type, inputs, attributes)[0]
+
+    def constant(
+        self, numbers: Any, dtype: ir.DataType = ir.DataType.INT64
+    ) -> ir.Value:
+        array = numpy.asarray(numbers).astype(dtype.numpy())
+        return self.op("Constant", value=ir.tensor(array))
+
+    def cast(self, value: ir.Value, dtype: ir.DataType) -> ir.Value:
+        return value if value.dtype == dtype else self.op("Cast", value, to=dtype)
+
+    def size(self, axis: int) -> ir.Value:
+        """That of the first input, as a scalar."""
+        if (size := self.static_size(axis)) is not None:
+            return self.constant(size)
+        axis = axis if self[0].shape is None else self.axis(axis)
+        return self.op("Gather", self.op("Shape", self[0]), self.constant(axis))
+
+
+# A rule changes the node in place and returns None, or returns what replaces its outputs.
+Result = ir.Value | Sequence[ir.Value] | None
+Rule = Callable[[Step], Result]
+
+
+class Rules(dict[tuple[str, int], Rule]):
+    """By operator, and by the opset that brought the difference which the rule undoes."""
+
+    def below(self, version: int, *op_types: str) -> Callable[[Rule], Rule]:
+        def register(rule: Rule) -> Rule:
+            self.update({(op_type, version): rule for op_type in op_types})
+            return rule
+
+        return register
