@@ -100,11 +100,6 @@ def test_a_link_and_the_mode_of_the_old_file_survive(tmp_path, path):
     assert operators(target) == ["Relu"]
 
 
-def test_an_opset_that_torch_cannot_reach_is_a_warning(path):
-    with pytest.warns(ExportWarning, match="has opset 18.*convert it to 9"):
-        export(lambda a: a & 3, (T([5]),), path, opset_version=9)
-
-
 def test_the_users_translation_wins(path):
     table = {torch.ops.aten.pow.Tensor_Tensor: lambda a, b: opset18.Add(a, b)}
     export(torch.pow, EXACT, path, custom_translation_table=table, verify=False)

@@ -12,14 +12,19 @@ from onnx_ir.passes.common import InlinePass
 
 from onnx_symbolics._source import at, recorded_line
 from onnx_symbolics._unsupported import Unsupported
-from onnx_symbolics.passes.opsets import _axes, _elementwise, _layers, _shapes
+from onnx_symbolics.passes.opsets import _axes, _elementwise, _layers, _scatter, _shapes
 from onnx_symbolics.passes.opsets._facts import Facts
 from onnx_symbolics.passes.opsets._schemas import conform, fits, schema
+from onnx_symbolics.passes.opsets._sequences import unroll_maps
 from onnx_symbolics.passes.opsets._step import SOURCE, Result, Step, Stuck
 
 # The rules cover every change of meaning from this opset to SOURCE.
 _OLDEST = 7
-_RULES = {**_axes.RULES, **_elementwise.RULES, **_layers.RULES, **_shapes.RULES}
+_RULES = {
+    key: rule
+    for family in (_axes, _elementwise, _layers, _scatter, _shapes)
+    for key, rule in family.RULES.items()
+}
 _FX_TARGET = re.compile(r"target=torch\.ops\.(\w+)\.(\w+)")
 
 
@@ -62,21 +67,9 @@ class _Descent:
         for block in (graph, *graph.subgraphs()):
             taken |= {*block.initializers, *(value.name for value in block.inputs)}
             taken |= {value.name for node in block for value in node.outputs}
-            for weight in block.initializers.values():
-                if (tensor := weight.const_value) is not None and weight.type is None:
-                    weight.type = ir.TensorType(tensor.dtype)
-                    weight.shape = ir.Shape(tensor.shape.dims)
         names = (f"lowered_{count}" for count in itertools.count())
         self._names = (name for name in names if name not in taken)
-        self._infer(graph)
-
-    def _infer(self, graph: ir.Graph) -> None:
-        for node in graph:
-            for attribute in node.attributes.values():
-                if attribute.type == ir.AttributeType.GRAPH:
-                    self._infer(attribute.as_graph())
-            if node in self._facts.versions:
-                self._facts.infer(node)
+        self._facts.infer_all(graph)
 
     def _one_schema_down(self, step: Step, version: int) -> Result:
         op_type = step.node.op_type
@@ -181,6 +174,8 @@ def set_opset(model: ir.Model, wanted: int | None) -> None:
     if model.functions:
         # A function has no types of its own, and its callers may need different casts.
         InlinePass()(model)
+    if schema("SequenceMap", opset) is None:
+        unroll_maps(model.graph)
     nodes = filter(_is_standard, model.graph.all_nodes())
     _lower(model, {node: _written_in(node, declared) for node in nodes}, opset)
 
@@ -191,9 +186,8 @@ def keeping_opset(model: ir.Model) -> Iterator[None]:
     yield
     if (opset := model.opset_imports[""]) < SOURCE:
         nodes = filter(_is_standard, model.graph.all_nodes())
-        versions = {node: opset if _is_at(node, opset) else SOURCE for node in nodes}
+        versions = {
+            node: _written_in(node, opset if fits(node, opset) else SOURCE)
+            for node in nodes
+        }
         _lower(model, versions, opset)
-
-
-def _is_at(node: ir.Node, opset: int) -> bool:
-    return fits(node, opset) or not fits(node, SOURCE)

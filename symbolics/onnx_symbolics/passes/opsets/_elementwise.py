@@ -11,14 +11,38 @@ RULES = Rules()
 _T = ir.DataType
 
 
+def _common_bits(step: Step, a: ir.Value, b: ir.Value) -> ir.Value:
+    """`a & b` in int64, with the bits of each element laid out along a new axis."""
+    dtype = step.dtype()
+    width = dtype.bitwidth - dtype.is_signed()
+    worth = step.constant([1 << bit for bit in range(width)])
+    sign_worth = step.constant(-(1 << width))
+    signs, bits = [], []
+    for x in (a, b):
+        signs.append(step.cast(step.op("Less", x, step.constant(0)), _T.INT64))
+        rest = step.op("Sub", x, step.op("Mul", signs[-1], sign_worth))
+        shifted = step.op("Div", step.op("Unsqueeze", rest, step.constant([-1])), worth)
+        bits.append(step.op("Mod", shifted, step.constant(2)))
+    low = step.op("MatMul", step.op("Mul", *bits), worth)
+    return step.op("Add", low, step.op("Mul", step.op("Mul", *signs), sign_worth))
+
+
 @RULES.below(18, "BitwiseAnd", "BitwiseOr", "BitwiseXor", "BitwiseNot")
 def _bitwise(step: Step) -> Result:
     logical, dtype = step.node.op_type.removeprefix("Bitwise"), step.dtype()
     if dtype == _T.BOOL:
         return step.op(logical, *step.node.inputs)
+    if dtype == _T.UINT64:
+        raise Stuck("it has a value of type tensor(uint64)")
     if logical == "Not":
         return step.op("Sub", step.constant(-1, dtype), step[0])
-    raise Stuck("older opsets have it only for bools")
+    a, b = step.cast(step[0], _T.INT64), step.cast(step[1], _T.INT64)
+    common = _common_bits(step, a, b)
+    if logical == "And":
+        return step.cast(common, dtype)
+    if logical == "Xor":
+        a = step.op("Sub", a, common)
+    return step.cast(step.op("Add", a, step.op("Sub", b, common)), dtype)
 
 
 @RULES.below(18, "Mish")

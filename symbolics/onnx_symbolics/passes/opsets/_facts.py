@@ -73,6 +73,20 @@ class Facts:
             return None
         return numpy.asarray(results[0])
 
+    def infer_all(self, graph: ir.Graph) -> None:
+        for weight in graph.initializers.values():
+            if (tensor := weight.const_value) is not None and weight.type is None:
+                weight.type = ir.TensorType(tensor.dtype)
+                weight.shape = ir.Shape(tensor.shape.dims)
+        for node in graph:
+            if node.op_type == "Loop" and node in self.versions:
+                _type_the_body(node)
+            for attribute in node.attributes.values():
+                if attribute.type == ir.AttributeType.GRAPH:
+                    self.infer_all(attribute.as_graph())
+            if node in self.versions:
+                self.infer(node)
+
     def infer(self, node: ir.Node) -> None:
         """Gives the node's outputs the types and shapes that they lack."""
         if all(v.type is not None and v.shape is not None for v in node.outputs):
@@ -120,6 +134,15 @@ class Facts:
             )
             for proto in protos
         ]
+
+
+def _type_the_body(loop: ir.Node) -> None:
+    """A carried value keeps its type. Its shape may change."""
+    types = [ir.TensorType(ir.DataType.INT64), ir.TensorType(ir.DataType.BOOL)]
+    carried = [value and value.type for value in loop.inputs[2:]]
+    inputs = loop.attributes["body"].as_graph().inputs
+    for value, kind in zip(inputs, [*types, *carried], strict=False):
+        value.type = value.type or kind
 
 
 def _measured(node: ir.Node) -> Array | None:

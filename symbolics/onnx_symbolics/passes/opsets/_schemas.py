@@ -26,6 +26,8 @@ _WIDER = {
 }
 # A cast around these would change nothing inside them.
 _NOT_WIDENED = {"Cast", "Constant", "If", "Loop", "Scan"}
+# ONNX's own converter computes these in floats. The kernels pass does too, and warns.
+_MAY_ROUND = {(op_type, 9) for op_type in ("Flatten", "Gemm", "MatMul", "PRelu")}
 
 
 @functools.cache
@@ -93,6 +95,8 @@ def _widened(step: Step, version: int) -> Result:
             if kind in allowed or variable in changes:
                 continue
             if kind not in _formal(new[side], index)[1]:
+                continue
+            if (node.op_type, version) in _MAY_ROUND and value.dtype == _T.INT64:
                 continue
             wider = [
                 dtype

@@ -85,14 +85,10 @@ def _reshape_without_allowzero(step: Step) -> Result:
     return None
 
 
-def _count_to(step: Step, end: ir.Value) -> ir.Value:
-    return step.op("Range", step.constant(0), end, step.constant(1))
-
-
 @RULES.below(14, "Trilu")
 def _triangle(step: Step) -> Result:
-    rows = step.op("Unsqueeze", _count_to(step, step.size(-2)), step.constant([1]))
-    columns = _count_to(step, step.size(-1))
+    rows = step.op("Unsqueeze", step.count_to(step.size(-2)), step.constant([1]))
+    columns = step.count_to(step.size(-1))
     if step.optional(1) is not None:
         rows = step.op("Add", rows, step[1])
     dropped = step.op("Less" if step.get("upper", 1) else "Greater", columns, rows)
@@ -152,13 +148,6 @@ def _constant_padding(step: Step) -> Result:
         raise Stuck("its value is no float32")
     step.set(pads=step.numbers(1, "padding"), value=float(value))
     step.set_inputs(step[0])
-    return None
-
-
-@RULES.below(18, "ScatterElements", "ScatterND")
-def _scatter_without_extremes(step: Step) -> Result:
-    if (reduction := step.get("reduction")) in ("max", "min"):
-        raise Stuck(f"it has reduction={reduction!r}")
     return None
 
 

@@ -1,5 +1,6 @@
 """One node on its way from one opset to the one before, and the means to rewrite it."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ class Step:
     def __init__(self, node: ir.Node, facts: Facts, names: Iterator[str]) -> None:
         self.node, self._facts, self._names = node, facts, names
         self.made: list[ir.Node] = []
+        self._insert: Callable[[ir.Node], None] = node.prepend
 
     def optional(self, index: int) -> ir.Value | None:
         return self.node.inputs[index] if index < len(self.node.inputs) else None
@@ -95,7 +97,7 @@ class Step:
         )
         if op_type != "Constant":
             node.metadata_props.update(self.node.metadata_props)
-        self.node.prepend(node)
+        self._insert(node)
         self.made.append(node)
         self._facts.versions[node] = version
         self._facts.infer(node)
@@ -112,6 +114,17 @@ class Step:
 
     def cast(self, value: ir.Value, dtype: ir.DataType) -> ir.Value:
         return value if value.dtype == dtype else self.op("Cast", value, to=dtype)
+
+    def block(self, *types: tuple[ir.DataType, list[None]]) -> tuple["Step", ir.Graph]:
+        """A subgraph with inputs of these types and shapes, and a step that fills it."""
+        inputs = [ir.val(next(self._names), dtype, shape) for dtype, shape in types]
+        graph = ir.Graph(inputs, [], nodes=[], name=next(self._names))
+        inner = copy.copy(self)
+        inner._insert = graph.append
+        return inner, graph
+
+    def count_to(self, end: ir.Value) -> ir.Value:
+        return self.op("Range", self.constant(0), end, self.constant(1))
 
     def size(self, axis: int) -> ir.Value:
         """That of the first input, as a scalar."""
