@@ -13,7 +13,7 @@ from onnxscript import opset18
 from torch.onnx import export as imported_earlier
 
 import onnx_symbolics
-from onnx_symbolics import ExportMismatch, ExportWarning
+from onnx_symbolics import ExportMismatch
 from onnx_symbolics.exporters import _torch
 from tests.symbolics.helpers import Model, dynamic, export, operators, wave
 

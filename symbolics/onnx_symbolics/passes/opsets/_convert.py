@@ -9,9 +9,11 @@ from typing import NamedTuple
 import onnx
 import onnx_ir as ir
 from onnx_ir.passes.common import InlinePass
+from onnxscript import version_converter
 
 from onnx_symbolics._source import at, recorded_line
 from onnx_symbolics._unsupported import Unsupported
+from onnx_symbolics.passes import _flow
 from onnx_symbolics.passes.opsets import _axes, _elementwise, _layers, _scatter, _shapes
 from onnx_symbolics.passes.opsets._facts import Facts
 from onnx_symbolics.passes.opsets._schemas import conform, fits, schema
@@ -20,6 +22,8 @@ from onnx_symbolics.passes.opsets._step import SOURCE, Result, Step, Stuck
 
 # The rules cover every change of meaning from this opset to SOURCE.
 _OLDEST = 7
+# Above this, dynamo hands ONNX's converter newer nodes under the label of opset 18.
+_NEWEST_WRITTEN = 25
 _RULES = {
     key: rule
     for family in (_axes, _elementwise, _layers, _scatter, _shapes)
@@ -76,13 +80,10 @@ class _Descent:
         if not _OLDEST < version <= SOURCE:
             raise Stuck("no older form of that operator is known to mean the same")
         rule = _RULES.get((op_type, version))
-        is_new = schema(op_type, version - 1) is None
-        if is_new and (known := step.known(step.node.outputs[0])) is not None:
-            return step.op("Constant", value=ir.tensor(known))
+        if rule is None and schema(op_type, version - 1) is None:
+            return step.folded() or conform(step, version)
         result = rule(step) if rule else None
-        if result is None and step.node.graph is not None:
-            return conform(step, version)
-        return result
+        return conform(step, version) if result is None else result
 
     def lower(self, node: ir.Node) -> _Floor | None:
         """What stops the node, if anything. Its users must have been lowered."""
@@ -107,7 +108,9 @@ class _Descent:
             for made in reversed(step.made):
                 if floor := self.lower(made):
                     reason = floor.reason
-                    if made.op_type != node.op_type:
+                    if schema(made.op_type, self._opset) is None:
+                        reason = f"its older form needs {made.op_type}"
+                    elif made.op_type not in (node.op_type, "Cast"):
                         reason = f"its older form needs {made.op_type}, and {reason}"
                     floors.append(_Floor(min(floor.opset, version), reason))
         return max(floors, default=None)
@@ -152,32 +155,59 @@ def _written_in(node: ir.Node, declared: int) -> int:
     )
 
 
+def _carry_up(model: ir.Model, opset: int) -> None:
+    declared, newest = model.opset_imports[""], onnx.defs.onnx_opset_version()
+    if opset > newest:
+        raise Unsupported(f"There is no opset {opset}. This ONNX has up to {newest}.")
+    changed = {
+        node.op_type
+        for node in filter(_is_standard, _flow.all_nodes(model))
+        if (found := schema(node.op_type, opset)) and found.since_version > declared
+    }
+    version_converter.convert_version(model, opset, fallback=True)
+    if model.opset_imports[""] != opset:
+        suspects = " or ".join(sorted(changed)) or "the graph"
+        raise Unsupported(
+            f"ONNX's version converter cannot carry {suspects} up to opset {opset}. "
+            f"Use opset_version={declared}."
+        )
+
+
 def opset_to_write(wanted: int | None) -> int | None:
-    """What to ask of an exporter that writes no opset below 18, before `set_opset`."""
-    return SOURCE if wanted is not None and _OLDEST <= wanted < SOURCE else wanted
+    """What to ask of dynamo, before `set_opset`."""
+    if wanted is None or wanted < _OLDEST:
+        return wanted
+    return min(max(wanted, SOURCE), _NEWEST_WRITTEN)
+
+
+def _too_new(graph: ir.Graph, opset: int) -> dict[ir.Node, int]:
+    """The nodes that were written for a newer opset than the graph declares."""
+    versions = {}
+    for node in filter(_is_standard, graph.all_nodes()):
+        if node.version and node.version > opset and not fits(node, opset):
+            versions[node] = node.version
+        elif node.op_type in ("Constant", "Greater", "Less") and opset < 9:
+            # These had only floats then.
+            versions[node] = 9
+    return versions
 
 
 def set_opset(model: ir.Model, wanted: int | None) -> None:
-    """Changes the model in place, and reads no weight. Raises Unsupported if it cannot."""
+    """Changes the model in place, and copies no weight. Raises Unsupported if it cannot."""
     declared = model.opset_imports[""]
     opset = declared if wanted is None else wanted
     if opset > declared:
-        raise Unsupported(
-            f"torch could not convert the graph to opset {opset}. It wrote opset "
-            f"{declared}, and this ONNX has up to {onnx.defs.onnx_opset_version()}."
-        )
-    if opset == declared and not any(
-        _is_standard(node) and (node.version or 0) > opset and not fits(node, opset)
-        for node in model.graph.all_nodes()
-    ):
-        return
-    if model.functions:
-        # A function has no types of its own, and its callers may need different casts.
-        InlinePass()(model)
-    if schema("SequenceMap", opset) is None:
-        unroll_maps(model.graph)
-    nodes = filter(_is_standard, model.graph.all_nodes())
-    _lower(model, {node: _written_in(node, declared) for node in nodes}, opset)
+        _carry_up(model, opset)
+    elif opset < declared:
+        if model.functions:
+            # A function has no types of its own, and its callers may need different casts.
+            InlinePass()(model)
+        if schema("SequenceMap", opset) is None:
+            unroll_maps(model.graph)
+        nodes = filter(_is_standard, model.graph.all_nodes())
+        _lower(model, {node: _written_in(node, declared) for node in nodes}, opset)
+    elif versions := _too_new(model.graph, opset):
+        _lower(model, versions, opset)
 
 
 @contextlib.contextmanager

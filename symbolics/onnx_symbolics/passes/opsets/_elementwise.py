@@ -11,6 +11,10 @@ RULES = Rules()
 _T = ir.DataType
 
 
+def _takes_integers(step: Step) -> bool:
+    return step[0].dtype is not None and step.dtype().is_integer()
+
+
 def _common_bits(step: Step, a: ir.Value, b: ir.Value) -> ir.Value:
     """`a & b` in int64, with the bits of each element laid out along a new axis."""
     dtype = step.dtype()
@@ -71,10 +75,9 @@ def _hard_swish(step: Step) -> Result:
 
 @RULES.below(14, "Relu")
 def _integer_relu(step: Step) -> Result:
-    dtype = step[0].dtype
-    if dtype is None or not dtype.is_integer():
+    if not _takes_integers(step):
         return None
-    return step.op("Max", step[0], step.constant(0, dtype))
+    return step.op("Max", step[0], step.constant(0, step.dtype()))
 
 
 @RULES.below(12, "Celu")
@@ -90,7 +93,7 @@ def _celu(step: Step) -> Result:
 @RULES.below(12, "GreaterOrEqual", "LessOrEqual")
 def _or_equal(step: Step) -> Result:
     strict, (a, b) = step.node.op_type.removesuffix("OrEqual"), step.node.inputs
-    if step[0].dtype is not None and step.dtype().is_integer():
+    if _takes_integers(step):
         return step.op("Not", step.op(strict, b, a))
     # Negating the opposite would be true for NaN.
     return step.op("Or", step.op(strict, a, b), step.op("Equal", a, b))
@@ -99,7 +102,7 @@ def _or_equal(step: Step) -> Result:
 @RULES.below(12, "Max", "Min")
 def _integer_extreme(step: Step) -> Result:
     """No float holds every int64."""
-    if step[0].dtype is None or not step.dtype().is_integer():
+    if not _takes_integers(step):
         return None
     beats, best = "Greater" if step.node.op_type == "Max" else "Less", step[0]
     for other in step.node.inputs[1:]:
@@ -116,12 +119,12 @@ def _clip_by_extremes(step: Step) -> ir.Value:
 
 @RULES.below(12, "Clip")
 def _integer_clip(step: Step) -> Result:
-    is_integer = step[0].dtype is not None and step.dtype().is_integer()
-    return _clip_by_extremes(step) if is_integer else None
+    return _clip_by_extremes(step) if _takes_integers(step) else None
 
 
 @RULES.below(11, "Clip")
 def _clip_by_attributes(step: Step) -> Result:
+    # The older one's defaults are finite, and would cut off an infinity.
     bounds = []
     for value, absent in ((step.optional(1), -math.inf), (step.optional(2), math.inf)):
         known = numpy.array(absent) if value is None else step.known(value)
@@ -186,7 +189,7 @@ def _compare_int64(step: Step) -> Result:
 
 @RULES.below(8, "Max", "Min", "Mean", "Sum")
 def _without_broadcasting(step: Step) -> Result:
-    first, *others = (value and value.shape for value in step.node.inputs)
+    first, *others = (step[index].shape for index in range(len(step.node.inputs)))
     if first is None or first.has_unknown_dim() or any(s != first for s in others):
         raise Stuck("its inputs may differ in shape")
     return None

@@ -56,7 +56,7 @@ class Facts:
             return _measured(node)
         if node.op_type not in _FOLDED or not is_small(value):
             return None
-        feeds = {}
+        feeds: dict[Any, Array] = {}
         for index, operand in enumerate(node.inputs):
             if operand is None:
                 continue
@@ -77,7 +77,7 @@ class Facts:
         for weight in graph.initializers.values():
             if (tensor := weight.const_value) is not None and weight.type is None:
                 weight.type = ir.TensorType(tensor.dtype)
-                weight.shape = ir.Shape(tensor.shape.dims)
+                weight.shape = ir.Shape(tensor.shape.numpy())
         for node in graph:
             if node.op_type == "Loop" and node in self.versions:
                 _type_the_body(node)
@@ -102,7 +102,7 @@ class Facts:
             tensor = ir.convenience.get_const_tensor(node.outputs[0])
             if tensor is None:
                 return []
-            return [(ir.TensorType(tensor.dtype), ir.Shape(tensor.shape.dims))]
+            return [(ir.TensorType(tensor.dtype), ir.Shape(tensor.shape.numpy()))]
         if node.op_type == "If":
             results = node.attributes["then_branch"].as_graph().outputs
             return [(value.type, None) for value in results]
@@ -139,7 +139,7 @@ class Facts:
 def _type_the_body(loop: ir.Node) -> None:
     """A carried value keeps its type. Its shape may change."""
     types = [ir.TensorType(ir.DataType.INT64), ir.TensorType(ir.DataType.BOOL)]
-    carried = [value and value.type for value in loop.inputs[2:]]
+    carried = [value.type if value else None for value in loop.inputs[2:]]
     inputs = loop.attributes["body"].as_graph().inputs
     for value, kind in zip(inputs, [*types, *carried], strict=False):
         value.type = value.type or kind

@@ -12,7 +12,7 @@ from onnx_symbolics.passes.opsets._step import Result, Step, Stuck
 _T = ir.DataType
 _INTEGERS = (_T.INT32, _T.INT64, _T.FLOAT)
 # The types that hold every value of a type.
-_WIDER = {
+_WIDER: dict[ir.DataType | None, tuple[ir.DataType, ...]] = {
     _T.BOOL: _INTEGERS,
     _T.INT8: _INTEGERS,
     _T.UINT8: _INTEGERS,
@@ -100,7 +100,7 @@ def _widened(step: Step, version: int) -> Result:
                 continue
             wider = [
                 dtype
-                for dtype in _WIDER.get(value.type.dtype, ())
+                for dtype in _WIDER.get(value.dtype, ())
                 if _spelled(ir.TensorType(dtype)) in allowed
             ]
             is_tensor = isinstance(value.type, ir.TensorType)

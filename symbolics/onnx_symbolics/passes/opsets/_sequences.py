@@ -23,7 +23,7 @@ def _applied(node: ir.Node, items: list[ir.Value], prefix: str) -> list[ir.Value
 
 
 def _items(value: ir.Value | None) -> list[ir.Value]:
-    source = value and value.producer()
+    source = value.producer() if value else None
     if source is None or source.op_type != "SequenceConstruct":
         return []
     return [item for item in source.inputs if item is not None]

@@ -21,11 +21,15 @@ def _constant_as_tensor(step: Step) -> Result:
 
 
 @RULES.below(9, "Constant")
-def _constant_as_initializer(step: Step) -> Result:
+def _constant_of_floats(step: Step) -> Result:
     """The older one holds only floats."""
     tensor, old, graph = step.get("value"), step.node.outputs[0], step.node.graph
-    if tensor.dtype.is_floating_point() or graph is None:
+    if tensor is None or tensor.dtype.is_floating_point() or graph is None:
         return None
+    if tensor.dtype == _T.STRING:
+        raise Stuck("it holds strings")
+    if (abs(numbers := tensor.numpy().astype(numpy.float64)) < 2**53).all():
+        return step.cast(step.constant(numbers, _T.DOUBLE), tensor.dtype)
     new = ir.Value(name=f"{old.name}/value", type=old.type, shape=old.shape)
     new.const_value = tensor
     graph.register_initializer(new)
@@ -73,10 +77,13 @@ def _reshape_without_allowzero(step: Step) -> Result:
         return None
     before, written = step[0].shape, list(_written_sizes(step))
     is_static = before is not None and before.is_static()
+    if -1 in written:
+        # `allowzero` forbids a 0 beside it.
+        return None
     if 0 in written or (before is not None and 0 in before.dims):
-        return step.cast(step.op("ConstantOfShape", step[1]), step.dtype())
-    # `allowzero` forbids a 0 beside a -1.
-    if is_static or -1 in written or step.known(step[1]) is not None:
+        sizes = step.op("Max", step[1], step.constant(0))
+        return step.cast(step.op("ConstantOfShape", sizes), step.dtype())
+    if is_static or step.known(step[1]) is not None:
         return None
     if not _copies_only_zeros(before, step.node.outputs[0].shape):
         # For an empty input, -1 is worked out as 0. Two are an error, not a wrong shape.
@@ -99,6 +106,8 @@ def _triangle(step: Step) -> Result:
 
 @RULES.below(11, "Range")
 def _range(step: Step) -> Result:
+    if folded := step.folded():
+        return folded
     if not step.dtype().is_integer() or step.numbers(2, "step") != [1]:
         raise Stuck("it does not count in whole steps of 1")
     length = step.cast(step.op("Sub", step[1], step[0]), _T.INT64)

@@ -112,6 +112,11 @@ class Step:
         array = numpy.asarray(numbers).astype(dtype.numpy())
         return self.op("Constant", value=ir.tensor(array))
 
+    def folded(self) -> ir.Value | None:
+        """The node's result as a constant, if it is one."""
+        known = self.known(self.node.outputs[0])
+        return None if known is None else self.op("Constant", value=ir.tensor(known))
+
     def cast(self, value: ir.Value, dtype: ir.DataType) -> ir.Value:
         return value if value.dtype == dtype else self.op("Cast", value, to=dtype)
 
