@@ -21,6 +21,7 @@ from onnx_symbolics.exporters._frozen_values import frozen_values
 from onnx_symbolics.exporters._guards import guards_of
 from onnx_symbolics.exporters._torch import has_data, pytree
 from onnx_symbolics.passes._kernels import cast_around_missing_kernels
+from onnx_symbolics.passes.opsets import keeping_opset, opset_to_write, set_opset
 from onnx_symbolics.verification._verify import Checks, Report, announce, examine
 
 # An export swaps functions inside torch, so only one runs at a time.
@@ -98,6 +99,10 @@ def _write(
 ) -> tuple[torch.onnx.ONNXProgram | None, Report | None]:
     model, call = request.model, request.call
     exporter = _dynamo if request.dynamo else _torchscript
+    opset = request.options.get("opset_version")
+    if request.dynamo:
+        options = {**request.options, "opset_version": opset_to_write(opset)}
+        request = dataclasses.replace(request, options=options)
     with contextlib.ExitStack() as scratch:
         with (
             preserved(model, pytree.tree_leaves(call.tree)),
@@ -107,7 +112,11 @@ def _write(
             ) as frozen,
         ):
             exported = exporter.export(request, scratch)
+        # First, since the runtime's kernels are those of an opset.
+        set_opset(exported.model, opset)
         cast_around_missing_kernels(exported.model, call.is_on_gpu)
+        if program := exported.program:
+            program.optimize = keeping_opset(program.model)(program.optimize)
         if destination is not None:
             exported.save(path, destination)
         if not checks:

@@ -90,6 +90,10 @@ def _export(
         options["external_data"] = False
     with contextlib.ExitStack() as stack:
         enter = stack.enter_context
+        # Stock leaves this off when tracing fails.
+        stack.callback(
+            torch.set_autocast_cache_enabled, torch.is_autocast_cache_enabled()
+        )
         enter(preserved(model, pytree.tree_leaves(call.tree)))
         enter(reused_tables() if request.dynamo else names_as_in_stock())
         frozen = enter(frozen_values(None if request.dynamo else model, call))

@@ -13,7 +13,7 @@ from onnxscript import opset18
 from torch.onnx import export as imported_earlier
 
 import onnx_symbolics
-from onnx_symbolics import ExportMismatch, ExportWarning
+from onnx_symbolics import ExportMismatch
 from onnx_symbolics.exporters import _torch
 from tests.symbolics.helpers import Model, dynamic, export, operators, wave
 
@@ -98,11 +98,6 @@ def test_a_link_and_the_mode_of_the_old_file_survive(tmp_path, path):
     export(torch.relu, (wave(2),), path, dynamo=False)
     assert path.is_symlink() and target.stat().st_mode & 0o777 == 0o640
     assert operators(target) == ["Relu"]
-
-
-def test_an_opset_that_torch_cannot_reach_is_a_warning(path):
-    with pytest.warns(ExportWarning, match="has opset 18.*convert it to 9"):
-        export(lambda a: a & 3, (T([5]),), path, opset_version=9)
 
 
 def test_the_users_translation_wins(path):
