@@ -18,7 +18,7 @@ from onnx_symbolics._unsupported import Unsupported
 from onnx_symbolics.exporters import _dynamo, _named_tensors, _torchscript
 from onnx_symbolics.exporters._entry import Request, redirected
 from onnx_symbolics.exporters._frozen_values import frozen_values
-from onnx_symbolics.exporters._guards import guards_of
+from onnx_symbolics.exporters._guards import frozen_sizes, guards_of
 from onnx_symbolics.exporters._torch import has_data, pytree
 from onnx_symbolics.passes._kernels import cast_around_missing_kernels
 from onnx_symbolics.passes.opsets import keeping_opset, opset_to_write, set_opset
@@ -107,9 +107,7 @@ def _write(
         with (
             preserved(model, pytree.tree_leaves(call.tree)),
             _explained(model, call),
-            frozen_values(
-                model if checks and not request.dynamo else None, call
-            ) as frozen,
+            frozen_sizes() if request.dynamo else frozen_values(model, call) as frozen,
         ):
             exported = exporter.export(request, scratch)
         # First, since the runtime's kernels are those of an opset.
@@ -127,7 +125,7 @@ def _write(
         artifact = dataclasses.replace(
             exported.artifact(path if destination is not None else None),
             guards=guards_of(exported.program) if exported.program else (),
-            frozen_values=frozen,
+            frozen=frozen,
         )
         return exported.program, examine(model, call, artifact, checks)
 

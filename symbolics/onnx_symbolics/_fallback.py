@@ -19,7 +19,7 @@ from onnx_symbolics.exporters import _dynamic_shapes
 from onnx_symbolics.exporters._dynamo_tables import reused_tables
 from onnx_symbolics.exporters._entry import Request, run_stock
 from onnx_symbolics.exporters._frozen_values import frozen_values
-from onnx_symbolics.exporters._guards import guards_of
+from onnx_symbolics.exporters._guards import frozen_sizes, guards_of
 from onnx_symbolics.exporters._names import Places
 from onnx_symbolics.exporters._torch import pytree
 from onnx_symbolics.exporters._tracer import names_as_in_stock
@@ -96,7 +96,7 @@ def _export(
         )
         enter(preserved(model, pytree.tree_leaves(call.tree)))
         enter(reused_tables() if request.dynamo else names_as_in_stock())
-        frozen = enter(frozen_values(None if request.dynamo else model, call))
+        frozen = enter(frozen_sizes() if request.dynamo else frozen_values(model, call))
         args = (*call.args, call.kwargs)
         program = run_stock(model, args, str(path), dynamo=request.dynamo, **options)
     graph = read_graph(path)
@@ -105,7 +105,7 @@ def _export(
     artifact = Artifact(
         path,
         guards=guards_of(program) if program else (),
-        frozen_values=frozen,
+        frozen=frozen,
         complete=lambda interface: _as_asked(request, interface),
     )
     report = examine(model, request.call, artifact, checks)

@@ -114,8 +114,21 @@ def _generator(generator: torch.Generator, path: str) -> _Holder:
     )
 
 
+def _is_users(kind: type) -> bool:
+    return str(kind.__module__).split(".")[0] not in _LIBRARIES
+
+
+def _class_attributes(kind: type) -> list[str]:
+    """The containers that its instances share, as after `cache = []` in its body."""
+    return [
+        name
+        for name, value in (vars(kind) if _is_users(kind) else {}).items()
+        if type(value) in (list, dict, set) and not name.startswith("__")
+    ]
+
+
 def _holders(value: Any, path: str) -> Iterator[_Holder]:
-    kind = type(value)
+    kind, is_code = type(value), isinstance(value, (type, types.ModuleType))
     if isinstance(value, torch.jit.ScriptModule):
         jit: Any = torch._C
         held = jit._jit_debug_module_iterators(value._c)["named_attributes"]
@@ -131,14 +144,12 @@ def _holders(value: Any, path: str) -> Iterator[_Holder]:
         yield _collection(value, path)
     elif isinstance(value, torch.Generator):
         yield _generator(value, path)
+    if shared := _class_attributes(kind):
+        yield _attributes(kind, shared, path)
     if isinstance(value, torch.nn.Module):
         for table in (vars(value), *(vars(value)[name] for name in _TABLES)):
             yield _table(table, _attribute_label(path))
-    elif isinstance(value, (type, types.ModuleType)):
-        return
-    elif (
-        kind is types.SimpleNamespace or kind.__module__.split(".")[0] not in _LIBRARIES
-    ):
+    elif kind is types.SimpleNamespace or (_is_users(kind) and not is_code):
         if type(getattr(value, "__dict__", None)) is dict:
             yield _table(vars(value), _attribute_label(path))
         if slots := [

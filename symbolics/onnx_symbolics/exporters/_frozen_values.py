@@ -8,18 +8,19 @@ import torch
 from torch import Tensor
 
 from onnx_symbolics._call import Call
-from onnx_symbolics._source import current_lines
+from onnx_symbolics._source import Line, current_lines
 from onnx_symbolics.exporters._torch import FunctionMode, pytree, unrecorded
-from onnx_symbolics.verification._artifact import FrozenValue
+from onnx_symbolics.verification._artifact import FrozenSize, FrozenValue
 
 _jit: Any = torch._C
-_DECISIONS = {
+_ESCAPES = {
     *(Tensor.__bool__, Tensor.__int__, Tensor.__index__, Tensor.__float__, Tensor.item),
     *(Tensor.__contains__, Tensor.is_nonzero, Tensor.equal, Tensor.allclose),
     *(torch.is_nonzero, torch.equal, torch.allclose),
+    *(Tensor.tolist, Tensor.numpy, Tensor.__array__),
 }
-_COPIES = {Tensor.tolist, Tensor.numpy, Tensor.__array__}
-_COUNTS = {Tensor.__len__, Tensor.__iter__}
+_COUNTS = {Tensor.__len__, Tensor.__iter__, Tensor.unbind}
+_READS = {Tensor.shape.__get__, Tensor.size, Tensor.numel}  # type: ignore[attr-defined]
 _SIZED_BY_VALUES = (
     *("nonzero", "argwhere", "masked_select", "unique", "_unique", "bincount"),
     *("Int", "ScalarImplicit"),
@@ -31,49 +32,65 @@ _SIZED_BY_ANY_OPERAND = (
     "embedding",
     "ListConstruct",
 )
+_NONE: frozenset[Any] = frozenset()
 
 
 class _Origin(NamedTuple):
-    """The inputs whose values decide a value's elements, and those for its sizes."""
+    # The inputs whose values decide its elements, and those that decide its sizes.
+    elements: frozenset[int] = _NONE
+    sizes: frozenset[int] = _NONE
+    # For a number made of sizes alone, those sizes.
+    reads: frozenset[tuple[Line | None, int]] = _NONE
 
-    elements: frozenset[int] = frozenset()
-    sizes: frozenset[int] = frozenset()
+
+def _is_sized_by_values(node: Any, kind: str) -> bool:
+    if kind == "index":
+        indices = node.inputsAt(1).node().inputs()
+        return any("Bool(" in str(index).partition("=")[0] for index in indices)
+    is_where = kind == "where" and node.inputsSize() == 1
+    return is_where or kind.startswith(_SIZED_BY_VALUES)
 
 
 def _origin_of(node: Any, operands: list[_Origin]) -> _Origin:
     kind = node.kind().partition("::")[2]
-    elements = frozenset[int]().union(*(operand.elements for operand in operands))
-    sized = operands if kind in _SIZED_BY_ANY_OPERAND else operands[:1]
-    sizes = frozenset[int]().union(*(operand.sizes for operand in sized))
-    if kind in ("size", "numel", "dim") or kind.endswith("_like"):
-        return _Origin(sizes, sizes)
+    if kind in ("size", "numel") or kind.endswith("_like"):
+        return _Origin(operands[0].sizes, operands[0].sizes)
     if kind.startswith("new_"):
-        return _origin_of_new(operands[1:])
-    indices = list(node.inputs())[1].node().inputs() if kind == "index" else ()
-    is_masked = any("Bool(" in str(index).partition("=")[0] for index in indices)
-    is_where = kind == "where" and len(operands) == 1
-    if is_masked or is_where or kind.startswith(_SIZED_BY_VALUES):
-        return _Origin(elements, elements)
-    return _Origin(elements, sizes)
+        operands = operands[1:]
+    elif kind == "to" or kind.endswith("_as"):
+        operands = operands[:1]
+    elements = _NONE.union(*(operand.elements for operand in operands))
+    sized = operands if kind in _SIZED_BY_ANY_OPERAND else operands[:1]
+    sizes = _NONE.union(*(operand.sizes for operand in sized))
+    # A size that goes into an operator as an int makes a tensor, and no number.
+    is_number = not elements and kind not in ("Int", "ScalarImplicit")
+    reads = _NONE.union(*(operand.reads for operand in operands if is_number))
+    return _Origin(
+        elements, elements if _is_sized_by_values(node, kind) else sizes, reads
+    )
 
 
-def _origin_of_new(operands: list[_Origin]) -> _Origin:
-    elements = frozenset[int]().union(*(operand.elements for operand in operands))
-    return _Origin(elements, operands[0].sizes)
+def _line() -> Line | None:
+    return next(iter(current_lines()), None)
 
 
 class _Watch(FunctionMode):
     def __init__(self, inputs: list[Tensor], numbers: list[Any]) -> None:
         super().__init__()
-        self.found: list[FrozenValue] = []
+        self.found: list[FrozenValue | FrozenSize] = []
         self._origins: dict[int, _Origin] = {}
         self._numbers = set[int]()
         for tensor in inputs:
-            unique = _jit._get_value_trace(tensor).unique()
-            self._origins[unique] = _Origin(frozenset([unique]))
+            self._mark(tensor, _Origin(frozenset([self._id(tensor)])))
             with unrecorded():
                 if not tensor.dim() and tensor.item() in numbers:
-                    self._numbers.add(unique)
+                    self._numbers.add(self._id(tensor))
+
+    def _id(self, tensor: Tensor) -> int:
+        return int(_jit._get_value_trace(tensor).unique())
+
+    def _mark(self, tensor: Tensor, origin: _Origin) -> None:
+        self._origins[self._id(tensor)] = origin
 
     def _origin(self, tensor: Tensor) -> _Origin:
         known, last = self._origins, _jit._get_value_trace(tensor)
@@ -88,34 +105,58 @@ class _Watch(FunctionMode):
                 known[value.unique()] = _origin_of(value.node(), origins)
         return known[last.unique()]
 
+    def _note_sizes(self, sizes: Any) -> None:
+        line = _line()
+        for size in filter(
+            torch.is_tensor, sizes if isinstance(sizes, tuple) else [sizes]
+        ):
+            with unrecorded():
+                read = frozenset([(line, int(size))])
+            self._mark(size, self._origin(size)._replace(reads=read))
+
+    def _note_escape(self, func: Callable[..., Any], operands: list[Tensor]) -> None:
+        origins = list(map(self._origin, operands))
+        is_count = func in _COUNTS
+        if inputs := {
+            x for o in origins for x in (o.sizes if is_count else o.elements)
+        }:
+            self.found.append(FrozenValue(_line(), inputs <= self._numbers))
+        elif not is_count and (reads := _NONE.union(*(o.reads for o in origins))):
+            self.found.append(FrozenSize(_line(), reads, func is Tensor.__bool__))
+
     def run(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
         result = func(*args, **kwargs)
-        is_count = func in _COUNTS or func is Tensor.unbind
-        if not _jit._is_tracing() or not (
-            is_count or func in _DECISIONS or func in _COPIES
-        ):
+        if not _jit._is_tracing():
             return result
-        # item() and tolist() may have given tensors, which stay in the graph.
-        if not is_count and any(map(torch.is_tensor, pytree.tree_leaves(result))):
-            return result
-        if func is Tensor.unbind and (args[1:] or [kwargs.get("dim", 0)])[0] != 0:
-            return result
-        origins = [self._origin(x) for x in args if isinstance(x, Tensor)]
-        inputs = {x for o in origins for x in (o.sizes if is_count else o.elements)}
-        if inputs:
-            line = next(iter(current_lines()), None)
-            self.found.append(
-                FrozenValue(line, func not in _COPIES, inputs <= self._numbers)
+        operands = [x for x in args if isinstance(x, Tensor)]
+        if func in _READS:
+            self._note_sizes(result)
+        elif func is Tensor.__setitem__ and torch.is_tensor(args[-1]):
+            # The trace has the write in a view, and not in the tensor itself.
+            target, written = self._origin(args[0]), self._origin(args[-1])
+            elements = target.elements | written.elements
+            self._mark(args[0], target._replace(elements=elements))
+        elif func is torch.tensor:
+            self._note_escape(
+                func, list(filter(torch.is_tensor, pytree.tree_leaves(args)))
             )
+        elif func in _COUNTS:
+            if (args[1:] or [kwargs.get("dim", 0)])[0] == 0:
+                self._note_escape(func, operands)
+        # item() and tolist() may have given tensors, which stay in the graph.
+        elif func in _ESCAPES and not any(
+            map(torch.is_tensor, pytree.tree_leaves(result))
+        ):
+            self._note_escape(func, operands)
         return result
 
 
 @contextmanager
-def frozen_values(model: Any, call: Call) -> Iterator[list[FrozenValue]]:
+def frozen_values(model: Any, call: Call) -> Iterator[list[FrozenValue | FrozenSize]]:
     """The list is filled as the model is traced. Scripted code keeps its branches."""
-    found: list[FrozenValue] = []
+    found: list[FrozenValue | FrozenSize] = []
     if not isinstance(model, torch.nn.Module) or isinstance(
         model, torch.jit.ScriptModule
     ):

@@ -2,7 +2,9 @@
 
 import functools
 import operator
+import sys
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy
@@ -11,6 +13,8 @@ import torch
 
 from onnx_symbolics._source import Line, in_library, recorded_line
 from onnx_symbolics.exporters._dynamic_shapes import is_value, user_inputs
+from onnx_symbolics.exporters._torch import swapped
+from onnx_symbolics.verification._artifact import FrozenSize, FrozenValue
 from onnx_symbolics.verification._conditions import Condition, Formula
 
 
@@ -97,3 +101,31 @@ def guards_of(program: torch.onnx.ONNXProgram) -> list[Condition]:
         except (KeyError, TypeError):
             continue
     return found
+
+
+@contextmanager
+def frozen_sizes() -> Iterator[list[FrozenValue | FrozenSize]]:
+    """Where the model makes a plain number of a symbolic size. The list fills as it does.
+
+    torch then traces again in its strict mode, whose guards the program does not keep.
+    """
+    found: list[FrozenValue | FrozenSize] = []
+
+    def noting(convert: Callable[[Any], int]) -> Callable[[Any], int]:
+        def converted(size: Any) -> int:
+            frame = sys._getframe(1)
+            if not in_library(frame.f_code.co_filename):
+                shapes, symbols = size.node.shape_env, size.node.expr.free_symbols
+                values = map(shapes.backed_var_to_val.get, symbols)
+                sizes = frozenset((None, int(n)) for n in values if n is not None)
+                line = Line(frame.f_code.co_filename, frame.f_lineno)
+                found.append(FrozenSize(line, sizes, is_truth=False))
+            return convert(size)
+
+        return converted
+
+    with (
+        swapped(torch.SymInt, "__int__", noting(torch.SymInt.__int__)),
+        swapped(torch.SymInt, "__index__", noting(torch.SymInt.__index__)),
+    ):
+        yield found

@@ -16,10 +16,17 @@ class FrozenValue(NamedTuple):
     """A value computed from the inputs, which the tracer let go into Python."""
 
     line: Line | None
-    # A single number or truth value, such as a branch takes, and not a whole array.
-    is_scalar: bool
     # It comes from arguments that are Python numbers, and from no tensor.
     from_numbers: bool
+
+
+class FrozenSize(NamedTuple):
+    """Likewise a number computed from sizes, which may or may not be dynamic."""
+
+    line: Line | None
+    # Each size in it, and the line that read it, if that is known.
+    sizes: frozenset[tuple[Line | None, int]]
+    is_truth: bool
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,6 @@ class Artifact:
     # The source line of each value, by name.
     lines: Callable[[], Mapping[str, Line]] = dict
     guards: Sequence[Condition] = ()
-    frozen_values: Sequence[FrozenValue] = ()
+    frozen: Sequence[FrozenValue | FrozenSize] = ()
     # For a file that states no interface: adds what was asked to the one inferred.
     complete: Callable[[Interface], Interface] = lambda interface: interface

@@ -10,9 +10,13 @@ import torch
 from onnx_symbolics._call import Call, plain
 from onnx_symbolics._state import Snapshot, equal
 from onnx_symbolics.exporters._flags import View, seen_as
-from onnx_symbolics.exporters._torch import pytree, without_tf32
+from onnx_symbolics.exporters._torch import has_data, pytree, without_tf32
 
 Watch = contextlib.AbstractContextManager[Any]
+
+
+class LeftFake(Exception):
+    """Eager's result has no values."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,8 @@ class Reference:
             result = (through or self.model)(*call.args, **call.kwargs)
             # Copied, as it may be a buffer that is about to be restored.
             result = pytree.tree_map_only(torch.Tensor, torch.clone, plain(result))
+        if not all(map(has_data, filter(torch.is_tensor, pytree.tree_leaves(result)))):
+            raise LeftFake
         return Eager(result, not all(map(torch.equal, before, _generators())), call)
 
     def run(

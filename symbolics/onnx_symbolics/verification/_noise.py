@@ -1,6 +1,7 @@
 """Whether the graph is as near to eager as eager is to itself, rounded another way."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -35,10 +36,14 @@ class Verdict:
 class Noise:
     """For one call. `run` gives eager's outputs by name, under a watch."""
 
-    def __init__(self, run: Callable[[Watch], dict[str, Any]]) -> None:
+    def __init__(self, run: Callable[[Watch | None], dict[str, Any]]) -> None:
         self._run = run
         self._rounds: list[list[dict[str, Any]]] = []
         self._floor = 0.0
+
+    @functools.cached_property
+    def _again(self) -> dict[str, Any]:
+        return self._run(None)
 
     def _each_round(self) -> Iterator[list[dict[str, Any]]]:
         for seed in range(_MOST_ROUNDS):
@@ -62,6 +67,12 @@ class Noise:
     ) -> Verdict:
         """`pick` finds the output, whose dtype and rank are right, in another run."""
         expected = as_tensor(expected, actual)
+        # Else what it draws or remembers outside torch would pass for noise.
+        if tolerance.difference(as_tensor(pick(self._again), actual), expected):
+            return Verdict(
+                f"{tolerance.difference(actual, expected)}. Eager itself gives another "
+                "result on each call, from state or random numbers outside the model"
+            )
         rounds = (
             [as_tensor(pick(outputs), actual).to(actual.dtype) for outputs in runs]
             for runs in self._each_round()

@@ -7,7 +7,7 @@ import builtins
 import collections
 import operator
 import sys
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any
@@ -24,6 +24,7 @@ from onnx_symbolics.verification._conditions import Condition, Formula
 _MAX_STEPS = 100
 _READS = {Tensor.shape.__get__, Tensor.size, Tensor.numel, torch.numel}  # type: ignore[attr-defined]
 _SPLITS = {Tensor.split, torch.split}
+_ON_BITS = ("lshift", "rshift", "and", "or")
 _stock_len, _stock_range = len, range
 
 
@@ -62,14 +63,17 @@ def _followed(watch: "SizeWatch", value: Any, formula: Formula) -> Any:
 
 
 def _arithmetic(name: str, reflected: bool) -> Callable[..., Any]:
-    function = getattr(operator, name)
+    function = getattr(operator, f"__{name}__")
+
+    def on_arrays(*values: Any) -> Any:
+        return function(*(map(numpy.int64, values) if name in _ON_BITS else values))
 
     def method(self: _Followed, other: Any, *modulus: Any) -> Any:
         pair = (other, self) if reflected else (self, other)
         if modulus or not isinstance(other, (int, float)):
             plain = getattr(_plain(self), f"__{'r' * reflected}{name}__")
             return plain(other, *modulus)
-        formula = Formula.apply(function, *map(_formula, pair))
+        formula = Formula.apply(on_arrays, *map(_formula, pair))
         return _followed(self.watch, function(*map(_plain, pair)), formula)
 
     return method
@@ -98,7 +102,7 @@ def _conversion(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     return method
 
 
-for _name in ("add", "sub", "mul", "floordiv", "truediv", "mod", "pow"):
+for _name in ("add", "sub", "mul", "floordiv", "truediv", "mod", "pow", *_ON_BITS):
     setattr(_Followed, f"__{_name}__", _arithmetic(_name, reflected=False))
     setattr(_Followed, f"__r{_name}__", _arithmetic(_name, reflected=True))
 for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
@@ -113,6 +117,10 @@ _CONVERSIONS: dict[str, Callable[..., Any]] = {
 for _name, _function in _CONVERSIONS.items():
     setattr(_Followed, _name, _conversion(_name, _function))
 _Followed.__neg__ = lambda self: 0 - self  # type: ignore[operator]
+
+_Followed.__abs__ = lambda self: _followed(  # type: ignore[attr-defined]
+    self.watch, abs(_plain(self)), Formula.apply(abs, self.formula)
+)
 
 
 def _pieces(length: Any, step: Any) -> Any:
@@ -154,11 +162,20 @@ class SizeWatch(FunctionMode):
             self.conditions.append(Condition(outcome, margin, line))
 
     def _read(self, size: int, frame: FrameType) -> Any:
-        place = frame.f_code.co_filename, frame.f_lineno, frame.f_lasti
+        place = Line(frame.f_code.co_filename, frame.f_lineno), frame.f_lasti
         self._reads[place] += 1
         key = place, self._reads[place]
         self.sizes[key] = size
         return _followed(self, size, Formula.size(key))
+
+    def keys_of(self, reads: Collection[tuple[Line | None, int]]) -> list[Hashable]:
+        """Those of the sizes that were read on these lines, and had these values."""
+        sizes: Any = self.sizes
+        return [
+            key
+            for key in sizes
+            if (key[0][0], sizes[key]) in reads or (None, sizes[key]) in reads
+        ]
 
     def run(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]

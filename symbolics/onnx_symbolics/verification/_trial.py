@@ -19,7 +19,13 @@ from onnx_symbolics.exporters._torch import pytree
 from onnx_symbolics.verification import _foreign, _locate
 from onnx_symbolics.verification._artifact import Artifact
 from onnx_symbolics.verification._compare import Tolerance
-from onnx_symbolics.verification._eager import Eager, Reference, Watch, equal_results
+from onnx_symbolics.verification._eager import (
+    Eager,
+    LeftFake,
+    Reference,
+    Watch,
+    equal_results,
+)
 from onnx_symbolics.verification._noise import Noise
 from onnx_symbolics.verification._random import what_to_compare
 from onnx_symbolics.verification._size_watch import SizeWatch
@@ -95,6 +101,8 @@ class Trials:
             self.reference.view = view
             try:
                 eager = self.reference.run(call)
+            except LeftFake:
+                raise
             except Exception as error:
                 # Code for an export may count on a trace, where sizes are tensors.
                 failure = error
@@ -186,7 +194,7 @@ class Trials:
                 + f"\n{summary(error)}"
             ) from None
 
-        def run(watch: Watch) -> dict[str, Any]:
+        def run(watch: Watch | None) -> dict[str, Any]:
             return self._outputs(self.reference.run(call, watch).result)
 
         noise, unchecked = Noise(run), list[str]()

@@ -35,7 +35,7 @@ def try_other_values(trials: Trials, call: Call, frozen: Sequence[FrozenValue]) 
                 f"The tracer kept the example's value{at(frozen[0].line)}."
             )
         raise
-    lines = dict.fromkeys(value.line for value in frozen if value.is_scalar)
+    lines = dict.fromkeys(value.line for value in frozen)
     for line in list(lines)[:_MAX_LINES]:
         trials.skip(
             f"inputs for which the value{at(line)} is another. It goes from a tensor into "

@@ -17,12 +17,13 @@ from onnx_symbolics._errors import ExportMismatch, UsageError, summary, warn
 from onnx_symbolics._interface import Interface
 from onnx_symbolics._runtime import CPU, CUDA, Session, quiet_options, read_graph
 from onnx_symbolics.passes._flow import all_nodes
-from onnx_symbolics.verification._artifact import Artifact
+from onnx_symbolics.verification._artifact import Artifact, FrozenValue
 from onnx_symbolics.verification._axes import Axes
 from onnx_symbolics.verification._compare import Tolerance
 from onnx_symbolics.verification._dropped_state import dropped_state
+from onnx_symbolics.verification._eager import LeftFake
 from onnx_symbolics.verification._locate import failing_node
-from onnx_symbolics.verification._sizes import SizeTrials
+from onnx_symbolics.verification._sizes import try_other_sizes
 from onnx_symbolics.verification._trial import Disagreement, Trials
 from onnx_symbolics.verification._values import try_other_values
 
@@ -115,8 +116,9 @@ def _examine(
             trials.require(f"more_inputs[{index}]", Call.of(model, args))
         example = call.copy()
         axes = Axes(graph.graph, trials.interface, example)
-        SizeTrials(trials, axes, example, artifact.guards).run()
-        try_other_values(trials, example, artifact.frozen_values)
+        try_other_sizes(trials, axes, example, artifact)
+        frozen = [found for found in artifact.frozen if isinstance(found, FrozenValue)]
+        try_other_values(trials, example, frozen)
     except Disagreement as disagreement:
         raise ExportMismatch(disagreement.explained()) from None
     report._interface = trials.interface
@@ -127,7 +129,13 @@ def _examine(
 
 def examine(model: Any, call: Call, artifact: Artifact, checks: Checks) -> Report:
     report = Report()
-    _examine(model, call, artifact, checks, report)
+    try:
+        _examine(model, call, artifact, checks, report)
+    except LeftFake:
+        report.unchecked.append(
+            "the graph's results, as the export left a fake tensor in a cache outside "
+            "the model, such as an lru_cache. Clear it, and call verify"
+        )
     return report
 
 

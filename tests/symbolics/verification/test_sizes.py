@@ -175,6 +175,31 @@ def test_a_branch_too_far_to_try_is_named(path, dynamo):
     assert line_of(model, "return") in str(seen.pop(ExportWarning).message)
 
 
+@pytest.mark.parametrize(
+    "is_long", [lambda n: int(n) > 5000, lambda n: math.log2(n) > 20]
+)
+def test_a_size_that_becomes_a_plain_number_is_named(path, dynamo, is_long):
+    with pytest.warns(ExportWarning, match="decision by size at .*test_sizes.py"):
+        export(
+            lambda x: x * 2 if is_long(x.shape[0]) else x + 1,
+            (wave(8),),
+            path,
+            dynamo=dynamo,
+            **dynamic(0),
+        )
+
+
+def test_sides_that_meet_at_the_turn_are_tried_beyond_it(path):
+    with pytest.warns(ExportWarning, match="wrong on axis 0 of args.0. at 101"):
+        export(
+            lambda x: x * max(x.shape[0], 100),
+            (wave(8),),
+            path,
+            dynamo=False,
+            **dynamic(0),
+        )
+
+
 def test_a_branch_that_does_no_harm_is_silent(path, dynamo):
     def model(x):
         assert x.shape[1] <= 100_000

@@ -2,6 +2,8 @@
 
 import collections
 import dataclasses
+import functools
+import itertools
 
 import numpy
 import pytest
@@ -9,7 +11,7 @@ import torch
 from torch import nn
 
 import onnx_symbolics
-from onnx_symbolics import ExportWarning
+from onnx_symbolics import ExportMismatch, ExportWarning
 from onnx_symbolics.exporters._torch import script
 from tests.symbolics.helpers import dynamic, export, wave
 
@@ -130,6 +132,31 @@ def test_a_cache_among_the_arguments_must_be_returned(path, dynamo):
         export(forgets, args, path, dynamo=dynamo)
     export(lambda x, cache: (forgets(x, cache), cache), args, path, dynamo=dynamo)
     assert not args[1].any()
+
+
+def test_a_list_of_the_class_is_put_back(path, dynamo):
+    class Shared(Stateful):
+        everyones = []
+
+    def step(m, x):
+        m.everyones.append(x)
+        return torch.cat(m.everyones).sum()
+
+    with pytest.warns(ExportWarning, match="writes to everyones"):
+        export(Shared(step), (wave(3),), path, dynamo=dynamo)
+    assert Shared.everyones == []
+
+
+def test_state_outside_the_model_is_not_taken_for_noise(path):
+    counter = itertools.count(1)
+    with pytest.raises(ExportMismatch, match="another result on each call"):
+        export(lambda x: x * next(counter), (wave(3),), path)
+
+
+def test_a_fake_tensor_in_a_cache_is_a_warning(path):
+    table = functools.cache(torch.arange)
+    with pytest.warns(ExportWarning, match="left a fake tensor"):
+        export(lambda x: x + table(3), (wave(3),), path)
 
 
 class ScriptedCounter(nn.Module):

@@ -33,8 +33,28 @@ def by_conversion(x):
     return x + int(x.max())
 
 
+def by_numpy(x):
+    return x * 2 if x.numpy().mean() > 0 else x
+
+
+def by_a_write(x):
+    y = torch.zeros(2)
+    y[0] = x[0]
+    return x * 2 if y.sum() > 0 else x
+
+
 @pytest.mark.parametrize(
-    "model", [by_mean, by_item, by_loop, by_equality, by_count, by_conversion]
+    "model",
+    [
+        by_mean,
+        by_item,
+        by_loop,
+        by_equality,
+        by_count,
+        by_conversion,
+        by_numpy,
+        by_a_write,
+    ],
 )
 def test_a_branch_on_a_value_is_named_with_its_line(path, model):
     with pytest.warns(ExportWarning, match="goes from a tensor into Python") as seen:
@@ -71,7 +91,7 @@ def test_what_does_not_depend_on_the_inputs_values_is_silent(path):
         assert x.isfinite().all()
         if x.isnan().any():
             raise ValueError("NaN")
-        if twice and scale > 1 and x.shape[0] > 1 and x.new_ones(1).sum():
+        if twice and scale > 1 and x.shape[0] > 1 and x.new_ones(1).to(x).sum():
             x = x * float(scale)
         return x * x.max().item()
 
