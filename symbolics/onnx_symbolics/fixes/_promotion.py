@@ -25,6 +25,11 @@ PROMOTION = Fix(
             (wave(3),),
         ),
         Case("mixed_stack", lambda a, b: torch.stack([a, b]), (T([1, 2]), wave(2))),
+        Case(
+            "empty_vector_in_cat",
+            lambda x: torch.cat([T([]), x, x * 2], -2),
+            (wave(2, 3, 4),),
+        ),
         Case("rounded_integers", lambda n: (n.floor(), n.isnan()), (T([2**60 + 1]),)),
         Case("sine_of_integers", torch.sin, (T([1, 4]),)),
         Case("integer_addmm", lambda n: torch.addmm(n, n, n), (T([[2**30 + 1]]),)),
@@ -59,13 +64,13 @@ def _clamp(x: Tensor, low: Any = None, high: Any = None) -> Any:
 
 def _joining(op: Any) -> Callable[..., Any]:
     def join(tensors: list[Tensor], *dim: int) -> Any:
-        dtypes = {tensor.dtype for tensor in tensors}
-        dtype = functools.reduce(torch.promote_types, dtypes)
-        return (
-            op([t.to(dtype) for t in tensors], *dim)
-            if len(dtypes) > 1
-            else NotImplemented
-        )
+        dtype = functools.reduce(torch.promote_types, (t.dtype for t in tensors))
+        # cat passes over an empty vector among tensors of any rank. Concat does not.
+        rank = max(tensor.dim() for tensor in tensors)
+        kept = [tensor for tensor in tensors if tensor.dim() == rank]
+        if len(kept) == len(tensors) and all(t.dtype == dtype for t in kept):
+            return NotImplemented
+        return op([tensor.to(dtype) for tensor in kept], *dim)
 
     return join
 
