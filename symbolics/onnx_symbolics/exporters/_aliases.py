@@ -17,8 +17,10 @@ from onnx_symbolics.exporters._torch import pytree, unrecorded
 
 _jit: Any = torch._C
 _COPYING = {"__setitem__", "copy_", "fill_", "index_put_", "zero_"}
-# These change a view itself, and none of its elements.
-_RESHAPING = {"squeeze_", "swapaxes_", "swapdims_", "t_", "transpose_", "unsqueeze_"}
+# These change a tensor's layout, and none of its elements.
+_SWAPPING = {"swapaxes_", "swapdims_", "t_", "transpose_"}
+_RESHAPING = {"squeeze_", "unsqueeze_", *_SWAPPING}
+_REPLACING = {"as_strided_", "resize_", "resize_as_", "set_"}
 
 
 def _record_as(tensor: Tensor, equal: Tensor) -> None:
@@ -34,6 +36,9 @@ def _scattered(
     """`base`, with `values` in the places that `take` picks."""
     places = take(torch.arange(base.numel(), device=base.device).view_as(base))
     values = torch.as_tensor(values, dtype=base.dtype, device=base.device)
+    while values.dim() > places.dim():
+        # An assignment drops leading axes of size 1.
+        values = values[0]
     write = torch.scatter_add if accumulate else torch.scatter
     flat = write(
         base.flatten(), 0, places.flatten(), values.expand_as(places).flatten()
@@ -79,6 +84,30 @@ class Aliases:
                 _record_as(leaf, view.take(view.base))
                 view.version = leaf._version
 
+    def _follow_layout(
+        self, base: Tensor, name: str, change: Callable[[Tensor], Tensor]
+    ) -> None:
+        """The base is about to change its layout, and its views keep theirs."""
+        views = {leaf: view for leaf, view in self._views.items() if view.base is base}
+        self.refresh(list(views))
+        shape = base.shape
+
+        def as_it_was(take: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
+            if name in _SWAPPING:
+                return lambda new: take(change(new.clone()))
+            return lambda new: take(new.reshape(shape))
+
+        for leaf, view in views.items():
+            if name in _REPLACING:
+                del self._views[leaf]
+            else:
+                view.take = as_it_was(view.take)
+
+    def _written(self, target: Tensor) -> None:
+        if view := self._views.get(target):
+            view.version = target._version
+            _record_as(view.base, _scattered(view.base, view.take, target))
+
     def _note(self, make: Callable[[Tensor], Any], source: Tensor, result: Any) -> None:
         parent = self._views.get(source) or _View(source, lambda base: base, 0)
         memory = source if source._base is None else source._base
@@ -96,11 +125,19 @@ class Aliases:
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
         self.refresh((args, kwargs))
+        if _is_tracked(out := kwargs.get("out")) and out in self._views:
+            result = func(*args, **kwargs)
+            self._written(result)
+            return result
         if not args or not _is_tracked(args[0]):
             return func(*args, **kwargs)
         target, *rest = args
         version = target._version
         view = self._views.get(target)
+        if not view and func.__name__ in _RESHAPING | _REPLACING:
+            self._follow_layout(
+                target, func.__name__, lambda x: func(x, *rest, **kwargs)
+            )
         written = None
         if func.__name__ in ("__setitem__", "index_put", "index_put_"):
             if func.__name__ != "__setitem__" and rest:
@@ -119,12 +156,17 @@ class Aliases:
             result = None if result is None else target
         else:
             result = func(*args, **kwargs)
-        if target._version == version:
+        if func.__name__ == "detach":
+            # torch does not call it a view, though it shares the memory.
+            parent = view or _View(target, lambda base: base, 0)
+            self._views[result] = _View(parent.base, parent.take, version)
+        elif target._version == version:
             self._note(lambda source: func(source, *rest, **kwargs), target, result)
         elif view and func.__name__ in _RESHAPING:
             take, view.version = view.take, target._version
             view.take = lambda base: func(take(base).clone(), *rest, **kwargs)
-        elif view:
-            view.version = target._version
-            _record_as(view.base, _scattered(view.base, view.take, target))
+        elif view and func.__name__ in _REPLACING:
+            del self._views[target]
+        else:
+            self._written(target)
         return result

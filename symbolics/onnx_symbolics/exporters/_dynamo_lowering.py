@@ -169,7 +169,12 @@ def _forget_shapes_of_varying_rank(graph: ir.Graph) -> None:
 @contextmanager
 def lowered(fixes: Sequence[Fix], own: Mapping[Any, Any]) -> Iterator[None]:
     """Applies the fixes to every operator but those with a translation of the user's own."""
-    ours = {op: f for fix in fixes for op, f in fix.lowerings if op not in own}
+    ours = {
+        op: f
+        for fix in fixes
+        for op, f in fix.lowerings
+        if op not in own and not f.torchscript_only
+    }
     # These serve TorchScript directly too, so they promote their own operands.
     promoting = {op for fix in fixes if fix.every_opset for op, _ in fix.lowerings}
     stock_table = _decomp.create_onnx_friendly_decomposition_table

@@ -67,7 +67,10 @@ class Lowerings:
     def __init__(self, request: Request) -> None:
         self._fixes = fixes = request.fixes
         self._lowerings = {
-            op: f for fix in fixes if fix.every_opset for op, f in fix.lowerings
+            op: f
+            for fix in fixes
+            for op, f in fix.lowerings
+            if fix.every_opset or f.torchscript_only
         }
         self._distrusted: dict[str, list[Callable[..., Any]]] = {}
         for fix in fixes:

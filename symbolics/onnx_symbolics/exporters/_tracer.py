@@ -10,14 +10,25 @@ from types import FrameType
 from typing import Any
 
 import torch
+from torch.nn.modules.module import (
+    register_module_forward_hook,
+    register_module_forward_pre_hook,
+)
 from torch.utils.weak import WeakTensorKeyDictionary
 
 from onnx_symbolics.exporters._aliases import Aliases
+from onnx_symbolics.exporters._numbers import (
+    outcome,
+    traced,
+    as_arguments,
+    as_results,
+    holds_numbers,
+)
+from onnx_symbolics.exporters._sizes import Sizes
 from onnx_symbolics.exporters._stand_ins import StandIns
 from onnx_symbolics.exporters._torch import swapped, unrecorded
 
 _LONGEST_LIST = 64
-_NARROW_INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32)
 
 
 @functools.cache
@@ -36,6 +47,27 @@ def _scalar_parameters(name: str) -> set[int | str]:
     }
 
 
+def _without_bools(
+    func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """The tracer records True for a Scalar as a bool, which fits no operator."""
+    given: dict[Any, Any] = {**dict(enumerate(args)), **kwargs}
+    bools = [
+        key
+        for key, value in given.items()
+        if isinstance(value, bool) and key in _scalar_parameters(func.__name__)
+    ]
+    if not bools:
+        return args, kwargs
+
+    def call(convert: Callable[[bool], Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        changed = given | {key: convert(given[key]) for key in bools}
+        return tuple(changed.pop(place) for place in range(len(args))), changed
+
+    is_alike = outcome(func, call(int)) == outcome(func, (args, kwargs))
+    return call(int if is_alike else torch.tensor)
+
+
 def _depends_on(inputs: set[int], tensor: torch.Tensor) -> bool:
     pending, seen = [torch._C._get_value_trace(tensor)], set[int]()  # type: ignore[attr-defined]
     while pending:
@@ -52,6 +84,7 @@ class Tracing(StandIns):
     def __init__(self, inputs: Sequence[Any]) -> None:
         super().__init__()
         self.aliases = Aliases()
+        self._sizes = Sizes()
         self._inputs = {
             torch._C._get_value_trace(x).unique()  # type: ignore[attr-defined]
             for x in inputs
@@ -62,38 +95,70 @@ class Tracing(StandIns):
         self._complex = WeakTensorKeyDictionary()
 
     def _numbers(self, func: Callable[..., Any], x: torch.Tensor) -> Any:
-        """Tensors in the place of Python numbers, as the tracer gives for sizes."""
+        """What `item()` or `tolist()` gives, as numbers that the tracer follows."""
         with unrecorded():
             is_few = x.dim() <= 1 and x.numel() <= _LONGEST_LIST
-        if not (func is torch.Tensor.item or is_few) or not _depends_on(
-            self._inputs, x
-        ):
+            if (
+                is_followed := (func is torch.Tensor.item or is_few)
+                and not x.is_complex()
+            ):
+                values = func(x)
+        if not is_followed or not _depends_on(self._inputs, x):
             return func(x)
         self.kept_numbers = True
-        wide = x.to(torch.int64) if x.dtype in _NARROW_INTEGERS else x
-        if func is torch.Tensor.item or not x.dim():
-            return wide.reshape([]).clone()
-        return [number.clone() for number in wide.unbind()]
+        if not isinstance(values, list):
+            return traced(values, x.detach().reshape([]).clone())
+        return [traced(v, x.detach()[i].clone()) for i, v in enumerate(values)]
 
-    def call(
+    def __enter__(self) -> "Tracing":
+        """The numbers that the outermost module returns become outputs."""
+        called: list[torch.nn.Module] = []
+
+        def before(module: torch.nn.Module, _: Any) -> None:
+            if not called:
+                called.append(module)
+
+        def after(module: torch.nn.Module, _: Any, result: Any) -> Any:
+            is_last = module is called[0] and holds_numbers(result)
+            return as_results(result) if is_last else None
+
+        self._hooks = [
+            register_module_forward_pre_hook(before),
+            register_module_forward_hook(after),
+        ]
+        super().__enter__()  # type: ignore[no-untyped-call]
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        super().__exit__(*error)  # type: ignore[no-untyped-call]
+        for hook in self._hooks:
+            hook.remove()
+
+    def run(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
         if not torch._C._is_tracing():
             return func(*args, **kwargs)
+        given = (*args, *kwargs.values())
+        if holds_numbers(given):
+            args, kwargs = as_arguments(func, (args, kwargs))
+        writeless = self._sizes.without_writes(func, args, kwargs)
+        result = super().run(writeless, args, kwargs)
+        self._sizes.note(func, given, result)
+        return result
+
+    def call(
+        self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
         if self._inputs and func in (torch.Tensor.item, torch.Tensor.tolist):
             self.aliases.refresh(args)
             return self._numbers(func, args[0])
 
-        def mend(key: int | str, value: Any) -> Any:
-            # The tracer records True for a Scalar as a bool, which fits no operator.
-            if isinstance(value, bool) and key in _scalar_parameters(func.__name__):
-                return torch.tensor(value)
-            return self._from_pairs(value)
-
+        args, kwargs = _without_bools(func, args, kwargs)
         result = self.aliases.run(
             func,
-            tuple(mend(place, value) for place, value in enumerate(args)),
-            {name: mend(name, value) for name, value in kwargs.items()},
+            tuple(map(self._from_pairs, args)),
+            {name: self._from_pairs(value) for name, value in kwargs.items()},
         )
         for made in result if isinstance(result, (tuple, list)) else [result]:
             if isinstance(made, torch.Tensor) and made.is_complex():

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from onnx_symbolics.fixes import (
+    _attention,
     _complex,
     _conjugate,
     _containers,
@@ -45,6 +46,7 @@ FIXES = (
     _power.POW,
     _optimizer.OPTIMIZER,
     _division.DIVISION,
+    _attention.ATTENTION,
     _promotion.PROMOTION,
     _reductions.REDUCTIONS,
     _scans.SCANS,

@@ -1,8 +1,12 @@
 """Sizes and values that get burned into a graph. The work is in exporters/."""
 
+from typing import Any
+
+import onnx_ir as ir
 import torch
 
-from onnx_symbolics.fixes._fix import Case, Fix, wave
+from onnx_symbolics.fixes._builder import Builder, Operand, shaped
+from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
 
 class _Recurrent(torch.nn.Module):
@@ -41,6 +45,30 @@ DYNAMIC = Fix(
         Case("attention", _Attention, (wave(2, 3, 4),), (0, 1)),
     ],
 )
-DYNAMIC.distrusts(
-    "unflatten", lambda self, **_: any(axis.size is None for axis in self.axes or ())
-)
+
+
+@DYNAMIC.lowers(aten.unflatten.int, torchscript_only=True)
+def _unflatten(g: Builder, x: Operand, dim: Any, sizes: Any) -> ir.Value | None:
+    """Stock's result claims the example's sizes, and what follows relies on them."""
+    if not x.axes or not isinstance(dim, int) or not isinstance(sizes, list):
+        return None
+    dim %= len(x.axes)
+    known = [axis.size for axis in x.axes]
+    if None not in known and g.site.opset >= 13:
+        return None
+    whole: list[Any] = [
+        g.size(x.value, axis) if size is None else size
+        for axis, size in enumerate(known)
+    ]
+    if -1 in sizes:
+        # Reshape cannot work it out for an empty tensor.
+        rest = whole[dim]
+        for size in (size for size in sizes if size != -1):
+            if isinstance(rest, int) and isinstance(size, int):
+                rest //= size
+            else:
+                rest = g.op("Div", *(g.cast(n, torch.int64) for n in (rest, size)))
+        sizes = [rest if size == -1 else size for size in sizes]
+    whole[dim : dim + 1] = sizes
+    options = {"allowzero": 1} if g.site.opset >= 14 else {}
+    return shaped(g.op("Reshape", x.value, g.shape(whole), **options), whole)

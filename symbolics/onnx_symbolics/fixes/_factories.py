@@ -124,6 +124,6 @@ def _random_naturals_like(
 @FACTORIES.captures_for(torch.as_tensor, torch.asarray)
 def _tensor_of_sizes(data: Any, dtype: torch.dtype | None = None, **where: Any) -> Any:
     items = data if isinstance(data, (list, tuple)) else [data]
-    if not any(isinstance(item, torch.SymInt) for item in items):
+    if not any(isinstance(item, (torch.SymInt, torch.SymFloat)) for item in items):
         return NotImplemented
     return torch.tensor(data, dtype=dtype, device=where.get("device"))

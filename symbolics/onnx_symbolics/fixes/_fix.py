@@ -40,6 +40,8 @@ class Lowering:
     function: Callable[..., Lowered]
     # Whether it takes complex tensors, which dynamo holds as pairs on a last axis.
     takes_complex: bool
+    # Whether dynamo keeps its own translation. Such a lowering heeds `g.site.opset`.
+    torchscript_only: bool
 
     def __call__(
         self, g: Builder, op: OpOverload, arguments: Mapping[str, Any]
@@ -98,10 +100,15 @@ class Fix:
         return _register(self.rewrites, ops)
 
     def lowers(
-        self, *ops: OpOverload, takes_complex: bool = False
+        self,
+        *ops: OpOverload,
+        takes_complex: bool = False,
+        torchscript_only: bool = False,
     ) -> Callable[[_Function], _Function]:
         """An operator as ONNX nodes. None leaves that call to stock."""
-        return _register(self.lowerings, ops, lambda f: Lowering(f, takes_complex))
+        return _register(
+            self.lowerings, ops, lambda f: Lowering(f, takes_complex, torchscript_only)
+        )
 
     def captures_for(
         self, *functions: Callable[..., Any]

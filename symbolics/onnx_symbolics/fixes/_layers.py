@@ -1,4 +1,4 @@
-"""Losses, normalization, embeddings and attention, with the arguments that stock drops."""
+"""Losses, normalization and embeddings, with the arguments that stock drops."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +13,7 @@ from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 T = torch.tensor
 LAYERS = Fix(
     "layers",
-    "label_smoothing and other arguments are ignored, and a fully masked row gives NaN.",
+    "label_smoothing and other arguments are ignored, and an empty bag is wrong.",
     [
         Case(
             "label_smoothing",
@@ -21,16 +21,6 @@ LAYERS = Fix(
             (wave(2, 3), T([0, 2])),
         ),
         Case("soft_labels", lambda x: F.cross_entropy(x, x.softmax(0)), (wave(2, 3),)),
-        Case(
-            "masked_row",
-            lambda q, m: F.scaled_dot_product_attention(q, q, q, m),
-            (wave(1, 1, 2, 4), T([[0, -torch.inf], [-torch.inf, -torch.inf]])),
-        ),
-        Case(
-            "no_heads",
-            lambda q: F.scaled_dot_product_attention(q, q, q),
-            (wave(2, 3, 4),),
-        ),
         Case(
             "max_norm",
             lambda w, i: F.embedding(i, w * 3, max_norm=1),
@@ -52,10 +42,6 @@ LAYERS.distrusts(
 LAYERS.distrusts(
     "cross_entropy_loss", lambda target, **_: target.dtype.is_floating_point
 )
-LAYERS.distrusts(
-    "scaled_dot_product_attention",
-    lambda attn_mask, **_: attn_mask and attn_mask.dtype.is_floating_point,
-)
 
 
 @LAYERS.rewrites_as(aten.cross_entropy_loss.default)
@@ -66,29 +52,41 @@ def _cross_entropy(x: Tensor, target: Tensor, *rest: Any) -> Any:
     return decomposed(aten.cross_entropy_loss.default, x, target, *rest)
 
 
-@LAYERS.rewrites_as(aten.scaled_dot_product_attention.default)
-def _attention(
-    q: Tensor,
-    k: Tensor,
-    v: Tensor,
-    mask: Tensor | None = None,
-    *rest: Any,
-    **options: Any,
+@LAYERS.rewrites_as(
+    aten.embedding_bag.default,
+    aten.embedding_bag.padding_idx,
+    aten._embedding_bag.default,
+    aten._embedding_bag_forward_only.default,
+)
+def _bags(
+    weight: Tensor,
+    ids: Tensor,
+    offsets: Tensor,
+    _by_frequency: bool = False,
+    mode: int = 0,
+    _sparse: bool = False,
+    factors: Tensor | None = None,
+    has_end: bool = False,
+    padding: int | None = None,
 ) -> Any:
-    if {q.dim(), k.dim(), v.dim()} != {4}:
-        if mask is not None and mask.dtype == torch.bool:
-            mask = torch.zeros_like(mask, dtype=q.dtype).masked_fill(~mask, -torch.inf)
-        result = aten._scaled_dot_product_attention_math(
-            q, k, v, mask, *rest, **options
-        )[0]
-    elif mask is None or mask.dtype == torch.bool:
+    """One scatter. Stock's loop over the bags fails where there are none."""
+    if ids.dim() != 1:
         return NotImplemented
-    else:
-        result = aten.scaled_dot_product_attention(q, k, v, mask, *rest, **options)
-    if mask is None:
-        return result
-    # On the mask and the result, which are far smaller than the scores.
-    return torch.where(mask.amax(-1, keepdim=True) == -torch.inf, 0, result)
+    count, ids, offsets = offsets.shape[0] - has_end, ids.long(), offsets.long()
+    starts = ids.new_zeros(ids.shape[0] + 1)
+    starts = starts.scatter_add(0, offsets, torch.ones_like(offsets))
+    # What belongs to no bag goes to a spare one at the end.
+    bags = (starts.cumsum(0) - 1).narrow(0, 0, ids.shape[0])
+    if padding is not None and padding >= 0:
+        bags = torch.where(ids == padding, count, bags)
+    rows = weight[ids] if factors is None else weight[ids] * factors[:, None]
+    places = bags[:, None].expand_as(rows)
+    result = weight.new_zeros(count + 1, weight.shape[1])
+    how = ("sum", "mean", "amax")[mode]
+    result = result.scatter_reduce(0, places, rows, how, include_self=how == "sum")
+    sizes = ids.new_zeros(count + 1).scatter_add(0, bags, torch.ones_like(bags))
+    # The other three serve the backward pass.
+    return result.narrow(0, 0, count), bags, sizes, ids.new_zeros(0)
 
 
 @LAYERS.rewrites_as(aten._native_batch_norm_legit_functional.default)

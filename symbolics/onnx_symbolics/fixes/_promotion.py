@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from onnx_symbolics.exporters._torch import decomposed
-from onnx_symbolics.fixes._builder import Builder, Scalar
+from onnx_symbolics.fixes._builder import Builder, Operand, Scalar
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
 T = torch.tensor
@@ -48,6 +48,24 @@ def _scalar_tensor(g: Builder, value: Scalar) -> ir.Value:
     return g.cast(value, g.site.dtype)
 
 
+def _with_a_size(op_type: str) -> Callable[..., Any]:
+    """Stock knows only a constant as the number."""
+
+    def lower(g: Builder, x: Scalar, number: Scalar, alpha: Scalar = 1) -> Any:
+        if not isinstance(number, Operand) or not (dtype := g.site.dtype):
+            return None
+        other = g.cast(number, dtype)
+        if alpha != 1:
+            other = g.op("Mul", other, g.cast(alpha, dtype))
+        return g.op(op_type, g.cast(x, dtype), other)
+
+    return lower
+
+
+PROMOTION.lowers(aten.mul.Scalar)(_with_a_size("Mul"))
+PROMOTION.lowers(aten.sub.Scalar)(_with_a_size("Sub"))
+
+
 @PROMOTION.rewrites_as(aten.rsub.Scalar)
 def _from_a_number(x: Tensor, number: Any, alpha: Any = 1) -> Any:
     dtype = torch.result_type(x, number)
@@ -57,9 +75,13 @@ def _from_a_number(x: Tensor, number: Any, alpha: Any = 1) -> Any:
 
 @PROMOTION.rewrites_as(aten.clamp.default)
 def _clamp(x: Tensor, low: Any = None, high: Any = None) -> Any:
-    if {type(low), type(high)} != {int, float}:
+    is_float = {isinstance(bound, (float, torch.SymFloat)) for bound in (low, high)}
+    if low is None or high is None or len(is_float) == 1:
         return NotImplemented
-    return x.to(torch.result_type(x, 0.5)).clamp(float(low), float(high))
+    x = x.to(torch.result_type(x, 0.5))
+    if isinstance(low, (int, float)) and isinstance(high, (int, float)):
+        return x.clamp(float(low), float(high))
+    return x.clamp(*(x.new_full([], bound) for bound in (low, high)))
 
 
 def _joining(op: Any) -> Callable[..., Any]:
@@ -93,6 +115,8 @@ def _casting_first(op: Any) -> Callable[..., Any]:
 
 for _op in (aten.cat.default, aten.stack.default):
     PROMOTION.rewrites_as(_op)(_joining(_op))
+for _op in (aten.concat.default, aten.concatenate.default):
+    PROMOTION.rewrites_as(_op)(_joining(aten.cat.default))
 for _op in (aten.softmax.int, aten.log_softmax.int):
     PROMOTION.rewrites_as(_op)(_casting_first(_op))
 PROMOTION.rewrites_as(

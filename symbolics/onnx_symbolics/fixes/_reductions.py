@@ -64,7 +64,7 @@ for _op in (
     *(aten.kthvalue.default, aten.median.dim, aten.nanmedian.dim, aten.mode.default),
     *(aten.prod.dim_int, aten.logsumexp.default, aten.logcumsumexp.default),
     *(aten.any.dim, aten.any.dims, aten.all.dim, aten.all.dims),
-    *(aten.linalg_vector_norm.default, aten.sum.dim_IntList),
+    *(aten.linalg_vector_norm.default, aten.sum.dim_IntList, aten.flip.default),
 ):
     REDUCTIONS.rewrites_as(_op)(_on_a_vector(_op))
 
@@ -87,8 +87,23 @@ def _index_keeping_axes(op: Any) -> Callable[..., Any]:
 
 def _of_truths(op: Any) -> Callable[..., Any]:
     def rewrite(x: Tensor, *args: Any) -> Any:
+        dim, keepdim = (*args, *(None, False)[len(args) :])
+        dims = [dim] if isinstance(dim, int) else dim
+        sizes = x.shape if dims is None or not x.dim() else [x.shape[d] for d in dims]
+        if dims is not None and not dims:
+            # These reduce no axis for an empty list, where a sum reduces all.
+            result = x != 0
+        elif op.overloadpacket is aten.any and not all(
+            isinstance(n, int) and n for n in sizes
+        ):
+            # Stock takes a maximum, and that of nothing is not 0.
+            result = x.bool().sum(dims, keepdim, dtype=torch.int32) != 0
+        elif x.dtype == torch.uint8:
+            result = op(x.bool(), *args)
+        else:
+            return NotImplemented
         # For uint8 alone, torch keeps the dtype.
-        return op(x.bool(), *args).byte() if x.dtype == torch.uint8 else NotImplemented
+        return result.byte() if x.dtype == torch.uint8 else result
 
     return rewrite
 

@@ -131,9 +131,20 @@ def _old_reduce(
 def _index_reduce(
     x: Tensor, dim: int, index: Tensor, source: Tensor, how: str, **options: Any
 ) -> Tensor:
+    if not x.dim():
+        return x.scatter_reduce(0, index, source, how, **options)
     along = [-1 if axis == dim % x.dim() else 1 for axis in range(x.dim())]
     spread = index.reshape(along).expand_as(source)
     return x.scatter_reduce(dim, spread, source, how, **options)
+
+
+@SCATTER.rewrites_as(aten.index_add.default)
+def _index_add(
+    x: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Any = 1
+) -> Any:
+    if not x.dim():
+        return x + (source * alpha).sum().to(x.dtype)
+    return NotImplemented
 
 
 @SCATTER.lowers(aten.masked_select.default)

@@ -89,8 +89,10 @@ def _signbit(x: Tensor) -> Tensor:
 @STABILITY.rewrites_as(aten.copysign.Tensor, aten.copysign.Scalar)
 def _copysign(x: Tensor, sign: Any) -> Tensor:
     size = floating(x.to(torch.result_type(x, sign))).abs()
-    if not isinstance(sign, Tensor):
+    if isinstance(sign, (int, float)):
         return size * math.copysign(1, sign)
+    if not isinstance(sign, Tensor):
+        sign = size.new_full([], sign)
     return size * torch.where(sign.signbit(), -1, 1).to(size.dtype)
 
 

@@ -119,7 +119,9 @@ def _roll(x: Tensor, shifts: Sequence[int], dims: Sequence[int] = ()) -> Any:
         return _roll(x.reshape(-1), shifts, [0]).reshape(x.shape)
     for shift, dim in zip(shifts, dims, strict=True):
         places = torch.arange(x.shape[dim], device=x.device)
-        x = x.index_select(dim, (places - shift) % x.shape[dim])
+        # As a tensor, since torch would simplify the maximum of a size and 1.
+        size = places.new_full([], x.shape[dim]).clamp(min=1)
+        x = x.index_select(dim, (places - shift) % size)
     return x
 
 

@@ -101,9 +101,14 @@ def _stated_dtype(node: ir.Node) -> ir.DataType | None:
 
 def _fails_at_run_time(node: ir.Node, bound: Binding) -> bool:
     """A kernel that is listed for the type, and refuses it once it runs."""
-    reduces = node.attributes.get_string("reduction", "none") != "none"
-    is_half = bound.get("T") in (_T.FLOAT16, _T.BFLOAT16)
-    return node.op_type.startswith("Scatter") and reduces and is_half
+    if node.op_type in ("GRU", "LSTM"):
+        return bound.get("T") == _T.DOUBLE
+    reduction = node.attributes.get_string("reduction", "none")
+    if not node.op_type.startswith("Scatter") or reduction == "none":
+        return False
+    if bound.get("T") == _T.BOOL:
+        return reduction in ("max", "min")
+    return bound.get("T") in (_T.FLOAT16, _T.BFLOAT16)
 
 
 def _cast(value: ir.Value, dtype: ir.DataType, name: str, like: ir.Node) -> ir.Node:

@@ -1,0 +1,77 @@
+"""Keeps the TorchScript tracer's sizes as immutable as the ints that they stand for.
+
+It gives a size as a tensor, so `n -= 1` would change every other name for that size too.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils.weak import WeakTensorKeyDictionary
+
+_READERS = {
+    Tensor.size,
+    Tensor.shape.__get__,  # type: ignore[attr-defined]
+    Tensor.numel,
+    Tensor.nelement,
+    torch.numel,
+}
+# By the names under which torch reports Python's operators, less their underscores.
+_OPERATORS = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "div": operator.truediv,
+    "floordiv": operator.floordiv,
+    "floor_divide": operator.floordiv,
+    "mod": operator.mod,
+    "remainder": operator.mod,
+    "pow": operator.pow,
+    "lshift": operator.lshift,
+    "rshift": operator.rshift,
+    "and": operator.and_,
+    "or": operator.or_,
+    "xor": operator.xor,
+}
+_IN_PLACE = {
+    spelling: op
+    for name, op in _OPERATORS.items()
+    for spelling in (f"{name}_", f"__i{name}__")
+}
+_ARITHMETIC = {
+    spelling
+    for name in (*_OPERATORS, "neg", "abs", "positive")
+    for spelling in (name, f"__{name}__", f"__r{name}__")
+} | set(_IN_PLACE)
+
+
+class Sizes:
+    """The tensors that are sizes, or that Python's operators made of sizes."""
+
+    def __init__(self) -> None:
+        self._known = WeakTensorKeyDictionary()
+
+    def _has(self, value: object) -> bool:
+        return isinstance(value, Tensor) and value in self._known
+
+    def without_writes(
+        self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Callable[..., Any]:
+        if not args or not self._has(args[0]):
+            return func
+        if func in (torch.as_tensor, torch.asarray):
+            # These would return the size itself.
+            return lambda size, *rest, **named: func(size.clone(), *rest, **named)
+        return func if kwargs else _IN_PLACE.get(func.__name__, func)
+
+    def note(self, func: Callable[..., Any], given: tuple[Any, ...], made: Any) -> None:
+        if func in _READERS or (
+            func.__name__ in _ARITHMETIC
+            and all(self._has(x) or not isinstance(x, Tensor) for x in given)
+            and any(map(self._has, given))
+        ):
+            for size in made if isinstance(made, tuple) else [made]:
+                if isinstance(size, Tensor):
+                    self._known[size] = True
