@@ -90,12 +90,12 @@ class Aliases:
         """The base is about to change its layout, and its views keep theirs."""
         views = {leaf: view for leaf, view in self._views.items() if view.base is base}
         self.refresh(list(views))
-        shape = base.shape
+        before = base.clone()
 
         def as_it_was(take: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
             if name in _SWAPPING:
                 return lambda new: take(change(new.clone()))
-            return lambda new: take(new.reshape(shape))
+            return lambda new: take(new.reshape_as(before))
 
         for leaf, view in views.items():
             if name in _REPLACING:

@@ -153,11 +153,11 @@ def _method(op: Callable[..., Any], reflected: bool = False) -> Callable[..., An
     return lambda *operands: _apply(op, *(operands[::-1] if reflected else operands))
 
 
-for _name in "add sub mul truediv floordiv mod pow lshift rshift and or xor".split():
+for _name in ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift", "and", "or", "xor"]:
     _op = getattr(operator, f"__{_name}__")
     setattr(TracedNumber, f"__{_name}__", _method(_op))
     setattr(TracedNumber, f"__r{_name}__", _method(_op, reflected=True))
-for _name in "eq ne lt le gt ge neg pos abs invert".split():
+for _name in ["eq", "ne", "lt", "le", "gt", "ge", "neg", "pos", "abs", "invert"]:
     setattr(TracedNumber, f"__{_name}__", _method(getattr(operator, _name)))
 for _op in (math.ceil, math.floor, math.trunc):
     setattr(TracedNumber, f"__{_op.__name__}__", _method(_op))

@@ -32,7 +32,7 @@ def sizes_of(value: Any) -> list[int | None] | None:
     return kind.varyingSizes() if isinstance(kind, _C.TensorType) else None
 
 
-def _constant(value: Any) -> torch.Tensor | None:
+def constant_of(value: Any) -> torch.Tensor | None:
     node = value.node()
     return node.t("value") if node.kind() == "onnx::Constant" else None
 
@@ -42,8 +42,12 @@ def _static_size(value: Any) -> int | None:
     node = value.node()
     if node.kind() != "onnx::Gather" or node.inputsAt(0).node().kind() != "onnx::Shape":
         return None
-    sizes, axis = sizes_of(node.inputsAt(0).node().input()), _constant(node.inputsAt(1))
-    return sizes[int(axis)] if sizes and axis is not None and not axis.dim() else None
+    sizes, axis = sizes_of(node.inputsAt(0).node().input()), constant_of(
+        node.inputsAt(1)
+    )
+    if not sizes or axis is None or axis.dim() or not -len(sizes) <= axis < len(sizes):
+        return None
+    return sizes[int(axis)]
 
 
 @dataclass(frozen=True)
@@ -139,7 +143,7 @@ class OpCall:
         """A small result of constants. Stock folds those, and its symbolics count on it."""
         constants = [
             (
-                _constant(value)
+                constant_of(value)
                 if (size := _static_size(value)) is None
                 else torch.tensor(size)
             )
@@ -203,7 +207,7 @@ def _read(kind: str, value: Any, traced: Any, inputs: list[Any]) -> Any:
     is_tensor = "Tensor" in kind
     if isinstance(traced, Number | complex | str):
         return traced
-    if not is_tensor and (constant := _constant(value)) is not None:
+    if not is_tensor and (constant := constant_of(value)) is not None:
         return constant.tolist()
     if not is_tensor and (size := _static_size(value)) is not None:
         return size

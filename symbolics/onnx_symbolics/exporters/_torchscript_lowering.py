@@ -11,7 +11,8 @@ import dataclasses
 import functools
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from itertools import compress
 from types import SimpleNamespace
 from typing import Any
 
@@ -31,6 +32,7 @@ from onnx_symbolics.exporters._torch import swapped
 from onnx_symbolics.exporters._torchscript_calls import (
     Noted,
     OpCall,
+    constant_of,
     dtype_of,
     sizes_of,
 )
@@ -59,6 +61,19 @@ def _differs_from_trace(node: Any, made: Any) -> bool:
             ):
                 return True
     return False
+
+
+def _sparing_constants(
+    symbolic: Callable[..., Any], g: Any, values: Sequence[Any], attributes: Any
+) -> Any:
+    """A symbolic's `dim += rank` would write to a constant that other calls share."""
+    with ExitStack() as stack:
+        for value in values:
+            number = constant_of(value) if isinstance(value, _C.Value) else None
+            if number is not None and not number.dim():
+                stack.callback(value.node().t_, "value", number)
+                value.node().t_("value", number.clone())
+        return symbolic(g, *values, **attributes)
 
 
 class Lowerings:
@@ -139,6 +154,8 @@ class Lowerings:
 
         def fill(prefix: str, inputs: list[Any]) -> tuple[list[ir.Node], list[Any]]:
             builder = Builder(site, prefix, quiet=True)
+            given = iter(inputs)
+            inputs = [next(given) if read else ir.Value() for read in is_read]
             return builder.nodes, [lower(builder, inputs)]
 
         if (known := call.fold()) is not None:
@@ -157,9 +174,13 @@ class Lowerings:
             )
             ShapeInferencePass(strict_mode=False)(ir.Model(graph, ir_version=10))
         sizes = None if result.shape is None else list(result.shape)
-        return self._placeholder(g, call, [(TORCH_DTYPES[result.dtype], sizes)], fill)[
-            0
-        ]
+        # Else a constant that nothing reads would stay in the file.
+        is_read = [bool(value.uses()) for value in stand_ins]
+        call_read = dataclasses.replace(
+            call, inputs=list(compress(call.inputs, is_read))
+        )
+        types = [(TORCH_DTYPES[result.dtype], sizes)]
+        return self._placeholder(g, call_read, types, fill)[0]
 
     def _bridged(self, g: Any, call: OpCall) -> Any:
         node = g.original_node
@@ -245,7 +266,9 @@ class Lowerings:
         def symbolic(g: Any, *values: Any, **attributes: Any) -> Any:
             node = g.original_node
             noted = node.outputsSize() and self._noted.get(node.outputsAt(0).unique())
-            run = stock and (lambda: stock(g, *values, **attributes))
+            run = stock and functools.partial(
+                _sparing_constants, stock, g, values, attributes
+            )
             if noted and noted.op._schema.name.rstrip("_") == name.rstrip("_"):
                 return self._translate(g, noted, values, run)
             if not run:

@@ -18,11 +18,11 @@ from torch.utils.weak import WeakTensorKeyDictionary
 
 from onnx_symbolics.exporters._aliases import Aliases
 from onnx_symbolics.exporters._numbers import (
-    outcome,
-    traced,
     as_arguments,
     as_results,
     holds_numbers,
+    outcome,
+    traced,
 )
 from onnx_symbolics.exporters._sizes import Sizes
 from onnx_symbolics.exporters._stand_ins import StandIns

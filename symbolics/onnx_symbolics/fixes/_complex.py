@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+import onnx_ir as ir
 import torch
 from torch import Tensor
 
 from onnx_symbolics.exporters._torch import pytree
+from onnx_symbolics.fixes._builder import Builder, Operand
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
 _Z = torch.view_as_complex(wave(2, 2, 2))
@@ -29,6 +31,12 @@ COMPLEX = Fix(
     ],
 )
 COMPLEX.distrusts("stft")
+
+
+@COMPLEX.lowers(aten.sym_size.int, takes_complex=True)
+def _size(g: Builder, z: Operand, dim: int) -> ir.Value | None:
+    """Stock reads only the size of a real tensor."""
+    return g.size(z.value, dim % len(z.axes)) if z.dtype.is_complex and z.axes else None
 
 
 def _parts(z: Any) -> tuple[Any, Any]:
@@ -82,6 +90,12 @@ for _op in (
     *(aten.tril.default, aten.triu.default),
 ):
     _for_complex(_op)(_part_by_part(_op))
+
+
+@_for_complex(aten.unsqueeze.default)
+def _unsqueeze(z: Tensor, dim: int) -> Tensor:
+    at = dim % (z.dim() + 1)
+    return z.view(*z.shape[:at], 1, *z.shape[at:])
 
 
 @_for_complex(aten.constant_pad_nd.default)

@@ -97,6 +97,18 @@ def _joining(op: Any) -> Callable[..., Any]:
     return join
 
 
+@PROMOTION.lowers(aten.cat.default, torchscript_only=True)
+def _without_empty_vectors(g: Builder, tensors: Any, dim: Any) -> ir.Value | None:
+    """A cache starts so. Here it needs no trip through dynamo for each layer's shape."""
+    if not isinstance(tensors, list) or not all(x.axes for x in tensors):
+        return None
+    rank = max(len(x.axes) for x in tensors)
+    kept = [x for x in tensors if len(x.axes) == rank]
+    if len(kept) == len(tensors) or not isinstance(dim, int) or not g.site.dtype:
+        return None
+    return g.op("Concat", *(g.cast(x, g.site.dtype) for x in kept), axis=dim % rank)
+
+
 def _for_integers(make: Callable[[Tensor], Tensor]) -> Callable[..., Any]:
     def rewrite(x: Tensor, **_: Any) -> Any:
         return NotImplemented if x.is_floating_point() or x.is_complex() else make(x)

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+import onnx_ir as ir
 import torch
 from torch import Tensor
 
 from onnx_symbolics.exporters._torch import surely
-from onnx_symbolics.fixes._builder import Operand
+from onnx_symbolics.fixes._builder import Builder, Operand, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
 
@@ -49,6 +50,15 @@ VIEWS.distrusts(
     lambda shifts, **_: not isinstance(shifts, list)
     or any(isinstance(s, Operand) for s in shifts),
 )
+
+
+@VIEWS.lowers(aten.view_as.default, aten.reshape_as.default, torchscript_only=True)
+def _view_as(g: Builder, x: Operand, like: Operand) -> ir.Value | None:
+    """A dynamic size may be 0, which Reshape takes for the size that `x` has."""
+    if g.site.opset < 14 or not like.axes or all(axis.size for axis in like.axes):
+        return None
+    result = g.op("Reshape", x.value, g.op("Shape", like.value), allowzero=1)
+    return shaped(result, [axis.size for axis in like.axes])
 
 
 def _diagonal_places(x: Tensor, offset: int) -> Tensor:

@@ -1,0 +1,171 @@
+"""Fixes at the edges of their operators' domains: empty, rank 0, and unusual dtypes."""
+
+import onnx
+import pytest
+import torch
+import torch.nn.functional as F
+
+from onnx_symbolics import ExportWarning
+from tests.symbolics.fixes.direct import agrees
+from tests.symbolics.helpers import wave
+
+T = torch.tensor
+NOTHING, FIRST = T([]), T([0])
+ROWS = ("n", 3)
+TABLE = wave(4, 2)
+
+
+def empty_vectors(x):
+    return (
+        torch.cat([NOTHING, x], 1),
+        torch.cat([x, NOTHING.long(), x], -1),
+        torch.concatenate([x, NOTHING.double()], 1),
+        torch.hstack([NOTHING, x]),
+        torch.cat([x[:, :0], x], 1),
+    )
+
+
+def scalars(x):
+    return (
+        (x.flip(0), x.sum(0), x.any(0), x.cumprod(0), x.median()),
+        (x.index_add(0, FIRST, x), x.index_reduce(0, FIRST, x, "prod")),
+    )
+
+
+def axes_that_may_be_empty(x):
+    return (
+        (x.any(), x.any(0), x.any(dim=[]), x.all(0), x.mean(), x.long().sum(0)),
+        (x.roll(x.shape[0] // 2, 0), x.diagonal(1), x.unflatten(0, (-1, 1))),
+    )
+
+
+def sizes_as_operands(x):
+    return x.copysign(x.shape[0] - 3), x // (x.shape[0] + 1), x ** x.shape[0]
+
+
+def bytes_(x):
+    return x << 1, x >> 1, x << x, x.any(1), x // 2, x**2
+
+
+def bools(x):
+    places = x.long()
+    return x.scatter(1, places[:, :1], True), x.scatter_reduce(1, places, x, "amax")
+
+
+def bags(x):
+    ids, offsets = x.abs(), T([0, 0, 0])
+    flat = ids.flatten()
+    return (
+        F.embedding_bag(ids, TABLE),
+        F.embedding_bag(ids, TABLE, mode="max", padding_idx=1),
+        F.embedding_bag(flat, TABLE, offsets, mode="max"),
+        F.embedding_bag(flat, TABLE, offsets, mode="sum", per_sample_weights=flat / 2),
+    )
+
+
+def keywords(x):
+    return (
+        torch.as_strided(input=x, size=(2,), stride=(2,)),
+        torch.roll(input=x, shifts=1),
+        torch.pow(input=x, exponent=2),
+    )
+
+
+def complex_numbers(x):
+    z = torch.view_as_complex(x)
+    return torch.view_as_real(z * torch.view_as_complex(x + 1)[:, None])
+
+
+def a_negative_axis(x):
+    """The tracer keeps one constant for both uses of -1."""
+    return x.repeat_interleave(2, -1), x.reshape(-1, 1)
+
+
+@pytest.mark.parametrize(
+    "model, shape, dtype",
+    [
+        pytest.param(*row, id=row[0].__name__)
+        for row in [
+            (empty_vectors, ROWS, torch.float32),
+            (scalars, (), torch.float32),
+            (axes_that_may_be_empty, ROWS, torch.float32),
+            (bytes_, ROWS, torch.uint8),
+            (bools, ROWS, torch.bool),
+            (bags, ROWS, torch.int64),
+            (complex_numbers, ("n", 2), torch.float32),
+            (a_negative_axis, (2, 3), torch.float32),
+            (keywords, (4,), torch.float32),
+            (sizes_as_operands, ROWS, torch.float32),
+        ]
+    ],
+)
+def test_a_fix_covers_its_domain(model, shape, dtype, path, dynamo):
+    agrees(model, shape, path, dtype, dynamo=dynamo)
+
+
+@pytest.mark.parametrize("opset", [11, 13])
+def test_an_empty_vector_in_cat_at_a_low_opset(opset, path):
+    def model(x):
+        return torch.cat([NOTHING, x, x], -2)
+
+    agrees(model, ROWS, path, dynamo=False, opset_version=opset)
+    assert not onnx.load(path).graph.initializer
+
+
+@pytest.mark.parametrize("example", [0, 1])
+def test_an_example_of_the_least_sizes(example, path):
+    def model(x):
+        return x.any(1), x.long().sum(0), x.scatter_add(1, x.abs().long(), x)
+
+    agrees(model, ROWS, path, example=example, dynamo=False)
+
+
+def value_with_leading_axes(y):
+    y[y[:, 0] > 0] = T([[[1.0, 2, 3]]])
+
+
+def transposed_base(y):
+    column = y[:, 0]
+    y.t_()
+    before = column * 1
+    column.add_(1)
+    return before, column
+
+
+def unsqueezed_base(y):
+    column = y[:, 0]
+    y.unsqueeze_(0).add_(1)
+    return column * 1
+
+
+def through_detach(y):
+    y.detach()[:, 0] = 1
+
+
+def through_out(y):
+    torch.add(y[:, 0], 1, out=y[:, 1])
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        value_with_leading_axes,
+        transposed_base,
+        unsqueezed_base,
+        through_detach,
+        through_out,
+    ],
+)
+def test_the_tracer_follows_a_write(write, path):
+    def model(x):
+        y = x * 1
+        seen = write(y)
+        return y, () if seen is None else seen
+
+    agrees(model, ROWS, path, dynamo=False)
+
+
+def test_a_recurrent_layer_of_doubles_computes_in_floats(onnx_cell):
+    layer = torch.nn.GRU(3, 2).double().eval()
+    with pytest.warns(ExportWarning, match="GRU has no kernel for double"):
+        onnx_cell.check(layer, (wave(4, 1, 3).double(),), rtol=1e-4, atol=1e-5)
