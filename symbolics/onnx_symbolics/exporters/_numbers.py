@@ -153,7 +153,20 @@ def _method(op: Callable[..., Any], reflected: bool = False) -> Callable[..., An
     return lambda *operands: _apply(op, *(operands[::-1] if reflected else operands))
 
 
-for _name in ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift", "and", "or", "xor"]:
+for _name in [
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "lshift",
+    "rshift",
+    "and",
+    "or",
+    "xor",
+]:
     _op = getattr(operator, f"__{_name}__")
     setattr(TracedNumber, f"__{_name}__", _method(_op))
     setattr(TracedNumber, f"__r{_name}__", _method(_op, reflected=True))

@@ -52,12 +52,7 @@ def _cross_entropy(x: Tensor, target: Tensor, *rest: Any) -> Any:
     return decomposed(aten.cross_entropy_loss.default, x, target, *rest)
 
 
-@LAYERS.rewrites_as(
-    aten.embedding_bag.default,
-    aten.embedding_bag.padding_idx,
-    aten._embedding_bag.default,
-    aten._embedding_bag_forward_only.default,
-)
+@LAYERS.rewrites_as(aten.embedding_bag.default, aten.embedding_bag.padding_idx)
 def _bags(
     weight: Tensor,
     ids: Tensor,
@@ -77,8 +72,8 @@ def _bags(
     starts = starts.scatter_add(0, offsets, torch.ones_like(offsets))
     # What belongs to no bag goes to a spare one at the end.
     bags = (starts.cumsum(0) - 1).narrow(0, 0, ids.shape[0])
-    if padding is not None and padding >= 0:
-        bags = torch.where(ids == padding, count, bags)
+    if padding is not None:
+        bags = torch.where(ids == padding % weight.shape[0], count, bags)
     rows = weight[ids] if factors is None else weight[ids] * factors[:, None]
     places = bags[:, None].expand_as(rows)
     result = weight.new_zeros(count + 1, weight.shape[1])

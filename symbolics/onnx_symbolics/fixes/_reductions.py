@@ -87,7 +87,7 @@ def _index_keeping_axes(op: Any) -> Callable[..., Any]:
 
 def _of_truths(op: Any) -> Callable[..., Any]:
     def rewrite(x: Tensor, *args: Any) -> Any:
-        dim, keepdim = (*args, *(None, False)[len(args) :])
+        dim, keepdim = args[0] if args else None, len(args) > 1 and args[1]
         dims = [dim] if isinstance(dim, int) else dim
         sizes = x.shape if dims is None or not x.dim() else [x.shape[d] for d in dims]
         if dims is not None and not dims:
