@@ -67,6 +67,7 @@ def _bags(
     """One scatter. Stock's loop over the bags fails where there are none."""
     if ids.dim() != 1:
         return NotImplemented
+    dtype = torch.promote_types(ids.dtype, offsets.dtype)
     count, ids, offsets = offsets.shape[0] - has_end, ids.long(), offsets.long()
     starts = ids.new_zeros(ids.shape[0] + 1)
     starts = starts.scatter_add(0, offsets, torch.ones_like(offsets))
@@ -81,7 +82,7 @@ def _bags(
     result = result.scatter_reduce(0, places, rows, how, include_self=how == "sum")
     sizes = ids.new_zeros(count + 1).scatter_add(0, bags, torch.ones_like(bags))
     # The other three serve the backward pass.
-    return result.narrow(0, 0, count), bags, sizes, ids.new_zeros(0)
+    return result.narrow(0, 0, count), *(t.to(dtype) for t in (bags, sizes, ids[:0]))
 
 
 @LAYERS.rewrites_as(aten._native_batch_norm_legit_functional.default)

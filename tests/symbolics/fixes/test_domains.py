@@ -58,7 +58,7 @@ def bags(x):
     return (
         F.embedding_bag(ids, TABLE),
         F.embedding_bag(ids, TABLE, mode="max", padding_idx=-3),
-        F.embedding_bag(flat, TABLE, offsets, mode="max"),
+        F.embedding_bag(flat.int(), TABLE, offsets.int(), mode="max"),
         F.embedding_bag(flat, TABLE, offsets, mode="sum", per_sample_weights=flat / 2),
     )
 
