@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from onnx_symbolics.exporters._torch import decomposed
-from onnx_symbolics.fixes._builder import Builder, Scalar
+from onnx_symbolics.fixes._builder import Builder, Operand, Scalar
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
 T = torch.tensor
@@ -25,6 +25,11 @@ PROMOTION = Fix(
             (wave(3),),
         ),
         Case("mixed_stack", lambda a, b: torch.stack([a, b]), (T([1, 2]), wave(2))),
+        Case(
+            "empty_vector_in_cat",
+            lambda x: torch.cat([T([]), x, x * 2], -2),
+            (wave(2, 3, 4),),
+        ),
         Case("rounded_integers", lambda n: (n.floor(), n.isnan()), (T([2**60 + 1]),)),
         Case("sine_of_integers", torch.sin, (T([1, 4]),)),
         Case("integer_addmm", lambda n: torch.addmm(n, n, n), (T([[2**30 + 1]]),)),
@@ -43,6 +48,24 @@ def _scalar_tensor(g: Builder, value: Scalar) -> ir.Value:
     return g.cast(value, g.site.dtype)
 
 
+def _with_a_size(op_type: str) -> Callable[..., Any]:
+    """Stock knows only a constant as the number."""
+
+    def lower(g: Builder, x: Scalar, number: Scalar, alpha: Scalar = 1) -> Any:
+        if not isinstance(number, Operand) or not (dtype := g.site.dtype):
+            return None
+        other = g.cast(number, dtype)
+        if alpha != 1:
+            other = g.op("Mul", other, g.cast(alpha, dtype))
+        return g.op(op_type, g.cast(x, dtype), other)
+
+    return lower
+
+
+PROMOTION.lowers(aten.mul.Scalar)(_with_a_size("Mul"))
+PROMOTION.lowers(aten.sub.Scalar)(_with_a_size("Sub"))
+
+
 @PROMOTION.rewrites_as(aten.rsub.Scalar)
 def _from_a_number(x: Tensor, number: Any, alpha: Any = 1) -> Any:
     dtype = torch.result_type(x, number)
@@ -52,22 +75,38 @@ def _from_a_number(x: Tensor, number: Any, alpha: Any = 1) -> Any:
 
 @PROMOTION.rewrites_as(aten.clamp.default)
 def _clamp(x: Tensor, low: Any = None, high: Any = None) -> Any:
-    if {type(low), type(high)} != {int, float}:
+    is_float = {isinstance(bound, (float, torch.SymFloat)) for bound in (low, high)}
+    if low is None or high is None or len(is_float) == 1:
         return NotImplemented
-    return x.to(torch.result_type(x, 0.5)).clamp(float(low), float(high))
+    x = x.to(torch.result_type(x, 0.5))
+    if isinstance(low, (int, float)) and isinstance(high, (int, float)):
+        return x.clamp(float(low), float(high))
+    return x.clamp(*(x.new_full([], bound) for bound in (low, high)))
 
 
 def _joining(op: Any) -> Callable[..., Any]:
     def join(tensors: list[Tensor], *dim: int) -> Any:
-        dtypes = {tensor.dtype for tensor in tensors}
-        dtype = functools.reduce(torch.promote_types, dtypes)
-        return (
-            op([t.to(dtype) for t in tensors], *dim)
-            if len(dtypes) > 1
-            else NotImplemented
-        )
+        dtype = functools.reduce(torch.promote_types, (t.dtype for t in tensors))
+        # cat passes over an empty vector among tensors of any rank. Concat does not.
+        rank = max(tensor.dim() for tensor in tensors)
+        kept = [tensor for tensor in tensors if tensor.dim() == rank]
+        if len(kept) == len(tensors) and all(t.dtype == dtype for t in kept):
+            return NotImplemented
+        return op([tensor.to(dtype) for tensor in kept], *dim)
 
     return join
+
+
+@PROMOTION.lowers(aten.cat.default, torchscript_only=True)
+def _without_empty_vectors(g: Builder, tensors: Any, dim: Any) -> ir.Value | None:
+    """A cache starts so. Here it needs no trip through dynamo for each layer's shape."""
+    if not isinstance(tensors, list) or not all(x.axes for x in tensors):
+        return None
+    rank = max(len(x.axes) for x in tensors)
+    kept = [x for x in tensors if len(x.axes) == rank]
+    if len(kept) == len(tensors) or not isinstance(dim, int) or not g.site.dtype:
+        return None
+    return g.op("Concat", *(g.cast(x, g.site.dtype) for x in kept), axis=dim % rank)
 
 
 def _for_integers(make: Callable[[Tensor], Tensor]) -> Callable[..., Any]:
@@ -88,6 +127,8 @@ def _casting_first(op: Any) -> Callable[..., Any]:
 
 for _op in (aten.cat.default, aten.stack.default):
     PROMOTION.rewrites_as(_op)(_joining(_op))
+for _op in (aten.concat.default, aten.concatenate.default):
+    PROMOTION.rewrites_as(_op)(_joining(aten.cat.default))
 for _op in (aten.softmax.int, aten.log_softmax.int):
     PROMOTION.rewrites_as(_op)(_casting_first(_op))
 PROMOTION.rewrites_as(
