@@ -21,7 +21,9 @@ _CALLERS = (torch.jit._trace.__file__, os.path.join(_OURS, "verification", "_eag
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _PYTHON_FRAME = re.compile(r'File "([^"]+)", line (\d+)')
 _TRACER_FRAME = re.compile(r"^(.+)\((\d+)\): \S+$", re.MULTILINE)
-_COMPLAINT = re.compile(r"^(print|log(ger|ging)?\.\w+)$|warn|_check$|_assert")
+_COMPLAINT = re.compile(
+    r"^(print|log(ger|ging)?\.\w+)$|warn|_check$|_assert|\.(tolist|numpy|item)$"
+)
 
 
 class Line(NamedTuple):
@@ -96,6 +98,6 @@ def _validating_lines(source: str) -> set[int]:
 
 
 def only_validates(line: Line | None) -> bool:
-    """Whether it is an assertion, or a branch that only raises, warns or prints."""
+    """Whether it asserts, drops its value, or is a branch that only raises or prints."""
     source = "".join(linecache.getlines(line.path)) if line else ""
     return line is not None and line.number in _validating_lines(source)

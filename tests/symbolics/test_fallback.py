@@ -23,7 +23,7 @@ def faulty_sine(request, monkeypatch):
     if request.param == "crashes":
         monkeypatch.setattr(_export, "cast_around_missing_kernels", crash)
     else:
-        monkeypatch.setitem(CAPTURES, torch.sin, torch.cos)
+        monkeypatch.setitem(CAPTURES, torch.sin, lambda x: x.cos())
 
 
 def export(function, args, path, **options):

@@ -25,6 +25,7 @@ from onnx_symbolics.exporters._torch import pytree
 from onnx_symbolics.exporters._torchscript_calls import OpCall
 from onnx_symbolics.fixes._builder import Operand
 from onnx_symbolics.fixes._fix import Fix
+from onnx_symbolics.passes.opsets import set_opset
 
 _DYNAMO_OPSET = 18
 # For scripted code, which has no example.
@@ -109,11 +110,8 @@ def _example(operand: Operand) -> torch.Tensor:
 
 
 def _at_opset(model: ir.Model, opset: int) -> onnx.GraphProto:
-    proto = ir.to_proto(model)
-    if opset < _DYNAMO_OPSET:
-        proto = onnx.version_converter.convert_version(proto, opset)
-        onnx.checker.check_model(proto)
-    return proto.graph
+    set_opset(model, opset)
+    return ir.to_proto(model).graph
 
 
 def translate(

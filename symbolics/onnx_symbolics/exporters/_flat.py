@@ -11,6 +11,7 @@ from onnx_symbolics._call import Call, plain
 from onnx_symbolics._state import preserved
 from onnx_symbolics._unsupported import Unsupported
 from onnx_symbolics.exporters._names import Places
+from onnx_symbolics.exporters._numbers import as_results, holds_numbers
 from onnx_symbolics.exporters._stand_ins import len_as_size
 from onnx_symbolics.exporters._torch import has_data, pytree, unrecorded
 from onnx_symbolics.exporters._tracer import Tracing
@@ -97,7 +98,10 @@ class Flattened:
                     args, kwargs = pytree.tree_map_only(
                         self._kinds, traced, self._call.tree
                     )
-                    self.result = plain(self._model(*args, **kwargs))
+                    result = plain(self._model(*args, **kwargs))
+                    self.result = (
+                        as_results(result) if holds_numbers(result) else result
+                    )
             finally:
                 self.kept_numbers = tracing.kept_numbers or lengths
             tracing.aliases.refresh(self.result)

@@ -83,8 +83,9 @@ class _Watch(FunctionMode):
         for tensor in inputs:
             self._mark(tensor, _Origin(frozenset([self._id(tensor)])))
             with unrecorded():
-                if not tensor.dim() and tensor.item() in numbers:
-                    self._numbers.add(self._id(tensor))
+                is_number = not tensor.dim() and tensor.item() in numbers
+            if is_number:
+                self._numbers.add(self._id(tensor))
 
     def _id(self, tensor: Tensor) -> int:
         return int(_jit._get_value_trace(tensor).unique())

@@ -19,6 +19,7 @@ from torch import Tensor
 from onnx_symbolics.exporters._torch import pytree, unrecorded
 
 _DTYPES = {bool: torch.bool, int: torch.int64, float: torch.float64}
+_ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow")
 _BITWISE = (operator.and_, operator.or_, operator.xor)
 _ROUNDINGS = {
     math.ceil: torch.ceil,
@@ -153,20 +154,7 @@ def _method(op: Callable[..., Any], reflected: bool = False) -> Callable[..., An
     return lambda *operands: _apply(op, *(operands[::-1] if reflected else operands))
 
 
-for _name in [
-    "add",
-    "sub",
-    "mul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "pow",
-    "lshift",
-    "rshift",
-    "and",
-    "or",
-    "xor",
-]:
+for _name in (*_ARITHMETIC, "lshift", "rshift", "and", "or", "xor"):
     _op = getattr(operator, f"__{_name}__")
     setattr(TracedNumber, f"__{_name}__", _method(_op))
     setattr(TracedNumber, f"__r{_name}__", _method(_op, reflected=True))

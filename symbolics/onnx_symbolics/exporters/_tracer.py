@@ -10,16 +10,11 @@ from types import FrameType
 from typing import Any
 
 import torch
-from torch.nn.modules.module import (
-    register_module_forward_hook,
-    register_module_forward_pre_hook,
-)
 from torch.utils.weak import WeakTensorKeyDictionary
 
 from onnx_symbolics.exporters._aliases import Aliases
 from onnx_symbolics.exporters._numbers import (
     as_arguments,
-    as_results,
     holds_numbers,
     outcome,
     traced,
@@ -109,30 +104,6 @@ class Tracing(StandIns):
         if not isinstance(values, list):
             return traced(values, x.detach().reshape([]).clone())
         return [traced(v, x.detach()[i].clone()) for i, v in enumerate(values)]
-
-    def __enter__(self) -> "Tracing":
-        """The numbers that the outermost module returns become outputs."""
-        called: list[torch.nn.Module] = []
-
-        def before(module: torch.nn.Module, _: Any) -> None:
-            if not called:
-                called.append(module)
-
-        def after(module: torch.nn.Module, _: Any, result: Any) -> Any:
-            is_last = module is called[0] and holds_numbers(result)
-            return as_results(result) if is_last else None
-
-        self._hooks = [
-            register_module_forward_pre_hook(before),
-            register_module_forward_hook(after),
-        ]
-        super().__enter__()  # type: ignore[no-untyped-call]
-        return self
-
-    def __exit__(self, *error: Any) -> None:
-        super().__exit__(*error)  # type: ignore[no-untyped-call]
-        for hook in self._hooks:
-            hook.remove()
 
     def run(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]

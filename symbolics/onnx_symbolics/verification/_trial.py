@@ -206,20 +206,22 @@ class Trials:
             found = self._tolerance.difference(
                 actual, value, compare=random or "values"
             )
+            unsettled = None
             if found and not random:
                 found, unsettled = self._beyond_noise(noise, name, actual, value)
-                if unsettled:
-                    unchecked.append(
-                        f"the {unsettled} of {where}, which change in eager itself with "
-                        "the last digit of a rounding, or with the order of a tie"
-                    )
-            if found and not self._has_no_reference(
-                call, name, actual, value, unchecked
+            if not (found or unsettled) or self._has_no_reference(
+                call, name, actual, unchecked
             ):
+                continue
+            if found:
                 raise Disagreement(
                     f"On {label}, the graph's {where} {found}.",
                     functools.partial(self._blame, call, inputs, name),
                 )
+            unchecked.append(
+                f"the {unsettled} of {where}, which change in eager itself with the last "
+                "digit of a rounding, or with the order of a tie"
+            )
         return unchecked
 
     def _beyond_noise(
@@ -263,7 +265,7 @@ class Trials:
         return [step for copy in copies for step in copy.sources], value
 
     def _has_no_reference(
-        self, call: Call, name: str, actual: Any, expected: Any, unchecked: list[str]
+        self, call: Call, name: str, actual: Any, unchecked: list[str]
     ) -> bool:
         """Whether eager's values are not the ones that a right graph would give."""
         try:
@@ -280,7 +282,7 @@ class Trials:
             return True
         if any(step.quantized for step in steps) and self._tolerance == Tolerance():
             unchecked.append("values that are quantized, unless you set rtol or atol")
-            return not difference(actual, expected, compare="shape")
+            return not difference(actual, again, compare="shape")
         return False
 
     def _blame(self, call: Call, inputs: Mapping[str, Any], name: str) -> str:

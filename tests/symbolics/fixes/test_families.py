@@ -82,7 +82,8 @@ def test_a_model_that_needs_real_numbers_gets_them(path):
     def model(x, key):
         return x * {2: 10.0}[key.item()]
 
-    export(model, (wave(2), T(2)), path, dynamo=False)
+    with pytest.warns(ExportWarning, match="from a tensor into Python"):
+        export(model, (wave(2), T(2)), path, dynamo=False)
     assert torch.equal(onnx_symbolics.load(path)(wave(2), T(2)), wave(2) * 10)
 
 

@@ -25,7 +25,7 @@ def test_power(onnx_cell):
 
 @pytest.mark.parametrize("name", ["it's <b>"])
 def test_wrong(onnx_cell, name):
-    onnx_cell.check(lambda x: x * int(x[0]), X, more_inputs=[X + (onnx_cell.opset == 9)])
+    onnx_cell.check(lambda x: x * int(x[0] < 9), X, more_inputs=[X + 9 * (onnx_cell.opset == 9)])
 
 def test_crash(onnx_cell):
     if onnx_cell.opset == 9 and not onnx_cell.stock:
@@ -141,10 +141,10 @@ def runner(tmp_path):
 
 @pytest.mark.filterwarnings("ignore")
 def test_a_cell_checks_the_opset_of_the_file(runner):
-    with (
-        pytest.warns(UserWarning),
-        pytest.raises(ExportMismatch, match="opset 18, not 9"),
-    ):
+    with pytest.raises(torch.onnx.OnnxExporterError, match="Opset 9 cannot express"):
+        runner.check(lambda x: x & 3, torch.tensor([5]))
+    runner.stock = True
+    with pytest.raises(ExportMismatch, match="opset 18, not 9"):
         runner.check(lambda x: x & 3, torch.tensor([5]))
     with pytest.raises(TypeError, match="The cell sets `opset_version`"):
         runner.check(torch.relu, wave(2), opset_version=18)
