@@ -146,12 +146,27 @@ class _Watch(FunctionMode):
         elif func in _COUNTS:
             if (args[1:] or [kwargs.get("dim", 0)])[0] == 0:
                 self._note_escape(func, operands)
-        # item() and tolist() may have given tensors, which stay in the graph.
-        elif func in _ESCAPES and not any(
-            map(torch.is_tensor, pytree.tree_leaves(result))
-        ):
+        elif func in _ESCAPES:
             self._note_escape(func, operands)
         return result
+
+
+@contextmanager
+def _beneath_other_modes(mode: FunctionMode) -> Iterator[None]:
+    """So that it sees what our stand-ins leave to the tracer, and no more."""
+
+    def at_the_bottom(change: Callable[[], object]) -> None:
+        above = [_jit._pop_torch_function_stack() for _ in range(depth)]
+        change()
+        for other in reversed(above):
+            _jit._push_on_torch_function_stack(other)
+
+    depth = _jit._len_torch_function_stack()
+    at_the_bottom(lambda: _jit._push_on_torch_function_stack(mode))
+    try:
+        yield
+    finally:
+        at_the_bottom(_jit._pop_torch_function_stack)
 
 
 @contextmanager
@@ -171,7 +186,7 @@ def frozen_values(model: Any, call: Call) -> Iterator[list[FrozenValue | FrozenS
         if _jit._is_tracing():
             leaves = pytree.tree_leaves((args, kwargs))
             watches.append(_Watch([x for x in leaves if torch.is_tensor(x)], numbers))
-            running.enter_context(watches[-1])
+            running.enter_context(_beneath_other_modes(watches[-1]))
 
     def end(*_: Any) -> None:
         if watches:
