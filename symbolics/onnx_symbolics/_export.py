@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import threading
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -19,13 +18,11 @@ from onnx_symbolics.exporters import _dynamo, _named_tensors, _torchscript
 from onnx_symbolics.exporters._entry import Request, redirected
 from onnx_symbolics.exporters._frozen_values import frozen_values
 from onnx_symbolics.exporters._guards import frozen_sizes, guards_of
-from onnx_symbolics.exporters._torch import has_data, pytree
+from onnx_symbolics.exporters._torch import SWAPPING, has_data, pytree
 from onnx_symbolics.passes._kernels import cast_around_missing_kernels
 from onnx_symbolics.passes.opsets import keeping_opset, opset_to_write, set_opset
 from onnx_symbolics.verification._verify import Checks, Report, announce, examine
 
-# An export swaps functions inside torch, so only one runs at a time.
-_EXPORTING = threading.RLock()
 _MODELS = (torch.nn.Module, torch.jit.ScriptFunction, torch.export.ExportedProgram)
 
 
@@ -75,7 +72,7 @@ def export_checked(
     request = Request.of(model, args, options)
     if destination is None and not request.dynamo:
         raise ValueError("With dynamo=False, `f` must say where to write the graph.")
-    with _EXPORTING, staged(destination) as path:
+    with SWAPPING, staged(destination) as path:
         try:
             program, report = _write(request, path, destination, checks)
         except Exception as error:

@@ -1,5 +1,6 @@
 """Exports a second beside stock's, and memory over 1,000 cells. Run by scripts/bench."""
 
+import functools
 import gc
 import logging
 import os
@@ -23,12 +24,11 @@ OPERATORS = (torch.relu, torch.sin, torch.tanh, torch.neg, torch.exp)
 
 
 def rate(folder):
+    ours = functools.partial(onnx_symbolics.export, stock_fallback=False)
     sides = {
         "stock": torch.onnx.export,
-        "ours, verified": onnx_symbolics.export,
-        "ours, verify=False": lambda *a, **k: onnx_symbolics.export(
-            *a, verify=False, **k
-        ),
+        "ours, verified": ours,
+        "ours, verify=False": functools.partial(ours, verify=False),
     }
     seconds = {name: [] for name in sides}
     # In turns, so that a core whose speed drifts treats all alike. The first warms up.

@@ -6,6 +6,7 @@
 import collections
 import dataclasses
 import json
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeGuard
@@ -27,6 +28,7 @@ from torch.utils._pytree import TreeSpec
 __all__ = [
     "FunctionMode",
     "OpOverload",
+    "SWAPPING",
     "TensorKey",
     "TorchDispatchMode",
     "TreeSpec",
@@ -49,6 +51,8 @@ __all__ = [
 ]
 
 
+# An export and its verification swap functions inside torch, so one runs at a time.
+SWAPPING = threading.RLock()
 make_quantized = torch._make_per_tensor_quantized_tensor
 
 

@@ -102,7 +102,9 @@ class SizeRuns:
                 )
             except Disagreement as found:
                 taken, disagreement = True, found
-            given = {(axis.input, axis.index): size for axis, size in sizes.items()}
+            given: dict[Hashable, int] = {
+                (axis.input, axis.index): size for axis, size in sizes.items()
+            }
             run = Run(label, sizes, {**watch.sizes, **given}, disagreement)
             self._by_label[label] = run if taken else None
             if disagreement and not self.turned(run):

@@ -121,11 +121,11 @@ class Trials:
         there may be a placeholder, and the graph's equal is what it does otherwise.
         """
         outcomes: dict[View, Disagreement | list[str]] = {}
-        results: list[Any] = []
+        results: dict[View, Any] = {}
         for view, eager in self._views(example):
-            if any(equal_results(eager.result, result) for result in results):
+            if any(equal_results(eager.result, result) for result in results.values()):
                 continue
-            results.append(eager.result)
+            results[view] = eager.result
             try:
                 outcomes[view] = self._judge("the example", example, eager)
             except Disagreement as disagreement:
@@ -134,7 +134,7 @@ class Trials:
                 break
         passes = {v: found for v, found in outcomes.items() if isinstance(found, list)}
         view = min(passes, key=lambda v: len(passes[v]), default=next(iter(outcomes)))
-        self.reference.view = view
+        self.reference.view, self._on_example = view, results[view]
         if isinstance(outcome := outcomes[view], Disagreement):
             raise outcome
         self._record("the example", outcome)
@@ -161,8 +161,13 @@ class Trials:
         watch = SizeWatch()
         with contextlib.suppress(Exception):
             watched = self.reference.run(example, watch.watching())
-            self._judge("the example", example, watched)
+            if not equal_results(watched.result, self._on_example):
+                self._judge("the example", example, watched)
             return watch
+        self.skip(
+            "branches on sizes, as the model tells a subclass of int from an int; pass "
+            "the sizes that matter in more_inputs"
+        )
         return SizeWatch()
 
     def _record(self, label: str, unchecked: list[str]) -> None:

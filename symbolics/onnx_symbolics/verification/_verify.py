@@ -16,6 +16,7 @@ from onnx_symbolics._call import Call
 from onnx_symbolics._errors import ExportMismatch, UsageError, summary, warn
 from onnx_symbolics._interface import Interface
 from onnx_symbolics._runtime import CPU, CUDA, Session, quiet_options, read_graph
+from onnx_symbolics.exporters._torch import SWAPPING
 from onnx_symbolics.passes._flow import all_nodes
 from onnx_symbolics.verification._artifact import Artifact, FrozenValue
 from onnx_symbolics.verification._axes import Axes
@@ -130,7 +131,8 @@ def _examine(
 def examine(model: Any, call: Call, artifact: Artifact, checks: Checks) -> Report:
     report = Report()
     try:
-        _examine(model, call, artifact, checks, report)
+        with SWAPPING:
+            _examine(model, call, artifact, checks, report)
     except LeftFake:
         report.unchecked.append(
             "the graph's results, as the export left a fake tensor in a cache outside "

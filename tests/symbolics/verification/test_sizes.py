@@ -200,6 +200,15 @@ def test_sides_that_meet_at_the_turn_are_tried_beyond_it(path):
         )
 
 
+def test_a_model_whose_sizes_cannot_be_followed_says_so(path):
+    def model(x):
+        return x * {int: 2, torch.Tensor: 2}[type(x.shape[0])]
+
+    with pytest.warns(ExportWarning, match="branches on sizes"):
+        export(model, (wave(3),), path, dynamo=False, **dynamic(0))
+    assert type(range(1)) is range
+
+
 def test_a_branch_that_does_no_harm_is_silent(path, dynamo):
     def model(x):
         assert x.shape[1] <= 100_000
