@@ -31,12 +31,13 @@ def write_expected(outcomes):
 
 def _is_ours(error):
     """Whether our code raised it, or torch did because of what a fix or a pass called."""
-    files = [
-        Path(frame.filename) for frame in traceback.extract_tb(error.__traceback__)
-    ]
-    if not files or isinstance(error, (Unsupported, UsageError)):
+    frames = traceback.extract_tb(error.__traceback__)
+    if not frames or isinstance(error, (Unsupported, UsageError)):
         return False
-    return files[-1].is_relative_to(_PACKAGE) or any(
+    files = [Path(frame.filename) for frame in frames]
+    # The model's own calls pass through our modes on their way into torch.
+    passes_on = "func(*args, **kwargs)" in frames[-1].line
+    return (files[-1].is_relative_to(_PACKAGE) and not passes_on) or any(
         file.is_relative_to(_PACKAGE / folder)
         for file in files
         for folder in ("fixes", "passes", "verification")

@@ -30,6 +30,12 @@ PROMOTION = Fix(
             lambda x: torch.cat([T([]), x, x * 2], -2),
             (wave(2, 3, 4),),
         ),
+        Case(
+            "softmax_in_double",
+            lambda x: x.softmax(0, torch.float64),
+            (wave(5),),
+            exporters=("torchscript",),
+        ),
         Case("rounded_integers", lambda n: (n.floor(), n.isnan()), (T([2**60 + 1]),)),
         Case("sine_of_integers", torch.sin, (T([1, 4]),)),
         Case("integer_addmm", lambda n: torch.addmm(n, n, n), (T([[2**30 + 1]]),)),
@@ -188,3 +194,7 @@ for _op in (
     aten.less_equal.Tensor,
 ):
     PROMOTION.rewrites_as(_op)(functools.partial(decomposed, _op))
+# Stock computes in the input's type, and casts the result.
+PROMOTION.distrusts(
+    "softmax log_softmax", lambda self, dtype=None, **_: dtype not in (None, self.dtype)
+)
