@@ -15,6 +15,7 @@ from onnx_symbolics._interface import Interface
 from onnx_symbolics.verification._conditions import Formula
 
 _LONGEST_EXPRESSION = 200
+_MOST_GUESSES = 3
 _OPERATORS: dict[object, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -178,12 +179,19 @@ class Axes:
         equal = [s for s, n in self.symbols.items() if n == self.symbols[symbol]]
         aligned = [s for s in equal if places & {a.index for a in self.of(s)}]
         totals = self.totals(symbol)
-        followers = [totals, *([total] for total in totals[:3]), []]
+        followers = [totals, *([total] for total in totals[:_MOST_GUESSES]), []]
         seen = []
         for follow, peers in itertools.product(followers, ([symbol], aligned, equal)):
             if (move := dict.fromkeys([*peers, *follow], 1)) not in seen:
                 seen.append(move)
                 yield move
+        # A larger size may be this one and others together, or a multiple of it.
+        value = self.symbols[symbol]
+        larger = [(s, n) for s, n in self.symbols.items() if n > value > 0]
+        for other, size in larger[:_MOST_GUESSES]:
+            for rate in dict.fromkeys([1, 1 if size % value else size // value]):
+                if (guess := {symbol: 1, other: rate}) not in seen:
+                    yield guess
 
     def is_cache(self, symbol: str) -> bool:
         """Whether it is the length of past keys and values, which starts at 0."""

@@ -33,11 +33,30 @@ def _resized(tensor: Tensor, axis: int, size: int) -> Tensor:
     return ordered if is_sorted else grown
 
 
+def _causal(like: Tensor, example: Tensor) -> Tensor:
+    """The example's two values, with the second where a query may not see a key."""
+    rows, columns = like.shape[-2:]
+    is_seen = like.new_ones(rows, columns, dtype=torch.bool).tril(columns - rows)
+    corner = (
+        example.detach().flatten(0, -3)[0] if example.dim() > 2 else example.detach()
+    )
+    return torch.where(is_seen, corner[-1, 0], corner[0, -1]).expand_as(like).clone()
+
+
+def _is_causal(tensor: Tensor) -> bool:
+    if tensor.dim() < 2 or min(tensor.shape) < 1 or tensor.is_quantized:
+        return False
+    has_two = min(tensor.shape[-2:]) > 1 and (tensor != tensor.flatten()[0]).any()
+    return bool(has_two) and torch.equal(tensor, _causal(tensor, tensor))
+
+
 def at_sizes(call: Call, sizes: Mapping[Axis, int]) -> Call:
-    def resize(tensor: Tensor) -> Tensor:
-        for axis in [axis for axis in sizes if axis.tensor is tensor]:
+    def resize(example: Tensor) -> Tensor:
+        tensor = example
+        for axis in [axis for axis in sizes if axis.tensor is example]:
             tensor = _resized(tensor.detach(), axis.index, sizes[axis])
-        return tensor
+        is_rebuilt = tensor is not example and _is_causal(example)
+        return _causal(tensor, example) if is_rebuilt else tensor
 
     return call.map(resize)
 
@@ -74,10 +93,13 @@ def with_other_values(call: Call) -> Iterator[Call]:
     generator = torch.Generator().manual_seed(0)
 
     def can_vary(x: Tensor) -> bool:
-        return not (x.is_complex() or x.is_quantized or is_mask(x))
+        is_other = x.is_complex() or x.is_quantized
+        return not (is_other or is_mask(x) or _is_causal(x)) and bool(
+            x.isfinite().all()
+        )
 
     def redraw(tensor: Tensor) -> Tensor:
-        if not can_vary(tensor) or not tensor.isfinite().all():
+        if not can_vary(tensor):
             return tensor
         low, high = (float(limit) for limit in tensor.detach().aminmax())
         high += not tensor.is_floating_point()

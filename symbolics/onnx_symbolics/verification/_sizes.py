@@ -19,25 +19,39 @@ def _try_smaller(runs: SizeRuns, direction: Direction) -> None:
         runs.step(direction, value)
 
 
+def _try_near(runs: SizeRuns, direction: Direction) -> None:
+    example = direction.example
+    values = example + 1, max(2 * example, example + 2)
+    larger = [runs.step(direction, value) for value in values]
+    if any(larger) or not direction.allows(example + 1):
+        if not all(larger):
+            _try_smaller(runs, direction)
+        runs.step(direction, direction.least())
+        if runs.axes.is_cache(direction.symbol):
+            runs.step(direction, 0, least=0)
+
+
+def _try_on_the_examples_side(runs: SizeRuns, others: list[Direction]) -> None:
+    """The first way crossed a branch. Another may keep the relation that it tests."""
+    for direction in others:
+        run = runs.step(direction, direction.example + 1)
+        if run and not runs.turned(run):
+            return _try_near(runs, direction)
+
+
 def _direction_of(runs: SizeRuns, symbol: str) -> Direction | None:
     """Tries the symbol near the example, in the first way that eager takes."""
-    axes, example = runs.axes, runs.axes.symbols[symbol]
-    directions = [Direction(axes, symbol, move) for move in axes.moves(symbol)]
-    for direction in directions:
-        larger = [
-            runs.step(direction, n)
-            for n in (example + 1, max(2 * example, example + 2))
-        ]
-        if any(larger) or not direction.allows(example + 1):
-            if not all(larger):
-                _try_smaller(runs, direction)
-            runs.step(direction, direction.least())
-            if axes.is_cache(symbol):
-                runs.step(direction, 0, least=0)
+    directions = [
+        Direction(runs.axes, symbol, move) for move in runs.axes.moves(symbol)
+    ]
+    for index, direction in enumerate(directions):
+        _try_near(runs, direction)
+        if any(run.disagreement for run in direction.runs.values()):
+            _try_on_the_examples_side(runs, directions[index + 1 :])
         if direction.runs:
             return direction
     # The example may be as large as eager takes, as with a table of positions.
-    for direction in reversed(directions[:3]):
+    for direction in reversed(directions):
         _try_smaller(runs, direction)
         runs.step(direction, direction.least())
         if direction.runs:

@@ -15,9 +15,8 @@ from onnx_symbolics._source import Line, at, current_lines, recorded_line
 from onnx_symbolics.exporters._torch import OpOverload, TorchDispatchMode, pytree
 from onnx_symbolics.verification._compare import coarsest
 
-_COMPUTES_NOTHING = re.compile(
-    r"_like$|^new_|^(zeros|ones|empty|full|rand\w*|clone|to|_to_copy|lift_fresh)$"
-)
+_FILLS = re.compile(r"_like$|^new_|^lift_fresh$")
+_COPIES = {"clone", "to", "_to_copy"}
 
 
 @dataclass(eq=False)
@@ -72,9 +71,11 @@ class Trace(TorchDispatchMode):
         self._uses_symbolics = uses_symbolics
         self._keep_results = keep_results
         self._count = 0
-        # The last function with a symbolic, and the steps of it that compute something.
+        # The last function with a symbolic, its steps that compute something from its
+        # inputs, and those that owe them nothing.
         self._function: FrameType | None = None
         self._computed: set[Step] = set()
+        self._filled: set[Step] = set()
         self._made_by = torch.utils.weak.WeakTensorKeyDictionary()
         self._written_by: dict[int, Step] = {}
         # Set while an ExportedProgram runs, whose own frames are generated code.
@@ -117,7 +118,7 @@ class Trace(TorchDispatchMode):
             ),
             [t.clone() for t in results if self._keep_results and not t.is_quantized],
         )
-        step.stands_in_for = self._stand_in(func, step, results)
+        step.stands_in_for = self._stand_in(func, step, operands, results)
         for tensor in results:
             self._made_by[tensor] = step
             if func._schema.is_mutable:
@@ -129,7 +130,11 @@ class Trace(TorchDispatchMode):
         return result
 
     def _stand_in(
-        self, func: OpOverload, step: Step, results: list[torch.Tensor]
+        self,
+        func: OpOverload,
+        step: Step,
+        operands: list[torch.Tensor],
+        results: list[torch.Tensor],
     ) -> str | None:
         """A `forward` stands in for its `symbolic` if it computes nothing from its inputs."""
         if func.namespace == "onnx_symbolic":
@@ -139,11 +144,18 @@ class Trace(TorchDispatchMode):
         if frame is None:
             return next(filter(None, inherited), None)
         if frame is not self._function:
-            self._function, self._computed = frame, set()
+            self._function, self._computed, self._filled = frame, set(), set()
         name = f"{frame.f_locals['cls'].__name__}.symbolic"
-        moves = func.is_view or _COMPUTES_NOTHING.search(func.overloadpacket.__name__)
-        is_blank = not any(t.any() for t in results if not t.is_quantized)
-        if is_blank or (moves and self._computed.isdisjoint(step.sources)):
+        operator = func.overloadpacket.__name__
+        if (
+            _FILLS.search(operator)
+            or all(self._made_by.get(operand) in self._filled for operand in operands)
+            or not any(result.any() for result in results if not result.is_quantized)
+        ):
+            self._filled.add(step)
+            return name
+        is_copy = func.is_view or operator in _COPIES
+        if is_copy and self._computed.isdisjoint(step.sources):
             return name
         self._computed.add(step)
         return next((found for found in inherited if found not in (None, name)), None)

@@ -73,6 +73,7 @@ def function(forward):
         lambda x: x,
         lambda x: x * 0,
         lambda x: torch.ones(x.shape),
+        lambda x: torch.rand(x.shape) * 2 + 1,
     ],
 )
 def test_a_forward_that_stands_in_for_its_symbolic_is_not_checked(path, forward):

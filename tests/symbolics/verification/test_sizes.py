@@ -58,6 +58,45 @@ def test_a_total_may_come_first_and_a_part_may_be_empty(path):
     assert "args[1] at 2, axis 1 of args[2] at 5" in found
 
 
+def test_a_multiple_follows_its_factor(path):
+    axes = named(x={0: "h", 1: "w"}, mask={0: "area"})
+    args = wave(3, 4), wave(12)
+    found = checked(
+        lambda x, mask: x.flatten() * mask, args, path, dynamo=False, **axes
+    )
+    assert "axis 1 of args[0] at 5, axis 0 of args[1] at 15" in found
+
+
+def test_a_relation_that_the_model_tests_hides_no_fault(path):
+    def model(new, mask):
+        return attend(new, torch.ones(2, 4), mask) / new.shape[1]
+
+    def frozen(new, mask):
+        return attend(new, torch.ones(2, 4), mask) / 3
+
+    args = wave(2, 3), wave(2, 7)
+    options = {"dynamo": False, "verify": False, **named(new={1: "n"}, mask={1: "t"})}
+    export(model, args, path, **options)
+    with pytest.warns(ExportWarning, match="decision by size"):
+        report = onnx_symbolics.verify(Model(model), args, path)
+    assert "axis 1 of args[0] at 6, axis 1 of args[1] at 10" in report.checked
+    export(frozen, args, path, **options)
+    with pytest.raises(ExportMismatch):
+        onnx_symbolics.verify(Model(model), args, path)
+
+
+def test_a_causal_mask_stays_causal(path, dynamo):
+    def model(x, mask):
+        if torch.onnx.is_in_onnx_export():
+            mask = torch.ones_like(mask).tril()
+        return mask @ x
+
+    args = wave(3, 2), torch.ones(3, 3).tril()
+    options = named(x={0: "n"}, mask={0: "n", 1: "n"})
+    export(model, args, path, dynamo=dynamo, opset_version=18, **options)
+    assert onnx_symbolics.verify(Model(lambda x, mask: mask @ x), args, path).checked
+
+
 def test_a_cache_is_tried_empty(path):
     def model(new, past, mask):
         keys = torch.cat([past, new], 2) if past.shape[2] else new * 2
