@@ -1,6 +1,8 @@
 """Running a model leaves its caches, counters and statistics as they were."""
 
 import collections
+import itertools
+import operator
 import sys
 import types
 from collections.abc import Callable, Iterable, Iterator
@@ -208,10 +210,9 @@ class Snapshot:
     def _changed_holders(self) -> Iterator[tuple[_Holder, _Items]]:
         for holder in self._holders:
             now = holder.read()
-            if len(now) != len(holder.items) or any(
-                old is not new or (old_key is not key and not equal(old_key, key))
-                for (old_key, old), (key, new) in zip(holder.items, now, strict=True)
-            ):
+            # Most have not changed, and this finds so without a loop in Python.
+            flat = map(itertools.chain.from_iterable, (holder.items, now))
+            if len(now) != len(holder.items) or not all(map(operator.is_, *flat)):
                 yield holder, now
 
     def writes(self) -> list[Write]:

@@ -39,9 +39,8 @@ def dropped_state(
     """A warning, if there is any. A table that is built once and then kept is no state."""
     objects = pytree.tree_leaves(example.tree)
     with reference.prepared():
-        start = Snapshot(reference.model, objects)
         first = reference.call(example)
-        writes = start.writes()
+        writes = reference.writes()
         names = [write.name for write in writes]
         # If the second call fails, the first has left something that matters.
         with contextlib.suppress(Exception):

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from onnx_symbolics._call import Call, plain
-from onnx_symbolics._state import Snapshot, equal
+from onnx_symbolics._state import Snapshot, Write, equal
 from onnx_symbolics.exporters._flags import View, seen_as
 from onnx_symbolics.exporters._torch import has_data, pytree, without_tf32
 
@@ -64,6 +64,11 @@ class Reference:
             if self.training is not None and isinstance(self.model, torch.nn.Module):
                 self.model.train(self.training)
             yield
+
+    def writes(self) -> list[Write]:
+        """Those of the model itself, so far in a `prepared` block."""
+        found = self._snapshot.writes()
+        return [w for w in found if w.name.rpartition(".")[2] != "training"]
 
     def call(
         self,

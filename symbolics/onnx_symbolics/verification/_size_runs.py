@@ -70,6 +70,7 @@ class SizeRuns:
             for condition in (*self.watch.conditions, *guards)
             if all(key in self.example for key in condition.outcome.keys)
         ]
+        self._asked = [k for c in self.watch.conditions for k in c.outcome.keys]
         # Those that eager takes.
         self.directions: list[Direction] = []
         self._by_label: dict[str, Run | None] = {}
@@ -78,7 +79,9 @@ class SizeRuns:
     def taken(self) -> list[Run]:
         return [run for run in self._by_label.values() if run]
 
-    def attempt(self, sizes: Mapping[Axis, Any], *, least: int = 1) -> Run | None:
+    def attempt(
+        self, sizes: Mapping[Axis, Any], *, least: int = 1, is_watched: bool = True
+    ) -> Run | None:
         """None if the sizes are outside their ranges, or eager rejects them.
 
         Raises a disagreement, unless a condition has turned and may explain it.
@@ -97,9 +100,7 @@ class SizeRuns:
             watch, disagreement = SizeWatch(), None
             call = at_sizes(self._call, sizes)
             try:
-                taken = self.trials.attempt(
-                    label, call, watch if self.watch.sizes else None
-                )
+                taken = self.trials.attempt(label, call, watch if is_watched else None)
             except Disagreement as found:
                 taken, disagreement = True, found
             given: dict[Hashable, int] = {
@@ -112,7 +113,12 @@ class SizeRuns:
         return self._by_label[label]
 
     def step(self, direction: Direction, value: int, least: int = 1) -> Run | None:
-        if run := self.attempt(direction.sizes(value), least=least):
+        # Watching takes time. Two runs show whether any condition's sizes move.
+        is_watched = bool(self.watch.sizes) and (
+            len(direction.runs) < 2 or bool(self.predicted(self._asked, direction, 0))
+        )
+        sizes = direction.sizes(value)
+        if run := self.attempt(sizes, least=least, is_watched=is_watched):
             direction.runs[value] = run
         return run
 

@@ -98,6 +98,8 @@ def _examine(
     options = quiet_options()
     # Else the runtime itself quantizes weights that the graph holds as floats.
     options.add_session_config_entry("session.disable_quant_qdq", "1")
+    # Its idle threads would take the cores from eager, which runs in turn with it.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
         session = Session(str(artifact.path), graph.graph, providers, options)
     except UsageError:
