@@ -68,7 +68,7 @@ def _bags(
     if ids.dim() != 1:
         return NotImplemented
     dtype = torch.promote_types(ids.dtype, offsets.dtype)
-    count, ids, offsets = offsets.shape[0] - has_end, ids.long(), offsets.long()
+    count, ids, offsets = offsets.shape[0] - int(has_end), ids.long(), offsets.long()
     starts = ids.new_zeros(ids.shape[0] + 1)
     starts = starts.scatter_add(0, offsets, torch.ones_like(offsets))
     # What belongs to no bag goes to a spare one at the end.

@@ -21,7 +21,7 @@ def every_form(x):
             attend(x[0, 0], x[0, 1], x[0, 2], mask),
             attend(x[None], x[None], x[None], mask),
         )
-        for mask in (allowed, torch.where(allowed, 0, -torch.inf).to(x.dtype))
+        for mask in (allowed, allowed.to(x.dtype).log())
     ], attend(x, shared, shared, is_causal=True, enable_gqa=True)
 
 

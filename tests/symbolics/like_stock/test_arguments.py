@@ -59,7 +59,7 @@ NO_TUPLE = "args must be a tuple."
 
 ROWS = {
     "a bare tensor": row(layers, X),
-    "no arguments": row(net(lambda m: m.w * 2, w=torch.nn.Parameter(X)), ()),
+    "no arguments": row(net(lambda m: m.w.sin(), w=torch.nn.Parameter(X)), ()),
     "a list of arguments": row(gap, [X, Y], stock_wrong=both(NO_TUPLE)),
     "a list that is the argument": row(
         net(lambda _, xs: xs[0] - xs[1]),
