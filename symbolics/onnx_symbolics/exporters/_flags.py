@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Literal
 
 import torch
+from torch._export.utils import _compiling_state_context
 from torch.onnx._internal.torchscript_exporter._globals import GLOBALS
 
 from onnx_symbolics.exporters._torch import swapped
@@ -23,8 +24,7 @@ def seen_as(view: View) -> Iterator[None]:
         if view != "plain":
             stack.enter_context(swapped(GLOBALS, "_in_onnx_export", True))
         if view == "dynamo":
-            for flag in ("_is_compiling_flag", "_is_exporting_flag"):
-                stack.enter_context(swapped(torch.compiler, flag, True))
+            stack.enter_context(_compiling_state_context())
         if view == "torchscript":
             stack.enter_context(swapped(torch._C, "_is_tracing", lambda: True))
         yield

@@ -1,12 +1,8 @@
 """A record of each operator that eager runs: its line, its inputs and its results."""
 
 import contextlib
-import re
-import sys
-import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from types import FrameType
 from typing import Any
 
 import torch
@@ -14,9 +10,7 @@ import torch
 from onnx_symbolics._source import Line, at, current_lines, recorded_line
 from onnx_symbolics.exporters._torch import OpOverload, TorchDispatchMode, pytree
 from onnx_symbolics.verification._compare import coarsest
-
-_FILLS = re.compile(r"_like$|^new_|^lift_fresh$")
-_COPIES = {"clone", "to", "_to_copy"}
+from onnx_symbolics.verification._placeholders import Placeholders
 
 
 @dataclass(eq=False)
@@ -49,20 +43,6 @@ def _storage(tensor: torch.Tensor) -> int:
     return tensor.untyped_storage().data_ptr()
 
 
-def _function_with_symbolic() -> FrameType | None:
-    """The frame of the `autograd.Function` that is being applied, if it has one."""
-    apply = torch.autograd.Function.apply.__func__.__code__  # type: ignore[attr-defined]
-    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
-    return next(
-        (
-            f
-            for f in frames
-            if f.f_code is apply and hasattr(f.f_locals["cls"], "symbolic")
-        ),
-        None,
-    )
-
-
 class Trace(TorchDispatchMode):
     supports_higher_order_operators = True
 
@@ -71,11 +51,7 @@ class Trace(TorchDispatchMode):
         self._uses_symbolics = uses_symbolics
         self._keep_results = keep_results
         self._count = 0
-        # The last function with a symbolic, its steps that compute something from its
-        # inputs, and those that owe them nothing.
-        self._function: FrameType | None = None
-        self._computed: set[Step] = set()
-        self._filled: set[Step] = set()
+        self._placeholders = Placeholders()
         self._made_by = torch.utils.weak.WeakTensorKeyDictionary()
         self._written_by: dict[int, Step] = {}
         # Set while an ExportedProgram runs, whose own frames are generated code.
@@ -136,34 +112,24 @@ class Trace(TorchDispatchMode):
         operands: list[torch.Tensor],
         results: list[torch.Tensor],
     ) -> str | None:
-        """A `forward` stands in for its `symbolic` if it computes nothing from its inputs."""
         if func.namespace == "onnx_symbolic":
             return f"torch.onnx.ops.symbolic{at(next(iter(step.lines), None))}"
-        frame = _function_with_symbolic() if self._uses_symbolics else None
+        name = self._placeholders.symbolic
+        makers = [self._made_by.get(operand) for operand in operands]
+        if name and self._placeholders.is_one(step, func, makers, results):
+            return name
         inherited = (source.stands_in_for for source in step.sources)
-        if frame is None:
-            return next(filter(None, inherited), None)
-        if frame is not self._function:
-            self._function, self._computed, self._filled = frame, set(), set()
-        name = f"{frame.f_locals['cls'].__name__}.symbolic"
-        operator = func.overloadpacket.__name__
-        if (
-            _FILLS.search(operator)
-            or all(self._made_by.get(operand) in self._filled for operand in operands)
-            or not any(result.any() for result in results if not result.is_quantized)
-        ):
-            self._filled.add(step)
-            return name
-        is_copy = func.is_view or operator in _COPIES
-        if is_copy and self._computed.isdisjoint(step.sources):
-            return name
-        self._computed.add(step)
         return next((found for found in inherited if found not in (None, name)), None)
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
         # In this mode composite operators, such as linear, arrive whole.
-        with torch.inference_mode(), self:
+        symbolics = (
+            self._placeholders.watching
+            if self._uses_symbolics
+            else contextlib.nullcontext
+        )
+        with symbolics(), torch.inference_mode(), self:
             yield
 
     def following(self, module: torch.fx.GraphModule) -> Callable[..., Any]:
