@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import onnx_ir as ir
@@ -12,13 +12,12 @@ from onnx_symbolics._call import Call
 from onnx_symbolics._errors import summary
 from onnx_symbolics._interface import Interface
 from onnx_symbolics._runtime import Session, required_inputs
-from onnx_symbolics._source import at
-from onnx_symbolics._structure import is_quantized, take_apart
+from onnx_symbolics._structure import take_apart
 from onnx_symbolics.exporters._flags import View
-from onnx_symbolics.exporters._torch import pytree
 from onnx_symbolics.verification import _foreign, _locate
 from onnx_symbolics.verification._artifact import Artifact
 from onnx_symbolics.verification._compare import Tolerance
+from onnx_symbolics.verification._diagnosis import Diagnosis
 from onnx_symbolics.verification._eager import (
     Eager,
     LeftFake,
@@ -29,7 +28,6 @@ from onnx_symbolics.verification._eager import (
 from onnx_symbolics.verification._noise import Noise
 from onnx_symbolics.verification._random import what_to_compare
 from onnx_symbolics.verification._size_watch import SizeWatch
-from onnx_symbolics.verification._trace import Step, Trace
 
 
 class Disagreement(Exception):
@@ -63,7 +61,7 @@ class Trials:
         self.unchecked: list[str] = []
         self._graph, self._artifact = graph.graph, artifact
         self._exporter = _exporter_of(graph)
-        self._session, self._providers = session, providers
+        self._session = session
         self._tolerance = tolerance
         self._random = what_to_compare(graph)
         self.reference = reference = Reference(model, example)
@@ -89,6 +87,15 @@ class Trials:
         )
         if self.interface.forced_eval or self.interface.forced_training:
             reference.training = self.interface.forced_training
+        self._diagnosis = Diagnosis(
+            reference,
+            self._outputs,
+            graph.graph,
+            artifact,
+            providers,
+            tolerance,
+            uses_symbolics=self._exporter == "torchscript",
+        )
 
     def _views(
         self, call: Call, label: str = "the example"
@@ -214,14 +221,14 @@ class Trials:
             unsettled = None
             if found and not random:
                 found, unsettled = self._beyond_noise(noise, name, actual, value)
-            if not (found or unsettled) or self._has_no_reference(
+            if not (found or unsettled) or self._diagnosis.has_no_reference(
                 call, name, actual, unchecked
             ):
                 continue
             if found:
                 raise Disagreement(
                     f"On {label}, the graph's {where} {found}.",
-                    functools.partial(self._blame, call, inputs, name),
+                    functools.partial(self._diagnosis.blame, call, inputs, name),
                 )
             unchecked.append(
                 f"the {unsettled} of {where}, which change in eager itself with the last "
@@ -249,70 +256,3 @@ class Trials:
                 return verdict.difference, None
             unsettled = unsettled or verdict.unsettled
         return None, unsettled
-
-    def _steps(
-        self, call: Call, name: str, *, keep_results: bool
-    ) -> tuple[list[Step], Any]:
-        """An output's last steps, from which all before can be reached, and its value."""
-        reference = self.reference
-        trace = Trace(
-            keep_results=keep_results, uses_symbolics=self._exporter == "torchscript"
-        )
-        through = trace.following(reference.model) if reference.is_program else None
-        result = reference.run(call, trace.watching(), through).result
-        value = self._outputs(result)[name]
-        tensors = pytree.tree_leaves(value)
-        if not any(torch.is_tensor(t) and trace.sources(t) for t in tensors):
-            # The integers of a quantized result are taken from it after the run.
-            tensors = list(filter(is_quantized, pytree.tree_leaves(result)))
-        # The very last are the copies that the reference makes.
-        copies = [s for t in tensors if torch.is_tensor(t) for s in trace.sources(t)]
-        return [step for copy in copies for step in copy.sources], value
-
-    def _has_no_reference(
-        self, call: Call, name: str, actual: Any, unchecked: list[str]
-    ) -> bool:
-        """Whether eager's values are not the ones that a right graph would give."""
-        try:
-            steps, again = self._steps(call, name, keep_results=False)
-        except Exception:
-            return False
-        difference = self._tolerance.difference
-        if stand_in := next(filter(None, (s.stands_in_for for s in steps)), None):
-            unchecked.append(
-                f"what depends on {stand_in}, as eager has only a placeholder for it"
-            )
-            return True
-        if any(step.uninitialized for step in steps) and not difference(actual, again):
-            return True
-        if any(step.quantized for step in steps) and self._tolerance == Tolerance():
-            unchecked.append("values that are quantized, unless you set rtol or atol")
-            return not difference(actual, again, compare="shape")
-        return False
-
-    def _blame(self, call: Call, inputs: Mapping[str, Any], name: str) -> str:
-        try:
-            steps = _locate.first_divergence(
-                self._steps(call, name, keep_results=True)[0],
-                self._graph,
-                _locate.every_value(
-                    self._graph, self._artifact, inputs, self._providers
-                ),
-                _locate.source_lines(self._graph, self._artifact),
-                self._tolerance,
-            )
-        except Exception as error:
-            # The mismatch is what matters, and must not be lost to this.
-            return f"The operator could not be traced: {summary(error)}"
-        places = [f"{s.operator}{at(next(iter(s.lines), None))}" for s in steps]
-        lines = [
-            f"The first operator that diverges is {place}." for place in places[:1]
-        ]
-        lines += [f"It follows {place}, which left no node." for place in places[1:]]
-        if not places:
-            lines = ["No operator diverges with ONNX Runtime's own optimizations off."]
-        reference = self.reference
-        training = getattr(reference.model, "training", False)
-        if training and not reference.is_program and reference.training is None:
-            lines.append("The model is in training mode.")
-        return "\n".join(lines)
