@@ -7,7 +7,7 @@ import pytest
 from tests.programs import ROOT
 from trunkwright.settings._config import read_config
 
-MANUAL = (ROOT / "docs/ci-on-demand.md").read_text()
+MANUAL = (ROOT / "docs/bot/ci-on-demand.md").read_text()
 CONFIG, WORKFLOW = re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)
 
 

@@ -77,7 +77,7 @@ def _register(
 
 @dataclass(frozen=True)
 class Fix:
-    """docs/onnx-fixes.md says which kind of hook suits which fault."""
+    """docs/onnx/fixes.md says which kind of hook suits which fault."""
 
     name: str
     reason: str

@@ -14,7 +14,7 @@ from trunkwright.forge._overview import read_file
 
 _WORKFLOW = f"{_paths.WORKFLOWS}/{_paths.BOT_WORKFLOW}"
 _WRITES = ("actions", "contents", "issues", "pull-requests")
-_GRANT = "docs/setup.md lists what each kind of token needs."
+_GRANT = "docs/bot/setup.md lists what each kind of token needs."
 
 
 def _kind(bot: Bot) -> str:
