@@ -94,11 +94,11 @@ def _add_api_arguments(parser: argparse.ArgumentParser) -> None:
 def _execute(arguments: argparse.Namespace) -> int:
     # Imported late: the offline commands should not pay for PyGithub.
     if arguments.command == "run":
-        from trunkwright.bot._run import run
+        from trunkwright.bot.runtime._run import run
 
         return run(os.environ)
     if arguments.command == "explain":
-        from trunkwright.bot._explain import explain
+        from trunkwright.bot.runtime._explain import explain
 
         return explain(os.environ, arguments.pull_request)
     if arguments.command == "doctor":

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from trunkwright import _checkout, _paths
 from trunkwright.adopt._workflows import Workflow, find_workflows, name_pattern
-from trunkwright.settings._config import Config, read_config
+from trunkwright.bot.features._registry import FEATURES
+from trunkwright.settings._config import Config
 from trunkwright.settings._document import Problem
 from trunkwright.settings._rules import read_rules
 
@@ -52,7 +53,7 @@ def _warnings(root: Path, config: Config) -> Iterator[Problem]:
             message = "the CLA's status needs `statuses: write`"
             yield _warning(root, path, "statuses:", message)
         is_choosy = file == _paths.RELAY_WORKFLOW and b"labeled" not in text
-        if is_choosy and (config.informs or config.ciflow):
+        if is_choosy and (FEATURES.informs(config) or config.ciflow):
             message = (
                 "it passes on too few events; delete it and run `trunkwright init`"
             )
@@ -74,7 +75,7 @@ def _warnings(root: Path, config: Config) -> Iterator[Problem]:
 def check() -> int:
     root = _checkout.find_root()
     contents = {p: _checkout.read(root, p) for p in (_paths.CONFIG, _paths.RULES)}
-    config, problems = read_config(contents[_paths.CONFIG])
+    config, problems = FEATURES.read_config(contents[_paths.CONFIG])
     problems += read_rules(contents[_paths.RULES])[1]
     for problem in (*problems, *_warnings(root, config)):
         print(problem)

@@ -8,7 +8,7 @@ from pathlib import Path
 from trunkwright import _checkout, _paths
 from trunkwright._errors import UsageError
 from trunkwright.adopt._workflows import Workflow, find_workflows, name_pattern
-from trunkwright.settings._config import read_config
+from trunkwright.bot.features._registry import FEATURES
 from trunkwright.settings._rules import read_rules
 
 _PACKAGE = Path(__file__).parents[1]
@@ -94,7 +94,7 @@ def _workflow_files(root: Path, action: str, ci: list[Workflow]) -> dict[str, st
     folders = action.removeprefix("./")
     folders += f"\n{' ' * 12}toolkit" if folders == _OWN_ACTION else ""
     checkout = render("checkout-step.yml", folders=folders)
-    config = read_config(_checkout.read(root, _paths.CONFIG))[0]
+    config = FEATURES.read_config(_checkout.read(root, _paths.CONFIG))[0]
     handles = config.handles
     names = [_RELAY_NAME, *(w.name for w in ci if w.can_check_pull_requests(config))]
     return {

@@ -5,21 +5,24 @@ from contextlib import closing
 
 from trunkwright import _checkout, _paths
 from trunkwright._errors import TrunkwrightError
-from trunkwright.bot._environment import connect, repository_here
-from trunkwright.settings._config import read_config
+from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.features.labels._settings import LABEL_RULES, LabelRule
+from trunkwright.forge._environment import connect, repository_here
 
 
 def sync(environ: Mapping[str, str]) -> int:
-    config, problems = read_config(_checkout.read(_checkout.find_root(), _paths.CONFIG))
+    config, problems = FEATURES.read_config(
+        _checkout.read(_checkout.find_root(), _paths.CONFIG)
+    )
     if problems:
         raise TrunkwrightError("\n".join(map(str, problems)))
+    rules = (*map(LabelRule, FEATURES.labels(config)), *LABEL_RULES.of(config))
+    wanted = {rule.name.lower(): rule for rule in rules}
     with closing(connect(environ, repository_here(environ))) as github:
         existing = {name.lower() for name in github.labels()}
-        missing = [r for r in config.known_labels if r.name.lower() not in existing]
+        missing = [rule for name, rule in wanted.items() if name not in existing]
         for rule in missing:
             github.create_label(rule.name, rule.color, rule.description)
             print(f"created {rule.name}")
-    print(
-        f"{len(missing)} created, {len(config.known_labels) - len(missing)} there already"
-    )
+    print(f"{len(missing)} created, {len(wanted) - len(missing)} there already")
     return 0

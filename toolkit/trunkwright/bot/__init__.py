@@ -1,3 +1,3 @@
-"""The bot: read a pull request, decide, act."""
+"""The bot: it reads a pull request, decides, and acts. docs/design.md has the map."""
 
 __all__: list[str] = []

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from trunkwright.bot import _refusals
-from trunkwright.bot._bot import Bot
+from trunkwright.bot.features.merge._settings import MERGE_METHOD
+from trunkwright.bot.features.stable_branch._settings import STABLE_CHECKS
+from trunkwright.bot.reader._repository import LiveRepository
+from trunkwright.bot.text import _github_refusals as refusals
 from trunkwright.doctor._finding import Finding, ok, problem, warning
 from trunkwright.forge import _branches
 from trunkwright.forge._client import Json
@@ -11,19 +13,21 @@ from trunkwright.forge._client import Json
 _BYPASS = "Run the bot with an App that may bypass that rule."
 
 
-def _under_rule(bot: Bot, kind: str, parameters: Json) -> Iterator[Finding]:
-    trunk, method = bot.repository.default_branch, bot.config.merge_method
+def _under_rule(
+    repository: LiveRepository, kind: str, parameters: Json
+) -> Iterator[Finding]:
+    trunk, method = repository.default_branch, MERGE_METHOD.of(repository.config)
     if kind == "merge_queue":
-        yield problem(f"{trunk} requires GitHub's merge queue.", _refusals.QUEUE)
+        yield problem(f"{trunk} requires GitHub's merge queue.", refusals.QUEUE)
     if kind in ("update", "lock_branch"):
         yield problem(f"The token may not update {trunk}.", _BYPASS)
     if kind == "required_signatures":
-        yield warning(f"{trunk} requires signed commits.", _refusals.SIGNATURES)
+        yield warning(f"{trunk} requires signed commits.", refusals.SIGNATURES)
     if kind == "required_linear_history" and method == "merge":
-        yield problem(f"{trunk} takes no merge commit.", _refusals.METHOD)
+        yield problem(f"{trunk} takes no merge commit.", refusals.METHOD)
     if method not in parameters.get("allowed_merge_methods", [method]):
         yield problem(
-            f"A ruleset of {trunk} forbids the {method} method.", _refusals.METHOD
+            f"A ruleset of {trunk} forbids the {method} method.", refusals.METHOD
         )
     if parameters.get("require_last_push_approval"):
         yield warning(
@@ -44,7 +48,7 @@ def _under_rule(bot: Bot, kind: str, parameters: Json) -> Iterator[Finding]:
         names = ", ".join(check["context"] for check in checks)
         yield warning(
             f"{trunk} requires checks that `merge -f` and `merge -i` cannot pass: {names}.",
-            _refusals.REQUIRED_CHECKS,
+            refusals.REQUIRED_CHECKS,
         )
     if parameters.get("strict_required_status_checks_policy"):
         yield warning(
@@ -53,32 +57,32 @@ def _under_rule(bot: Bot, kind: str, parameters: Json) -> Iterator[Finding]:
         )
 
 
-def _own_branches(bot: Bot) -> Iterator[Finding]:
-    config = bot.config
-    stable = config.stable_branch if config.stable_checks else None
-    for branch in filter(None, (stable, config.cla and config.cla.branch)):
-        if bot.protection(branch).lets_token_push:
+def _own_branches(repository: LiveRepository) -> Iterator[Finding]:
+    config = repository.config
+    stable = config.stable_branch if STABLE_CHECKS.of(config) else None
+    for branch in filter(None, (stable, config.cla.branch if config.cla else None)):
+        if repository.protection(branch).lets_token_push:
             yield ok(f"No rule keeps the token from pushing to {branch}.")
         else:
             yield problem(f"The bot has to push to {branch}, and may not.", _BYPASS)
 
 
-def examine(bot: Bot) -> Iterator[Finding]:
-    trunk, method = bot.repository.default_branch, bot.config.merge_method
-    settings = _branches.merge_settings(bot.github, trunk)
+def examine(repository: LiveRepository) -> Iterator[Finding]:
+    trunk, method = repository.default_branch, MERGE_METHOD.of(repository.config)
+    settings = _branches.merge_settings(repository.github, trunk)
     if method in settings.methods:
         yield ok(f"The repository allows the {method} method.")
     else:
-        yield problem(f"The repository forbids the {method} method.", _refusals.METHOD)
-    rules = _branches.binding_rules(bot.github, trunk, settings.has_queue)
-    found = [finding for rule in rules for finding in _under_rule(bot, *rule)]
+        yield problem(f"The repository forbids the {method} method.", refusals.METHOD)
+    rules = _branches.binding_rules(repository.github, trunk, settings.has_queue)
+    found = [finding for rule in rules for finding in _under_rule(repository, *rule)]
     yield from dict.fromkeys(found) or [
         ok(f"No rule of {trunk} stands in a merge's way.")
     ]
-    if not bot.protection(trunk).lets_token_push:
+    if not repository.protection(trunk).lets_token_push:
         yield warning(
             f"The token may not push to {trunk}, so a ghstack stack cannot land, and a"
             " revert goes through a pull request.",
             "If you need either as a push, run the bot with an App that may bypass.",
         )
-    yield from _own_branches(bot)
+    yield from _own_branches(repository)

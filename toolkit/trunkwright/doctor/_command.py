@@ -4,16 +4,17 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 
-from trunkwright.bot import _job_output
-from trunkwright.bot._bot import Bot
-from trunkwright.bot._environment import connect, repository_here
-from trunkwright.bot._log import inert
+from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.reader._repository import LiveRepository
+from trunkwright.bot.runtime._job_output import append_to_job_file
+from trunkwright.bot.text._actions_log import inert
 from trunkwright.doctor import _branch_rules, _costs, _settings, _token
 from trunkwright.doctor._finding import Finding, Level, problem
-from trunkwright.forge._client import ForgeError
+from trunkwright.forge._environment import connect, repository_here
+from trunkwright.forge._errors import ForgeError
 from trunkwright.forge._overview import read_repository
 
-Examination = Callable[[Bot], Iterator[Finding]]
+Examination = Callable[[LiveRepository], Iterator[Finding]]
 _EXAMINATIONS: dict[str, Examination] = {
     "Settings": _settings.files,
     "Token": _token.examine,
@@ -28,17 +29,17 @@ CANNOT_READ = (
 )
 
 
-def _findings(bot: Bot, examine: Examination) -> Iterator[Finding]:
+def _findings(repository: LiveRepository, examine: Examination) -> Iterator[Finding]:
     try:
-        yield from examine(bot)
+        yield from examine(repository)
     except ForgeError as error:
         yield problem(f"This could not be checked: {error}", CANNOT_READ)
 
 
-def _report(bot: Bot, levels: Counter[Level]) -> Iterator[str]:
+def _report(repository: LiveRepository, levels: Counter[Level]) -> Iterator[str]:
     for heading, examine in _EXAMINATIONS.items():
         yield heading
-        for finding in _findings(bot, examine):
+        for finding in _findings(repository, examine):
             levels[finding.level] += 1
             yield f"  {finding.level:<9}{inert(finding.text)}"
             if finding.remedy:
@@ -51,11 +52,13 @@ def doctor(environ: Mapping[str, str]) -> int:
     lines = []
     with (
         closing(connect(environ, repository_here(environ))) as github,
-        closing(Bot(github, read_repository(github))) as bot,
+        closing(
+            LiveRepository(github, read_repository(github), FEATURES)
+        ) as repository,
     ):
-        for line in map(github.access.without_secrets, _report(bot, levels)):
+        for line in map(github.access.without_secrets, _report(repository, levels)):
             print(line, flush=True)
             # Indented, it is a block of code that no name can break out of.
             lines.append(f"    {line}")
-    _job_output.append(environ, "GITHUB_STEP_SUMMARY", "\n".join(lines))
+    append_to_job_file(environ, "GITHUB_STEP_SUMMARY", "\n".join(lines))
     return 1 if levels[Level.PROBLEM] else 0

@@ -4,21 +4,23 @@ import time
 from collections.abc import Iterator
 
 from trunkwright import _paths
-from trunkwright.bot._bot import PENDING_LABEL, Bot
+from trunkwright.bot.reader._repository import LiveRepository
+from trunkwright.bot.state._labels import PENDING_LABEL
 from trunkwright.doctor._finding import Finding, ok, problem, warning
 from trunkwright.forge import _queries
-from trunkwright.forge._client import ForgeError, Json
+from trunkwright.forge._client import Json
+from trunkwright.forge._errors import ForgeError
 from trunkwright.forge._model import ListSizes
 
 # GitHub ends a query after ten.
 _SLOW_SECONDS = 7
 
 
-def _of_the_repository(bot: Bot) -> Iterator[tuple[str, str, Json]]:
-    trunk, file = bot.repository.default_branch, f"HEAD:{_paths.CONFIG}"
+def _of_the_repository(repository: LiveRepository) -> Iterator[tuple[str, str, Json]]:
+    trunk, file = repository.default_branch, f"HEAD:{_paths.CONFIG}"
     label, ref = {"label": PENDING_LABEL}, {"ref": f"refs/heads/{trunk}"}
     overview = label | {"branch": trunk, "hasBranch": True}
-    history = {"path": _paths.CONFIG, "until": bot.github.now.isoformat()}
+    history = {"path": _paths.CONFIG, "until": repository.github.now.isoformat()}
     yield "The overview that each run starts with", _queries.OVERVIEW, overview
     yield "More recent pull requests", _queries.more_recent("pullRequests"), {}
     yield "More recent issues", _queries.more_recent("issues"), {}
@@ -34,13 +36,15 @@ def _of_the_repository(bot: Bot) -> Iterator[tuple[str, str, Json]]:
     yield "The merge settings", _queries.MERGE_SETTINGS, {"branch": trunk}
 
 
-def _of_a_pull_request(bot: Bot, pull: Json) -> Iterator[tuple[str, str, Json]]:
-    name, scope = f"#{pull['number']}", bot.scope
+def _of_a_pull_request(
+    repository: LiveRepository, pull: Json
+) -> Iterator[tuple[str, str, Json]]:
+    name, scope = f"#{pull['number']}", repository.scope
     number, head = _queries.numbered([pull["number"]]), {"oid": pull["headRefOid"]}
     snapshot = _queries.threads(1, scope, ListSizes())
     lists = [("PullRequest", each) for each in _queries.CONNECTIONS["PullRequest"]]
     ids = {f"id{i}": pull["id"] for i in range(len(lists))}
-    yield f"A glimpse of {name}", _queries.glimpses(1), number
+    yield f"A summary of {name}", _queries.thread_summaries(1), number
     yield f"{name} in full", snapshot, number | _queries.scope_variables(scope)
     yield f"A further page of each list of {name}", _queries.next_pages(lists), ids
     yield f"{name} for the release notes", _queries.summaries(1), number
@@ -48,8 +52,10 @@ def _of_a_pull_request(bot: Bot, pull: Json) -> Iterator[tuple[str, str, Json]]:
     yield "A commit's authors", _queries.COMMIT_AUTHORS, head
 
 
-def _try(bot: Bot, name: str, query: str, variables: Json) -> Iterator[Finding]:
-    github, reads_checks = bot.github, "checkSuites" in query
+def _try(
+    repository: LiveRepository, name: str, query: str, variables: Json
+) -> Iterator[Finding]:
+    github, reads_checks = repository.github, "checkSuites" in query
     if reads_checks and not github.can_read_checks:
         return
     start = time.monotonic()
@@ -74,15 +80,17 @@ def _try(bot: Bot, name: str, query: str, variables: Json) -> Iterator[Finding]:
         )
 
 
-def examine(bot: Bot) -> Iterator[Finding]:
-    for query in _of_the_repository(bot):
-        yield from _try(bot, *query)
-    newest = bot.github.query(_queries.NEWEST_PULLS, {})["repository"]["pullRequests"]
+def examine(repository: LiveRepository) -> Iterator[Finding]:
+    for query in _of_the_repository(repository):
+        yield from _try(repository, *query)
+    newest = repository.github.query(_queries.NEWEST_PULLS, {})["repository"][
+        "pullRequests"
+    ]
     if not newest["nodes"]:
         yield warning(
             "There is no pull request to try the other queries on.",
             "Open one, and run this again.",
         )
         return
-    for query in _of_a_pull_request(bot, newest["nodes"][0]):
-        yield from _try(bot, *query)
+    for query in _of_a_pull_request(repository, newest["nodes"][0]):
+        yield from _try(repository, *query)

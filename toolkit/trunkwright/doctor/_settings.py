@@ -4,7 +4,8 @@ import difflib
 from collections.abc import Collection, Iterable, Iterator
 
 from trunkwright import _paths
-from trunkwright.bot._bot import Bot
+from trunkwright.bot.features.stable_branch._settings import STABLE_CHECKS
+from trunkwright.bot.reader._repository import LiveRepository
 from trunkwright.doctor._finding import Finding, ok, problem, warning
 from trunkwright.forge import _branches, _queries
 from trunkwright.forge._model import Check, PullRequest
@@ -13,11 +14,11 @@ from trunkwright.settings._rules import covering_rules
 _TRUNK_COMMITS = 5
 
 
-def files(bot: Bot) -> Iterator[Finding]:
-    trunk, present = bot.repository.default_branch, bot.repository.workflows
-    for fault in bot.policy.problems:
+def files(repository: LiveRepository) -> Iterator[Finding]:
+    trunk, present = repository.default_branch, repository.workflows
+    for fault in repository.policy.problems:
         yield problem(str(fault), f"Mend it on {trunk}. Until then nothing merges.")
-    if not bot.policy.problems:
+    if not repository.policy.problems:
         yield ok(f"The config and the merge rules on {trunk} are sound.")
     for file in (_paths.BOT_WORKFLOW, _paths.RELAY_WORKFLOW):
         if file not in present:
@@ -25,8 +26,8 @@ def files(bot: Bot) -> Iterator[Finding]:
                 f"{trunk} has no {_paths.WORKFLOWS}/{file}.",
                 "Run `trunkwright init`, then commit and push what it writes.",
             )
-    flows = (flow.workflow for flow in bot.config.ciflow)
-    for file in dict.fromkeys((*bot.config.trunk_workflows, *flows)):
+    flows = (flow.workflow for flow in repository.config.ciflow)
+    for file in dict.fromkeys((*repository.config.trunk_workflows, *flows)):
         if file not in present:
             yield warning(
                 f"The config names the workflow {file}, which {trunk} does not have.",
@@ -55,11 +56,11 @@ def _reported(
         )
 
 
-def checks(bot: Bot) -> Iterator[Finding]:
-    config, github = bot.config, bot.github
-    named = [name for rule in bot.policy.rules for name in rule.checks or ()]
+def checks(repository: LiveRepository) -> Iterator[Finding]:
+    config, github = repository.config, repository.github
+    named = [name for rule in repository.policy.rules for name in rule.checks or ()]
     named += config.unforceable_checks
-    if any(rule.checks is None for rule in bot.policy.rules):
+    if any(rule.checks is None for rule in repository.policy.rules):
         yield warning(
             "A merge rule names no check, so the first to report is enough for it.",
             f"List them under `mandatory_checks_name` in {_paths.RULES}.",
@@ -69,10 +70,12 @@ def checks(bot: Bot) -> Iterator[Finding]:
     if named:
         newest = github.query(_queries.NEWEST_PULLS, {})["repository"]["pullRequests"]
         numbers = [node["number"] for node in newest["nodes"]]
-        threads = bot.threads(numbers) if numbers else []
+        threads = repository.threads(numbers) if numbers else []
         pulls = [t for t in threads if isinstance(t, PullRequest) and t.checks]
         rules = (
-            r for pull in pulls for r in covering_rules(bot.policy.rules, pull.paths)
+            r
+            for pull in pulls
+            for r in covering_rules(repository.policy.rules, pull.paths)
         )
         needed = {
             n for r in rules for n in (*(r.checks or ()), *config.unforceable_checks)
@@ -80,21 +83,21 @@ def checks(bot: Bot) -> Iterator[Finding]:
         seen = [check for pull in pulls for check in pull.checks]
         where = f"the latest pull requests ({len(threads)})"
         yield from _reported(named, seen, where, needed)
-    if config.stable_checks:
+    if STABLE_CHECKS.of(config):
         commits = _branches.trunk_since(github, "")[1][:_TRUNK_COMMITS]
-        seen = [check for commit in commits for check in bot.trunk_checks(commit)]
-        where = (
-            f"the latest commits of {bot.repository.default_branch} ({len(commits)})"
-        )
-        yield from _reported(config.stable_checks, seen, where)
+        seen = [
+            check for commit in commits for check in repository.trunk_checks(commit)
+        ]
+        where = f"the latest commits of {repository.default_branch} ({len(commits)})"
+        yield from _reported(STABLE_CHECKS.of(config), seen, where)
 
 
-def teams(bot: Bot) -> Iterator[Finding]:
-    listed = sorted({team for rule in bot.policy.rules for team in rule.teams})
+def teams(repository: LiveRepository) -> Iterator[Finding]:
+    listed = sorted({team for rule in repository.policy.rules for team in rule.teams})
     if not listed:
         yield ok("The merge rules list no team.")
     for team in listed:
-        if (members := bot.team_members(team)) is None:
+        if (members := repository.team_members(team)) is None:
             yield problem(
                 f"{team} cannot be read, so no approval counts for it.",
                 "Check its name. GITHUB_TOKEN can read no team: use an App with Members:"

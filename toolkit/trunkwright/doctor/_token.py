@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import yaml
 
 from trunkwright import _paths
-from trunkwright.bot import _job_output
-from trunkwright.bot._bot import Bot
+from trunkwright.bot.reader._repository import LiveRepository
+from trunkwright.bot.runtime._job_output import describe_quota
 from trunkwright.doctor._finding import Finding, ok, problem, warning
 from trunkwright.forge import _branches
-from trunkwright.forge._client import Rejected
+from trunkwright.forge._errors import Rejected
 from trunkwright.forge._overview import read_file
 
 _WORKFLOW = f"{_paths.WORKFLOWS}/{_paths.BOT_WORKFLOW}"
@@ -17,27 +17,32 @@ _WRITES = ("actions", "contents", "issues", "pull-requests")
 _GRANT = "docs/bot/setup.md lists what each kind of token needs."
 
 
-def _kind(bot: Bot) -> str:
-    if bot.has_actions_token:
+def _kind(repository: LiveRepository) -> str:
+    if repository.has_actions_token:
         return "GITHUB_TOKEN"
-    if bot.login.endswith("[bot]"):
+    if repository.login.endswith("[bot]"):
         return "an App's token"
-    is_fine_grained = bot.github.access.is_fine_grained
+    is_fine_grained = repository.github.access.is_fine_grained
     return (
         "a fine-grained PAT" if is_fine_grained else "a classic PAT or an OAuth token"
     )
 
 
-def _job_permissions(bot: Bot) -> Iterator[Finding]:
+def _job_permissions(repository: LiveRepository) -> Iterator[Finding]:
     """Only a write would prove a right to write, so the workflow's own list is read."""
     try:
-        workflow = yaml.load(read_file(bot.github, _WORKFLOW) or b"", yaml.BaseLoader)
+        workflow = yaml.load(
+            read_file(repository.github, _WORKFLOW) or b"", yaml.BaseLoader
+        )
         granted = workflow["jobs"]["bot"].get(
             "permissions", workflow.get("permissions")
         )
     except (yaml.YAMLError, TypeError, KeyError, AttributeError):
         granted = None
-    needed = {"checks": "read", "statuses": "write" if bot.config.cla else "read"}
+    needed = {
+        "checks": "read",
+        "statuses": "write" if repository.config.cla else "read",
+    }
     needed |= dict.fromkeys(_WRITES, "write")
     if isinstance(granted, dict):
         lacking = [
@@ -70,19 +75,19 @@ def _scopes(scopes: frozenset[str]) -> Iterator[Finding]:
         yield ok("It has the `repo` and `workflow` scopes.")
 
 
-def _rights(bot: Bot) -> Iterator[Finding]:
-    github = bot.github
-    role = _branches.merge_settings(github, bot.repository.default_branch).role
+def _rights(repository: LiveRepository) -> Iterator[Finding]:
+    github = repository.github
+    role = _branches.merge_settings(github, repository.default_branch).role
     if role in ("READ", "TRIAGE"):
         yield problem(
             f"Its owner has only {role.lower()} access.", "Give them write access."
         )
-    if bot.workspace().may_push():
+    if repository.git().may_push():
         yield ok("It may push.")
     else:
         yield problem("It may not push or merge.", "Give it write access to contents.")
-    if bot.has_actions_token:
-        yield from _job_permissions(bot)
+    if repository.has_actions_token:
+        yield from _job_permissions(repository)
     elif github.scopes is not None and not github.access.is_fine_grained:
         yield from _scopes(github.scopes)
     else:
@@ -92,8 +97,8 @@ def _rights(bot: Bot) -> Iterator[Finding]:
         )
 
 
-def _reads(bot: Bot) -> Iterator[Finding]:
-    owner = bot.github.access.repository.partition("/")[0]
+def _reads(repository: LiveRepository) -> Iterator[Finding]:
+    owner = repository.github.access.repository.partition("/")[0]
     paths = {
         "the activity log, which dates each head": "/activity",
         "workflow runs": "/actions/runs",
@@ -101,7 +106,7 @@ def _reads(bot: Bot) -> Iterator[Finding]:
     }
     for what, path in paths.items():
         try:
-            bot.github.get(path)
+            repository.github.get(path)
         except Rejected as error:
             # An organisation is no collaborator, and GitHub may say so.
             if error.status != 404 or "collaborators" not in path:
@@ -110,9 +115,9 @@ def _reads(bot: Bot) -> Iterator[Finding]:
         yield ok(f"It can read {what}.")
 
 
-def examine(bot: Bot) -> Iterator[Finding]:
-    github = bot.github
-    yield ok(f"It is {_kind(bot)}, and acts as {bot.login}.")
+def examine(repository: LiveRepository) -> Iterator[Finding]:
+    github = repository.github
+    yield ok(f"It is {_kind(repository)}, and acts as {repository.login}.")
     if github.reads_with_another_token:
         yield ok("It cannot read check runs, so the job's own token reads those.")
     elif not github.can_read_checks:
@@ -121,7 +126,7 @@ def examine(bot: Bot) -> Iterator[Finding]:
             "In Actions the job's own token reads those. Start `doctor` from the bot's"
             " workflow.",
         )
-    yield from _rights(bot)
-    yield from _reads(bot)
+    yield from _rights(repository)
+    yield from _reads(repository)
     for quota in github.quotas:
-        yield ok(_job_output.describe(quota))
+        yield ok(describe_quota(quota))

@@ -6,39 +6,16 @@ from datetime import datetime
 from urllib.parse import quote
 
 from trunkwright.forge import _decode, _queries
-from trunkwright.forge._client import Json, Rejected
+from trunkwright.forge._client import Json
+from trunkwright.forge._errors import Rejected
 from trunkwright.forge._github import GitHub
+from trunkwright.forge._model import BranchUse, OpenPull, Protection
 
 # The rules that a new, unsigned commit cannot meet by being pushed.
 _STOP_PUSHES = {
     *("UPDATE", "LOCK_BRANCH", "PULL_REQUEST", "MERGE_QUEUE", "REQUIRED_SIGNATURES"),
     *("REQUIRED_STATUS_CHECKS", "REQUIRED_DEPLOYMENTS", "WORKFLOWS", "CODE_SCANNING"),
 }
-
-
-@dataclass(frozen=True)
-class Protection:
-    # More is asked than signatures, which a repository may want on every branch.
-    is_guarded: bool
-    lets_token_push: bool
-    requires_signatures: bool
-
-
-@dataclass(frozen=True)
-class OpenPull:
-    number: int
-    author: str | None
-    opened_at: datetime
-
-
-@dataclass(frozen=True)
-class BranchUse:
-    """This repository's pull requests that have the branch as their head."""
-
-    open: tuple[OpenPull, ...]
-    # The newest of each kind.
-    merged: int | None
-    closed: int | None
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ effect. Here a failure is raised, and the caller reads again before it writes ag
 import re
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
@@ -17,7 +16,8 @@ import github
 import requests
 
 from trunkwright import __version__
-from trunkwright._errors import TrunkwrightError
+from trunkwright.forge._access import Access
+from trunkwright.forge._errors import ForgeError, Rejected
 from trunkwright.forge._quota import Quota, RateLimited, rate_limited, read_quota
 
 Json = dict[str, Any]
@@ -29,42 +29,6 @@ _SAYS_LIMITED = re.compile("rate limit|abuse detection", re.IGNORECASE)
 def pause(seconds: float) -> None:
     """Every wait for GitHub goes through here."""
     time.sleep(seconds)
-
-
-@dataclass(frozen=True)
-class Access:
-    repository: str
-    api_url: str
-    graphql_url: str | None
-    server_url: str
-    token: str = field(repr=False)
-    # The job's own GITHUB_TOKEN, for what `token` cannot read.
-    job_token: str = field(default="", repr=False)
-
-    @property
-    def is_fine_grained(self) -> bool:
-        return self.token.startswith("github_pat_")
-
-    def without_secrets(self, text: str) -> str:
-        for secret in filter(None, (self.token, self.job_token)):
-            text = text.replace(secret, "***")
-        return text
-
-    def git_url(self, repository: str) -> str:
-        return f"{self.server_url}/{repository}.git"
-
-
-class ForgeError(TrunkwrightError):
-    """No clear answer: the request may or may not have taken effect."""
-
-
-class Rejected(ForgeError):
-    """GitHub said no, and nothing changed."""
-
-    def __init__(self, what: str, status: int, reason: str) -> None:
-        super().__init__(f"GitHub refused {what} ({status}): {reason}")
-        self.status = status
-        self.reason = reason
 
 
 class Client:

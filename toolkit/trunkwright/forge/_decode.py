@@ -10,31 +10,31 @@ from trunkwright.forge._model import (
     BaseChange,
     Check,
     Comment,
-    Cover,
     Deletion,
-    Glimpse,
     Issue,
-    Labelling,
+    LabelEvent,
     Landing,
     ListSizes,
     Person,
     PullRequest,
+    PullSummary,
     Push,
     Review,
     Summary,
     Surroundings,
     Thread,
+    ThreadSummary,
 )
 from trunkwright.forge._paging import is_whole
 
 _time = datetime.fromisoformat
-_LABELLINGS = ("LabeledEvent", "UnlabeledEvent")
+_LABEL_EVENTS = ("LabeledEvent", "UnlabeledEvent")
 _RETARGETS = {
     "BaseRefChangedEvent": ("previousRefName", "currentRefName"),
     "AutomaticBaseChangeSucceededEvent": ("oldBase", "newBase"),
 }
 _MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
-# Room for what arrives between a glimpse and the snapshot.
+# Room for what arrives between a summary and the snapshot.
 _SPARE_ENTRIES = 3
 _NO_CHECKS: Json = {"checkSuites": {"nodes": [], "totalCount": 0}, "status": None}
 
@@ -119,9 +119,9 @@ def _labels(node: Json) -> tuple[str, ...]:
     return tuple(label["name"] for label in _nodes(node, "labels"))
 
 
-def _cover(node: Json, head: Json) -> Cover:
+def _pull_summary(node: Json, head: Json) -> PullSummary:
     reviews = _nodes(node, "reviews")[-_queries.NEWEST_COMMENTS :]
-    return Cover(
+    return PullSummary(
         title=node["title"],
         body=node["body"],
         labels=_labels(node),
@@ -143,22 +143,22 @@ def _cover(node: Json, head: Json) -> Cover:
     )
 
 
-def glimpse(node: Json) -> Glimpse:
+def thread_summary(node: Json) -> ThreadSummary:
     gaps = [
         _time(node[name]["nodes"][0]["createdAt"])
         for name in ("comments", "reviews")
         if _nodes(node, name) and node[name]["pageInfo"]["hasPreviousPage"]
     ]
-    cover, sizes = None, ListSizes(1, 1)
+    pull, sizes = None, ListSizes(1, 1)
     lengths = [node["comments"]["totalCount"]]
     if "headRefOid" in node:
         lengths += (node["reviews"]["totalCount"], node["changedFiles"])
         commits = (entry["commit"] for entry in node["commits"]["nodes"])
         head = next((c for c in commits if c["oid"] == node["headRefOid"]), _NO_CHECKS)
         counts = (head["checkSuites"]["totalCount"], node["commits"]["totalCount"])
-        cover = _cover(node, head)
+        pull = _pull_summary(node, head)
         sizes = ListSizes(*(min(count + _SPARE_ENTRIES, PAGE) for count in counts))
-    return Glimpse(
+    return ThreadSummary(
         number=node["number"],
         url=node["url"],
         author=login_of(node["author"]),
@@ -167,7 +167,7 @@ def glimpse(node: Json) -> Glimpse:
         updated_at=_time(node["updatedAt"]),
         comments=_comments(node),
         missing_until=max(gaps, default=None),
-        cover=cover,
+        pull=pull,
         sizes=sizes,
         further_pages=max(lengths) // PAGE,
     )
@@ -203,9 +203,9 @@ def _landing(node: Json) -> Landing | None:
     return Landing(commit["oid"], commit["message"], at, by)
 
 
-def _labelling(event: Json) -> Labelling:
+def _label_event(event: Json) -> LabelEvent:
     at, is_added = _time(event["createdAt"]), event["__typename"] == "LabeledEvent"
-    return Labelling(at, event["label"]["name"], login_of(event["actor"]), is_added)
+    return LabelEvent(at, event["label"]["name"], login_of(event["actor"]), is_added)
 
 
 def _person(author: Json) -> Person:
@@ -280,7 +280,11 @@ def pull_request(
     )
     owner = node["headRepositoryOwner"] or {}
     return PullRequest(
-        **{**vars(conversation), **vars(_cover(node, head)), "cut_short": cut_short},
+        **{
+            **vars(conversation),
+            **vars(_pull_summary(node, head)),
+            "cut_short": cut_short,
+        },
         has_conflict=node["mergeable"] == "CONFLICTING",
         landing=_landing(node),
         base_exists=node["baseRef"] is not None,
@@ -297,7 +301,7 @@ def pull_request(
             Push(_time(e["createdAt"]), _oid(e["beforeCommit"]), _oid(e["afterCommit"]))
             for e in _events(node, "HeadRefForcePushedEvent")
         ),
-        labellings=tuple(map(_labelling, _events(node, *_LABELLINGS))),
+        label_events=tuple(map(_label_event, _events(node, *_LABEL_EVENTS))),
         suite_starts=_suite_starts(node, head),
         paths=tuple(file["path"] for file in files),
         renamed_paths=tuple(f["path"] for f in files if f["changeType"] == "RENAMED"),

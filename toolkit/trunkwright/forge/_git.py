@@ -6,7 +6,8 @@ import re
 import subprocess
 import tempfile
 
-from trunkwright.forge._client import Access, ForgeError
+from trunkwright.forge._access import Access
+from trunkwright.forge._errors import ForgeError
 from trunkwright.forge._model import Person
 
 _TIMEOUT_SECONDS = 600

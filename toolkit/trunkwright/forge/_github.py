@@ -7,7 +7,9 @@ from urllib.parse import quote
 
 from trunkwright._errors import UsageError
 from trunkwright.forge import _client, _decode, _paging, _queries
-from trunkwright.forge._client import PAGE, Access, Client, ForgeError, Json, Rejected
+from trunkwright.forge._access import Access
+from trunkwright.forge._client import PAGE, Client, Json
+from trunkwright.forge._errors import ForgeError, Rejected
 from trunkwright.forge._model import (
     BranchPull,
     Check,

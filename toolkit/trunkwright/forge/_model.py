@@ -172,7 +172,7 @@ class Deletion:
 
 
 @dataclass(frozen=True)
-class Labelling:
+class LabelEvent:
     """A label put on a pull request, or taken off."""
 
     at: datetime
@@ -182,8 +182,8 @@ class Labelling:
 
 
 @dataclass(frozen=True)
-class Cover:
-    """What a glimpse and a snapshot both show of a pull request."""
+class PullSummary:
+    """What a summary and a snapshot both show of a pull request."""
 
     title: str
     body: str
@@ -252,7 +252,7 @@ class Surroundings:
 
 
 @dataclass(frozen=True)
-class PullRequest(Thread, Cover, Surroundings):
+class PullRequest(Thread, PullSummary, Surroundings):
     has_conflict: bool
     landing: Landing | None
     base_exists: bool
@@ -265,7 +265,7 @@ class PullRequest(Thread, Cover, Surroundings):
     fork_of_organisation: bool
     maintainers_can_push: bool
     force_pushes: tuple[Push, ...]
-    labellings: tuple[Labelling, ...]
+    label_events: tuple[LabelEvent, ...]
     # When each of the head's suites that may be this pull request's began, and its run.
     suite_starts: tuple[tuple[datetime, int | None], ...]
     paths: tuple[str, ...]
@@ -278,8 +278,8 @@ class PullRequest(Thread, Cover, Surroundings):
 
 
 @dataclass(frozen=True)
-class Glimpse:
-    """The newest comments of a thread: enough to tell whether it needs a visit."""
+class ThreadSummary:
+    """The newest comments of a thread: enough to tell whether to read it in full."""
 
     number: int
     url: str
@@ -291,7 +291,7 @@ class Glimpse:
     # Comments up to this time may be missing. None: there are no others.
     missing_until: datetime | None
     # None for an issue.
-    cover: Cover | None
+    pull: PullSummary | None
     sizes: ListSizes
     # About how many further requests a snapshot of it takes.
     further_pages: int
@@ -299,12 +299,12 @@ class Glimpse:
     @property
     def active_at(self) -> datetime:
         """A check that changes does not update its pull request."""
-        checked_at = self.cover and self.cover.progress.changed_at
+        checked_at = self.pull and self.pull.progress.changed_at
         return max(self.updated_at, checked_at or self.updated_at)
 
     def as_thread(self) -> Thread:
         """Enough to reply in, where no snapshot can be had."""
-        labels = self.cover.labels if self.cover else ()
+        labels = self.pull.labels if self.pull else ()
         since = self.missing_until
         comments = (c for c in self.comments if not since or c.created_at >= since)
         return Thread(
@@ -353,3 +353,53 @@ class Release:
     is_draft: bool
     is_prerelease: bool
     published_at: str | None
+
+
+@dataclass(frozen=True)
+class Protection:
+    # More is asked than signatures, which a repository may want on every branch.
+    is_guarded: bool
+    lets_token_push: bool
+    requires_signatures: bool
+
+
+@dataclass(frozen=True)
+class OpenPull:
+    number: int
+    author: str | None
+    opened_at: datetime
+
+
+@dataclass(frozen=True)
+class BranchUse:
+    """This repository's pull requests that have the branch as their head."""
+
+    open: tuple[OpenPull, ...]
+    # The newest of each kind.
+    merged: int | None
+    closed: int | None
+
+
+@dataclass(frozen=True)
+class Event:
+    """A hint of where to look. Nothing else in a payload is believed."""
+
+    name: str
+    number: int | None = None
+    # What a check reported on.
+    commit: str = ""
+    branch: str = ""
+    # How many runs in a row have failed, where the `wake` job started this one.
+    retries: int = 0
+
+    @property
+    def is_schedule(self) -> bool:
+        return self.name == "schedule"
+
+    @property
+    def is_dispatch(self) -> bool:
+        return self.name == "workflow_dispatch"
+
+    @property
+    def is_sweep(self) -> bool:
+        return self.is_schedule or self.is_dispatch

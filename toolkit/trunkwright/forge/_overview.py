@@ -9,7 +9,7 @@ from trunkwright._errors import TrunkwrightError
 from trunkwright.forge import _decode, _queries
 from trunkwright.forge._client import Json
 from trunkwright.forge._github import GitHub
-from trunkwright.forge._model import Glimpse, Person, Repository
+from trunkwright.forge._model import Person, Repository, ThreadSummary
 
 
 def _content(blob: Json | None) -> bytes | None:
@@ -57,7 +57,7 @@ class Overview:
 
     def __init__(self, github: GitHub, label: str, branch: str = "") -> None:
         self._github = github
-        self.glimpses: dict[int, Glimpse] = {}
+        self.summaries: dict[int, ThreadSummary] = {}
         # The threads that GitHub could not describe.
         self.unreadable: list[int] = []
         # Where each list of recently updated threads goes on, and how far back it is.
@@ -90,8 +90,8 @@ class Overview:
     def _take(self, nodes: Iterable[Json | None]) -> None:
         for node in filter(None, nodes):
             with suppress(TypeError, KeyError):
-                self.glimpses[node["number"]] = _decode.glimpse(node)
-            if "number" in node and node["number"] not in self.glimpses:
+                self.summaries[node["number"]] = _decode.thread_summary(node)
+            if "number" in node and node["number"] not in self.summaries:
                 self.unreadable.append(node["number"])
 
     def _take_pages(self, repository: Json) -> None:
@@ -117,10 +117,12 @@ class Overview:
 
     def include(self, numbers: Iterable[int]) -> None:
         """Threads that may not have been updated lately."""
-        seen = {*self.glimpses, *self.unreadable}
+        seen = {*self.summaries, *self.unreadable}
         wanted = [number for number in dict.fromkeys(numbers) if number not in seen]
         for start in range(0, len(wanted), _queries.PULLS_FOR_A_POINT):
             batch = wanted[start : start + _queries.PULLS_FOR_A_POINT]
-            query, variables = _queries.glimpses(len(batch)), _queries.numbered(batch)
+            query, variables = _queries.thread_summaries(len(batch)), _queries.numbered(
+                batch
+            )
             data = self._github.query_checks(query, variables, tolerates_gaps=True)
             self._take(data["repository"].values())

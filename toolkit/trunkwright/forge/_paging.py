@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from trunkwright.forge import _queries
-from trunkwright.forge._client import MAX_PAGES, PAGE, Client, ForgeError, Json
+from trunkwright.forge._client import MAX_PAGES, PAGE, Client, Json
+from trunkwright.forge._errors import ForgeError
 
 MAX_ENTRIES = MAX_PAGES * PAGE
 _LISTS_PER_REQUEST = 10

@@ -12,7 +12,7 @@ from trunkwright.forge import _suites
 from trunkwright.forge._client import PAGE, Json
 from trunkwright.forge._model import ListSizes, Scope
 
-# A glimpse of a pull request has five lists, and one of an issue has one.
+# A summary of a pull request has five lists, and one of an issue has one.
 PULLS_FOR_A_POINT = 29
 _FIRST_PULLS, _FIRST_ISSUES = 25, 20
 NEWEST_COMMENTS = 50
@@ -63,13 +63,13 @@ _DELETION = f"""__typename ... on CommentDeletedEvent
 _ISSUE_EVENTS = Connection(
     "timelineItems", _DELETION, "itemTypes: [COMMENT_DELETED_EVENT]"
 )
-_LABELLING = f"{{ createdAt actor {_ACTOR} label {{ name }} }}"
+_LABEL_EVENT = f"{{ createdAt actor {_ACTOR} label {{ name }} }}"
 _PULL_EVENTS = Connection(
     "timelineItems",
     f"""{_DELETION}
     ... on HeadRefForcePushedEvent
         {{ createdAt beforeCommit {{ oid }} afterCommit {{ oid }} }}
-    ... on LabeledEvent {_LABELLING} ... on UnlabeledEvent {_LABELLING}
+    ... on LabeledEvent {_LABEL_EVENT} ... on UnlabeledEvent {_LABEL_EVENT}
     ... on BaseRefChangedEvent {{ createdAt previousRefName currentRefName }}
     ... on AutomaticBaseChangeSucceededEvent {{ createdAt oldBase newBase }}""",
     """itemTypes: [COMMENT_DELETED_EVENT, HEAD_REF_FORCE_PUSHED_EVENT,
@@ -123,7 +123,7 @@ def _checks(suites: int) -> str:
     return f"id __typename oid {_SUITES.select(suites)} {_STATUSES}"
 
 
-_COVER = "title body closed isDraft baseRefName headRefName headRefOid"
+_PULL_FIELDS = "title body closed isDraft baseRefName headRefName headRefOid"
 _SURROUNDINGS = {
     "freeze": (
         "String!",
@@ -152,7 +152,7 @@ def threads(count: int, scope: Scope, sizes: ListSizes) -> str:
     thread = f"""__typename
         ... on Issue {{ {_thread("Issue", sizes)} }}
         ... on PullRequest {{
-            {_thread("PullRequest", sizes)} {_COVER} createdAt mergeable changedFiles
+            {_thread("PullRequest", sizes)} {_PULL_FIELDS} createdAt mergeable changedFiles
             mergedAt mergedBy {_ACTOR} mergeCommit {{ oid message }}
             isCrossRepository maintainerCanModify baseRef {{ name }}
             headRepository {{ nameWithOwner }} headRepositoryOwner {{ __typename }}
@@ -180,7 +180,7 @@ def next_pages(wanted: list[tuple[str, Connection]]) -> str:
     return f"query({' '.join(variables)}) {{ {' '.join(fields)} }}"
 
 
-# Glimpses
+# Summaries of threads
 
 
 def _newest(name: str, nodes: str) -> str:
@@ -188,16 +188,16 @@ def _newest(name: str, nodes: str) -> str:
         {{ totalCount pageInfo {{ hasPreviousPage }} nodes {{ {nodes} }} }}"""
 
 
-_ISSUE_GLIMPSE = f"""number url updatedAt locked authorAssociation author {_ACTOR}
+_ISSUE_SUMMARY = f"""number url updatedAt locked authorAssociation author {_ACTOR}
     {_newest("comments", _COMMENT)}"""
-_PULL_GLIMPSE = f"""{_ISSUE_GLIMPSE} {_COVER} changedFiles {_newest("reviews", _REVIEW)}
+_PULL_SUMMARY = f"""{_ISSUE_SUMMARY} {_PULL_FIELDS} changedFiles {_newest("reviews", _REVIEW)}
     labels(first: 100) {{ nodes {{ name }} }}
     commits(last: 1) {{ totalCount nodes {{ commit {{ oid {_STATUSES}
         checkSuites(last: {_suites.NEWEST}) {{ totalCount nodes {{ {_SUITE} }} }} }} }} }}"""
 
 
 def _recent(name: str, size: int, after: str = "null") -> str:
-    nodes = _ISSUE_GLIMPSE if name == "issues" else _PULL_GLIMPSE
+    nodes = _ISSUE_SUMMARY if name == "issues" else _PULL_SUMMARY
     return f"""{name}(first: {size}, after: {after}, {_BY_UPDATE})
         {{ {_PAGE_INFO} nodes {{ {nodes} }} }}"""
 
@@ -233,10 +233,10 @@ def more_recent(name: str) -> str:
     return _repository_query("$after: String", _recent(name, size, "$after"))
 
 
-def glimpses(count: int) -> str:
+def thread_summaries(count: int) -> str:
     return _by_number(
         count,
-        f"... on Issue {{ {_ISSUE_GLIMPSE} }} ... on PullRequest {{ {_PULL_GLIMPSE} }}",
+        f"... on Issue {{ {_ISSUE_SUMMARY} }} ... on PullRequest {{ {_PULL_SUMMARY} }}",
     )
 
 

@@ -5,16 +5,17 @@ from datetime import datetime
 
 from trunkwright.forge import _checks, _decode, _origins, _queries, _suites
 from trunkwright.forge._checks import Origin
-from trunkwright.forge._client import ForgeError, Json
+from trunkwright.forge._client import Json
+from trunkwright.forge._errors import ForgeError
 from trunkwright.forge._github import GitHub
 from trunkwright.forge._model import (
     BaseChange,
     Check,
-    Glimpse,
     ListSizes,
     Scope,
     Surroundings,
     Thread,
+    ThreadSummary,
 )
 
 
@@ -53,7 +54,10 @@ def _is_rename(github: GitHub, change: BaseChange) -> bool:
 
 
 def _thread(
-    github: GitHub, node: Json, around: Surroundings, glimpses: Mapping[int, Glimpse]
+    github: GitHub,
+    node: Json,
+    around: Surroundings,
+    summaries: Mapping[int, ThreadSummary],
 ) -> Thread:
     if node["__typename"] == "Issue":
         return _decode.thread(node)
@@ -69,8 +73,8 @@ def _thread(
         changes,
     )
     has_twin = any(
-        other.cover and other.cover.head == oid and other.number != subject.number
-        for other in glimpses.values()
+        other.pull and other.pull.head == oid and other.number != subject.number
+        for other in summaries.values()
     )
     origins, is_shared = _origins.origins(github, suites, subject, has_twin)
     checks = _checks.read_checks(
@@ -84,10 +88,10 @@ def read_threads(
     github: GitHub,
     numbers: Sequence[int],
     scope: Scope,
-    glimpses: Mapping[int, Glimpse],
+    summaries: Mapping[int, ThreadSummary],
 ) -> list[Thread]:
     """Whole snapshots, in one request where no list runs over its first page."""
-    each = [glimpses[n].sizes if n in glimpses else ListSizes() for n in numbers]
+    each = [summaries[n].sizes if n in summaries else ListSizes() for n in numbers]
     sizes = ListSizes(max(s.suites for s in each), max(s.commits for s in each))
     query = _queries.threads(len(numbers), scope, sizes)
     variables = _queries.numbered(numbers) | _queries.scope_variables(scope)
@@ -95,7 +99,7 @@ def read_threads(
     nodes = filter(None, (data[f"t{i}"] for i in range(len(numbers))))
     try:
         around = _decode.surroundings(data)
-        return [_thread(github, node, around, glimpses) for node in nodes]
+        return [_thread(github, node, around, summaries) for node in nodes]
     except TypeError:
         # The schema lets GitHub put null for nearly any list or entry.
         raise ForgeError("GitHub left a part of its answer out") from None

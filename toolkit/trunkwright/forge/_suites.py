@@ -11,7 +11,7 @@ from trunkwright.forge._model import Outcome, Progress
 PULL_EVENTS = tuple(f"pull_request{kind}" for kind in ("", "_target", "_review"))
 # GitHub shows no other event's run on a pull request.
 SHOWN_EVENTS = (*PULL_EVENTS, "push", "deployment", "deployment_status")
-# A glimpse holds this many of the newest suites.
+# A summary holds this many of the newest suites.
 NEWEST = 50
 # Any other conclusion, cancelled and unknown ones included, is a failure.
 _OUTCOMES = {

@@ -47,7 +47,7 @@ def _with_token(
     environ: Mapping[str, str], typed: str | None, form: str, draft: bool
 ) -> str:
     # Imported late: without a token, nothing should pay for PyGithub.
-    from trunkwright.bot._environment import connect, repository_here
+    from trunkwright.forge._environment import connect, repository_here
     from trunkwright.notes import _online
 
     with closing(connect(environ, repository_here(environ))) as github:

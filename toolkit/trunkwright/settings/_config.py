@@ -1,11 +1,16 @@
-"""`.github/trunkwright.yml`: how the bot behaves."""
+"""`.github/trunkwright.yml`: how the bot behaves.
 
-from dataclasses import dataclass
+Here are the keys that the merge decision or several features read. A key that only one
+feature needs is a `Setting` in that feature's folder.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar, cast
 
 import yaml
 
 from trunkwright import _paths
-from trunkwright._release_labels import NOT_USER_FACING, TOPIC
 from trunkwright.settings._document import Document, Problem, is_null
 from trunkwright.settings._flows import Flow, read_flow
 from trunkwright.settings._readers import (
@@ -21,39 +26,30 @@ from trunkwright.settings._readers import (
 from trunkwright.settings._rules import LOGIN
 from trunkwright.settings._sections import (
     Cla,
-    LabelRule,
-    StatusComment,
     Triage,
     read_cla,
-    read_label,
-    read_status_comment,
     read_triage,
 )
 
 FORMAT_VERSION = 1
 TRIAGE_LABELS = ("flaky", "unstable")
 MAX_TIMEOUT_MINUTES = 7 * 24 * 60
+_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True)
 class Config:
     handles: tuple[str, ...] = ("@bot",)
     stable_branch: str | None = "viable/strict"
-    merge_method: str = "squash"
     merge_timeout_minutes: int = 400
     freeze_label: str | None = "merge blocking"
     unforceable_checks: tuple[str, ...] = ()
-    restricted_labels: tuple[str, ...] = ()
     trunk_workflows: tuple[str, ...] = ()
     former_accounts: tuple[str, ...] = ()
     ciflow: tuple[Flow, ...] = ()
-    status_comment: StatusComment | None = None
     triage: Triage | None = None
-    labels: tuple[LabelRule, ...] = ()
     require_release_labels: bool = False
     cla: Cla | None = None
-    stable_checks: tuple[str, ...] = ()
-    rerun_limit: int = 3
     long_lived_branches: tuple[str, ...] = (
         *(
             "main",
@@ -68,37 +64,26 @@ class Config:
         *("production", "stable", "release", "release/*", "releases/*"),
         *("release-[0-9]*", "[0-9]*.[0-9x]*", "v[0-9]*.[0-9x]*"),
     )
+    # The values of the features' own settings, by key.
+    features: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def handle(self) -> str:
         """The handle that replies use in their examples."""
         return self.handles[0]
 
-    @property
-    def informs(self) -> bool:
-        """Whether the bot has work on a pull request where nobody has asked for any."""
-        return bool(
-            self.status_comment
-            or self.labels
-            or self.require_release_labels
-            or self.cla
-        )
-
-    @property
-    def known_labels(self) -> list[LabelRule]:
-        """Those under `labels`, and those that the other settings give a meaning."""
-        names = [
-            self.freeze_label,
-            *(flow.name for flow in self.ciflow),
-            self.status_comment and self.status_comment.opt_out_label,
-            *(TRIAGE_LABELS if self.triage else ()),
-            self.require_release_labels and f"{TOPIC}: {NOT_USER_FACING}",
-        ]
-        implied = (LabelRule(name) for name in names if isinstance(name, str))
-        return list({r.name.lower(): r for r in (*implied, *self.labels)}.values())
-
     def flow(self, name: str) -> Flow | None:
         return next((f for f in self.ciflow if f.name.lower() == name.lower()), None)
+
+
+@dataclass(frozen=True)
+class Setting(Generic[_Value]):
+    key: str
+    read: Reader
+    default: _Value
+
+    def of(self, config: Config) -> _Value:
+        return cast(_Value, config.features.get(self.key, self.default))
 
 
 def _version(document: Document, node: yaml.Node, key: str) -> None:
@@ -117,43 +102,39 @@ def _handles(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
     return tuple("@" + name.removeprefix("@") for name in names)
 
 
-def _merge_method(document: Document, node: yaml.Node, key: str) -> str:
-    method = str(node.value).lower()
-    if method not in ("squash", "merge"):
-        document.complain(
-            node, f"`{key}` must be squash or merge: only these can carry trailers"
-        )
-    return method
-
-
 _READERS: dict[str, Reader] = {
     "version": _version,
     "handles": _handles,
     "stable_branch": text_or_null,
-    "merge_method": _merge_method,
     "merge_timeout_minutes": number(1, MAX_TIMEOUT_MINUTES),
     "freeze_label": text_or_null,
     "unforceable_checks": list_of(),
-    "restricted_labels": list_of(),
     "trunk_workflows": list_of(*WORKFLOW_FILE),
     "former_accounts": list_of(LOGIN, "a login"),
     "ciflow": named(read_flow),
-    "status_comment": read_status_comment,
     "triage": read_triage,
-    "labels": named(read_label),
     "require_release_labels": boolean,
     "cla": read_cla,
-    "stable_checks": list_of(),
-    "rerun_limit": number(0, 50),
     "long_lived_branches": list_of(),
 }
 
 
-def read_config(content: bytes | None) -> tuple[Config, list[Problem]]:
+def read_config(
+    content: bytes | None, settings: Sequence[Setting[Any]]
+) -> tuple[Config, list[Problem]]:
     """The config. Sound keys hold beside faulty ones, so the bot can still answer."""
     document = Document(_paths.CONFIG, content or b"")
     if document.root is None or is_null(document.root):
         return Config(), document.problems
-    values = fields(document, document.root, _READERS)
+    readers = {setting.key: setting.read for setting in settings}
+    values = fields(document, document.root, _READERS | readers)
     values.pop("version", None)
-    return Config(**values), sorted(document.problems, key=lambda p: p.line)
+    # A default is left out, so that it means the same written or not.
+    features = {
+        s.key: value
+        for s in settings
+        if (value := values.pop(s.key, s.default)) != s.default
+    }
+    return Config(**values, features=features), sorted(
+        document.problems, key=lambda p: p.line
+    )

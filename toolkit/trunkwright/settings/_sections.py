@@ -1,32 +1,19 @@
-"""The config's sections for the parts that keep contributors informed."""
+"""The config's `triage` and `cla` sections, which the merge decision reads."""
 
-import re
 from dataclasses import dataclass
 
 import yaml
 
 from trunkwright.settings._document import Document, is_null
 from trunkwright.settings._readers import (
-    Reader,
     fields,
     list_of,
-    named,
     one,
     section,
-    text_or_null,
 )
-from trunkwright.settings._rules import LOGIN_OR_TEAM, read_patterns
 
-LINK_FIELDS = ("number", "sha", "branch")
-_MOST_LINKS = 20
-_URL = (r"https?://[^\s<>]{1,500}", "an http or https URL")
+URL = (r"https?://[^\s<>]{1,500}", "an http or https URL")
 BRANCH = (r"(?!.*(\.\.|//|/\.|\.lock(/|$)))\w([\w./-]*\w)?", "a branch's name")
-
-
-@dataclass(frozen=True)
-class StatusComment:
-    opt_out_label: str | None = "no status comment"
-    links: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -44,16 +31,6 @@ class Triage:
 
 
 @dataclass(frozen=True)
-class LabelRule:
-    name: str
-    paths: tuple[str, ...] = ()
-    title: tuple[str, ...] = ()
-    cc: tuple[str, ...] = ()
-    color: str = "ededed"
-    description: str = ""
-
-
-@dataclass(frozen=True)
 class Cla:
     document: str = ""
     version: str = "1"
@@ -63,21 +40,6 @@ class Cla:
     @property
     def folder(self) -> str:
         return f"signatures/{self.version}"
-
-
-def _link(document: Document, node: yaml.Node, name: str) -> tuple[str, str]:
-    url = one(*_URL)(document, node, name)
-    for field in set(re.findall("{([^}]*)}", url)) - set(LINK_FIELDS):
-        known = ", ".join(f"{{{name}}}" for name in LINK_FIELDS)
-        document.complain(node, f"a link has no {{{field}}}; it can have {known}")
-    return name, url
-
-
-def _links(document: Document, node: yaml.Node, key: str) -> object:
-    links = named(_link)(document, node, key)
-    if len(links) > _MOST_LINKS:
-        document.complain(node, f"`{key}` can hold {_MOST_LINKS} at most")
-    return links
 
 
 def _flake(document: Document, node: yaml.Node) -> Flake:
@@ -91,47 +53,11 @@ def _flakes(document: Document, node: yaml.Node, key: str) -> tuple[Flake, ...]:
     return () if is_null(node) else tuple(_flake(document, item) for item in nodes)
 
 
-def _title_tags(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
-    # YAML reads an unquoted [ONNX] as a list of one, so the brackets are put back.
-    tags = list_of()(document, node, key)
-    return tuple(tag if re.search(r"[\[(:]", tag) else f"[{tag}]" for tag in tags)
-
-
-def _people(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
-    names = list_of(f"@?(?:{LOGIN_OR_TEAM})", "a login or an org/team")
-    return tuple(name.removeprefix("@") for name in names(document, node, key))
-
-
-def _color(document: Document, node: yaml.Node, key: str) -> str:
-    color: str = one("#?[0-9a-fA-F]{6}", "six hex digits")(document, node, key)
-    return color.removeprefix("#")
-
-
-_LABEL_KEYS: dict[str, Reader] = {
-    "paths": read_patterns,
-    "title": _title_tags,
-    "cc": _people,
-    "color": _color,
-    "description": one(".{1,100}", "one line of up to 100 characters"),
-}
-
-
-def read_label(document: Document, node: yaml.Node, name: str) -> LabelRule:
-    if not re.fullmatch(".{0,50}", name):
-        document.complain(node, "a label's name is one line of up to 50 characters")
-    if is_null(node):
-        return LabelRule(name)
-    return LabelRule(name, **fields(document, node, _LABEL_KEYS))
-
-
-read_status_comment = section(
-    StatusComment, {"opt_out_label": text_or_null, "links": _links}
-)
 read_triage = section(Triage, {"flaky": _flakes, "unstable": list_of()})
 read_cla = section(
     Cla,
     {
-        "document": one(*_URL),
+        "document": one(*URL),
         "version": one(r"\w[\w.-]{0,39}", "letters, digits and ._-, such as 2.1"),
         "branch": one(*BRANCH),
         "exempt": list_of(),

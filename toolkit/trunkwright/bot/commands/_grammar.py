@@ -1,0 +1,158 @@
+"""Parses one command. A faulty one is repaired as it is read, to suggest the result."""
+
+import difflib
+import functools
+from collections import deque
+from collections.abc import Callable, Iterable
+
+from trunkwright.bot.commands import _messages as messages
+from trunkwright.bot.commands._syntax import BareWord, Command, Mistake, Option, Syntax
+from trunkwright.bot.commands._tokenize import Word, quote, split
+
+MAX_LENGTH = 2000
+_FILLER = {"please", "pls", "this", "it", "now", "again", "thanks"}
+# The nearest spelling of ours would be a bad guess at what these mean.
+_PYTORCHBOT_ONLY = frozenset({"lint", "fix-lint", "apply-lint", "close"})
+
+
+def _nearest(word: str, choices: Iterable[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(word, list(choices), n=1)), None)
+
+
+class _Parser:
+    def __init__(self, syntax: Syntax, words: list[Word]) -> None:
+        self.syntax = syntax
+        self.words = deque(words)
+        self.flags = {name: o for o in syntax.options for name in o.spellings}
+        self.values: dict[Option, str] = {}
+        self.operands: list[str] = []
+        self.problems = [messages.UNCLOSED_QUOTE for word in words if word.is_unclosed]
+        while self.words:
+            word = self.words.popleft()
+            if word.is_flag:
+                self._read_flag(word.text)
+            else:
+                self._read_operand(word.text)
+        self._check_values()
+
+    def _read_flag(self, typed: str) -> None:
+        flag = typed.lower()
+        if flag in self.flags:
+            return self._read_value(self.flags[flag])
+        short, rest = self.flags.get(flag[:2]), typed[2:]
+        near = _nearest(flag, (name for name in self.flags if len(name) > 2))
+        if short and f"-{rest.lower()}" in self.flags:  # -ir
+            self.words.appendleft(Word(f"-{rest}", is_flag=True))
+            return self._read_value(short)
+        if short and short.value == "BRANCH" and not near:  # -bmain
+            self.words.appendleft(Word(rest))
+            return self._read_value(short)
+        self.problems.append(messages.unknown_flag(self.syntax.name, typed))
+        near = near or next((name for name in self.flags if name.startswith(flag)), "")
+        if meant := self.flags.get(near) or short or self.flags.get(flag[1:]):
+            self._read_value(meant)
+
+    def _take_plain_words(self, most: int) -> list[str]:
+        taken: list[str] = []
+        while self.words and not self.words[0].is_flag and len(taken) < most:
+            taken.append(self.words.popleft().text)
+        return taken
+
+    def _read_value(self, option: Option) -> None:
+        most = MAX_LENGTH if option.value == "REASON" else 1 if option.value else 0
+        words = self._take_plain_words(most)
+        value = " ".join(" ".join(words).split())
+        if len(words) > 1:
+            self.problems.append(messages.UNQUOTED_REASON)
+        if option.value and not value and not option.value_is_optional:
+            self.problems.append(messages.missing_value(option.flag, option.value))
+            value = option.value
+        if option in self.values:
+            self.problems.append(messages.repeated_flag(option.flag))
+        self.values[option] = value
+
+    def _read_operand(self, text: str) -> None:
+        if self.syntax.operand:
+            self.operands += filter(None, [text.strip()])
+            return
+        self.problems.append(messages.stray_word(self.syntax.name, text))
+        word = text.lower().strip(" .,!?")
+        if meant := self.flags.get(f"--{word}"):  # merge force "why"
+            self._read_value(meant)
+        elif word not in _FILLER:
+            for option in self.syntax.options:
+                if option.bare_word is BareWord.ANY:  # cherry-pick to release
+                    self.values[option] = text
+                elif option.bare_word is BareWord.LAST and word and not self.words:
+                    self.values = {option: text}  # rebase onto main
+
+    def _check_values(self) -> None:
+        rivals = self.syntax.options[: self.syntax.exclusive]
+        given = [option for option in rivals if option in self.values]
+        if len(given) > 1:
+            self.problems.append(messages.exclusive_flags([o.flag for o in given]))
+            del self.values[given[0]]
+        for option, value in self.values.items():
+            if option.choices:
+                self.values[option] = _nearest(value.lower(), option.choices) or "CLASS"
+                if value.lower() not in option.choices:
+                    self.problems.append(
+                        messages.not_a_choice(option.flag, option.choices)
+                    )
+            else:
+                self.values[option], problem = option.check(value)
+                self.problems += filter(None, [problem])
+        for option in self.syntax.options:
+            if option.is_required and option not in self.values:
+                self.problems.append(messages.missing_option(self.syntax.name, option))
+                self.values[option] = str(option.value)
+        if self.syntax.operand and not self.operands:
+            self.problems.append(
+                messages.missing_value(self.syntax.name, self.syntax.operand)
+            )
+            self.operands.append(self.syntax.operand)
+
+    def repaired(self) -> str:
+        flags = (
+            f"{o.flag} {quote(v)}" if v else o.flag for o, v in self.values.items()
+        )
+        return " ".join([self.syntax.name, *flags, *map(quote, self.operands)])
+
+    def command(self) -> Command:
+        build: Callable[..., Command] = self.syntax.build
+        if self.syntax.operand:
+            return build(tuple(self.operands))
+        return build(**{o.field: value for o, value in self.values.items()})
+
+
+class Grammar:
+    """The commands that the bot knows, of which one must be `help`."""
+
+    def __init__(self, syntaxes: Iterable[Syntax]) -> None:
+        self.syntaxes = {syntax.name: syntax for syntax in syntaxes}
+        self.parse = functools.lru_cache(maxsize=4096)(self._parse)
+
+    def _parse(self, line: str) -> Command | Mistake:
+        if len(line) > MAX_LENGTH:
+            return Mistake(messages.command_too_long(MAX_LENGTH), "help")
+        words, known = split(line), self.syntaxes
+        if not words or any(
+            w.is_flag and w.text.lower() in ("-h", "--help") for w in words
+        ):
+            return known["help"].build()
+        typed = words[0].text.lower()
+        if (named := known.get(typed.rstrip(".,:;!"))) and named.ignores_the_rest:
+            return named.build()
+        if typed in _PYTORCHBOT_ONLY:
+            return Mistake(messages.pytorchbot_only(typed), "help")
+        # "please merge this" names its command later on.
+        start = next((i for i, w in enumerate(words) if w.text.lower() in known), 0)
+        name = _nearest(words[start].text.lower(), known)
+        if name is None:
+            return Mistake(messages.unknown_command(typed), "help")
+        parser = _Parser(known[name], words[start + 1 :])
+        if typed != name:
+            return Mistake(messages.unknown_command(typed), parser.repaired())
+        if parser.problems and name != "help":
+            return Mistake(parser.problems[0], parser.repaired())
+        return parser.command()

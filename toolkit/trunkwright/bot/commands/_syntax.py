@@ -1,0 +1,87 @@
+"""How a command is typed. The parser and the help are both made from this."""
+
+import enum
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Command:
+    """A command with its arguments. None is a flag left out, and "" one with no value."""
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A command that could not be read, and what was probably meant."""
+
+    problem: str
+    suggestion: str
+
+
+class CheckedValue(NamedTuple):
+    """A flag's value. With a problem, it is what to suggest in place of the typed one."""
+
+    value: str
+    problem: str | None = None
+
+
+class BareWord(enum.Enum):
+    """Which word without a flag was probably meant as an option's value."""
+
+    LAST = enum.auto()
+    ANY = enum.auto()
+
+
+@dataclass(frozen=True)
+class Option:
+    field: str
+    spellings: tuple[str, ...]
+    help: str
+    value: str | None = None
+    value_is_optional: bool = False
+    is_required: bool = False
+    choices: tuple[str, ...] = ()
+    check: Callable[[str], CheckedValue] = CheckedValue
+    bare_word: BareWord | None = None
+
+    @property
+    def flag(self) -> str:
+        return self.spellings[0]
+
+    def usage(self, flags: str) -> str:
+        value = f"[{self.value}]" if self.value_is_optional else self.value
+        return f"{flags} {value}" if self.value else flags
+
+
+@dataclass(frozen=True)
+class Syntax:
+    name: str
+    build: type[Command]
+    help: str
+    options: tuple[Option, ...] = ()
+    # Options of which at most one may be given; they come first in `options`.
+    exclusive: int = 0
+    operand: str | None = None
+    # Whatever follows the name is passed over, and is no mistake.
+    ignores_the_rest: bool = False
+
+    @property
+    def usage(self) -> str:
+        required = [o.usage(o.flag) for o in self.options if o.is_required]
+        forms = [o.usage(o.flag) for o in self.options if not o.is_required]
+        groups = [" | ".join(forms[: self.exclusive]), *forms[self.exclusive :]]
+        operands = [f"{self.operand}..."] if self.operand else []
+        return " ".join(
+            [self.name, *required, *(f"[{g}]" for g in groups if g), *operands]
+        )
+
+
+def classification_option(*choices: str, is_required: bool = False) -> Option:
+    return Option(
+        "classification",
+        ("-c", "--classification"),
+        f"One of {', '.join(choices)}.",
+        "CLASS",
+        is_required=is_required,
+        choices=choices,
+    )

@@ -1,0 +1,89 @@
+"""What a feature is handed: for a thread, for a thread's summary, and after a run."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol, TypeVar
+
+from trunkwright.bot.context._effects import Effect
+from trunkwright.bot.context._repository import RepositoryReader
+from trunkwright.bot.state._conversation import Conversation
+from trunkwright.forge._model import (
+    Event,
+    PullRequest,
+    PullSummary,
+    Push,
+    Thread,
+    ThreadSummary,
+)
+from trunkwright.settings._config import Config
+
+_Result = TypeVar("_Result")
+_Cache = TypeVar("_Cache")
+
+
+class ThreadContext(Protocol):
+    """One issue or pull request, as it was last read, with the bot's own later comments."""
+
+    @property
+    def repository(self) -> RepositoryReader: ...
+    @property
+    def config(self) -> Config: ...
+    @property
+    def now(self) -> datetime: ...
+    @property
+    def thread(self) -> Thread: ...
+    @property
+    def pull(self) -> PullRequest: ...
+    @property
+    def conversation(self) -> Conversation: ...
+    @property
+    def destination(self) -> str:
+        """The branch that it lands on."""
+
+    @property
+    def related(self) -> Mapping[int, "ThreadContext"]:
+        """The other pull requests that `read_related` has read."""
+
+    def read_related(self, numbers: Sequence[int]) -> Mapping[int, "ThreadContext"]:
+        """Reads those of the numbers that are pull requests. This one is among them."""
+
+    def can_write(self, login: str) -> bool: ...
+
+    def head_pushes(self) -> list[Push]:
+        """The latest moves of the head branch, newest first."""
+
+    def head_arrival(self) -> datetime | None:
+        """When the head last came to the branch, where GitHub has a record of it."""
+
+    def cache(self, kind: type[_Cache]) -> _Cache:
+        """A feature's own store for slow work. It lasts when a step starts over."""
+
+    def perform(self, effect: Effect[_Result]) -> _Result:
+        """Has it carried out. This may start the step over on a new snapshot."""
+
+
+@dataclass(frozen=True)
+class SummaryContext:
+    """What is known of a pull request before the bot pays to read it in full."""
+
+    repository: RepositoryReader
+    summary: ThreadSummary
+    pull: PullSummary
+    conversation: Conversation
+    # The event that started the run is about this one.
+    is_subject: bool
+    # The run can afford a read that may find nothing to do.
+    is_worth_a_guess: bool
+
+
+@dataclass(frozen=True)
+class RunContext:
+    """For work on the repository as a whole, once the threads have had their turn."""
+
+    repository: RepositoryReader
+    event: Event
+    has_spare_quota: bool
+    # Whether the quota allows work that nobody waits for. If not, the summary says so.
+    claim_quota: Callable[[], bool]
+    perform: Callable[[Effect[None]], None]

@@ -1,0 +1,223 @@
+"""Everything that a feature can have done, as data. The executor carries it out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Generic, TypeVar
+
+from trunkwright.bot.commands._comment_reader import ReceivedCommand
+from trunkwright.bot.state._marker import Marker
+from trunkwright.forge._model import Check, Comment
+from trunkwright.forge._workspace import PushDenied
+
+_Result = TypeVar("_Result", covariant=True)
+
+
+class Effect(Generic[_Result]):
+    """Its parameter is the type of what carrying it out returns."""
+
+
+# Comments
+
+
+@dataclass(frozen=True)
+class Reply(Effect[None]):
+    text: str
+    marker: Marker
+
+
+@dataclass(frozen=True)
+class Answer(Effect[None]):
+    """The reply that closes a command, unless a run beside this one was first."""
+
+    received: ReceivedCommand
+    text: str
+
+
+@dataclass(frozen=True)
+class ReplyOnce(Effect[None]):
+    """A reply that nobody asked for, unless the thread already records that action."""
+
+    action: str
+    text: str
+
+
+@dataclass(frozen=True)
+class PostNotice(Effect[None]):
+    """Posts it, or edits the one of its kind if that says something else."""
+
+    text: str
+    marker: Marker
+
+
+@dataclass(frozen=True)
+class WithdrawNotice(Effect[None]):
+    kind: str
+
+
+@dataclass(frozen=True)
+class DeleteComment(Effect[None]):
+    comment: Comment
+
+
+@dataclass(frozen=True)
+class TryReplying(Effect[bool]):
+    """In a locked thread only some tokens can reply, and only trying tells."""
+
+
+# Labels and statuses
+
+
+@dataclass(frozen=True)
+class ChangeLabels(Effect[None]):
+    """On this thread, where later steps depend on them."""
+
+    added: Sequence[str] = ()
+    removed: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class LabelPull(Effect[None]):
+    """On any pull request, where nothing more in this thread's turn depends on them."""
+
+    number: int
+    added: Sequence[str] = ()
+    removed: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class SetPendingLabel(Effect[None]):
+    is_on: bool
+
+
+@dataclass(frozen=True)
+class PostStatus(Effect[None]):
+    status: Check
+
+
+# Pull requests
+
+
+@dataclass(frozen=True)
+class MergeRejection:
+    message: str
+    # GitHub is only not ready, and a later run will try again.
+    may_pass: bool
+
+
+@dataclass(frozen=True)
+class MergePull(Effect[str | MergeRejection]):
+    """Lands the head that was read, for the command with that key. Gives the new commit."""
+
+    key: str
+    method: str
+    title: str
+    body: str
+
+
+@dataclass(frozen=True)
+class ClosePull(Effect[None]):
+    number: int
+
+
+@dataclass(frozen=True)
+class OpenPullRequest(Effect[int]):
+    """Pushes a commit that the bot made and opens its pull request, or raises `Refused`."""
+
+    command_url: str
+    branch: str
+    base: str
+    commit: str
+    title: str
+    # It must link to the command, by which a later run knows the pull request.
+    body: str
+    labels: Sequence[str]
+
+
+# Branches
+
+
+@dataclass(frozen=True)
+class PushBranches(Effect[PushDenied | None]):
+    """All of the branches move from their old tip to their new one, or none does."""
+
+    repository: str
+    moves: Mapping[str, tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class AddFile(Effect[PushDenied | None]):
+    """Commits a file that this thread's snapshot lists, unless the branch has it."""
+
+    branch: str
+    path: str
+    text: str
+    message: str
+
+
+@dataclass(frozen=True)
+class FastForward(Effect[None]):
+    branch: str
+    commit: str
+    exists: bool
+
+
+@dataclass(frozen=True)
+class AwaitNewHead(Effect[None]):
+    """GitHub takes a moment to show a push on the pull request."""
+
+    old: str
+
+
+# Workflows
+
+
+@dataclass(frozen=True)
+class StartTrunkCi(Effect[list[str]]):
+    """Starts what a commit by GITHUB_TOKEN does not. Gives what to say of that."""
+
+    branch: str
+    # When the commit landed, if that was in an earlier run, which may have got here.
+    landed_earlier: datetime | None
+
+
+@dataclass(frozen=True)
+class StartFlow(Effect[None]):
+    """Dispatches the workflow for this head, unless it has been."""
+
+    workflow: str
+
+
+@dataclass(frozen=True)
+class RerunFlow(Effect[None]):
+    """Dispatches the workflow for this head, unless it has been since it failed."""
+
+    workflow: str
+    failed_at: datetime | None
+
+
+@dataclass(frozen=True)
+class RerunFailedJobs(Effect[None]):
+    run: int
+
+
+# The run itself
+
+
+@dataclass(frozen=True)
+class WakeUp(Effect[None]):
+    """Has the bot run again then, though no event may come."""
+
+    after: timedelta
+
+
+@dataclass(frozen=True)
+class FollowUp(Effect[None]):
+    """Gives threads that were changed from this one a turn at the end of the run."""
+
+    numbers: Sequence[int]
+
+
+@dataclass(frozen=True)
+class ConfirmSnapshot(Effect[None]):
+    """For a decision whose own effects come after more work in git."""

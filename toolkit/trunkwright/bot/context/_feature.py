@@ -1,0 +1,83 @@
+"""What a feature consists of."""
+
+import enum
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from trunkwright.bot.commands._comment_reader import ReceivedCommand
+from trunkwright.bot.commands._syntax import Syntax
+from trunkwright.bot.context._contexts import RunContext, SummaryContext, ThreadContext
+from trunkwright.settings._config import Config, Setting
+
+
+@dataclass(frozen=True)
+class CommandHandler:
+    syntax: Syntax
+    handle: Callable[[ThreadContext, ReceivedCommand, Any], None]
+    works_on_issues: bool = False
+    works_with_faulty_settings: bool = False
+    # It means the same whatever an earlier command does, so it need not wait for one.
+    is_independent: bool = False
+    # It starts or ends a merge, so it has the first claim on the quota.
+    is_urgent: bool = False
+    # Off, it may be handed a snapshot from before the run's last write. That saves a read.
+    needs_fresh_snapshot: bool = True
+
+
+class Stage(enum.Enum):
+    # What a merge depends on, and so comes ahead of each command.
+    GROUNDWORK = enum.auto()
+    # What somebody is waiting for.
+    FOLLOW_UP = enum.auto()
+    # What only keeps people informed, and is left when the quota runs low.
+    COSMETIC = enum.auto()
+
+
+def _never(_: object) -> bool:
+    return False
+
+
+@dataclass(frozen=True)
+class Step:
+    """Work on a pull request that no command sets off. It must be safe to repeat."""
+
+    stage: Stage
+    run: Callable[[ThreadContext], None]
+    runs_when_locked: Callable[[ThreadContext], bool] = _never
+    # It runs even where no feature informs or has work.
+    runs_when_idle: bool = False
+
+
+@dataclass(frozen=True)
+class DeferredCommands:
+    """Commands that were answered and are carried out later, each named by its key."""
+
+    due: Callable[[ThreadContext], list[str]]
+    carry_out: Callable[[ThreadContext, str], None]
+    # It is handed the cause of the last failure.
+    give_up: Callable[[ThreadContext, str, str], None]
+
+
+class Need(enum.Enum):
+    """Whether a pull request has to be read in full."""
+
+    NO = enum.auto()
+    PERHAPS = enum.auto()
+    YES = enum.auto()
+
+
+@dataclass(frozen=True)
+class Feature:
+    commands: tuple[CommandHandler, ...] = ()
+    steps: tuple[Step, ...] = ()
+    deferred: DeferredCommands | None = None
+    settings: tuple[Setting[Any], ...] = ()
+    # The labels that the config gives a meaning.
+    labels: Callable[[Config], Iterable[str]] = lambda config: ()
+    # Whether its steps have work on every pull request, asked for or not.
+    informs: Callable[[Config], bool] = _never
+    # Whether they may have work on this one.
+    has_work: Callable[[ThreadContext], bool] = _never
+    needs_reading: Callable[[SummaryContext], Need] = lambda context: Need.NO
+    after_run: Callable[[RunContext], None] = lambda context: None

@@ -1,0 +1,68 @@
+"""What a feature can read of the repository. Nothing here writes."""
+
+from datetime import datetime
+from typing import Protocol
+
+from trunkwright.bot.commands._grammar import Grammar
+from trunkwright.bot.policy._decision import Policy
+from trunkwright.forge._model import (
+    BranchPull,
+    BranchUse,
+    Check,
+    Person,
+    Protection,
+    PullRequest,
+    WorkflowRun,
+)
+from trunkwright.forge._workspace import Workspace
+from trunkwright.settings._config import Config
+from trunkwright.settings._document import Problem
+
+
+class RepositoryReader(Protocol):
+    """It lasts for one pass of the bot, and keeps the look-ups that are worth keeping."""
+
+    # `OWNER/REPO`
+    name: str
+    git_url: str
+    default_branch: str
+    workflows: tuple[str, ...]
+    config: Config
+    config_problems: list[Problem]
+    policy: Policy
+    grammar: Grammar
+    # The account that the bot acts as, and all those that it has acted as.
+    login: str
+    accounts: tuple[str, ...]
+    has_actions_token: bool
+    # A command that is older than this is no longer answered.
+    oldest_command: datetime
+    # Until then a failed read is tried again; after, it is just no evidence.
+    is_last_try: bool
+
+    @property
+    def now(self) -> datetime: ...
+
+    def git(self) -> Workspace:
+        """A scratch clone. Pushing from it is an effect."""
+
+    def was_adopted(self, time: datetime) -> bool:
+        """Whether the bot's files were on the default branch by then."""
+
+    def label_names(self) -> dict[str, str]:
+        """By lower-case name: the labels that exist, and those that the config has."""
+
+    def can_write(self, login: str) -> bool: ...
+    def team_members(self, team: str) -> frozenset[str] | None: ...
+    def protection(self, branch: str) -> Protection: ...
+    def branch_use(self, branch: str) -> BranchUse | None: ...
+    def pulls_from(self, branch: str) -> list[BranchPull]: ...
+    def trunk_since(self, branch: str) -> tuple[bool, list[str]]: ...
+    def merge_base(self, branch: str, head: str) -> str: ...
+    def commit_authors(self, commit: str) -> tuple[Person, ...]: ...
+    def rename_sources(self, pull: PullRequest) -> tuple[str, ...]: ...
+    def trunk_checks(self, commit: str) -> tuple[Check, ...]: ...
+    def workflow_runs(self, commit: str) -> dict[int, WorkflowRun]: ...
+    def statuses_passed_at(self, commit: str, time: datetime) -> dict[str, bool]: ...
+    def job_log(self, job: int, most_bytes: int) -> bytes: ...
+    def failure_annotations(self, job: int) -> list[str]: ...

@@ -1,0 +1,57 @@
+"""Opens a pull request for a commit that the bot made. Safe to repeat after a crash."""
+
+from trunkwright.bot.context._effects import OpenPullRequest
+from trunkwright.bot.context._outcomes import Refused
+from trunkwright.bot.executor import _messages as messages
+from trunkwright.bot.reader._repository import LiveRepository
+from trunkwright.bot.text._github_refusals import push_denied
+from trunkwright.forge import _branches
+from trunkwright.forge._errors import ForgeError, Rejected
+from trunkwright.forge._model import same_login
+from trunkwright.forge._workspace import Denial
+
+_MAX_TITLE = 256
+
+
+def _push(repository: LiveRepository, new: OpenPullRequest) -> None:
+    git = repository.workspace
+    if tip := git.branch_tips(new.branch).get(new.branch, ""):
+        there, ours = git.read(tip), git.read(new.commit)
+        if f"{new.command_url}\n" in there.message:
+            return
+        # An earlier command's commit names that command, so this one takes its place.
+        if (there.tree, there.parents) != (ours.tree, ours.parents):
+            raise Refused(messages.branch_in_the_way(new.branch))
+    if denied := git.push(repository.name, new.branch, tip, new.commit):
+        if denied.cause is Denial.MOVED:
+            raise ForgeError(f"{new.branch} moved while it was being pushed")
+        raise Refused(push_denied(denied))
+
+
+def _open(repository: LiveRepository, new: OpenPullRequest) -> int:
+    # Anyone can open a pull request from a branch here, and write anything in it.
+    for pull in repository.pulls_from(new.branch):
+        is_ours = any(same_login(pull.author, login) for login in repository.accounts)
+        if is_ours and f"({new.command_url})" in pull.body:
+            return pull.number
+        if pull.base == new.base and not pull.closed_at:
+            raise Refused(messages.already_proposed(pull.number))
+    _push(repository, new)
+    title = new.title[:_MAX_TITLE]
+    try:
+        return _branches.propose(
+            repository.github, new.branch, new.base, title, new.body
+        )
+    except Rejected as error:
+        if "already exists" in error.reason:
+            raise ForgeError(f"another run is opening {new.branch}") from None
+        raise Refused(
+            messages.not_proposed(new.branch, new.base, error.reason)
+        ) from None
+
+
+def open_once(repository: LiveRepository, new: OpenPullRequest) -> int:
+    number = _open(repository, new)
+    if new.labels:
+        repository.github.add_labels(number, new.labels)
+    return number

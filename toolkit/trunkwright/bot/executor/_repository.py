@@ -1,0 +1,78 @@
+"""Carries out the effects that need no thread's snapshot."""
+
+from typing import TypeVar, cast
+
+from trunkwright.bot.context._effects import (
+    AddFile,
+    DeleteComment,
+    Effect,
+    FastForward,
+    FollowUp,
+    LabelPull,
+    StartTrunkCi,
+    WakeUp,
+)
+from trunkwright.bot.executor._workflows import start_trunk_ci
+from trunkwright.bot.reader._repository import LiveRepository
+from trunkwright.forge import _branches, _client
+from trunkwright.forge._errors import ForgeError
+from trunkwright.forge._workspace import Denial, PushDenied
+
+_Result = TypeVar("_Result")
+# All the waits of one pass for GitHub to catch up.
+_MOST_PAUSE_SECONDS = 120
+_MOST_PUSHES = 5
+
+
+class RepositoryExecutor:
+    def __init__(self, repository: LiveRepository) -> None:
+        self.repository = repository
+        # Threads that this pass has changed from another thread, and must look at.
+        self.follow_ups: list[int] = []
+        self._paused_seconds = 0.0
+
+    def pause(self, seconds: float) -> bool:
+        """False, with no wait, once this pass has waited for long enough."""
+        self._paused_seconds += seconds
+        if may_wait := self._paused_seconds <= _MOST_PAUSE_SECONDS:
+            _client.pause(seconds)
+        return may_wait
+
+    def perform(self, effect: Effect[_Result]) -> _Result:
+        return cast(_Result, self._perform(effect))
+
+    def _perform(self, effect: Effect[object]) -> object:
+        github = self.repository.github
+        match effect:
+            case DeleteComment(comment):
+                github.delete_comment(comment)
+            case LabelPull(number, added, removed):
+                for label in removed:
+                    github.remove_label(number, label)
+                if added:
+                    github.add_labels(number, added)
+            case FastForward(branch, commit, exists):
+                move = _branches.fast_forward if exists else _branches.create
+                move(github, branch, commit)
+            case StartTrunkCi(branch, landed_earlier):
+                return start_trunk_ci(self.repository, branch, landed_earlier)
+            case WakeUp(after):
+                self.repository.budget.wake(github.now + after)
+            case FollowUp(numbers):
+                self.follow_ups += numbers
+            case _:
+                raise TypeError(f"{type(effect).__name__} needs a thread")
+        return None
+
+    def add_file(self, file: AddFile) -> PushDenied | None:
+        """It is pushed with a lease, so that no commit replaces another."""
+        git = self.repository.git()
+        for _ in range(_MOST_PUSHES):
+            tip = git.branch_tips(file.branch).get(file.branch)
+            if tip and git.has_file(tip, file.path):
+                return None
+            commit = git.add_file(tip, file.path, file.text, file.message)
+            denied = git.push(self.repository.name, file.branch, tip or "", commit)
+            if denied is None or denied.cause is not Denial.MOVED:
+                return denied
+        raise ForgeError(f"{file.branch} kept moving while {file.path} was being added")

@@ -1,0 +1,193 @@
+"""Carries out the effects on one thread, and says when its snapshot must be read again."""
+
+import re
+from collections import Counter
+from typing import TypeVar, cast
+
+from trunkwright.bot.context._effects import (
+    AddFile,
+    Answer,
+    AwaitNewHead,
+    ChangeLabels,
+    ClosePull,
+    ConfirmSnapshot,
+    Effect,
+    LabelPull,
+    MergePull,
+    MergeRejection,
+    OpenPullRequest,
+    PostNotice,
+    PostStatus,
+    PushBranches,
+    Reply,
+    ReplyOnce,
+    RerunFailedJobs,
+    RerunFlow,
+    SetPendingLabel,
+    StartFlow,
+    TryReplying,
+    WithdrawNotice,
+)
+from trunkwright.bot.context._outcomes import StartOver
+from trunkwright.bot.executor._comments import Comments
+from trunkwright.bot.executor._pull_requests import open_once
+from trunkwright.bot.executor._repository import RepositoryExecutor
+from trunkwright.bot.executor._workflows import dispatch_flow, flow_dispatches
+from trunkwright.bot.reader._snapshot import Snapshot
+from trunkwright.bot.state._labels import PENDING_LABEL
+from trunkwright.bot.state._marker import Marker
+from trunkwright.bot.state._retries import MOST_FAILED_RUNS, failed_runs
+from trunkwright.forge._errors import ForgeError, Rejected
+from trunkwright.forge._model import Thread
+
+_Result = TypeVar("_Result")
+_PASSING_REFUSAL = re.compile(
+    "branch was modified|not mergeable|already in progress|try .*again", re.IGNORECASE
+)
+# Before each further try of a merge that GitHub is not ready for.
+_MERGE_PAUSES = (1, 2, 4, 8, 15)
+_HEAD_LAG_PAUSES = (0.0, 1.0, 2.0, 3.0)
+
+
+class ThreadExecutor:
+    def __init__(self, shared: RepositoryExecutor, snapshot: Snapshot) -> None:
+        self._shared, self._repository = shared, shared.repository
+        self._github, self._snapshot = shared.repository.github, snapshot
+        self._comments = Comments(shared.repository, snapshot)
+        self._has_pending_label = PENDING_LABEL in map(
+            str.lower, snapshot.thread.labels
+        )
+        self._rejected_merges: Counter[str] = Counter()
+        # The bot has changed what the next step reads.
+        self._is_changed = False
+        # It has moved the head, closed the pull request or restarted its checks.
+        self._has_moved = False
+
+    def require_fresh(self) -> None:
+        if self._snapshot.read_at != self._repository.changes:
+            raise StartOver
+
+    def renew(self, thread: Thread) -> None:
+        self._is_changed = self._has_moved = False
+        self._snapshot.renew(thread)
+
+    def read_again(self) -> None:
+        number = self._snapshot.thread.number
+        if not (threads := self._repository.threads([number])):
+            raise ForgeError(f"#{number} is gone")
+        self.renew(threads[0])
+
+    def end_step(self) -> None:
+        if self._is_changed:
+            self.read_again()
+
+    def catch_up_with_moves(self) -> None:
+        """Only later steps care, so the read is saved where there are none."""
+        if self._has_moved:
+            self.read_again()
+
+    def perform(self, effect: Effect[_Result]) -> _Result:
+        return cast(_Result, self._perform(effect))
+
+    def _perform(self, effect: Effect[object]) -> object:
+        comments, snapshot = self._comments, self._snapshot
+        match effect:
+            case Reply(text, marker):
+                comments.reply(text, marker)
+            case Answer(received, text):
+                if (marker := snapshot.conversation.answer_to(received)) != Marker():
+                    comments.reply(text, marker)
+            case ReplyOnce(action, text):
+                if action not in snapshot.conversation.completed_actions:
+                    self.require_fresh()
+                    comments.reply(text, Marker(completed_actions=(action,)))
+            case PostNotice(text, marker):
+                comments.post_notice(text, marker)
+            case WithdrawNotice(kind):
+                comments.withdraw_notice(kind)
+            case TryReplying():
+                return comments.can_reply()
+            case ChangeLabels(added, removed):
+                self._shared.perform(LabelPull(snapshot.thread.number, added, removed))
+                self._is_changed |= bool(added or removed)
+            case SetPendingLabel(is_on):
+                self._set_pending_label(is_on)
+            case PostStatus(status):
+                self._github.post_status(snapshot.pull.head, status)
+                self._is_changed = True
+            case MergePull():
+                self.require_fresh()
+                return self._merge(effect)
+            case ClosePull(number):
+                self._github.close_pull(number)
+                self._has_moved |= number == snapshot.pull.number
+            case OpenPullRequest():
+                number = open_once(self._repository, effect)
+                self._shared.follow_ups.append(number)
+                return number
+            case PushBranches(name, moves):
+                denied = self._repository.workspace.push_all(name, moves)
+                self._has_moved |= not denied and snapshot.pull.head_branch in moves
+                return denied
+            case AddFile():
+                denied = self._shared.add_file(effect)
+                self._is_changed |= not denied
+                return denied
+            case AwaitNewHead(old):
+                self._await_new_head(old)
+            case StartFlow(workflow):
+                self.require_fresh()
+                if not flow_dispatches(self._repository, snapshot.pull, workflow):
+                    dispatch_flow(self._repository, snapshot.pull, workflow)
+            case RerunFlow(workflow, failed_at):
+                times = flow_dispatches(self._repository, snapshot.pull, workflow)
+                if not any(failed_at and at > failed_at for at in times):
+                    dispatch_flow(self._repository, snapshot.pull, workflow)
+                self._has_moved = True
+            case RerunFailedJobs(run):
+                self._github.rerun_failed_jobs(run)
+                self._has_moved = True
+            case ConfirmSnapshot():
+                self.require_fresh()
+            case _:
+                return self._shared.perform(effect)
+        return None
+
+    def _set_pending_label(self, is_on: bool) -> None:
+        number = self._snapshot.thread.number
+        if is_on and not self._has_pending_label:
+            self._github.add_labels(number, [PENDING_LABEL])
+        elif self._has_pending_label and not is_on:
+            self._github.remove_label(number, PENDING_LABEL)
+        self._has_pending_label = is_on
+
+    def _await_new_head(self, old: str) -> None:
+        for seconds in _HEAD_LAG_PAUSES:
+            self._shared.pause(seconds)
+            self.read_again()
+            if self._snapshot.pull.head != old:
+                return
+
+    def _merge(self, merge: MergePull) -> str | MergeRejection:
+        try:
+            sha = self._github.merge(
+                self._snapshot.pull, merge.method, merge.title, merge.body
+            )
+        except Rejected as error:
+            return self._after_rejection(merge.key, error.reason)
+        self._snapshot.note_landing(sha)
+        return sha
+
+    def _after_rejection(self, key: str, message: str) -> MergeRejection:
+        self._rejected_merges[key] += 1
+        tries = self._rejected_merges[key]
+        may_pass = bool(_PASSING_REFUSAL.search(message))
+        runs = failed_runs(self._snapshot.conversation, key)
+        is_hopeful = (
+            may_pass and runs < MOST_FAILED_RUNS and tries - 2 < len(_MERGE_PAUSES)
+        )
+        # The cause may be news: a push, a conflict, or another run's landing.
+        if tries == 1 or (is_hopeful and self._shared.pause(_MERGE_PAUSES[tries - 2])):
+            raise StartOver
+        self._repository.budget.wants_retry |= may_pass
+        return MergeRejection(message, may_pass)

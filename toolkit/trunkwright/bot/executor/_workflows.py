@@ -1,0 +1,43 @@
+"""Dispatches workflows, and finds those that an earlier run dispatched."""
+
+from datetime import datetime
+
+from trunkwright import _paths
+from trunkwright.bot.executor import _messages as messages
+from trunkwright.bot.reader._repository import LiveRepository
+from trunkwright.forge._errors import Rejected
+from trunkwright.forge._model import PullRequest
+
+
+def flow_dispatches(
+    repository: LiveRepository, pull: PullRequest, workflow: str
+) -> list[datetime]:
+    return repository.github.dispatches_for(
+        workflow, repository.default_branch, pull.head
+    )
+
+
+def dispatch_flow(repository: LiveRepository, pull: PullRequest, workflow: str) -> None:
+    inputs = {"sha": pull.head, "pull_request": str(pull.number)}
+    repository.github.dispatch(workflow, repository.default_branch, **inputs)
+
+
+def start_trunk_ci(
+    repository: LiveRepository, branch: str, landed_earlier: datetime | None
+) -> list[str]:
+    """What to say of it. After an earlier landing, another run may have got here."""
+    if not repository.has_actions_token or branch != repository.default_branch:
+        return []
+    started, notes = [], []
+    drafts = {_paths.NOTES_WORKFLOW} & set(repository.workflows)
+    for workflow in dict.fromkeys((*repository.config.trunk_workflows, *drafts)):
+        try:
+            if not (
+                landed_earlier
+                and repository.github.was_dispatched(workflow, branch, landed_earlier)
+            ):
+                repository.github.dispatch(workflow, branch)
+            started.append(workflow)
+        except Rejected as error:
+            notes.append(messages.not_dispatched(workflow, error.reason))
+    return [messages.dispatched(started), *notes] if started else notes

@@ -1,0 +1,29 @@
+"""The one list of features. Their commands are shown, and their steps run, in this order."""
+
+from trunkwright.bot.context._registry import Registry
+from trunkwright.bot.features.backport._feature import BACKPORT
+from trunkwright.bot.features.ci_on_demand._feature import CI_ON_DEMAND
+from trunkwright.bot.features.cla._feature import CLA
+from trunkwright.bot.features.help._feature import HELP
+from trunkwright.bot.features.labels._feature import LABELS
+from trunkwright.bot.features.merge._feature import MERGE
+from trunkwright.bot.features.rebase._feature import REBASE
+from trunkwright.bot.features.rerun._feature import RERUN
+from trunkwright.bot.features.revert._feature import REVERT
+from trunkwright.bot.features.stable_branch._feature import STABLE_BRANCH
+from trunkwright.bot.features.status._feature import STATUS
+
+FEATURES = Registry(
+    MERGE,
+    REBASE,
+    REVERT,
+    BACKPORT,
+    RERUN,
+    CI_ON_DEMAND,
+    CLA,
+    LABELS,
+    # The last with steps: its comment's marker tells a later run that nothing is new.
+    STATUS,
+    STABLE_BRANCH,
+    HELP,
+)

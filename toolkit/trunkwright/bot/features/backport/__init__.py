@@ -1,0 +1,3 @@
+"""`cherry-pick`: opens a backport, at once or after the merge."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""CI on demand: dispatches a `ciflow` workflow, once a head, on a writer's say."""
+
+__all__: list[str] = []

@@ -1,0 +1,41 @@
+"""Registers the label commands and the steps that nobody asks for."""
+
+from collections.abc import Iterator
+
+from trunkwright._release_labels import NOT_USER_FACING, TOPIC
+from trunkwright.bot.context._feature import CommandHandler, Feature, Stage, Step
+from trunkwright.bot.features.labels._automatic import (
+    add_automatic,
+    mention_subscribers,
+)
+from trunkwright.bot.features.labels._commands import LABEL_SYNTAX, UNLABEL_SYNTAX
+from trunkwright.bot.features.labels._label import handle_labels
+from trunkwright.bot.features.labels._reminder import remind_of_labels
+from trunkwright.bot.features.labels._settings import LABEL_RULES, RESTRICTED_LABELS
+from trunkwright.settings._config import Config
+
+
+def _known_labels(config: Config) -> Iterator[str]:
+    if config.require_release_labels:
+        yield f"{TOPIC}: {NOT_USER_FACING}"
+    yield from (rule.name for rule in LABEL_RULES.of(config))
+
+
+LABELS = Feature(
+    commands=tuple(
+        CommandHandler(
+            syntax, handle_labels, works_on_issues=True, needs_fresh_snapshot=False
+        )
+        for syntax in (LABEL_SYNTAX, UNLABEL_SYNTAX)
+    ),
+    steps=(
+        Step(Stage.GROUNDWORK, add_automatic),
+        Step(Stage.COSMETIC, mention_subscribers),
+        Step(Stage.COSMETIC, remind_of_labels),
+    ),
+    settings=(LABEL_RULES, RESTRICTED_LABELS),
+    labels=_known_labels,
+    informs=lambda config: bool(
+        LABEL_RULES.of(config) or config.require_release_labels
+    ),
+)

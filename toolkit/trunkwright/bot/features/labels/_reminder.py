@@ -1,0 +1,47 @@
+"""The reminder that a pull request lacks its release labels."""
+
+from trunkwright._release_labels import place_of
+from trunkwright.bot.context._contexts import ThreadContext
+from trunkwright.bot.context._effects import PostNotice, WithdrawNotice
+from trunkwright.bot.features.labels import _messages as messages
+from trunkwright.bot.state._conversation import Conversation
+from trunkwright.bot.state._marker import Marker
+from trunkwright.forge._model import PullSummary
+
+_BEFORE = "labels"
+_AFTER = "labels after merge"
+
+
+def may_need_reminding(closed: PullSummary, conversation: Conversation) -> bool:
+    """Whether the reminder on a closed pull request may be out of step with its labels."""
+    is_missing = bool(place_of(closed.labels).missing)
+    return bool(conversation.notice(_BEFORE)) or is_missing != bool(
+        conversation.notice(_AFTER)
+    )
+
+
+def remind_of_labels(context: ThreadContext) -> None:
+    repository, pull = context.repository, context.pull
+    if not repository.config.require_release_labels:
+        return
+    missing, landing = place_of(pull.labels).missing, pull.landing
+    kind = _BEFORE if pull.is_open else _AFTER
+    old, state = context.conversation.notice(kind), ", ".join(missing)
+    # A new comment after the merge, since an edit would notify nobody.
+    is_due = (
+        pull.is_open
+        or old
+        or (
+            landing
+            and landing.at >= repository.oldest_command
+            and repository.was_adopted(landing.at)
+        )
+    )
+    if missing and is_due and (old is None or old.marker.state != state):
+        text = messages.labels_needed(
+            pull, missing, repository.label_names().values(), repository.config
+        )
+        context.perform(PostNotice(text, Marker(notice=kind, state=state)))
+    for other in (_BEFORE, _AFTER):
+        if other != kind or not missing:
+            context.perform(WithdrawNotice(other))

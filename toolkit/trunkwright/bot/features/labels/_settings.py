@@ -1,0 +1,60 @@
+"""The config's `labels` and `restricted_labels`."""
+
+import re
+from dataclasses import dataclass
+
+import yaml
+
+from trunkwright.settings._config import Setting
+from trunkwright.settings._document import Document, is_null
+from trunkwright.settings._readers import Reader, fields, list_of, named, one
+from trunkwright.settings._rules import LOGIN_OR_TEAM, read_patterns
+
+
+@dataclass(frozen=True)
+class LabelRule:
+    name: str
+    paths: tuple[str, ...] = ()
+    title: tuple[str, ...] = ()
+    cc: tuple[str, ...] = ()
+    color: str = "ededed"
+    description: str = ""
+
+
+def _title_tags(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
+    # YAML reads an unquoted [ONNX] as a list of one, so the brackets are put back.
+    tags = list_of()(document, node, key)
+    return tuple(tag if re.search(r"[\[(:]", tag) else f"[{tag}]" for tag in tags)
+
+
+def _people(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
+    names = list_of(f"@?(?:{LOGIN_OR_TEAM})", "a login or an org/team")
+    return tuple(name.removeprefix("@") for name in names(document, node, key))
+
+
+def _color(document: Document, node: yaml.Node, key: str) -> str:
+    color: str = one("#?[0-9a-fA-F]{6}", "six hex digits")(document, node, key)
+    return color.removeprefix("#")
+
+
+_LABEL_KEYS: dict[str, Reader] = {
+    "paths": read_patterns,
+    "title": _title_tags,
+    "cc": _people,
+    "color": _color,
+    "description": one(".{1,100}", "one line of up to 100 characters"),
+}
+
+
+def _read_label(document: Document, node: yaml.Node, name: str) -> LabelRule:
+    if not re.fullmatch(".{0,50}", name):
+        document.complain(node, "a label's name is one line of up to 50 characters")
+    if is_null(node):
+        return LabelRule(name)
+    return LabelRule(name, **fields(document, node, _LABEL_KEYS))
+
+
+LABEL_RULES: Setting[tuple[LabelRule, ...]] = Setting("labels", named(_read_label), ())
+RESTRICTED_LABELS: Setting[tuple[str, ...]] = Setting(
+    "restricted_labels", list_of(), ()
+)

@@ -1,0 +1,3 @@
+"""`merge` and `cancel`, and the merges that wait."""
+
+__all__: list[str] = []

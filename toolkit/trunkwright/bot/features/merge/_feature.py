@@ -1,0 +1,23 @@
+"""Registers `merge` and `cancel`. The runtime itself resumes a merge that waits."""
+
+from trunkwright.bot.context._feature import CommandHandler, Feature
+from trunkwright.bot.features.merge._cancel import handle_cancel
+from trunkwright.bot.features.merge._commands import CANCEL_SYNTAX, MERGE_SYNTAX
+from trunkwright.bot.features.merge._merge import handle_merge
+from trunkwright.bot.features.merge._settings import MERGE_METHOD
+
+MERGE = Feature(
+    commands=(
+        CommandHandler(MERGE_SYNTAX, handle_merge, is_urgent=True),
+        CommandHandler(
+            CANCEL_SYNTAX,
+            handle_cancel,
+            works_with_faulty_settings=True,
+            is_independent=True,
+            is_urgent=True,
+            needs_fresh_snapshot=False,
+        ),
+    ),
+    settings=(MERGE_METHOD,),
+    labels=lambda config: filter(None, [config.freeze_label]),
+)

@@ -1,0 +1,109 @@
+"""What the bot says of a merge."""
+
+from collections.abc import Sequence
+
+from trunkwright.bot.policy._decision import Decision, Verdict
+from trunkwright.bot.text._escape import (
+    bullets,
+    code,
+    commit,
+    mention,
+    paragraphs,
+    series,
+)
+from trunkwright.forge._model import PullRequest
+from trunkwright.settings._config import Config
+
+SHORT_REASON = "A forced merge needs a reason of two words at least."
+EDITED = (
+    "This command was edited, and a writer can edit anyone's comment, so I did not run"
+    " it. Write it in a new comment."
+)
+NOTHING_TO_CANCEL = "No merge is waiting, so there is nothing to cancel."
+CANCELS_ABOVE = (
+    f"{NOTHING_TO_CANCEL} If one waits further up this stack, and you may cancel it, it"
+    " will not land."
+)
+OTHER_STILL_WAITS = "An earlier merge, which somebody else asked for, is still waiting."
+MAY_NOT_CANCEL = (
+    "Only the author, whoever asked for the merge, or a writer can cancel it."
+    " It is still waiting."
+)
+
+
+def not_a_sha(text: str) -> str:
+    return f"{code(text)} is not a commit id."
+
+
+def _reasons(decision: Decision, config: Config) -> str:
+    reasons = (reason.text(config) for reason in decision.blockers + decision.waits)
+    return paragraphs(bullets(reasons), *(note.text(config) for note in decision.notes))
+
+
+def _no(opening: str, pull: PullRequest, decision: Decision, config: Config) -> str:
+    closing = "When it is ready, give the command again." if pull.is_open else None
+    return paragraphs(opening, _reasons(decision, config), closing)
+
+
+def refused(pull: PullRequest, decision: Decision, config: Config) -> str:
+    return _no(f"I can't merge {commit(pull.head)}:", pull, decision, config)
+
+
+def cancelled(
+    pull: PullRequest,
+    head: str,
+    decision: Decision,
+    askers: Sequence[str | None],
+    config: Config,
+) -> str:
+    opening = f"{mention(*askers)}The merge of {commit(head)} is cancelled:"
+    return _no(opening, pull, decision, config)
+
+
+def waiting(head: str, decision: Decision, config: Config) -> str:
+    return paragraphs(
+        f"I'll merge {commit(head)} as soon as it is ready:",
+        _reasons(decision, config),
+        f"A failure, a new commit, a change request or {code(f'{config.handle} cancel')}"
+        f" calls this off, and so does a wait of {config.merge_timeout_minutes} minutes.",
+    )
+
+
+def already_waiting(head: str) -> str:
+    return f"A merge of {commit(head)} is already waiting."
+
+
+def landed(
+    pull: PullRequest, branch: str, sha: str, decision: Decision | None, config: Config
+) -> str:
+    text = f"Merged {commit(pull.head)} into {code(branch)} as {sha}."
+    if decision is None:
+        return text
+    bypassed = series([check.name for check in decision.bypassed])
+    past = bypassed and f"It went past {bypassed}, as the commit's trailers record."
+    below = ", ".join(f"#{number}" for number, _ in decision.below)
+    notes = (note.text(config) for note in decision.notes)
+    return paragraphs(text, below and f"{below} landed with it.", past, *notes)
+
+
+def explanation(
+    pull: PullRequest, decision: Decision, requester: str | None, config: Config
+) -> str:
+    verdict = {
+        Verdict.MERGE: "would land now",
+        Verdict.WAIT: "would wait",
+        Verdict.REFUSE: "would be refused",
+    }[decision.verdict]
+    merge = "A writer's merge"
+    if requester:
+        merge = f"The waiting merge by {code(requester)}"
+    facts = [f"#{pull.number} is at {commit(pull.head)}. {merge} {verdict}."]
+    facts += [f"Rule: {code(decision.rule.name)}."] if decision.rule else []
+    facts += (
+        [f"Approved by {series(decision.approvers)}."] if decision.approvers else []
+    )
+    return paragraphs("\n".join(facts), _reasons(decision, config))
+
+
+def landed_under(top: int, trunk: str, sha: str) -> str:
+    return f"Merged into {code(trunk)} as {sha}, with #{top}."

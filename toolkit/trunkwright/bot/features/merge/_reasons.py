@@ -1,0 +1,99 @@
+"""The reasons that arise while a merge is carried out. The policy has the others."""
+
+from dataclasses import dataclass
+
+from trunkwright.bot.policy.reasons._reason import Reason, Remedy
+from trunkwright.bot.text._escape import code
+from trunkwright.bot.text._github_refusals import github_refused
+from trunkwright.settings._config import Config
+
+
+@dataclass(frozen=True)
+class FlagNeedsWriter(Reason):
+    flag: str
+    requester: str
+    remedy = Remedy.WRITER
+
+    def text(self, config: Config) -> str:
+        return (
+            f"{code(f'merge {self.flag}')} needs write access, which {code(self.requester)}"
+            " does not have. Ask a writer."
+        )
+
+
+@dataclass(frozen=True)
+class Cancelled(Reason):
+    by: str
+    remedy = Remedy.REQUESTER
+
+    def text(self, config: Config) -> str:
+        return f"{code(self.by)} cancelled it."
+
+
+@dataclass(frozen=True)
+class TimedOut(Reason):
+    minutes: int
+    remedy = Remedy.REQUESTER
+
+    def text(self, config: Config) -> str:
+        return f"The time limit of {self.minutes} minutes ran out."
+
+
+@dataclass(frozen=True)
+class HeadNotShownYet(Reason):
+    remedy = Remedy.NOBODY
+
+    def text(self, config: Config) -> str:
+        return "GitHub does not show the rebased commit yet."
+
+
+@dataclass(frozen=True)
+class GithubNotReady(Reason):
+    remedy = Remedy.NOBODY
+
+    def text(self, config: Config) -> str:
+        return "GitHub is still working out whether it can be merged."
+
+
+@dataclass(frozen=True)
+class GithubRefused(Reason):
+    message: str
+    remedy = Remedy.MAINTAINER
+
+    def text(self, config: Config) -> str:
+        return github_refused(self.message)
+
+
+@dataclass(frozen=True)
+class PushRefused(Reason):
+    message: str
+    remedy = Remedy.MAINTAINER
+
+    def text(self, config: Config) -> str:
+        return self.message
+
+
+@dataclass(frozen=True)
+class RestOfStackNotJudged(Reason):
+    remedy = Remedy.NOBODY
+
+    def text(self, config: Config) -> str:
+        return "Those under it in its stack must pass too. A merge looks at them."
+
+
+@dataclass(frozen=True)
+class LowerInStack(Reason):
+    """The reason of a pull request under this one."""
+
+    pull_request: int
+    reason: Reason
+
+    @property
+    def remedy(self) -> Remedy:  # type: ignore[override]
+        return self.reason.remedy
+
+    def text(self, config: Config) -> str:
+        return f"#{self.pull_request}: {self.reason.text(config)}"
+
+    def as_json(self, config: Config) -> dict[str, object]:
+        return super().as_json(config) | {"reason": self.reason.as_json(config)}

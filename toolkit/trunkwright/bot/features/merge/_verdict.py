@@ -1,0 +1,136 @@
+"""The decision on a merge that is pinned to a head, now or after a wait."""
+
+from datetime import timedelta
+
+from trunkwright.bot.context._contexts import ThreadContext
+from trunkwright.bot.evidence._bases import is_pinned_base
+from trunkwright.bot.features.merge._attempt import MergeAttempt, read_back
+from trunkwright.bot.features.merge._commands import Merge
+from trunkwright.bot.features.merge._interference import cancel_after
+from trunkwright.bot.features.merge._judge import (
+    approvals_are_current,
+    best_case,
+    judge,
+)
+from trunkwright.bot.features.merge._reasons import (
+    Cancelled,
+    FlagNeedsWriter,
+    HeadNotShownYet,
+    TimedOut,
+)
+from trunkwright.bot.features.merge._stack_verdict import best_cases_below, judge_stack
+from trunkwright.bot.features.merge._time_limit import kept_time_limit
+from trunkwright.bot.policy._decision import Decision, Verdict
+from trunkwright.bot.policy._ghstack import is_stacked
+from trunkwright.bot.policy._heads import own_push
+from trunkwright.bot.policy.reasons._command import (
+    BaseChanged,
+    BotCommentChanged,
+    CommandChanged,
+    HeadIsNewer,
+    HeadMoved,
+)
+from trunkwright.bot.policy.reasons._pull_request import not_open
+from trunkwright.bot.policy.reasons._reason import Reason
+from trunkwright.bot.state._conversation import WaitingMerge
+
+_HEAD_LAG = timedelta(minutes=5)
+_HEAD_LAG_STEP = timedelta(minutes=1)
+
+
+def _refusal(reason: Reason) -> Decision:
+    return Decision(blockers=(reason,))
+
+
+def permission_fault(
+    context: ThreadContext, requester: str, merge: Merge
+) -> Reason | None:
+    flag = "-f" if merge.force is not None else "-i" if merge.ignore is not None else ""
+    if flag and not context.can_write(requester):
+        return FlagNeedsWriter(flag, requester)
+    return None
+
+
+def verdict_on(
+    context: ThreadContext, attempt: MergeAttempt, age: timedelta
+) -> Decision:
+    """The decision on a merge that has been pinned for `age`."""
+    pull, intent, received = context.pull, attempt.intent, attempt.received
+    if not pull.is_open:
+        return _refusal(not_open(pull))
+    retargeted = (
+        pull.retargeted_at and pull.retargeted_at >= received.comment.created_at
+    )
+    if retargeted or not is_pinned_base(context.repository, pull, intent):
+        return _refusal(BaseChanged())
+    # One that could not be answered, in a locked thread or for lack of quota, holds too.
+    if cancel := cancel_after(context, received, only_open=True):
+        return _refusal(Cancelled(cancel.requester))
+    was_shown = any(push.before == intent.head for push in pull.force_pushes)
+    if pull.head == intent.rebased_from and age < _HEAD_LAG and not was_shown:
+        return Decision(waits=(HeadNotShownYet(),), changes_in=_HEAD_LAG_STEP)
+    if pull.head != intent.head:
+        return _refusal(HeadMoved(intent.head, pull.head))
+    if fault := permission_fault(context, received.requester, attempt.merge):
+        return _refusal(fault)
+    is_plain = attempt.merge.force is None and attempt.merge.ignore is None
+    is_anyones = is_plain and not is_stacked(pull) and approvals_are_current(context)
+    request = attempt.request(not is_anyones and context.can_write(received.requester))
+    if is_stacked(pull):
+        return judge_stack(context, attempt, request)
+    return judge(context, request)
+
+
+def _plainly_waits(context: ThreadContext, attempt: MergeAttempt) -> bool:
+    request = attempt.request(by_writer=True)
+    below = best_cases_below(context, attempt, request)
+    verdicts = {best_case(context, request), *below}
+    return Verdict.WAIT in verdicts and verdicts <= {Verdict.WAIT, Verdict.MERGE}
+
+
+def _contradicts_log(context: ThreadContext, attempt: MergeAttempt) -> bool:
+    """Every workflow comments as the same account, so a pin is not taken on trust."""
+    intent, comment = attempt.intent, attempt.received.comment
+    pull, pushes = context.pull, context.head_pushes()
+    since = [push for push in pushes if push.at > comment.created_at]
+    forced = [push for push in pull.force_pushes if push.at > comment.created_at]
+    if attempt.merge.rebase is None or intent.rebased_from is None:
+        return bool(since or forced)
+    if since:
+        origins = (
+            own_push(pull, pushes, comment, a) for a in context.repository.accounts
+        )
+        return intent.rebased_from not in origins
+    moves = [(push.before, push.after) for push in forced]
+    return moves not in ([], [(intent.rebased_from, intent.head)])
+
+
+def review_waiting(
+    context: ThreadContext, waiting: WaitingMerge, thorough: bool
+) -> Decision | None:
+    """The decision on an intent; unless `thorough`, None for one that plainly waits."""
+    pull, config = context.pull, context.config
+    attempt = read_back(context, waiting)
+    if attempt is None:
+        return _refusal(CommandChanged())
+    if waiting.reply.edited_at or context.conversation.tampered_since(
+        waiting.reply.created_at
+    ):
+        return _refusal(BotCommentChanged())
+    intent, age = waiting.intent, context.now - waiting.reply.created_at
+    deadline = waiting.deadline(config)
+    is_late = context.now >= deadline
+    is_unmoved = (pull.head, pull.base) == (intent.head, intent.base)
+    has_left = any(p.at > waiting.reply.created_at for p in pull.force_pushes)
+    is_calm = is_unmoved and not (thorough or is_late or has_left)
+    if is_calm and _plainly_waits(context, attempt):
+        return None
+    decision = verdict_on(context, attempt, age)
+    fault: Reason | None = None
+    if is_late and not kept_time_limit(context, decision, deadline):
+        fault = TimedOut(config.merge_timeout_minutes)
+    elif (
+        pull.head == intent.head and pull.is_open and _contradicts_log(context, attempt)
+    ):
+        fault = HeadIsNewer(pull.head)
+    return decision.refused_for(fault)

@@ -1,0 +1,3 @@
+"""`rebase`, and the rebase that `merge -r` starts with."""
+
+__all__: list[str] = []

@@ -1,0 +1,61 @@
+"""Fast-forwards the stable branch at the end of a run."""
+
+from collections.abc import Sequence
+
+from trunkwright.bot.context._contexts import RunContext
+from trunkwright.bot.context._effects import FastForward
+from trunkwright.bot.context._feature import Feature
+from trunkwright.bot.features.stable_branch._settings import STABLE_CHECKS
+from trunkwright.bot.text._actions_log import log
+from trunkwright.forge._errors import ForgeError
+from trunkwright.forge._model import Check, Outcome
+from trunkwright.settings._config import Config
+
+# Each costs a request. A trunk that is red for longer gets a newer green commit anyway.
+_MOST_COMMITS = 50
+_MOST_COMMITS_FOR_AN_EVENT = 5
+
+
+def _is_green(checks: Sequence[Check], config: Config) -> bool:
+    unstable = config.triage.unstable if config.triage else ()
+    counted = [c for c in checks if not any(part in c.name for part in unstable)]
+    groups = (
+        [c for c in counted if part in c.name] for part in STABLE_CHECKS.of(config)
+    )
+    # What was skipped whole tested nothing.
+    return all(
+        all(c.passes for c in group) and any(c.outcome is Outcome.PASSED for c in group)
+        for group in groups
+    )
+
+
+def _advance(context: RunContext, branch: str) -> None:
+    repository, event = context.repository, context.event
+    exists, commits = repository.trunk_since(branch)
+    is_thorough = event.is_schedule or (event.is_sweep and context.has_spare_quota)
+    most = _MOST_COMMITS if is_thorough else _MOST_COMMITS_FOR_AN_EVENT
+    for commit in (c for i, c in enumerate(commits) if i < most or c == event.commit):
+        if _is_green(repository.trunk_checks(commit), repository.config):
+            context.perform(FastForward(branch, commit, exists))
+            return log(f"{branch} is now at {commit}")
+
+
+def _after_run(context: RunContext) -> None:
+    repository, event = context.repository, context.event
+    branch = repository.config.stable_branch
+    if (
+        not (branch and STABLE_CHECKS.of(repository.config))
+        or repository.config_problems
+    ):
+        return
+    # The end of a run that GITHUB_TOKEN started wakes nobody, so any report may be a cue.
+    is_cue = bool(event.commit) and context.has_spare_quota
+    is_on_trunk = event.branch == repository.default_branch
+    if (event.is_sweep or is_on_trunk or is_cue) and context.claim_quota():
+        try:
+            _advance(context, branch)
+        except ForgeError as error:
+            raise ForgeError(f"{branch} did not move: {error}") from None
+
+
+STABLE_BRANCH = Feature(settings=(STABLE_CHECKS,), after_run=_after_run)

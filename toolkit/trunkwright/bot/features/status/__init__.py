@@ -1,0 +1,3 @@
+"""The status comment, and `drci`, which refreshes it."""
+
+__all__: list[str] = []

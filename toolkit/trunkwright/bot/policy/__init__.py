@@ -1,0 +1,6 @@
+"""The merge decision: facts and settings in, a decision with typed reasons out.
+
+Nothing here reads or writes anything.
+"""
+
+__all__: list[str] = []

@@ -1,0 +1,96 @@
+"""Which commit a person was looking at, by the server's clock.
+
+Commit dates are the author's to choose, so none is used.
+"""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from trunkwright.bot.policy.reasons._command import (
+    HeadIsAnother,
+    HeadIsNewer,
+    HeadIsUndated,
+)
+from trunkwright.bot.policy.reasons._reason import Reason
+from trunkwright.forge._model import (
+    Comment,
+    PullRequest,
+    Push,
+    Review,
+    WorkflowRun,
+    same_login,
+)
+
+
+def arrival_without_log(
+    pull: PullRequest, runs: Mapping[int, WorkflowRun]
+) -> datetime | None:
+    """A time by which the head had come to the branch, and since which it has stayed.
+
+    It can leave and come back only by way of a force-push, and the timeline has those.
+    """
+    last = pull.force_pushes[-1] if pull.force_pushes else None
+    if last and last.after == pull.head:
+        return last.at
+    branch = (pull.head_repository, pull.head_branch)
+    own = {number for number, run in runs.items() if run.is_from(*branch)}
+    # Where another branch has had this commit, another app's suite may be that one's.
+    starts = (at for at, run in pull.suite_starts if run in own or own == runs.keys())
+    return min((at for at in starts if not last or at > last.at), default=None)
+
+
+def head_at(pushes: Sequence[Push], time: datetime) -> str | None:
+    """The last commit pushed before `time`; a push in the same second is not."""
+    return next((push.after for push in pushes if push.at < time), None)
+
+
+def moved_since(pull: PullRequest, pushes: Sequence[Push], time: datetime) -> bool:
+    # A late check suite does not show a late push; the log and the timeline do.
+    return any(push.at > time for push in (*pushes[:1], *pull.force_pushes))
+
+
+def pin_fault(
+    pull: PullRequest,
+    pushes: Sequence[Push],
+    arrived: datetime | None,
+    comment: Comment,
+    sha: str | None,
+) -> Reason | None:
+    """Why the comment cannot be taken to mean today's head."""
+    if sha and not pull.head.startswith(sha):
+        return HeadIsAnother(pull.head, sha)
+    written = comment.created_at
+    was_unseen = comment.reviewed_commit not in (None, pull.head) and sha != pull.head
+    if was_unseen or moved_since(pull, pushes, written):
+        return HeadIsNewer(pull.head)
+    # An author can make two commits whose ids start alike, so a prefix is no proof.
+    if sha == pull.head or (arrived and arrived < written):
+        return None
+    return HeadIsUndated(pull.head)
+
+
+def own_push(
+    pull: PullRequest, pushes: Sequence[Push], comment: Comment, login: str
+) -> str | None:
+    """The former head, if the bot's push is all that happened since the comment."""
+    since = [push for push in pushes if push.at >= comment.created_at]
+    if len(since) != 1 or since[0].after != pull.head:
+        return None
+    old = since[0].before
+    was_seen = comment.reviewed_commit in (None, old, pull.head)
+    return old if was_seen and same_login(since[0].actor, login) else None
+
+
+def reviewed_commits(
+    pull: PullRequest, pushes: Sequence[Push], review: Review
+) -> set[str | None]:
+    """Every commit that the approval may be of; None stands for an unknown one.
+
+    GitHub re-points a review's commit after a force-push, so that alone won't do.
+    """
+    if pull.retargeted_at and pull.retargeted_at >= review.submitted_at:
+        return {None}
+    if seen := head_at(pushes, review.submitted_at):
+        return {review.commit, seen}
+    later = [p.before for p in pull.force_pushes if p.at >= review.submitted_at]
+    return {review.commit, *later[:1]}

@@ -1,0 +1,42 @@
+"""Who has yet to sign the CLA, and the status that says so."""
+
+from trunkwright.forge._model import Check, Outcome, Person, PullRequest
+from trunkwright.settings._sections import Cla
+
+CLA_CONTEXT = "CLA"
+
+
+def signature_file(account_id: int) -> str:
+    return f"{account_id}.json"
+
+
+def unsigned(pull: PullRequest, cla: Cla) -> list[Person]:
+    """Anyone can put any email on a commit, so whoever opened it must sign as well."""
+    exempt = {name.lower().removeprefix("@") for name in cla.exempt}
+    opener = (
+        [Person(pull.author, "", pull.author, pull.author_id)] if pull.author else []
+    )
+    people = {
+        (person.login or person.email or person.name).lower(): person
+        for person in (*opener, *pull.commit_authors)
+        if not exempt & {(person.login or "").lower(), person.email.lower()}
+        and not (
+            person.account_id
+            and signature_file(person.account_id) in pull.signature_files
+        )
+    }
+    return list(people.values())
+
+
+def cla_status(pull: PullRequest, cla: Cla) -> Check:
+    count = len(unsigned(pull, cla))
+    outcome, text = Outcome.PASSED, f"Everyone has signed version {cla.version}."
+    if count:
+        outcome, text = Outcome.FAILED, f"{count} yet to sign version {cla.version}."
+    elif "commits" in pull.cut_short:
+        outcome, text = Outcome.FAILED, "It has more commits than GitHub lists."
+    return Check(CLA_CONTEXT, outcome, url=cla.document, description=text)
+
+
+def identity(person: Person) -> str:
+    return person.login or f"{person.name} <{person.email}>"

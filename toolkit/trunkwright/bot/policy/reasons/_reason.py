@@ -1,0 +1,49 @@
+"""What every reason has."""
+
+import enum
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from trunkwright.bot.text._escape import code
+from trunkwright.settings._config import Config
+
+
+class Remedy(enum.StrEnum):
+    """Who has to act."""
+
+    AUTHOR = "author"
+    REVIEWER = "reviewer"
+    WRITER = "writer"
+    # Somebody who can change the repository's settings, or merge by hand.
+    MAINTAINER = "maintainer"
+    # Whoever asked has to look, and give the command again.
+    REQUESTER = "requester"
+    # It passes by itself, or is only worth knowing.
+    NOBODY = "nobody"
+
+
+@dataclass(frozen=True)
+class Reason(ABC):
+    """`explain --format json` prints its class's name and its fields, so those are public."""
+
+    remedy: ClassVar[Remedy]
+
+    @abstractmethod
+    def text(self, config: Config) -> str:
+        """What is wrong and what to do next, in Markdown."""
+
+    def as_json(self, config: Config) -> dict[str, object]:
+        kind = re.sub("(?<=.)(?=[A-Z])", "_", type(self).__name__).lower()
+        return {
+            "kind": kind,
+            "who_acts": self.remedy,
+            "text": self.text(config),
+            **vars(self),
+        }
+
+
+def typed(config: Config, command: str) -> str:
+    """The command as somebody would type it in this repository."""
+    return code(f"{config.handle} {command}")

@@ -1,0 +1,184 @@
+"""One pass of the bot over a repository: its settings, and look-ups worth keeping."""
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from trunkwright import _paths
+from trunkwright.bot.commands._comment_reader import CommentReader
+from trunkwright.bot.context._registry import Registry
+from trunkwright.bot.policy._decision import Policy
+from trunkwright.bot.reader._adoption import Adoption
+from trunkwright.bot.reader._budget import Budget
+from trunkwright.bot.state._conversation import COMMAND_LIFETIME, Conversation
+from trunkwright.forge import _branches, _snapshots
+from trunkwright.forge._git import Git
+from trunkwright.forge._github import GitHub
+from trunkwright.forge._model import (
+    ACTIONS_ACCOUNT,
+    BranchPull,
+    BranchUse,
+    Check,
+    Comment,
+    Deletion,
+    Person,
+    Protection,
+    PullRequest,
+    Repository,
+    Scope,
+    Thread,
+    ThreadSummary,
+    WorkflowRun,
+)
+from trunkwright.forge._workspace import Workspace
+from trunkwright.settings._config import TRIAGE_LABELS
+from trunkwright.settings._rules import read_rules
+
+BATCH = 10
+# A spell in git counts as this many requests of the work done for somebody.
+_GIT_WORK = 5
+
+
+class LiveRepository:
+    """The `RepositoryReader` that asks GitHub."""
+
+    def __init__(
+        self,
+        github: GitHub,
+        facts: Repository,
+        registry: Registry,
+        is_last_try: bool = True,
+        budget: Budget | None = None,
+    ) -> None:
+        self.github = github
+        self.budget = budget or Budget(github)
+        self.is_last_try = is_last_try
+        self.summaries: Mapping[int, ThreadSummary] = {}
+        self.name = github.access.repository
+        self.git_url = github.access.git_url(self.name)
+        self.default_branch, self.workflows = facts.default_branch, facts.workflows
+        self.grammar = registry.grammar
+        self.config, self.config_problems = registry.read_config(facts.config)
+        viewer, cla = facts.viewer, self.config.cla
+        if cla and viewer.name.endswith("[bot]"):  # It writes reverts, and cannot sign.
+            cla = replace(cla, exempt=(*cla.exempt, viewer.name, viewer.email))
+            self.config = replace(self.config, cla=cla)
+        rules, rule_problems = read_rules(facts.rules)
+        self.policy = Policy(
+            self.config,
+            rules,
+            (*self.config_problems, *rule_problems),
+            has_ci_workflows=bool(set(facts.workflows) - _paths.OWN_WORKFLOWS),
+        )
+        self.login = viewer.name
+        self.has_actions_token = self.login == ACTIONS_ACCOUNT
+        # Replies from before a change of token must still count as answers.
+        self.accounts = (self.login, ACTIONS_ACCOUNT, *self.config.former_accounts)
+        self.oldest_command = github.now - COMMAND_LIFETIME
+        self._viewer = viewer
+        self._comment_reader = CommentReader(self.grammar, self.config.handles)
+        self._adoption = Adoption(github, facts)
+        self._known_labels = registry.labels(self.config)
+        self._labels = functools.cache(github.labels)
+        self._team_members = functools.cache(github.team_members)
+        self._protection = functools.cache(
+            functools.partial(_branches.protection, github)
+        )
+        self._commit_authors = functools.cache(github.commit_authors)
+        self._workspace: Workspace | None = None
+        self._git_uses = 0
+
+    def close(self) -> None:
+        if self._workspace:
+            self._workspace.close()
+
+    @property
+    def now(self) -> datetime:
+        return self.github.now
+
+    @property
+    def changes(self) -> int:
+        """Grows with each write, and with each spell in git, during which others may write."""
+        return self.github.writes + self._git_uses
+
+    def git(self) -> Workspace:
+        self._git_uses += 1
+        self.budget.add_work(_GIT_WORK)
+        return self.workspace
+
+    @property
+    def workspace(self) -> Workspace:
+        """To go on with a spell in git that has been counted."""
+        if self._workspace is None:
+            self._workspace = Workspace(Git(self.github.access, self._viewer))
+        return self._workspace
+
+    @property
+    def scope(self) -> Scope:
+        config, cla = self.config, self.config.cla
+        triage = TRIAGE_LABELS if config.triage else ()
+        signatures = f"{cla.branch}:{cla.folder}" if cla else None
+        return Scope(config.freeze_label, triage, signatures)
+
+    def threads(self, numbers: Sequence[int]) -> list[Thread]:
+        return _snapshots.read_threads(self.github, numbers, self.scope, self.summaries)
+
+    def conversation(
+        self, comments: Iterable[Comment], deletions: Iterable[Deletion] = ()
+    ) -> Conversation:
+        conversation = Conversation(
+            comments, deletions, self._comment_reader, self.accounts
+        )
+        for reply in conversation.replies[:1]:
+            self._adoption.note_reply(reply.comment.created_at)
+        return conversation
+
+    def was_adopted(self, time: datetime) -> bool:
+        return self._adoption.was_before(time)
+
+    def label_names(self) -> dict[str, str]:
+        return {name.lower(): name for name in (*self._known_labels, *self._labels())}
+
+    def can_write(self, login: str) -> bool:
+        return self.budget.can_write(login)
+
+    def team_members(self, team: str) -> frozenset[str] | None:
+        return self._team_members(team)
+
+    def protection(self, branch: str) -> Protection:
+        return self._protection(branch)
+
+    def branch_use(self, branch: str) -> BranchUse | None:
+        return _branches.use_of(self.github, branch)
+
+    def pulls_from(self, branch: str) -> list[BranchPull]:
+        return self.github.pulls_from(branch)
+
+    def trunk_since(self, branch: str) -> tuple[bool, list[str]]:
+        return _branches.trunk_since(self.github, branch)
+
+    def merge_base(self, branch: str, head: str) -> str:
+        return self.github.merge_base(branch, head)
+
+    def commit_authors(self, commit: str) -> tuple[Person, ...]:
+        return self._commit_authors(commit)
+
+    def rename_sources(self, pull: PullRequest) -> tuple[str, ...]:
+        return self.github.rename_sources(pull)
+
+    def trunk_checks(self, commit: str) -> tuple[Check, ...]:
+        flows = [flow.workflow for flow in self.config.ciflow]
+        return _snapshots.trunk_checks(self.github, commit, flows)
+
+    def workflow_runs(self, commit: str) -> dict[int, WorkflowRun]:
+        return self.github.workflow_runs(commit)
+
+    def statuses_passed_at(self, commit: str, time: datetime) -> dict[str, bool]:
+        return self.github.statuses_passed_at(commit, time)
+
+    def job_log(self, job: int, most_bytes: int) -> bytes:
+        return self.github.job_log(job, most_bytes)
+
+    def failure_annotations(self, job: int) -> list[str]:
+        return self.github.failure_annotations(job)

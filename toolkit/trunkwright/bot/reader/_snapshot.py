@@ -1,0 +1,87 @@
+"""One thread as it was last read, with what the bot has done to it since."""
+
+from dataclasses import replace
+from datetime import datetime
+from itertools import islice
+
+from trunkwright.bot.policy._ghstack import is_stacked
+from trunkwright.bot.policy._heads import arrival_without_log
+from trunkwright.bot.reader._repository import LiveRepository
+from trunkwright.forge._client import PAGE
+from trunkwright.forge._model import Comment, Landing, PullRequest, Push, Thread
+
+
+class Snapshot:
+    def __init__(
+        self, repository: LiveRepository, thread: Thread, read_at: int
+    ) -> None:
+        self._repository = repository
+        # The count of the repository's changes when it was read.
+        self.read_at = read_at
+        self.posted: list[Comment] = []
+        # The bot's own edits by URL. None is a deletion.
+        self._edits: dict[str, Comment | None] = {}
+        self._pushes: dict[tuple[str, int], list[Push]] = {}
+        self._show(thread)
+
+    def _show(self, thread: Thread) -> None:
+        self.thread = thread
+        # A read may lag behind this run's own writes.
+        known = {comment.url for comment in thread.comments}
+        unseen = [comment for comment in self.posted if comment.url not in known]
+        comments = (self._edits.get(c.url, c) for c in (*thread.comments, *unseen))
+        self.conversation = self._repository.conversation(
+            filter(None, comments), thread.deletions
+        )
+        # GitHub shows a stack's pull request as just closed; the bot's reply tells.
+        if (
+            isinstance(thread, PullRequest)
+            and is_stacked(thread)
+            and not thread.is_open
+        ):
+            for reply in self.conversation.replies:
+                if sha := reply.marker.landed:
+                    at, by = reply.comment.created_at, reply.comment.author
+                    self.thread = replace(thread, landing=Landing(sha, "", at, by))
+
+    @property
+    def pull(self) -> PullRequest:
+        assert isinstance(self.thread, PullRequest)
+        return self.thread
+
+    def renew(self, thread: Thread) -> None:
+        self.read_at = self._repository.changes
+        self._show(thread)
+
+    def note_comment(self, comment: Comment) -> None:
+        self.posted.append(comment)
+        self._show(self.thread)
+
+    def note_edit(self, url: str, edited: Comment | None) -> None:
+        self._edits[url] = edited
+        self._show(self.thread)
+
+    def note_landing(self, sha: str) -> None:
+        """The bot knows what its own merge did, and a read might not show it yet."""
+        landing = Landing(sha, "", self._repository.now, self._repository.login)
+        self.thread = replace(self.pull, is_open=False, landing=landing)
+
+    def head_pushes(self) -> list[Push]:
+        pull = self.pull
+        # No head leaves and comes back without a force-push.
+        key = (pull.head, len(pull.force_pushes))
+        if pull.head_repository and key not in self._pushes:
+            pushes = self._repository.github.pushes(
+                pull.head_repository, pull.head_branch
+            )
+            self._pushes[key] = list(islice(pushes, PAGE))
+        return self._pushes.get(key, [])
+
+    def head_arrival(self) -> datetime | None:
+        pull = self.pull
+        if pushes := self.head_pushes():
+            # A log that ends on another commit has yet to catch up.
+            return pushes[0].at if pushes[0].after == pull.head else None
+        has_runs = pull.head_repository and any(run for _, run in pull.suite_starts)
+        runs = self._repository.workflow_runs(pull.head) if has_runs else {}
+        return arrival_without_log(pull, runs)

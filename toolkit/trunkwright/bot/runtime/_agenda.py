@@ -1,0 +1,309 @@
+"""Chooses the threads that a run reads in full, and their order, from their summaries.
+
+A snapshot costs several times what a summary does, so a thread is read only where
+something is owed on it, or where it has changed in a way that matters.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+
+from trunkwright.bot.commands._comment_reader import ReceivedCommand
+from trunkwright.bot.context._contexts import SummaryContext
+from trunkwright.bot.context._feature import Need
+from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.features.labels._commands import Label
+from trunkwright.bot.features.labels._reminder import may_need_reminding
+from trunkwright.bot.features.merge._commands import Merge
+from trunkwright.bot.features.status._comment import (
+    STATUS_NOTICE,
+    summary_digest,
+    why_no_status,
+)
+from trunkwright.bot.policy._progress import unseen_checks
+from trunkwright.bot.reader._budget import Priority
+from trunkwright.bot.reader._repository import LiveRepository
+from trunkwright.bot.runtime._fairness import is_vouched_for, priority_of
+from trunkwright.bot.runtime._survey import BUSY_REACH
+from trunkwright.bot.state._conversation import COMMAND_LIFETIME, Conversation
+from trunkwright.bot.state._labels import PENDING_LABEL
+from trunkwright.forge._model import Event, PullSummary, ThreadSummary
+from trunkwright.forge._overview import Overview
+
+_JUST_NOW = timedelta(minutes=2)
+_LATELY = timedelta(hours=1)
+# About a point's worth.
+UNSURE_AT_ONCE = 3
+# One request's worth, for an event's run. The sweep takes the rest.
+_MOST_UNASKED = 10
+Askers = tuple[tuple[str, bool], ...]
+
+
+@dataclass(frozen=True)
+class Task:
+    number: int
+    priority: Priority
+    # Those it is for, each with whether GitHub calls them a member. With nobody, the
+    # limit on work for outsiders does not hold.
+    askers: Askers = ()
+    # Probably nothing is owed there, so the bot is not woken if it has to be left.
+    is_guess: bool = False
+
+
+@dataclass(frozen=True)
+class Agenda:
+    tasks: list[Task]
+    # Waiting merges where nothing runs, but which are probably stuck. Likeliest first.
+    doubtful: list[Task]
+
+
+class _Sorter:
+    def __init__(
+        self, repository: LiveRepository, overview: Overview, event: Event
+    ) -> None:
+        self.repository, self.overview, self.event = repository, overview, event
+        self.now, self.labelled = repository.now, set(overview.labelled)
+        self.has_spare = repository.budget.allows(Priority.SPARE)
+        # A dispatch may only be a wake-up, and a busy hour has many of those.
+        self.is_sweep = event.is_schedule or (event.is_sweep and self.has_spare)
+        heads = {n: g.pull.head for n, g in overview.summaries.items() if g.pull}
+        self.pulls_at = Counter(heads.values())
+        self.subjects = {event.number, *(n for n in heads if heads[n] == event.commit)}
+        self.landings: list[Task] = []
+        self.unsure: list[tuple[tuple[bool, bool, int, timedelta], Task]] = []
+        self.commands: list[tuple[list[ReceivedCommand], bool, int]] = []
+        self.promised: list[Task] = []
+        self.unasked: list[tuple[tuple[bool, timedelta], Task]] = []
+
+    def is_worth_a_guess(self, summary: ThreadSummary) -> bool:
+        """A read that may change nothing would be repeated by every run."""
+        age = self.now - summary.active_at
+        if summary.number in self.subjects or age <= _JUST_NOW:
+            return True
+        reach = COMMAND_LIFETIME if self.is_sweep else _LATELY
+        return (self.has_spare or self.is_sweep) and age <= reach
+
+    def add(self, summary: ThreadSummary) -> None:
+        repository, number, pull = self.repository, summary.number, summary.pull
+        conversation = repository.conversation(summary.comments)
+        hidden = summary.missing_until
+        commands = [
+            received
+            for received in conversation.unanswered(repository.oldest_command)
+            if not hidden or received.comment.created_at >= hidden
+        ]
+        if commands and (self.is_worth_a_guess(summary) or not summary.is_locked):
+            is_vouched = any(
+                is_vouched_for(o, summary.author, pull, conversation, self.now)
+                for o in commands
+            )
+            self.commands.append((commands, is_vouched, number))
+        author = ((summary.author, summary.is_by_member),) if summary.author else ()
+        # An old comment may have been edited.
+        may_hide_a_command = hidden and (
+            hidden >= repository.oldest_command
+            or summary.updated_at > conversation.last_reply_at
+        )
+        if may_hide_a_command and self.is_worth_a_guess(summary):
+            last = summary.comments[-1] if summary.comments else None
+            asker = ((last.author, last.is_by_member),) if last and last.author else ()
+            self.promised.append(
+                Task(number, Priority.ANSWER, asker or author, is_guess=True)
+            )
+        has_duplicate = any(
+            c.author == repository.login for c in conversation.duplicates
+        )
+        if has_duplicate:
+            self.promised.append(Task(number, Priority.ANSWER, author))
+        if pull and not repository.config_problems:
+            self.add_for_features(summary, pull, conversation, author)
+        if pull and (number in self.labelled or conversation.waiting):
+            self.add_waiting(summary, pull, conversation)
+        if pull and self.is_out_of_date(summary, pull, conversation):
+            rank = (number not in self.subjects, self.now - summary.active_at)
+            askers = () if conversation.waiting else author
+            self.unasked.append((rank, Task(number, Priority.COSMETIC, askers)))
+
+    def add_waiting(
+        self, summary: ThreadSummary, pull: PullSummary, conversation: Conversation
+    ) -> None:
+        number, waiting, progress = summary.number, conversation.waiting, pull.progress
+        if not pull.has_label(PENDING_LABEL) and summary.is_locked:
+            return  # It has ended, and the bot could not say so.
+        below = waiting.intent.below if waiting else ()
+        if self.is_upset(summary, pull, conversation) or self.subjects.intersection(
+            below
+        ):
+            return self.landings.append(Task(number, Priority.LANDING))
+        # What is running may be another pull request's.
+        if progress.is_running and self.pulls_at[pull.head] == 1:
+            return
+        unseen = (
+            unseen_checks(pull, self.repository.policy)
+            + bool(below)
+            + progress.is_running
+        )
+        # Not its last update, which any comment renews.
+        times = (progress.changed_at, waiting.reply.created_at if waiting else None)
+        age = self.now - max(filter(None, times), default=summary.updated_at)
+        # Earlier runs have read one whose checks ended a while ago.
+        is_stale, is_subject = age > BUSY_REACH, number in self.subjects
+        task = Task(number, Priority.ANSWER if is_stale else Priority.LANDING)
+        if not is_stale and (is_subject or not unseen):
+            self.landings.append(task)
+        else:
+            self.unsure.append(((not is_subject, is_stale, unseen, age), task))
+
+    def is_upset(
+        self, summary: ThreadSummary, pull: PullSummary, conversation: Conversation
+    ) -> bool:
+        """Whether the merge may end now, though checks are running."""
+        if not (pull.is_open and pull.has_label(PENDING_LABEL)):
+            return True
+        # What lies before the newest comments is read when the checks have ended.
+        is_whole = not summary.missing_until
+        if not (waiting := conversation.waiting):
+            return is_whole
+        intent, received = waiting.intent, conversation.command(waiting.intent.command)
+        merge = received.command if received else None
+        return bool(
+            pull.head != intent.head
+            or (pull.base != intent.base and self.is_worth_a_guess(summary))
+            or self.now >= waiting.deadline(self.repository.config)
+            or (merge.force is not None if isinstance(merge, Merge) else is_whole)
+            or conversation.tampered_since(waiting.reply.created_at)
+        )
+
+    def add_for_features(
+        self,
+        summary: ThreadSummary,
+        pull: PullSummary,
+        conversation: Conversation,
+        author: Askers,
+    ) -> None:
+        number, may_guess = summary.number, self.is_worth_a_guess(summary)
+        context = SummaryContext(
+            self.repository,
+            summary,
+            pull,
+            conversation,
+            is_subject=number in self.subjects,
+            is_worth_a_guess=may_guess,
+        )
+        needs = {feature.needs_reading(context) for feature in FEATURES.features}
+        if Need.YES in needs:
+            self.promised.append(Task(number, Priority.ANSWER, author))
+        elif Need.PERHAPS in needs and may_guess:
+            self.promised.append(Task(number, Priority.ANSWER, author, is_guess=True))
+
+    def is_out_of_date(
+        self, summary: ThreadSummary, pull: PullSummary, conversation: Conversation
+    ) -> bool:
+        config, age = self.repository.config, self.now - summary.active_at
+        is_waiting = summary.number in self.labelled
+        if summary.is_locked or not (FEATURES.informs(config) or is_waiting):
+            return False
+        # A summary shows no job, no freeze and no conflict.
+        if self.is_sweep and (is_waiting or age <= _LATELY):
+            return True
+        is_subject = summary.number in self.subjects
+        if is_subject and (self.has_spare or not pull.progress.is_running):
+            return True
+        notice = conversation.notice(STATUS_NOTICE)
+        wants_status = not (
+            why_no_status(pull, config) or self.repository.config_problems
+        )
+        if wants_status and notice:
+            if notice.marker.seen != summary_digest(
+                pull, conversation, self.repository.policy
+            ):
+                return age <= COMMAND_LIFETIME
+            if pull.is_open:
+                return False
+        elif wants_status and pull.is_open and not summary.missing_until:
+            return age <= (COMMAND_LIFETIME if self.is_sweep else _LATELY)
+        if pull.is_open:
+            setbacks = (at for at, _ in pull.progress.setbacks)
+            has_changed = (
+                max((summary.updated_at, *setbacks)) > conversation.last_reply_at
+            )
+        else:
+            has_changed = config.require_release_labels and (
+                may_need_reminding(pull, conversation)
+            )
+        return has_changed and self.is_worth_a_guess(summary)
+
+    def command_tasks(self) -> Iterator[tuple[bool, Task]]:
+        """Members' in the order of writing. Among the others, whoever asks least is first."""
+        counts = Counter(
+            o.requester for commands, *_ in self.commands for o in commands
+        )
+        ranked = []
+        for commands, is_vouched, number in self.commands:
+            askers = {(o.requester, o.comment.is_by_member) for o in commands}
+            best = sorted(askers, key=lambda a: (not a[1], counts[a[0]], a[0]))
+            is_first = is_vouched or best[0][1]
+            priority = min(map(priority_of, commands), key=lambda p: p.value)
+            task = Task(number, priority, () if is_vouched else tuple(best))
+            load = 0 if is_first else counts[best[0][0]]
+            # By the last, so that no command runs ahead of an earlier one elsewhere.
+            ranked.append(((load, commands[-1].comment.created_at), is_first, task))
+        for _, is_first, task in sorted(ranked, key=lambda entry: entry[0]):
+            yield is_first, task
+
+    def count_up_to_a_freeze(self, tasks: list[Task]) -> int:
+        """These go ahead even of the waiting merges, which a freeze is meant to stop."""
+        label = (self.repository.config.freeze_label or "").lower()
+        freezing = {
+            number
+            for commands, _, number in self.commands
+            for received in commands
+            if label
+            and isinstance(received.command, Label)
+            and label in " ".join(received.command.names).lower()
+        }
+        return max(
+            (i + 1 for i, t in enumerate(tasks) if t.number in freezing), default=0
+        )
+
+    def count_of_unsure(self) -> int:
+        """How many to read: a few, or all that have just ended and look alike."""
+        if self.is_sweep or self.has_spare:
+            return len(self.unsure)
+        fresh = [unseen for (*_, unseen, age), _ in self.unsure if age <= _JUST_NOW]
+        alike = fresh.count(min(fresh, default=0))
+        return max(UNSURE_AT_ONCE, min(alike, _MOST_UNASKED))
+
+    def agenda(self) -> Agenda:
+        overview = self.overview
+        unseen = [n for n in overview.labelled if n not in overview.summaries]
+        commands = list(self.command_tasks())
+        first = [task for is_first, task in commands if is_first]
+        self.landings.sort(key=lambda task: overview.summaries[task.number].updated_at)
+        unasked = [task for _, task in sorted(self.unasked, key=lambda pair: pair[0])]
+        unsure = [task for _, task in sorted(self.unsure, key=lambda pair: pair[0])]
+        ahead, count = self.count_up_to_a_freeze(first), self.count_of_unsure()
+        tasks = [
+            *first[:ahead],
+            *self.landings,
+            *(Task(number, Priority.LANDING) for number in unseen),
+            *first[ahead:],
+            *unsure[:count],
+            *(task for is_first, task in commands if not is_first),
+            *sorted(self.promised, key=lambda task: task.is_guess),
+            *(Task(number, Priority.OUTSIDER) for number in overview.unreadable),
+            *(unasked if self.is_sweep else unasked[:_MOST_UNASKED]),
+        ]
+        return Agenda(tasks, unsure[count:])
+
+
+def make_agenda(repository: LiveRepository, overview: Overview, event: Event) -> Agenda:
+    sorter = _Sorter(repository, overview, event)
+    for summary in overview.summaries.values():
+        try:
+            sorter.add(summary)
+        except Exception:
+            # The read in full meets the same trouble, and deals with it for this thread.
+            sorter.promised.append(Task(summary.number, Priority.OUTSIDER))
+    return sorter.agenda()

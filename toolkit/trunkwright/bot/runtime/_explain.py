@@ -1,0 +1,51 @@
+"""`trunkwright explain`: prints the decision on a pull request, and changes nothing."""
+
+import json
+import re
+from collections.abc import Mapping
+from contextlib import closing
+
+from trunkwright._errors import TrunkwrightError, UsageError
+from trunkwright.bot.executor._repository import RepositoryExecutor
+from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.features.merge._explanation import explain_merge
+from trunkwright.bot.reader._repository import LiveRepository
+from trunkwright.bot.runtime._thread import LiveThread
+from trunkwright.bot.state._labels import PENDING_LABEL
+from trunkwright.forge._environment import connect, repository_at, repository_here
+from trunkwright.forge._model import PullRequest
+from trunkwright.forge._overview import Overview
+
+
+def _locate(environ: Mapping[str, str], text: str) -> tuple[str | None, int]:
+    """The repository, unless GITHUB_REPOSITORY is to name it, and the number."""
+    if match := re.fullmatch("#?([0-9]{1,9})", text):
+        return repository_here(environ), int(match[1])
+    if match := re.match(r"https?://.*/pull/([0-9]{1,9})\b", text):
+        return repository_at(text, environ), int(match[1])
+    raise UsageError(f"{text!r} is not a pull request's number or URL")
+
+
+def explain(
+    environ: Mapping[str, str], pull_request: str, as_json: bool = False
+) -> int:
+    name, number = _locate(environ, pull_request)
+    with closing(connect(environ, name)) as github:
+        overview = Overview(github, PENDING_LABEL)
+        with closing(
+            LiveRepository(github, overview.repository, FEATURES)
+        ) as repository:
+            repository.summaries = overview.summaries
+            threads = repository.threads([number])
+            if not (threads and isinstance(threads[0], PullRequest)):
+                raise TrunkwrightError(
+                    f"{repository.name} has no pull request #{number}"
+                )
+            executor = RepositoryExecutor(repository)
+            context = LiveThread(executor, threads[0], repository.changes)
+            explanation = explain_merge(context, context.conversation.waiting)
+    if as_json:
+        print(json.dumps(explanation.as_json(repository.config), indent=2))
+    else:
+        print(explanation.text(repository.config))
+    return 0

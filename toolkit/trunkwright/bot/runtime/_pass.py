@@ -1,0 +1,164 @@
+"""One go through the repository. No thread's failure holds up another."""
+
+import functools
+from collections import deque
+from collections.abc import Iterable
+
+from trunkwright.bot.context._contexts import RunContext
+from trunkwright.bot.executor._repository import RepositoryExecutor
+from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.reader._budget import Priority
+from trunkwright.bot.reader._repository import BATCH, LiveRepository
+from trunkwright.bot.runtime._agenda import UNSURE_AT_ONCE, Task, make_agenda
+from trunkwright.bot.runtime._failures import cause_of
+from trunkwright.bot.runtime._reconcile import reconcile, report_unreadable
+from trunkwright.bot.runtime._thread import LiveThread
+from trunkwright.bot.text._actions_log import log
+from trunkwright.forge._errors import ForgeError
+from trunkwright.forge._model import Event, PullRequest, Thread
+from trunkwright.forge._overview import Overview
+from trunkwright.forge._quota import RateLimited
+
+# A thread that takes this many further requests to read is a long one.
+_LONG = 5
+# So much of a description, which may have to be parsed, counts as a request.
+_CHARACTERS_A_REQUEST = 10_000
+
+
+class Pass:
+    def __init__(self, repository: LiveRepository, overview: Overview) -> None:
+        self.repository, self.overview = repository, overview
+        self.executor = RepositoryExecutor(repository)
+        self.failures: list[str] = []
+        self.visited: set[int] = set()
+        self.merges_ended = 0
+
+    def _is_long(self, task: Task) -> bool:
+        summary = self.overview.summaries.get(task.number)
+        return bool(summary and summary.further_pages >= _LONG)
+
+    def _admit(self, task: Task) -> tuple[bool, str | None]:
+        """Whether to read it now, and for whom."""
+        budget, askers, needs = self.repository.budget, task.askers, Priority.OUTSIDER
+        if task.number in self.visited:
+            return False, None
+        is_free = not askers
+        # Anyone can make a thread long, and each read of it dear.
+        if self._is_long(task) and not budget.allows(Priority.SPARE):
+            askers = () if task.priority is Priority.COSMETIC else askers
+            askers = tuple(who for who in askers if budget.turns_out_to_write(*who))
+            is_free, needs = (
+                is_free and task.priority is Priority.LANDING,
+                Priority.SPARE,
+            )
+        admitted = (who for who in askers if budget.admits(*who, task.priority))
+        payer = next((login for login, _ in admitted), None)
+        if payer or (is_free and budget.allows(task.priority)):
+            return True, payer
+        if not task.is_guess:
+            budget.leave(task.priority, needs)
+        return False, None
+
+    def _fail(self, number: int, error: Exception) -> None:
+        if isinstance(error, RateLimited):
+            raise error
+        self.failures.append(f"#{number}: {cause_of(error)}")
+
+    def _visit(
+        self, thread: Thread, read_at: int, unread: Exception | None = None
+    ) -> None:
+        try:
+            context = LiveThread(self.executor, thread, read_at)
+            was_waiting = context.conversation.waiting
+            if unread:
+                report_unreadable(context, unread)
+            else:
+                reconcile(context)
+            self.merges_ended += bool(was_waiting and not context.conversation.waiting)
+            self.failures += (f"#{thread.number}: {text}" for text in context.failures)
+        except Exception as error:
+            self._fail(thread.number, error)
+
+    def _visit_unreadable(self, number: int, error: Exception) -> None:
+        summary = self.overview.summaries.get(number)
+        if not (summary and self.repository.is_last_try) or isinstance(
+            error, RateLimited
+        ):
+            return self._fail(number, error)
+        self._visit(summary.as_thread(), self.repository.changes, error)
+
+    def _visit_batch(self, batch: dict[int, tuple[Task, str | None]]) -> None:
+        repository, budget, read_at = (
+            self.repository,
+            self.repository.budget,
+            self.repository.changes,
+        )
+        first, earlier_requests = next(iter(batch)), repository.github.requests
+        try:
+            threads = repository.threads(list(batch))
+        except Exception as error:
+            with budget.charged_to(batch[first][1]):
+                return self._visit_unreadable(first, error)
+        cost = repository.github.requests - earlier_requests
+        for thread in threads:
+            task, payer = batch[thread.number]
+            # Those before it in the batch may have used up what was left.
+            if thread.number != first and not self._admit(task)[0]:
+                continue
+            with budget.charged_to(payer):
+                if "comments" in thread.cut_short:
+                    too_long = ForgeError("it has more than 5,000 comments or events")
+                    self._visit_unreadable(thread.number, too_long)
+                else:
+                    self._visit(thread, read_at)
+                # Afterwards, or a dear read would leave nothing for what it was made for.
+                description = thread.body if isinstance(thread, PullRequest) else ""
+                budget.add_work(cost + len(description) // _CHARACTERS_A_REQUEST)
+                cost = 0
+
+    def visit(self, tasks: Iterable[Task]) -> None:
+        queue, size = deque(tasks), 1 if self.repository.is_last_try else BATCH
+        while queue:
+            batch: dict[int, tuple[Task, str | None]] = {}
+            while (
+                queue and len(batch) < size and not (batch and self._is_long(queue[0]))
+            ):
+                is_admitted, payer = self._admit(task := queue.popleft())
+                if is_admitted:
+                    batch.setdefault(task.number, (task, payer))
+            if batch:
+                self._visit_batch(batch)
+                self.visited.update(batch)
+
+    def go(self, event: Event) -> None:
+        repository = self.repository
+        agenda = make_agenda(repository, self.overview, event)
+        self.visit(agenda.tasks)
+        # While the guesses come true, the next may as well.
+        ended = 0
+        for start in range(0, len(agenda.doubtful), UNSURE_AT_ONCE):
+            if ended == self.merges_ended:
+                break
+            ended = self.merges_ended
+            self.visit(agenda.doubtful[start : start + UNSURE_AT_ONCE])
+        log(f"looked at {len(self.visited)} issues and pull requests")
+        self.visited.clear()
+        self.visit(
+            Task(number, Priority.ANSWER) for number in list(self.executor.follow_ups)
+        )
+        self._after_threads(event)
+
+    def _after_threads(self, event: Event) -> None:
+        budget = self.repository.budget
+        context = RunContext(
+            self.repository,
+            event,
+            has_spare_quota=budget.allows(Priority.SPARE),
+            claim_quota=functools.partial(budget.claim, Priority.COSMETIC),
+            perform=self.executor.perform,
+        )
+        for feature in FEATURES.features:
+            try:
+                feature.after_run(context)
+            except ForgeError as error:
+                self.failures.append(str(error))

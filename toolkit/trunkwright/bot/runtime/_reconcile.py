@@ -1,0 +1,228 @@
+"""Brings one thread up to date: every command answered, every waiting merge looked at.
+
+Each step is safe to repeat, so a run may die anywhere and the next one carries on.
+"""
+
+import functools
+from collections.abc import Callable
+
+from trunkwright.bot.commands._comment_reader import (
+    MAX_COMMANDS_PER_COMMENT,
+    ReceivedCommand,
+)
+from trunkwright.bot.commands._syntax import Command, Mistake
+from trunkwright.bot.context._effects import (
+    Answer,
+    DeleteComment,
+    Reply,
+    SetPendingLabel,
+    TryReplying,
+)
+from trunkwright.bot.context._feature import DeferredCommands, Stage
+from trunkwright.bot.context._outcomes import StartOver
+from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.features.merge._landing import has_landed_after_all, resume_merge
+from trunkwright.bot.reader._budget import Priority
+from trunkwright.bot.runtime._dispatch import run_command
+from trunkwright.bot.runtime._failures import (
+    cause_of,
+    note_failure,
+    try_command,
+    withdraw_retry_notices,
+)
+from trunkwright.bot.runtime._fairness import next_command, payer
+from trunkwright.bot.runtime._thread import LiveThread
+from trunkwright.bot.state._conversation import WaitingMerge
+from trunkwright.bot.state._marker import Marker
+from trunkwright.bot.text._failures import gave_up
+from trunkwright.forge._errors import ForgeError, Rejected
+from trunkwright.forge._model import PullRequest, same_login
+from trunkwright.forge._quota import RateLimited
+
+_MOST_READS = 8
+
+
+def _is_independent(command: Command | Mistake) -> bool:
+    return isinstance(command, Mistake) or FEATURES.handler(command).is_independent
+
+
+def _give_up(context: LiveThread, received: ReceivedCommand, cause: str) -> None:
+    if not has_landed_after_all(context, received.key):
+        context.perform(Answer(received, gave_up(received.requester, cause)))
+
+
+def _give_up_waiting(context: LiveThread, waiting: WaitingMerge, cause: str) -> None:
+    key = waiting.intent.command
+    if not has_landed_after_all(context, key):
+        context.perform(
+            Reply(
+                gave_up(waiting.asked_by(context.conversation), cause), Marker(ends=key)
+            )
+        )
+
+
+def _open_commands(context: LiveThread) -> list[ReceivedCommand]:
+    repository, commands = context.repository, []
+    is_held_up = False
+    for received in context.conversation.unanswered(repository.oldest_command):
+        if received.key in context.handled:
+            is_held_up = True
+        elif (not is_held_up or _is_independent(received.command)) and (
+            repository.was_adopted(received.comment.changed_at)
+        ):
+            commands.append(received)
+    return commands
+
+
+def _answer_next(context: LiveThread) -> bool:
+    """Answer the oldest open command, if it is its turn."""
+    commands = _open_commands(context)
+    # What cannot be answered would be done again by every run.
+    if not commands or not context.perform(TryReplying()):
+        return False
+    if not (received := next_command(context, commands)):
+        return False
+    with context.budget.charged_to(payer(context, received)):
+        try_command(
+            *(context, received.key, functools.partial(run_command, context, received)),
+            give_up=functools.partial(_give_up, context, received),
+        )
+    context.handled.append(received.key)
+    return True
+
+
+def _is_patient(context: LiveThread, waiting: WaitingMerge) -> bool:
+    return context.now < waiting.deadline(context.config)
+
+
+def _resume(context: LiveThread) -> None:
+    waiting = (
+        context.conversation.waiting
+        if isinstance(context.thread, PullRequest)
+        else None
+    )
+    # The last command's intent was judged a moment ago.
+    if waiting and waiting.intent.command not in context.handled[-1:]:
+        with context.budget.charged_to(None):
+            try_command(
+                context,
+                waiting.intent.command,
+                functools.partial(resume_merge, context, waiting),
+                functools.partial(_give_up_waiting, context, waiting),
+                _is_patient(context, waiting),
+            )
+
+
+def _step(context: LiveThread) -> bool:
+    """Answer a command or, with none left, resume the intent. True if there may be more."""
+    if not (has_answered := _answer_next(context)):
+        _resume(context)
+    return has_answered
+
+
+def _until_fresh(
+    context: LiveThread, step: Callable[[LiveThread], bool | None]
+) -> bool:
+    # A step that wrote something before it started over is not going round.
+    reads, github = 0, context.repository.github
+    while reads < _MOST_READS:
+        writes = github.writes
+        try:
+            is_there_more = bool(step(context))
+            context.executor.end_step()
+            return is_there_more
+        except StartOver:
+            reads += writes == github.writes
+            context.executor.read_again()
+    raise ForgeError("it kept changing while the bot was reading it")
+
+
+def _try_each(context: LiveThread, *steps: Callable[[LiveThread], None]) -> None:
+    """One step's failure must not hold up the others, or a command."""
+    for step in steps:
+        try:
+            _until_fresh(context, step)
+        except RateLimited:
+            raise
+        except Exception as error:
+            if not (context.repository.is_last_try or isinstance(error, Rejected)):
+                raise
+            context.failures.append(cause_of(error))
+
+
+def _lay_groundwork(context: LiveThread) -> None:
+    """What a merge depends on, and so comes ahead of each command."""
+    repository = context.repository
+    if not isinstance(context.thread, PullRequest) or repository.config_problems:
+        return
+    is_wanted = context.conversation.waiting or any(
+        context.conversation.unanswered(repository.oldest_command)
+    )
+    if is_wanted or repository.budget.allows(Priority.COSMETIC):
+        _try_each(context, *(step.run for step in FEATURES.steps(Stage.GROUNDWORK)))
+
+
+def _run_deferred(deferred: DeferredCommands, context: LiveThread) -> None:
+    for key in deferred.due(context):
+        carry_out = functools.partial(deferred.carry_out, context, key)
+        try_command(
+            context, key, carry_out, functools.partial(deferred.give_up, context, key)
+        )
+
+
+def _tend(context: LiveThread) -> None:
+    """The steps that come after the commands, as far as the quota allows."""
+    budget, features = context.budget, FEATURES.features
+    steps = FEATURES.steps(Stage.FOLLOW_UP, Stage.COSMETIC)
+    if not (
+        FEATURES.informs(context.config) or any(f.has_work(context) for f in features)
+    ):
+        return _try_each(context, *(step.run for step in steps if step.runs_when_idle))
+    # A flow may be all that a waiting merge lacks.
+    is_waiting = context.conversation.waiting
+    if not budget.claim(Priority.LANDING if is_waiting else Priority.ANSWER):
+        return
+    context.executor.catch_up_with_moves()
+    is_locked = context.pull.is_locked
+    for deferred in filter(None, (feature.deferred for feature in features)):
+        _try_each(context, functools.partial(_run_deferred, deferred))
+    for step in steps:
+        if is_locked and not step.runs_when_locked(context):
+            continue
+        if step.stage is not Stage.COSMETIC or budget.claim(Priority.COSMETIC):
+            _try_each(context, step.run)
+
+
+def _delete_duplicates(context: LiveThread) -> None:
+    for duplicate in context.conversation.duplicates:
+        if same_login(duplicate.author, context.repository.login):
+            context.perform(DeleteComment(duplicate))
+
+
+def reconcile(context: LiveThread) -> None:
+    repository = context.repository
+    _try_each(context, _delete_duplicates)
+    _lay_groundwork(context)
+    while _until_fresh(context, _step):
+        _lay_groundwork(context)
+    context.perform(SetPendingLabel(bool(context.conversation.waiting)))
+    if isinstance(context.thread, PullRequest) and not repository.config_problems:
+        _tend(context)
+    withdraw_retry_notices(context)
+
+
+def report_unreadable(context: LiveThread, error: Exception) -> None:
+    """Where only the summary could be read, what is owed there fails with that cause."""
+    commands, waiting = _open_commands(context), context.conversation.waiting
+    if not (commands or waiting) or not context.perform(TryReplying()):
+        raise error
+    for received in commands[:MAX_COMMANDS_PER_COMMENT]:
+        if not context.stuck:
+            give_up = functools.partial(_give_up, context, received)
+            note_failure(context, received.key, error, give_up)
+    if waiting:
+        give_up = functools.partial(_give_up_waiting, context, waiting)
+        is_patient = _is_patient(context, waiting)
+        note_failure(context, waiting.intent.command, error, give_up, is_patient)
+    context.perform(SetPendingLabel(bool(context.conversation.waiting)))
+    withdraw_retry_notices(context)

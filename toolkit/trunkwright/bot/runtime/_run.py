@@ -1,0 +1,94 @@
+"""`trunkwright run`: one pass over the repository, and a second if anything failed."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from datetime import timedelta
+
+from trunkwright._errors import UsageError
+from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.reader._budget import Budget
+from trunkwright.bot.reader._repository import LiveRepository
+from trunkwright.bot.runtime._failures import cause_of
+from trunkwright.bot.runtime._job_output import write_job_output
+from trunkwright.bot.runtime._pass import Pass
+from trunkwright.bot.runtime._survey import survey
+from trunkwright.bot.state._labels import PENDING_LABEL
+from trunkwright.bot.text._actions_log import log, log_error
+from trunkwright.forge import _client
+from trunkwright.forge._environment import connect, read_event
+from trunkwright.forge._github import GitHub
+from trunkwright.forge._model import Event
+from trunkwright.forge._overview import Overview
+from trunkwright.forge._quota import RateLimited
+
+RETRY_PAUSE_SECONDS = 1.0
+# A longer `retry-after` is waited out by a job that does not hold the bot's lock.
+_LONGEST_WAIT_SECONDS = 120
+_MOST_WAITS = 3
+# Minutes until each further try after a failure. They end, or a lasting one would loop.
+_RETRY_MINUTES = (2, 4, 8, 16, 32, 60)
+
+
+def _one_pass(
+    github: GitHub, budget: Budget, event: Event, is_last_try: bool
+) -> tuple[list[str], list[str]]:
+    """The failures, and the problems in the settings."""
+    try:
+        overview = Overview(github, PENDING_LABEL, event.branch)
+        repository = LiveRepository(
+            github, overview.repository, FEATURES, is_last_try, budget
+        )
+        with closing(repository):
+            survey(repository, overview, event)
+            (work := Pass(repository, overview)).go(event)
+            return work.failures, [
+                str(problem) for problem in repository.policy.problems
+            ]
+    except (RateLimited, UsageError):
+        raise
+    except Exception as error:
+        return [cause_of(error)], []
+
+
+def _work(github: GitHub, budget: Budget, event: Event) -> list[str]:
+    failures, problems = _one_pass(github, budget, event, is_last_try=False)
+    if failures:
+        # A write that failed may have taken effect, so start over from a new read,
+        # one thread at a time in case one of them is the cause.
+        log("something failed; reading everything again")
+        _client.pause(RETRY_PAUSE_SECONDS)
+        budget.renew_allowance()
+        failures, problems = _one_pass(github, budget, event, is_last_try=True)
+    if (failures or budget.wants_retry) and event.retries < len(_RETRY_MINUTES):
+        budget.wake(github.now + timedelta(minutes=_RETRY_MINUTES[event.retries]))
+        budget.retries = event.retries + 1
+    return [*problems, *failures]
+
+
+def _work_within_limits(github: GitHub, budget: Budget, event: Event) -> list[str]:
+    waits = 0
+    while True:
+        try:
+            return _work(github, budget, event)
+        except RateLimited as limit:
+            seconds, waits = limit.retry_after, waits + 1
+            if (
+                seconds is None
+                or seconds > _LONGEST_WAIT_SECONDS
+                or waits > _MOST_WAITS
+            ):
+                budget.stop_until(limit.until)
+                return [f"{limit}; nothing is lost, and the bot goes on then"]
+            log(f"GitHub asks for a pause of {seconds} seconds")
+            _client.pause(seconds)
+
+
+def run(environ: Mapping[str, str]) -> int:
+    event = read_event(environ)
+    with closing(connect(environ)) as github:
+        budget = Budget(github)
+        errors = _work_within_limits(github, budget, event)
+        for text in errors:
+            log_error(github.access.without_secrets(text))
+        write_job_output(environ, github, budget)
+    return 1 if errors else 0

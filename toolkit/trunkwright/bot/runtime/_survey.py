@@ -1,0 +1,47 @@
+"""How far back a run reads the summaries of recently updated threads."""
+
+from datetime import timedelta
+
+from trunkwright.bot.reader._budget import REPLY_WINDOW, Priority
+from trunkwright.bot.reader._repository import LiveRepository
+from trunkwright.bot.state._conversation import COMMAND_LIFETIME
+from trunkwright.forge._model import Event, ThreadSummary
+from trunkwright.forge._overview import Overview
+
+# While runs follow each other closely, none has to look far back.
+BUSY_REACH = timedelta(minutes=10)
+# More pages: for a busy run, a quiet one, and a sweep.
+_BUSY_PAGES, _QUIET_PAGES, _SWEEP_PAGES = 3, 10, 60
+
+
+def _replies_to_outsiders(repository: LiveRepository, summary: ThreadSummary) -> int:
+    """The bot's latest comments that follow an outsider's, or open an outsider's thread."""
+    count, is_for_member = 0, summary.is_by_member and not summary.missing_until
+    for comment in summary.comments:
+        if comment.author != repository.login:
+            is_for_member = comment.is_by_member
+        elif not is_for_member:
+            count += repository.now - comment.created_at <= REPLY_WINDOW
+    return count
+
+
+def survey(repository: LiveRepository, overview: Overview, event: Event) -> None:
+    """Takes as many as the quota allows, and one of each thread that surely matters."""
+    reach, pages = BUSY_REACH, _BUSY_PAGES
+    if event.is_schedule or event.retries or repository.budget.allows(Priority.SPARE):
+        reach = COMMAND_LIFETIME
+        pages = _SWEEP_PAGES if event.is_sweep else _QUIET_PAGES
+    since = repository.now - reach
+    while (
+        pages
+        and overview.has_more(since)
+        and repository.budget.claim(Priority.OUTSIDER)
+    ):
+        overview.read_on()
+        pages -= 1
+    on_commit = (n for n, head in overview.heads.items() if head == event.commit)
+    hinted = [event.number] if event.number else []
+    overview.include((*overview.labelled, *on_commit, *hinted))
+    repository.summaries = overview.summaries
+    counts = (_replies_to_outsiders(repository, g) for g in overview.summaries.values())
+    repository.budget.replies_to_outsiders = sum(counts)

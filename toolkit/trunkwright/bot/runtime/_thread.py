@@ -1,0 +1,89 @@
+"""One issue or pull request during its turn."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, TypeVar, cast
+
+from trunkwright.bot.context._effects import Effect
+from trunkwright.bot.executor._repository import RepositoryExecutor
+from trunkwright.bot.executor._thread import ThreadExecutor
+from trunkwright.bot.policy._ghstack import is_stacked
+from trunkwright.bot.reader._repository import BATCH
+from trunkwright.bot.reader._snapshot import Snapshot
+from trunkwright.bot.state._conversation import Conversation
+from trunkwright.forge._model import PullRequest, Push, Thread
+
+_Result = TypeVar("_Result")
+_Cache = TypeVar("_Cache")
+
+
+class LiveThread:
+    """The `ThreadContext` that features are handed. The rest of it is the runtime's."""
+
+    def __init__(
+        self, shared: RepositoryExecutor, thread: Thread, read_at: int
+    ) -> None:
+        self._shared, self.repository = shared, shared.repository
+        self.config, self.budget = self.repository.config, self.repository.budget
+        self._snapshot = Snapshot(self.repository, thread, read_at)
+        self.executor = ThreadExecutor(shared, self._snapshot)
+        self.related: dict[int, LiveThread] = {}
+        self._caches: dict[type, Any] = {}
+        # The commands taken up so far, in order. None is taken up twice.
+        self.handled: list[str] = []
+        # The commands that failed in this turn, and are left to a later run.
+        self.stuck: set[str] = set()
+        self.failures: list[str] = []
+
+    @property
+    def now(self) -> datetime:
+        return self.repository.now
+
+    @property
+    def thread(self) -> Thread:
+        return self._snapshot.thread
+
+    @property
+    def pull(self) -> PullRequest:
+        return self._snapshot.pull
+
+    @property
+    def conversation(self) -> Conversation:
+        return self._snapshot.conversation
+
+    @property
+    def destination(self) -> str:
+        pull = self.pull
+        # A closed pull request keeps the name that its base had before a rename.
+        is_trunk = is_stacked(pull) or not (pull.is_open or pull.base_exists)
+        return self.repository.default_branch if is_trunk else pull.base
+
+    def read_related(self, numbers: Sequence[int]) -> dict[int, "LiveThread"]:
+        others, seen = [n for n in numbers if n != self.thread.number], {}
+        for start in range(0, len(others), BATCH):
+            for thread in self.repository.threads(others[start : start + BATCH]):
+                if not isinstance(thread, PullRequest):
+                    continue
+                if other := self.related.get(thread.number):
+                    other.executor.renew(thread)
+                else:
+                    other = LiveThread(self._shared, thread, self.repository.changes)
+                seen[thread.number] = self.related[thread.number] = other
+        return seen | {self.thread.number: self}
+
+    def can_write(self, login: str) -> bool:
+        return self.repository.can_write(login)
+
+    def head_pushes(self) -> list[Push]:
+        return self._snapshot.head_pushes()
+
+    def head_arrival(self) -> datetime | None:
+        return self._snapshot.head_arrival()
+
+    def cache(self, kind: type[_Cache]) -> _Cache:
+        if kind not in self._caches:
+            self._caches[kind] = kind()
+        return cast(_Cache, self._caches[kind])
+
+    def perform(self, effect: Effect[_Result]) -> _Result:
+        return self.executor.perform(effect)

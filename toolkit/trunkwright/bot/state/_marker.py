@@ -1,0 +1,152 @@
+"""The hidden first line of each reply, which is all the state that the bot keeps.
+
+Users' repositories hold these for ever: docs/formats.md defines the format.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+FORMAT_VERSION = 1
+MAX_COMMENT = 65_536
+_MARKER = re.compile(r"<!-- trunkwright:v([0-9]{1,4}) (\{[^\n]*?\}) -->")
+# The fields that are stored under another name.
+_STORED_AS = {"completed_actions": "deeds"}
+
+
+@dataclass(frozen=True)
+class MergeIntent:
+    """What a waiting merge is pinned to. Who asked, and how, is in the command."""
+
+    command: str
+    head: str
+    base: str
+    rebased_from: str | None = None
+    # Digests of the checks that `merge -i` excused, run together.
+    excused: str = ""
+    # Workflows and statuses that reported before the rebase.
+    expected: tuple[str, ...] = ()
+    # The pull requests under it in its stack. Only a hint: git says what lands.
+    below: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class LogExcerpt:
+    """What is kept of a failed job's log, so that it is read once."""
+
+    job: int
+    line: str = ""
+    # A digest of all its errors. Empty where they could be any failure's.
+    signature: str = ""
+    # How many more errors are as telling as the line.
+    others: int = 0
+    # Whether the merge base fails alike. None: that is not known yet.
+    on_trunk: bool | None = None
+
+
+def settled(key: str) -> str:
+    """The completed action of carrying out a deferred command, or of calling it off."""
+    return f"settled {key}"
+
+
+@dataclass(frozen=True)
+class Marker:
+    answers: tuple[str, ...] = ()
+    # The command whose intent this reply closes.
+    ends: str | None = None
+    intent: MergeIntent | None = None
+    landed: str | None = None
+    # A command that is answered, and is to be carried out after the merge.
+    defers: str | None = None
+    # What the bot did unasked, each once: "started ciflow/cuda COMMIT".
+    completed_actions: tuple[str, ...] = ()
+    # Names a comment that is kept up to date in place, and what it was made from.
+    notice: str | None = None
+    state: str | None = None
+    logs: tuple[LogExcerpt, ...] = ()
+    # What a summary of the pull request showed when the notice was written.
+    seen: str | None = None
+    # Whom to mention if the command is gone by then. It grants nothing.
+    asked_by: str | None = None
+
+    @staticmethod
+    def joined(records: Iterable["Marker"]) -> "Marker":
+        """The answers and completed actions of them all."""
+        answers: dict[str, None] = {}
+        completed_actions: dict[str, None] = {}
+        for marker in records:
+            answers |= dict.fromkeys(marker.answers)
+            completed_actions |= dict.fromkeys(marker.completed_actions)
+        return Marker(tuple(answers), completed_actions=tuple(completed_actions))
+
+    def settles(self, key: str) -> bool:
+        return settled(key) in self.completed_actions
+
+    def render(self) -> str:
+        fields = {
+            _STORED_AS.get(key, key): value
+            for key, value in asdict(self).items()
+            if value
+        }
+        if self.intent and not self.intent.below:
+            del fields["intent"]["below"]
+        text = json.dumps(fields, separators=(",", ":"))
+        # A branch's or a check's name must not close the comment or mention anyone.
+        text = re.sub("[<>@]|(?<=-)-", lambda m: f"\\u{ord(m[0]):04x}", text)
+        return f"<!-- trunkwright:v{FORMAT_VERSION} {text} -->"
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(value)
+    return value
+
+
+def _optional_text(value: object) -> str | None:
+    return None if value is None else _text(value)
+
+
+def _excerpt(fields: dict[str, Any]) -> LogExcerpt:
+    on_trunk = fields["on_trunk"]
+    return LogExcerpt(
+        *(int(fields["job"]), _text(fields["line"]), _text(fields["signature"])),
+        *(int(fields["others"]), None if on_trunk is None else on_trunk is True),
+    )
+
+
+def read_marker(body: str) -> Marker | None:
+    """None unless the body opens with a marker. A damaged one records nothing."""
+    if not (match := _MARKER.match(body)):
+        return None
+    try:
+        fields = json.loads(match[2])
+        # A later release's replies still count as answers, but its intents are its own.
+        is_ours = int(match[1]) == FORMAT_VERSION
+        intent = fields.get("intent") if is_ours else None
+        return Marker(
+            answers=tuple(map(_text, fields.get("answers", ()))),
+            ends=_optional_text(fields.get("ends")),
+            landed=_optional_text(fields.get("landed")),
+            completed_actions=tuple(map(_text, fields.get("deeds", ()))),
+            defers=_optional_text(fields.get("defers")),
+            notice=_optional_text(fields.get("notice")),
+            state=_optional_text(fields.get("state")),
+            seen=_optional_text(fields.get("seen")),
+            asked_by=_optional_text(fields.get("asked_by")),
+            logs=tuple(map(_excerpt, fields.get("logs", ()) if is_ours else ())),
+            intent=intent
+            and MergeIntent(
+                command=_text(intent["command"]),
+                head=_text(intent["head"]),
+                base=_text(intent["base"]),
+                rebased_from=_optional_text(intent.get("rebased_from")),
+                excused=_text(intent.get("excused", "")),
+                expected=tuple(map(_text, intent.get("expected", ()))),
+                below=tuple(map(int, intent.get("below", ()))),
+            )
+            or None,
+        )
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+        return Marker()

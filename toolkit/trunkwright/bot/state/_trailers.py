@@ -1,0 +1,38 @@
+"""What the bot's commit messages share. docs/formats.md defines their trailers."""
+
+import re
+from collections.abc import Iterable
+
+from trunkwright.bot.text._escape import one_line
+from trunkwright.forge._model import Person
+
+FORMAT_TRAILER = ("Trunkwright-Format", "1")
+MERGE_COMMAND = "Merge-Command"
+_SKIP_MARK = re.compile(
+    r"\[\s*((?:skip|no)[\s-]+ci|(?:ci|actions)[\s-]+skip|skip[\s-]+actions)\s*\]",
+    re.IGNORECASE,
+)
+
+
+def without_skip_marks(text: str) -> str:
+    """GitHub starts no CI for a commit whose message has one, even as a quotation."""
+    return _SKIP_MARK.sub(r"(\1)", text)
+
+
+def credit(person: Person) -> str:
+    name, email = (re.sub("[<>]", "", text) for text in (person.name, person.email))
+    return f"{name or person.login or email} <{email}>"
+
+
+def trailer_block(trailers: Iterable[tuple[str, str]]) -> str:
+    return "\n".join(f"{key}: {one_line(value)}" for key, value in trailers)
+
+
+def last_block(message: str) -> str:
+    return message.strip().rpartition("\n\n")[2]
+
+
+def command_key(message: str, trailer: str = MERGE_COMMAND) -> str | None:
+    """The command that a commit with this message was landed on."""
+    match = re.search(rf"^{trailer}: \S+#(\S+)$", last_block(message), re.MULTILINE)
+    return match[1] if match else None

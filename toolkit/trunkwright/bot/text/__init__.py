@@ -1,0 +1,3 @@
+"""Markdown and log lines, in which users' text stays text."""
+
+__all__: list[str] = []

@@ -1,0 +1,91 @@
+"""What to do about each of GitHub's own refusals, going by its wording."""
+
+import re
+
+from trunkwright import _paths
+from trunkwright.bot.text._escape import code
+from trunkwright.forge._workspace import Denial, PushDenied
+
+QUEUE = (
+    "The branch requires GitHub's merge queue, which the bot does not join. Press"
+    ' "Merge when ready", turn that rule off, or run the bot with an App that may'
+    " bypass it."
+)
+SIGNATURES = (
+    "The branch requires signed commits, and the bot cannot sign those that it makes in a"
+    " rebase, a stack, a revert or a backport. Sign the commits yourself, with"
+    " `git rebase --force-rebase --gpg-sign` and a force-push, or run the bot with an App"
+    " that may bypass that rule."
+)
+LAST_PUSH = (
+    "The branch requires an approval of the latest push, from somebody other than who"
+    " pushed it. A rebase by the bot is a push by the bot's account, which for a PAT is"
+    " its owner's. Ask for a new approval."
+)
+METHOD = (
+    "Allow that method in the repository's settings and rulesets, or change"
+    f" `merge_method` in {code(_paths.CONFIG)}."
+)
+REQUIRED_CHECKS = (
+    "What GitHub itself requires cannot be forced with GITHUB_TOKEN. Either require"
+    f" checks only in {code(_paths.RULES)} and take them out of the branch's ruleset or"
+    " protection, or run the bot with an App that may bypass the ruleset."
+)
+_REMEDIES = {
+    "merge queue": QUEUE,
+    "(verified|valid) signatures|signed commits": SIGNATURES,
+    "last pusher|(most recent|latest|last) (reviewable )?push|other than": LAST_PUSH,
+    "refusing to allow": (
+        "The bot's token may not change workflow files, and GITHUB_TOKEN never may. Merge"
+        " this one by hand, or give the bot an App token with the Workflows permission or"
+        " a PAT with the `workflow` scope."
+    ),
+    "(merges|commits) are not allowed|not contain merge commits": METHOD,
+    "not accessible": "The bot's token needs write access to contents.",
+    "approving review|code owner": (
+        "The branch requires more approvals than the merge rules do. Ask for a review."
+    ),
+    "conversation|comments must be resolved": "Resolve the open review conversations.",
+    "out of date|up to date": (
+        "The branch must be up to date with its base, which `merge -r` sees to."
+    ),
+    "status check": REQUIRED_CHECKS,
+}
+HELD_CI = (
+    "GitHub holds CI after a push by GITHUB_TOKEN, and that token cannot release it."
+    " A writer must approve the runs on the Checks tab. With an App token or a PAT,"
+    " they start at once."
+)
+_DENIALS = {
+    Denial.MOVED: "Somebody pushed to the branch meanwhile. Ask again.",
+    Denial.WORKFLOWS: (
+        "That brings in changes to workflow files, which the bot's token may not"
+        " push; GITHUB_TOKEN never may. A PAT with the `workflow` scope can, and so can"
+        " an App with the Workflows permission where it is installed."
+    ),
+    Denial.UNSIGNED: SIGNATURES,
+    Denial.NO_ACCESS: (
+        "The bot's token may not push to that repository. A writer's PAT can push to a"
+        " fork that allows edits by maintainers."
+    ),
+    Denial.OTHER: "GitHub turned the push down.",
+}
+
+
+def github_refused(message: str) -> str:
+    """A ruleset lists all that is wrong, so several remedies may fit."""
+    remedies = [
+        remedy
+        for wording, remedy in _REMEDIES.items()
+        if re.search(wording, message, re.IGNORECASE)
+    ]
+    unknown = (
+        "`trunkwright doctor` holds the branch's rules against the bot's settings."
+    )
+    quote = f"GitHub refused the merge: {code(message, 1000)}."
+    return " ".join((quote, *(remedies or [unknown])))
+
+
+def push_denied(denied: PushDenied) -> str:
+    said = "" if denied.cause is Denial.MOVED else f" Git said: {code(denied.message)}."
+    return _DENIALS[denied.cause] + said

@@ -1,0 +1,16 @@
+"""The ways in which a request to GitHub fails."""
+
+from trunkwright._errors import TrunkwrightError
+
+
+class ForgeError(TrunkwrightError):
+    """No clear answer: the request may or may not have taken effect."""
+
+
+class Rejected(ForgeError):
+    """GitHub said no, and nothing changed."""
+
+    def __init__(self, what: str, status: int, reason: str) -> None:
+        super().__init__(f"GitHub refused {what} ({status}): {reason}")
+        self.status = status
+        self.reason = reason
