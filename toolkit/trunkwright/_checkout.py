@@ -1,20 +1,20 @@
 """The repository that a command is run in."""
 
-import os
-import subprocess
 from pathlib import Path
 
+from trunkwright import _git
 from trunkwright._errors import UsageError
 
 
-def _git(*arguments: str) -> str | None:
-    result = subprocess.run(["git", *arguments], capture_output=True)
-    return None if result.returncode else os.fsdecode(result.stdout).removesuffix("\n")
+def _ask(*arguments: str, folder: Path | None = None) -> str | None:
+    """Git's answer, or None if it has none."""
+    result = _git.run(*arguments, folder=folder)
+    return None if result.returncode else result.names
 
 
 def find_root() -> Path:
     """The top of the checkout; outside git, a folder that has `.github`."""
-    if top := _git("rev-parse", "--show-toplevel"):
+    if top := _ask("rev-parse", "--show-toplevel"):
         return Path(top)
     if Path(".github").is_dir():
         return Path.cwd()
@@ -22,12 +22,12 @@ def find_root() -> Path:
 
 
 def default_branch() -> str:
-    remote = _git("symbolic-ref", "--short", "refs/remotes/origin/HEAD")
+    remote = _ask("symbolic-ref", "--short", "refs/remotes/origin/HEAD")
     if remote:
         return remote.removeprefix("origin/")
-    local = _git("for-each-ref", "--format=%(refname:short)", "refs/heads") or ""
+    local = _ask("for-each-ref", "--format=%(refname:short)", "refs/heads") or ""
     usual = [name for name in ("main", "master") if name in local.split()]
-    return usual[0] if usual else _git("branch", "--show-current") or "main"
+    return usual[0] if usual else _ask("branch", "--show-current") or "main"
 
 
 def read(root: Path, path: str) -> bytes | None:
@@ -36,9 +36,9 @@ def read(root: Path, path: str) -> bytes | None:
 
 
 def tracked_files(root: Path, folder: str) -> list[str]:
-    arguments = ("-C", str(root), "--literal-pathspecs", "ls-files", "-z", "--", folder)
-    return [path for path in (_git(*arguments) or "").split("\0") if path]
+    arguments = ("--literal-pathspecs", "ls-files", "-z", "--", folder)
+    return [path for path in (_ask(*arguments, folder=root) or "").split("\0") if path]
 
 
 def origin_url() -> str | None:
-    return _git("remote", "get-url", "origin")
+    return _ask("remote", "get-url", "origin")

@@ -1,8 +1,5 @@
 """`--since REF`: the public names that went, and those that came."""
 
-import io
-import os
-import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,43 +7,13 @@ from pathlib import Path
 from trunkwright._errors import UsageError
 from trunkwright.api._findings import Finding
 from trunkwright.api._index import Index
-from trunkwright.api._layout import BUILD_FILES, SUFFIXES
 from trunkwright.api._module import Module
+from trunkwright.api._revision import repository_root, unpack
 from trunkwright.api._rules import unreadable
 from trunkwright.api._scan import select
 from trunkwright.api._source import Unreadable
 
 _Modules = dict[str, tuple[Path, Module | Unreadable]]
-
-
-def _git(folder: Path, *arguments: str, feed: bytes = b"", failure: str = "") -> bytes:
-    result = subprocess.run(
-        ["git", "-C", folder, *arguments], input=feed, capture_output=True
-    )
-    if result.returncode:
-        raise UsageError(failure or os.fsdecode(result.stderr).strip())
-    return result.stdout
-
-
-def _unpack(top: Path, ref: str, into: Path) -> None:
-    """Write out the commit's Python files. No filter or hook runs."""
-    unknown = f"{ref} is not a commit here; a shallow clone may have to fetch it"
-    verify = ("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
-    commit = _git(top, *verify, failure=unknown).decode().strip()
-    blobs = {}
-    for row in _git(top, "ls-tree", "-r", "-z", commit).split(b"\0")[:-1]:
-        details, _, name = row.partition(b"\t")
-        path = Path(os.fsdecode(name))
-        is_wanted = path.suffix in (*SUFFIXES, ".pyx") or path.name in BUILD_FILES
-        if is_wanted and details.startswith(b"100") and ".." not in path.parts:
-            blobs[into / path] = details.split()[2]
-    feed = b"".join(blob + b"\n" for blob in blobs.values())
-    stream = io.BytesIO(_git(top, "cat-file", "--batch", feed=feed))
-    for path in blobs:
-        size = int(stream.readline().split()[2])
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(stream.read(size + 1)[:-1])
-    (into / ".git").mkdir()
 
 
 def _modules(named: Sequence[Path], top: Path) -> _Modules:
@@ -98,15 +65,12 @@ def _compare(old: _Modules, new: _Modules, ref: str) -> Iterator[Finding]:
 
 def compare(named: Sequence[Path], ref: str) -> list[Finding]:
     folder = named[0] if named[0].is_dir() else named[0].parent
-    outside = "--since needs a git repository"
-    top = Path(
-        os.fsdecode(_git(folder, "rev-parse", "--show-toplevel", failure=outside)[:-1])
-    )
+    top = repository_root(folder)
     if not all(path.is_relative_to(top) for path in named):
         raise UsageError("with --since, all the paths must be in one repository")
     with tempfile.TemporaryDirectory() as directory:
         then = Path(directory).resolve()
-        _unpack(top, ref, then)
+        unpack(top, ref, then)
         old = {
             name: (top / path.relative_to(then), module)
             for name, (path, module) in _modules(

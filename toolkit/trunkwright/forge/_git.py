@@ -1,11 +1,12 @@
-"""Runs git in a scratch repository where nothing from a pull request can execute."""
+"""The bot's scratch repository, where nothing from a pull request can execute."""
 
 import base64
 import os
 import re
-import subprocess
 import tempfile
+from pathlib import Path
 
+from trunkwright import _git
 from trunkwright.forge._client import Access, ForgeError
 from trunkwright.forge._model import Person
 
@@ -68,21 +69,16 @@ class Git:
     def close(self) -> None:
         self._directory.cleanup()
 
-    def run(
-        self, *arguments: str, input: str = "", **variables: str
-    ) -> subprocess.CompletedProcess[str]:
+    def run(self, *arguments: str, input: str = "", **variables: str) -> _git.Result:
         try:
-            return subprocess.run(
-                ["git", *arguments],
-                cwd=self._directory.name,
-                env=self._environment | variables,
-                input=input,
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-                timeout=_TIMEOUT_SECONDS,
+            return _git.run(
+                *arguments,
+                folder=Path(self._directory.name),
+                input=input.encode(errors="replace"),
+                environment=self._environment | variables,
+                timeout_seconds=_TIMEOUT_SECONDS,
             )
-        except (OSError, subprocess.TimeoutExpired) as error:
+        except OSError as error:
             raise ForgeError(f"could not run git {arguments[0]}: {error}") from None
 
     def output(self, *arguments: str, input: str = "", **variables: str) -> str:
@@ -99,7 +95,7 @@ class Git:
         return None if result.returncode else result.stdout.strip()
 
 
-def failure(result: subprocess.CompletedProcess[str]) -> ForgeError:
-    verb, said = result.args[1], result.stderr.strip()
+def failure(result: _git.Result) -> ForgeError:
+    verb, said = result.subcommand, result.stderr.strip()
     may_pass = verb in ("fetch", "ls-remote", "push") or _NETWORK_TROUBLE.search(said)
     return (ForgeError if may_pass else GitFailed)(f"git {verb} failed: {said}")
