@@ -1,3 +1,6 @@
-"""The public API check: `__all__` enforced and mended, with nothing imported."""
+"""`trunkwright api`: checks that `__all__` lists what is public.
+
+Imports point one way: output, then fix, then checks, then analysis.
+"""
 
 __all__: list[str] = []

@@ -1,15 +1,18 @@
-"""Turns `lintrunner --output json` into GitHub annotations, for the lint action."""
+"""Turns `lintrunner --output json` into GitHub annotations.
+
+Users have committed a lint action that runs this module by name, so it cannot move.
+"""
 
 import json
 import sys
 from pathlib import Path
 
-from trunkwright.api._formats import annotation, shown
+from trunkwright.api.output._escape import annotation, display_path
 
 if __name__ == "__main__":
     for line in sys.stdin.buffer:
         lint = json.loads(line)
-        path = lint.get("path") and shown(Path(lint["path"]))
+        path = lint.get("path") and display_path(Path(lint["path"]))
         title, text = (
             f"{lint['code']} {lint['name']}",
             lint.get("description") or lint["name"],

@@ -1,0 +1,108 @@
+"""The names that an import statement binds."""
+
+import ast
+from collections.abc import Callable
+from pathlib import Path
+
+from trunkwright.api.analysis._expressions import Evaluator
+from trunkwright.api.analysis._layout import Layout, is_package_file, is_within
+from trunkwright.api.analysis._module import Binding, Kind, Module, Origin
+from trunkwright.api.analysis._scope import Scope
+
+
+class Importer:
+    def __init__(
+        self,
+        path: Path,
+        layout: Layout,
+        load: Callable[[Origin], Module | None],
+        evaluator: Evaluator,
+    ) -> None:
+        self._path, self._layout = path, layout
+        self._load, self._evaluator = load, evaluator
+        self._folder, self._is_package = path.parent, is_package_file(path)
+        self.lines: list[int] = []
+        self.stems: dict[Path, None] = {}
+        self.has_unknown_names = False
+
+    def bind(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
+        self.lines.append(node.lineno)
+        if isinstance(node, ast.ImportFrom):
+            return self._bind_from(node, scope)
+        for alias in node.names:
+            self._bind_submodule(
+                self._layout.locate(self._folder, 0, alias.name), node.lineno, scope
+            )
+            dotted = alias.name if alias.asname else alias.name.partition(".")[0]
+            origin = Origin(self._layout.locate(self._folder, 0, dotted))
+            is_exported = alias.asname == alias.name
+            scope.names[alias.asname or dotted] = Binding(
+                Kind.IMPORT, alias.lineno, True, is_exported, origin
+            )
+
+    def _bind_from(self, node: ast.ImportFrom, scope: Scope) -> None:
+        stem = self._layout.locate(self._folder, node.level, node.module)
+        is_own_package = self._bind_submodule(stem, node.lineno, scope)
+        for alias in node.names:
+            name = alias.asname or alias.name
+            if name == "*":
+                self._bind_star(stem, node.lineno, scope)
+            elif name == "__all__":
+                scope.listing = self._evaluator.listing_of(Origin(stem), node.lineno)
+            else:
+                is_exported = is_own_package or alias.asname == alias.name
+                scope.names[name] = Binding(
+                    Kind.IMPORT,
+                    alias.lineno,
+                    True,
+                    is_exported,
+                    Origin(stem, alias.name),
+                )
+            if stem and not node.module:
+                self.stems[stem / alias.name] = None
+
+    def _bind_submodule(self, stem: Path | None, line: int, scope: Scope) -> bool:
+        """In a package, `from .a import b` binds `a` too. True if it is such an import."""
+        package = self._folder
+        if stem:
+            self.stems[stem] = None
+        if not (stem and self._is_package and is_within(stem, package)):
+            return False
+        for name in stem.parts[len(package.parts) :][:1]:
+            if not scope.names.get(name):
+                origin = Origin(package / name)
+                scope.names[name] = Binding(Kind.IMPORT, line, True, False, origin)
+        return True
+
+    def _bind_star(self, stem: Path | None, line: int, scope: Scope) -> None:
+        module = self._load(Origin(stem))
+        if module is None:
+            self.has_unknown_names = True
+            return
+        listing = module.listing
+        # A stub tells what a compiled module should have, not what it has.
+        is_only_in_stub = module.source.path.suffix == ".pyi" != self._path.suffix
+        if listing is None:
+            exported = set(module.exported)
+            names = {n: n in exported for n in module.bindings if not n.startswith("_")}
+            self.has_unknown_names |= (
+                module.may_have_hidden_names
+                or is_only_in_stub
+                or bool(module.submodules)
+            )
+        else:
+            names = {name: True for name in listing.entries if module.may_have(name)}
+            is_whole = listing.is_everywhere and not listing.computed
+            self.has_unknown_names |= is_only_in_stub or not is_whole
+        for name, is_exported in names.items():
+            entry = listing.entries[name] if listing else None
+            is_sure = module.surely_has(name) and (entry is None or entry.is_certain)
+            is_sure = is_sure and not (
+                is_only_in_stub or (listing and listing.computed)
+            )
+            source, earlier = module.bindings.get(name), scope.names.get(name)
+            origin = (source and source.origin) or Origin(stem, name)
+            if is_sure or not earlier:
+                scope.names[name] = Binding(
+                    Kind.IMPORT, line, is_sure, is_exported, origin
+                )

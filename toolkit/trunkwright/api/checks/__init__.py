@@ -1,0 +1,3 @@
+"""The rules, which turn what was read into findings."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Edits to `__all__`, made only where they are proven safe."""
+
+__all__: list[str] = []

@@ -1,0 +1,158 @@
+"""Writes names into a module's text. Every edit is an insertion."""
+
+import ast
+import bisect
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+
+from trunkwright.api.analysis._listing import Literal
+from trunkwright.api.analysis._source import Source
+
+_LINE_LENGTH = 88
+_FILE_HEADER = re.compile(r"#!|.*coding[:=]")
+# (offset in the text, what goes there)
+_Insertion = tuple[int, str]
+
+
+def _imports(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        return False
+    match statement:
+        case ast.If(ast.Compare(ast.Name("__name__"))):
+            return False
+    return any(isinstance(n, ast.Import | ast.ImportFrom) for n in ast.walk(statement))
+
+
+class Editor:
+    def __init__(self, source: Source) -> None:
+        self._source, self._lines = source, source.lines
+        self._starts = [0, *itertools.accumulate(map(len, self._lines))]
+        ending = re.search(r"\r\n|\r|\n", source.text)
+        self._newline = ending[0] if ending else "\n"
+
+    def _offset(self, line: int | None, column: int | None) -> int:
+        """ast counts columns in bytes of UTF-8."""
+        assert line is not None
+        return self._starts[line - 1] + len(
+            self._lines[line - 1].encode()[:column].decode()
+        )
+
+    def _start(self, node: ast.expr) -> int:
+        return self._offset(node.lineno, node.col_offset)
+
+    def _end(self, node: ast.expr) -> int:
+        return self._offset(node.end_lineno, node.end_col_offset)
+
+    def _apply(self, insertions: Sequence[_Insertion]) -> str:
+        pieces, done, text = [], 0, self._source.text
+        for offset, addition in sorted(insertions, key=lambda insertion: insertion[0]):
+            pieces += [text[done:offset], addition.replace("\n", self._newline)]
+            done = offset
+        return "".join([*pieces, text[done:]])
+
+    def _indent(self, node: ast.expr) -> str | None:
+        """None unless the node is the first thing on its line."""
+        before = self._source.text[self._starts[node.lineno - 1] : self._start(node)]
+        return None if before.strip() else before
+
+    def _above_comments(self, line: int) -> int:
+        """The offset of the line, or of the comments that lead up to it."""
+        while line > 1 and (above := self._lines[line - 2].lstrip()).startswith("#"):
+            if line <= 3 and _FILE_HEADER.match(above):
+                break
+            line -= 1
+        return self._starts[line - 1]
+
+    def _before(self, element: ast.expr, items: list[str]) -> _Insertion:
+        indent = self._indent(element)
+        if indent is None:
+            return self._start(element), "".join(f"{item}, " for item in items)
+        lines = "".join(f"{indent}{item},\n" for item in items)
+        return self._above_comments(element.lineno), lines
+
+    def _at_end(self, literal: Literal, items: list[str]) -> Iterator[_Insertion]:
+        if not literal.elts:
+            comma = "," if isinstance(literal, ast.Tuple) and len(items) == 1 else ""
+            yield self._start(literal) + 1, ", ".join(items) + comma
+            return
+        last = literal.elts[-1]
+        indent = self._indent(last)
+        if indent is None or last.end_lineno == literal.end_lineno:
+            yield self._end(last), "".join(f", {item}" for item in items)
+            return
+        tail = self._source.text[self._end(last) : self._end(literal)]
+        if "," not in re.sub(r"#[^\r\n]*", "", tail):
+            yield self._end(last), ","
+        lines = "".join(f"{indent}{item},\n" for item in items)
+        yield self._starts[last.end_lineno or last.lineno], lines
+
+    def _into(self, literal: Literal, names: Sequence[str]) -> Iterator[_Insertion]:
+        strings = [e for e in literal.elts if isinstance(e, ast.Constant)]
+        values = [str(element.value) for element in strings]
+        quote = (
+            "'"
+            if strings and self._source.text[self._end(strings[0]) - 1] == "'"
+            else '"'
+        )
+        is_sorted = len(values) == len(literal.elts) and values == sorted(values)
+        places: dict[int, list[str]] = {}
+        for name in sorted(names) if is_sorted else names:
+            place = bisect.bisect(values, name) if is_sorted else len(literal.elts)
+            places.setdefault(place, []).append(f"{quote}{name}{quote}")
+        for place, items in places.items():
+            if place < len(literal.elts):
+                yield self._before(literal.elts[place], items)
+            else:
+                yield from self._at_end(literal, items)
+
+    def add_to_literals(self, literals: Sequence[Literal], names: Sequence[str]) -> str:
+        """A list that is sorted stays so; any other gets the names at its end."""
+        return self._apply(
+            [edit for literal in literals for edit in self._into(literal, names)]
+        )
+
+    def _after(self, statement: ast.stmt, text: str) -> str:
+        line = statement.end_lineno or statement.lineno
+        is_ended = self._lines[line - 1].endswith(("\r", "\n"))
+        return self._apply([(self._starts[line], text if is_ended else f"\n{text}")])
+
+    def add_statement(self, names: Sequence[str]) -> str:
+        """For an `__all__` with no literal. `+=` could change another module's list."""
+        last = [
+            statement
+            for statement in self._source.parse().body
+            if not isinstance(statement, ast.FunctionDef)
+            and "__all__" in ast.unparse(statement)
+        ][-1]
+        return self._after(last, _assignment(["*__all__", *map(_quoted, names)]))
+
+    def create(self, names: Sequence[str], after_all_imports: bool) -> str:
+        tree = self._source.parse()
+        statement = _assignment([_quoted(name) for name in sorted(names)])
+        head = tree.body
+        if not after_all_imports:
+            definitions = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+            head = list(
+                itertools.takewhile(lambda s: not isinstance(s, definitions), head)
+            )
+        has_docstring = ast.get_docstring(tree) is not None
+        anchors = [*tree.body[:has_docstring], *filter(_imports, head)]
+        if anchors:
+            return self._after(anchors[-1], f"\n{statement}")
+        first = tree.body[0]
+        line = min(
+            node.lineno for node in (first, *getattr(first, "decorator_list", ()))
+        )
+        return self._apply([(self._above_comments(line), f"{statement}\n\n")])
+
+
+def _quoted(name: str) -> str:
+    return f'"{name}"'
+
+
+def _assignment(items: Sequence[str]) -> str:
+    line = f"__all__ = [{', '.join(items)}]"
+    if len(line) <= _LINE_LENGTH:
+        return f"{line}\n"
+    return "__all__ = [\n" + "".join(f"    {item},\n" for item in items) + "]\n"

@@ -1,0 +1,7 @@
+"""The command line. Each command has a file: arguments in, exit status out.
+
+Every run loads all of them, so each imports the code that does its work only once it
+is chosen. That keeps PyGithub out of the offline commands.
+"""
+
+__all__: list[str] = []

@@ -1,0 +1,45 @@
+"""`trunkwright init`."""
+
+from argparse import ArgumentParser, Namespace
+
+from trunkwright.cli._command import Command
+
+
+def _add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--action",
+        metavar="OWNER/REPO/PATH@REF",
+        help="run the bot from the action that is published there; without this,"
+        " Trunkwright copies itself into .github/actions/",
+    )
+    parser.add_argument(
+        "--lint",
+        action="store_true",
+        help="also set up lintrunner with the __all__ check, black, ruff and mypy,"
+        " and a workflow that runs it on pull requests",
+    )
+    parser.add_argument(
+        "--notes",
+        action="store_true",
+        help="also add a workflow that keeps the release notes in a draft release",
+    )
+
+
+def _run(arguments: Namespace) -> int:
+    from trunkwright.adopt._init import init
+
+    return init(arguments.action, lint=arguments.lint, notes=arguments.notes)
+
+
+COMMAND = Command(
+    name="init",
+    summary="set the bot up in this repository",
+    description="Write the bot's workflows, its config and its merge rules into"
+    " .github/. A file that already exists is kept as it is, so it is safe"
+    " to run this again.",
+    next_step="Next, read .github/merge_rules.yaml, commit the new files to the"
+    " default branch and push. Then run `trunkwright doctor` to try the"
+    " set-up on GitHub.",
+    run=_run,
+    add_arguments=_add_arguments,
+)

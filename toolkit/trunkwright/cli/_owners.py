@@ -1,0 +1,33 @@
+"""`trunkwright owners`."""
+
+from argparse import ArgumentParser, Namespace
+
+from trunkwright.cli._command import Command
+
+
+def _add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        metavar="PATH",
+        nargs="+",
+        help="a file, or a folder, which stands for the tracked files in it",
+    )
+
+
+def _run(arguments: Namespace) -> int:
+    from trunkwright.adopt._owners import owners
+
+    return owners(arguments.paths)
+
+
+COMMAND = Command(
+    name="owners",
+    summary="show who can approve a change to some files",
+    description="Print each merge rule that covers all the paths, with its approvers."
+    " It needs no token and no network.",
+    next_step="Ask one approver of any of these rules for a review. If no single"
+    " rule covers all the paths, the exit status is 1: split the change, or"
+    " widen a rule in .github/merge_rules.yaml.",
+    run=_run,
+    add_arguments=_add_arguments,
+)
