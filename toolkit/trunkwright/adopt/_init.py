@@ -44,6 +44,7 @@ def _action_copy() -> dict[str, str]:
     files = {
         "action.yml": render("action.yml", source="."),
         "lint/action.yml": render("lint-action.yml", source=".."),
+        ".gitignore": render("gitignore"),
     }
     for file in sorted([*_PACKAGE.rglob("*.py"), _PACKAGE / "requirements.txt"]):
         relative = file.relative_to(_PACKAGE)
