@@ -62,6 +62,13 @@ def write(directory, files):
         (directory / path).write_text(text)
 
 
+def copy_source(name, into):
+    """A folder of this repository, as a clone would have it."""
+    shutil.copytree(
+        ROOT / name, into / name, ignore=shutil.ignore_patterns("__pycache__")
+    )
+
+
 def commit_and_push(directory, message, branch="main", user="maintainer"):
     git(directory, "add", "--all")
     git(directory, "commit", "--quiet", "--message", message, user=user)

@@ -3,7 +3,7 @@ import re
 import pytest
 import yaml
 
-from tests.programs import ROOT, call, program, write
+from tests.programs import ROOT, call, git, program, write
 from trunkwright._cli import main
 from trunkwright.adopt._init import render
 from trunkwright.settings._config import read_config
@@ -103,6 +103,18 @@ def test_a_published_action_needs_no_copy_and_no_checkout(checkout, monkeypatch)
         step["uses"] for step in bot_workflow(checkout)["jobs"]["bot"]["steps"]
     ] == [ACTION]
     assert main(["init"]) == 0 and len(contents(checkout)) == 4
+
+
+def test_the_copy_commits_every_module_but_adopts_whatever_git_ignores(checkout):
+    write(checkout, {".gitignore": "output/\nfix\n_*.py\n"})
+    main(["init"])
+    copy = checkout / ".github/actions/trunkwright/trunkwright"
+    write(copy, {"api/__pycache__/_command.pyc": ""})
+    git(checkout, "add", "--all")
+    source = ROOT / "toolkit/trunkwright"
+    modules = (path.relative_to(source) for path in source.rglob("*.py"))
+    needed = {path.as_posix() for path in modules if path.parts[0] != "adopt"}
+    assert set(git(copy, "ls-files").splitlines()) == needed | {"requirements.txt"}
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 from packaging.requirements import Requirement
 
 from tests.harness import Repository
-from tests.programs import ROOT, cached, call, clone, commit_and_push, git
+from tests.programs import ROOT, cached, call, clone, commit_and_push, copy_source, git
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def source(tmp_path):
     """A git repository of the working tree, as a user would clone it."""
     source = tmp_path / "source"
     for name in ("toolkit", "symbolics"):
-        shutil.copytree(ROOT / name, source / name)
+        copy_source(name, source)
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, source)
     for arguments in (["init"], ["add", "."], ["commit", "-m", "Release"]):
@@ -27,7 +27,7 @@ def source(tmp_path):
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git URL"])
-def test_init_and_run(sandbox, source, tmp_path, origin):
+def test_an_installed_copy_sets_up_and_runs_the_bot(sandbox, source, tmp_path, origin):
     offline = ("--no-index", "--find-links", cached("wheels"))
     pip, venv = (sys.executable, "-m", "pip", "--isolated"), tmp_path / "venv"
     target = f"git+{source.as_uri()}"
@@ -48,6 +48,8 @@ def test_init_and_run(sandbox, source, tmp_path, origin):
     assert not list(venv.glob("lib/*/site-packages/torch*"))
     assert "`onnx` extra" in call(venv / "bin/onnx-symbolics", "fixes", status=2)
     assert list(venv.glob("lib/*/site-packages/onnx_symbolics/matrix/page.html"))
+    for package in ("trunkwright", "onnx_symbolics"):
+        assert list(venv.glob(f"lib/*/site-packages/{package}/py.typed")), package
 
     work, repo = clone(sandbox, tmp_path / "work"), Repository(sandbox)
     call(venv / "bin/trunkwright", "init", cwd=work)

@@ -1,113 +1,15 @@
 """The workflows that `init` writes, run by act against the sandbox. See test_act.py."""
 
-import fcntl
-import json
-import os
-import shutil
-import socket
-import struct
-import sys
-from pathlib import Path
-
 import pytest
 
-from tests.harness import Repository
-from tests.programs import ROOT, cached, call, clone, commit_and_push, program, write
+from tests.act import Actions, loopback_only
+from tests.programs import commit_and_push, write
 from tests.sandbox.server import Fault
 from trunkwright._cli import main
 
-SETUP_PYTHON = "actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97"
+__all__ = ["loopback_only"]
+
 PUBLISHED = "example/trunkwright/.github/actions/bot@v1"
-# The one stand-in: the real action downloads Python.
-SETUP_PYTHON_STAND_IN = f"""
-inputs: {{python-version: {{}}, update-environment: {{}}}}
-outputs: {{python-path: {{value: "{sys.executable}"}}}}
-runs: {{using: composite, steps: [{{run: "true", shell: bash}}]}}
-"""
-CI = (
-    "name: CI\non: [pull_request]\njobs: {test: {runs-on: x, steps: [{run: 'true'}]}}\n"
-)
-
-
-@pytest.fixture(scope="session", autouse=True)
-def loopback_only():
-    routes = Path("/proc/net/route").read_text().splitlines()[1:]
-    assert not routes, "run this through test_act.py, which takes the network away"
-    set_interface_flags, up = 0x8914, 0x1
-    with socket.socket() as handle:
-        fcntl.ioctl(handle, set_interface_flags, struct.pack("16sH22x", b"lo", up))
-
-
-class Actions:
-    def __init__(self, sandbox, directory, monkeypatch, *init_arguments, own=False):
-        self.repo, self.directory = Repository(sandbox), directory
-        self.stand_ins = {}
-        self.work = clone(sandbox, directory / "work")
-        write(self.work, {".github/workflows/ci.yml": CI})
-        write(directory, {"setup-python/action.yml": SETUP_PYTHON_STAND_IN})
-        for name in ("toolkit", ".github/actions"):
-            shutil.copytree(
-                ROOT / name, (self.work if own else directory / "published") / name
-            )
-        monkeypatch.chdir(self.work)
-        assert main(["init", *init_arguments]) == 0
-        commit_and_push(self.work, "Adopt the bot")
-
-    def open_pr(self, **options):
-        pr = self.repo.open_pr(**options)
-        pr.label("topic: not user facing")
-        return pr
-
-    def fire(self, event, payload, workflow="trunkwright.yml", status=0):
-        """Whether a runner started."""
-        home, environment = self.directory, self.repo.environment
-        write(home, {"event.json": json.dumps(payload)})
-        token = environment.pop("GITHUB_TOKEN")
-        environment |= {
-            "GITHUB_GRAPHQL_URL": f"{self.repo.sandbox.url}/graphql",
-            "PIP_NO_INDEX": "1",
-            "PIP_FIND_LINKS": cached("wheels"),
-        }
-        self.output = output = call(
-            *(program("act"), event, "-e", home / "event.json"),
-            *(
-                "-W",
-                f".github/workflows/{workflow}",
-                "-P",
-                "ubuntu-latest=-self-hosted",
-            ),
-            *(
-                "--action-offline-mode",
-                "--no-cache-server",
-                "--container-daemon-socket",
-                "-",
-            ),
-            *(
-                "--cache-server-addr",
-                "127.0.0.1",
-                "--artifact-server-addr",
-                "127.0.0.1",
-            ),
-            *("--local-repository", f"{SETUP_PYTHON}={home / 'setup-python'}"),
-            *("--local-repository", f"example/trunkwright@v1={home / 'published'}"),
-            *(f"--local-repository={a}={at}" for a, at in self.stand_ins.items()),
-            *("-s", f"GITHUB_TOKEN={token}"),
-            *(f"--env={name}={value}" for name, value in environment.items()),
-            cwd=self.work,
-            status=status,
-            env={
-                "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
-                "HOME": str(home),
-                "ACT_DISABLE_VERSION_CHECK": "1",
-                "DOCKER_HOST": f"unix://{home}/none.sock",
-            },
-        )
-        assert token not in output
-        return "Job succeeded" in output
-
-    def comment(self, pr, body):
-        pr.write(body)
-        return self.fire(*self.repo.hub.events.pop())
 
 
 def finished(name):

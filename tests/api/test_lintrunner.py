@@ -29,6 +29,8 @@ def lintrunner(tree, tmp_path_factory):
         ]
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         variables = os.environ | {"PATH": path, "PIP_NO_INDEX": "1"}
+        # Shared, so that mypy reads the standard library's stubs only once.
+        variables["MYPY_CACHE_DIR"] = str(data.with_name("mypy"))
         result = subprocess.run(command, capture_output=True, text=True, env=variables)
         lints = [
             json.loads(line) for line in result.stdout.splitlines() if line[:1] == "{"

@@ -1,14 +1,13 @@
 """This repository's matrix workflows, run by act against the sandbox. See test_act.py."""
 
 import json
-import shutil
 import sys
 import sysconfig
 
 import pytest
 
-from tests.adopt.under_act import Actions, loopback_only
-from tests.programs import ROOT, call, commit_and_push, write
+from tests.act import Actions, loopback_only
+from tests.programs import ROOT, call, commit_and_push, copy_source, write
 
 __all__ = ["loopback_only"]
 
@@ -52,7 +51,7 @@ def actions(sandbox, tmp_path, monkeypatch):
     )
     actions.stand_ins = {UPLOAD: tmp_path / "upload", DOWNLOAD: tmp_path / "download"}
     actions.store = store
-    shutil.copytree(ROOT / "symbolics", actions.work / "symbolics")
+    copy_source("symbolics", actions.work)
     project = (ROOT / "pyproject.toml").read_text().partition("tests = [")[0]
     files = {"pyproject.toml": project, "README.md": "", "test_it.py": TEST}
     for file in ("matrix.yml", "matrix-cuda.yml"):

@@ -1,0 +1,7 @@
+from pathlib import Path
+
+from tests.act import run_without_network
+
+
+def test_the_matrix_workflows_run_under_act():
+    run_without_network(Path(__file__).with_name("under_act.py"))
