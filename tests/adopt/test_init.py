@@ -60,7 +60,7 @@ def test_init_finds_the_ci_workflows(with_ci, capsys):
     assert main(["check"]) == 0 and "warning" not in capsys.readouterr().out
 
 
-def test_the_triggers_and_the_lock(checkout):
+def test_the_bots_workflow_has_safe_triggers_and_one_lock(checkout):
     main(["init"])
     workflow = bot_workflow(checkout)
     assert {"issue_comment", "workflow_run", "status", "schedule"} <= workflow[
@@ -125,7 +125,7 @@ def test_a_malformed_action_writes_nothing(checkout, capsys, action):
     assert "OWNER/REPO/PATH@REF" in capsys.readouterr().err and not contents(checkout)
 
 
-def test_outside_a_repository(tmp_path, monkeypatch, capsys):
+def test_init_outside_a_repository_is_wrong_usage(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert main(["init"]) == 2 and "not a git repository" in capsys.readouterr().err
 

@@ -44,7 +44,9 @@ def test_a_review_reaches_the_published_action_by_the_relay(
 
 
 @pytest.mark.parametrize("event", ["schedule", "status"])
-def test_this_repositorys_own_set_up(sandbox, tmp_path, monkeypatch, event):
+def test_this_repositorys_own_set_up_lands_a_pull_request(
+    sandbox, tmp_path, monkeypatch, event
+):
     actions = Actions(sandbox, tmp_path, monkeypatch, own=True)
     pr = actions.open_pr()
     pr.write("@bot merge")

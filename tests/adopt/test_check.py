@@ -1,13 +1,12 @@
-import pytest
+"""`trunkwright check`."""
 
-from tests.bot.test_flows import WORKFLOW
-from tests.programs import git, write
+from tests.docs.pages import examples
+from tests.programs import write
 from trunkwright._cli import main
 
 RULES = """\
 - {name: Docs, patterns: [docs, -docs/conf.py], approved_by: [writer, org/docs]}
 - {name: Source, patterns: [src/**], approved_by: []}
-- {name: Core, patterns: ['*', -secret], approved_by: [maintainer]}
 """
 
 
@@ -34,40 +33,12 @@ def test_check_warns_where_the_workflow_has_fallen_behind(checkout, capsys):
     assert "does not listen for @new" in output and "add 'Lint' here" in output
 
 
-@pytest.mark.parametrize(
-    "paths, expected",
-    [
-        ("docs/a.md", "Docs: writer, org/docs\nCore: maintainer\n"),
-        ("./src/a.py", "Source: no approval needed\nCore: maintainer\n"),
-        ("docs/a.md src/a.py", "Core: maintainer\n"),
-        ("src", "Source: no approval needed\nCore: maintainer\n"),
-        ("docs/", "Core: maintainer\n"),
-        ("secret/key", ""),
-    ],
-)
-def test_owners_prints_only_the_rules_that_cover_every_path(
-    checkout, capsys, paths, expected
-):
-    write(
-        checkout,
-        {".github/merge_rules.yaml": RULES, "docs/conf.py": "", "src/a.py": ""},
-    )
-    git(checkout, "add", ".")
-    assert main(["owners", *paths.split()]) == (0 if expected else 1)
-    assert capsys.readouterr().out == expected
-
-
-def test_owners_reads_paths_from_where_it_is_run(checkout, monkeypatch, capsys):
-    write(checkout, {".github/merge_rules.yaml": RULES, "docs/conf.py": ""})
-    monkeypatch.chdir("docs")
-    assert main(["owners", "a.md"]) == 0 and "Docs" in capsys.readouterr().out
-    assert main(["owners", "../../a.md"]) == 2 and "outside" in capsys.readouterr().err
-
-
 def test_check_holds_a_flows_workflow_to_its_contract(checkout, capsys):
+    texts = (example.text for example in examples("docs/bot/ci-on-demand.md"))
+    workflow = next(text for text in texts if "workflow_dispatch:" in text)
     path = ".github/workflows/cuda.yml"
     write(
-        checkout, {".github/trunkwright.yml": "ciflow: {a: cuda.yml}", path: WORKFLOW}
+        checkout, {".github/trunkwright.yml": "ciflow: {a: cuda.yml}", path: workflow}
     )
     assert main(["init"]) == 0 and main(["check"]) == 0
     assert "warning" not in capsys.readouterr().out
@@ -77,7 +48,7 @@ def test_check_holds_a_flows_workflow_to_its_contract(checkout, capsys):
         ("trunkwright.yml", "wakes the bot"),
         ("CUDA", "add 'other' here"),
     ]:
-        write(checkout, {path: WORKFLOW.replace(part, "other" + ":" * (":" in part))})
+        write(checkout, {path: workflow.replace(part, "other" + ":" * (":" in part))})
         assert main(["check"]) == 0 and warning in capsys.readouterr().out
 
 

@@ -103,7 +103,7 @@ def test_these_forms_list_f_and_not_g(tree, listing):
         ),
     ],
 )
-def test_one_fault(tree, source, expected):
+def test_each_mistake_gives_exactly_one_finding(tree, source, expected):
     assert tree.write(source).findings() == [expected]
 
 
@@ -186,7 +186,7 @@ IMPL = "__all__ = ['a']\ndef a(): ...\ndef b(): ...\n"
         ),
     ],
 )
-def test_across_modules(tree, init, expected):
+def test_imports_are_followed_into_other_modules(tree, init, expected):
     files = {
         "__init__.py": init,
         "_impl.py": IMPL,
@@ -205,7 +205,7 @@ def test_across_modules(tree, init, expected):
     )
 
 
-def test_stubs(tree):
+def test_a_stub_is_checked_alone_or_with_its_module(tree):
     files = {
         "alone.pyi": "__all__ = ['x', 'y']\nx: int\nif TYPE_CHECKING:\n  " + F,
         "pair.py": "__all__ = ['g']\n" + G,
@@ -229,7 +229,7 @@ def test_stubs(tree):
         ("def f(): ...  # trunkwright: ignore\n" + G, ["missing-all __all__"]),
     ],
 )
-def test_inline_ignores(tree, source, expected):
+def test_a_comment_silences_only_its_own_line_and_rules(tree, source, expected):
     assert tree.write(source).findings() == expected
 
 
@@ -253,7 +253,7 @@ def test_a_file_that_does_not_parse_is_one_finding_and_the_rest_go_on(tree, cont
     assert tree.findings() == ["syntax-error", "unlisted f"]
 
 
-def test_long_chains_and_many_files(tree):
+def test_long_chains_of_imports_and_branches_do_not_overflow(tree):
     chain = {f"pkg/m{i}.py": f"from .m{i + 1} import *\n{NONE}{F}" for i in range(400)}
     branches = "if input: ...\n" + "elif input: x = 1\n" * 500 + "__all__ = ['x']"
     assert (

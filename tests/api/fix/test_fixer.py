@@ -271,7 +271,7 @@ def outcomes(source):
         yield namespace
 
 
-def test_random_modules_against_what_python_does_with_them(tree):
+def test_findings_and_fixes_agree_with_python_on_random_modules(tree):
     rng = random.Random(3)
     sources = {
         f"m{i}": "\n".join(["__all__ = []", *random_block(rng, 0)]) for i in range(280)

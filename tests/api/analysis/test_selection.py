@@ -38,7 +38,7 @@ def modules(tree, *arguments):
         ("env/pyvenv.cfg env/a.py node_modules/a.py", ""),
     ],
 )
-def test_layouts(tree, paths, expected):
+def test_public_modules_are_found_and_named_in_each_layout(tree, paths, expected):
     tree.write({path: F if path.endswith(".py") else "" for path in paths.split()})
     assert modules(tree) == expected.split()
 
@@ -59,13 +59,13 @@ def test_a_named_path_is_checked_wherever_the_command_runs(tree, monkeypatch):
     ]
 
 
-def test_outside_git(tree):
+def test_modules_are_named_outside_git_too(tree):
     (tree.root / ".git").rename(tree.root / ".hidden")
     tree.write({"space/inner/mod.py": F, "pkg/__init__.py": F})
     assert modules(tree, "space", "pkg") == ["pkg", "space.inner.mod"]
 
 
-def test_config_format_1(tree):
+def test_each_key_of_the_config_takes_effect(tree):
     config = """version = 1
         paths = ["code"]
         roots = ["code", "other"]
@@ -118,7 +118,7 @@ def test_each_project_in_a_repository_has_its_own_config(tree):
         ("", "--since=--all", "not a commit"),
     ],
 )
-def test_misuse(tree, config, arguments, message):
+def test_wrong_usage_exits_with_2_and_says_why(tree, config, arguments, message):
     tree.write({"pyproject.toml": TABLE + config}).run(*arguments.split())
     assert tree.status == 2 and message in tree.err
 
