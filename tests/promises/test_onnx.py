@@ -2,15 +2,15 @@
 
 import inspect
 import json
-import runpy
-import sys
+import pkgutil
+import tomllib
 
 import onnx
 import pytest
 import torch
 
 import onnx_symbolics
-from tests.programs import write
+from tests.programs import ROOT, write
 from tests.promises.offers import (
     action,
     assert_holds,
@@ -127,20 +127,10 @@ class Model(torch.nn.Module):
 
 @pytest.fixture
 def command(tmp_path, monkeypatch):
-    """`python -m onnx_symbolics`, in this process. It ends by raising SystemExit."""
+    """The function behind `onnx-symbolics`, to be run in an empty folder."""
     monkeypatch.chdir(tmp_path)
-
-    def run(arguments):
-        monkeypatch.setattr(sys, "argv", ["onnx-symbolics", *arguments])
-        runpy.run_module("onnx_symbolics", run_name="__main__")
-
-    return run
-
-
-def status_of(command, *arguments):
-    with pytest.raises(SystemExit) as ending:
-        command(arguments)
-    return ending.value.code
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    return pkgutil.resolve_name(project["scripts"]["onnx-symbolics"])
 
 
 def assert_takes_old_calls(function, old):
@@ -218,12 +208,12 @@ def test_a_stored_graph_is_verified_against_its_model(old_graph):
 @pytest.mark.parametrize("scope", PLANS)
 def test_a_stored_matrix_config_plans_the_same_jobs(command, tmp_path, capsys, scope):
     write(tmp_path, {"pyproject.toml": MATRIX_CONFIG})
-    assert status_of(command, "plan", scope) == 0
+    assert command(["plan", scope]) == 0
     assert_holds(json.loads(capsys.readouterr().out), json.loads(PLANS[scope]))
 
 
 def test_stored_matrix_results_are_merged_into_a_report(command, tmp_path):
     write(tmp_path, {"shards/matrix.json": MATRIX_RESULTS})
-    assert status_of(command, "report", "--output", "merged", "shards") == 0
+    assert command(["report", "--output", "merged", "shards"]) == 0
     merged = json.loads((tmp_path / "merged/matrix.json").read_text())
     assert_holds(merged, json.loads(MATRIX_RESULTS))
