@@ -3,7 +3,7 @@ import re
 import pytest
 import yaml
 
-from tests.programs import ROOT, call, program, write
+from tests.programs import ROOT, call, git, program, write
 from trunkwright._cli import main
 from trunkwright.adopt._init import render
 from trunkwright.settings._config import read_config
@@ -60,7 +60,7 @@ def test_init_finds_the_ci_workflows(with_ci, capsys):
     assert main(["check"]) == 0 and "warning" not in capsys.readouterr().out
 
 
-def test_the_triggers_and_the_lock(checkout):
+def test_the_bots_workflow_has_safe_triggers_and_one_lock(checkout):
     main(["init"])
     workflow = bot_workflow(checkout)
     assert {"issue_comment", "workflow_run", "status", "schedule"} <= workflow[
@@ -105,6 +105,18 @@ def test_a_published_action_needs_no_copy_and_no_checkout(checkout, monkeypatch)
     assert main(["init"]) == 0 and len(contents(checkout)) == 4
 
 
+def test_the_copy_commits_every_module_but_adopts_whatever_git_ignores(checkout):
+    write(checkout, {".gitignore": "output/\nfix\n_*.py\n"})
+    main(["init"])
+    copy = checkout / ".github/actions/trunkwright/trunkwright"
+    write(copy, {"api/__pycache__/_command.pyc": ""})
+    git(checkout, "add", "--all")
+    source = ROOT / "toolkit/trunkwright"
+    modules = (path.relative_to(source) for path in source.rglob("*.py"))
+    needed = {path.as_posix() for path in modules if path.parts[0] != "adopt"}
+    assert set(git(copy, "ls-files").splitlines()) == needed | {"requirements.txt"}
+
+
 @pytest.mark.parametrize(
     "action", ["", "example/tools", "a/b@v1\nrun: x", "a/b@${{ x }}"]
 )
@@ -113,7 +125,7 @@ def test_a_malformed_action_writes_nothing(checkout, capsys, action):
     assert "OWNER/REPO/PATH@REF" in capsys.readouterr().err and not contents(checkout)
 
 
-def test_outside_a_repository(tmp_path, monkeypatch, capsys):
+def test_init_outside_a_repository_is_wrong_usage(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert main(["init"]) == 2 and "not a git repository" in capsys.readouterr().err
 
