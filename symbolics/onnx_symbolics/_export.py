@@ -8,18 +8,20 @@ from typing import Any
 
 import torch
 
-from onnx_symbolics._call import Call
-from onnx_symbolics._errors import causes, summary, warn
+from onnx_symbolics._compat import patches
+from onnx_symbolics._compat.tensors import has_data
+from onnx_symbolics._compat.typed import pytree
+from onnx_symbolics._core._call import Call
+from onnx_symbolics._core._errors import causes, summary, warn
+from onnx_symbolics._core._staging import Destination, staged
+from onnx_symbolics._core._state import preserved
+from onnx_symbolics._core._unsupported import Unsupported
 from onnx_symbolics._fallback import is_on_purpose, stocks_verified_graph
-from onnx_symbolics._staging import Destination, staged
-from onnx_symbolics._state import preserved
-from onnx_symbolics._unsupported import Unsupported
-from onnx_symbolics.exporters import _dynamo, _named_tensors, _torchscript
-from onnx_symbolics.exporters._entry import Request, redirected
-from onnx_symbolics.exporters._frozen_values import frozen_values
-from onnx_symbolics.exporters._guards import frozen_sizes, guards_of
-from onnx_symbolics.exporters._torch import SWAPPING, has_data, pytree
-from onnx_symbolics.passes._kernels import cast_around_missing_kernels
+from onnx_symbolics.exporters import _named_tensors
+from onnx_symbolics.exporters._request import Request
+from onnx_symbolics.exporters._select import exporter_for
+from onnx_symbolics.exporters._stock import redirected
+from onnx_symbolics.passes._missing_kernels import cast_around_missing_kernels
 from onnx_symbolics.passes.opsets import keeping_opset, opset_to_write, set_opset
 from onnx_symbolics.verification._verify import Checks, Report, announce, examine
 
@@ -72,7 +74,7 @@ def export_checked(
     request = Request.of(model, args, options)
     if destination is None and not request.dynamo:
         raise ValueError("With dynamo=False, `f` must say where to write the graph.")
-    with SWAPPING, staged(destination) as path:
+    with patches.LOCK, staged(destination) as path:
         try:
             program, report = _write(request, path, destination, checks)
         except Exception as error:
@@ -95,7 +97,7 @@ def _write(
     request: Request, path: Path, destination: Destination, checks: Checks | None
 ) -> tuple[torch.onnx.ONNXProgram | None, Report | None]:
     model, call = request.model, request.call
-    exporter = _dynamo if request.dynamo else _torchscript
+    exporter = exporter_for(dynamo=request.dynamo)
     opset = request.options.get("opset_version")
     if request.dynamo:
         options = {**request.options, "opset_version": opset_to_write(opset)}
@@ -104,7 +106,7 @@ def _write(
         with (
             preserved(model, pytree.tree_leaves(call.tree)),
             _explained(model, call),
-            frozen_sizes() if request.dynamo else frozen_values(model, call) as frozen,
+            exporter.watch_frozen(model, call) as frozen,
         ):
             exported = exporter.export(request, scratch)
         # First, since the runtime's kernels are those of an opset.
@@ -119,12 +121,12 @@ def _write(
         if not _holds_data(model, call):
             warn("Not checked: the graph, as the model or its inputs hold no data.")
             return exported.program, None
-        artifact = dataclasses.replace(
-            exported.artifact(path if destination is not None else None),
-            guards=guards_of(exported.program) if exported.program else (),
+        saved = dataclasses.replace(
+            exported.to_verify(path if destination is not None else None),
+            guards=exporter.guards_of(exported.program),
             frozen=frozen,
         )
-        return exported.program, examine(model, call, artifact, checks)
+        return exported.program, examine(model, call, saved, checks)
 
 
 def _holds_data(model: Any, call: Call) -> bool:

@@ -2,28 +2,23 @@
 
 import contextlib
 import copy
-import dataclasses
 from pathlib import Path
 from typing import Any
 
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._errors import ExportWarning, UsageError, causes
-from onnx_symbolics._interface import Interface
-from onnx_symbolics._runtime import read_graph
-from onnx_symbolics._staging import Destination, is_file
-from onnx_symbolics._state import preserved
-from onnx_symbolics._unsupported import NoTranslation, Unsupported
-from onnx_symbolics.exporters import _dynamic_shapes
-from onnx_symbolics.exporters._dynamo_tables import reused_tables
-from onnx_symbolics.exporters._entry import Request, run_stock
-from onnx_symbolics.exporters._frozen_values import frozen_values
-from onnx_symbolics.exporters._guards import frozen_sizes, guards_of
-from onnx_symbolics.exporters._names import Places
-from onnx_symbolics.exporters._torch import pytree
-from onnx_symbolics.exporters._tracer import names_as_in_stock
-from onnx_symbolics.verification._artifact import Artifact
+from onnx_symbolics._compat.typed import pytree
+from onnx_symbolics._core._errors import ExportWarning, UsageError, causes
+from onnx_symbolics._core._runtime import read_graph
+from onnx_symbolics._core._staging import Destination, is_file
+from onnx_symbolics._core._state import preserved
+from onnx_symbolics._core._unsupported import NoTranslation, Unsupported
+from onnx_symbolics.exporters._io_names import IOPaths
+from onnx_symbolics.exporters._request import Request
+from onnx_symbolics.exporters._select import exporter_for
+from onnx_symbolics.exporters._stock import run_stock
+from onnx_symbolics.verification._saved_graph import SavedGraph
 from onnx_symbolics.verification._verify import Checks, Report, examine
 
 
@@ -36,43 +31,13 @@ def is_on_purpose(error: Exception) -> bool:
     )
 
 
-def _as_asked(request: Request, interface: Interface) -> Interface:
-    """With what the options say and stock's file does not, lest less be checked."""
-    model, call, options = request.model, request.call, request.options
-    if not request.dynamo:
-        mode = options.get("training", torch.onnx.TrainingMode.EVAL)
-        return dataclasses.replace(
-            interface,
-            forced_eval=mode == torch.onnx.TrainingMode.EVAL,
-            forced_training=mode == torch.onnx.TrainingMode.TRAINING,
-        )
-    inputs = [(name, value) for name, _, value in interface.inputs(call)]
-    ranges: list[tuple[str, int, int, int | None]] = [
-        (name, axis % value.dim(), 0, None)
-        for name, value in inputs
-        for axis in (options.get("dynamic_axes") or {}).get(name, ())
-    ]
-    if options.get("dynamic_shapes") and isinstance(model, torch.nn.Module):
-        shapes = _dynamic_shapes.by_argument(model, call, options["dynamic_shapes"])
-        leaves = pytree.tree_leaves(call.tree)
-        declared = _dynamic_shapes.declared(model, call, shapes, leaves)
-        ranges = [
-            (name, *found)
-            for leaf, axes in zip(leaves, declared, strict=True)
-            for name, value in inputs
-            if value is leaf
-            for found in axes
-        ]
-    return dataclasses.replace(interface, ranges=ranges)
-
-
 def _takes_the_names(request: Request) -> bool:
     """Whether stock, which deals names out in order, gives each to the right input."""
     names = list(request.options.get("input_names") or ())
     call = request.call
     if not request.dynamo:
         call = call.in_signature_order(request.model)
-    places = Places.of_call(request.model, call, (torch.Tensor,))
+    places = IOPaths.of_call(request.model, call, (torch.Tensor,))
     owners = enumerate(map(places.owner, names))
     return all(owner in (None, place) for place, owner in owners)
 
@@ -88,6 +53,7 @@ def _export(
         return None
     if request.dynamo and not is_file(destination):
         options["external_data"] = False
+    exporter = exporter_for(dynamo=request.dynamo)
     with contextlib.ExitStack() as stack:
         enter = stack.enter_context
         # Stock leaves this off when tracing fails.
@@ -95,20 +61,20 @@ def _export(
             torch.set_autocast_cache_enabled, torch.is_autocast_cache_enabled()
         )
         enter(preserved(model, pytree.tree_leaves(call.tree)))
-        enter(reused_tables() if request.dynamo else names_as_in_stock())
-        frozen = enter(frozen_sizes() if request.dynamo else frozen_values(model, call))
+        enter(exporter.around_stock())
+        frozen = enter(exporter.watch_frozen(model, call))
         args = (*call.args, call.kwargs)
         program = run_stock(model, args, str(path), dynamo=request.dynamo, **options)
     graph = read_graph(path)
     if options.get("opset_version") not in (None, graph.opset_imports.get("")):
         return None
-    artifact = Artifact(
+    saved = SavedGraph(
         path,
-        guards=guards_of(program) if program else (),
+        guards=exporter.guards_of(program),
         frozen=frozen,
-        complete=lambda interface: _as_asked(request, interface),
+        complete=lambda interface: exporter.as_requested(request, interface),
     )
-    report = examine(model, request.call, artifact, checks)
+    report = examine(model, request.call, saved, checks)
     if not report.checked or not report._interface:
         return None
     for kept in (graph, *([program.model] if program else [])):

@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from onnx_symbolics import _structure
-from onnx_symbolics._call import Call
-from onnx_symbolics._interface import Interface
-from onnx_symbolics._runtime import CPU, Session, read_graph, required_inputs
+from onnx_symbolics._core import _structure
+from onnx_symbolics._core._call import Call
+from onnx_symbolics._core._interface import Interface
+from onnx_symbolics._core._runtime import CPU, Session, read_graph, required_inputs
 
 
 def load(

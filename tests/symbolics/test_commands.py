@@ -5,8 +5,7 @@ import sys
 import onnx
 import pytest
 
-from onnx_symbolics import _commands
-from onnx_symbolics._cli import main
+from onnx_symbolics._cli import _fixes, main
 from onnx_symbolics.fixes._all import FIXES
 from onnx_symbolics.fixes._fix import Case, Fix
 from tests.symbolics.helpers import wave
@@ -103,7 +102,7 @@ def test_check_tells_needed_fixes_from_the_rest(monkeypatch, capfd):
         )
 
     both = [fix("old", lambda x: x + 1), fix("live", lambda x: x * int(x.sum()))]
-    monkeypatch.setattr(_commands, "FIXES", both)
+    monkeypatch.setattr(_fixes, "FIXES", both)
     assert main(["fixes", "--check"]) == 0
     old, live = capfd.readouterr().out.split("live:")
     assert "stock is right" in old and "Not needed" in old

@@ -14,7 +14,7 @@ from torch.onnx import export as imported_earlier
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch
-from onnx_symbolics.exporters import _torch
+from onnx_symbolics._compat.names import jit
 from tests.symbolics.helpers import Model, dynamic, export, operators, wave
 
 T = torch.tensor
@@ -130,7 +130,7 @@ def test_modules_as_functions(path):
 
 
 def test_a_script_keeps_its_branches_numbers_and_lists(path):
-    @_torch.script
+    @jit.script
     def model(xs: list[torch.Tensor], n: int = 2):
         total = xs[0] * n if bool(xs[0].sum() > 0) else xs[1]
         return [total, total + 1]
@@ -144,7 +144,7 @@ def test_a_script_keeps_its_branches_numbers_and_lists(path):
 
 
 def test_a_script_without_source_is_refused_under_dynamo(path):
-    traced = _torch.trace(network(), wave(3, 2))
+    traced = jit.trace(network(), wave(3, 2))
     with pytest.raises(RuntimeError, match="no Python source.*dynamo=False"):
         export(traced, (wave(3, 2),), path)
     export(traced, (wave(3, 2),), path, dynamo=False)

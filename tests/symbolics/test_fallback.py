@@ -8,8 +8,8 @@ from torch.export import Dim
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch, ExportWarning, _export
-from onnx_symbolics._call import as_module
-from onnx_symbolics._unsupported import Unsupported
+from onnx_symbolics._core._call import as_module
+from onnx_symbolics._core._unsupported import Unsupported
 from onnx_symbolics.fixes._all import CAPTURES
 from tests.symbolics.helpers import Model, dynamic, wave
 

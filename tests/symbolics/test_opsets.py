@@ -10,8 +10,8 @@ import torch.nn.functional as F
 from onnxscript import opset11, opset20
 
 import onnx_symbolics
-from onnx_symbolics._unsupported import Unsupported
-from onnx_symbolics.passes._kernels import cast_around_missing_kernels
+from onnx_symbolics._core._unsupported import Unsupported
+from onnx_symbolics.passes._missing_kernels import cast_around_missing_kernels
 from onnx_symbolics.passes.opsets import set_opset
 from tests.symbolics.helpers import dynamic, export, line_of, operators, wave
 

@@ -1,3 +1,3 @@
-"""How the fixes reach each exporter. The only home of private torch imports."""
+"""How the fixes reach each of torch's exporters. Neither is imported until it is used."""
 
 __all__: list[str] = []

@@ -6,13 +6,13 @@ from typing import Any
 
 import torch
 
-from onnx_symbolics._call import Call
-from onnx_symbolics._source import at, current_lines
-from onnx_symbolics._unsupported import Unsupported
-from onnx_symbolics.exporters._torch import FunctionMode, pytree
-from onnx_symbolics.verification._eager import Reference
-
-TORCH_HAS_NAMES = hasattr(torch.Tensor, "refine_names")
+from onnx_symbolics._compat.modes import FunctionMode
+from onnx_symbolics._compat.tensors import TORCH_HAS_NAMES
+from onnx_symbolics._compat.typed import pytree
+from onnx_symbolics._core._call import Call
+from onnx_symbolics._core._source import at, current_lines
+from onnx_symbolics._core._unsupported import Unsupported
+from onnx_symbolics.verification._reference import Reference
 
 
 def _has_names(tree: Any) -> bool:

@@ -12,6 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from onnx_symbolics._compat.names import private_aten
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
@@ -59,7 +60,7 @@ def _attention(
     if {q.dim(), k.dim(), v.dim()} != {4}:
         if mask is not None and mask.dtype == torch.bool:
             mask = torch.zeros_like(mask, dtype=q.dtype).masked_fill(~mask, -torch.inf)
-        result = aten._scaled_dot_product_attention_math(
+        result = private_aten.scaled_dot_product_attention_math(
             q, k, v, mask, *rest, **options
         )[0]
     elif mask is None:

@@ -9,10 +9,10 @@ import numpy
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._dtypes import ONNX_DTYPES, TORCH_DTYPES
-from onnx_symbolics._errors import warn
-from onnx_symbolics._source import Line, at
-from onnx_symbolics._unsupported import Unsupported
+from onnx_symbolics._core._dtypes import ONNX_DTYPES, TORCH_DTYPES
+from onnx_symbolics._core._errors import warn
+from onnx_symbolics._core._source import Line, at
+from onnx_symbolics._core._unsupported import Unsupported
 
 Number = bool | int | float
 _PREDICATES = {
@@ -66,17 +66,15 @@ class Site:
 
 
 class Builder:
-    def __init__(self, site: Site, prefix: str, *, quiet: bool = False) -> None:
+    def __init__(self, site: Site, prefix: str) -> None:
         self.site = site
         self.nodes: list[ir.Node] = []
         # Set by a lowering whose result may have another rank than torch believes.
         self.rank_varies = False
         self._names = (f"{prefix}/{count}" for count in itertools.count())
-        self._quiet = quiet
 
     def warn(self, message: str) -> None:
-        if not self._quiet:
-            warn(f"{self.site.operator}{at(self.site.line())}: {message}")
+        warn(f"{self.site.operator}{at(self.site.line())}: {message}")
 
     def refuse(self, message: str) -> NoReturn:
         raise Unsupported(f"{self.site.operator}{at(self.site.line())}: {message}")

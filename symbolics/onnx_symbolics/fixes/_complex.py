@@ -7,7 +7,8 @@ import onnx_ir as ir
 import torch
 from torch import Tensor
 
-from onnx_symbolics.exporters._torch import pytree
+from onnx_symbolics._compat.names import private_aten
+from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics.fixes._builder import Builder, Operand
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
@@ -176,7 +177,7 @@ def _in_doubles(op: Any) -> Callable[..., Any]:
 
     def rewrite(x: Tensor, dims: list[int], *rest: Any) -> Any:
         sizes = [x.shape[dim] for dim in dims]
-        if op is aten._fft_c2r.default:
+        if op is private_aten.fft_c2r.default:
             sizes[-1] = rest[-1]
         is_radix_2 = all(isinstance(n, int) and n & (n - 1) == 0 for n in sizes)
         if is_radix_2 or x.dtype.to_real() != torch.float32:
@@ -196,5 +197,9 @@ def _with_precision(x: Tensor, dtype: torch.dtype) -> Tensor:
     )
 
 
-for _op in (aten._fft_r2c.default, aten._fft_c2c.default, aten._fft_c2r.default):
+for _op in (
+    private_aten.fft_r2c.default,
+    private_aten.fft_c2c.default,
+    private_aten.fft_c2r.default,
+):
     COMPLEX.rewrites_as(_op)(_in_doubles(_op))

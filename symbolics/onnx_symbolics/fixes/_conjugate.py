@@ -3,6 +3,7 @@
 import onnx_ir as ir
 import torch
 
+from onnx_symbolics._compat.names import private_aten
 from onnx_symbolics.fixes._builder import Builder, Operand
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
@@ -30,7 +31,7 @@ CONJUGATE = Fix(
 @CONJUGATE.lowers(
     aten.conj.default,
     aten.conj_physical.default,
-    aten._conj_physical.default,
+    private_aten.conj_physical.default,
     takes_complex=True,
 )
 def _conjugate(g: Builder, x: Operand) -> ir.Value:
@@ -39,6 +40,6 @@ def _conjugate(g: Builder, x: Operand) -> ir.Value:
     return g.op("Mul", x.value, g.constant([1, -1], x.dtype.to_real()))
 
 
-@CONJUGATE.lowers(aten._neg_view.default, takes_complex=True)
+@CONJUGATE.lowers(private_aten.neg_view.default, takes_complex=True)
 def _negate(g: Builder, x: Operand) -> ir.Value:
     return g.op("Neg", x.value)

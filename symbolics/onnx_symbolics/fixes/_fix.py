@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics.exporters._torch import OpOverload
+from onnx_symbolics._compat.attributes import schema_of
+from onnx_symbolics._compat.typed import OpOverload
 from onnx_symbolics.fixes._builder import Builder
 
 aten: Any = torch.ops.aten
@@ -58,7 +59,7 @@ def split_arguments(
     op: OpOverload, arguments: Mapping[str, Any]
 ) -> tuple[list[Any], dict[str, Any]]:
     """An operator's arguments by name, as the operator takes them."""
-    schema = op._schema.arguments
+    schema = schema_of(op).arguments
     return (
         [arguments[a.name] for a in schema if not a.kwarg_only],
         {a.name: arguments[a.name] for a in schema if a.kwarg_only},

@@ -1,4 +1,4 @@
-"""Types that have no kernel, and empty tensors. The casts are in passes/_kernels.py."""
+"""Types that have no kernel, and empty tensors. See passes/_missing_kernels.py."""
 
 import torch
 

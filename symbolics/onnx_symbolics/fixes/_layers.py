@@ -7,7 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics.exporters._torch import decomposed
+from onnx_symbolics._compat.decompositions import decomposed
+from onnx_symbolics._compat.names import private_aten
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
 T = torch.tensor
@@ -85,17 +86,17 @@ def _bags(
     return result.narrow(0, 0, count), *(t.to(dtype) for t in (bags, sizes, ids[:0]))
 
 
-@LAYERS.rewrites_as(aten._native_batch_norm_legit_functional.default)
+@LAYERS.rewrites_as(private_aten.native_batch_norm_legit_functional.default)
 def _batch_norm_in_training(x: Tensor, *rest: Any) -> Any:
     """Stock normalizes by the running statistics, where training takes the batch's."""
-    op = aten._native_batch_norm_legit_functional.default
+    op = private_aten.native_batch_norm_legit_functional.default
     return decomposed(op, x, *rest) if rest[4] else NotImplemented
 
 
-@LAYERS.rewrites_as(aten._native_batch_norm_legit_no_training.default)
+@LAYERS.rewrites_as(private_aten.native_batch_norm_legit_no_training.default)
 def _batch_norm_without_statistics(x: Tensor, *rest: Any) -> Any:
     """On the CPU the saved statistics are empty, and stock returns the running ones."""
-    result, mean, spread = aten._native_batch_norm_legit_no_training(x, *rest)
+    result, mean, spread = private_aten.native_batch_norm_legit_no_training(x, *rest)
     return result, *(s if s.numel() else s.new_zeros(0) for s in (mean, spread))
 
 

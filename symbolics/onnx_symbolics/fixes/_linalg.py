@@ -7,7 +7,9 @@ import onnx_ir as ir
 import torch
 from torch import Tensor
 
-from onnx_symbolics.exporters._torch import decomposed, surely
+from onnx_symbolics._compat.decompositions import decomposed
+from onnx_symbolics._compat.names import private_aten
+from onnx_symbolics._compat.tensors import surely
 from onnx_symbolics.fixes._builder import Builder, Operand
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
@@ -168,7 +170,7 @@ def _cholesky(g: Builder, a: Operand, *, upper: bool) -> ir.Value:
     return g.cast(flipped(lower, upper), a.dtype)
 
 
-@LINALG.lowers(aten._cdist_forward.default)
+@LINALG.lowers(private_aten.cdist_forward.default)
 def _distances(g: Builder, a: Operand, b: Operand, p: float, _: Any) -> ir.Value:
     """One coordinate at a time, so that it needs no more memory than its result."""
     zero, going = g.constant(0, a.dtype), g.constant(True, torch.bool)
@@ -203,11 +205,11 @@ def _distances(g: Builder, a: Operand, b: Operand, p: float, _: Any) -> ir.Value
     )
 
 
-@LINALG.rewrites_as(aten._pdist_forward.default)
+@LINALG.rewrites_as(private_aten.pdist_forward.default)
 def _distances_within(x: Tensor, p: float = 2) -> Tensor:
     count = x.shape[0]
     rows = torch.arange(count, device=x.device)
-    every = aten._cdist_forward(x, x, p, None).reshape(-1)
+    every = private_aten.cdist_forward(x, x, p, None).reshape(-1)
     above = (rows[:, None] < rows).reshape(-1)
     return every[torch.nonzero_static(above, size=count * (count - 1) // 2)[:, 0]]  # type: ignore[no-any-return]
 

@@ -1,4 +1,4 @@
-"""The optimizer keeps values. The work is in passes/_optimizer.py."""
+"""The optimizer keeps values. The work is in passes/_exact_rules.py."""
 
 import torch
 

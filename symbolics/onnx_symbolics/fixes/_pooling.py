@@ -8,7 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics.exporters._torch import surely
+from onnx_symbolics._compat.names import private_aten
+from onnx_symbolics._compat.tensors import surely
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
 _IMAGE = wave(1, 2, 5, 6)
@@ -74,7 +75,7 @@ def _windows(x: Tensor, dim: int, count: int) -> tuple[Tensor, Tensor]:
 
 
 @POOLING.rewrites_as(
-    aten._adaptive_avg_pool2d.default, aten._adaptive_avg_pool3d.default
+    private_aten.adaptive_avg_pool2d.default, private_aten.adaptive_avg_pool3d.default
 )
 def _adaptive_mean(x: Tensor, counts: Sequence[int]) -> Tensor:
     sizes = x.shape[-len(counts) :]

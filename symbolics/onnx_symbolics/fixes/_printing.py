@@ -1,4 +1,4 @@
-"""Looking at a tensor leaves the graph alone. The work is in exporters/_printing.py."""
+"""Looking at a tensor leaves the graph alone. See exporters/dynamo/_printing.py."""
 
 import torch
 

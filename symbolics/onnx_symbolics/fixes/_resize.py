@@ -7,7 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics._compat.names import private_aten
+from onnx_symbolics.fixes._fix import Case, Fix, wave
 
 RESIZE = Fix(
     "resize",
@@ -66,5 +67,7 @@ def _antialiased(kernel: Callable[[Tensor], Tensor]) -> Callable[..., Any]:
     return rewrite
 
 
-RESIZE.rewrites_as(aten._upsample_bilinear2d_aa.default)(_antialiased(_triangle))
-RESIZE.rewrites_as(aten._upsample_bicubic2d_aa.default)(_antialiased(_keys_cubic))
+RESIZE.rewrites_as(private_aten.upsample_bilinear2d_aa.default)(_antialiased(_triangle))
+RESIZE.rewrites_as(private_aten.upsample_bicubic2d_aa.default)(
+    _antialiased(_keys_cubic)
+)

@@ -9,7 +9,7 @@ import torch
 from numpy.polynomial import chebyshev
 from torch import Tensor
 
-from onnx_symbolics.exporters._torch import untraced
+from onnx_symbolics._compat.modes import untraced
 from onnx_symbolics.fixes._fix import Case, Fix, aten, floating
 
 _X = torch.tensor([-4.0, -0.3, 0, 1e-4, 1, 5, 12])

@@ -1,4 +1,4 @@
-"""Views, and writes through them. The tracer's part is in exporters/_aliases.py."""
+"""Views, and writes through them. See exporters/torchscript/_view_writes.py."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +7,8 @@ import onnx_ir as ir
 import torch
 from torch import Tensor
 
-from onnx_symbolics.exporters._torch import surely
+from onnx_symbolics._compat.attributes import base_of
+from onnx_symbolics._compat.tensors import surely
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
@@ -107,7 +108,7 @@ def _as_strided(
     x: Tensor, size: Any, stride: Any, storage_offset: int | None = None
 ) -> Any:
     """Strides count in memory, and the exporters count in the tensor that they are given."""
-    whole = x if x._base is None else x._base
+    whole = x if base_of(x) is None else base_of(x)
     if whole is x and x.is_contiguous():
         return NotImplemented
     order = sorted(range(whole.dim()), key=whole.stride().__getitem__, reverse=True)

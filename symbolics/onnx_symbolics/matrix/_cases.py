@@ -1,9 +1,11 @@
 """Runs the case of a fix in a cell."""
 
+from pathlib import Path
 from typing import Any
 
-from onnx_symbolics._errors import causes
+from onnx_symbolics._core._errors import causes
 from onnx_symbolics.fixes._fix import Case, Fix
+from onnx_symbolics.matrix._cells import Cell
 from onnx_symbolics.matrix._runner import CellRunner
 
 
@@ -25,3 +27,12 @@ def run_case(runner: CellRunner, fix: Fix, case: Case) -> None:
     else:
         if case.refusal:
             raise AssertionError(f"It should have been refused: {case.refusal}")
+
+
+def stock_fails(fix: Fix, case: Case, exporter: str, folder: Path) -> bool:
+    cell = Cell("cpu", "cpu", exporter, 18, stock=True)
+    try:
+        run_case(CellRunner(cell, folder, lambda note: None), fix, case)
+    except Exception:
+        return True
+    return False

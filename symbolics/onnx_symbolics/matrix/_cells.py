@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from onnx_symbolics._errors import UsageError
+from onnx_symbolics._core._errors import UsageError
 
 EXPORTERS = ("dynamo", "torchscript")
 DEVICES = ("cpu", "cuda")
@@ -147,10 +147,10 @@ class Selection:
 
 
 OPTIONS = {
-    "opsets": "such as 18, 11-18 or lowest,highest (default: all)",
-    "exporters": "dynamo, torchscript or both (default: both)",
-    "devices": "cpu, cuda or both (default: cpu)",
-    "provider": "cpu runs the graphs of cuda cells on the CPU",
-    "stock": "run torch.onnx.export too; its failures do not fail the run",
-    "shard": "I/N runs the Ith of N equal parts",
+    "opsets": "The opsets to run, such as 18, 11-18 or lowest,highest. The default is all.",
+    "exporters": "The exporters to run. The default is dynamo,torchscript.",
+    "devices": "Where the model runs: cpu, cuda or cpu,cuda. The default is cpu.",
+    "provider": "Set this to cpu to run the graphs of cuda cells on the CPU.",
+    "stock": "Run plain torch.onnx.export too. Its failures do not fail the run.",
+    "shard": "Given I/N, run only the Ith of N equal parts of the tests.",
 }

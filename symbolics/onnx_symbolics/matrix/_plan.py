@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from onnx_symbolics._errors import UsageError
+from onnx_symbolics._core._errors import UsageError
 from onnx_symbolics.matrix._cells import EXPORTERS, Selection
 
 VERSION = 1
 MOST_JOBS = 256
+CONFIG_FILE = Path("pyproject.toml")
 SCOPES = ("pull-request", "full", "cuda")
 _TABLE = "[tool.onnx-symbolics.matrix]"
 # The plan is made without torch. No job is planned for opsets above this one.

@@ -12,15 +12,15 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._call import Call, as_module
-from onnx_symbolics._errors import ExportMismatch, UsageError
+from onnx_symbolics._compat.names import stock_dynamo
+from onnx_symbolics._core._call import Call, as_module
+from onnx_symbolics._core._errors import ExportMismatch, UsageError
+from onnx_symbolics._core._runtime import CPU, CUDA, Session, read_graph
 from onnx_symbolics._export import export_checked
-from onnx_symbolics._runtime import CPU, CUDA, Session, read_graph
-from onnx_symbolics.exporters._dynamo_tables import reused_tables
-from onnx_symbolics.exporters._entry import highest_opset, run_stock
-from onnx_symbolics.exporters._torch import without_tf32
+from onnx_symbolics.exporters._select import exporter_for
+from onnx_symbolics.exporters._stock import run_stock
 from onnx_symbolics.matrix._cells import Cell
-from onnx_symbolics.verification._artifact import Artifact
+from onnx_symbolics.verification._saved_graph import SavedGraph
 from onnx_symbolics.verification._verify import Checks, Report, check
 
 _PROVIDERS: dict[str, list[Any]] = {"cpu": [CPU], "cuda": [CUDA, CPU]}
@@ -39,7 +39,7 @@ def _start_runtime(opset: int, provider: str) -> None:
 @functools.cache
 def highest_dynamo_opset() -> int:
     """The highest that torch writes and ONNX Runtime loads."""
-    for opset in range(highest_opset(), 18, -1):
+    for opset in range(stock_dynamo.MAX_OPSET, 18, -1):
         with contextlib.suppress(Exception):
             _start_runtime(opset, "cpu")
             return opset
@@ -115,8 +115,7 @@ class CellRunner:
         }
         self._count += 1
         path = self._folder / f"model{self._count}.onnx"
-        with without_tf32():
-            report = self._export(model, call, path, options, checks)
+        report = self._export(model, call, path, options, checks)
         if (found := read_graph(path).opset_imports.get("")) != self.opset:
             raise ExportMismatch(f"The file has opset {found}, not {self.opset}.")
         if not report or not report.checked:
@@ -141,6 +140,6 @@ class CellRunner:
             return export_checked(model, args, path, options, checks)[1]
         fresh = call.copy()
         options.pop("opt_in", None)
-        with reused_tables():
+        with exporter_for(dynamo=options["dynamo"]).around_stock():
             run_stock(model, (*fresh.args, fresh.kwargs), str(path), **options)
-        return check(model, call, Artifact(path), checks)
+        return check(model, call, SavedGraph(path), checks)

@@ -5,12 +5,17 @@ import contextlib
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-from onnx_symbolics._source import Line, at, only_validates
-from onnx_symbolics.verification._artifact import FrozenSize
-from onnx_symbolics.verification._axes import Axis
+from onnx_symbolics._core._source import Line, at, only_validates
+from onnx_symbolics.verification._axis_sweep import (
+    CANDIDATES,
+    AxisSweep,
+    Direction,
+    Run,
+)
 from onnx_symbolics.verification._conditions import Condition
-from onnx_symbolics.verification._size_runs import CANDIDATES, Direction, Run, SizeRuns
-from onnx_symbolics.verification._trial import Disagreement
+from onnx_symbolics.verification._dynamic_axes import Axis
+from onnx_symbolics.verification._saved_graph import FrozenSize
+from onnx_symbolics.verification._trials import Disagreement
 
 # Any caller may come to this size, so a graph that is wrong there is refused.
 ORDINARY_SIZE = 64
@@ -21,7 +26,7 @@ MAX_PROBES = 12
 
 
 class Branches:
-    def __init__(self, runs: SizeRuns) -> None:
+    def __init__(self, runs: AxisSweep) -> None:
         self._runs = runs
         self._named: set[Line | None] = set()
         self._probes = 0

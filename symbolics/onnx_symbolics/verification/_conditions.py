@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy
 
-from onnx_symbolics._source import Line
+from onnx_symbolics._core._source import Line
 
 # Each size that was read in one run, or an array of values for it.
 Sizes = Mapping[Hashable, Any]

@@ -6,16 +6,16 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._call import Call
-from onnx_symbolics._errors import summary
-from onnx_symbolics._source import at
-from onnx_symbolics._structure import is_quantized
-from onnx_symbolics.exporters._torch import pytree
-from onnx_symbolics.verification import _locate
-from onnx_symbolics.verification._artifact import Artifact
+from onnx_symbolics._compat.typed import pytree
+from onnx_symbolics._core._call import Call
+from onnx_symbolics._core._errors import summary
+from onnx_symbolics._core._source import at
+from onnx_symbolics._core._structure import is_quantized
+from onnx_symbolics.verification import _divergence
 from onnx_symbolics.verification._compare import Tolerance
-from onnx_symbolics.verification._eager import Reference
-from onnx_symbolics.verification._trace import Step, Trace
+from onnx_symbolics.verification._eager_steps import Step, Trace
+from onnx_symbolics.verification._reference import Reference
+from onnx_symbolics.verification._saved_graph import SavedGraph
 
 
 class Diagnosis:
@@ -26,14 +26,14 @@ class Diagnosis:
         reference: Reference,
         outputs: Callable[[Any], dict[str, Any]],
         graph: ir.Graph,
-        artifact: Artifact,
+        saved: SavedGraph,
         providers: Sequence[Any],
         tolerance: Tolerance,
         *,
         uses_symbolics: bool,
     ) -> None:
         self._reference, self._outputs = reference, outputs
-        self._graph, self._artifact, self._providers = graph, artifact, providers
+        self._graph, self._saved, self._providers = graph, saved, providers
         self._tolerance, self._uses_symbolics = tolerance, uses_symbolics
 
     def _steps(
@@ -76,13 +76,13 @@ class Diagnosis:
 
     def blame(self, call: Call, inputs: Mapping[str, Any], name: str) -> str:
         try:
-            steps = _locate.first_divergence(
+            steps = _divergence.first_divergence(
                 self._steps(call, name, keep_results=True)[0],
                 self._graph,
-                _locate.every_value(
-                    self._graph, self._artifact, inputs, self._providers
+                _divergence.every_value(
+                    self._graph, self._saved, inputs, self._providers
                 ),
-                _locate.source_lines(self._graph, self._artifact),
+                _divergence.source_lines(self._graph, self._saved),
                 self._tolerance,
             )
         except Exception as error:

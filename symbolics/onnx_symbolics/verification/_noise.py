@@ -15,7 +15,7 @@ from onnx_symbolics.verification._compare import (
     in_words,
     typical_size,
 )
-from onnx_symbolics.verification._eager import Watch
+from onnx_symbolics.verification._reference import Watch
 from onnx_symbolics.verification._rounding import APPROXIMATION_ERROR, InFloat32, Jitter
 
 # A round is two runs, with opposite signs.

@@ -9,7 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from onnx_symbolics.exporters._torch import OpOverload, pytree, swapped
+from onnx_symbolics._compat import patches
+from onnx_symbolics._compat.typed import OpOverload, pytree
 
 _FILLS = re.compile(r"_like$|^new_|^lift_fresh$")
 _COPIES = {"clone", "to", "_to_copy"}
@@ -51,7 +52,9 @@ class Placeholders:
         with ExitStack() as stack:
             for function, forward in forwards.items():
                 marked = staticmethod(self._marking(function.__name__, forward))
-                stack.enter_context(swapped(function, "forward", marked))
+                stack.enter_context(
+                    patches.AUTOGRAD_FORWARD.replaced_on(function, marked)
+                )
             yield
 
     def is_one(

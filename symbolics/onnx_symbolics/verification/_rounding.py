@@ -11,7 +11,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from onnx_symbolics.exporters._torch import OpOverload, TorchDispatchMode, pytree
+from onnx_symbolics._compat.attributes import schema_of
+from onnx_symbolics._compat.typed import OpOverload, TorchDispatchMode, pytree
 
 _WIDER = {
     torch.bfloat16: torch.float32,
@@ -84,7 +85,7 @@ class InFloat32(_Mode):
             is_narrow = dtype is torch.float16 or dtype is torch.bfloat16
             return _widened(value) if is_narrow else value
 
-        if not func._schema.is_mutable:
+        if not schema_of(func).is_mutable:
             args, kwargs = pytree.tree_map(widen, (args, kwargs))
         return func(*args, **kwargs)
 
@@ -118,7 +119,7 @@ class Jitter(_Mode):
         operands = list(filter(_is_rounded, pytree.tree_leaves((args, kwargs))))
         if (
             _ACCUMULATES.search(name)
-            and not func._schema.is_mutable
+            and not schema_of(func).is_mutable
             # Whole numbers, such as those of a mask, add up exactly.
             and any(x.is_complex() or (x != x.round()).any() for x in operands)
         ):
@@ -165,10 +166,10 @@ class Jitter(_Mode):
 
     def _break_ties(self, func: OpOverload, args: Any, kwargs: Any) -> Any:
         """Runs the operator on the elements in another order, and maps its indices back."""
-        named = {a.name: a.default_value for a in func._schema.arguments}
+        named = {a.name: a.default_value for a in schema_of(func).arguments}
         named |= dict(zip(named, args, strict=False)) | kwargs
         values, axis = args[0], named.get("dim")
-        if not isinstance(axis, int) or not values.dim() or func._schema.is_mutable:
+        if not isinstance(axis, int) or not values.dim() or schema_of(func).is_mutable:
             return func(*args, **kwargs)
         order = self._draw(values).argsort(axis)
         picked, indices = func(values.gather(axis, order), *args[1:], **kwargs)

@@ -12,21 +12,21 @@ import onnx_ir as ir
 import onnxruntime
 import torch
 
-from onnx_symbolics._call import Call
-from onnx_symbolics._errors import ExportMismatch, UsageError, summary, warn
-from onnx_symbolics._interface import Interface
-from onnx_symbolics._runtime import CPU, CUDA, Session, quiet_options, read_graph
-from onnx_symbolics.exporters._torch import SWAPPING
-from onnx_symbolics.passes._flow import all_nodes
-from onnx_symbolics.verification._artifact import Artifact, FrozenValue
-from onnx_symbolics.verification._axes import Axes
+from onnx_symbolics._compat import patches
+from onnx_symbolics._core._call import Call
+from onnx_symbolics._core._dataflow import all_nodes
+from onnx_symbolics._core._errors import ExportMismatch, UsageError, summary, warn
+from onnx_symbolics._core._interface import Interface
+from onnx_symbolics._core._runtime import CPU, CUDA, Session, quiet_options, read_graph
 from onnx_symbolics.verification._compare import Tolerance
+from onnx_symbolics.verification._divergence import failing_node
 from onnx_symbolics.verification._dropped_state import dropped_state
-from onnx_symbolics.verification._eager import LeftFake
-from onnx_symbolics.verification._locate import failing_node
-from onnx_symbolics.verification._sizes import try_other_sizes
-from onnx_symbolics.verification._trial import Disagreement, Trials
-from onnx_symbolics.verification._values import try_other_values
+from onnx_symbolics.verification._dynamic_axes import Axes
+from onnx_symbolics.verification._other_sizes import try_other_sizes
+from onnx_symbolics.verification._other_values import try_other_values
+from onnx_symbolics.verification._reference import LeftFake
+from onnx_symbolics.verification._saved_graph import FrozenValue, SavedGraph
+from onnx_symbolics.verification._trials import Disagreement, Trials
 
 
 @dataclass
@@ -79,20 +79,20 @@ def _obstacle(graph: ir.Model, error: Exception) -> str | None:
 
 
 def _examine(
-    model: Any, call: Call, artifact: Artifact, checks: Checks, report: Report
+    model: Any, call: Call, saved: SavedGraph, checks: Checks, report: Report
 ) -> None:
-    graph = read_graph(artifact.path)
+    graph = read_graph(saved.path)
     has_cuda = CUDA[0] in onnxruntime.get_available_providers()
     providers = checks.providers or (
         [CUDA, CPU] if call.is_on_gpu and has_cuda else [CPU]
     )
 
     def broken(what: str, error: Exception) -> ExportMismatch:
-        node = failing_node(graph.graph, artifact, str(error))
+        node = failing_node(graph.graph, saved, str(error))
         return ExportMismatch(f"{what} {node}".strip() + f"\n{summary(error)}")
 
     try:
-        onnx.checker.check_model(artifact.path, full_check=True)
+        onnx.checker.check_model(saved.path, full_check=True)
     except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
         raise broken("The graph is not valid ONNX.", error) from None
     options = quiet_options()
@@ -101,7 +101,7 @@ def _examine(
     # Its idle threads would take the cores from eager, which runs in turn with it.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
-        session = Session(str(artifact.path), graph.graph, providers, options)
+        session = Session(str(saved.path), graph.graph, providers, options)
     except UsageError:
         raise
     except Exception as error:
@@ -112,15 +112,15 @@ def _examine(
     if providers[0] != CPU:
         report._on_cpu = session.nodes_on(CPU)
     tolerance = Tolerance(checks.rtol, checks.atol)
-    trials = Trials(model, call, graph, artifact, session, providers, tolerance)
+    trials = Trials(model, call, graph, saved, session, providers, tolerance)
     try:
         trials.start(call)
         for index, args in enumerate(checks.more_inputs):
             trials.require(f"more_inputs[{index}]", Call.of(model, args))
         example = call.copy()
         axes = Axes(graph.graph, trials.interface, example)
-        try_other_sizes(trials, axes, example, artifact)
-        frozen = [found for found in artifact.frozen if isinstance(found, FrozenValue)]
+        try_other_sizes(trials, axes, example, saved)
+        frozen = [found for found in saved.frozen if isinstance(found, FrozenValue)]
         try_other_values(trials, example, frozen)
     except Disagreement as disagreement:
         raise ExportMismatch(disagreement.explained()) from None
@@ -130,11 +130,11 @@ def _examine(
     report.unchecked += dropped_state(trials.reference, trials.interface, call)
 
 
-def examine(model: Any, call: Call, artifact: Artifact, checks: Checks) -> Report:
+def examine(model: Any, call: Call, saved: SavedGraph, checks: Checks) -> Report:
     report = Report()
     try:
-        with SWAPPING:
-            _examine(model, call, artifact, checks, report)
+        with patches.LOCK:
+            _examine(model, call, saved, checks, report)
     except LeftFake:
         report.unchecked.append(
             "the graph's results, as the export left a fake tensor in a cache outside "
@@ -149,8 +149,8 @@ def announce(report: Report) -> Report:
     return report
 
 
-def check(model: Any, call: Call, artifact: Artifact, checks: Checks) -> Report:
-    return announce(examine(model, call, artifact, checks))
+def check(model: Any, call: Call, saved: SavedGraph, checks: Checks) -> Report:
+    return announce(examine(model, call, saved, checks))
 
 
 def verify(
@@ -169,4 +169,4 @@ def verify(
     says what could not be tried.
     """
     call = Call.of(model, args, kwargs)
-    return check(model, call, Artifact(Path(path)), Checks(more_inputs, rtol, atol))
+    return check(model, call, SavedGraph(Path(path)), Checks(more_inputs, rtol, atol))

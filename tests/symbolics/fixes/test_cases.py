@@ -3,9 +3,9 @@
 import pytest
 import torch
 
-from onnx_symbolics import _commands
 from onnx_symbolics.fixes._all import FIXES
 from onnx_symbolics.matrix._built_in import test_fix
+from onnx_symbolics.matrix._cases import stock_fails
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 __all__ = ["test_fix"]
@@ -24,4 +24,4 @@ def our_warnings_are_errors():
 )
 def test_stock_fails(fix, case, tmp_path):
     exporters = reversed(case.exporters)
-    assert any(_commands._stock_fails(fix, case, name, tmp_path) for name in exporters)
+    assert any(stock_fails(fix, case, name, tmp_path) for name in exporters)

@@ -9,7 +9,7 @@ from torch.export import Dim
 
 import onnx_symbolics
 from onnx_symbolics import ExportWarning
-from onnx_symbolics.exporters import _torch
+from onnx_symbolics._compat.names import jit
 from tests.symbolics.helpers import Model, export, wave
 
 A, B, C = wave(2), wave(2) + 3, wave(2) * 5
@@ -83,7 +83,7 @@ class Inner(torch.nn.Module):
 class Outer(torch.nn.Module):
     def __init__(self):
         super().__init__()
-        self.inner = _torch.script(Inner())
+        self.inner = jit.script(Inner())
         self.weight = torch.nn.Parameter(A.clone())
 
     def forward(self, values):
@@ -91,14 +91,14 @@ class Outer(torch.nn.Module):
 
 
 def test_across_scripted_code(onnx_cell):
-    for model in (Outer().eval(), _torch.script(Inner().eval())):
+    for model in (Outer().eval(), jit.script(Inner().eval())):
         path = onnx_cell.check(model, ({"b": B, "a": A},))
         given = {"a": C, "b": A}
         torch.testing.assert_close(onnx_symbolics.load(path)(given), model(given))
 
 
 def test_a_dict_that_depends_on_the_data_is_refused(path):
-    @_torch.script
+    @jit.script
     def model(values: dict[str, torch.Tensor]):
         if bool(values["a"].sum() > 0):
             values["a"] = -values["a"]

@@ -3,7 +3,7 @@ import torch
 
 import onnx_symbolics
 from onnx_symbolics import ExportWarning
-from onnx_symbolics.exporters import _torch
+from onnx_symbolics._compat.names import jit
 from tests.symbolics.helpers import dynamic, wave
 
 
@@ -48,7 +48,7 @@ def counted(x):
 @pytest.mark.parametrize("scripted", [False, True], ids=["traced", "scripted"])
 @pytest.mark.parametrize("model", [filled, counted])
 def test_factories_follow_the_input(onnx_cell, model, scripted):
-    model = _torch.script(model) if scripted else model
+    model = jit.script(model) if scripted else model
     onnx_cell.check(model, (wave(3, 2),), **dynamic(0))
 
 

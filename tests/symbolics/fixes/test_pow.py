@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 
 import onnx_symbolics
-from onnx_symbolics.exporters import _torch
+from onnx_symbolics._compat.names import jit
 from tests.symbolics.helpers import Model, dynamic, export, operators, wave
 
 DTYPES = [
@@ -109,7 +109,7 @@ def test_reached_in_place_and_inside_other_functions(onnx_cell):
 
 
 def test_reached_in_scripted_code(onnx_cell):
-    script = _torch.script(scripted_powers)
+    script = jit.script(scripted_powers)
     onnx_cell.check(script, INPUTS)
     onnx_cell.check(lambda *args: script(*args), INPUTS)
 

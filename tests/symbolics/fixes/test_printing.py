@@ -4,8 +4,8 @@ import pytest
 import torch
 
 import onnx_symbolics
-from onnx_symbolics.exporters import _torch
-from onnx_symbolics.exporters._named_tensors import TORCH_HAS_NAMES
+from onnx_symbolics._compat.names import jit
+from onnx_symbolics._compat.tensors import TORCH_HAS_NAMES
 from tests.symbolics.helpers import dynamic, export, line_of, operators, wave
 
 
@@ -32,7 +32,7 @@ def chatty_script(x):
 
 @pytest.mark.parametrize("how", ["traced", "scripted", "calling a script"])
 def test_printing_leaves_the_graph_as_it_is(onnx_cell, how):
-    script = _torch.script(chatty_script)
+    script = jit.script(chatty_script)
     model = {"traced": chatty, "scripted": script}.get(how, lambda x: script(x))
     with_prints = onnx_cell.check(model, (wave(3, 2),), **dynamic(0))
     without = onnx_cell.check(silent, (wave(3, 2),), **dynamic(0))
@@ -58,7 +58,7 @@ def real_conjugates(x):
 
 
 def test_conjugates_of_real_tensors_are_no_ops(onnx_cell):
-    for model in (real_conjugates, _torch.script(real_conjugates)):
+    for model in (real_conjugates, jit.script(real_conjugates)):
         assert operators(onnx_cell.check(model, (wave(3),))) == ["Add"]
 
 

@@ -4,7 +4,7 @@ from torch.export import Dim
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch, ExportWarning
-from onnx_symbolics.exporters import _torch
+from onnx_symbolics._compat.names import jit
 from tests.symbolics.helpers import Model, dynamic, export, operators, wave
 
 
@@ -22,7 +22,7 @@ def test_static_axes_get_no_branch(onnx_cell):
 
 
 def test_in_scripted_code(onnx_cell):
-    @_torch.script
+    @jit.script
     def model(x):
         return x.squeeze(1), x.squeeze([0, 1]), x.squeeze(-2), x.squeeze()
 

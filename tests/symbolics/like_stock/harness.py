@@ -17,7 +17,7 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 import onnx_symbolics
-from onnx_symbolics.exporters._dynamo_tables import reused_tables
+from onnx_symbolics.exporters.dynamo._caches import reused_tables
 from tests.symbolics.helpers import wave
 
 DYNAMO, TORCHSCRIPT = "dynamo", "torchscript"

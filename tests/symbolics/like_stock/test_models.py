@@ -5,7 +5,7 @@ from torch import nn
 from torch.ao import quantization
 
 import onnx_symbolics
-from onnx_symbolics.exporters._torch import script, trace
+from onnx_symbolics._compat.names import jit
 from tests.symbolics.helpers import wave
 from tests.symbolics.like_stock.harness import (
     DYNAMO,
@@ -130,14 +130,16 @@ ROWS = {
         Exportable().eval(), (), feeds=[X], wanted=lambda _: X * 2, only=DYNAMO
     ),
     "a script": row(
-        lambda: script(layers()), (X,), same=weights, stock_wrong=NO_SCRIPTS
+        lambda: jit.script(layers()), (X,), same=weights, stock_wrong=NO_SCRIPTS
     ),
     "a script with a tuple, a number and None": row(
-        lambda: script(Scripted()), (X, (Y, Z), 3.0), only=TORCHSCRIPT
+        lambda: jit.script(Scripted()), (X, (Y, Z), 3.0), only=TORCHSCRIPT
     ),
-    "a trace": row(lambda: trace(layers(), X), (X,), same=weights, only=TORCHSCRIPT),
+    "a trace": row(
+        lambda: jit.trace(layers(), X), (X,), same=weights, only=TORCHSCRIPT
+    ),
     "a frozen script": row(
-        lambda: torch.jit._freeze.freeze(script(layers())), (X,), only=TORCHSCRIPT
+        lambda: torch.jit._freeze.freeze(jit.script(layers())), (X,), only=TORCHSCRIPT
     ),
     "tied weights": row(tied, (torch.tensor([1, 2]),), same=weights),
     "a quantized model": row(

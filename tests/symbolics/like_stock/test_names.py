@@ -10,7 +10,7 @@ from torch.export import Dim
 
 import onnx_symbolics
 from onnx_symbolics import ExportWarning
-from onnx_symbolics.exporters._torch import script
+from onnx_symbolics._compat.names import jit
 from tests.symbolics.like_stock.harness import (
     DYNAMO,
     TORCHSCRIPT,
@@ -135,7 +135,7 @@ ROWS = {
         **GAP,
     ),
     "a script": row(
-        lambda: script(Gap()),
+        lambda: jit.script(Gap()),
         (X,),
         kwargs={"y": Y},
         input_names=["y", "x"],

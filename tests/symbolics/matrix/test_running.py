@@ -10,7 +10,8 @@ import pytest
 import torch
 
 from onnx_symbolics import ExportMismatch
-from onnx_symbolics._runtime import CPU, CUDA, Session, read_graph
+from onnx_symbolics._compat.names import jit
+from onnx_symbolics._core._runtime import CPU, CUDA, Session, read_graph
 from onnx_symbolics.matrix import _runner
 from onnx_symbolics.matrix._cells import Cell
 from tests.symbolics.helpers import export, wave
@@ -152,9 +153,14 @@ def test_a_cell_checks_the_opset_of_the_file(runner):
 
 def test_tf32_is_off_for_the_check_alone(onnx_cell):
     seen = []
-    onnx_cell.check(
-        lambda x: seen.append(torch.backends.cudnn.allow_tf32) or x + 1, wave(2)
-    )
+
+    def model(x):
+        is_traced = type(x) is not torch.Tensor or jit.get_tracing_state()
+        if not is_traced:
+            seen.append(torch.backends.cudnn.allow_tf32)
+        return x + 1
+
+    onnx_cell.check(model, wave(2))
     assert set(seen) == {False} and torch.backends.cudnn.allow_tf32
 
 

@@ -12,7 +12,7 @@ from torch import nn
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch, ExportWarning
-from onnx_symbolics.exporters._torch import script
+from onnx_symbolics._compat.names import jit
 from tests.symbolics.helpers import dynamic, export, wave
 
 
@@ -171,7 +171,7 @@ class ScriptedCounter(nn.Module):
 
 def test_scripted_state_is_put_back(path):
     export(lambda x: x * 1, (wave(3),), path)
-    model = script(ScriptedCounter())
+    model = jit.script(ScriptedCounter())
     with pytest.warns(ExportWarning, match="writes to calls"):
         onnx_symbolics.verify(model, (wave(3),), path)
     assert model.calls == 0

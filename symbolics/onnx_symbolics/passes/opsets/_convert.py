@@ -11,13 +11,13 @@ import onnx_ir as ir
 from onnx_ir.passes.common import InlinePass
 from onnxscript import version_converter
 
-from onnx_symbolics._source import at, recorded_line
-from onnx_symbolics._unsupported import Unsupported
-from onnx_symbolics.passes import _flow
+from onnx_symbolics._core import _dataflow
+from onnx_symbolics._core._source import at, recorded_line
+from onnx_symbolics._core._unsupported import Unsupported
 from onnx_symbolics.passes.opsets import _axes, _elementwise, _layers, _scatter, _shapes
-from onnx_symbolics.passes.opsets._facts import Facts
 from onnx_symbolics.passes.opsets._schemas import conform, fits, schema
 from onnx_symbolics.passes.opsets._sequences import unroll_maps
+from onnx_symbolics.passes.opsets._static_info import StaticInfo
 from onnx_symbolics.passes.opsets._step import SOURCE, Result, Step, Stuck
 
 # The rules cover every change of meaning from this opset to SOURCE.
@@ -66,7 +66,7 @@ def _replace(step: Step, result: ir.Value | list[ir.Value]) -> None:
 
 class _Descent:
     def __init__(self, graph: ir.Graph, versions: dict[ir.Node, int], opset: int):
-        self._facts, self._opset = Facts(versions), opset
+        self._facts, self._opset = StaticInfo(versions), opset
         taken = set()
         for block in (graph, *graph.subgraphs()):
             taken |= {*block.initializers, *(value.name for value in block.inputs)}
@@ -161,7 +161,7 @@ def _carry_up(model: ir.Model, opset: int) -> None:
         raise Unsupported(f"There is no opset {opset}. This ONNX has up to {newest}.")
     changed = {
         node.op_type
-        for node in filter(_is_standard, _flow.all_nodes(model))
+        for node in filter(_is_standard, _dataflow.all_nodes(model))
         if (found := schema(node.op_type, opset)) and found.since_version > declared
     }
     version_converter.convert_version(model, opset, fallback=True)

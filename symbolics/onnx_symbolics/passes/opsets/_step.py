@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 import onnx_ir as ir
 
-from onnx_symbolics.passes.opsets._facts import Array, Facts
+from onnx_symbolics.passes.opsets._static_info import Array, StaticInfo
 
 # The opset that dynamo writes, and that a rule writes its new nodes in.
 SOURCE = 18
@@ -18,7 +18,7 @@ class Stuck(Exception):
 
 
 class Step:
-    def __init__(self, node: ir.Node, facts: Facts, names: Iterator[str]) -> None:
+    def __init__(self, node: ir.Node, facts: StaticInfo, names: Iterator[str]) -> None:
         self.node, self._facts, self._names = node, facts, names
         self.made: list[ir.Node] = []
         self._insert: Callable[[ir.Node], None] = node.prepend

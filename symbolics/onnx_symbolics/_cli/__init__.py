@@ -1,0 +1,28 @@
+"""The `onnx-symbolics` command. Each subcommand is the `run` of the file of its name."""
+
+import importlib
+import io
+import sys
+from collections.abc import Sequence
+
+from onnx_symbolics._cli._parser import build_parser
+from onnx_symbolics._core._errors import ExportMismatch, UsageError
+from onnx_symbolics._core._extras import require_onnx_extra
+
+_NEED_TORCH = ("export", "verify", "fixes")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    arguments = build_parser().parse_args(argv)
+    try:
+        if arguments.command in _NEED_TORCH:
+            require_onnx_extra()
+        command = importlib.import_module(f"{__name__}._{arguments.command}")
+        return int(command.run(arguments))
+    except (ExportMismatch, UsageError, ModuleNotFoundError, OSError) as error:
+        print(f"onnx-symbolics: error: {error}", file=sys.stderr)
+        return 1 if isinstance(error, ExportMismatch) else 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,49 @@
+"""`onnx-symbolics matrix`."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from onnx_symbolics._core._errors import UsageError
+from onnx_symbolics._core._extras import require_onnx_extra
+from onnx_symbolics.matrix._cells import OPTIONS, Selection
+from onnx_symbolics.matrix._publish import RESULTS_FILE, publish
+from onnx_symbolics.matrix._results import Results, merge
+
+_BUILT_IN = Path(__file__).parents[1] / "matrix" / "_built_in.py"
+
+
+def run(arguments: argparse.Namespace) -> int:
+    given = {name: getattr(arguments, name) for name in OPTIONS}
+    selection = Selection(**{k: v for k, v in given.items() if v is not None})
+    require_onnx_extra("xdist")
+    for test in arguments.tests:
+        if not os.path.exists(test.partition("::")[0]):
+            raise UsageError(f"There is no test file or folder {test!r}.")
+    # Alone, since the folder that we are installed in or run from may configure pytest.
+    built_in = ["-c", os.devnull, f"--rootdir={_BUILT_IN.parent}", "--noconftest"]
+    built_in += ["-p", "no:cacheprovider", str(_BUILT_IN)]
+    if arguments.output:
+        arguments.output.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, RESULTS_FILE)
+        command = [
+            *(sys.executable, "-m", "pytest", "--quiet", "--no-summary"),
+            # Workers even for one core: a cell that kills its process then fails alone.
+            f"--numprocesses={arguments.jobs}",
+            "--max-worker-restart=1000000",
+            f"--onnx-report={path}",
+            *selection.arguments("--onnx-"),
+            *([f"-k={arguments.k}"] if arguments.k else []),
+            *(["--", *arguments.tests] if arguments.tests else built_in),
+        ]
+        status = subprocess.run(command).returncode
+        if not path.exists():
+            raise UsageError(f"pytest exited with {status} before it ran a test.")
+        results = Results.read(path)
+    if selection.shard_numbers[1] == 1:
+        results = merge([results])
+    return publish(results, arguments.output)

@@ -1,0 +1,18 @@
+"""`onnx-symbolics verify`."""
+
+import argparse
+
+from onnx_symbolics._cli._factory import build
+from onnx_symbolics._cli._reporting import reporting
+from onnx_symbolics.verification import _verify
+
+
+def run(arguments: argparse.Namespace) -> int:
+    model, args, options = build(arguments)
+    used = {
+        k: options[k] for k in ("kwargs", "more_inputs", "rtol", "atol") if k in options
+    }
+    with reporting():
+        report = _verify.verify(model, args, arguments.path, **used)
+    print(report)
+    return 0 if report.checked else 1

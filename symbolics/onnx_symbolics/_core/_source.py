@@ -1,0 +1,105 @@
+"""Lines of the user's code, out of the stacks that Python and the exporters record."""
+
+import ast
+import functools
+import itertools
+import linecache
+import os
+import re
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import torch
+
+from onnx_symbolics._compat.names import jit
+
+_OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_LIBRARIES = (os.path.dirname(torch.__file__) + os.sep, _OURS)
+# These call the model. What lies beyond them is the code that asked for the export.
+_CALLERS = (jit.tracer_file, os.path.join(_OURS, "verification", "_reference.py"))
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_PYTHON_FRAME = re.compile(r'File "([^"]+)", line (\d+)')
+_TRACER_FRAME = re.compile(r"^(.+)\((\d+)\): \S+$", re.MULTILINE)
+_COMPLAINT = re.compile(
+    r"^(print|log(ger|ging)?\.\w+)$|warn|_check$|_assert|\.(tolist|numpy|item)$"
+)
+
+
+class Line(NamedTuple):
+    path: str
+    number: int
+
+    def __str__(self) -> str:
+        code = linecache.getline(self.path, self.number).strip()
+        return f"{self.path}:{self.number}" + (f" (`{code}`)" if code else "")
+
+
+def in_library(path: str) -> bool:
+    """Whether the file is torch's or ours. The cases of our fixes count as models."""
+    return path.startswith(_LIBRARIES) and not path.startswith(_OURS + "fixes")
+
+
+def _users(frames: Iterable[tuple[str, int | str]]) -> list[Line]:
+    inside = itertools.takewhile(lambda frame: frame[0] not in _CALLERS, frames)
+    return [
+        Line(path, int(number))
+        for path, number in inside
+        if not in_library(path)
+        and not path.startswith("<eval_with_key>")
+        and os.path.dirname(path) != _STANDARD_LIBRARY
+    ]
+
+
+def recorded_line(stack: str | None) -> Line | None:
+    """The innermost line of the user's in an FX stack trace or a TorchScript range."""
+    frames = _PYTHON_FRAME.findall(stack or "")[::-1]
+    return next(iter(_users(frames or _TRACER_FRAME.findall(stack or ""))), None)
+
+
+def current_lines() -> list[Line]:
+    """The user's lines on the stack now, innermost first."""
+    stack = traceback.walk_stack(sys._getframe())
+    return _users((frame.f_code.co_filename, number) for frame, number in stack)
+
+
+def at(line: Line | None) -> str:
+    return f" at {line}" if line else ""
+
+
+def _only_complains(body: list[ast.stmt]) -> bool:
+    if body and isinstance(body[-1], ast.Raise):
+        return True
+    return bool(body) and all(map(_is_complaint, body))
+
+
+def _is_complaint(statement: ast.AST) -> bool:
+    call = statement.value if isinstance(statement, ast.Expr) else None
+    if isinstance(call, ast.Call):
+        return bool(_COMPLAINT.search(ast.unparse(call.func)))
+    return isinstance(statement, ast.Assert)
+
+
+@functools.lru_cache(maxsize=32)
+def _validating_lines(source: str) -> set[int]:
+    try:
+        nodes = list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError):
+        return set()
+    checks: list[Any] = list(filter(_is_complaint, nodes))
+    checks += [
+        node.test
+        for node in nodes
+        if isinstance(node, ast.If)
+        and _only_complains(node.body)
+        and (not node.orelse or isinstance(node.body[-1], ast.Raise))
+    ]
+    return {n for check in checks for n in range(check.lineno, check.end_lineno + 1)}
+
+
+def only_validates(line: Line | None) -> bool:
+    """Whether it asserts, drops its value, or is a branch that only raises or prints."""
+    source = "".join(linecache.getlines(line.path)) if line else ""
+    return line is not None and line.number in _validating_lines(source)

@@ -1,0 +1,151 @@
+"""How a model's nested arguments and results map to a graph's flat ones.
+
+A layout is JSON, and is stored in the model's metadata: see docs/formats.md.
+"""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import torch
+
+from onnx_symbolics._compat.containers import children_of, keys_of
+from onnx_symbolics._compat.names import core
+from onnx_symbolics._compat.typed import TreeSpec
+from onnx_symbolics._core._errors import warn
+from onnx_symbolics._core._tensor_key import TensorKey
+
+Layout = dict[str, Any]
+MAX_DEPTH = 64
+
+
+def encode(value: object) -> Any:
+    """A key or a constant as JSON. What JSON cannot hold is known by its repr."""
+    if isinstance(value, torch.Tensor):
+        value = TensorKey.of(value)
+    if isinstance(value, TensorKey):
+        return {"tensor": value.values, "dtype": value.dtype}
+    if value is None or type(value) in (bool, int, str):
+        return value
+    if type(value) is float and math.isfinite(value):
+        return value
+    return {"repr": repr(value)}
+
+
+def _decode(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    if "repr" in value:
+        return value["repr"]
+    values = json.loads(value["tensor"])
+    return torch.tensor(values, dtype=getattr(torch, value["dtype"]))
+
+
+def constant(value: object) -> Layout:
+    return {"constant": encode(value)}
+
+
+def tensor(name: str | None, *, is_complex: bool = False) -> Layout:
+    """`name` is None for an input that the graph does not use."""
+    return {"complex" if is_complex else "tensor": name}
+
+
+def quantized(names: list[str | None]) -> Layout:
+    """The names of its integers, its scale and its zero point."""
+    return {"quantized": names}
+
+
+def is_quantized(value: object) -> bool:
+    """With one scale, which is the kind that a graph can take or return."""
+    return (
+        isinstance(value, torch.Tensor)
+        and value.is_quantized
+        and value.qscheme() == torch.per_tensor_affine
+    )
+
+
+def describe(spec: TreeSpec, leaves: Iterator[Layout]) -> Layout:
+    """The layout of a tree, given those of its leaves in order."""
+    if spec.is_leaf():
+        return next(leaves)
+    children = [describe(child, leaves) for child in spec.children()]
+    keys = keys_of(spec)
+    if keys is None:
+        return {"list" if spec.type is list else "tuple": children}
+    for key in keys:
+        if isinstance(key, (torch.Tensor, TensorKey)):
+            warn(
+                f"The dict key {_decode(encode(key))} is a tensor. It becomes a constant "
+                "of the graph, which is right for that key alone. Use str or int keys."
+            )
+    return {"dict": [[encode(k), c] for k, c in zip(keys, children, strict=True)]}
+
+
+def by_key(
+    keys: list[Any], given: Mapping[Any, Any], where: str
+) -> list[tuple[str, Any]]:
+    """The place and value of each of the encoded `keys`, which `given` must equal."""
+    wanted = {json.dumps(key): key for key in keys}
+    found = {json.dumps(encode(key)): key for key in given}
+    missing = [_decode(key) for text, key in wanted.items() if text not in found]
+    extra = [key for text, key in found.items() if text not in wanted]
+    problems = [f"lacks the key {key!r}" for key in missing]
+    problems += [f"has the extra key {key!r}" for key in extra]
+    if problems:
+        raise ValueError(f"{where} {' and '.join(problems)}. Keys are fixed at export.")
+    return [(f"{where}[{found[text]!r}]", given[found[text]]) for text in wanted]
+
+
+def take_apart(
+    layout: Layout, value: Any, where: str
+) -> Iterator[tuple[str, str, Any]]:
+    """The graph's name, the place and the value of each tensor in `value`.
+
+    Raises ValueError where `value` does not have the layout.
+    """
+    ((kind, content),) = layout.items()
+    if kind == "constant":
+        if isinstance(value, torch.Tensor) or encode(value) != content:
+            raise ValueError(
+                f"{where} was fixed to {_decode(content)!r} at export, but is {value!r}."
+            )
+    elif kind == "dict":
+        if not isinstance(value, Mapping):
+            raise ValueError(f"{where} must be a dict, not {type(value).__name__}.")
+        items = by_key([key for key, _ in content], value, where)
+        for (_, child), (place, item) in zip(content, items, strict=True):
+            yield from take_apart(child, item, place)
+    elif kind in ("list", "tuple"):
+        children = children_of(value)
+        if children is None or len(children) != len(content):
+            raise ValueError(f"{where} must be a {kind} of {len(content)} items.")
+        for index, child in enumerate(content):
+            yield from take_apart(child, children[index], f"{where}[{index}]")
+    elif kind == "quantized":
+        if not is_quantized(value):
+            raise ValueError(f"{where} must be a quantized tensor.")
+        parts = value.int_repr(), value.q_scale(), value.q_zero_point()
+        for name, part in zip(content, parts, strict=True):
+            if name is not None:
+                yield name, where, part
+    elif content is not None:
+        yield content, where, value
+
+
+def put_together(layout: Layout, values: Mapping[str, Any]) -> Any:
+    ((kind, content),) = layout.items()
+    if kind == "constant":
+        return _decode(content)
+    if kind == "dict":
+        return {_decode(key): put_together(child, values) for key, child in content}
+    if kind == "list":
+        return [put_together(child, values) for child in content]
+    if kind == "tuple":
+        return tuple(put_together(child, values) for child in content)
+    if kind == "quantized":
+        integers, scale, zero = (values[name] for name in content)
+        return core.make_quantized(integers, scale.item(), zero.item())
+    if kind == "complex":
+        return torch.view_as_complex(values[content])
+    return values[content]

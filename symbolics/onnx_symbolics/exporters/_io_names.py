@@ -1,0 +1,197 @@
+"""Which input or output each of `input_names` and `output_names` goes to.
+
+Stock deals them out in order. Here a name that the model itself has for a value, as
+a parameter, a key or a field, goes to that value, and the rest are dealt out in order.
+"""
+
+import itertools
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from torch import nn
+
+from onnx_symbolics._compat.attributes import uncompiled_of
+from onnx_symbolics._compat.containers import fields_of, keys_of
+from onnx_symbolics._compat.names import core
+from onnx_symbolics._compat.typed import TreeSpec, pytree
+from onnx_symbolics._core._call import Call, signature_of
+from onnx_symbolics._core._errors import warn
+
+# The parameter, keys, fields and indices that lead to a value.
+Path = tuple[Any, ...]
+
+
+def _paths(spec: TreeSpec, path: Path = ()) -> Iterator[Path]:
+    if spec.is_leaf():
+        yield path
+        return
+    steps = keys_of(spec) or fields_of(spec) or range(spec.num_children)
+    for step, child in zip(steps, spec.children(), strict=True):
+        yield from _paths(child, (*path, step))
+
+
+def _spellings(path: Path) -> set[str]:
+    """batch["ids"] answers to ids, batch_ids and batch.ids."""
+    if not any(isinstance(step, str) for step in path):
+        return set()
+    last = {path[-1]} if isinstance(path[-1], str) else set()
+    return last | {mark.join(map(str, path)) for mark in "_."}
+
+
+def _unwrapped(model: Any) -> Any:
+    """torch's wrappers take `*args`, which are the parameters of the module inside."""
+    if isinstance(model, (nn.DataParallel, nn.parallel.DistributedDataParallel)):
+        return _unwrapped(model.module)
+    is_compiled = isinstance(model, core.OptimizedModule)
+    return _unwrapped(uncompiled_of(model)) if is_compiled else model
+
+
+def unused_name(name: str, taken: Collection[str | None]) -> str:
+    numbered = (f"{name}_{number}" for number in itertools.count(1))
+    return next(n for n in itertools.chain([name], numbered) if n not in taken)
+
+
+@dataclass(frozen=True)
+class IOPaths:
+    """A graph's inputs, or its outputs, by their places in the call or the result."""
+
+    kind: str
+    paths: list[Path]
+    # The model's names for what the graph lacks: None, a constant, or a skipped argument.
+    absent: frozenset[str]
+    keywords: frozenset[str] = frozenset()
+
+    @classmethod
+    def _of(
+        cls,
+        kind: str,
+        paths: Iterable[Path],
+        in_graph: Sequence[int],
+        parameters: Iterable[str] = (),
+        keywords: Iterable[str] = (),
+    ) -> "IOPaths":
+        paths = list(paths)
+        present = [
+            (*path, part) if part else path
+            for path, count in zip(paths, in_graph, strict=True)
+            for part in range(count)
+        ]
+        known = set(parameters).union(*map(_spellings, paths))
+        used = [{*path[:1], *_spellings(path)} for path in present]
+        return cls(
+            kind, present, frozenset(known.difference(*used)), frozenset(keywords)
+        )
+
+    @classmethod
+    def of_inputs(
+        cls,
+        model: Any,
+        positional: Sequence[str | None],
+        spec: TreeSpec,
+        in_graph: Sequence[int],
+    ) -> "IOPaths":
+        """`spec` is that of (args, kwargs). `in_graph` counts the values of each leaf."""
+        if (inner := _unwrapped(model)) is not model:
+            model, positional = inner, Call(tuple(positional), {}).names(inner)
+        paths = [
+            (first if is_keyword else positional[first] or first, *rest)
+            for is_keyword, first, *rest in _paths(spec)
+        ]
+        signature = signature_of(model)
+        parameters = [
+            name
+            for name, p in (signature.parameters.items() if signature else ())
+            if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+        ]
+        keywords = keys_of(spec.children()[1]) or ()
+        return cls._of("input", paths, in_graph, parameters, keywords)
+
+    @classmethod
+    def of_call(cls, model: Any, call: Call, kinds: tuple[type, ...]) -> "IOPaths":
+        """`kinds` are the leaves that become inputs."""
+        leaves, spec = pytree.tree_flatten(call.tree)
+        in_graph = [isinstance(leaf, kinds) for leaf in leaves]
+        return cls.of_inputs(model, call.names(model), spec, in_graph)
+
+    @classmethod
+    def of_outputs(cls, spec: TreeSpec, in_graph: Sequence[int]) -> "IOPaths":
+        return cls._of("output", _paths(spec), in_graph)
+
+    def owner(self, name: str) -> int | None:
+        """The one place that has this name in the model."""
+        found = [i for i, path in enumerate(self.paths) if path == (name,)] or [
+            i for i, path in enumerate(self.paths) if name in _spellings(path)
+        ]
+        return found[0] if len(found) == 1 else None
+
+    def without_absent(self, names: Sequence[str]) -> list[str]:
+        """Where there are too many names, those of what the graph lacks go first."""
+        kept = list(names)
+        for name in reversed(names):
+            if name in self.absent and len(kept) > len(self.paths):
+                kept.remove(name)
+        return kept
+
+    def assign(self, names: Sequence[str]) -> list[str | None]:
+        """The name of each place, or None. Any that are left over follow."""
+        assigned: list[str | None] = [None] * len(self.paths)
+        rest = []
+        for name in self.without_absent(names):
+            owner = self.owner(name)
+            if owner is None or assigned[owner] is not None:
+                rest.append(name)
+            else:
+                assigned[owner] = name
+        others = iter(rest)
+        assigned = [next(others, None) if name is None else name for name in assigned]
+        return [*assigned, *others]
+
+    def assign_without_gaps(self, names: Sequence[str]) -> list[str]:
+        """As a list that stock can deal out. A gap gets the model's own name."""
+        assigned = self.assign(names)
+        while assigned and assigned[-1] is None:
+            assigned.pop()
+        for index, name in enumerate(assigned):
+            if name is None:
+                path = self.paths[index]
+                steps = path if _spellings(path) else (self.kind, *path)
+                assigned[index] = unused_name("_".join(map(str, steps)), assigned)
+        return [name for name in assigned if name is not None]
+
+    def warn_of_doubts(self, names: Sequence[str]) -> None:
+        """Where the names may have been meant otherwise."""
+        kept, assigned = self.without_absent(names), self.assign(names)
+        for name, path in zip(assigned, self.paths, strict=False):
+            if name in self.absent:
+                warn(
+                    f"{self.kind}_names gives the name {name!r} to "
+                    f"{'.'.join(map(str, path))}. The model's own {name} is no "
+                    f"{self.kind} of the graph."
+                )
+        owned = [(name, o) for name in kept if (o := self.owner(name)) is not None]
+        if len(owned) != 1 or self.keywords.intersection(self.paths[owned[0][1]][:1]):
+            return
+        ((name, owner),) = owned
+        if any(n != name and assigned[i] != n for i, n in enumerate(kept)):
+            warn(
+                f"{self.kind}_names has {name!r} in place {kept.index(name)}, but it is "
+                f"the model's name for {self.kind} {owner}, and goes there. The "
+                f"{self.kind}s are {assigned}. To name them in order, use other names."
+            )
+
+
+def in_order_of_names(
+    model: Any, call: Call, names: Sequence[str], kinds: tuple[type, ...]
+) -> Call:
+    """Keywords have no order of their own, so the graph takes them in that of `names`."""
+    places = IOPaths.of_call(model, call, kinds)
+    assigned = places.assign(names)
+    if assigned[: len(names)] == list(names):
+        return call
+    ranks: dict[Any, int] = {}
+    for name, path in zip(assigned, places.paths, strict=False):
+        if name is not None:
+            ranks.setdefault(path[0], names.index(name))
+    order = sorted(call.kwargs, key=lambda keyword: ranks.get(keyword, len(names)))
+    return Call(call.args, {keyword: call.kwargs[keyword] for keyword in order})

@@ -1,0 +1,91 @@
+"""Overrides torch functions, and `len`, while either exporter traces a model."""
+
+import abc
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import torch
+
+from onnx_symbolics._compat import patches
+from onnx_symbolics._compat.modes import FunctionMode, unrecorded
+from onnx_symbolics._core._source import in_library
+from onnx_symbolics.fixes._all import CAPTURES
+
+_SYMBOLS = {torch.SymBool: bool, torch.SymInt: int, torch.SymFloat: float}
+_SYMBOL_ATTRIBUTES = (
+    patches.SYMBOOL_ATTRIBUTE,
+    patches.SYMINT_ATTRIBUTE,
+    patches.SYMFLOAT_ATTRIBUTE,
+)
+
+
+def _accepts(function: Callable[..., Any], args: Any, kwargs: Any) -> bool:
+    try:
+        inspect.signature(function).bind(*args, **kwargs)
+    except TypeError:
+        return False
+    return True
+
+
+class FunctionOverrides(FunctionMode):
+    """Calls what a fix registered with `captures_for`, in the place of the function."""
+
+    def run(
+        self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        ours = CAPTURES.get(func)
+        result = NotImplemented
+        if ours and _accepts(ours, args, kwargs):
+            result = ours(*args, **kwargs)
+        return self.call(func, args, kwargs) if result is NotImplemented else result
+
+    def call(
+        self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        return func(*args, **kwargs)
+
+
+def _in_model() -> bool:
+    """Whether the model's own code called the function that asks."""
+    caller = sys._getframe(2)
+    if caller.f_globals is vars(abc):
+        caller = sys._getframe(3)
+    return not in_library(caller.f_code.co_filename)
+
+
+def _attribute(symbol: Any, name: str) -> Any:
+    """`isinstance` asks for `__class__`. Only torch needs to know that it is a symbol."""
+    if name == "__class__" and type(symbol) in _SYMBOLS and _in_model():
+        return _SYMBOLS[type(symbol)]
+    return object.__getattribute__(symbol, name)
+
+
+@contextmanager
+def len_as_size(
+    traced: Callable[[int, torch.Tensor], Any] = lambda count, _: count
+) -> Iterator[None]:
+    """`len(x)` must be an int, which fixes the size. The model gets a size that is traced.
+
+    Where the tracer gives a size as a tensor, `traced` makes a number of it.
+    """
+    stock = patches.LEN.current
+
+    def length(value: Any, /) -> Any:
+        if not isinstance(value, torch.Tensor) or not _in_model() or not value.dim():
+            return stock(value)
+        size: Any = value.size(0)
+        if isinstance(size, torch.Tensor):
+            with unrecorded():
+                count = stock(value)
+            return traced(count, size)
+        if type(size) is torch.SymInt and "__getattribute__" not in vars(torch.SymInt):
+            for patch in _SYMBOL_ATTRIBUTES:
+                swaps.enter_context(patch.replaced_by(_attribute))
+        return size
+
+    with ExitStack() as swaps:
+        swaps.enter_context(patches.LEN.replaced_by(length))
+        yield

@@ -1,0 +1,80 @@
+"""What an exporter is given, what it gives back, and what each of the two offers."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import onnx_ir as ir
+import torch
+
+from onnx_symbolics._core._call import Call
+from onnx_symbolics._core._interface import Interface
+from onnx_symbolics._core._staging import Destination
+from onnx_symbolics.exporters._stock import stock_export
+from onnx_symbolics.fixes._all import chosen
+from onnx_symbolics.fixes._fix import Fix
+from onnx_symbolics.verification._conditions import Condition
+from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue, SavedGraph
+
+
+@dataclass(frozen=True)
+class Request:
+    model: Any
+    call: Call
+    dynamo: bool
+    options: dict[str, Any]
+    fixes: tuple[Fix, ...]
+
+    @classmethod
+    def of(cls, model: Any, args: Any, options: Mapping[str, Any]) -> "Request":
+        options = dict(options)
+        kwargs = options.pop("kwargs", None)
+        fixes = chosen(options.pop("opt_in", ()))
+        inspect.signature(stock_export).bind(model, **options)
+        dynamo = options.pop("dynamo", True) is True or isinstance(
+            model, (torch.export.ExportedProgram, torch.onnx.ExportableModule)
+        )
+        empty = isinstance(args, (tuple, list)) and not args and not kwargs
+        if empty and isinstance(model, torch.onnx.ExportableModule):
+            args, kwargs = model.example_arguments()
+            for name in ("input_names", "output_names", "dynamic_shapes"):
+                if options.get(name) is None:
+                    options[name] = getattr(model, name)()
+        if not dynamo and kwargs == {} and isinstance(args, tuple):
+            # To this exporter, empty keywords say that a trailing dict is an argument.
+            marked = Call.of(model, (*args, {}))
+            if len(marked.args) == len(args):
+                return cls(model, marked, dynamo, options, fixes)
+        call = Call.of(model, args, kwargs, lists_whole=not dynamo)
+        return cls(model, call, dynamo, options, fixes)
+
+
+@dataclass(frozen=True)
+class Exported:
+    model: ir.Model
+    program: torch.onnx.ONNXProgram | None
+    # Writes the graph at a path, in the form that the destination takes.
+    save: Callable[[Path, Destination], None]
+    # What to verify, given the path that `save` wrote, if it was called.
+    to_verify: Callable[[Path | None], SavedGraph]
+
+
+@dataclass(frozen=True)
+class Exporter:
+    """All that the rest of the package asks of dynamo, or of TorchScript."""
+
+    # With the fixes. The stack keeps temporary files until the graph is verified.
+    export: Callable[[Request, ExitStack], Exported]
+    # Its list fills with what an export of the model takes for a constant.
+    watch_frozen: Callable[
+        [Any, Call], AbstractContextManager[list[FrozenValue | FrozenSize]]
+    ]
+    # What was assumed of the inputs' sizes, given what the export returned.
+    guards_of: Callable[[Any], Sequence[Condition]]
+    # For an export without the fixes. It changes nothing in stock's graph.
+    around_stock: Callable[[], AbstractContextManager[None]]
+    # Adds what the options say and stock's file does not, lest less be checked.
+    as_requested: Callable[[Request, Interface], Interface]

@@ -1,0 +1,13 @@
+"""Imports the exporter that an export asks for, and not the other."""
+
+from onnx_symbolics.exporters._request import Exporter
+
+
+def exporter_for(*, dynamo: bool) -> Exporter:
+    if dynamo:
+        from onnx_symbolics.exporters.dynamo._export import DYNAMO
+
+        return DYNAMO
+    from onnx_symbolics.exporters.torchscript._export import TORCHSCRIPT
+
+    return TORCHSCRIPT

@@ -1,0 +1,79 @@
+"""What stock does anew for every export, which is most of its time on a small model."""
+
+import functools
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import SimpleNamespace
+from typing import Any
+
+from onnxscript.function_libs.torch_lib.registration import default_registry
+
+from onnx_symbolics._compat import patches
+from onnx_symbolics._compat.attributes import opset_of
+from onnx_symbolics._compat.names import core, stock_dynamo
+
+
+@functools.lru_cache(maxsize=1)
+def _translations(_known: object) -> Any:
+    """Listing them parses the source of each, and is the same for every opset."""
+    return stock_dynamo.onnxscript_apis.get_torchlib_ops()
+
+
+@functools.lru_cache(maxsize=16)
+def _registry(opset: int, known: object) -> Any:
+    translations = _translations(known)
+    listing = SimpleNamespace(get_torchlib_ops=lambda: translations)
+    with patches.REGISTRY_SOURCE.replaced_by(listing):
+        return patches.BUILD_REGISTRY.original(opset)
+
+
+@functools.lru_cache(maxsize=1)
+def _materialize(_known: object) -> None:
+    patches.MATERIALIZE_OPERATORS.original()
+
+
+class _CheapCallable:
+    """`py_impl` spells out `Callable[P, T]` on each of its 11,000 calls an export."""
+
+    def __getitem__(self, _: object) -> None:
+        return None
+
+    def __instancecheck__(self, value: object) -> bool:
+        return callable(value)
+
+
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """Those calls' short-lived closures set off full collections, a third of an export."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(thresholds[0] and max(thresholds[0], 200_000))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+@contextmanager
+def reused_tables() -> Iterator[None]:
+    """Both are rebuilt once a library has added an operator or a translation."""
+    operators = hash(frozenset(core.all_op_names()))
+
+    def registry(opset_version: int) -> Any:
+        torchs = stock_dynamo.own_translations()
+        onnxscripts = [f.overloads + f.complex for f in default_registry.values()]
+        known = (operators, len(torchs), sum(map(len, onnxscripts)))
+        shared = _registry(opset_version, known)
+        # A copy, since the user's own translations are added to it.
+        copy = stock_dynamo.ONNXRegistry()
+        opset_of.set(copy, opset_version)
+        copy.functions = {op: list(found) for op, found in shared.functions.items()}
+        return copy
+
+    with (
+        _fewer_collections(),
+        patches.CALLABLE_ANNOTATION.replaced_by(_CheapCallable()),
+        patches.BUILD_REGISTRY.replaced_by(staticmethod(registry)),
+        patches.MATERIALIZE_OPERATORS.replaced_by(lambda: _materialize(operators)),
+    ):
+        yield

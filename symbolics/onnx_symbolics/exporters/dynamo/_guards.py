@@ -1,0 +1,132 @@
+"""What torch.export assumed of the inputs' sizes, and the graph does not check."""
+
+import functools
+import operator
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy
+import sympy  # type: ignore[import-untyped]
+import torch
+
+from onnx_symbolics._compat import patches
+from onnx_symbolics._compat.attributes import first_symbol_of
+from onnx_symbolics._core._source import Line, in_library, recorded_line
+from onnx_symbolics.exporters.dynamo._dynamic_shapes import is_value, user_inputs
+from onnx_symbolics.verification._conditions import Condition, Formula
+from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue
+
+
+def _folded(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    return lambda *values: functools.reduce(function, values)
+
+
+# By the names of sympy's classes, and of those that torch adds.
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "Add": _folded(operator.add),
+    "Mul": _folded(operator.mul),
+    "Max": _folded(numpy.maximum),
+    "Min": _folded(numpy.minimum),
+    "And": _folded(numpy.logical_and),
+    "Or": _folded(numpy.logical_or),
+    "Not": numpy.logical_not,
+    "Equality": operator.eq,
+    "Unequality": operator.ne,
+    "LessThan": operator.le,
+    "StrictLessThan": operator.lt,
+    "GreaterThan": operator.ge,
+    "StrictGreaterThan": operator.gt,
+    "Pow": numpy.float_power,
+    "PowByNatural": numpy.float_power,
+    **dict.fromkeys(["FloorDiv", "CleanDiv"], numpy.floor_divide),
+    **dict.fromkeys(["IntTrueDiv", "FloatTrueDiv"], numpy.true_divide),
+    **dict.fromkeys(["Mod", "PythonMod"], numpy.mod),
+    "ToFloat": operator.pos,
+    "CeilToInt": numpy.ceil,
+    "FloorToInt": numpy.floor,
+    "TruncToInt": numpy.trunc,
+}
+
+
+def _formula(expression: Any, axes: Mapping[Any, tuple[str, int]]) -> Formula:
+    """Raises KeyError for a size that no input has, or a function that we lack."""
+    if expression.is_Symbol:
+        return Formula.size(axes[expression])
+    if expression.is_Number:
+        return Formula.number(float(expression))
+    operands = [_formula(operand, axes) for operand in expression.args]
+    return Formula.apply(_FUNCTIONS[type(expression).__name__], *operands)
+
+
+def _line(place: Any) -> Line | None:
+    frame = place.framework_loc
+    is_users = hasattr(frame, "filename") and not in_library(frame.filename)
+    return Line(frame.filename, frame.lineno) if is_users else None
+
+
+def _assumed(shapes: Any) -> Iterator[tuple[Any, Line | None]]:
+    for guard in shapes.guards:
+        yield guard.expr, _line(guard.sloc)
+    for symbol, place in shapes.replacements_slocs.items():
+        yield sympy.Eq(symbol, shapes.replacements[symbol]), _line(place)
+    for check in shapes.deferred_runtime_asserts.get(None, ()):
+        frames = (
+            f'File "{f.filename}", line {f.lineno}' for f in check.stack.summary()
+        )
+        yield check.expr, recorded_line("\n".join(frames))
+
+
+def guards_of(program: torch.onnx.ONNXProgram) -> list[Condition]:
+    """Each size in them is known by its input's name and its axis."""
+    traced = program.exported_program
+    assert traced is not None
+    fakes = {node.name: node.meta.get("val") for node in traced.graph.nodes}
+    inputs = [fakes[spec.arg.name] for spec in user_inputs(traced) if is_value(spec)]
+    axes: dict[Any, tuple[str, int]] = {}
+    shapes = None
+    for fake, value in zip(inputs, program.model.graph.inputs, strict=False):
+        for axis, size in enumerate(getattr(fake, "shape", ())):
+            if isinstance(size, torch.SymInt):
+                # The symbol that it began as, before torch found it equal to another.
+                axes.setdefault(first_symbol_of(size.node), (str(value.name), axis))
+                shapes = size.node.shape_env
+    found = []
+    for expression, line in _assumed(shapes) if shapes else ():
+        try:
+            is_comparison = isinstance(expression, sympy.Rel)
+            sides = [_formula(s, axes) for s in expression.args if is_comparison]
+            margin = Formula.apply(operator.sub, *sides) if sides else None
+            found.append(Condition(_formula(expression, axes), margin, line, True))
+        except (KeyError, TypeError):
+            continue
+    return found
+
+
+@contextmanager
+def frozen_sizes() -> Iterator[list[FrozenValue | FrozenSize]]:
+    """Where the model makes a plain number of a symbolic size. The list fills as it does.
+
+    torch then traces again in its strict mode, whose guards the program does not keep.
+    """
+    found: list[FrozenValue | FrozenSize] = []
+
+    def noting(convert: Callable[[Any], int]) -> Callable[[Any], int]:
+        def converted(size: Any) -> int:
+            frame = sys._getframe(1)
+            if not in_library(frame.f_code.co_filename):
+                shapes, symbols = size.node.shape_env, size.node.expr.free_symbols
+                values = map(shapes.backed_var_to_val.get, symbols)
+                sizes = frozenset((None, int(n)) for n in values if n is not None)
+                line = Line(frame.f_code.co_filename, frame.f_lineno)
+                found.append(FrozenSize(line, sizes, is_truth=False))
+            return convert(size)
+
+        return converted
+
+    with (
+        patches.SYMINT_INT.replaced_by(noting(patches.SYMINT_INT.current)),
+        patches.SYMINT_INDEX.replaced_by(noting(patches.SYMINT_INDEX.current)),
+    ):
+        yield found

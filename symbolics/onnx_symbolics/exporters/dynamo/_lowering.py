@@ -1,0 +1,226 @@
+"""Our rewrites and lowerings, in the place of stock's translations and decompositions."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import onnx_ir as ir
+import torch
+from torch.fx import Node
+
+from onnx_symbolics._compat import patches
+from onnx_symbolics._compat.attributes import schema_of
+from onnx_symbolics._compat.names import private_aten, stock_dynamo
+from onnx_symbolics._compat.typed import OpOverload, pytree
+from onnx_symbolics._core._dataflow import downstream
+from onnx_symbolics._core._dtypes import ONNX_DTYPES
+from onnx_symbolics._core._source import recorded_line
+from onnx_symbolics._core._unsupported import Unsupported, no_translation
+from onnx_symbolics.exporters.dynamo._empty_tensors import empty_translation
+from onnx_symbolics.fixes._builder import Axis, Builder, Operand, Site
+from onnx_symbolics.fixes._fix import Fix, Lowering
+
+_RANK_VARIES = "onnx_symbolics.rank_varies"
+_IS_RESULT = "onnx_symbolics.is_result"
+_NUMBER_DTYPES = {
+    torch.SymBool: torch.bool,
+    torch.SymInt: torch.int64,
+    torch.SymFloat: torch.float32,
+}
+_CASTS = (
+    private_aten.to_copy.default,
+    torch.ops.prims.convert_element_type.default,
+)
+
+
+def _axis(size: Any) -> Axis:
+    if isinstance(size, int) or size.node.expr.is_number:
+        return Axis(int(size))
+    least = size.node.shape_env.bound_sympy(size.node.expr).lower
+    return Axis(None, size.node.hint, int(least) if least > 0 else 0)
+
+
+def _operand(argument: Any, value: Any) -> Any:
+    """`argument` is from the FX node, and `value` is what stock made of it."""
+    if isinstance(argument, (list, tuple)):
+        return [_operand(*pair) for pair in zip(argument, value, strict=True)]
+    if not isinstance(argument, Node):
+        return argument
+    known = argument.meta["val"]
+    if isinstance(known, torch.Tensor):
+        return Operand(value, known.dtype, tuple(map(_axis, known.shape)))
+    if type(known) in _NUMBER_DTYPES:
+        return Operand(value, _NUMBER_DTYPES[type(known)], (), is_number=True)
+    return known
+
+
+def _rank_is_free(node: Node) -> bool:
+    """Whether only element-wise operators stand between a node and the outputs."""
+    pending, seen = list(node.users), set()
+    while pending:
+        user = pending.pop()
+        if user in seen or user.op == "output":
+            continue
+        tags = getattr(user.target, "tags", ())
+        if torch.Tag.pointwise not in tags and user.target not in _CASTS:
+            return False
+        seen.add(user)
+        pending += user.users
+    # The output of a branch or a loop body is not the model's.
+    return any(n.meta.get(_IS_RESULT) for n in node.graph.find_nodes(op="output"))
+
+
+def _applies(lowering: Lowering, node: Node) -> bool:
+    values = [n.meta["val"] for n in (node, *node.all_input_nodes)]
+    leaves = pytree.tree_leaves([values, node.args])
+    return not any(isinstance(leaf, complex) for leaf in leaves) and all(
+        leaf.dtype in ONNX_DTYPES or (leaf.is_complex() and lowering.takes_complex)
+        for leaf in leaves
+        if isinstance(leaf, torch.Tensor)
+    )
+
+
+def _translation(
+    lowering: Lowering, node: Node, stock: Callable[..., Any] | None
+) -> Callable[..., Any]:
+    op = node.target
+    assert isinstance(op, OpOverload)
+
+    def translate(*args: Any, **kwargs: Any) -> Any:
+        names = [argument.name for argument in schema_of(op).arguments]
+        given = {**dict(zip(names, node.args, strict=False)), **node.kwargs}
+        values = {**dict(zip(names, args, strict=False)), **kwargs}
+        arguments = {a.name: a.default_value for a in schema_of(op).arguments}
+        if isinstance(arguments.get("dtype"), int):
+            # A schema gives its default dtype as a number.
+            arguments["dtype"] = node.meta["val"].dtype
+        arguments |= {name: _operand(given[name], values[name]) for name in given}
+        known = node.meta["val"]
+        site = Site(
+            schema_of(op).name,
+            # Stock writes this opset too, and converts the graph afterwards.
+            stock_dynamo.TORCHLIB_OPSET,
+            getattr(known, "dtype", None),
+            lambda: recorded_line(node.meta.get("stack_trace")),
+            lambda: _rank_is_free(node),
+        )
+        g = Builder(site, node.name)
+        result = lowering(g, op, arguments)
+        if result is None:
+            if stock is None:
+                raise _no_translation(node)
+            return stock(*args, **kwargs)
+        results = [result] if isinstance(result, ir.Value) else result
+        for value in results:
+            if value.producer() in g.nodes:
+                # torch knows the shape better, and sets it on the Identity.
+                value.shape = None
+        if g.rank_varies:
+            g.nodes[-1].meta[_RANK_VARIES] = True
+        tracer = stock_dynamo.current_tracer
+        assert tracer is not None
+        tracer.nodes.extend(g.nodes)
+        outputs = [tracer.opset.Identity(value) for value in results]
+        for output, value in zip(outputs, results, strict=True):
+            if isinstance(value.type, ir.TensorType) and not lowering.takes_complex:
+                output.dtype = value.dtype
+        return outputs[0] if isinstance(result, ir.Value) else outputs
+
+    return translate
+
+
+def _no_translation(node: Node) -> Unsupported:
+    # What the model called, rather than the primitive that it was taken apart into.
+    called = str(node.meta.get("original_aten", node.target)).replace(".", "::", 1)
+    return no_translation(
+        called.partition(".")[0],
+        recorded_line(node.meta.get("stack_trace")),
+        f"Give custom_translation_table a function for torch.ops.{node.target}.",
+    )
+
+
+def _rewriting(
+    ours: Callable[..., Any], stock: Callable[..., Any] | None
+) -> Callable[..., Any]:
+    running = False
+
+    def decompose(*args: Any, **kwargs: Any) -> Any:
+        nonlocal running
+        result = NotImplemented
+        if not running:
+            running = True
+            try:
+                result = ours(*args, **kwargs)
+            finally:
+                running = False
+        return stock(*args, **kwargs) if stock and result is NotImplemented else result
+
+    return decompose
+
+
+def _forget_shapes_of_varying_rank(graph: ir.Graph) -> None:
+    """Else the optimizer and the runtime would plan with the rank that torch assumed."""
+    for value in downstream(graph, lambda node: node.meta.get(_RANK_VARIES, False)):
+        if not value.is_graph_output():
+            value.shape = None
+        elif value.shape is not None:
+            value.shape = ir.Shape([None] * len(value.shape))
+
+
+@contextmanager
+def lowered(fixes: Sequence[Fix], own: Mapping[Any, Any]) -> Iterator[None]:
+    """Applies the fixes to every operator but those with a translation of the user's own."""
+    ours = {
+        op: f
+        for fix in fixes
+        for op, f in fix.lowerings
+        if op not in own and not f.torchscript_only
+    }
+    # These serve TorchScript directly too, so they promote their own operands.
+    promoting = {op for fix in fixes if fix.every_opset for op, _ in fix.lowerings}
+    stock_table = patches.DECOMPOSITIONS.current
+    stock_rule = patches.PROMOTION_RULE.current
+    stock_dispatch = patches.DISPATCH.current
+    stock_translate = patches.TRANSLATE_PROGRAM.current
+
+    def lowering_of(node: Node) -> Lowering | None:
+        lowering = ours.get(node.target)  # type: ignore[call-overload]
+        return lowering if lowering and _applies(lowering, node) else None
+
+    def table(translated: set[Any]) -> Any:
+        table = stock_table(translated | set(ours))
+        # Inside out, so that an optional fix sees a call first.
+        for op, rewrite in (pair for fix in fixes for pair in fix.rewrites):
+            if op not in own:
+                table[op] = _rewriting(rewrite, table.get(op))
+        return table
+
+    def rule(node: Node, rules: Any) -> Any:
+        return (
+            None
+            if node.target in promoting and lowering_of(node)
+            else stock_rule(node, rules)
+        )
+
+    def dispatch(node: Node, registry: Any) -> tuple[Any, str]:
+        stock, message = stock_dispatch(node, registry)
+        if node.target not in own and (constants := empty_translation(node)):
+            return constants, message
+        lowering = lowering_of(node)
+        if not lowering and not stock:
+            raise _no_translation(node)
+        return _translation(lowering, node, stock) if lowering else stock, message
+
+    def translate(program: torch.export.ExportedProgram, **options: Any) -> Any:
+        program.graph.output_node().meta[_IS_RESULT] = True
+        result = stock_translate(program, **options)
+        _forget_shapes_of_varying_rank(result.model.graph)
+        return result
+
+    with (
+        patches.DECOMPOSITIONS.replaced_by(table),
+        patches.PROMOTION_RULE.replaced_by(rule),
+        patches.DISPATCH.replaced_by(dispatch),
+        patches.TRANSLATE_PROGRAM.replaced_by(translate),
+    ):
+        yield

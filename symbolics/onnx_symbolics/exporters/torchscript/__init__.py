@@ -1,0 +1,3 @@
+"""torch's older exporter, which `dynamo=False` selects, with the fixes in place."""
+
+__all__: list[str] = []

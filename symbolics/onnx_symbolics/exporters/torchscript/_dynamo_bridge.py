@@ -1,0 +1,162 @@
+"""One operator of a TorchScript export, translated by dynamo.
+
+This is how a rewrite serves both exporters, and how TorchScript gets the operators that
+only dynamo has. The operator is exported alone, with each size that is not known left
+dynamic, and its nodes are put in the place of the call.
+"""
+
+import contextlib
+import copy
+import dataclasses
+import logging
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import onnx
+import onnx_ir as ir
+import torch
+
+from onnx_symbolics._compat.names import core
+from onnx_symbolics._compat.typed import pytree
+from onnx_symbolics._core._call import Call
+from onnx_symbolics._core._errors import ExportWarning
+from onnx_symbolics.exporters._request import Request
+from onnx_symbolics.exporters.torchscript._op_calls import OpCall
+from onnx_symbolics.fixes._builder import Operand
+from onnx_symbolics.fixes._fix import Fix
+from onnx_symbolics.passes.opsets import set_opset
+
+_DYNAMO_OPSET = 18
+# For scripted code, which has no example.
+_ANY_SIZE = 6
+
+
+@dataclasses.dataclass(frozen=True)
+class Subgraph:
+    proto: onnx.GraphProto
+    # Each result's dtype and sizes, with None for a size that varies.
+    results: list[tuple[torch.dtype, list[int | None]]]
+    # Sizes that vary in the model, and that torch had to fix to translate the call.
+    fixed_a_size: bool
+
+    def nodes(
+        self, prefix: str, inputs: Sequence[ir.Value | None]
+    ) -> tuple[list[ir.Node], list[ir.Value]]:
+        """A copy of the nodes that reads `inputs`, and its results."""
+        graph = ir.serde.deserialize_graph(copy.deepcopy(self.proto))
+        constants = [
+            ir.node("Constant", [], {"value": value.const_value})
+            for value in graph.initializers.values()
+        ]
+        ir.convenience.replace_all_uses_with(
+            [*graph.inputs, *graph.initializers.values()],
+            [*inputs, *(node.outputs[0] for node in constants)],  # type: ignore[list-item]
+            replace_graph_outputs=True,
+        )
+        blocks = [value for block in graph.subgraphs() for value in block.inputs]
+        every = [*constants, *graph.all_nodes()]
+        for count, value in enumerate(
+            [*blocks, *(v for n in every for v in n.outputs)]
+        ):
+            value.name = f"{prefix}/{count}" if value.name != "" else ""
+            if value not in blocks:
+                # Its symbols mean nothing in the larger graph.
+                value.shape = None
+        for count, node in enumerate(every):
+            node.name = f"node_{prefix}/{count}"
+            node.metadata_props.clear()
+        nodes, outputs = list(graph), list(graph.outputs)
+        graph.outputs.clear()
+        graph.remove(nodes)
+        return [*constants, *nodes], outputs
+
+
+class _Alone(torch.nn.Module):
+    def __init__(self, call: OpCall, dtypes: Sequence[torch.dtype | None]) -> None:
+        super().__init__()
+        self.call, self.dtypes = call, dtypes
+
+    def forward(self, *tensors: torch.Tensor) -> list[torch.Tensor]:
+        values = [
+            (t.tolist() if t.dim() else t.item()) if operand.is_number else t
+            for operand, t in zip(self.call.operands, tensors, strict=True)
+        ]
+        for name, given in self.call.with_operands(values).items():
+            for size in pytree.tree_leaves(given):
+                if isinstance(size, torch.SymInt) and name in (
+                    "output_size",
+                    "n",
+                    "k",
+                    "s",
+                ):
+                    core.check(size > 0)
+        results = [
+            result if isinstance(result, torch.Tensor) else torch.tensor(result)
+            for result in pytree.tree_leaves(self.call.run(values))
+        ]
+        if len(results) != len(self.dtypes):
+            return results
+        return [r.to(d or r.dtype) for r, d in zip(results, self.dtypes, strict=True)]
+
+
+def _example(operand: Operand) -> torch.Tensor:
+    if operand.axes is None and not operand.is_number:
+        raise ValueError("The rank of an operand is not known.")
+    sizes = [a.size if a.size is not None else a.example for a in operand.axes or ()]
+    return torch.empty(
+        [_ANY_SIZE if s is None else s for s in sizes], dtype=operand.dtype
+    )
+
+
+def _at_opset(model: ir.Model, opset: int) -> onnx.GraphProto:
+    set_opset(model, opset)
+    return ir.to_proto(model).graph
+
+
+def translate(
+    call: OpCall,
+    dtypes: Sequence[torch.dtype | None],
+    opset: int,
+    fixes: tuple[Fix, ...],
+) -> Subgraph:
+    """`dtypes` are those that the results were traced with. Raises if dynamo cannot."""
+    examples = tuple(map(_example, call.operands))
+    varying = [
+        [dim for dim, axis in enumerate(operand.axes or ()) if axis.size is None]
+        for operand in call.operands
+    ]
+    shapes = tuple(dict.fromkeys(dims, torch.export.Dim.AUTO) for dims in varying)
+    options = {
+        "opset_version": max(opset, _DYNAMO_OPSET),
+        "dynamic_shapes": (shapes,) if any(varying) else None,
+        "verbose": False,
+    }
+    request = Request(
+        _Alone(call, dtypes).eval(), Call(examples, {}), True, options, fixes
+    )
+    with contextlib.ExitStack() as scratch:
+        scratch.enter_context(warnings.catch_warnings(action="ignore"))
+        warnings.simplefilter("ignore", ExportWarning)
+        scratch.callback(logging.disable, logging.root.manager.disable)
+        logging.disable(logging.CRITICAL)
+        # Only now, since most exports never need dynamo.
+        from onnx_symbolics.exporters.dynamo._export import DYNAMO
+
+        exported = DYNAMO.export(request, scratch)
+    assert exported.program and exported.program.exported_program
+    traced: Any = exported.program.exported_program.graph.output_node().args[0]
+    graph = exported.model.graph
+    fakes = [node.meta["val"] for node in traced[-len(graph.outputs) :]]
+    return Subgraph(
+        _at_opset(exported.model, opset),
+        [
+            (t.dtype, [s if isinstance(s, int) else None for s in t.shape])
+            for t in fakes
+        ],
+        any(
+            value.shape is not None and isinstance(value.shape[dim], int)
+            for value, dims in zip(graph.inputs, varying, strict=True)
+            for dim in dims
+        ),
+    )

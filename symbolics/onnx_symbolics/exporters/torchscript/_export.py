@@ -1,0 +1,316 @@
+"""The TorchScript exporter, with the fixes in place."""
+
+import contextlib
+import dataclasses
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import onnx_ir as ir
+import torch
+
+from onnx_symbolics._compat import patches
+from onnx_symbolics._compat.names import jit
+from onnx_symbolics._compat.typed import TreeSpec, pytree
+from onnx_symbolics._core import _structure
+from onnx_symbolics._core._call import Call, signature_of
+from onnx_symbolics._core._interface import Interface
+from onnx_symbolics._core._runtime import read_graph
+from onnx_symbolics._core._source import Line, recorded_line
+from onnx_symbolics._core._staging import Destination, is_file
+from onnx_symbolics._core._state import preserved
+from onnx_symbolics._core._structure import Layout
+from onnx_symbolics.exporters._io_names import IOPaths, in_order_of_names
+from onnx_symbolics.exporters._negative_axes import from_front
+from onnx_symbolics.exporters._request import Exported, Exporter, Request
+from onnx_symbolics.exporters._stock import run_stock
+from onnx_symbolics.exporters.torchscript._flatten import NUMBERS, Flattened, is_complex
+from onnx_symbolics.exporters.torchscript._frozen_values import frozen_values
+from onnx_symbolics.exporters.torchscript._graph import (
+    all_nodes,
+    complex_constants_as_pairs,
+)
+from onnx_symbolics.exporters.torchscript._input_names import names_as_in_stock
+from onnx_symbolics.exporters.torchscript._lowering import Lowerings
+from onnx_symbolics.exporters.torchscript._scripted_dicts import fold_dicts
+from onnx_symbolics.verification._saved_graph import SavedGraph
+
+# Its integers, its scale and its zero point.
+_QUANTIZED_PARTS = 3
+_SCRIPTS = (torch.jit.ScriptModule, torch.jit.ScriptFunction)
+
+
+def _takes_or_gives_dicts(script: Any) -> bool:
+    return "Dict(" in str(getattr(script, "forward", script).schema)
+
+
+class _Export:
+    """One run of stock's exporter, and what we learn on its way."""
+
+    def __init__(self, request: Request, keep_numbers: bool) -> None:
+        self.model = model = request.model
+        self.lowerings = Lowerings(request)
+        # A script is compiled as it is, with its lists as ONNX sequences.
+        self.compiled = isinstance(model, _SCRIPTS) and not _takes_or_gives_dicts(model)
+        modules = model.modules() if isinstance(model, torch.nn.Module) else [model]
+        self.holds_script = any(isinstance(module, _SCRIPTS) for module in modules)
+        # A traced number would reach scripted code as a constant all the same.
+        fixed_numbers = self.holds_script and not self.compiled
+        self.kinds: tuple[type, ...] = (
+            (torch.Tensor,) if fixed_numbers else (torch.Tensor, *NUMBERS)
+        )
+        self.call = request.call.copy().in_signature_order(model)
+        names = request.options.get("input_names") or ()
+        if self.compiled:
+            self.call, self.defaults = _all_positional(model, self.call), _defaults(
+                model
+            )
+        else:
+            self.defaults = _named_defaults(model, self.call, names, self.kinds)
+            call = Call(self.call.args, self.call.kwargs | self.defaults)
+            call = call.in_signature_order(model)
+            self.call = in_order_of_names(model, call, names, self.kinds)
+        dynamic = bool(request.options.get("dynamic_axes"))
+        self.flat = Flattened(
+            model, self.call, self.kinds, keep_numbers=keep_numbers, dynamic=dynamic
+        )
+        self.input_ids: list[int] = []
+        self.graph: Any = None
+        self.weights: dict[str, torch.Tensor] = {}
+
+    def _flatten(self, tree: Any) -> tuple[list[Any], TreeSpec]:
+        return pytree.tree_flatten(
+            tree, is_leaf=lambda value: self.compiled and isinstance(value, list)
+        )
+
+    def _input_count(self, leaf: Any) -> int:
+        """How many of the graph's inputs stand for it."""
+        if _structure.is_quantized(leaf):
+            return _QUANTIZED_PARTS
+        return int(isinstance(leaf, (*self.kinds, list)))
+
+    def _output_count(self, leaf: Any) -> int:
+        # A script's None is an output of an optional type.
+        return self._input_count(leaf) or int(self.compiled and leaf is None)
+
+    def inputs(self) -> IOPaths:
+        leaves, spec = self._flatten(self.call.tree)
+        in_graph = list(map(self._input_count, leaves))
+        return IOPaths.of_inputs(
+            self.model, self.call.names(self.model), spec, in_graph
+        )
+
+    def outputs(self) -> IOPaths:
+        leaves, spec = self._flatten(self.flat.result)
+        return IOPaths.of_outputs(spec, list(map(self._output_count, leaves)))
+
+    def _with_input_names(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """The options, with names in the inputs' order. Stock writes to `dynamic_axes`."""
+        names = self.inputs().assign_without_gaps(options.get("input_names") or ())
+        axes = dict(options.get("dynamic_axes") or {})
+        leaves = self._flatten(self.call.tree)[0]
+        inputs = [leaf for leaf in leaves for _ in range(self._input_count(leaf))]
+        for name, value in zip(names, inputs, strict=False):
+            if axes.get(name) and isinstance(value, torch.Tensor):
+                axes[name] = from_front(axes[name], value.dim())
+        for name in set(options.get("input_names") or ()).difference(names):
+            axes.pop(name, None)
+        outputs = list(options.get("output_names") or ())
+        return {
+            **options,
+            "input_names": names,
+            "output_names": outputs,
+            "dynamic_axes": axes,
+        }
+
+    def run(self, path: Path, options: Mapping[str, Any]) -> None:
+        stock_prepare = patches.PREPARE_MODEL.current
+        stock_optimize = patches.OPTIMIZE_GRAPH.current
+        stock_erase = patches.ERASE_NUMBER_TYPES.current
+        stock_name = patches.SET_NAMES.current
+        stock_convert = patches.MODEL_TO_GRAPH.current
+
+        def prepare(model: Any, args: Any) -> Any:
+            if self.holds_script:
+                # The exporter's own tracer cannot call a ScriptModule.
+                return jit.trace(
+                    self.flat.module(), args, strict=False, check_trace=False
+                )
+            return stock_prepare(self.flat.module(named=True), args)
+
+        def optimize(graph: Any, *args: Any, **kwargs: Any) -> Any:
+            jit.inline(graph)
+            jit.remove_print(graph)
+            jit.remove_dead_code(graph)
+            fold_dicts(graph)
+            return stock_optimize(graph, *args, **kwargs)
+
+        def erase(graph: Any) -> None:
+            self.lowerings.note_calls(graph)
+            complex_constants_as_pairs(graph)
+            stock_erase(graph)
+
+        def name(graph: Any, inputs: list[str], outputs: list[str]) -> None:
+            stock_name(graph, inputs, self.outputs().assign_without_gaps(outputs))
+            self.input_ids = [value.unique() for value in graph.inputs()]
+
+        def convert(*args: Any, **kwargs: Any) -> Any:
+            result = stock_convert(*args, **kwargs)
+            self.graph, self.weights, _ = result
+            return result
+
+        options = self._with_input_names(options)
+        if self.compiled:
+            with preserved(self.model), torch.random.fork_rng([]):
+                self.flat.result = self.model(*self.call.copy().args)
+        with contextlib.ExitStack() as stack:
+            enter = stack.enter_context
+            enter(names_as_in_stock())
+            enter(self.lowerings.installed())
+            enter(patches.OPTIMIZE_GRAPH.replaced_by(optimize))
+            enter(patches.ERASE_NUMBER_TYPES.replaced_by(erase))
+            enter(patches.SET_NAMES.replaced_by(name))
+            enter(patches.MODEL_TO_GRAPH.replaced_by(convert))
+            enter(patches.DECIDE_INPUT_FORMAT.replaced_by(lambda _, args: args))
+            # Stock leaves this off when tracing fails.
+            stack.callback(
+                torch.set_autocast_cache_enabled, torch.is_autocast_cache_enabled()
+            )
+            if self.compiled:
+                args = self.call.args
+            else:
+                enter(patches.PREPARE_MODEL.replaced_by(prepare))
+                args = self.flat.inputs()
+            run_stock(self.model, args, str(path), dynamo=False, **options)
+
+    def _leaves(
+        self,
+        leaves: list[Any],
+        names: Iterator[str | None],
+        count: Callable[[Any], int],
+    ) -> Iterator[Layout]:
+        for leaf in leaves:
+            parts = [next(names) for _ in range(count(leaf))]
+            name = parts[0] if parts else None
+            if _structure.is_quantized(leaf):
+                yield _structure.quantized(parts)
+            elif name is None and not isinstance(leaf, (torch.Tensor, list)):
+                yield _structure.constant(leaf)
+            else:
+                yield _structure.tensor(name, is_complex=is_complex(leaf))
+
+    def interface(self, graph: ir.Graph) -> Interface:
+        # Unused inputs are gone by now, and the rest may have new names.
+        used = zip(self.graph.inputs(), graph.inputs, strict=False)
+        renamed = {ours.unique(): theirs.name for ours, theirs in used}
+        inputs = [renamed.get(unique) for unique in self.input_ids]
+        leaves, spec = self._flatten(self.call.tree)
+        names = self.call.names(self.model)
+        results, result_spec = self._flatten(self.flat.result)
+        outputs = (value.name for value in graph.outputs)
+        return Interface(
+            Interface.arguments_of(
+                names, spec, self._leaves(leaves, iter(inputs), self._input_count)
+            ),
+            len(names),
+            _structure.describe(
+                result_spec, self._leaves(results, outputs, self._output_count)
+            ),
+            defaults={
+                name: value
+                for name, value in self.defaults.items()
+                if isinstance(value, (*NUMBERS, list))
+            },
+        )
+
+    def lines(self) -> dict[str, Line]:
+        """The file keeps no source lines, but the exporter's own graph has them."""
+        return {
+            output.debugName(): line
+            for node in all_nodes(self.graph)
+            if (line := recorded_line(node.sourceRange()))
+            for output in node.outputs()
+        }
+
+
+def _defaults(script: Any) -> dict[str, Any]:
+    parameters = getattr(script, "forward", script).schema.arguments
+    return {p.name: p.default_value for p in parameters if p.has_default_value()}
+
+
+def _named_defaults(
+    model: Any, call: Call, names: Sequence[str], kinds: tuple[type, ...]
+) -> dict[str, Any]:
+    """Stock makes an input of each number left at its default. We do if it is named."""
+    signature = signature_of(model)
+    assert signature is not None
+    given = {*call.names(model), *call.kwargs}
+    defaults = {
+        name: p.default
+        for name, p in signature.parameters.items()
+        if name not in given and p.kind != p.POSITIONAL_ONLY
+        if isinstance(p.default, NUMBERS) and isinstance(p.default, kinds)
+    }
+    places = IOPaths.of_call(model, call, kinds)
+    if sum(name not in places.absent for name in names) > len(places.paths):
+        return defaults
+    return {name: value for name, value in defaults.items() if name in names}
+
+
+def _all_positional(script: Any, call: Call) -> Call:
+    """Scripted code takes every parameter as an input, those with a default too."""
+    signature = signature_of(script)
+    assert signature is not None
+    given = _defaults(script) | signature.bind(*call.args, **call.kwargs).arguments
+    return Call(tuple(given[name] for name in signature.parameters), {})
+
+
+def _as_requested(request: Request, interface: Interface) -> Interface:
+    mode = request.options.get("training", torch.onnx.TrainingMode.EVAL)
+    return dataclasses.replace(
+        interface,
+        forced_eval=mode == torch.onnx.TrainingMode.EVAL,
+        forced_training=mode == torch.onnx.TrainingMode.TRAINING,
+    )
+
+
+def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
+    raw = Path(scratch.enter_context(tempfile.TemporaryDirectory()), "model.onnx")
+    job = _Export(request, keep_numbers=True)
+    try:
+        job.run(raw, request.options)
+    except Exception:
+        if not job.flat.kept_numbers:
+            raise
+        # The model may need real numbers. They are constants then, as under stock.
+        job = _Export(request, keep_numbers=False)
+        job.run(raw, request.options)
+    job.inputs().warn_of_doubts(request.options.get("input_names") or ())
+    job.outputs().warn_of_doubts(request.options.get("output_names") or ())
+    model = read_graph(raw)
+    job.lowerings.expand(model)
+    _as_requested(request, job.interface(model.graph)).store(model)
+    # Stock moves the weights out, one file each, only when they pass 2 GB.
+    is_large = len(list(raw.parent.iterdir())) > 1
+
+    def save(path: Path, destination: Destination) -> None:
+        if is_large and not is_file(destination):
+            raise ValueError("A graph over 2 GB needs a file path, for its data file.")
+        data = f"{path.name}.data" if is_large else None
+        ir.save(model, path, format="protobuf", external_data=data)
+
+    def to_verify(path: Path | None) -> SavedGraph:
+        assert path is not None
+        return SavedGraph(path, job.weights, job.lines)
+
+    return Exported(model, None, save, to_verify)
+
+
+TORCHSCRIPT = Exporter(
+    export=export,
+    watch_frozen=frozen_values,
+    guards_of=lambda program: (),
+    around_stock=names_as_in_stock,
+    as_requested=_as_requested,
+)

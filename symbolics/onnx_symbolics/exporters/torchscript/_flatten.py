@@ -1,0 +1,152 @@
+"""The model as a function from tensors to tensors, which is all the tracer follows."""
+
+import contextlib
+import inspect
+from keyword import iskeyword
+from typing import Any, TypeGuard
+
+import torch
+
+from onnx_symbolics._compat.attributes import (
+    buffers_of,
+    parameters_of,
+    submodules_of,
+    unsaved_buffers_of,
+)
+from onnx_symbolics._compat.modes import unrecorded
+from onnx_symbolics._compat.tensors import has_data
+from onnx_symbolics._compat.typed import pytree
+from onnx_symbolics._core._call import Call, plain
+from onnx_symbolics._core._state import preserved
+from onnx_symbolics._core._unsupported import Unsupported
+from onnx_symbolics.exporters._io_names import IOPaths
+from onnx_symbolics.exporters._overrides import len_as_size
+from onnx_symbolics.exporters.torchscript._traced_numbers import (
+    as_results,
+    holds_numbers,
+    traced,
+)
+from onnx_symbolics.exporters.torchscript._tracer import Tracing
+
+NUMBERS = (bool, int, float)
+_KNOWN = (torch.Tensor, *NUMBERS, str, type(None), torch.dtype, torch.device)
+
+
+def is_complex(leaf: object) -> TypeGuard[torch.Tensor]:
+    return isinstance(leaf, torch.Tensor) and leaf.is_complex()
+
+
+def _is_name(step: object) -> bool:
+    return isinstance(step, str) and step.isidentifier() and not iskeyword(step)
+
+
+def _running_statistics(model: Any) -> list[torch.Tensor]:
+    """Those of the normalization layers that are in training mode."""
+    modules = model.modules() if isinstance(model, torch.nn.Module) else ()
+    return [
+        buffer
+        for module in modules
+        if getattr(module, "training", False)
+        if getattr(module, "track_running_stats", False)
+        for buffer in module.buffers(recurse=False)
+        if has_data(buffer)
+    ]
+
+
+def _leaves(tree: Any, verb: str, kinds: tuple[type, ...]) -> tuple[Any, ...]:
+    leaves = pytree.tree_leaves(tree)
+    for leaf in leaves:
+        if not isinstance(leaf, _KNOWN):
+            raise Unsupported(
+                f"The model {verb} a {type(leaf).__name__}, which the tracer cannot see "
+                "into. Use tensors, numbers, strings, dicts, lists and tuples."
+            )
+    return tuple(
+        torch.view_as_real(leaf.resolve_conj()) if is_complex(leaf) else leaf
+        for leaf in leaves
+        if isinstance(leaf, kinds)
+    )
+
+
+class Flattened:
+    """`kinds` are the leaves that are traced. All others are constants."""
+
+    def __init__(
+        self,
+        model: Any,
+        call: Call,
+        kinds: tuple[type, ...],
+        *,
+        keep_numbers: bool,
+        dynamic: bool,
+    ) -> None:
+        self._model, self._call, self._kinds = model, call, kinds
+        self._keep_numbers, self._dynamic = keep_numbers, dynamic
+        # Whether the model got a tensor where it asked for a Python number.
+        self.kept_numbers = False
+        self.result: Any = None
+
+    def inputs(self) -> tuple[Any, ...]:
+        return _leaves(self._call.tree, "takes", self._kinds)
+
+    def run(self, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        values = iter(inputs)
+
+        def as_input(leaf: Any) -> Any:
+            return (
+                torch.view_as_complex(next(values))
+                if is_complex(leaf)
+                else next(values)
+            )
+
+        tracing = Tracing(inputs if self._keep_numbers else ())
+        lengths = self._keep_numbers and self._dynamic
+        with (
+            preserved(self._model),
+            len_as_size(traced) if lengths else contextlib.nullcontext(),
+        ):
+            try:
+                with tracing:
+                    args, kwargs = pytree.tree_map_only(
+                        self._kinds, as_input, self._call.tree
+                    )
+                    result = plain(self._model(*args, **kwargs))
+                    self.result = (
+                        as_results(result) if holds_numbers(result) else result
+                    )
+            finally:
+                self.kept_numbers = tracing.kept_numbers or lengths
+            tracing.aliases.refresh(self.result)
+            with unrecorded():
+                updated = [t.clone() for t in _running_statistics(self._model)]
+        # The graph gets these as stock's does. Fresh ones equal the layer's weight and
+        # bias, and ONNX Runtime merges equal constants, then updates them in place.
+        with unrecorded():
+            for buffer, value in zip(
+                _running_statistics(self._model), updated, strict=True
+            ):
+                buffer.data.copy_(value)
+        return _leaves(self.result, "returns", self._kinds)
+
+    def module(self, *, named: bool = False) -> torch.nn.Module:
+        """With `named`, it has the model's parameters: a trace names its inputs so."""
+        flattened = self
+
+        class Flat(torch.nn.Module):
+            def forward(self, *inputs: Any) -> tuple[Any, ...]:
+                return flattened.run(inputs)
+
+        places = IOPaths.of_call(self._model, self._call, self._kinds)
+        names = [path[0] for path in places.paths if len(path) == 1]
+        if named and len(names) == len(places.paths) and all(map(_is_name, names)):
+            kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+            parameters = [inspect.Parameter(name, kind) for name in ("self", *names)]
+            vars(Flat.forward)["__signature__"] = inspect.Signature(parameters)
+        module = Flat()
+        if isinstance(self._model, torch.jit.ScriptModule):
+            module.script = self._model
+        elif isinstance(self._model, torch.nn.Module):
+            # Not as a child, so that the weights keep their names.
+            for table in (parameters_of, buffers_of, unsaved_buffers_of, submodules_of):
+                vars(module)[table.name] = vars(self._model)[table.name]
+        return module

@@ -1,0 +1,314 @@
+"""Chooses what translates each operator under the TorchScript exporter.
+
+In order: the user's own symbolic, a lowering, stock's symbolic, and dynamo's translation
+where stock's is missing, distrusted, fails, or gives another type than was traced.
+
+The exporter's passes cast operands as they see fit, which would undo our nodes. So we
+leave a placeholder with the result's type, and `expand` fills it in once it is done.
+"""
+
+import dataclasses
+import functools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import compress
+from types import SimpleNamespace
+from typing import Any
+
+import onnx_ir as ir
+import torch
+
+from onnx_symbolics._compat import patches
+from onnx_symbolics._compat.attributes import overrides_of, schema_of, symbolics_of
+from onnx_symbolics._compat.names import jit
+from onnx_symbolics._core import _dataflow
+from onnx_symbolics._core._dtypes import ONNX_DTYPES, TORCH_DTYPES
+from onnx_symbolics._core._source import recorded_line
+from onnx_symbolics._core._unsupported import Unsupported, no_translation
+from onnx_symbolics.exporters._request import Request
+from onnx_symbolics.exporters.torchscript import _dynamo_bridge, _template
+from onnx_symbolics.exporters.torchscript._graph import all_nodes
+from onnx_symbolics.exporters.torchscript._op_calls import (
+    OpCall,
+    TracedNode,
+    constant_of,
+    dtype_of,
+    sizes_of,
+)
+from onnx_symbolics.fixes._builder import Builder, Operand, Site
+
+_DOMAIN = "onnx_symbolics"
+# Given a prefix for names and the inputs: the nodes, and the results.
+_Filling = Callable[[str, list[Any]], tuple[list[ir.Node], Sequence[ir.Value]]]
+_Type = tuple[torch.dtype, Sequence[object] | None]
+
+
+def _differs_from_trace(node: Any, made: Any) -> bool:
+    outputs = made if isinstance(made, (list, tuple)) else [made]
+    for traced, output in zip(node.outputs(), outputs, strict=False):
+        if output is None or not (dtype := dtype_of(traced)):
+            continue
+        sizes, expected = sizes_of(output), sizes_of(traced)
+        # ONNX gives no type to the result of a node that is not valid.
+        if dtype_of(output) != dtype:
+            return True
+        if sizes is not None and expected is not None:
+            pairs = zip(sizes, expected, strict=False)
+            if len(sizes) != len(expected) or any(
+                None not in p and p[0] != p[1] for p in pairs
+            ):
+                return True
+    return False
+
+
+def _sparing_constants(
+    symbolic: Callable[..., Any], g: Any, values: Sequence[Any], attributes: Any
+) -> Any:
+    """A symbolic's `dim += rank` would write to a constant that other calls share."""
+    with ExitStack() as stack:
+        for value in values:
+            number = constant_of(value) if isinstance(value, jit.Value) else None
+            if number is not None and not number.dim():
+                stack.callback(value.node().t_, "value", number)
+                value.node().t_("value", number.clone())
+        return symbolic(g, *values, **attributes)
+
+
+def _input_like(name: str, operand: Operand, traced: Any) -> ir.Value:
+    sizes = sizes_of(traced)
+    return ir.Value(
+        name=name,
+        type=ir.TensorType(ONNX_DTYPES[operand.dtype]),
+        shape=None if sizes is None else ir.Shape(sizes),
+    )
+
+
+class Lowerings:
+    """The translations of one export."""
+
+    def __init__(self, request: Request) -> None:
+        self._fixes = fixes = request.fixes
+        self._lowerings = {
+            op: f
+            for fix in fixes
+            for op, f in fix.lowerings
+            if fix.every_opset or f.torchscript_only
+        }
+        self._distrusted: dict[str, list[Callable[..., Any]]] = {}
+        for fix in fixes:
+            for name, when in fix.distrusted:
+                self._distrusted.setdefault(name, []).append(when)
+        self._sizes_vary = bool(request.options.get("dynamic_axes"))
+        # The other kinds ask for ATen nodes where stock has no symbolic.
+        kind = request.options.get("operator_export_type")
+        self._only_onnx = kind in (None, torch.onnx.OperatorExportTypes.ONNX)
+        self._noted: dict[int, TracedNode] = {}
+        self._subgraphs: dict[str, _dynamo_bridge.Subgraph] = {}
+        self._placeholders: dict[str, str] = {}
+        self._fillings: dict[str, _Filling] = {}
+
+    def note_calls(self, graph: Any) -> None:
+        for node in all_nodes(graph):
+            if noted := TracedNode.of(node):
+                self._noted[node.outputsAt(0).unique()] = noted
+                self._sizes_vary |= torch.Tag.dynamic_output_shape in noted.op.tags
+
+    def _placeholder(
+        self, g: Any, call: OpCall, types: Sequence[_Type], filling: _Filling
+    ) -> list[Any]:
+        # Like calls share a name, so that modules exported as functions stay alike.
+        title = re.sub(r"[^A-Za-z]", "", call.op.overloadpacket.__name__.title())
+        name = self._placeholders.setdefault(
+            call.signature + repr(types), f"{title}{len(self._placeholders)}"
+        )
+        self._fillings[name] = filling
+        made = g.op(f"{_DOMAIN}::{name}", *call.inputs, outputs=len(types))
+        outputs = [made] if len(types) == 1 else list(made)
+        for output, (dtype, sizes) in zip(outputs, types, strict=True):
+            kind: Any = jit.TensorType.get().with_dtype(dtype.to_real())
+            if sizes is not None:
+                # The exporter has no complex types, so it sees pairs, as in the graph.
+                sizes = [*sizes, 2] if dtype.is_complex else sizes
+                kind = kind.with_sizes(
+                    [s if isinstance(s, int) else None for s in sizes]
+                )
+            output.setType(kind)
+        return outputs
+
+    def _lower(self, g: Any, call: OpCall) -> Any:
+        """None if the lowering leaves this call to stock."""
+        source = g.original_node.sourceRange()
+        site = Site(
+            schema_of(call.op).name,
+            g.opset,
+            dtype_of(g.original_node.output()),
+            lambda: recorded_line(source),
+            lambda: True,
+        )
+        if (known := call.fold()) is not None:
+            return g.op("Constant", value_t=known.to(site.dtype or known.dtype))
+        inputs = [
+            _input_like(f"input{index}", operand, value)
+            for index, (operand, value) in enumerate(
+                zip(call.operands, call.inputs, strict=True)
+            )
+        ]
+        operands = [
+            dataclasses.replace(operand, value=value)
+            for operand, value in zip(call.operands, inputs, strict=True)
+        ]
+        builder = Builder(site, _template.PREFIX)
+        result = self._lowerings[call.op](
+            builder, call.op, call.with_operands(operands)
+        )
+        assert result is None or isinstance(result, ir.Value)
+        if result is None or result in inputs:
+            return result and call.inputs[inputs.index(result)]
+        # Else a constant that nothing reads would stay in the file.
+        is_read = [bool(value.uses()) for value in inputs]
+        call = dataclasses.replace(call, inputs=list(compress(call.inputs, is_read)))
+        template = _template.Template(
+            list(compress(inputs, is_read)), builder.nodes, result, g.opset
+        )
+        shape = template.result_shape()
+        types = [(TORCH_DTYPES[result.dtype], None if shape is None else list(shape))]
+        return self._placeholder(g, call, types, template.nodes)[0]
+
+    def _bridged(self, g: Any, call: OpCall) -> Any:
+        node = g.original_node
+        dtypes = list(map(dtype_of, node.outputs()))
+        if (known := call.fold()) is not None:
+            return g.op("Constant", value_t=known.to(dtypes[0] or known.dtype))
+        key = call.signature + repr(dtypes)
+        if key not in self._subgraphs:
+            self._subgraphs[key] = _dynamo_bridge.translate(
+                call, dtypes, g.opset, self._fixes
+            )
+        subgraph = self._subgraphs[key]
+        if subgraph.fixed_a_size and self._sizes_vary:
+            raise ValueError("dynamo can translate it only at the example's sizes.")
+        outputs = self._placeholder(g, call, subgraph.results, subgraph.nodes)
+        if isinstance(node.outputsAt(0).type(), jit.ListType):
+            return g.op("prim::ListConstruct", *outputs)
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def _translate(
+        self,
+        g: Any,
+        noted: TracedNode,
+        values: tuple[Any, ...],
+        stock: Callable[[], Any] | None,
+    ) -> Any:
+        node, call = g.original_node, noted.call(values)
+        dtypes = {x.dtype for x in call.operands} if call else set()
+        dtypes |= {dtype for value in node.outputs() if (dtype := dtype_of(value))}
+        is_complex = any(dtype.is_complex for dtype in dtypes)
+        if not all(dtype in ONNX_DTYPES or dtype.is_complex for dtype in dtypes):
+            call = None
+        has_lowering = call and not is_complex and call.op in self._lowerings
+        if call and has_lowering and (lowered := self._lower(g, call)) is not None:
+            return lowered
+        bridge = None
+        if call and self._only_onnx:
+            bridge = functools.partial(self._bridged, g, call)
+        if is_complex:
+            # Stock would take the pairs for real numbers.
+            stock = None
+        order = (
+            [bridge, stock]
+            if call and self._is_doubted(node, call)
+            else [stock, bridge]
+        )
+        made, failure = None, None
+        for translate in filter(None, order):
+            try:
+                made = translate()
+                if translate is bridge or not _differs_from_trace(node, made):
+                    return made
+            except Exception as error:
+                failure = failure or error
+        if made is not None:
+            return made
+        if failure and not self._only_onnx:
+            raise failure
+        raise self._refusal(g, schema_of(noted.op).name) from failure
+
+    def _is_doubted(self, node: Any, call: OpCall) -> bool:
+        doubts = self._distrusted.get(schema_of(call.op).name, ())
+        return (
+            call.is_degenerate
+            or call.makes_floats_of_integers(dtype_of(node.outputsAt(0)))
+            or any(when(**call.arguments) for when in doubts)
+        )
+
+    def _refusal(self, g: Any, name: str) -> Unsupported:
+        higher = " or opset 18" if g.opset < 18 else ""
+        return no_translation(
+            name,
+            recorded_line(g.original_node.sourceRange()),
+            f"Try dynamo=True{higher}, or give register_custom_op_symbolic a function for it.",
+        )
+
+    def _choose(self, name: str, group: Any, opset: int) -> Callable[..., Any] | None:
+        own = overrides_of(symbolics_of(group)) if group else {}
+        if usable := [version for version in own if version <= opset]:
+            return own[max(usable)]  # type: ignore[no-any-return]
+        stock = group and group.get(opset)
+        if not stock and not self._only_onnx:
+            return None
+
+        def symbolic(g: Any, *values: Any, **attributes: Any) -> Any:
+            node = g.original_node
+            noted = node.outputsSize() and self._noted.get(node.outputsAt(0).unique())
+            run = stock and functools.partial(
+                _sparing_constants, stock, g, values, attributes
+            )
+            if noted and schema_of(noted.op).name.rstrip("_") == name.rstrip("_"):
+                return self._translate(g, noted, values, run)
+            if not run:
+                raise self._refusal(g, name)
+            return run()
+
+        return symbolic
+
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        stock_group = patches.FIND_SYMBOLICS.current
+
+        def group(name: str) -> Any:
+            stock = stock_group(name)
+            if not name.startswith("aten::"):
+                return stock
+            return SimpleNamespace(
+                get=lambda opset: self._choose(name, stock, opset),
+                get_min_supported=lambda: stock and stock.get_min_supported(),
+            )
+
+        with patches.FIND_SYMBOLICS.replaced_by(group):
+            yield
+
+    def expand(self, model: ir.Model) -> None:
+        for node in list(_dataflow.all_nodes(model)):
+            if node.domain != _DOMAIN:
+                continue
+            prefix = str(node.outputs[0].name)
+            nodes, results = self._fillings[node.op_type](prefix, list(node.inputs))
+            for output, result in zip(node.outputs, results, strict=True):
+                result.shape = None
+                if not output.is_graph_output():
+                    output.shape = output.type = None
+            assert node.graph is not None
+            ir.convenience.replace_nodes_and_values(
+                node.graph, node, [node], nodes, node.outputs, results
+            )
+        for value in model.graph.inputs:
+            # An input with no name is called after its first user, as in onnx::Pow_0.
+            if not value.is_initializer():
+                value.name = re.sub(
+                    rf"^{_DOMAIN}(::\D+)\d+", r"onnx\1", str(value.name)
+                )
+        imports = [function.opset_imports for function in model.functions.values()]
+        for opsets in (model.opset_imports, *imports):
+            opsets.pop(_DOMAIN, None)
+            opsets.setdefault("", model.opset_imports[""])

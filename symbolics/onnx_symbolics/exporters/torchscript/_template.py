@@ -1,0 +1,49 @@
+"""The nodes that a lowering built, to be copied to each place that needs them."""
+
+from collections.abc import Sequence
+
+import onnx_ir as ir
+from onnx_ir.passes.common import ShapeInferencePass
+
+# Each name in a template starts with this, and each copy puts its own in its place.
+PREFIX = "template"
+
+
+class Template:
+    def __init__(
+        self,
+        inputs: Sequence[ir.Value],
+        nodes: Sequence[ir.Node],
+        result: ir.Value,
+        opset: int,
+    ) -> None:
+        self._graph = ir.Graph(inputs, [result], nodes=nodes, opset_imports={"": opset})
+
+    def result_shape(self) -> ir.Shape | None:
+        graph = self._graph
+        if graph.outputs[0].shape is None:
+            # On a copy, since what is inferred for one call may not hold for the next.
+            graph = graph.clone()
+            ShapeInferencePass(strict_mode=False)(ir.Model(graph, ir_version=10))
+        return graph.outputs[0].shape
+
+    def nodes(
+        self, prefix: str, inputs: Sequence[ir.Value]
+    ) -> tuple[list[ir.Node], list[ir.Value]]:
+        """A copy of the nodes that reads `inputs`, and its result."""
+        graph = self._graph.clone()
+        blocks = list(graph.subgraphs())
+        for item in (
+            *blocks,
+            *(value for block in blocks for value in block.inputs),
+            *(part for node in graph.all_nodes() for part in (node, *node.outputs)),
+        ):
+            item.name = str(item.name).replace(PREFIX, prefix, 1)
+        for own, given in zip(graph.inputs, inputs, strict=True):
+            assert own.dtype is not None
+            given.dtype = own.dtype
+            own.replace_all_uses_with(given)
+        nodes, results = list(graph), list(graph.outputs)
+        graph.outputs.clear()
+        graph.remove(nodes)
+        return nodes, results

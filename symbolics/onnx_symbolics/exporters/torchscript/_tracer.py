@@ -1,0 +1,143 @@
+"""What is different while the TorchScript tracer runs the model's own Python."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch.utils.weak import WeakTensorKeyDictionary
+
+from onnx_symbolics._compat.attributes import schemas_of
+from onnx_symbolics._compat.modes import unrecorded
+from onnx_symbolics._compat.names import jit
+from onnx_symbolics.exporters._overrides import FunctionOverrides
+from onnx_symbolics.exporters.torchscript._immutable_sizes import Sizes
+from onnx_symbolics.exporters.torchscript._traced_numbers import (
+    as_arguments,
+    holds_numbers,
+    outcome,
+    traced,
+)
+from onnx_symbolics.exporters.torchscript._view_writes import ViewWrites
+
+_LONGEST_LIST = 64
+
+
+@functools.cache
+def _scalar_parameters(name: str) -> set[int | str]:
+    """The places and names at which the operator takes a Scalar, and never a flag."""
+    packet = getattr(torch.ops.aten, name.strip("_"), None)
+    schemas = schemas_of(packet, {}).values()
+    kinds: dict[int | str, set[str]] = {}
+    for schema in schemas:
+        if "Tensor" in str(schema):
+            for place, argument in enumerate(schema.arguments):
+                for key in (place, argument.name):
+                    kinds.setdefault(key, set()).add(str(argument.type))
+    return {
+        key for key, found in kinds.items() if "number" in found and "bool" not in found
+    }
+
+
+def _without_bools(
+    func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """The tracer records True for a Scalar as a bool, which fits no operator."""
+    given: dict[Any, Any] = {**dict(enumerate(args)), **kwargs}
+    bools = [
+        key
+        for key, value in given.items()
+        if isinstance(value, bool) and key in _scalar_parameters(func.__name__)
+    ]
+    if not bools:
+        return args, kwargs
+
+    def call(convert: Callable[[bool], Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        changed = given | {key: convert(given[key]) for key in bools}
+        return tuple(changed.pop(place) for place in range(len(args))), changed
+
+    is_alike = outcome(func, call(int)) == outcome(func, (args, kwargs))
+    return call(int if is_alike else torch.tensor)
+
+
+def _depends_on(inputs: set[int], tensor: torch.Tensor) -> bool:
+    pending, seen = [jit.get_value_trace(tensor)], set[int]()
+    while pending:
+        value = pending.pop()
+        if value.unique() not in seen:
+            seen.add(value.unique())
+            pending += value.node().inputs()
+    return not inputs.isdisjoint(seen)
+
+
+class Tracing(FunctionOverrides):
+    """`inputs` are those whose values may go on through `item()` and `tolist()`."""
+
+    def __init__(self, inputs: Sequence[Any]) -> None:
+        super().__init__()
+        self.aliases = ViewWrites()
+        self._sizes = Sizes()
+        self._inputs = {
+            jit.get_value_trace(x).unique()
+            for x in inputs
+            if isinstance(x, torch.Tensor) and jit.is_tracing()
+        }
+        self.kept_numbers = False
+        # The complex tensors that the trace made.
+        self._complex = WeakTensorKeyDictionary()
+
+    def _numbers(self, func: Callable[..., Any], x: torch.Tensor) -> Any:
+        """What `item()` or `tolist()` gives, as numbers that the tracer follows."""
+        with unrecorded():
+            is_few = x.dim() <= 1 and x.numel() <= _LONGEST_LIST
+            if (
+                is_followed := (func is torch.Tensor.item or is_few)
+                and not x.is_complex()
+            ):
+                values = func(x)
+        if not is_followed or not _depends_on(self._inputs, x):
+            return func(x)
+        self.kept_numbers = True
+        if not isinstance(values, list):
+            return traced(values, x.detach().reshape([]).clone())
+        return [traced(v, x.detach()[i].clone()) for i, v in enumerate(values)]
+
+    def run(
+        self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        if not jit.is_tracing():
+            return func(*args, **kwargs)
+        given = (*args, *kwargs.values())
+        if holds_numbers(given):
+            args, kwargs = as_arguments(func, (args, kwargs))
+        writeless = self._sizes.without_writes(func, args, kwargs)
+        result = super().run(writeless, args, kwargs)
+        self._sizes.note(func, given, result)
+        return result
+
+    def call(
+        self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        if self._inputs and func in (torch.Tensor.item, torch.Tensor.tolist):
+            self.aliases.refresh(args)
+            return self._numbers(func, args[0])
+
+        args, kwargs = _without_bools(func, args, kwargs)
+        result = self.aliases.run(
+            func,
+            tuple(map(self._from_pairs, args)),
+            {name: self._from_pairs(value) for name, value in kwargs.items()},
+        )
+        for made in result if isinstance(result, (tuple, list)) else [result]:
+            if isinstance(made, torch.Tensor) and made.is_complex():
+                self._complex[made] = True
+        return result
+
+    def _from_pairs(self, value: Any) -> Any:
+        """A complex weight, made from real ones: the exporter can store no other."""
+        is_complex = isinstance(value, torch.Tensor) and value.is_complex()
+        if not is_complex or value in self._complex:
+            return value
+        with unrecorded():
+            pairs = torch.view_as_real(value.resolve_conj()).detach().clone()
+        return torch.view_as_complex(pairs)

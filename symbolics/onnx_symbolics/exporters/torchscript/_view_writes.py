@@ -1,0 +1,174 @@
+"""Carries a write through a view to the other tensors on the same memory.
+
+The tracer records the write, but ONNX has no memory: a tensor read later would be the
+old one. So after such a write, the base is recorded anew as a scatter of the view, and
+each other view is taken from the new base when it is next used.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils.weak import WeakTensorKeyDictionary
+
+from onnx_symbolics._compat.attributes import base_of, version_of
+from onnx_symbolics._compat.modes import unrecorded
+from onnx_symbolics._compat.names import jit
+from onnx_symbolics._compat.typed import pytree
+
+_COPYING = {"__setitem__", "copy_", "fill_", "index_put_", "zero_"}
+# These change a tensor's layout, and none of its elements.
+_SWAPPING = {"swapaxes_", "swapdims_", "t_", "transpose_"}
+_RESHAPING = {"squeeze_", "unsqueeze_", *_SWAPPING}
+_REPLACING = {"as_strided_", "resize_", "resize_as_", "set_"}
+
+
+def _record_as(tensor: Tensor, equal: Tensor) -> None:
+    jit.set_value_trace(tensor, jit.get_value_trace(equal))
+
+
+def _scattered(
+    base: Tensor,
+    take: Callable[[Tensor], Tensor],
+    values: Any,
+    accumulate: bool = False,
+) -> Tensor:
+    """`base`, with `values` in the places that `take` picks."""
+    places = take(torch.arange(base.numel(), device=base.device).view_as(base))
+    values = torch.as_tensor(values, dtype=base.dtype, device=base.device)
+    while values.dim() > places.dim():
+        # An assignment drops leading axes of size 1.
+        values = values[0]
+    write = torch.scatter_add if accumulate else torch.scatter
+    flat = write(
+        base.flatten(), 0, places.flatten(), values.expand_as(places).flatten()
+    )
+    return flat.view_as(base)
+
+
+@dataclass
+class _View:
+    base: Tensor
+    take: Callable[[Tensor], Tensor]
+    # That of the memory, when the view was last recorded.
+    version: int
+
+
+def _is_tracked(value: object) -> bool:
+    return (
+        isinstance(value, Tensor)
+        and not value.is_inference()
+        and not value.is_quantized
+    )
+
+
+def _put(
+    x: Tensor, indices: Any, values: Any, accumulate: bool = False
+) -> Tensor | None:
+    """Stock drops duplicates that should add up, and knows a mask only with one value."""
+    parts = indices if isinstance(indices, tuple) else (indices,)
+    has_mask = any(isinstance(p, Tensor) and p.dtype == torch.bool for p in parts)
+    if accumulate or (has_mask and (len(parts) > 1 or getattr(values, "ndim", 0) > 0)):
+        return _scattered(x, lambda places: places[parts], values, accumulate)
+    return None
+
+
+class ViewWrites:
+    def __init__(self) -> None:
+        self._views = WeakTensorKeyDictionary()
+
+    def refresh(self, tree: Any) -> None:
+        for leaf in pytree.tree_leaves(tree):
+            view = self._views.get(leaf) if _is_tracked(leaf) else None
+            if view and view.version != version_of(leaf):
+                _record_as(leaf, view.take(view.base))
+                view.version = version_of(leaf)
+
+    def _follow_layout(
+        self, base: Tensor, name: str, change: Callable[[Tensor], Tensor]
+    ) -> None:
+        """The base is about to change its layout, and its views keep theirs."""
+        views = {leaf: view for leaf, view in self._views.items() if view.base is base}
+        self.refresh(list(views))
+        before = base.clone()
+
+        def as_it_was(take: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
+            if name in _SWAPPING:
+                return lambda new: take(change(new.clone()))
+            return lambda new: take(new.reshape_as(before))
+
+        for leaf, view in views.items():
+            if name in _REPLACING:
+                del self._views[leaf]
+            else:
+                view.take = as_it_was(view.take)
+
+    def _written(self, target: Tensor) -> None:
+        if view := self._views.get(target):
+            view.version = version_of(target)
+            _record_as(view.base, _scattered(view.base, view.take, target))
+
+    def _note(self, make: Callable[[Tensor], Any], source: Tensor, result: Any) -> None:
+        parent = self._views.get(source) or _View(source, lambda base: base, 0)
+        memory = source if base_of(source) is None else base_of(source)
+        several = isinstance(result, (tuple, list))
+        for index, made in enumerate(result if several else [result]):
+            if _is_tracked(made) and made is not source and base_of(made) is memory:
+
+                def take(base: Tensor, index: int = index) -> Tensor:
+                    again = make(parent.take(base))
+                    return again[index] if several else again  # type: ignore[no-any-return]
+
+                self._views[made] = _View(parent.base, take, version_of(made))
+
+    def run(
+        self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        self.refresh((args, kwargs))
+        if _is_tracked(out := kwargs.get("out")) and out in self._views:
+            result = func(*args, **kwargs)
+            self._written(result)
+            return result
+        if not args or not _is_tracked(args[0]):
+            return func(*args, **kwargs)
+        target, *rest = args
+        version = version_of(target)
+        view = self._views.get(target)
+        if not view and func.__name__ in _RESHAPING | _REPLACING:
+            self._follow_layout(
+                target, func.__name__, lambda x: func(x, *rest, **kwargs)
+            )
+        written = None
+        if func.__name__ in ("__setitem__", "index_put", "index_put_"):
+            if func.__name__ != "__setitem__" and rest:
+                rest[0] = tuple(rest[0])
+            written = _put(target, *rest, **kwargs)
+        if written is not None:
+            with unrecorded():
+                result = func(*args, **kwargs)
+            _record_as(target if result is None else result, written)
+        elif view and func.__name__ in _COPYING:
+            # On a copy: stock would follow these back through the view, and mistake it.
+            result = func(written := target.clone(), *rest, **kwargs)
+            with unrecorded():
+                target.copy_(written)
+            _record_as(target, written)
+            result = None if result is None else target
+        else:
+            result = func(*args, **kwargs)
+        if func.__name__ == "detach":
+            # torch does not call it a view, though it shares the memory.
+            parent = view or _View(target, lambda base: base, 0)
+            self._views[result] = _View(parent.base, parent.take, version)
+        elif version_of(target) == version:
+            self._note(lambda source: func(source, *rest, **kwargs), target, result)
+        elif view and func.__name__ in _RESHAPING:
+            take, view.version = view.take, version_of(target)
+            view.take = lambda base: func(take(base).clone(), *rest, **kwargs)
+        elif view and func.__name__ in _REPLACING:
+            del self._views[target]
+        else:
+            self._written(target)
+        return result

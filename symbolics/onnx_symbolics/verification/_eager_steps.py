@@ -1,0 +1,150 @@
+"""A record of each operator that eager runs: its line, its inputs and its results."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from onnx_symbolics._compat.attributes import in_spec_of, schema_of
+from onnx_symbolics._compat.typed import OpOverload, TorchDispatchMode, pytree
+from onnx_symbolics._core._source import Line, at, current_lines, recorded_line
+from onnx_symbolics.verification._compare import coarsest
+from onnx_symbolics.verification._placeholders import Placeholders
+
+
+@dataclass(eq=False)
+class Step:
+    order: int
+    operator: str
+    # Innermost first.
+    lines: list[Line]
+    # The steps that made its operands, or wrote to them.
+    sources: list["Step"]
+    # The least precise float type that it, or any step before it, gave a result in.
+    computed_in: torch.dtype | None
+    quantized: bool
+    uninitialized: bool
+    from_inputs: bool
+    results: list[torch.Tensor] = field(default_factory=list)
+    # The symbolic for which it, or a step before it, is only a placeholder.
+    stands_in_for: str | None = None
+
+
+def _tensors(tree: Any) -> list[torch.Tensor]:
+    return [
+        leaf
+        for leaf in pytree.tree_leaves(tree)
+        if isinstance(leaf, torch.Tensor) and leaf.layout == torch.strided
+    ]
+
+
+def _storage(tensor: torch.Tensor) -> int:
+    return tensor.untyped_storage().data_ptr()
+
+
+class Trace(TorchDispatchMode):
+    supports_higher_order_operators = True
+
+    def __init__(self, *, keep_results: bool, uses_symbolics: bool) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self._uses_symbolics = uses_symbolics
+        self._keep_results = keep_results
+        self._count = 0
+        self._placeholders = Placeholders()
+        self._made_by = torch.utils.weak.WeakTensorKeyDictionary()
+        self._written_by: dict[int, Step] = {}
+        # Set while an ExportedProgram runs, whose own frames are generated code.
+        self.recorded: Line | None = None
+
+    def sources(self, tensor: torch.Tensor) -> list[Step]:
+        steps = [self._made_by.get(tensor), self._written_by.get(_storage(tensor))]
+        return [step for step in steps if step]
+
+    def __torch_dispatch__(
+        self,
+        func: OpOverload,
+        types: Any,
+        args: tuple[Any, ...] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
+        result = func(*args, **(kwargs or {}))
+        if not isinstance(func, OpOverload):
+            return result
+        operands, results = _tensors([args, kwargs]), _tensors(result)
+        is_empty = "empty" in func.overloadpacket.__name__.split("_")
+        if is_empty:
+            # What a graph holds in the place of memory that was never written.
+            result.zero_()
+        sources = [step for tensor in operands for step in self.sources(tensor)]
+        self._count += 1
+        step = Step(
+            self._count,
+            schema_of(func).name,
+            [self.recorded] if self.recorded else current_lines(),
+            sources,
+            coarsest(*(t.dtype for t in results), *(s.computed_in for s in sources)),
+            any(t.is_quantized for t in results) or any(s.quantized for s in sources),
+            is_empty or any(s.uninitialized for s in sources),
+            any(s.from_inputs for s in sources)
+            or any(
+                t not in self._made_by and not isinstance(t, torch.nn.Parameter)
+                for t in operands
+                if func is not torch.ops.aten.lift_fresh.default
+            ),
+            [t.clone() for t in results if self._keep_results and not t.is_quantized],
+        )
+        step.stands_in_for = self._stand_in(func, step, operands, results)
+        for tensor in results:
+            self._made_by[tensor] = step
+            if schema_of(func).is_mutable:
+                self._written_by[_storage(tensor)] = step
+            elif not func.is_view and all(
+                _storage(tensor) != _storage(t) for t in operands
+            ):
+                self._written_by.pop(_storage(tensor), None)
+        return result
+
+    def _stand_in(
+        self,
+        func: OpOverload,
+        step: Step,
+        operands: list[torch.Tensor],
+        results: list[torch.Tensor],
+    ) -> str | None:
+        if func.namespace == "onnx_symbolic":
+            return f"torch.onnx.ops.symbolic{at(next(iter(step.lines), None))}"
+        name = self._placeholders.symbolic
+        makers = [self._made_by.get(operand) for operand in operands]
+        if name and self._placeholders.is_one(step, func, makers, results):
+            return name
+        inherited = (source.stands_in_for for source in step.sources)
+        return next((found for found in inherited if found not in (None, name)), None)
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        # In this mode composite operators, such as linear, arrive whole.
+        symbolics = (
+            self._placeholders.watching
+            if self._uses_symbolics
+            else contextlib.nullcontext
+        )
+        with symbolics(), torch.inference_mode(), self:
+            yield
+
+    def following(self, module: torch.fx.GraphModule) -> Callable[..., Any]:
+        """An ExportedProgram's module as a function that tells us its source lines."""
+        trace = self
+
+        class Follow(torch.fx.Interpreter):
+            def run_node(self, node: torch.fx.Node) -> Any:
+                trace.recorded = recorded_line(node.meta.get("stack_trace"))
+                return super().run_node(node)
+
+        def run(*args: Any, **kwargs: Any) -> Any:
+            flat = in_spec_of(module).flatten_up_to((args, kwargs))
+            outputs = Follow(module).run(*flat, enable_io_processing=False)
+            return module.graph.process_outputs(outputs)
+
+        return run

@@ -1,0 +1,78 @@
+"""The example again, at other sizes of each dynamic axis."""
+
+from onnx_symbolics._core._call import Call
+from onnx_symbolics.verification._axis_sweep import AxisSweep, Direction
+from onnx_symbolics.verification._branches import Branches
+from onnx_symbolics.verification._dynamic_axes import Axes
+from onnx_symbolics.verification._saved_graph import FrozenSize, SavedGraph
+from onnx_symbolics.verification._trials import Trials
+
+
+def _follows_a_later_part(axes: Axes, symbol: str) -> bool:
+    names, values = list(axes.symbols), axes.symbols
+    later = [s for s in names[names.index(symbol) :] if values[s] < values[symbol]]
+    return any(symbol in axes.totals(part) for part in later)
+
+
+def _try_smaller(runs: AxisSweep, direction: Direction) -> None:
+    for value in (direction.example - 1, direction.example // 2):
+        runs.step(direction, value)
+
+
+def _try_near(runs: AxisSweep, direction: Direction) -> None:
+    example = direction.example
+    values = example + 1, max(2 * example, example + 2)
+    larger = [runs.step(direction, value) for value in values]
+    if any(larger) or not direction.allows(example + 1):
+        if not all(larger):
+            _try_smaller(runs, direction)
+        runs.step(direction, direction.least())
+        if runs.axes.is_cache(direction.symbol):
+            runs.step(direction, 0, least=0)
+
+
+def _try_on_the_examples_side(runs: AxisSweep, others: list[Direction]) -> None:
+    """The first way crossed a branch. Another may keep the relation that it tests."""
+    for direction in others:
+        run = runs.step(direction, direction.example + 1)
+        if run and not runs.turned(run):
+            return _try_near(runs, direction)
+
+
+def _direction_of(runs: AxisSweep, symbol: str) -> Direction | None:
+    """Tries the symbol near the example, in the first way that eager takes."""
+    directions = [
+        Direction(runs.axes, symbol, move) for move in runs.axes.moves(symbol)
+    ]
+    for index, direction in enumerate(directions):
+        _try_near(runs, direction)
+        if any(run.disagreement for run in direction.runs.values()):
+            _try_on_the_examples_side(runs, directions[index + 1 :])
+        if direction.runs:
+            return direction
+    # The example may be as large as eager takes, as with a table of positions.
+    for direction in reversed(directions):
+        _try_smaller(runs, direction)
+        runs.step(direction, direction.least())
+        if direction.runs:
+            return direction
+    return None
+
+
+def try_other_sizes(trials: Trials, axes: Axes, call: Call, saved: SavedGraph) -> None:
+    if not axes.all:
+        return
+    runs = AxisSweep(trials, axes, call, saved.guards)
+    for symbol in axes.symbols:
+        has_moved = any(symbol in found.move for found in runs.directions)
+        if has_moved or _follows_a_later_part(axes, symbol):
+            continue
+        if direction := _direction_of(runs, symbol):
+            runs.directions.append(direction)
+    Branches(runs).examine([x for x in saved.frozen if isinstance(x, FrozenSize)])
+    moved = {axis for run in runs.taken for axis in run.sizes}
+    if stuck := [str(axis) for axis in axes.all if axis not in moved]:
+        trials.skip(
+            f"other sizes of {', '.join(stuck)}, as eager took none of those tried; "
+            "pass one in more_inputs"
+        )

@@ -1,0 +1,100 @@
+"""Runs the model for reference, and leaves it and the random generators as they were."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from onnx_symbolics._compat.modes import without_tf32
+from onnx_symbolics._compat.tensors import has_data
+from onnx_symbolics._compat.typed import pytree
+from onnx_symbolics._core._call import Call, plain
+from onnx_symbolics._core._state import Snapshot, Write, equal
+from onnx_symbolics.verification._export_flags import View, seen_as
+
+Watch = contextlib.AbstractContextManager[Any]
+
+
+class LeftFake(Exception):
+    """Eager's result has no values."""
+
+
+@dataclass(frozen=True)
+class Eager:
+    result: Any
+    drew_random: bool
+    # The arguments, as the model left them.
+    call: Call
+
+
+def equal_results(first: Any, second: Any) -> bool:
+    leaves = [pytree.tree_leaves(result) for result in (first, second)]
+    return len(leaves[0]) == len(leaves[1]) and all(map(equal, *leaves))
+
+
+def _devices() -> list[int]:
+    return list(range(torch.cuda.device_count() * torch.cuda.is_initialized()))
+
+
+def _generators() -> list[torch.Tensor]:
+    return [torch.get_rng_state(), *map(torch.cuda.get_rng_state, _devices())]
+
+
+class Reference:
+    """`training` is the mode that the exporter put the model in, if it chose one."""
+
+    def __init__(self, model: Any, example: Call, training: bool | None = None) -> None:
+        self.is_program = isinstance(model, torch.export.ExportedProgram)
+        self.model = model.module() if self.is_program else model
+        self.training = training
+        self.view: View = "plain"
+        self._snapshot = Snapshot(self.model, pytree.tree_leaves(example.tree))
+
+    @contextlib.contextmanager
+    def prepared(self) -> Iterator[None]:
+        """Within this block, the model keeps its state from one `call` to the next."""
+        with (
+            torch.random.fork_rng(_devices()),
+            torch.no_grad(),
+            without_tf32(),
+            seen_as(self.view),
+            contextlib.ExitStack() as stack,
+        ):
+            stack.callback(self._snapshot.restore)
+            if self.training is not None and isinstance(self.model, torch.nn.Module):
+                self.model.train(self.training)
+            yield
+
+    def writes(self) -> list[Write]:
+        """Those of the model itself, so far in a `prepared` block."""
+        found = self._snapshot.writes()
+        return [w for w in found if w.name.rpartition(".")[2] != "training"]
+
+    def call(
+        self,
+        call: Call,
+        watch: Watch | None = None,
+        through: Callable[..., Any] | None = None,
+    ) -> Eager:
+        """`watch` is entered around the model alone, which `through` stands in for."""
+        call, before = call.copy(), _generators()
+        with watch or contextlib.nullcontext():
+            result = (through or self.model)(*call.args, **call.kwargs)
+            # Copied, as it may be a buffer that is about to be restored.
+            result = pytree.tree_map_only(torch.Tensor, torch.clone, plain(result))
+        if not all(map(has_data, filter(torch.is_tensor, pytree.tree_leaves(result)))):
+            raise LeftFake
+        return Eager(result, not all(map(torch.equal, before, _generators())), call)
+
+    def run(
+        self,
+        call: Call,
+        watch: Watch | None = None,
+        through: Callable[..., Any] | None = None,
+    ) -> Eager:
+        leaves = pytree.tree_leaves(call.tree)
+        with self.prepared(), contextlib.ExitStack() as stack:
+            stack.callback(Snapshot(None, leaves).restore)
+            return self.call(call, watch, through)

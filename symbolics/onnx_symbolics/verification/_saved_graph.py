@@ -1,0 +1,42 @@
+"""A saved graph, with what its exporter knew and the file does not say."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+from onnx_symbolics._core._interface import Interface
+from onnx_symbolics._core._source import Line
+from onnx_symbolics.verification._conditions import Condition
+
+
+class FrozenValue(NamedTuple):
+    """A value computed from the inputs, which the tracer let go into Python."""
+
+    line: Line | None
+    # It comes from arguments that are Python numbers, and from no tensor.
+    from_numbers: bool
+
+
+class FrozenSize(NamedTuple):
+    """Likewise a number computed from sizes, which may or may not be dynamic."""
+
+    line: Line | None
+    # Each size in it, and the line that read it, if that is known.
+    sizes: frozenset[tuple[Line | None, int]]
+    is_truth: bool
+
+
+@dataclass(frozen=True)
+class SavedGraph:
+    path: Path
+    # For inputs that are weights, as with export_params=False.
+    weights: Mapping[str, torch.Tensor] = field(default_factory=dict)
+    # The source line of each value, by name.
+    lines: Callable[[], Mapping[str, Line]] = dict
+    guards: Sequence[Condition] = ()
+    frozen: Sequence[FrozenValue | FrozenSize] = ()
+    # For a file that states no interface: adds what was asked to the one inferred.
+    complete: Callable[[Interface], Interface] = lambda interface: interface
