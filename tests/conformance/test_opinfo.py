@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 @pytest.mark.onnx_min_opset(18)
 @pytest.mark.parametrize("index", range(SAMPLES_AN_OPERATOR))
 @pytest.mark.parametrize("name", NAMES)
-def test_operator(onnx_cell, record_property, name, index):
+def test_a_sample_has_its_expected_outcome(onnx_cell, record_property, name, index):
     samples = draw(name, SEED)
     if index >= len(samples):
         assert SEED or (name, index, onnx_cell.exporter) not in EXPECTED

@@ -29,7 +29,9 @@ def soft_labels(x):
         (lambda op, x, *rest: x.sum(), WRONG),
     ],
 )
-def test_a_fault_in_a_fix(onnx_cell, monkeypatch, fault, kind):
+def test_a_fault_in_a_fix_is_never_taken_for_a_refusal(
+    onnx_cell, monkeypatch, fault, kind
+):
     if fault:
         monkeypatch.setattr(_layers, "decomposed", fault)
     if kind == CRASHED and onnx_cell.exporter == "torchscript":
@@ -38,5 +40,5 @@ def test_a_fault_in_a_fix(onnx_cell, monkeypatch, fault, kind):
     assert outcome(onnx_cell, sample(soft_labels))[0] == kind
 
 
-def test_an_operator_with_no_translation(onnx_cell):
+def test_an_operator_with_no_translation_counts_as_refused(onnx_cell):
     assert outcome(onnx_cell, sample(torch.linalg.svdvals))[0] == REFUSED

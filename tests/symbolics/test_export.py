@@ -67,7 +67,7 @@ def test_tracing_a_model_with_buffers_adds_no_warning_of_our_own(path):
         export(torch.nn.BatchNorm1d(2).eval(), (wave(3, 2),), path, dynamo=False)
 
 
-def test_to_a_stream_and_to_nowhere(dynamo):
+def test_a_stream_is_a_destination_and_under_dynamo_so_is_none(dynamo):
     stream = io.BytesIO()
     export(network(), wave(3, 2), stream, dynamo=dynamo)
     onnx.checker.check_model(stream.getvalue(), full_check=True)
@@ -119,7 +119,7 @@ def test_the_users_symbolic_wins(path):
     assert operators(path) == ["Neg"]
 
 
-def test_modules_as_functions(path):
+def test_modules_with_a_fix_can_be_exported_as_functions(path):
     class Cube(torch.nn.Module):
         def forward(self, x):
             return x**3

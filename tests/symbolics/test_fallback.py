@@ -54,7 +54,7 @@ def test_weights_go_to_their_file_or_into_a_stream(faulty_sine, path):
     assert onnx_symbolics.verify(net, (wave(2, 40),), path).checked
 
 
-def test_the_net_can_be_turned_off(faulty_sine, path):
+def test_the_fallback_can_be_turned_off(faulty_sine, path):
     with pytest.raises((ExportMismatch, TypeError)):
         export(model, (wave(3),), path, dynamo=False, stock_fallback=False)
     assert not path.exists()

@@ -6,7 +6,6 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat.names import private_aten
 from onnx_symbolics.fixes._builder import Builder, Scalar, result_type
 from onnx_symbolics.fixes._fix import Case, Fix, aten
 

@@ -27,7 +27,7 @@ def every_form(x):
 
 @pytest.mark.parametrize("opset", [9, 13, 14, 18])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=str)
-def test_a_wholly_masked_row_under_torchscript(opset, dtype, path):
+def test_a_wholly_masked_row_gives_zeros_under_torchscript(opset, dtype, path):
     def model(x):
         return every_form(x)
 
@@ -36,7 +36,7 @@ def test_a_wholly_masked_row_under_torchscript(opset, dtype, path):
 
 
 @pytest.mark.parametrize("opset", [18, 23])
-def test_a_wholly_masked_row_under_dynamo(opset, path):
+def test_a_wholly_masked_row_gives_zeros_under_dynamo(opset, path):
     options = {"dynamo": True, "opset_version": opset}
     agrees(every_form, (2, 4, "n", 4), path, sizes=(7, 1), **options)
     assert ("Attention" in operators(path)) == (opset == 23)

@@ -22,6 +22,6 @@ def our_warnings_are_errors():
 @pytest.mark.parametrize(
     "fix, case", [pytest.param(f, c, id=c.name) for f in FIXES for c in f.cases]
 )
-def test_stock_fails(fix, case, tmp_path):
+def test_stock_fails_each_case_under_some_exporter(fix, case, tmp_path):
     exporters = reversed(case.exporters)
     assert any(stock_fails(fix, case, name, tmp_path) for name in exporters)

@@ -1,7 +1,5 @@
 import collections
-import json
 
-import numpy
 import onnx
 import pytest
 import torch
@@ -56,7 +54,7 @@ def test_a_wrong_structure_is_named(run):
         run(batch(), shift=A, scale=A)
 
 
-def test_nested_dicts_in_each_cell(onnx_cell):
+def test_nested_dicts_export_in_each_cell(onnx_cell):
     reordered = dict(reversed(batch().items()))
     onnx_cell.check(
         Nested().eval(),
@@ -90,7 +88,7 @@ class Outer(torch.nn.Module):
         return self.inner({key: value * self.weight for key, value in values.items()})
 
 
-def test_across_scripted_code(onnx_cell):
+def test_dicts_pass_into_and_out_of_scripted_code(onnx_cell):
     for model in (Outer().eval(), jit.script(Inner().eval())):
         path = onnx_cell.check(model, ({"b": B, "a": A},))
         given = {"a": C, "b": A}
@@ -141,7 +139,7 @@ def test_dynamic_axes_go_by_key_and_name_not_by_order(path):
     assert axes() == ["", "n"]
 
 
-def test_other_containers_and_one_tensor_twice(path, dynamo):
+def test_other_containers_export_and_one_tensor_twice_is_two_inputs(path, dynamo):
     pair = collections.namedtuple("pair", "left right")
 
     class Mine(dict):
@@ -166,43 +164,3 @@ def test_arguments_nested_too_deep_are_refused(path):
     endless.append(endless)
     with pytest.raises(ValueError, match="nested more than 64 deep"):
         export(Model(len), (endless,), path)
-
-
-VERSION_1 = """{"version": 1, "positional": 1, "ranges": [["a", 0, 2, null]], "forced_eval": false,
-"arguments": [["d", {"dict": [["k", {"tensor": "a"}], [3, {"tensor": null}]]}], ["m", {"constant": "fast"}]],
-"result": {"dict": [["out", {"tuple": [{"tensor": "b"}, {"list": [{"constant": null}]}]}]]}}"""
-
-
-def save_with_metadata(path, text):
-    model = onnx.parser.parse_model(
-        '<ir_version: 8, opset_import: ["": 18]> g (float[n] a) => (float[n] b) {b = Neg(a)}'
-    )
-    if text:
-        model.metadata_props.add(key="onnx_symbolics.interface", value=text)
-    onnx.save(model, path)
-
-
-def test_version_1_of_the_metadata_opens(path):
-    save_with_metadata(path, VERSION_1)
-    result = onnx_symbolics.load(path)({3: B, "k": A}, m="fast")
-    torch.testing.assert_close(result, {"out": (-A, [None])})
-
-
-@pytest.mark.parametrize(
-    "text, words",
-    [
-        (json.dumps({"version": 2}), "version 2.*Upgrade"),
-        ("{", "damaged"),
-        ("[]", "damaged"),
-    ],
-)
-def test_other_metadata_is_refused(path, text, words):
-    save_with_metadata(path, text)
-    with pytest.raises(ValueError, match=words):
-        onnx_symbolics.load(path)
-
-
-def test_a_file_from_elsewhere_takes_its_inputs_by_position_or_name(path):
-    save_with_metadata(path, None)
-    run = onnx_symbolics.load(path)
-    assert run(numpy.ones(1, "float32")) == run(a=torch.ones(1)) == -1

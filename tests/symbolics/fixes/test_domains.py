@@ -104,7 +104,7 @@ def test_a_fix_covers_its_domain(model, shape, dtype, path, dynamo):
 
 
 @pytest.mark.parametrize("opset", [11, 13])
-def test_an_empty_vector_in_cat_at_a_low_opset(opset, path):
+def test_cat_drops_an_empty_vector_at_a_low_opset(opset, path):
     def model(x):
         return torch.cat([NOTHING, x, x], -2)
 
@@ -113,7 +113,7 @@ def test_an_empty_vector_in_cat_at_a_low_opset(opset, path):
 
 
 @pytest.mark.parametrize("example", [0, 1])
-def test_an_example_of_the_least_sizes(example, path):
+def test_an_example_of_size_0_or_1_stays_dynamic(example, path):
     def model(x):
         return x.any(1), x.long().sum(0), x.scatter_add(1, x.abs().long(), x)
 

@@ -60,7 +60,7 @@ def test_full_is_int64_at_any_size(onnx_cell):
     assert (result.dtype, result.tolist()) == (torch.int64, [[2] * 5])
 
 
-def test_a_tensor_of_sizes(onnx_cell):
+def test_a_tensor_made_of_a_size_stays_dynamic(onnx_cell):
     onnx_cell.check(lambda x: torch.as_tensor(x.shape[0]) * x, (wave(3),), **dynamic(0))
 
 

@@ -46,7 +46,7 @@ def test_a_cast_that_rounds_is_a_warning(onnx_cell):
         onnx_cell.check(lambda x, w: F.conv1d(x, w), (T([[[1, 2, 3]]]), T([[[2, -1]]])))
 
 
-def test_every_sign_in_every_kind_of_division(onnx_cell):
+def test_every_kind_of_division_is_exact_for_every_sign(onnx_cell):
     def model(a, b):
         return a // b, a % b, a.fmod(b), a.div(b, rounding_mode="trunc"), a // -3, 7 % b
 
@@ -87,7 +87,7 @@ def test_a_model_that_needs_real_numbers_gets_them(path):
     assert torch.equal(onnx_symbolics.load(path)(wave(2), T(2)), wave(2) * 10)
 
 
-def test_complex_weights(onnx_cell):
+def test_a_model_may_have_complex_weights(onnx_cell):
     class Rotary(torch.nn.Module):
         def __init__(self):
             super().__init__()

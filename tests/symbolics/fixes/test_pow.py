@@ -25,7 +25,7 @@ def accepted(base, exponent):
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
-def test_every_pair_of_dtypes(onnx_cell, dtype):
+def test_every_pair_of_dtypes_promotes_as_in_torch(onnx_cell, dtype):
     """One graph holds them all. Verification compares each result's dtype and values."""
     # ONNX has bfloat16 from opset 13.
     usable = [d for d in DTYPES if d != torch.bfloat16 or onnx_cell.opset >= 13]
@@ -72,11 +72,11 @@ def test_a_float_base_gets_no_needless_cast(onnx_cell):
     assert operators(path) == (["Pow"] if onnx_cell.opset >= 12 else ["Cast", "Pow"])
 
 
-def test_roots_at_the_edges(onnx_cell):
+def test_roots_of_zero_and_infinity_are_as_in_torch(onnx_cell):
     onnx_cell.check(lambda x: (x**0.5, x**-0.5), (T([-torch.inf, 0, 4, torch.inf]),))
 
 
-def test_a_size_as_either_operand(onnx_cell):
+def test_a_dynamic_size_may_be_either_operand(onnx_cell):
     def model(x):
         return x ** x.shape[0], x.shape[0] ** x, x * x.shape[0] ** 2
 
@@ -104,17 +104,17 @@ INPUTS = (T([3, 2, 7]), T([39, -1, 2]), T([0.5, 1.5, 2.0]))
 
 
 @pytest.mark.onnx_min_opset(10)
-def test_reached_in_place_and_inside_other_functions(onnx_cell):
+def test_the_fix_applies_in_place_and_inside_other_functions(onnx_cell):
     onnx_cell.check(indirectly, INPUTS)
 
 
-def test_reached_in_scripted_code(onnx_cell):
+def test_the_fix_applies_in_scripted_code(onnx_cell):
     script = jit.script(scripted_powers)
     onnx_cell.check(script, INPUTS)
     onnx_cell.check(lambda *args: script(*args), INPUTS)
 
 
-def test_reached_in_an_exported_program(path):
+def test_the_fix_applies_in_an_exported_program(path):
     with warnings.catch_warnings(action="ignore"):
         program = torch.export.export(Model(scripted_powers), INPUTS)
     export(program, (), path)

@@ -63,7 +63,7 @@ def test_conjugates_of_real_tensors_are_no_ops(onnx_cell):
 
 
 @pytest.mark.onnx_min_opset(18)
-def test_conjugates_of_complex_tensors(onnx_cell):
+def test_conjugates_of_complex_tensors_keep_their_values(onnx_cell):
     def model(z):
         lazy = z.conj()
         return (

@@ -21,7 +21,7 @@ def test_static_axes_get_no_branch(onnx_cell):
     assert "If" not in operators(path)
 
 
-def test_in_scripted_code(onnx_cell):
+def test_the_fix_applies_in_scripted_code(onnx_cell):
     @jit.script
     def model(x):
         return x.squeeze(1), x.squeeze([0, 1]), x.squeeze(-2), x.squeeze()
@@ -45,13 +45,13 @@ def test_a_dynamic_axis_is_decided_at_run_time(onnx_cell, size):
     assert [run(wave(2, n)).shape for n in (1, 4, 0)] == [(2,), (2, 4), (2, 0)]
 
 
-def test_no_dim_with_a_dynamic_axis(onnx_cell):
+def test_squeeze_with_no_dim_drops_a_dynamic_axis_of_size_1(onnx_cell):
     path = onnx_cell.check(lambda x: x.squeeze(), (wave(3, 1),), **dynamic(0))
     assert onnx_symbolics.load(path)(wave(1, 1)).shape == ()
 
 
 @pytest.mark.onnx_min_opset(11)
-def test_a_size_that_depends_on_the_data(onnx_cell):
+def test_a_size_that_depends_on_the_data_is_decided_at_run_time(onnx_cell):
     onnx_cell.check(
         lambda x: x[x > 0].squeeze(0),
         (torch.tensor([1.0, 2, -3]),),
@@ -91,7 +91,7 @@ def test_where_dynamo_fixed_the_rank_it_warns_and_verification_raises(path, dim)
         export(rank_matters, (wave(2, 3),), path, dynamic_shapes=(({1: dim},),))
 
 
-def test_the_remedy_works(path):
+def test_a_least_size_of_2_removes_the_squeeze(path):
     shapes = (({1: Dim("n", min=2)},),)
     export(rank_matters, (wave(2, 3),), path, dynamic_shapes=shapes)
     assert operators(path) == ["ReduceSum"]
@@ -102,6 +102,6 @@ def test_the_remedy_works(path):
     assert operators(path) == ["ReduceSum"]
 
 
-def test_complex_tensors(path):
+def test_a_complex_tensor_is_squeezed_on_its_own_axes(path):
     export(lambda x: torch.view_as_complex(x).squeeze((-1, 0)), (wave(3, 1, 2),), path)
     assert onnx_symbolics.load(path)(wave(3, 1, 2)).shape == (3,)

@@ -78,7 +78,9 @@ def run(tmp_path, monkeypatch, capsys):
         ("21-highest", [], [21, 22, 23]),
     ],
 )
-def test_opsets(opsets, torchscript, dynamo):
+def test_a_list_of_opsets_selects_those_that_each_exporter_has(
+    opsets, torchscript, dynamo
+):
     cells = Selection(opsets).cells(lambda: 23)
     assert [cell.opset for cell in cells] == [*dynamo, *torchscript]
 

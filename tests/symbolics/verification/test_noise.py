@@ -77,7 +77,7 @@ def test_a_step_after_a_rounded_product_may_fall_either_way(path):
         verify(*pair, x, path, rtol=1e-4, atol=1e-4)
 
 
-def test_a_step_that_is_exact_may_not(path):
+def test_a_step_that_is_exact_must_fall_as_in_eager(path):
     x = torch.tensor([0.5, 1.5, 2.5, 0.2])
     with pytest.raises(ExportMismatch, match="differs in 2 of 4"):
         verify(torch.round, lambda x: (x + 0.5).floor(), x, path)

@@ -11,13 +11,13 @@ import torch
 from onnxscript import opset18
 from torch import nn
 
-from tests.symbolics.like_stock import (
+from tests.symbolics.exporters.like_stock import (
     test_arguments,
     test_axes,
     test_models,
     test_names,
 )
-from tests.symbolics.like_stock.harness import (
+from tests.symbolics.exporters.like_stock.harness import (
     DYNAMO,
     TORCHSCRIPT,
     X,
@@ -210,7 +210,7 @@ ROWS = {
 
 
 @each(ROWS)
-def test_like_stock(call, exporter, tmp_path):
+def test_each_option_has_the_effect_that_it_has_in_stock(call, exporter, tmp_path):
     compare(call, exporter, tmp_path)
 
 

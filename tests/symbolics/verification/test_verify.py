@@ -146,7 +146,7 @@ def test_a_graph_that_crashes_names_its_node(path):
         (["IsNaN"], "is bool, but eager has float32"),
     ],
 )
-def test_shape_and_dtype_count(path, nodes, words):
+def test_a_wrong_shape_or_dtype_is_a_mismatch(path, nodes, words):
     with planted(False, "sin", *nodes) as options:
         export(torch.sin, (wave(3),), path, verify=False, **options)
     model = onnx.load(path)
@@ -313,7 +313,7 @@ def test_a_model_without_data_is_a_warning():
         export(torch.relu, (torch.ones(2, device="meta"),), None)
 
 
-def test_a_file_that_is_no_model(path):
+def test_a_file_that_is_missing_or_no_model_is_refused(path):
     with pytest.raises(FileNotFoundError):
         onnx_symbolics.verify(Model(torch.relu), wave(2), path)
     path.write_text("<html>Not found</html>")

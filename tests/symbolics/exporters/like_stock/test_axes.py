@@ -6,8 +6,17 @@ import torch
 from torch.export import Dim
 
 import onnx_symbolics
+from tests.symbolics.exporters.like_stock.harness import (
+    DYNAMO,
+    X,
+    Y,
+    Z,
+    compare,
+    each,
+    net,
+    row,
+)
 from tests.symbolics.helpers import wave
-from tests.symbolics.like_stock.harness import DYNAMO, X, Y, Z, compare, each, net, row
 
 LONG = wave(5, 3)
 BATCH = {"input_names": ["x"], "dynamic_axes": {"x": {0: "b"}}}
@@ -159,11 +168,11 @@ ROWS = {
 
 
 @each(ROWS)
-def test_like_stock(call, exporter, tmp_path):
+def test_dynamic_axes_come_out_as_in_stocks_file(call, exporter, tmp_path):
     compare(call, exporter, tmp_path)
 
 
-def test_an_axis_from_the_end_under_torchscript(path):
+def test_torchscript_takes_an_axis_counted_from_the_end(path):
     """No row, since stock corrupts its process's memory."""
     options = {"input_names": ["x"], "dynamo": False}
     onnx_symbolics.export(twice, (X,), path, dynamic_axes={"x": {-1: "n"}}, **options)

@@ -255,7 +255,7 @@ def test_a_graph_means_the_same_at_each_opset(name):
                     numpy.testing.assert_array_equal(got, wanted, strict=True)
 
 
-def test_a_recurrent_layer_with_the_batch_first():
+def test_a_recurrent_layer_with_the_batch_first_keeps_its_results():
     signature = "(float[{}] x, float[1,2,4] w, float[1,2,2] r) => (float[a,b,c,d] y)"
     body = "y = RNN<hidden_size = 2, layout = {}>(x, w, r)"
     x, weights = floats(3, 5, 4), [floats(1, 2, 4), floats(1, 2, 2)]
@@ -363,7 +363,7 @@ def test_a_refusal_names_both_operators_and_the_line(path):
     assert not path.exists()
 
 
-def test_a_custom_translation_in_an_older_opset(path):
+def test_a_custom_translation_in_an_older_opset_is_kept(path):
     table = {torch.ops.aten.amax.default: lambda x, *_: opset11.ReduceMax(x, axes=[0])}
     options = {"opset_version": 11, "custom_translation_table": table}
     export(lambda x: x.amax(0, True), (wave(3),), path, **options)
@@ -377,7 +377,7 @@ def test_a_custom_translation_in_a_newer_opset_is_refused(path):
         export(lambda x: F.gelu(x), (wave(3),), path, **options)
 
 
-def test_integer_constants_of_a_fix_at_opset_8(path):
+def test_a_fix_with_integer_constants_works_at_opset_8(path):
     x = torch.tensor([3, -3])
     export(lambda x: x // 2, (x,), path, dynamo=False, opset_version=8)
     assert onnx_symbolics.load(path)(x).tolist() == [1, -2]

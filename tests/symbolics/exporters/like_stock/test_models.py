@@ -6,8 +6,7 @@ from torch.ao import quantization
 
 import onnx_symbolics
 from onnx_symbolics._compat.names import jit
-from tests.symbolics.helpers import wave
-from tests.symbolics.like_stock.harness import (
+from tests.symbolics.exporters.like_stock.harness import (
     DYNAMO,
     TORCHSCRIPT,
     X,
@@ -20,6 +19,7 @@ from tests.symbolics.like_stock.harness import (
     row,
     weights,
 )
+from tests.symbolics.helpers import wave
 
 MODES = torch.onnx.TrainingMode
 BATCH = wave(8, 3)
@@ -158,7 +158,7 @@ ROWS = {
 
 
 @each(ROWS)
-def test_like_stock(call, exporter, tmp_path):
+def test_each_kind_of_model_exports_as_with_stock(call, exporter, tmp_path):
     compare(call, exporter, tmp_path)
 
 

@@ -53,7 +53,7 @@ def run(tmp_path, monkeypatch, capsys):
     sys.modules.pop("zoo", None)
 
 
-def test_export_then_verify(run):
+def test_verify_accepts_an_exported_file_for_its_own_model_alone(run):
     output = run("export zoo:double m.onnx --exporter torchscript --opset 13")
     assert "Agrees with eager on the example.\nWrote m.onnx." in output
     assert onnx.load("m.onnx").opset_import[0].version == 13
@@ -107,3 +107,13 @@ def test_check_tells_needed_fixes_from_the_rest(monkeypatch, capfd):
     old, live = capfd.readouterr().out.split("live:")
     assert "stock is right" in old and "Not needed" in old
     assert "stock fails under torchscript" in live and " Needed" in live
+
+
+@pytest.mark.parametrize(
+    "command", ["", "export", "verify", "fixes", "matrix", "report", "plan"]
+)
+def test_help_opens_with_sentences_on_what_the_command_does(command, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main([*command.split(), "--help"])
+    description = capsys.readouterr().out.split("\n\n")[1]
+    assert description[0].isupper() and description.endswith(".")

@@ -11,7 +11,7 @@ from torch.export import Dim
 import onnx_symbolics
 from onnx_symbolics import ExportWarning
 from onnx_symbolics._compat.names import jit
-from tests.symbolics.like_stock.harness import (
+from tests.symbolics.exporters.like_stock.harness import (
     DYNAMO,
     TORCHSCRIPT,
     X,
@@ -207,7 +207,7 @@ ROWS = {
 
 
 @each(ROWS)
-def test_like_stock(call, exporter, tmp_path):
+def test_inputs_and_outputs_are_named_as_in_stocks_file(call, exporter, tmp_path):
     compare(call, exporter, tmp_path)
 
 

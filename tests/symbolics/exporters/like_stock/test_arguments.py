@@ -6,8 +6,7 @@ import dataclasses
 import torch
 from torch.utils import _pytree
 
-from tests.symbolics.helpers import wave
-from tests.symbolics.like_stock.harness import (
+from tests.symbolics.exporters.like_stock.harness import (
     DYNAMO,
     TORCHSCRIPT,
     X,
@@ -20,6 +19,7 @@ from tests.symbolics.like_stock.harness import (
     net,
     row,
 )
+from tests.symbolics.helpers import wave
 
 Pair = collections.namedtuple("Pair", "left right")
 
@@ -179,5 +179,5 @@ ROWS = {
 
 
 @each(ROWS)
-def test_like_stock(call, exporter, tmp_path):
+def test_arguments_are_taken_as_stock_takes_them(call, exporter, tmp_path):
     compare(call, exporter, tmp_path)
