@@ -14,7 +14,7 @@ from torch.onnx import export as imported_earlier
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch
-from onnx_symbolics.exporters import _torch
+from onnx_symbolics._compat.names import jit
 from tests.symbolics.helpers import Model, dynamic, export, operators, wave
 
 T = torch.tensor
@@ -67,7 +67,7 @@ def test_tracing_a_model_with_buffers_adds_no_warning_of_our_own(path):
         export(torch.nn.BatchNorm1d(2).eval(), (wave(3, 2),), path, dynamo=False)
 
 
-def test_to_a_stream_and_to_nowhere(dynamo):
+def test_a_stream_is_a_destination_and_under_dynamo_so_is_none(dynamo):
     stream = io.BytesIO()
     export(network(), wave(3, 2), stream, dynamo=dynamo)
     onnx.checker.check_model(stream.getvalue(), full_check=True)
@@ -119,7 +119,7 @@ def test_the_users_symbolic_wins(path):
     assert operators(path) == ["Neg"]
 
 
-def test_modules_as_functions(path):
+def test_modules_with_a_fix_can_be_exported_as_functions(path):
     class Cube(torch.nn.Module):
         def forward(self, x):
             return x**3
@@ -130,7 +130,7 @@ def test_modules_as_functions(path):
 
 
 def test_a_script_keeps_its_branches_numbers_and_lists(path):
-    @_torch.script
+    @jit.script
     def model(xs: list[torch.Tensor], n: int = 2):
         total = xs[0] * n if bool(xs[0].sum() > 0) else xs[1]
         return [total, total + 1]
@@ -144,7 +144,7 @@ def test_a_script_keeps_its_branches_numbers_and_lists(path):
 
 
 def test_a_script_without_source_is_refused_under_dynamo(path):
-    traced = _torch.trace(network(), wave(3, 2))
+    traced = jit.trace(network(), wave(3, 2))
     with pytest.raises(RuntimeError, match="no Python source.*dynamo=False"):
         export(traced, (wave(3, 2),), path)
     export(traced, (wave(3, 2),), path, dynamo=False)

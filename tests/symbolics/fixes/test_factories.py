@@ -3,7 +3,7 @@ import torch
 
 import onnx_symbolics
 from onnx_symbolics import ExportWarning
-from onnx_symbolics.exporters import _torch
+from onnx_symbolics._compat.names import jit
 from tests.symbolics.helpers import dynamic, wave
 
 
@@ -48,7 +48,7 @@ def counted(x):
 @pytest.mark.parametrize("scripted", [False, True], ids=["traced", "scripted"])
 @pytest.mark.parametrize("model", [filled, counted])
 def test_factories_follow_the_input(onnx_cell, model, scripted):
-    model = _torch.script(model) if scripted else model
+    model = jit.script(model) if scripted else model
     onnx_cell.check(model, (wave(3, 2),), **dynamic(0))
 
 
@@ -60,7 +60,7 @@ def test_full_is_int64_at_any_size(onnx_cell):
     assert (result.dtype, result.tolist()) == (torch.int64, [[2] * 5])
 
 
-def test_a_tensor_of_sizes(onnx_cell):
+def test_a_tensor_made_of_a_size_stays_dynamic(onnx_cell):
     onnx_cell.check(lambda x: torch.as_tensor(x.shape[0]) * x, (wave(3),), **dynamic(0))
 
 
