@@ -9,6 +9,8 @@ def sandbox(monkeypatch):
     with Sandbox() as sandbox:
         # The bot waits by the sandbox's clock, and no test sleeps.
         monkeypatch.setattr("trunkwright.forge._client.pause", sandbox.pause)
+        # Or `requests` searches the whole environment for a proxy, at each request.
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield sandbox
 
 

@@ -1,10 +1,12 @@
 """The GraphQL endpoint. Each node is a dict, and its costly fields are functions."""
 
 import functools
+import json
 from pathlib import Path
 
 import graphql
 
+from tests.sandbox.execution import Plan
 from tests.sandbox.limits import MOST_NODES, price
 from tests.sandbox.model import Pull, stamp
 from tests.sandbox.rulesets import listed_rules
@@ -396,6 +398,16 @@ def _compile(query):
     return document, graphql.validate(SCHEMA, document)
 
 
+@functools.lru_cache(maxsize=512)
+def _prepare(query, variables_as_json):
+    """(plan, errors, points, nodes)"""
+    document, errors = _compile(query)
+    if errors:
+        return None, errors, 1, 0
+    variables = json.loads(variables_as_json)
+    return Plan(SCHEMA, document, variables), None, *price(document, variables)
+
+
 def execute(hub, shapes, token, query, variables):
     """(answer, points)"""
 
@@ -416,8 +428,7 @@ def execute(hub, shapes, token, query, variables):
         "node": node,
     }
     answer = {}
-    document, errors = _compile(query)
-    points, nodes = (1, 0) if errors else price(document, variables)
+    plan, errors, points, nodes = _prepare(query, json.dumps(variables))
     if not hub.limits.charge(token, "graphql", points):
         message = "API rate limit already exceeded for installation."
         return {"errors": [{"type": "RATE_LIMITED", "message": message}]}, 0
@@ -428,8 +439,7 @@ def execute(hub, shapes, token, query, variables):
     if hub.limits.is_on:
         root["rateLimit"] = {"cost": points}
     if not errors:
-        result = graphql.execute_sync(SCHEMA, document, root, variable_values=variables)
-        answer["data"], errors = result.data, result.errors
+        answer["data"], errors = plan.execute(root)
     if errors:
         answer["errors"] = [
             {"message": error.message, "path": error.path, **(error.extensions or {})}

@@ -3,7 +3,9 @@
 import base64
 import gzip
 import json
+import os
 import re
+import socket
 import tempfile
 import threading
 from dataclasses import dataclass, field
@@ -19,6 +21,8 @@ from tests.sandbox.shapes import Shapes
 
 # The same API is served as github.com and as Enterprise Server lay it out.
 _ENTERPRISE_PREFIX = re.compile(r"^/api(/v3)?(?=/)")
+# Git makes many small files, which cost a third as much in memory as on a disk.
+SCRATCH = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 
 
 @dataclass
@@ -80,6 +84,8 @@ def _error(request, status, message, headers):
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    # Buffered, so that the headers and the body leave in one write.
+    wbufsize = 2**16
 
     def log_message(self, *arguments):
         pass
@@ -123,7 +129,7 @@ class Sandbox:
     """`example/project`, with one commit on main, and four tokens."""
 
     def __init__(self, port=0):
-        self._directory = tempfile.TemporaryDirectory(prefix="sandbox-")
+        self._directory = tempfile.TemporaryDirectory(prefix="sandbox-", dir=SCRATCH)
         self._server = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
         self._server.sandbox = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -148,11 +154,20 @@ class Sandbox:
         hub.move_branch(self.tokens["maintainer"], repo, "main", first)
 
     def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,)).start()
+        self._is_open = True
+        self._listener = threading.Thread(target=self._listen)
+        self._listener.start()
         return self
 
+    def _listen(self):
+        while self._is_open:
+            self._server.handle_request()
+
     def __exit__(self, *error):
-        self._server.shutdown()
+        self._is_open = False
+        # A last connection wakes the listener, which therefore never has to poll.
+        socket.create_connection(self._server.server_address).close()
+        self._listener.join()
         self._server.server_close()
         for repo in self.hub.repos.values():
             repo.store.close()

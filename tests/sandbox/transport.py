@@ -8,6 +8,10 @@ from tests.sandbox.routing import found
 PATH = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-(?:upload|receive)-pack)")
 
 
+# Version 2 of the protocol greets with git's abilities, the same for every repository.
+_GREETINGS = {}
+
+
 def _push_rights(hub, token, repo):
     if token is None:
         raise Refusal(401, "Requires authentication")
@@ -47,15 +51,22 @@ def serve(hub, token, request):
         env = _push_rights(hub, token, repo)
     command = (service.removeprefix("git-"), "--stateless-rpc", repo.store.path)
     if action == "info/refs":
-        refs = repo.store.run(*command, "--advertise-refs", env=env).stdout
-        banner = f"# service={service}\n"
-        prefix = (
-            ""
-            if "version=2" in env.get("GIT_PROTOCOL", "")
-            else f"{len(banner) + 4:04x}{banner}0000"
-        )
-        return f"application/x-{service}-advertisement", prefix.encode() + refs
-    output = repo.store.run(*command, input=request.body, env=env).stdout
-    if service == "git-receive-pack":
+        return f"application/x-{service}-advertisement", _greet(repo, command, env)
+    if service == "git-upload-pack":
+        output = repo.store.upload_pack(request.body, env)
+    else:
+        output = repo.store.run(*command, input=request.body, env=env).stdout
         hub.note_pushes(token, repo)
     return f"application/x-{service}-result", output
+
+
+def _greet(repo, command, env):
+    def advertise():
+        return repo.store.run(*command, "--advertise-refs", env=env).stdout
+
+    if "version=2" not in (protocol := env.get("GIT_PROTOCOL", "")):
+        banner = f"# service=git-{command[0]}\n"
+        return f"{len(banner) + 4:04x}{banner}0000".encode() + advertise()
+    if protocol not in _GREETINGS:
+        _GREETINGS[protocol] = advertise()
+    return _GREETINGS[protocol]
