@@ -2,15 +2,19 @@ import pytest
 
 from tests.harness import Repository
 from tests.sandbox import Sandbox
+from tests.sandbox.server import SCRATCH
 
 
 @pytest.fixture
-def sandbox(monkeypatch):
+def sandbox(monkeypatch, tmp_path_factory):
+    # The bot's own repositories go in memory too. Asked first, `tmp_path` stays on disk.
+    tmp_path_factory.getbasetemp()
+    monkeypatch.setattr("tempfile.tempdir", SCRATCH)
+    # Or `requests` searches the whole environment for a proxy, at each request.
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
     with Sandbox() as sandbox:
         # The bot waits by the sandbox's clock, and no test sleeps.
         monkeypatch.setattr("trunkwright.forge._client.pause", sandbox.pause)
-        # Or `requests` searches the whole environment for a proxy, at each request.
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield sandbox
 
 

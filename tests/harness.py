@@ -5,10 +5,8 @@ import json
 import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
-from unittest import mock
 
 from tests.sandbox.model import Pull
-from tests.sandbox.server import SCRATCH
 from trunkwright import _paths
 from trunkwright.bot._records import read_record
 from trunkwright.bot._run import run
@@ -300,10 +298,7 @@ class Repository:
 
     def run(self, name, payload=None, **variables):
         """One run of the bot; its exit status."""
-        with (
-            mock.patch.object(tempfile, "tempdir", SCRATCH),
-            tempfile.TemporaryDirectory() as directory,
-        ):
+        with tempfile.TemporaryDirectory() as directory:
             event, output, summary = (Path(directory, n) for n in ("e", "o", "s"))
             event.write_text(json.dumps(payload or {}))
             output.touch(), summary.touch()
