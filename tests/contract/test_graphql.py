@@ -1,3 +1,4 @@
+import functools
 import json
 
 import graphql
@@ -11,7 +12,7 @@ from trunkwright.forge._model import ListSizes, Scope
 
 def schema(version):
     sdl = published(f"graphql-schema-{version}", "schema.graphql")
-    return graphql.build_schema(sdl, assume_valid=True)
+    return graphql.build_schema(sdl, assume_valid=True, no_location=True)
 
 
 @pytest.fixture(scope="module")
@@ -71,10 +72,10 @@ def concrete_type(value, info, abstract):
 def test_githubs_schema_accepts_each_query_and_each_answer(
     github, old_github, bot_traffic
 ):
-    sent = set()
+    sent, parse = set(), functools.cache(graphql.parse)
     for request in (r for r in bot_traffic if r.route == "/graphql"):
         body = json.loads(request.body)
-        document = graphql.parse(body["query"])
+        document = parse(body["query"])
         if body["query"] not in sent:
             assert graphql.validate(github, document) == []
             assert graphql.validate(old_github, document) == []

@@ -4,112 +4,134 @@ The fields, arguments and types of a query are worked out once, and serve each t
 that it comes. Errors are left to graphql-core, so that they keep their paths and words.
 """
 
-import functools
-
 import graphql
 
+_LEFT_OUT_IF = [
+    (graphql.GraphQLSkipDirective, True),
+    (graphql.GraphQLIncludeDirective, False),
+]
 
-class Plan:
+
+class Query:
+    def __init__(self, schema, document):
+        self._schema, self._document, self._plans = schema, document, {}
+
+    def execute(self, root, given):
+        """(data, errors). Resolvers only read, so they can be asked a second time."""
+        try:
+            return self._answer(root, given or {}), None
+        except Exception:
+            result = graphql.execute_sync(
+                self._schema, self._document, root, variable_values=given
+            )
+            return result.data, result.errors
+
+    def _answer(self, root, given):
+        operation = graphql.get_operation_ast(self._document)
+        definitions = operation.variable_definitions or ()
+        variables = graphql.get_variable_values(self._schema, definitions, given)
+        if isinstance(variables, list):
+            raise variables[0]
+        # Only a boolean can change which fields are selected.
+        switches = tuple(item for item in given.items() if isinstance(item[1], bool))
+        if switches not in self._plans:
+            planner = _Planner(self._schema, self._document, variables)
+            root_type = self._schema.get_root_type(operation.operation)
+            self._plans[switches] = planner.object(root_type, [operation])
+        return self._plans[switches](root, variables)
+
+
+class _Planner:
+    """Makes functions from a resolver's value and the variables to a part of the answer."""
+
     def __init__(self, schema, document, variables):
-        self._schema, self._document, self._given = schema, document, variables
+        self._schema, self._variables, self._objects = schema, variables, {}
         self._fragments = {
             part.name.value: part
             for part in document.definitions
             if part.kind == "fragment_definition"
         }
 
-    def execute(self, root):
-        """(data, errors). Resolvers only read, so they can be asked a second time."""
-        try:
-            return self._answer(root), None
-        except Exception:
-            result = graphql.execute_sync(
-                self._schema, self._document, root, variable_values=self._given
-            )
-            return result.data, result.errors
-
-    @functools.cached_property
-    def _answer(self):
-        operation = graphql.get_operation_ast(self._document)
-        self._variables = graphql.get_variable_values(
-            self._schema, operation.variable_definitions or (), self._given or {}
-        )
-        if isinstance(self._variables, list):
-            raise self._variables[0]
-        return self._object(
-            self._schema.get_root_type(operation.operation), [operation]
-        )
-
-    def _value(self, type, nodes):
-        """A function from what a resolver gave to what the answer holds."""
-        is_required = graphql.is_non_null_type(type)
-        present = self._present(graphql.get_nullable_type(type), nodes)
-
-        def complete(value):
-            if value is None and is_required:
-                raise TypeError(f"{type} cannot be null")
-            return None if value is None else present(value)
-
-        return complete
-
-    def _present(self, type, nodes):
-        if graphql.is_leaf_type(type):
-            return type.serialize
-        if graphql.is_list_type(type):
-            item = self._value(type.of_type, nodes)
-            return lambda values: [item(value) for value in values]
-        if graphql.is_object_type(type):
-            return self._object(type, nodes)
-        kinds = self._schema.get_possible_types(type)
-        by_name = {kind.name: self._object(kind, nodes) for kind in kinds}
-        return lambda source: by_name[source["__typename"]](source)
-
-    def _object(self, type, nodes):
-        # Many lists stay empty, so an object's fields wait until one is met.
-        @functools.cache
-        def fields():
-            by_key = {}
-            for node in nodes:
-                for field in self._selected(type, node):
-                    by_key.setdefault((field.alias or field.name).value, []).append(
-                        field
-                    )
-            return [(key, self._field(type, same)) for key, same in by_key.items()]
-
-        return lambda source: {key: read(source) for key, read in fields()}
+    def object(self, type, nodes):
+        key = (type.name, *map(id, nodes))
+        if key not in self._objects:
+            by_name = {}
+            for field in (f for node in nodes for f in self._selected(type, node)):
+                by_name.setdefault((field.alias or field.name).value, []).append(field)
+            fields = [(name, self._field(type, same)) for name, same in by_name.items()]
+            self._objects[key] = lambda source, variables: {
+                name: read(source, variables) for name, read in fields
+            }
+        return self._objects[key]
 
     def _field(self, type, nodes):
-        name = nodes[0].name.value
+        node, name = nodes[0], nodes[0].name.value
         if name == "__typename":
-            return lambda source: type.name
+            return lambda source, variables: type.name
         field = type.fields[name]
-        arguments = graphql.get_argument_values(field, nodes[0], self._variables)
         complete = self._value(field.type, nodes)
+        varies = any(_has_variable(argument.value) for argument in node.arguments or ())
+        fixed = None if varies else graphql.get_argument_values(field, node)
 
-        def read(source):
+        def read(source, variables):
             value = source.get(name)
-            return complete(value(None, **arguments) if callable(value) else value)
+            if varies:
+                arguments = graphql.get_argument_values(field, node, variables)
+            if callable(value):
+                value = value(None, **(arguments if varies else fixed))
+            return complete(value, variables)
 
         return read
 
+    def _value(self, type, nodes):
+        is_required = graphql.is_non_null_type(type)
+        inner = type.of_type if is_required else type
+        is_leaf = graphql.is_leaf_type(inner)
+        present = inner.serialize if is_leaf else self._composite(inner, nodes)
+
+        def complete(value, variables):
+            if value is not None:
+                return present(value) if is_leaf else present(value, variables)
+            if is_required:
+                raise TypeError(f"{type} cannot be null")
+
+        return complete
+
+    def _composite(self, type, nodes):
+        if graphql.is_list_type(type):
+            item = self._value(type.of_type, nodes)
+            return lambda values, variables: [item(v, variables) for v in values]
+        if graphql.is_object_type(type):
+            return self.object(type, nodes)
+        kinds = self._schema.get_possible_types(type)
+        by_name = {kind.name: self.object(kind, nodes) for kind in kinds}
+        return lambda value, variables: by_name[value["__typename"]](value, variables)
+
     def _selected(self, type, owner):
-        for node in filter(self._is_included, owner.selection_set.selections):
+        for node in owner.selection_set.selections:
+            if node.directives and self._is_left_out(node):
+                continue
             if node.kind == "field":
                 yield node
                 continue
             if node.kind == "fragment_spread":
                 node = self._fragments[node.name.value]
             on = node.type_condition
-            wanted = graphql.type_from_ast(self._schema, on) if on else type
+            wanted = self._schema.get_type(on.name.value) if on else type
             if graphql.is_type_sub_type_of(self._schema, type, wanted):
                 yield from self._selected(type, node)
 
-    def _is_included(self, node):
-        skip, include = (
+    def _is_left_out(self, node):
+        return any(
             graphql.get_directive_values(directive, node, self._variables)
-            for directive in (
-                graphql.GraphQLSkipDirective,
-                graphql.GraphQLIncludeDirective,
-            )
+            == {"if": when}
+            for directive, when in _LEFT_OUT_IF
         )
-        return skip != {"if": True} and include != {"if": False}
+
+
+def _has_variable(value):
+    if value.kind == "object_value":
+        return any(_has_variable(field.value) for field in value.fields)
+    if value.kind == "list_value":
+        return any(map(_has_variable, value.values))
+    return value.kind == "variable"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import graphql
 
-from tests.sandbox.execution import Plan
+from tests.sandbox.execution import Query
 from tests.sandbox.limits import MOST_NODES, price
 from tests.sandbox.model import Pull, stamp
 from tests.sandbox.rulesets import listed_rules
@@ -390,22 +390,18 @@ class _Graph:
 
 
 @functools.cache
-def _compile(query):
+def _compile(text):
+    """(document, query, errors)"""
     try:
-        document = graphql.parse(query)
+        document = graphql.parse(text, no_location=True)
     except graphql.GraphQLError as error:
-        return None, [error]
-    return document, graphql.validate(SCHEMA, document)
+        return None, None, [error]
+    return document, Query(SCHEMA, document), graphql.validate(SCHEMA, document)
 
 
-@functools.lru_cache(maxsize=512)
-def _prepare(query, variables_as_json):
-    """(plan, errors, points, nodes)"""
-    document, errors = _compile(query)
-    if errors:
-        return None, errors, 1, 0
-    variables = json.loads(variables_as_json)
-    return Plan(SCHEMA, document, variables), None, *price(document, variables)
+@functools.cache
+def _price(text, variables_as_json):
+    return price(_compile(text)[0], json.loads(variables_as_json))
 
 
 def execute(hub, shapes, token, query, variables):
@@ -428,7 +424,8 @@ def execute(hub, shapes, token, query, variables):
         "node": node,
     }
     answer = {}
-    plan, errors, points, nodes = _prepare(query, json.dumps(variables))
+    _, compiled, errors = _compile(query)
+    points, nodes = (1, 0) if errors else _price(query, json.dumps(variables))
     if not hub.limits.charge(token, "graphql", points):
         message = "API rate limit already exceeded for installation."
         return {"errors": [{"type": "RATE_LIMITED", "message": message}]}, 0
@@ -439,7 +436,7 @@ def execute(hub, shapes, token, query, variables):
     if hub.limits.is_on:
         root["rateLimit"] = {"cost": points}
     if not errors:
-        answer["data"], errors = plan.execute(root)
+        answer["data"], errors = compiled.execute(root, variables)
     if errors:
         answer["errors"] = [
             {"message": error.message, "path": error.path, **(error.extensions or {})}

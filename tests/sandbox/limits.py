@@ -34,7 +34,8 @@ def price(document, variables):
             }
             if directives.get("skip") or not directives.get("include", True):
                 continue
-            if size := arguments(node).get("first") or arguments(node).get("last"):
+            given = arguments(node)
+            if size := given.get("first") or given.get("last"):
                 yield repeats, repeats * size
             is_spread = node.kind == "fragment_spread"
             inside = fragments[node.name.value] if is_spread else node

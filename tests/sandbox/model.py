@@ -1,5 +1,6 @@
 """The sandbox's state."""
 
+import functools
 import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -38,6 +39,7 @@ class Clock:
         self.ahead = self.last - int(time.time())
 
 
+@functools.lru_cache(maxsize=4096)
 def stamp(moment):
     return moment and moment.strftime("%Y-%m-%dT%H:%M:%SZ")
 

@@ -143,6 +143,8 @@ class Store:
             (self.path / ref).write_text(f"{sha}\n")
 
     def resolve(self, name):
+        if self._are_commits(name):
+            return name
         name = f"{name}^{{commit}}"
         result = self.run("rev-parse", "--verify", "--quiet", "--end-of-options", name)
         return result.stdout.decode().strip() or None
@@ -280,7 +282,7 @@ class Store:
     def write_commit(self, parents, files, message, author, when):
         """`files` maps a path to its content, or to None to delete it."""
         objects, edits = self._objects, {}
-        parents = [p if self._are_commits(p) else self.resolve(p) for p in parents]
+        parents = [self.resolve(parent) for parent in parents]
         for path, content in files.items():
             assert not _is_odd(path), path
             blob = content is not None and objects.write("blob", _bytes(content))
