@@ -23,7 +23,7 @@ NESTED = "{ a(first: %d) { b(first: %d) { c(first: %d) { id } } } }"
         ("{ a(last: 50) { b(first: 1) c(first: 1) d(first: 1) } }", (2, 200)),
     ],
 )
-def test_points_and_nodes(query, expected):
+def test_a_query_is_priced_in_points_and_nodes_as_github_documents(query, expected):
     assert price(graphql.parse(query), {"n": 9}) == expected
 
 

@@ -1,7 +1,7 @@
 """`run` on GitHub's own example payloads."""
 
 
-def test_every_example_is_only_a_hint(repo, webhook_examples):
+def test_every_example_payload_is_only_a_hint_to_look_again(repo, webhook_examples):
     prs = [repo.open_pr(), repo.open_pr()]
     events = [
         (e["name"], payload) for e in webhook_examples for payload in e["examples"]

@@ -114,7 +114,7 @@ def test_every_route_keeps_to_githubs_description_both_ways(
     assert served == {(method, template) for method, template, *_ in ROUTES}
 
 
-def test_the_contract_can_be_broken_either_way(repo, contract):
+def test_a_request_or_an_answer_that_breaks_the_description_is_noticed(repo, contract):
     issue = repo.open_issue()
     traffic = repo.requests_of(lambda: issue.comment("@bot help"))
     request = next(r for r in traffic if r.is_write and r.path.endswith("comments"))

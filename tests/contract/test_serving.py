@@ -20,7 +20,7 @@ def served():
     assert process.returncode == 0
 
 
-def test_by_hand(served, tmp_path):
+def test_a_person_can_use_the_served_sandbox_by_hand(served, tmp_path):
     tokens, name = served["tokens"], served["repository"]
 
     def project(user):

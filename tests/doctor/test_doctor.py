@@ -65,7 +65,7 @@ def test_a_query_that_the_server_refuses_is_named_and_the_rest_go_on(repo, docto
     assert doctor().startswith("problem: The overview") and "Teams" in doctor.output
 
 
-def test_a_server_with_no_rate_limit(repo, doctor):
+def test_a_server_with_no_rate_limit_is_no_finding(repo, doctor):
     repo.hub.limits.is_on = False
     assert doctor() == "" and "no rate limit" in doctor.output
 
@@ -88,29 +88,31 @@ def test_a_server_with_no_rate_limit(repo, doctor):
         ("lander[bot]", {"kind": "app"}, "warning: GitHub does not say what else"),
     ],
 )
-def test_each_kind_of_token(repo, doctor, login, abilities, finding):
+def test_each_kind_of_token_is_named_with_what_it_lacks(
+    repo, doctor, login, abilities, finding
+):
     repo.bot_token = repo.hub.issue_token(login, **abilities)
     assert re.search(finding, doctor()) and f"acts as {login}" in doctor.output
 
 
-def test_a_fine_grained_pat_with_the_jobs_token(repo, doctor):
+def test_a_fine_grained_pat_reads_checks_with_the_jobs_token(repo, doctor):
     job_token = repo.bot_token.secret
     repo.bot_token = repo.hub.issue_token("maintainer", is_fine_grained=True)
     assert "check runs" not in doctor(TRUNKWRIGHT_JOB_TOKEN=job_token)
     assert "`CI / test` has reported" in doctor.output
 
 
-def test_a_permission_that_the_workflow_leaves_out(repo, doctor):
+def test_a_permission_that_the_workflow_leaves_out_is_named(repo, doctor):
     repo.commit({BOT: repo.read(BOT).replace("issues: write", "issues: read")})
     assert "Add `issues: write`" in doctor()
 
 
-def test_an_activity_log_that_cannot_be_read(repo, doctor):
+def test_an_activity_log_that_cannot_be_read_is_a_problem(repo, doctor):
     repo.state.has_activity_log = False
     assert "problem: It cannot read the activity log" in doctor()
 
 
-def test_a_merge_method_that_the_repository_forbids(repo, doctor):
+def test_a_merge_method_that_the_repository_forbids_is_a_problem(repo, doctor):
     repo.state.merge_methods = ("merge",)
     assert "problem: The repository forbids the squash method" in doctor()
 
@@ -155,7 +157,7 @@ def test_a_rule_that_the_token_may_bypass_is_no_finding(repo, doctor):
     assert doctor() == ""
 
 
-def test_a_stable_branch_that_the_token_may_not_move(repo, doctor):
+def test_a_stable_branch_that_the_token_may_not_move_is_reported(repo, doctor):
     repo.configure("stable_checks: [CI]")
     repo.set_branch("viable/strict", repo.tip())
     repo.state.rulesets["viable/strict"] = Ruleset()
@@ -185,7 +187,9 @@ def test_faulty_settings_are_named_by_line(repo, doctor):
     assert "problem: .github/trunkwright.yml:2: unknown key" in doctor()
 
 
-def test_a_token_that_github_does_not_know(repo, doctor, monkeypatch, capsys):
+def test_a_token_that_github_does_not_know_fails_the_command(
+    repo, doctor, monkeypatch, capsys
+):
     doctor()
     monkeypatch.setenv("GITHUB_TOKEN", "expired")
     assert main(["doctor"]) == 1 and "Bad credentials" in capsys.readouterr().err

@@ -68,7 +68,7 @@ def test_rules_keep_every_login_as_text(save):
 
 
 @pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
-def test_config_format_1(save):
+def test_a_config_in_format_1_is_read_whole(save):
     config = Config(
         *(("@one", "@two"), None, "merge", 90, "ci: sev"),
         *(("EasyCLA",), ("deploy/*",), ("ci.yml",), ("old-app[bot]",)),
@@ -77,7 +77,7 @@ def test_config_format_1(save):
 
 
 @pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
-def test_config_format_1_of_the_sections(save):
+def test_the_sections_of_a_config_in_format_1_are_read_whole(save):
     config = Config(
         ciflow=(
             Flow("ciflow/cuda", "cuda.yml", ("[cuda ci]",)),
@@ -99,7 +99,7 @@ def test_config_format_1_of_the_sections(save):
     assert read_config(save(SECTIONS_FORMAT_1).encode()) == (config, [])
 
 
-def test_each_part_can_be_switched_off():
+def test_each_feature_can_be_switched_off():
     text = b"status_comment: false\ntriage: off\ncla: null\nlabels:\nrequire_release_labels: no"
     assert read_config(text) == (Config(), [])
 

@@ -36,7 +36,7 @@ def covers(patterns, path):
         ("* -secret", "secrets/key", True),
     ],
 )
-def test_patterns(patterns, path, expected):
+def test_a_pattern_covers_the_paths_that_it_should(patterns, path, expected):
     assert covers(patterns, path) is expected
 
 

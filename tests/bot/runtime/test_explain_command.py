@@ -1,0 +1,49 @@
+"""`trunkwright explain`."""
+
+import pytest
+
+from tests.programs import clone
+from trunkwright._cli import main
+
+
+def test_explain_prints_the_decision_and_changes_nothing(repo, environment, capsys):
+    ready, refused = repo.open_pr(), repo.open_pr(approved_by=None)
+    waiting = repo.open_pr(checks={"flaky": "failure", "test": "pending"})
+    waiting.comment("@bot merge -i")
+    ready.write("@bot merge")
+    repo.sandbox.traffic.clear()
+    for argument, expected in [
+        ("1", "would land now.\nRule: `default`.\nApproved by `maintainer`."),
+        (f"#{refused.number}", "needs an approval"),
+        (f"{waiting.url}/files", "The waiting merge by `author` would wait"),
+    ]:
+        assert main(["explain", argument]) == 0
+        assert expected in capsys.readouterr().out
+    assert not any(request.is_write for request in repo.sandbox.traffic)
+
+
+@pytest.mark.parametrize("argument, status", [("99", 1), ("1", 1), ("main", 2)])
+def test_explain_names_what_is_no_pull_request(
+    repo, environment, capsys, argument, status
+):
+    repo.open_issue()
+    assert main(["explain", argument]) == status
+    assert "pull request" in capsys.readouterr().err
+
+
+def test_explain_finds_the_repository_from_the_checkout(
+    repo, environment, capsys, tmp_path
+):
+    repo.open_pr()
+    environment.chdir(clone(repo.sandbox, tmp_path))
+    environment.delenv("GITHUB_REPOSITORY")
+    environment.delenv("GITHUB_SERVER_URL")
+    assert main(["explain", "1"]) == 0 and "would land" in capsys.readouterr().out
+
+
+def test_explain_does_not_take_another_servers_url_for_this_ones(
+    repo, environment, capsys
+):
+    repo.open_pr()
+    assert main(["explain", "https://other.example/example/project/pull/1"]) == 2
+    assert "not on 127.0.0.1" in capsys.readouterr().err

@@ -1,0 +1,37 @@
+"""A few random conversations. `scripts/conversations` plays thousands."""
+
+import pytest
+
+from tests.conversations import Conversation
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_nothing_lands_wrongly_nothing_is_lost_and_all_is_answered(repo, seed):
+    Conversation(repo, seed).play()
+
+
+@pytest.mark.parametrize(
+    "planted, finding",
+    [
+        ("trunkwright.bot._cancels.cancel_after", "cancelled"),
+        ("trunkwright.bot._intents.resume", "is lost"),
+    ],
+)
+def test_a_conversation_notices_a_fault_planted_in_the_bot(
+    repo, monkeypatch, planted, finding
+):
+    monkeypatch.setattr(planted, lambda *arguments, **options: None)
+    conversation = Conversation(repo, 0)
+    story = conversation.stories[0]
+    story.verdicts["maintainer"] = (story.pr.approve(), story.head)
+    conversation.say(story, "merge", by="maintainer")
+    with pytest.raises(AssertionError, match=finding):
+        if finding != "cancelled":
+            conversation.run("schedule")
+        else:
+            conversation.say(story, "cancel", by="maintainer")
+        for _ in range(2):
+            conversation.finish(story, failures=0)
+        repo.hub.clock.advance(hours=2)
+        conversation.run("workflow_run")
+        conversation.judge_the_end(story)
