@@ -1,10 +1,12 @@
 """The GraphQL endpoint. Each node is a dict, and its costly fields are functions."""
 
 import functools
+import json
 from pathlib import Path
 
 import graphql
 
+from tests.sandbox.execution import Query
 from tests.sandbox.limits import MOST_NODES, price
 from tests.sandbox.model import Pull, stamp
 from tests.sandbox.rulesets import listed_rules
@@ -388,12 +390,18 @@ class _Graph:
 
 
 @functools.cache
-def _compile(query):
+def _compile(text):
+    """(document, query, errors)"""
     try:
-        document = graphql.parse(query)
+        document = graphql.parse(text, no_location=True)
     except graphql.GraphQLError as error:
-        return None, [error]
-    return document, graphql.validate(SCHEMA, document)
+        return None, None, [error]
+    return document, Query(SCHEMA, document), graphql.validate(SCHEMA, document)
+
+
+@functools.cache
+def _price(text, variables_as_json):
+    return price(_compile(text)[0], json.loads(variables_as_json))
 
 
 def execute(hub, shapes, token, query, variables):
@@ -416,8 +424,8 @@ def execute(hub, shapes, token, query, variables):
         "node": node,
     }
     answer = {}
-    document, errors = _compile(query)
-    points, nodes = (1, 0) if errors else price(document, variables)
+    _, compiled, errors = _compile(query)
+    points, nodes = (1, 0) if errors else _price(query, json.dumps(variables))
     if not hub.limits.charge(token, "graphql", points):
         message = "API rate limit already exceeded for installation."
         return {"errors": [{"type": "RATE_LIMITED", "message": message}]}, 0
@@ -428,8 +436,7 @@ def execute(hub, shapes, token, query, variables):
     if hub.limits.is_on:
         root["rateLimit"] = {"cost": points}
     if not errors:
-        result = graphql.execute_sync(SCHEMA, document, root, variable_values=variables)
-        answer["data"], errors = result.data, result.errors
+        answer["data"], errors = compiled.execute(root, variables)
     if errors:
         answer["errors"] = [
             {"message": error.message, "path": error.path, **(error.extensions or {})}
