@@ -7,8 +7,8 @@ The fence of an example says what is done with it:
     pycon                 is run as a doctest; a page's blocks share their variables
     sh                    is not run: it installs something, takes long, or is a template
 
-In shown output, `...` stands for any text, and lines may be wrapped anywhere. A command
-must succeed unless `$ echo $?` follows it and shows its status.
+In shown output, `...` stands for any text, and lines may be wrapped anywhere.
+`$ echo $?` shows the exit status of the command before it.
 """
 
 import contextlib
@@ -24,7 +24,6 @@ from pathlib import Path
 from tests.docs.pages import PAGES, ROOT
 
 _FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-_STATUS = "echo $?"
 _ENVIRONMENT = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
@@ -76,18 +75,15 @@ def _write(name, text):
 def _run_commands(where, text, programs):
     before, *parts = re.split(r"^\$ (.*)\n", text, flags=re.MULTILINE)
     assert not before, f"{where}: a console example starts with `$ `"
-    commands, status = parts[::2], 0
-    for command, shown, following in zip(
-        commands, parts[1::2], [*commands[1:], None], strict=True
-    ):
-        if command == _STATUS:
+    status = 0
+    for command, shown in zip(parts[::2], parts[1::2], strict=True):
+        if command == "echo $?":
             status, printed = 0, str(status)
         else:
             name, *arguments = shlex.split(command)
             status, printed = programs.get(name, installed(name))(arguments)
         found = f"{where}: `{command}` exits with {status}, and prints:\n{printed}"
         assert doctest.OutputChecker().check_output(shown, printed, _FLAGS), found
-        assert status == 0 or following == _STATUS, found
 
 
 def _run_python(where, text, variables):

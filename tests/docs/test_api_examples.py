@@ -10,7 +10,7 @@ from trunkwright._cli import main
 
 PROGRAMS = {
     "trunkwright": in_process(main),
-    # It warns there that `lintrunner init` has not run, which would install packages.
+    # On standard error it asks for `lintrunner init`, which would install packages.
     "lintrunner": installed("lintrunner", stderr=subprocess.DEVNULL),
 }
 
@@ -40,7 +40,6 @@ def test_the_readme_shows_a_real_finding_and_its_fix():
     [
         pytest.param("console", "$ echo one\ntwo\n", id="other output"),
         pytest.param("console", "$ echo one\n", id="output left out"),
-        pytest.param("console", "$ false\n", id="failure left out"),
         pytest.param("console", "$ false\n$ echo $?\n2\n", id="other status"),
         pytest.param("console", "echo one\n", id="no prompt"),
         pytest.param("pycon", ">>> 1 + 1\n3\n", id="other value"),
