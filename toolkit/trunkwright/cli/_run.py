@@ -7,7 +7,7 @@ from trunkwright.cli._command import Command
 
 
 def _run(arguments: Namespace) -> int:
-    from trunkwright.bot._run import run
+    from trunkwright.bot.runtime._run import run
 
     return run(os.environ)
 
