@@ -21,7 +21,7 @@ from unittest import mock
 from tests.harness import Repository, is_merge
 from tests.sandbox import Sandbox
 from tests.sandbox.server import Fault
-from trunkwright.bot._records import read_record
+from trunkwright.bot.state._marker import read_marker
 
 WRITERS = ("maintainer", "author", "reviewer")
 PEOPLE = (*WRITERS, "stranger", "passer-by", "triager")
@@ -317,17 +317,19 @@ class Conversation:
 
     def judge_the_end(self, story):
         pr = story.pr
-        records = [read_record(comment.body) for comment in pr.bot_comments]
-        answers = Counter(key for record in records for key in record.answers)
+        markers = [read_marker(comment.body) for comment in pr.bot_comments]
+        answers = Counter(key for marker in markers for key in marker.answers)
         assert answers == Counter(c.key for c in story.commands), "answers"
-        deeds = [deed for record in records for deed in record.deeds]
+        completed_actions = [
+            action for marker in markers for action in marker.completed_actions
+        ]
         for comment in {c.comment for c in story.commands if c.comment.edited_at}:
             edit = (
                 f"edited issuecomment-{comment.id} {int(comment.edited_at.timestamp())}"
             )
-            assert deeds.count(edit) == 1, "an edit's answer"
+            assert completed_actions.count(edit) == 1, "an edit's answer"
         # A later merge that was accepted takes an earlier one's place.
-        accepted = [record.intent.command for record in records if record.intent]
+        accepted = [marker.intent.command for marker in markers if marker.intent]
         merges = [command for command in story.commands if command.is_merge]
         last = max((i for i, m in enumerate(merges) if m.key in accepted), default=0)
         is_owed = any(not merge.is_spoiled for merge in merges[last:])

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from tests.sandbox.model import Pull
 from trunkwright import _paths
-from trunkwright.bot._records import read_record
-from trunkwright.bot._run import run
+from trunkwright.bot.runtime._run import run
+from trunkwright.bot.state._marker import read_marker
 
 PENDING_LABEL = "merge pending"
 
@@ -66,8 +66,8 @@ class Thread:
             comment
             for comment in self.issue.comments
             if comment.author is self.repo.bot_token.account
-            and (record := read_record(comment.body))
-            and not record.notice
+            and (marker := read_marker(comment.body))
+            and not marker.notice
         ]
 
     def notices(self, kind):
@@ -76,8 +76,8 @@ class Thread:
             comment
             for comment in self.issue.comments
             if comment.author is self.repo.bot_token.account
-            and (record := read_record(comment.body))
-            and record.notice == kind
+            and (marker := read_marker(comment.body))
+            and marker.notice == kind
         ]
 
     def notice(self, kind):

@@ -6,7 +6,8 @@ import yaml
 from tests.programs import ROOT, call, git, program, write
 from trunkwright._cli import main
 from trunkwright.adopt._init import render
-from trunkwright.settings._config import read_config
+from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.features.status._settings import STATUS_COMMENT
 from trunkwright.settings._rules import read_rules
 
 ACTION = "example/tools/.github/actions/bot@" + "0" * 40
@@ -54,9 +55,9 @@ def test_init_finds_the_ci_workflows(with_ci, capsys):
         ("any writer",),
         ("CI", 'C++ [fast]: "é"'),
     )
-    config, problems = read_config(files[".github/trunkwright.yml"])
+    config, problems = FEATURES.read_config(files[".github/trunkwright.yml"])
     assert config.trunk_workflows == ("ci.yml",) and not problems
-    assert config.status_comment and config.triage and config.require_release_labels
+    assert STATUS_COMMENT.of(config) and config.triage and config.require_release_labels
     assert main(["check"]) == 0 and "warning" not in capsys.readouterr().out
 
 
@@ -91,7 +92,7 @@ def test_a_pytorch_repository_keeps_its_cla_unforceable(checkout):
     rule = "- {name: a, patterns: a, approved_by: x, mandatory_checks_name: [EasyCLA]}"
     write(checkout, {".github/merge_rules.yaml": rule})
     main(["init"])
-    config, _ = read_config(contents(checkout)[".github/trunkwright.yml"])
+    config, _ = FEATURES.read_config(contents(checkout)[".github/trunkwright.yml"])
     assert config.unforceable_checks == ("EasyCLA",)
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.programs import ROOT, git
 from tests.sandbox.store import GIT_ENV
-from trunkwright.bot._records import read_record
+from trunkwright.bot.state._marker import read_marker
 
 _MANUAL = (ROOT / "docs/bot/ci-on-demand.md").read_text()
 CIFLOW_CONFIG, WORKFLOW = re.findall(r"```yaml\n(.*?)```", _MANUAL, re.DOTALL)
@@ -19,7 +19,7 @@ def assert_each_command_has_one_answer(pr):
     commands = [
         f"issuecomment-{c.id}" for c in pr.issue.comments if c.body.startswith("@bot")
     ]
-    answers = [key for c in pr.bot_comments for key in read_record(c.body).answers]
+    answers = [key for c in pr.bot_comments for key in read_marker(c.body).answers]
     assert sorted(answers) == sorted(commands)
 
 

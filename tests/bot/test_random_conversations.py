@@ -13,8 +13,8 @@ def test_nothing_lands_wrongly_nothing_is_lost_and_all_is_answered(repo, seed):
 @pytest.mark.parametrize(
     "planted, finding",
     [
-        ("trunkwright.bot._cancels.cancel_after", "cancelled"),
-        ("trunkwright.bot._intents.resume", "is lost"),
+        ("trunkwright.bot.features.merge._interference.may_cancel", "cancelled"),
+        ("trunkwright.bot.runtime._reconcile.resume_merge", "is lost"),
     ],
 )
 def test_a_conversation_notices_a_fault_planted_in_the_bot(

@@ -4,7 +4,7 @@ import pytest
 
 from tests.sandbox.model import Job
 from tests.stacks import landings, open_stack
-from trunkwright.bot._records import Intent, Record
+from trunkwright.bot.state._marker import Marker, MergeIntent
 
 RELAY = {"name": "trunkwright relay", "file": "trunkwright-relay.yml"}
 RULE = "- {name: a, patterns: '*', approved_by: any writer, mandatory_checks_name: %s}"
@@ -209,8 +209,8 @@ def test_a_stored_merge_that_ignores_checks_by_name_alone_still_lands(repo):
     pr = repo.open_pr(checks={"flaky": "failure", "test": "pending"})
     key = f"issuecomment-{pr.write('@bot merge -i').id}"
     by_name = "1fd01e380c91d057"  # The SHA-256 of `CI / flaky`.
-    record = Record((key,), intent=Intent(key, pr.head, "main", excused=by_name))
-    pr.write(f"{record.marker()}\nI'll merge.", by="bot")
+    marker = Marker((key,), intent=MergeIntent(key, pr.head, "main", excused=by_name))
+    pr.write(f"{marker.render()}\nI'll merge.", by="bot")
     assert "Merged" in pr.finish_check("test")
 
 

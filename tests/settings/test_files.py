@@ -1,9 +1,12 @@
 import pytest
 
-from trunkwright.settings._config import Config, read_config
+from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.features.labels._settings import LabelRule
+from trunkwright.bot.features.status._settings import StatusComment
+from trunkwright.settings._config import Config
 from trunkwright.settings._flows import Flow
 from trunkwright.settings._rules import Rule, read_rules
-from trunkwright.settings._sections import Cla, Flake, LabelRule, StatusComment, Triage
+from trunkwright.settings._sections import Cla, Flake, Triage
 
 RULES = """\
 - name: Docs
@@ -70,10 +73,16 @@ def test_rules_keep_every_login_as_text(save):
 @pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
 def test_a_config_in_format_1_is_read_whole(save):
     config = Config(
-        *(("@one", "@two"), None, "merge", 90, "ci: sev"),
-        *(("EasyCLA",), ("deploy/*",), ("ci.yml",), ("old-app[bot]",)),
+        handles=("@one", "@two"),
+        stable_branch=None,
+        merge_timeout_minutes=90,
+        freeze_label="ci: sev",
+        unforceable_checks=("EasyCLA",),
+        trunk_workflows=("ci.yml",),
+        former_accounts=("old-app[bot]",),
+        features={"merge_method": "merge", "restricted_labels": ("deploy/*",)},
     )
-    assert read_config(save(CONFIG_FORMAT_1).encode()) == (config, [])
+    assert FEATURES.read_config(save(CONFIG_FORMAT_1).encode()) == (config, [])
 
 
 @pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
@@ -83,25 +92,27 @@ def test_the_sections_of_a_config_in_format_1_are_read_whole(save):
             Flow("ciflow/cuda", "cuda.yml", ("[cuda ci]",)),
             Flow("ciflow/slow", "slow.yml"),
         ),
-        status_comment=StatusComment(
-            "quiet", (("Docs", "https://example.com/{number}"),)
-        ),
         triage=Triage((Flake("wobbly"), Flake("test", "reset")), ("nightly",)),
         require_release_labels=True,
-        labels=(
-            LabelRule("module: a", ("a",), ("[a]",), ("one",), "00ff00", "A"),
-            LabelRule("plain"),
-        ),
         cla=Cla("https://example.com/cla", "1.10", "signed", ("two",)),
-        stable_checks=("CI",),
-        rerun_limit=0,
+        features={
+            "status_comment": StatusComment(
+                "quiet", (("Docs", "https://example.com/{number}"),)
+            ),
+            "labels": (
+                LabelRule("module: a", ("a",), ("[a]",), ("one",), "00ff00", "A"),
+                LabelRule("plain"),
+            ),
+            "stable_checks": ("CI",),
+            "rerun_limit": 0,
+        },
     )
-    assert read_config(save(SECTIONS_FORMAT_1).encode()) == (config, [])
+    assert FEATURES.read_config(save(SECTIONS_FORMAT_1).encode()) == (config, [])
 
 
 def test_each_feature_can_be_switched_off():
     text = b"status_comment: false\ntriage: off\ncla: null\nlabels:\nrequire_release_labels: no"
-    assert read_config(text) == (Config(), [])
+    assert FEATURES.read_config(text) == (Config(), [])
 
 
 def test_rules_can_share_by_anchor():
@@ -140,7 +151,7 @@ def test_a_fault_in_the_rules_is_placed_and_leaves_no_rule(old, new, line, messa
 
 
 def test_every_fault_in_the_config_is_listed_and_the_sound_keys_hold():
-    config, problems = read_config(
+    config, problems = FEATURES.read_config(
         b"version: 2\nhandles: mergebot\nmerge_method: rebase\n"
         b"merge_timeout_minutes: 0\ntrunk_workflows: [CI]\ncolour: red\n"
     )
@@ -150,4 +161,4 @@ def test_every_fault_in_the_config_is_listed_and_the_sound_keys_hold():
 
 @pytest.mark.parametrize("content", [None, b"", b"# nothing\n", b"---\n"])
 def test_no_config_means_the_defaults(content):
-    assert read_config(content) == (Config(), [])
+    assert FEATURES.read_config(content) == (Config(), [])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from trunkwright.bot._commands import VERBS
+from trunkwright.bot.features._registry import FEATURES
 
 
 def test_a_quoted_example_is_not_a_command(repo):
@@ -23,7 +23,8 @@ def test_a_mistake_gets_one_reply_and_no_loop_with_any_token(repo, token):
     pr = repo.open_pr()
     assert "Try `@bot merge`." in pr.comment("@bot merge this please")
     reply = pr.comment("@bot help")
-    assert all(f"`@bot {verb.usage}`" in reply for verb in VERBS.values())
+    syntaxes = FEATURES.grammar.syntaxes.values()
+    assert all(f"`@bot {syntax.usage}`" in reply for syntax in syntaxes)
     assert pr.sweep() == "" and len(pr.replies) == 2 and not pr.merged
 
 

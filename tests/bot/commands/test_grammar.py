@@ -4,18 +4,18 @@ import random
 
 import pytest
 
-from trunkwright.bot._commands import (
-    Cancel,
-    CherryPick,
-    Help,
-    Label,
-    Merge,
-    Rebase,
-    Revert,
-)
-from trunkwright.bot._grammar import Mistake, parse
-from trunkwright.bot._markdown import command_lines
-from trunkwright.bot._words import Word, quote, split
+from trunkwright.bot.commands._syntax import Mistake
+from trunkwright.bot.commands._tokenize import Word, quote, split
+from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.features.backport._commands import CherryPick
+from trunkwright.bot.features.help._feature import Help
+from trunkwright.bot.features.labels._commands import Label
+from trunkwright.bot.features.merge._commands import Cancel, Merge
+from trunkwright.bot.features.rebase._commands import Rebase
+from trunkwright.bot.features.revert._commands import Revert
+from trunkwright.bot.text._markdown import command_lines
+
+parse = FEATURES.grammar.parse
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.bot.helpers import CIFLOW_CONFIG, WORKFLOW
-from trunkwright.settings._config import read_config
+from trunkwright.bot.features._registry import FEATURES
 
 
 @pytest.fixture(autouse=True)
@@ -150,7 +150,7 @@ def test_taking_the_label_off_ends_the_wait(repo):
     ],
 )
 def test_a_faulty_ciflow_setting_is_named(section, message):
-    config, problems = read_config(f"ciflow: {section}".encode())
+    config, problems = FEATURES.read_config(f"ciflow: {section}".encode())
     assert not config.ciflow and message in problems[0].message
 
 

@@ -5,7 +5,7 @@ import pytest
 from tests.harness import is_push
 from tests.sandbox.model import Ruleset
 from tests.stacks import NEW_TRAILER, branch, landings, open_stack
-from trunkwright.bot._records import Intent, read_record
+from trunkwright.bot.state._marker import MergeIntent, read_marker
 
 
 def are_open(stack):
@@ -306,10 +306,13 @@ def test_a_pull_request_from_trunk_does_not_make_the_others_a_stack(repo):
 
 
 def test_a_stacks_pending_merge_and_a_deferred_command_keep_their_format():
-    marker = (
+    line = (
         '<!-- trunkwright:v1 {"intent":{"command":"c","head":"h","base":"b",'
         '"rebased_from":null,"excused":"","expected":[],"below":[1,2]},"defers":"d"} -->'
     )
-    record = read_record(marker)
-    assert (record.intent, record.defers) == (Intent("c", "h", "b", below=(1, 2)), "d")
-    assert record.marker() == marker
+    marker = read_marker(line)
+    assert (marker.intent, marker.defers) == (
+        MergeIntent("c", "h", "b", below=(1, 2)),
+        "d",
+    )
+    assert marker.render() == line

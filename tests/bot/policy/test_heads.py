@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from trunkwright.bot._records import Intent, Record
+from trunkwright.bot.state._marker import Marker, MergeIntent
 
 LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 
@@ -105,6 +105,6 @@ def test_another_workflow_cannot_forge_a_pending_merge_of_a_later_head(repo, fla
     pr = repo.open_pr(by="stranger")
     seen, command = pr.head, pr.write("@bot merge" + flags, by="maintainer")
     key, late = f"issuecomment-{command.id}", pr.push({"x.py": ""})
-    record = Record((key,), intent=Intent(key, late, "main", rebased_from=seen))
-    pr.write(record.marker() + "\nI'll merge.", by="bot")
+    marker = Marker((key,), intent=MergeIntent(key, late, "main", rebased_from=seen))
+    pr.write(marker.render() + "\nI'll merge.", by="bot")
     assert "arrived after" in pr.finish_check("test") and not pr.merged

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.bot.helpers import WORKFLOW, assert_each_command_has_one_answer
-from trunkwright.bot._records import read_record
+from trunkwright.bot.state._marker import read_marker
 
 MOST_REQUESTS = 50
 
@@ -125,7 +125,7 @@ def test_somebody_who_asks_once_is_served_before_one_who_floods(repo):
     issue = repo.open_issue()
     issue.write("@bot help", "newcomer")
     repo.run("status")
-    assert read_record(issue.bot_comments[0].body).answers
+    assert read_marker(issue.bot_comments[0].body).answers
 
 
 def test_an_outsider_takes_off_ten_labels_at_most(repo):

@@ -16,10 +16,10 @@ def fail(repo, matches, status=500):
 
 
 def raise_for(number, real):
-    def stand_in(visit, *arguments):
-        if visit.thread.number == number:
+    def stand_in(context, *arguments):
+        if context.thread.number == number:
             raise ZeroDivisionError("unforeseen")
-        return real(visit, *arguments)
+        return real(context, *arguments)
 
     return stand_in
 
@@ -50,7 +50,9 @@ def test_a_path_that_git_refuses_gets_one_reply_with_the_cause(repo):
     assert_each_command_has_one_answer(pr)
 
 
-@pytest.mark.parametrize("where", ["_handlers.rerun.handle", "_intents.resume"])
+@pytest.mark.parametrize(
+    "where", ["features.rerun._rerun.unseen_fault", "runtime._reconcile.resume_merge"]
+)
 def test_an_unforeseen_exception_stops_no_other_thread_or_command(
     repo, monkeypatch, where
 ):
@@ -77,7 +79,8 @@ def test_a_status_comment_that_cannot_be_made_holds_up_no_merge(
 ):
     repo.configure("status_comment: true")
     monkeypatch.setattr(
-        "trunkwright.bot._status.update", raise_for(1, lambda visit: None)
+        "trunkwright.bot.features.status._comment._post",
+        raise_for(1, lambda context: None),
     )
     prs = [repo.open_pr(), repo.open_pr()]
     for pr in prs:

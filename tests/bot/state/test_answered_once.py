@@ -3,7 +3,7 @@
 import pytest
 
 from tests.harness import Repository
-from trunkwright.bot._records import Record, read_record
+from trunkwright.bot.state._marker import Marker, read_marker
 
 
 def test_editing_or_deleting_an_answered_command_runs_nothing(repo):
@@ -134,7 +134,10 @@ def test_each_edit_gets_one_answer_however_old_the_comment(repo, days):
         pr.edit(comment, text, "author")
         assert pr.settle().count("was edited") == 1 and pr.sweep() == ""
     edit = f"edited issuecomment-{comment.id} {int(comment.edited_at.timestamp())}"
-    assert read_record(pr.bot_comments[-1].body).deeds == (edit,) and not pr.merged
+    assert (
+        read_marker(pr.bot_comments[-1].body).completed_actions == (edit,)
+        and not pr.merged
+    )
 
 
 def test_an_edit_that_ends_a_wait_gets_that_one_reply(repo):
@@ -149,7 +152,7 @@ def test_an_edit_that_an_older_reply_answered_is_not_answered_again(repo):
     pr = repo.open_pr()
     comment = pr.write("@bot mrege")
     pr.edit(comment, "@bot merge")
-    marker = Record(answers=(f"issuecomment-{comment.id}",)).marker()
+    marker = Marker(answers=(f"issuecomment-{comment.id}",)).render()
     pr.write(f"{marker}\nThis command was edited, so I did not run it.", "bot")
     repo.sweep()
     assert len(pr.replies) == 1

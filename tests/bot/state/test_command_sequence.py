@@ -4,7 +4,7 @@ import pytest
 
 from tests.bot.helpers import assert_each_command_has_one_answer
 from tests.stacks import landings, open_stack
-from trunkwright.bot._records import read_record
+from trunkwright.bot.state._marker import read_marker
 
 MERGES = ["merge", "merge -i", "merge -r", 'merge -f "no time"']
 
@@ -41,7 +41,7 @@ def test_a_repeated_line_does_not_change_how_the_other_commands_are_recorded(rep
     pr = repo.open_pr()
     comment = pr.write("@bot label a\n@bot unlabel a\n@bot label a\n@bot help")
     pr.settle()
-    keys = [read_record(reply.body).answers[0] for reply in pr.bot_comments]
+    keys = [read_marker(reply.body).answers[0] for reply in pr.bot_comments]
     key = f"issuecomment-{comment.id}"
     assert keys == [key, f"{key}/2", f"{key}/4", f"{key}/3"] and pr.labels == ["a"]
 

@@ -6,10 +6,10 @@ import re
 from tests.bot.helpers import REVERT, WORKFLOW
 from tests.sandbox.model import Ruleset
 from tests.stacks import open_stack
-from trunkwright.bot._records import Record, read_record
+from trunkwright.bot.state._marker import Marker, read_marker
 
 
-def deeds(pr):
+def completed_actions(pr):
     """As they are stored, without the bot's own reader."""
     markers = (
         re.match("<!-- trunkwright:v1 (.*) -->", c.body) for c in pr.bot_comments
@@ -18,9 +18,9 @@ def deeds(pr):
 
 
 def test_completed_actions_keep_their_field_in_the_marker():
-    marker = '<!-- trunkwright:v1 {"deeds":["cc a","labelled reverted"]} -->'
-    record = Record(deeds=("cc a", "labelled reverted"))
-    assert read_record(marker) == record and record.marker() == marker
+    line = '<!-- trunkwright:v1 {"deeds":["cc a","labelled reverted"]} -->'
+    marker = Marker(completed_actions=("cc a", "labelled reverted"))
+    assert read_marker(line) == marker and marker.render() == line
 
 
 def test_actions_of_ci_on_demand_keep_their_stored_spelling(repo):
@@ -33,7 +33,7 @@ def test_actions_of_ci_on_demand_keep_their_stored_spelling(repo):
     pr.status("ciflow/cuda", "failure")
     rerun = pr.write("@bot rerun")
     pr.settle()
-    assert deeds(pr) == [
+    assert completed_actions(pr) == [
         f"held ciflow/cuda {pr.head}",
         f"started ciflow/cuda {pr.head}",
         f"refused ciflow/slow {pr.head} {int(asked.created_at.timestamp())}",
@@ -47,7 +47,7 @@ def test_a_cc_a_backport_and_a_stacks_landing_keep_their_stored_spelling(repo):
     bottom, top = open_stack(repo)
     command = bottom.write("@bot cherry-pick --onto release")
     top.comment("@bot merge")
-    assert deeds(bottom) == [
+    assert completed_actions(bottom) == [
         "cc an-owner",
         f"landed {repo.log()[1].sha}",
         f"settled issuecomment-{command.id}",
@@ -61,4 +61,4 @@ def test_a_landed_revert_keeps_its_stored_spelling(repo):
     revert = repo.pull(2)
     revert.approve()
     revert.comment('@bot merge -f "trunk is red"')
-    assert deeds(revert) == ["labelled reverted"]
+    assert completed_actions(revert) == ["labelled reverted"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from trunkwright.bot._records import Intent, Record, read_record
+from trunkwright.bot.state._marker import Marker, MergeIntent, read_marker
 
 FORMAT_1 = (
     '<!-- trunkwright:v1 {"answers":["issuecomment-2/2"],"ends":"pullrequestreview-1",'
@@ -13,24 +13,24 @@ FORMAT_1 = (
 
 
 def test_a_marker_in_format_1_is_read_whole():
-    intent = Intent(
+    intent = MergeIntent(
         "issuecomment-2/2", "bbb", "main", "aaa", "0123456789abcdef", ("CI",)
     )
-    record = Record(("issuecomment-2/2",), "pullrequestreview-1", intent, "ccc")
-    assert read_record(FORMAT_1 + "\r\nText") == record
-    assert record.marker() == FORMAT_1
+    marker = Marker(("issuecomment-2/2",), "pullrequestreview-1", intent, "ccc")
+    assert read_marker(FORMAT_1 + "\r\nText") == marker
+    assert marker.render() == FORMAT_1
 
 
 def test_a_later_format_counts_as_an_answer_but_lands_nothing():
-    record = read_record(FORMAT_1.replace(":v1", ":v2"))
-    assert record.answers == ("issuecomment-2/2",) and record.intent is None
+    marker = read_marker(FORMAT_1.replace(":v1", ":v2"))
+    assert marker.answers == ("issuecomment-2/2",) and marker.intent is None
 
 
 def test_a_name_cannot_close_the_marker():
-    record = Record(intent=Intent("c", "h", "x} --> @all <b>\n---"))
-    marker = record.marker()
-    assert not {*"<>@\n"} & {*marker[4:-3]} and "--" not in marker[4:-3]
-    assert read_record(marker) == record
+    marker = Marker(intent=MergeIntent("c", "h", "x} --> @all <b>\n---"))
+    line = marker.render()
+    assert not {*"<>@\n"} & {*line[4:-3]} and "--" not in line[4:-3]
+    assert read_marker(line) == marker
 
 
 @pytest.mark.parametrize(
@@ -38,8 +38,8 @@ def test_a_name_cannot_close_the_marker():
     ["{,}", '{"answers":3}', '{"intent":"x"}', '{"intent":{"head":1}}', '{"ends":[]}'],
 )
 def test_a_damaged_marker_records_nothing(fields):
-    assert read_record(f"<!-- trunkwright:v1 {fields} -->") == Record()
+    assert read_marker(f"<!-- trunkwright:v1 {fields} -->") == Marker()
 
 
 def test_a_quoted_marker_is_not_read():
-    assert read_record("> " + FORMAT_1) is None
+    assert read_marker("> " + FORMAT_1) is None

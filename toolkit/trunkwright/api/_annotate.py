@@ -13,8 +13,6 @@ if __name__ == "__main__":
     for line in sys.stdin.buffer:
         lint = json.loads(line)
         path = lint.get("path") and display_path(Path(lint["path"]))
-        title, text = (
-            f"{lint['code']} {lint['name']}",
-            lint.get("description") or lint["name"],
-        )
+        title = f"{lint['code']} {lint['name']}"
+        text = lint.get("description") or lint["name"]
         print(annotation("error", path, lint.get("line"), title, text))

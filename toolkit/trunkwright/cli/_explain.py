@@ -10,12 +10,18 @@ def _add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "pull_request", metavar="PR", help="the pull request's number or URL"
     )
+    parser.add_argument(
+        "--format",
+        default="text",
+        choices=("text", "json"),
+        help="json gives each reason's kind and who has to act (default: text)",
+    )
 
 
 def _run(arguments: Namespace) -> int:
     from trunkwright.bot.runtime._explain import explain
 
-    return explain(os.environ, arguments.pull_request)
+    return explain(os.environ, arguments.pull_request, arguments.format == "json")
 
 
 COMMAND = Command(

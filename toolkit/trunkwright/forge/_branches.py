@@ -142,10 +142,8 @@ def propose(github: GitHub, branch: str, base: str, title: str, body: str) -> in
 def trunk_since(github: GitHub, branch: str) -> tuple[bool, list[str]]:
     """Whether the branch exists, and trunk's own latest commits that it lacks."""
     data = github.query(_queries.TRUNK, {"ref": f"refs/heads/{branch}"})["repository"]
-    tip, trunk = (
-        data["ref"] and data["ref"]["target"]["oid"],
-        data["defaultBranchRef"]["target"],
-    )
+    tip = data["ref"] and data["ref"]["target"]["oid"]
+    trunk = data["defaultBranchRef"]["target"]
     # A merged branch's commits are in the history too, with checks of their own.
     parents = {
         node["oid"]: node["parents"]["nodes"] for node in trunk["history"]["nodes"]

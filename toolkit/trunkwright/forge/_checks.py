@@ -54,7 +54,9 @@ def _status(status: Json) -> Check:
 
 def _check_run(node: Json, prefix: str = "", **details: Any) -> Check:
     return _check(
-        *(prefix + node["name"], state_of(node), node["completedAt"]),
+        prefix + node["name"],
+        state_of(node),
+        node["completedAt"],
         url=node["permalink"],
         job=node["databaseId"],
         **details,

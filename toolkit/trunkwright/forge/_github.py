@@ -187,8 +187,12 @@ class GitHub:
     def releases(self) -> list[Release]:
         return [
             Release(
-                *(entry["id"], entry["tag_name"], entry.get("body") or ""),
-                *(entry["draft"], entry["prerelease"], entry["published_at"]),
+                entry["id"],
+                entry["tag_name"],
+                entry.get("body") or "",
+                entry["draft"],
+                entry["prerelease"],
+                entry["published_at"],
             )
             for entry in self.pages("/releases")
         ]

@@ -308,8 +308,15 @@ class ThreadSummary:
         since = self.missing_until
         comments = (c for c in self.comments if not since or c.created_at >= since)
         return Thread(
-            *(self.number, self.url, self.author, None, self.is_locked, labels),
-            *(tuple(comments), (), ()),
+            self.number,
+            self.url,
+            self.author,
+            None,
+            self.is_locked,
+            labels,
+            tuple(comments),
+            (),
+            (),
         )
 
 

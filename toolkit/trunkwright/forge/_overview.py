@@ -121,8 +121,7 @@ class Overview:
         wanted = [number for number in dict.fromkeys(numbers) if number not in seen]
         for start in range(0, len(wanted), _queries.PULLS_FOR_A_POINT):
             batch = wanted[start : start + _queries.PULLS_FOR_A_POINT]
-            query, variables = _queries.thread_summaries(len(batch)), _queries.numbered(
-                batch
-            )
+            query = _queries.thread_summaries(len(batch))
+            variables = _queries.numbered(batch)
             data = self._github.query_checks(query, variables, tolerates_gaps=True)
             self._take(data["repository"].values())

@@ -68,8 +68,12 @@ def _thread(
         head = _commit(github, oid)
     suites, changes = _suites.suites_of(head), _decode.base_changes(node)
     subject = _origins.Subject(
-        *(node["number"], datetime.fromisoformat(node["createdAt"]), oid),
-        *(_decode.head_repository(node), node["headRefName"], node["baseRefName"]),
+        node["number"],
+        datetime.fromisoformat(node["createdAt"]),
+        oid,
+        _decode.head_repository(node),
+        node["headRefName"],
+        node["baseRefName"],
         changes,
     )
     has_twin = any(

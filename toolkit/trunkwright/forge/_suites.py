@@ -66,8 +66,14 @@ def _suite(node: Json) -> Suite:
         return Suite(node, created_at, branch)
     workflow = run["workflow"]
     return Suite(
-        *(node, created_at, branch, run["databaseId"], run["runNumber"], run["event"]),
-        *(workflow["name"], workflow["resourcePath"].rpartition("/")[2]),
+        node,
+        created_at,
+        branch,
+        run["databaseId"],
+        run["runNumber"],
+        run["event"],
+        workflow["name"],
+        workflow["resourcePath"].rpartition("/")[2],
     )
 
 

@@ -52,12 +52,11 @@ def _group(labels: tuple[str, ...]) -> Group:
     section = INTERNAL if NOT_USER_FACING in place.topics else section
     topic = min(breaking or place.topics, key=_rank, default="")
     return Group(
-        *(
-            BREAKING if breaking else section,
-            not place.areas,
-            min(place.areas, default=""),
-        ),
-        *(_rank(topic) + (not topic), topic),
+        BREAKING if breaking else section,
+        not place.areas,
+        min(place.areas, default=""),
+        _rank(topic) + (not topic),
+        topic,
     )
 
 

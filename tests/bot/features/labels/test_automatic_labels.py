@@ -4,7 +4,7 @@ import pytest
 
 from tests.programs import clone
 from trunkwright._cli import main
-from trunkwright.settings._config import read_config
+from trunkwright.bot.features._registry import FEATURES
 
 CONFIG = """\
 require_release_labels: true
@@ -158,5 +158,5 @@ def test_sync_creates_what_is_missing_and_deletes_none(
     ],
 )
 def test_a_fault_in_the_settings_is_named(text, message):
-    (problem,) = read_config(text.encode())[1]
+    (problem,) = FEATURES.read_config(text.encode())[1]
     assert message in problem.message

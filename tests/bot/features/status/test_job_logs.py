@@ -2,7 +2,7 @@
 
 import pytest
 
-from trunkwright.bot import _logs
+from trunkwright.bot.features.triage._job_logs import from_log
 
 
 def excerpt(*lines, at="2026-01-02T03:04:05.6789012Z"):
@@ -13,7 +13,7 @@ def excerpt(*lines, at="2026-01-02T03:04:05.6789012Z"):
         *("Post job cleanup.", "fatal: not a git repository"),
     ]
     text = "\ufeff" + "".join(f"{at} {line}\r\n" for line in steps)
-    return _logs.from_log(1, text.encode() + b"\xff")
+    return from_log(1, text.encode() + b"\xff")
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.sandbox.server import Fault
-from trunkwright.bot._records import Excerpt, Record, read_record
+from trunkwright.bot.state._marker import LogExcerpt, Marker, read_marker
 
 CONFIG = """\
 status_comment:
@@ -196,11 +196,11 @@ def test_a_pasted_status_block_is_left_alone(repo):
     repo.sweep()
     pr = failing(repo, "KeyError: 'mine'")
     job = repo.state.suites[-1].jobs[-1]
-    forged = Record(notice="status", logs=(Excerpt(job.id, "x", "y", 0, True),))
-    pasted = [pr.write(first.notices("status")[0].body), pr.write(forged.marker())]
+    forged = Marker(notice="status", logs=(LogExcerpt(job.id, "x", "y", 0, True),))
+    pasted = [pr.write(first.notices("status")[0].body), pr.write(forged.render())]
     assert "failed" in pr.comment("@bot merge") and section(pr, "New failures")
     assert not any(comment.edited_at for comment in pasted)
-    pr.edit(pr.notices("status")[0], forged.marker())
+    pr.edit(pr.notices("status")[0], forged.render())
     assert "failed" in pr.comment("@bot merge") and section(pr, "New failures")
 
 
@@ -243,9 +243,11 @@ def test_a_thousand_checks_fit_and_log_text_stays_text(repo):
 
 
 def test_the_status_comments_marker_keeps_its_format():
-    marker = (
+    line = (
         '<!-- trunkwright:v1 {"notice":"status","state":"0f","logs":[{"job":7,'
         '"line":"E","signature":"ab","others":2,"on_trunk":true}]} -->'
     )
-    record = Record(notice="status", state="0f", logs=(Excerpt(7, "E", "ab", 2, True),))
-    assert read_record(marker) == record and record.marker() == marker
+    marker = Marker(
+        notice="status", state="0f", logs=(LogExcerpt(7, "E", "ab", 2, True),)
+    )
+    assert read_marker(line) == marker and marker.render() == line

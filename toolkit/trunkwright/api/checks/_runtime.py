@@ -84,9 +84,8 @@ def _packages(index: Index, files: Sequence[Path]) -> dict[str, Path]:
     """The outermost importable package or module around each file, with its root."""
     packages = {}
     for file in (file for file in files if file.suffix == ".py"):
-        root, parts = index.layout.root_of(file.parent), index.layout.module_name(
-            file
-        ).split(".")
+        root = index.layout.root_of(file.parent)
+        parts = index.layout.module_name(file).split(".")
         depths = range(1, len(parts))
         regular = (
             n for n in depths if root.joinpath(*parts[:n], "__init__.py").is_file()

@@ -221,3 +221,8 @@ class FollowUp(Effect[None]):
 @dataclass(frozen=True)
 class ConfirmSnapshot(Effect[None]):
     """For a decision whose own effects come after more work in git."""
+
+
+@dataclass(frozen=True)
+class RedoStep(Effect[None]):
+    """Ends the step here, and runs it again on a new snapshot."""

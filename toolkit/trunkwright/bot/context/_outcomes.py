@@ -7,9 +7,5 @@ class Refused(Exception):
     """The command cannot be carried out, for the reason given."""
 
 
-class StartOver(Exception):
-    """The snapshot is too old to act on. The runtime reads it again and redoes the step."""
-
-
 class NotReady(ForgeError):
     """GitHub has said "not yet" for as long as a run waits. That is no failed run."""

@@ -88,11 +88,9 @@ def home_of(context: ThreadContext, git: Workspace, commit: Commit) -> str:
     The base may be a merged pull request's leftover, or an old name of the default branch
     that somebody has pushed again.
     """
-    repository, base, trunk = (
-        context.repository,
-        context.destination,
-        context.repository.default_branch,
-    )
+    repository = context.repository
+    base = context.destination
+    trunk = context.repository.default_branch
     if base == trunk:
         return base
     tips = git.branch_tips(base, trunk)

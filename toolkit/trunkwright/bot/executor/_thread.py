@@ -19,6 +19,7 @@ from trunkwright.bot.context._effects import (
     PostNotice,
     PostStatus,
     PushBranches,
+    RedoStep,
     Reply,
     ReplyOnce,
     RerunFailedJobs,
@@ -28,7 +29,6 @@ from trunkwright.bot.context._effects import (
     TryReplying,
     WithdrawNotice,
 )
-from trunkwright.bot.context._outcomes import StartOver
 from trunkwright.bot.executor._comments import Comments
 from trunkwright.bot.executor._pull_requests import open_once
 from trunkwright.bot.executor._repository import RepositoryExecutor
@@ -47,6 +47,10 @@ _PASSING_REFUSAL = re.compile(
 # Before each further try of a merge that GitHub is not ready for.
 _MERGE_PAUSES = (1, 2, 4, 8, 15)
 _HEAD_LAG_PAUSES = (0.0, 1.0, 2.0, 3.0)
+
+
+class StartOver(Exception):
+    """The snapshot is too old to act on. The runtime reads it again and redoes the step."""
 
 
 class ThreadExecutor:
@@ -149,6 +153,8 @@ class ThreadExecutor:
                 self._has_moved = True
             case ConfirmSnapshot():
                 self.require_fresh()
+            case RedoStep():
+                raise StartOver
             case _:
                 return self._shared.perform(effect)
         return None

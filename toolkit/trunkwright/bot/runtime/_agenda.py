@@ -67,7 +67,7 @@ class _Sorter:
         self.has_spare = repository.budget.allows(Priority.SPARE)
         # A dispatch may only be a wake-up, and a busy hour has many of those.
         self.is_sweep = event.is_schedule or (event.is_sweep and self.has_spare)
-        heads = {n: g.pull.head for n, g in overview.summaries.items() if g.pull}
+        heads = {n: s.pull.head for n, s in overview.summaries.items() if s.pull}
         self.pulls_at = Counter(heads.values())
         self.subjects = {event.number, *(n for n in heads if heads[n] == event.commit)}
         self.landings: list[Task] = []
@@ -95,8 +95,8 @@ class _Sorter:
         ]
         if commands and (self.is_worth_a_guess(summary) or not summary.is_locked):
             is_vouched = any(
-                is_vouched_for(o, summary.author, pull, conversation, self.now)
-                for o in commands
+                is_vouched_for(received, summary.author, pull, conversation, self.now)
+                for received in commands
             )
             self.commands.append((commands, is_vouched, number))
         author = ((summary.author, summary.is_by_member),) if summary.author else ()
@@ -237,11 +237,16 @@ class _Sorter:
     def command_tasks(self) -> Iterator[tuple[bool, Task]]:
         """Members' in the order of writing. Among the others, whoever asks least is first."""
         counts = Counter(
-            o.requester for commands, *_ in self.commands for o in commands
+            received.requester
+            for commands, *_ in self.commands
+            for received in commands
         )
         ranked = []
         for commands, is_vouched, number in self.commands:
-            askers = {(o.requester, o.comment.is_by_member) for o in commands}
+            askers = {
+                (received.requester, received.comment.is_by_member)
+                for received in commands
+            }
             best = sorted(askers, key=lambda a: (not a[1], counts[a[0]], a[0]))
             is_first = is_vouched or best[0][1]
             priority = min(map(priority_of, commands), key=lambda p: p.value)

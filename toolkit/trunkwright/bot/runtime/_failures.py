@@ -8,7 +8,8 @@ from collections.abc import Callable
 
 from trunkwright._errors import TrunkwrightError
 from trunkwright.bot.context._effects import PostNotice, WithdrawNotice
-from trunkwright.bot.context._outcomes import NotReady, StartOver
+from trunkwright.bot.context._outcomes import NotReady
+from trunkwright.bot.executor._thread import StartOver
 from trunkwright.bot.runtime._thread import LiveThread
 from trunkwright.bot.state._marker import Marker
 from trunkwright.bot.state._retries import MOST_FAILED_RUNS, RETRY_NOTICE, failed_runs
@@ -36,10 +37,8 @@ def note_failure(
     is_patient: bool = False,
 ) -> None:
     """`give_up` is handed the cause. A patient command outlasts what may pass."""
-    cause, runs = (
-        context.repository.github.access.without_secrets(cause_of(error)),
-        failed_runs(context.conversation, key) + 1,
-    )
+    cause = context.repository.github.access.without_secrets(cause_of(error))
+    runs = failed_runs(context.conversation, key) + 1
     if not _may_pass(error) or (runs >= MOST_FAILED_RUNS and not is_patient):
         return give_up(cause)
     context.stuck.add(key)

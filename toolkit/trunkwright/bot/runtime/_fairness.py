@@ -91,9 +91,8 @@ def next_command(
     Commands take effect in order, so those before a writer's have to be run or
     dismissed first. A flood is dismissed whether anything follows it or not.
     """
-    budget, counts = context.budget, Counter(
-        received.requester for received in commands
-    )
+    budget = context.budget
+    counts = Counter(received.requester for received in commands)
     if _is_admitted(context, commands[0]):
         return commands[0]
     # Few are looked up, and a writer is likelier among those who ask little.
@@ -108,7 +107,7 @@ def next_command(
             received.requester, received.comment.is_by_member
         )
     ]
-    dismissed = [o for o in before if counts[o.requester] > MAX_COMMANDS_PER_COMMENT]
+    dismissed = [c for c in before if counts[c.requester] > MAX_COMMANDS_PER_COMMENT]
     if urgent and not dismissed:
         if len(before) <= _MOST_TAKEN_ALONG or before[0] != commands[0]:
             return commands[0]

@@ -30,7 +30,7 @@ class Pass:
         self.repository, self.overview = repository, overview
         self.executor = RepositoryExecutor(repository)
         self.failures: list[str] = []
-        self.visited: set[int] = set()
+        self.handled: set[int] = set()
         self.merges_ended = 0
 
     def _is_long(self, task: Task) -> bool:
@@ -40,17 +40,15 @@ class Pass:
     def _admit(self, task: Task) -> tuple[bool, str | None]:
         """Whether to read it now, and for whom."""
         budget, askers, needs = self.repository.budget, task.askers, Priority.OUTSIDER
-        if task.number in self.visited:
+        if task.number in self.handled:
             return False, None
         is_free = not askers
         # Anyone can make a thread long, and each read of it dear.
         if self._is_long(task) and not budget.allows(Priority.SPARE):
             askers = () if task.priority is Priority.COSMETIC else askers
             askers = tuple(who for who in askers if budget.turns_out_to_write(*who))
-            is_free, needs = (
-                is_free and task.priority is Priority.LANDING,
-                Priority.SPARE,
-            )
+            is_free = is_free and task.priority is Priority.LANDING
+            needs = Priority.SPARE
         admitted = (who for who in askers if budget.admits(*who, task.priority))
         payer = next((login for login, _ in admitted), None)
         if payer or (is_free and budget.allows(task.priority)):
@@ -64,7 +62,7 @@ class Pass:
             raise error
         self.failures.append(f"#{number}: {cause_of(error)}")
 
-    def _visit(
+    def _handle_thread(
         self, thread: Thread, read_at: int, unread: Exception | None = None
     ) -> None:
         try:
@@ -79,26 +77,24 @@ class Pass:
         except Exception as error:
             self._fail(thread.number, error)
 
-    def _visit_unreadable(self, number: int, error: Exception) -> None:
+    def _handle_unreadable(self, number: int, error: Exception) -> None:
         summary = self.overview.summaries.get(number)
         if not (summary and self.repository.is_last_try) or isinstance(
             error, RateLimited
         ):
             return self._fail(number, error)
-        self._visit(summary.as_thread(), self.repository.changes, error)
+        self._handle_thread(summary.as_thread(), self.repository.changes, error)
 
-    def _visit_batch(self, batch: dict[int, tuple[Task, str | None]]) -> None:
-        repository, budget, read_at = (
-            self.repository,
-            self.repository.budget,
-            self.repository.changes,
-        )
+    def _handle_batch(self, batch: dict[int, tuple[Task, str | None]]) -> None:
+        repository = self.repository
+        budget = self.repository.budget
+        read_at = self.repository.changes
         first, earlier_requests = next(iter(batch)), repository.github.requests
         try:
             threads = repository.threads(list(batch))
         except Exception as error:
             with budget.charged_to(batch[first][1]):
-                return self._visit_unreadable(first, error)
+                return self._handle_unreadable(first, error)
         cost = repository.github.requests - earlier_requests
         for thread in threads:
             task, payer = batch[thread.number]
@@ -108,15 +104,15 @@ class Pass:
             with budget.charged_to(payer):
                 if "comments" in thread.cut_short:
                     too_long = ForgeError("it has more than 5,000 comments or events")
-                    self._visit_unreadable(thread.number, too_long)
+                    self._handle_unreadable(thread.number, too_long)
                 else:
-                    self._visit(thread, read_at)
+                    self._handle_thread(thread, read_at)
                 # Afterwards, or a dear read would leave nothing for what it was made for.
                 description = thread.body if isinstance(thread, PullRequest) else ""
                 budget.add_work(cost + len(description) // _CHARACTERS_A_REQUEST)
                 cost = 0
 
-    def visit(self, tasks: Iterable[Task]) -> None:
+    def _handle(self, tasks: Iterable[Task]) -> None:
         queue, size = deque(tasks), 1 if self.repository.is_last_try else BATCH
         while queue:
             batch: dict[int, tuple[Task, str | None]] = {}
@@ -127,23 +123,23 @@ class Pass:
                 if is_admitted:
                     batch.setdefault(task.number, (task, payer))
             if batch:
-                self._visit_batch(batch)
-                self.visited.update(batch)
+                self._handle_batch(batch)
+                self.handled.update(batch)
 
     def go(self, event: Event) -> None:
         repository = self.repository
         agenda = make_agenda(repository, self.overview, event)
-        self.visit(agenda.tasks)
+        self._handle(agenda.tasks)
         # While the guesses come true, the next may as well.
         ended = 0
         for start in range(0, len(agenda.doubtful), UNSURE_AT_ONCE):
             if ended == self.merges_ended:
                 break
             ended = self.merges_ended
-            self.visit(agenda.doubtful[start : start + UNSURE_AT_ONCE])
-        log(f"looked at {len(self.visited)} issues and pull requests")
-        self.visited.clear()
-        self.visit(
+            self._handle(agenda.doubtful[start : start + UNSURE_AT_ONCE])
+        log(f"looked at {len(self.handled)} issues and pull requests")
+        self.handled.clear()
+        self._handle(
             Task(number, Priority.ANSWER) for number in list(self.executor.follow_ups)
         )
         self._after_threads(event)

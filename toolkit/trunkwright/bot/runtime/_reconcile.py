@@ -19,7 +19,7 @@ from trunkwright.bot.context._effects import (
     TryReplying,
 )
 from trunkwright.bot.context._feature import DeferredCommands, Stage
-from trunkwright.bot.context._outcomes import StartOver
+from trunkwright.bot.executor._thread import StartOver
 from trunkwright.bot.features._registry import FEATURES
 from trunkwright.bot.features.merge._landing import has_landed_after_all, resume_merge
 from trunkwright.bot.reader._budget import Priority
@@ -84,7 +84,9 @@ def _answer_next(context: LiveThread) -> bool:
         return False
     with context.budget.charged_to(payer(context, received)):
         try_command(
-            *(context, received.key, functools.partial(run_command, context, received)),
+            context,
+            received.key,
+            functools.partial(run_command, context, received),
             give_up=functools.partial(_give_up, context, received),
         )
     context.handled.append(received.key)

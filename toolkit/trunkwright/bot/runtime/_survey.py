@@ -43,5 +43,5 @@ def survey(repository: LiveRepository, overview: Overview, event: Event) -> None
     hinted = [event.number] if event.number else []
     overview.include((*overview.labelled, *on_commit, *hinted))
     repository.summaries = overview.summaries
-    counts = (_replies_to_outsiders(repository, g) for g in overview.summaries.values())
+    counts = (_replies_to_outsiders(repository, s) for s in overview.summaries.values())
     repository.budget.replies_to_outsiders = sum(counts)

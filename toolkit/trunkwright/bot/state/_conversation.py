@@ -105,11 +105,11 @@ class Conversation:
         self, received: ReceivedCommand, only_open: bool = False
     ) -> Iterator[ReceivedCommand]:
         later = (
-            o
-            for o in self.commands(received.comment.created_at)
-            if received.is_before(o)
+            other
+            for other in self.commands(received.comment.created_at)
+            if received.is_before(other)
         )
-        return (o for o in later if not only_open or self._is_open(o))
+        return (other for other in later if not only_open or self._is_open(other))
 
     def _has_answered_edit(self, comment: Comment) -> bool:
         # An app that keeps its comment up to date would get an answer each time.
@@ -140,7 +140,7 @@ class Conversation:
         """What a reply records, so that this command is no longer open."""
         comment = received.comment
         commands = self._reader.commands(comment) if comment.edited_at else [received]
-        keys = tuple(o.key for o in commands if o.key not in self._answered)
+        keys = tuple(other.key for other in commands if other.key not in self._answered)
         is_edit = (
             comment.edited_at and _edit_action(comment) not in self.completed_actions
         )
@@ -161,7 +161,12 @@ class Conversation:
     def command(self, key: str) -> ReceivedCommand | None:
         comments = (c for c in self._others if c.key == key.partition("/")[0])
         return next(
-            (o for c in comments for o in self._reader.commands(c) if o.key == key),
+            (
+                other
+                for c in comments
+                for other in self._reader.commands(c)
+                if other.key == key
+            ),
             None,
         )
 

@@ -72,11 +72,11 @@ class Marker:
     asked_by: str | None = None
 
     @staticmethod
-    def joined(records: Iterable["Marker"]) -> "Marker":
+    def joined(markers: Iterable["Marker"]) -> "Marker":
         """The answers and completed actions of them all."""
         answers: dict[str, None] = {}
         completed_actions: dict[str, None] = {}
-        for marker in records:
+        for marker in markers:
             answers |= dict.fromkeys(marker.answers)
             completed_actions |= dict.fromkeys(marker.completed_actions)
         return Marker(tuple(answers), completed_actions=tuple(completed_actions))
@@ -111,13 +111,16 @@ def _optional_text(value: object) -> str | None:
 def _excerpt(fields: dict[str, Any]) -> LogExcerpt:
     on_trunk = fields["on_trunk"]
     return LogExcerpt(
-        *(int(fields["job"]), _text(fields["line"]), _text(fields["signature"])),
-        *(int(fields["others"]), None if on_trunk is None else on_trunk is True),
+        int(fields["job"]),
+        _text(fields["line"]),
+        _text(fields["signature"]),
+        int(fields["others"]),
+        None if on_trunk is None else on_trunk is True,
     )
 
 
 def read_marker(body: str) -> Marker | None:
-    """None unless the body opens with a marker. A damaged one records nothing."""
+    """None unless the body opens with a marker. A damaged one markers nothing."""
     if not (match := _MARKER.match(body)):
         return None
     try:

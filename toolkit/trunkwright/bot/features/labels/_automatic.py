@@ -48,12 +48,8 @@ def mention_subscribers(context: ThreadContext) -> None:
         if pull.is_open and pull.has_label(r.name)
     ]
     told = {*context.conversation.completed_actions, f"cc {pull.author}".lower()}
-    completed_actions = {
-        f"cc {name.lower()}": name for rule in rules for name in rule.cc
-    }
-    if new := {
-        action: name for action, name in completed_actions.items() if action not in told
-    }:
+    mentions = {f"cc {name.lower()}": name for rule in rules for name in rule.cc}
+    if new := {action: name for action, name in mentions.items() if action not in told}:
         reasons = [rule.name for rule in rules if set(rule.cc) & set(new.values())]
         context.perform(
             Reply(

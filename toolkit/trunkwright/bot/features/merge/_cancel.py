@@ -35,7 +35,8 @@ def _announce(
     askers = [waiting.asked_by(conversation)] if waiting else []
     askers += (merge.requester for merge in merges)
     text = messages.cancelled(
-        *(context.pull, waiting.intent.head if waiting else context.pull.head),
+        context.pull,
+        waiting.intent.head if waiting else context.pull.head,
         Decision(blockers=(Cancelled(by),)),
         [login for login in askers if not same_login(login, by)],
         context.config,

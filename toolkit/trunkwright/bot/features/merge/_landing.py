@@ -8,12 +8,13 @@ from trunkwright.bot.context._effects import (
     Answer,
     ConfirmSnapshot,
     MergePull,
+    RedoStep,
     Reply,
     SetPendingLabel,
     StartTrunkCi,
     WakeUp,
 )
-from trunkwright.bot.context._outcomes import NotReady, StartOver
+from trunkwright.bot.context._outcomes import NotReady
 from trunkwright.bot.features.merge import _messages as messages
 from trunkwright.bot.features.merge._attempt import MergeAttempt, read_back
 from trunkwright.bot.features.merge._commit_message import commit_body, commit_title
@@ -62,11 +63,9 @@ def turn_down(
 
 
 def _wait(context: ThreadContext, attempt: MergeAttempt, decision: Decision) -> None:
-    received, intent, earlier = (
-        attempt.received,
-        attempt.intent,
-        context.conversation.waiting,
-    )
+    received = attempt.received
+    intent = attempt.intent
+    earlier = context.conversation.waiting
     if decision.changes_in:
         context.perform(WakeUp(decision.changes_in))
     if _is_waiting(context, received.key):
@@ -84,7 +83,9 @@ def _wait(context: ThreadContext, attempt: MergeAttempt, decision: Decision) -> 
                 attempt.preface, messages.waiting(intent.head, decision, context.config)
             ),
             Marker(
-                *((received.key,), earlier.intent.command if earlier else None, intent),
+                (received.key,),
+                earlier.intent.command if earlier else None,
+                intent,
                 asked_by=received.requester,
             ),
         )
@@ -140,7 +141,7 @@ def _land_stack(
         return turn_down(context, key, refusal, attempt.preface)
     # Trunk moved, perhaps by a part of this very stack.
     if denied or not (commit := close_landed(context, key)):
-        raise StartOver
+        return context.perform(RedoStep())
     _announce(context, key, commit.sha, None, decision, attempt.preface)
 
 

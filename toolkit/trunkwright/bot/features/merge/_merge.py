@@ -5,8 +5,7 @@ from datetime import timedelta
 
 from trunkwright.bot.commands._comment_reader import ReceivedCommand
 from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import Answer, AwaitNewHead
-from trunkwright.bot.context._outcomes import StartOver
+from trunkwright.bot.context._effects import Answer, AwaitNewHead, RedoStep
 from trunkwright.bot.features.merge._attempt import MergeAttempt
 from trunkwright.bot.features.merge._cancel import is_overtaken_by_cancel
 from trunkwright.bot.features.merge._commands import Merge
@@ -127,5 +126,5 @@ def handle_merge(
     is_new, attempts[received.key] = received.key not in attempts, attempt
     # The conversation may have gone on during the rebase.
     if is_new and attempt.preface:
-        raise StartOver
+        return context.perform(RedoStep())
     carry_out(context, attempt, verdict_on(context, attempt, timedelta()))

@@ -41,7 +41,9 @@ def push_stack(
             replace(
                 pull, commit_authors=others, commit_messages=(entry.commit.message,)
             ),
-            *(attempt.received, attempt.merge, decisions.get(entry.number, decision)),
+            attempt.received,
+            attempt.merge,
+            decisions.get(entry.number, decision),
         )
         message = f"{commit_title(pull)}\n\n{body}"
         tip = git.commit(tree, [tip], message, repository.now, entry.commit)
@@ -55,11 +57,9 @@ def close_landed(context: ThreadContext, key: str) -> Commit | None:
     """Close what trunk shows that this command landed; the top one's commit, if any."""
     if key in context.cache(_Searches).unlanded:
         return None
-    repository, trunk, own = (
-        context.repository,
-        context.destination,
-        context.pull.number,
-    )
+    repository = context.repository
+    trunk = context.destination
+    own = context.pull.number
     git = repository.git()
     tip = git.branch_tips(trunk).get(trunk)
     found = git.search([f"/{own}#{key}"], "--first-parent", tip) if tip else []

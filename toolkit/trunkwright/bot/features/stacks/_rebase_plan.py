@@ -35,8 +35,8 @@ def read_whole_stack(
     }
     above = [
         tips[n]
-        for n, v in context.read_related(list(tips)).items()
-        if n in tips and v.pull.is_open
+        for n, member in context.read_related(list(tips)).items()
+        if n in tips and member.pull.is_open
     ]
     return read_stack(context, git, trunk, orig, above)
 

@@ -59,8 +59,13 @@ def summary_digest(
         return None
     config, progress = policy.config, pull.progress
     return _digest(
-        *(policy, pull.head, pull.base, pull.is_draft, pull.verdicts),
-        *(progress.setbacks, progress.is_running),
+        policy,
+        pull.head,
+        pull.base,
+        pull.is_draft,
+        pull.verdicts,
+        progress.setbacks,
+        progress.is_running,
         progress.is_running or (bool(progress.names), not unseen_checks(pull, policy)),
         [
             (f, was_started(f, pull, conversation))
@@ -84,7 +89,10 @@ def _snapshot_digest(context: ThreadContext) -> str:
     named = (*(rule.checks or () for rule in policy.rules), config.unforceable_checks)
     is_running = any(check.outcome is Outcome.PENDING for check in checks)
     return _digest(
-        *(pull.has_conflict, pull.freezes, pull.reviews, wanted_flows(pull, config)),
+        pull.has_conflict,
+        pull.freezes,
+        pull.reviews,
+        wanted_flows(pull, config),
         [check for check in checks if check.outcome in (Outcome.FAILED, Outcome.HELD)],
         is_running or [all(has_reported(n, checks) for n in names) for names in named],
         is_running or [status_of(pull, flow.name) for flow in config.ciflow],
@@ -115,8 +123,12 @@ def _post(context: ThreadContext) -> None:
         for c in explanation.decision.missing
     )
     text = messages.status(
-        *(pull, explanation.text(config), [*checks_of(pull, config), *missing]),
-        *(diagnoses(context), log_excerpts(context), config),
+        pull,
+        explanation.text(config),
+        [*checks_of(pull, config), *missing],
+        diagnoses(context),
+        log_excerpts(context),
+        config,
         room=MAX_COMMENT - len(marker.render()) - 1,
     )
     context.perform(PostNotice(text, marker))
@@ -133,11 +145,9 @@ def _keep_logs_of_a_wait(context: ThreadContext) -> None:
 
 
 def update_status(context: ThreadContext) -> None:
-    pull, config, old = (
-        context.pull,
-        context.config,
-        context.conversation.notice(STATUS_NOTICE),
-    )
+    pull = context.pull
+    config = context.config
+    old = context.conversation.notice(STATUS_NOTICE)
     if why_no_status(pull, config):
         if STATUS_COMMENT.of(config):
             context.perform(WithdrawNotice(STATUS_NOTICE))
