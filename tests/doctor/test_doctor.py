@@ -48,7 +48,7 @@ def test_a_sound_set_up_has_no_finding_and_the_summary_has_the_report(doctor, tm
 
 
 def test_every_query_is_tried_and_its_cost_is_githubs_own(repo, doctor, monkeypatch):
-    monkeypatch.setattr("tests.sandbox.graph.price", lambda *query: (7, 0))
+    monkeypatch.setattr("tests.sandbox.graph._price", lambda *query: (7, 0))
     doctor()
     bodies = (json.loads(r.body) for r in repo.sandbox.traffic if r.route == "/graphql")
     sent = [body["query"] for body in bodies]

@@ -1,8 +1,11 @@
 """`trunkwright explain`."""
 
+import json
+
 import pytest
 
 from tests.programs import clone
+from tests.stacks import open_stack
 from trunkwright._cli import main
 
 
@@ -20,6 +23,60 @@ def test_explain_prints_the_decision_and_changes_nothing(repo, environment, caps
         assert main(["explain", argument]) == 0
         assert expected in capsys.readouterr().out
     assert not any(request.is_write for request in repo.sandbox.traffic)
+
+
+def explained(pr, capsys):
+    capsys.readouterr()
+    assert main(["explain", str(pr.number), "--format", "json"]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_explain_gives_each_reason_as_json_in_the_words_of_the_reply(
+    repo, environment, capsys
+):
+    checks = {"lint": "failure", "test": "pending", "docs": "skipped"}
+    pr = repo.open_pr(approved_by=None, checks=checks)
+    result, reply = explained(pr, capsys), pr.comment("@bot merge")
+    for reason in result["blockers"] + result["waits"] + result["notes"]:
+        assert reason.pop("text") in reply
+    assert result == {
+        "format": 1,
+        "pull_request": 1,
+        "head": pr.head,
+        "requester": None,
+        "verdict": "refuse",
+        "rule": "default",
+        "approvers": [],
+        "blockers": [
+            {
+                "kind": "missing_approval",
+                "who_acts": "reviewer",
+                "rule": None,
+                "approvers": ["any writer"],
+                "unreadable_teams": [],
+            },
+            {"kind": "failed_checks", "who_acts": "author", "checks": ["CI / lint"]},
+        ],
+        "waits": [
+            {"kind": "pending_checks", "who_acts": "nobody", "checks": ["CI / test"]}
+        ],
+        "notes": [
+            {"kind": "skipped_checks", "who_acts": "nobody", "checks": ["CI / docs"]}
+        ],
+    }
+
+
+def test_explain_nests_the_reason_of_a_pull_request_lower_in_the_stack(
+    repo, environment, capsys
+):
+    bottom, top = open_stack(repo)
+    bottom.set_check("test", "pending")
+    top.comment("@bot merge")
+    result = explained(top, capsys)
+    assert (result["verdict"], result["requester"]) == ("wait", "author")
+    (reason,) = result["waits"]
+    assert (reason["kind"], reason["pull_request"]) == ("lower_in_stack", bottom.number)
+    assert reason["reason"]["checks"] == ["CI / test"]
 
 
 @pytest.mark.parametrize("argument, status", [("99", 1), ("1", 1), ("main", 2)])

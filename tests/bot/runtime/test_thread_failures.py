@@ -78,9 +78,13 @@ def test_a_status_comment_that_cannot_be_made_holds_up_no_merge(
     repo, monkeypatch, capsys
 ):
     repo.configure("status_comment: true")
+
+    def why_no_status(pull, config):
+        if pull.number == 1:
+            raise ZeroDivisionError("unforeseen")
+
     monkeypatch.setattr(
-        "trunkwright.bot.features.status._comment._post",
-        raise_for(1, lambda context: None),
+        "trunkwright.bot.features.status._comment.why_no_status", why_no_status
     )
     prs = [repo.open_pr(), repo.open_pr()]
     for pr in prs:
