@@ -7,7 +7,8 @@ The fence of an example says what is done with it:
     pycon                 is run as a doctest; a page's blocks share their variables
     sh                    is not run: it installs something, takes long, or is a template
 
-In shown output, `...` stands for any text, and lines may be wrapped anywhere.
+In shown output, `...` stands for any text, a commit id for any commit id, and one run
+of white space for another, so long lines can be wrapped.
 `$ echo $?` shows the exit status of the command before it.
 """
 
@@ -21,8 +22,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.docs.pages import PAGES, ROOT
-
 _FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 _ENVIRONMENT = {
     "GIT_CONFIG_GLOBAL": os.devnull,
@@ -34,8 +33,15 @@ _ENVIRONMENT = {
 }
 
 
-def pages_in(folder):
-    return [str(p.relative_to(ROOT)) for p in PAGES if p.parent == ROOT / folder]
+def _plain(text):
+    text = re.sub(r"\b[0-9a-f]{40}\b", "COMMIT-ID", text)
+    return " ".join(re.sub(r"\b[0-9a-f]{12}\b", "SHORT-ID", text).split())
+
+
+def compare(where, shown, actual):
+    parts = (re.escape(part.strip()) for part in _plain(shown).split("..."))
+    found = f"{where} shows:\n{shown}\n\nIt is:\n{actual}"
+    assert re.fullmatch(".*".join(parts), _plain(actual)), found
 
 
 def in_process(main):
@@ -72,7 +78,7 @@ def _write(name, text):
     Path(name).write_text(text)
 
 
-def _run_commands(where, text, programs):
+def run_commands(where, text, programs):
     before, *parts = re.split(r"^\$ (.*)\n", text, flags=re.MULTILINE)
     assert not before, f"{where}: a console example starts with `$ `"
     status = 0
@@ -82,8 +88,7 @@ def _run_commands(where, text, programs):
         else:
             name, *arguments = shlex.split(command)
             status, printed = programs.get(name, installed(name))(arguments)
-        found = f"{where}: `{command}` exits with {status}, and prints:\n{printed}"
-        assert doctest.OutputChecker().check_output(shown, printed, _FLAGS), found
+        compare(f"{where}: `{command}`", shown, printed)
 
 
 def _run_python(where, text, variables):
@@ -96,15 +101,15 @@ def _run_python(where, text, variables):
     variables.update(test.globs)
 
 
-def replay(page, examples, programs):
+def replay(examples, programs):
     """Runs the examples in order, in the current folder."""
     variables = {}
     for example in examples:
-        where = f"{page}:{example.line}"
-        if title := re.fullmatch(r'title="(.+)"', example.attributes):
-            _write(title[1], example.text)
+        where = example.where
+        if example.path:
+            _write(example.path, example.text)
         elif example.language == "console":
-            _run_commands(where, example.text, programs)
+            run_commands(where, example.text, programs)
         elif example.language == "pycon":
             _run_python(where, example.text, variables)
         else:

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from tests.docs.pages import Example, examples
-from tests.docs.replay import in_process, installed, pages_in, replay
+from tests.docs.pages import TROUBLESHOOTING, Example, examples, pages_in
+from tests.docs.replay import in_process, installed, replay
 from trunkwright._cli import main
 
 PROGRAMS = {
@@ -26,13 +26,17 @@ def empty_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", pages_in("docs/api"))
 def test_a_page_shows_what_happens(page):
-    replay(page, examples(page), PROGRAMS)
+    replay(examples(page), PROGRAMS)
+
+
+def test_troubleshooting_shows_what_happens():
+    replay(examples(TROUBLESHOOTING, "The API check"), PROGRAMS)
 
 
 def test_the_readme_shows_a_real_finding_and_its_fix():
     shown = [e for e in examples("README.md") if "shapes.py" in e.attributes + e.text]
     assert [example.language for example in shown] == ["python", "console"]
-    replay("README.md", shown, PROGRAMS)
+    replay(shown, PROGRAMS)
 
 
 @pytest.mark.parametrize(
@@ -49,4 +53,4 @@ def test_the_readme_shows_a_real_finding_and_its_fix():
 )
 def test_an_example_that_is_wrong_fails(language, text):
     with pytest.raises(AssertionError, match="page.md:7"):
-        replay("page.md", [Example(7, language, "", text)], PROGRAMS)
+        replay([Example("page.md:7", language, "", text)], PROGRAMS)

@@ -8,8 +8,8 @@ import pytest
 
 from onnx_symbolics import ExportWarning
 from onnx_symbolics._cli import main
-from tests.docs.pages import examples
-from tests.docs.replay import in_process, pages_in, replay
+from tests.docs.pages import TROUBLESHOOTING, examples, pages_in
+from tests.docs.replay import in_process, replay
 
 PROGRAMS = {"onnx-symbolics": in_process(main)}
 
@@ -49,10 +49,14 @@ def matrix_in_this_process(monkeypatch):
 
 @pytest.mark.parametrize("page", pages_in("docs/onnx"))
 def test_a_page_shows_what_happens(page):
-    replay(page, examples(page), PROGRAMS)
+    replay(examples(page), PROGRAMS)
+
+
+def test_troubleshooting_shows_what_happens():
+    replay(examples(TROUBLESHOOTING, "ONNX export"), PROGRAMS)
 
 
 def test_the_readme_shows_a_real_mismatch():
     shown = [e for e in examples("README.md") if "model.py" in e.attributes + e.text]
     assert [example.language for example in shown] == ["python", "pycon"]
-    replay("README.md", shown, PROGRAMS)
+    replay(shown, PROGRAMS)
