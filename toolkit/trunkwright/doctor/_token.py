@@ -11,6 +11,7 @@ from trunkwright.doctor._finding import Finding, ok, problem, warning
 from trunkwright.forge import _branches
 from trunkwright.forge._errors import Rejected
 from trunkwright.forge._overview import read_file
+from trunkwright.forge._push import may_push
 
 _WORKFLOW = f"{_paths.WORKFLOWS}/{_paths.BOT_WORKFLOW}"
 _WRITES = ("actions", "contents", "issues", "pull-requests")
@@ -82,7 +83,7 @@ def _rights(repository: LiveRepository) -> Iterator[Finding]:
         yield problem(
             f"Its owner has only {role.lower()} access.", "Give them write access."
         )
-    if repository.git().may_push():
+    if may_push(repository.git()):
         yield ok("It may push.")
     else:
         yield problem("It may not push or merge.", "Give it write access to contents.")

@@ -1,5 +1,8 @@
 """The ways in which a request to GitHub fails."""
 
+import enum
+from dataclasses import dataclass
+
 from trunkwright._errors import TrunkwrightError
 
 
@@ -14,3 +17,17 @@ class Rejected(ForgeError):
         super().__init__(f"GitHub refused {what} ({status}): {reason}")
         self.status = status
         self.reason = reason
+
+
+class Denial(enum.Enum):
+    MOVED = enum.auto()
+    WORKFLOWS = enum.auto()
+    UNSIGNED = enum.auto()
+    NO_ACCESS = enum.auto()
+    OTHER = enum.auto()
+
+
+@dataclass(frozen=True)
+class PushDenied:
+    cause: Denial
+    message: str

@@ -1,10 +1,8 @@
-"""Commits, rebases, pushes and comparisons of patches, in real git."""
+"""Commits, rebases and comparisons of patches, in real git."""
 
 import bisect
-import enum
-import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -39,47 +37,23 @@ class Conflict:
     paths: tuple[str, ...]
 
 
-class Denial(enum.Enum):
-    MOVED = enum.auto()
-    WORKFLOWS = enum.auto()
-    UNSIGNED = enum.auto()
-    NO_ACCESS = enum.auto()
-    OTHER = enum.auto()
-
-
-@dataclass(frozen=True)
-class PushDenied:
-    cause: Denial
-    message: str
-
-
-# In order: the last matches whatever else the server turns down for good.
-_DENIALS = {
-    Denial.MOVED: r"\(stale info\)|cannot lock ref|failed to update ref",
-    Denial.WORKFLOWS: r"refusing to allow .* workflow",
-    Denial.UNSIGNED: r"must have (verified|valid) signatures",
-    Denial.NO_ACCESS: r"error: 403|[Pp]ermission (to .* )?denied|repository .* not found",
-    Denial.OTHER: r"\[remote rejected\]",
-}
-
-
 class Workspace:
     """Commits are named by full id throughout, so no user's text is a revision."""
 
     def __init__(self, git: Git) -> None:
-        self._git = git
+        self.git = git
         self._fetched: set[str] = set()
         self._trees: dict[str, str] = {}
 
     def close(self) -> None:
-        self._git.close()
+        self.git.close()
 
     def branch_tips(self, *branches: str) -> dict[str, str]:
         """Fetch those of the branches that exist."""
         refs = {f"refs/heads/{branch}": branch for branch in branches}
         # No branch has a NUL in its name, and no argument can.
         refs = {ref: branch for ref, branch in refs.items() if "\0" not in ref}
-        listing = self._git.output("ls-remote", "--heads", "origin", *refs)
+        listing = self.git.output("ls-remote", "--heads", "origin", *refs)
         rows = (line.split("\t") for line in listing.split("\n") if line)
         tips = {refs[ref]: commit for commit, ref in rows if ref in refs}
         self.fetch(*tips.values())
@@ -90,7 +64,7 @@ class Workspace:
         if not (wanted := set(commits) - self._fetched):
             return True
         refspecs = (f"{commit}:refs/fetched/{commit}" for commit in sorted(wanted))
-        result = self._git.run("fetch", *_QUIETLY, "origin", *refspecs)
+        result = self.git.run("fetch", *_QUIETLY, "origin", *refspecs)
         if not result.returncode:
             self._fetched |= wanted
         elif "not our ref" not in result.stderr:
@@ -98,16 +72,16 @@ class Workspace:
         return not result.returncode
 
     def contains(self, descendant: str, ancestor: str) -> bool:
-        found = self._git.answer("merge-base", "--is-ancestor", ancestor, descendant)
+        found = self.git.answer("merge-base", "--is-ancestor", ancestor, descendant)
         return found is not None
 
     def merge_base(self, one: str, other: str) -> str | None:
         """None unless there is exactly one."""
-        bases = (self._git.answer("merge-base", "--all", one, other) or "").split()
+        bases = (self.git.answer("merge-base", "--all", one, other) or "").split()
         return bases[0] if len(bases) == 1 else None
 
     def has_merges(self, start: str, end: str) -> bool:
-        return bool(self._git.output("rev-list", "-1", "--merges", f"{start}..{end}"))
+        return bool(self.git.output("rev-list", "-1", "--merges", f"{start}..{end}"))
 
     def same_patch(self, old: str, new: str, base: str) -> bool:
         """Whether `new` is exactly what moving `old` along `base` gives.
@@ -125,7 +99,7 @@ class Workspace:
 
     def tree(self, commit: str) -> str:
         if commit not in self._trees:
-            self._trees[commit] = self._git.output("rev-parse", f"{commit}^{{tree}}")
+            self._trees[commit] = self.git.output("rev-parse", f"{commit}^{{tree}}")
         return self._trees[commit]
 
     def apply(self, before: str, after: str, onto: str) -> str | Conflict:
@@ -136,7 +110,7 @@ class Workspace:
         root = self._stand_in(before)
         sides = (self._stand_in(commit, "-p", root) for commit in (onto, after))
         options = ("--write-tree", "--name-only", "--no-messages", "-z")
-        result = self._git.run("merge-tree", *options, *sides)
+        result = self.git.run("merge-tree", *options, *sides)
         if not result.stdout:
             raise failure(result)
         tree, *paths = result.stdout.rstrip("\0").split("\0")
@@ -156,14 +130,14 @@ class Workspace:
         names = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
         author = dict(zip(names, author_of.author, strict=True)) if author_of else {}
         flags = [word for parent in parents for word in ("-p", parent)]
-        return self._git.output(
+        return self.git.output(
             "commit-tree", *flags, tree, input=message, **dates | author
         )
 
     def log(self, *arguments: str) -> list[Commit]:
         """Children before their parents."""
         form = ("--date=raw", "--format=%H%n%T%n%P%n%an%n%ae%n@%ad%n%ct%n%B")
-        text = self._git.output("log", "-z", "--topo-order", *form, *arguments, "--")
+        text = self.git.output("log", "-z", "--topo-order", *form, *arguments, "--")
         rows = (row.split("\n", 7) for row in text.split("\0") if row)
         commits = [
             Commit(
@@ -183,7 +157,7 @@ class Workspace:
 
     def changed_lines(self, before: str, after: str) -> Counter[tuple[str, str, str]]:
         """The file, the `+` or `-`, and the text of each changed line that is not blank."""
-        diff = self._git.output("diff-tree", "-p", "-M", "--unified=0", before, after)
+        diff = self.git.output("diff-tree", "-p", "-M", "--unified=0", before, after)
         changes: Counter[tuple[str, str, str]] = Counter()
         for part in f"\n{diff}".split("\ndiff --git ")[1:]:
             file, hunks = part.partition("\n")[0], part.partition("\n@@")[2]
@@ -196,7 +170,7 @@ class Workspace:
     def first_parents(self, start: str, tip: str) -> list[str]:
         """The branch's own commits since `start`, oldest first."""
         options = ("--first-parent", "--reverse")
-        return self._git.output("rev-list", *options, f"{start}..{tip}").split()
+        return self.git.output("rev-list", *options, f"{start}..{tip}").split()
 
     def first_to_contain(self, line: Sequence[str], commit: str) -> str:
         """The commit of that line of first parents which brought this one in."""
@@ -207,71 +181,35 @@ class Workspace:
     def tips_above(self, commit: str, prefix: str, suffix: str) -> list[str]:
         """The tips that have the commit, of the branches named `prefix*suffix`."""
         refspec = f"+refs/heads/{prefix}*{suffix}:refs/above/*"
-        self._git.output("fetch", *_QUIETLY, "--prune", "origin", refspec)
+        self.git.output("fetch", *_QUIETLY, "--prune", "origin", refspec)
         options = ("--format=%(objectname)", "--contains", commit)
-        return self._git.output("for-each-ref", *options, "refs/above").split()
+        return self.git.output("for-each-ref", *options, "refs/above").split()
 
     def _stand_in(self, commit: str, *parent: str) -> str:
-        return self._git.output("commit-tree", "-m", "-", *parent, f"{commit}^{{tree}}")
+        return self.git.output("commit-tree", "-m", "-", *parent, f"{commit}^{{tree}}")
 
     def rebase(self, start: str, head: str, onto: str) -> str | Conflict:
         """Replay the commits after `start`. Authors and their dates are kept."""
-        self._git.output("checkout", "--quiet", "--force", "--detach", head)
-        result = self._git.run("rebase", "--empty=drop", "--onto", onto, start)
+        self.git.output("checkout", "--quiet", "--force", "--detach", head)
+        result = self.git.run("rebase", "--empty=drop", "--onto", onto, start)
         if not result.returncode:
-            return self._git.output("rev-parse", "HEAD")
-        unmerged = self._git.output("ls-files", "--unmerged", "-z").split("\0")
-        self._git.run("rebase", "--abort")
+            return self.git.output("rev-parse", "HEAD")
+        unmerged = self.git.output("ls-files", "--unmerged", "-z").split("\0")
+        self.git.run("rebase", "--abort")
         paths = dict.fromkeys(entry.partition("\t")[2] for entry in unmerged if entry)
         if not paths:
             raise failure(result)
         return Conflict(tuple(paths))
 
     def has_file(self, commit: str, path: str) -> bool:
-        return bool(self._git.output("ls-tree", commit, "--", path))
+        return bool(self.git.output("ls-tree", commit, "--", path))
 
     def add_file(self, parent: str | None, path: str, text: str, message: str) -> str:
         """A commit with this one file more. With no parent, it starts a history."""
-        git = self._git
+        git = self.git
         blob = git.output("hash-object", "-w", "--stdin", input=text)
         git.output("read-tree", "--no-sparse-checkout", parent or "--empty")
         git.output("update-index", "--add", "--cacheinfo", f"100644,{blob},{path}")
         tree = git.output("write-tree", "--missing-ok")
         parents = ("-p", parent) if parent else ()
         return git.output("commit-tree", *parents, tree, input=message)
-
-    def may_push(self) -> bool:
-        """A dry run with nothing to send: the server still checks the token first."""
-        nothing = "refs/nothing/*:refs/nothing/*"
-        result = self._git.run("push", "--dry-run", "origin", nothing)
-        if re.search(_DENIALS[Denial.NO_ACCESS], result.stderr):
-            return False
-        if result.returncode and "No refs in common" not in result.stderr:
-            raise failure(result)
-        return True
-
-    def push(
-        self, repository: str, branch: str, expected: str, commit: str
-    ) -> PushDenied | None:
-        """`expected` is the branch's tip, or "" if it must not exist."""
-        return self.push_all(repository, {branch: (expected, commit)})
-
-    def push_all(
-        self, repository: str, moves: Mapping[str, tuple[str, str]]
-    ) -> PushDenied | None:
-        """All of the branches move, or none does."""
-        refs = {f"refs/heads/{branch}": move for branch, move in moves.items()}
-        leases = (f"--force-with-lease={ref}:{old}" for ref, (old, _) in refs.items())
-        targets = (f"{new}:{ref}" for ref, (_, new) in refs.items())
-        url = self._git.url(repository)
-        result = self._git.run(
-            "push", "--porcelain", "--atomic", *leases, url, *targets
-        )
-        if not result.returncode:
-            return None
-        said = f"{result.stderr}\n{result.stdout}"
-        for cause, pattern in _DENIALS.items():
-            if re.search(pattern, said):
-                remote = re.findall(r"^remote: (.*\S)", said, re.MULTILINE)
-                return PushDenied(cause, " ".join(remote) or said.strip())
-        raise failure(result)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Protocol, TypeVar
 
 from trunkwright.bot.context._effects import Effect
@@ -18,6 +18,7 @@ from trunkwright.forge._model import (
 )
 from trunkwright.settings._config import Config
 
+LATELY = timedelta(hours=1)
 _Result = TypeVar("_Result")
 _Cache = TypeVar("_Cache")
 
@@ -73,8 +74,15 @@ class SummaryContext:
     conversation: Conversation
     # The event that started the run is about this one.
     is_subject: bool
+    # The run looks at the whole repository, and not only at what woke it.
+    is_sweep: bool
     # The run can afford a read that may find nothing to do.
     is_worth_a_guess: bool
+
+    @property
+    def age(self) -> timedelta:
+        """How long ago something last happened there."""
+        return self.repository.now - self.summary.active_at
 
 
 @dataclass(frozen=True)

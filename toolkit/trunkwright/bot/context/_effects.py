@@ -7,8 +7,8 @@ from typing import Generic, TypeVar
 
 from trunkwright.bot.commands._comment_reader import ReceivedCommand
 from trunkwright.bot.state._marker import Marker
+from trunkwright.forge._errors import PushDenied
 from trunkwright.forge._model import Check, Comment
-from trunkwright.forge._workspace import PushDenied
 
 _Result = TypeVar("_Result", covariant=True)
 

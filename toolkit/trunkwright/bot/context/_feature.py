@@ -21,6 +21,8 @@ class CommandHandler:
     is_independent: bool = False
     # It starts or ends a merge, so it has the first claim on the quota.
     is_urgent: bool = False
+    # Whether it may freeze merges, and so has to go ahead of those that wait.
+    may_freeze: Callable[[Any, Config], bool] = lambda command, config: False
     # Off, it may be handed a snapshot from before the run's last write. That saves a read.
     needs_fresh_snapshot: bool = True
 
@@ -79,5 +81,8 @@ class Feature:
     informs: Callable[[Config], bool] = _never
     # Whether they may have work on this one.
     has_work: Callable[[ThreadContext], bool] = _never
+    # From a summary alone: whether it owes something there.
     needs_reading: Callable[[SummaryContext], Need] = lambda context: Need.NO
+    # Likewise, whether its notice there is out of date. None: it cannot tell.
+    is_out_of_date: Callable[[SummaryContext], bool | None] = lambda context: None
     after_run: Callable[[RunContext], None] = lambda context: None

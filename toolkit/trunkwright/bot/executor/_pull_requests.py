@@ -6,9 +6,9 @@ from trunkwright.bot.executor import _messages as messages
 from trunkwright.bot.reader._repository import LiveRepository
 from trunkwright.bot.text._github_refusals import push_denied
 from trunkwright.forge import _branches
-from trunkwright.forge._errors import ForgeError, Rejected
+from trunkwright.forge._errors import Denial, ForgeError, Rejected
 from trunkwright.forge._model import same_login
-from trunkwright.forge._workspace import Denial
+from trunkwright.forge._push import push
 
 _MAX_TITLE = 256
 
@@ -22,7 +22,7 @@ def _push(repository: LiveRepository, new: OpenPullRequest) -> None:
         # An earlier command's commit names that command, so this one takes its place.
         if (there.tree, there.parents) != (ours.tree, ours.parents):
             raise Refused(messages.branch_in_the_way(new.branch))
-    if denied := git.push(repository.name, new.branch, tip, new.commit):
+    if denied := push(git, repository.name, new.branch, tip, new.commit):
         if denied.cause is Denial.MOVED:
             raise ForgeError(f"{new.branch} moved while it was being pushed")
         raise Refused(push_denied(denied))

@@ -15,8 +15,8 @@ from trunkwright.bot.context._effects import (
 from trunkwright.bot.executor._workflows import start_trunk_ci
 from trunkwright.bot.reader._repository import LiveRepository
 from trunkwright.forge import _branches, _client
-from trunkwright.forge._errors import ForgeError
-from trunkwright.forge._workspace import Denial, PushDenied
+from trunkwright.forge._errors import Denial, ForgeError, PushDenied
+from trunkwright.forge._push import push
 
 _Result = TypeVar("_Result")
 # All the waits of one pass for GitHub to catch up.
@@ -72,7 +72,7 @@ class RepositoryExecutor:
             if tip and git.has_file(tip, file.path):
                 return None
             commit = git.add_file(tip, file.path, file.text, file.message)
-            denied = git.push(self.repository.name, file.branch, tip or "", commit)
+            denied = push(git, self.repository.name, file.branch, tip or "", commit)
             if denied is None or denied.cause is not Denial.MOVED:
                 return denied
         raise ForgeError(f"{file.branch} kept moving while {file.path} was being added")

@@ -39,6 +39,7 @@ from trunkwright.bot.state._marker import Marker
 from trunkwright.bot.state._retries import MOST_FAILED_RUNS, failed_runs
 from trunkwright.forge._errors import ForgeError, Rejected
 from trunkwright.forge._model import Thread
+from trunkwright.forge._push import push_all
 
 _Result = TypeVar("_Result")
 _PASSING_REFUSAL = re.compile(
@@ -130,7 +131,7 @@ class ThreadExecutor:
                 self._shared.follow_ups.append(number)
                 return number
             case PushBranches(name, moves):
-                denied = self._repository.workspace.push_all(name, moves)
+                denied = push_all(self._repository.workspace, name, moves)
                 self._has_moved |= not denied and snapshot.pull.head_branch in moves
                 return denied
             case AddFile():

@@ -10,17 +10,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.context._contexts import SummaryContext
+from trunkwright.bot.commands._syntax import Command
+from trunkwright.bot.context._contexts import LATELY, SummaryContext
 from trunkwright.bot.context._feature import Need
 from trunkwright.bot.features._registry import FEATURES
-from trunkwright.bot.features.labels._commands import Label
-from trunkwright.bot.features.labels._reminder import may_need_reminding
 from trunkwright.bot.features.merge._commands import Merge
-from trunkwright.bot.features.status._comment import (
-    STATUS_NOTICE,
-    summary_digest,
-    why_no_status,
-)
 from trunkwright.bot.policy._progress import unseen_checks
 from trunkwright.bot.reader._budget import Priority
 from trunkwright.bot.reader._repository import LiveRepository
@@ -32,7 +26,6 @@ from trunkwright.forge._model import Event, PullSummary, ThreadSummary
 from trunkwright.forge._overview import Overview
 
 _JUST_NOW = timedelta(minutes=2)
-_LATELY = timedelta(hours=1)
 # About a point's worth.
 UNSURE_AT_ONCE = 3
 # One request's worth, for an event's run. The sweep takes the rest.
@@ -81,7 +74,7 @@ class _Sorter:
         age = self.now - summary.active_at
         if summary.number in self.subjects or age <= _JUST_NOW:
             return True
-        reach = COMMAND_LIFETIME if self.is_sweep else _LATELY
+        reach = COMMAND_LIFETIME if self.is_sweep else LATELY
         return (self.has_spare or self.is_sweep) and age <= reach
 
     def add(self, summary: ThreadSummary) -> None:
@@ -116,12 +109,32 @@ class _Sorter:
         )
         if has_duplicate:
             self.promised.append(Task(number, Priority.ANSWER, author))
-        if pull and not repository.config_problems:
-            self.add_for_features(summary, pull, conversation, author)
-        if pull and (number in self.labelled or conversation.waiting):
+        if pull:
+            self.add_pull(summary, pull, conversation, author)
+
+    def add_pull(
+        self,
+        summary: ThreadSummary,
+        pull: PullSummary,
+        conversation: Conversation,
+        author: Askers,
+    ) -> None:
+        number = summary.number
+        context = SummaryContext(
+            self.repository,
+            summary,
+            pull,
+            conversation,
+            is_subject=number in self.subjects,
+            is_sweep=self.is_sweep,
+            is_worth_a_guess=self.is_worth_a_guess(summary),
+        )
+        if not self.repository.config_problems:
+            self.add_for_features(context, author)
+        if number in self.labelled or conversation.waiting:
             self.add_waiting(summary, pull, conversation)
-        if pull and self.is_out_of_date(summary, pull, conversation):
-            rank = (number not in self.subjects, self.now - summary.active_at)
+        if self.is_out_of_date(context):
+            rank = (not context.is_subject, context.age)
             askers = () if conversation.waiting else author
             self.unasked.append((rank, Task(number, Priority.COSMETIC, askers)))
 
@@ -175,64 +188,34 @@ class _Sorter:
             or conversation.tampered_since(waiting.reply.created_at)
         )
 
-    def add_for_features(
-        self,
-        summary: ThreadSummary,
-        pull: PullSummary,
-        conversation: Conversation,
-        author: Askers,
-    ) -> None:
-        number, may_guess = summary.number, self.is_worth_a_guess(summary)
-        context = SummaryContext(
-            self.repository,
-            summary,
-            pull,
-            conversation,
-            is_subject=number in self.subjects,
-            is_worth_a_guess=may_guess,
-        )
+    def add_for_features(self, context: SummaryContext, author: Askers) -> None:
+        number = context.summary.number
         needs = {feature.needs_reading(context) for feature in FEATURES.features}
         if Need.YES in needs:
             self.promised.append(Task(number, Priority.ANSWER, author))
-        elif Need.PERHAPS in needs and may_guess:
+        elif Need.PERHAPS in needs and context.is_worth_a_guess:
             self.promised.append(Task(number, Priority.ANSWER, author, is_guess=True))
 
-    def is_out_of_date(
-        self, summary: ThreadSummary, pull: PullSummary, conversation: Conversation
-    ) -> bool:
-        config, age = self.repository.config, self.now - summary.active_at
+    def is_out_of_date(self, context: SummaryContext) -> bool:
+        """Whether the bot's notices there may be, though nobody is waiting for them."""
+        summary, pull = context.summary, context.pull
         is_waiting = summary.number in self.labelled
-        if summary.is_locked or not (FEATURES.informs(config) or is_waiting):
+        is_informed = is_waiting or FEATURES.informs(self.repository.config)
+        if summary.is_locked or not is_informed:
             return False
         # A summary shows no job, no freeze and no conflict.
-        if self.is_sweep and (is_waiting or age <= _LATELY):
+        if self.is_sweep and (is_waiting or context.age <= LATELY):
             return True
-        is_subject = summary.number in self.subjects
-        if is_subject and (self.has_spare or not pull.progress.is_running):
+        if context.is_subject and (self.has_spare or not pull.progress.is_running):
             return True
-        notice = conversation.notice(STATUS_NOTICE)
-        wants_status = not (
-            why_no_status(pull, config) or self.repository.config_problems
+        answers = {feature.is_out_of_date(context) for feature in FEATURES.features}
+        if answers != {None} or not pull.is_open:
+            return True in answers
+        setbacks = (at for at, _ in pull.progress.setbacks)
+        changed_at = max((summary.updated_at, *setbacks))
+        return (
+            context.is_worth_a_guess and changed_at > context.conversation.last_reply_at
         )
-        if wants_status and notice:
-            if notice.marker.seen != summary_digest(
-                pull, conversation, self.repository.policy
-            ):
-                return age <= COMMAND_LIFETIME
-            if pull.is_open:
-                return False
-        elif wants_status and pull.is_open and not summary.missing_until:
-            return age <= (COMMAND_LIFETIME if self.is_sweep else _LATELY)
-        if pull.is_open:
-            setbacks = (at for at, _ in pull.progress.setbacks)
-            has_changed = (
-                max((summary.updated_at, *setbacks)) > conversation.last_reply_at
-            )
-        else:
-            has_changed = config.require_release_labels and (
-                may_need_reminding(pull, conversation)
-            )
-        return has_changed and self.is_worth_a_guess(summary)
 
     def command_tasks(self) -> Iterator[tuple[bool, Task]]:
         """Members' in the order of writing. Among the others, whoever asks least is first."""
@@ -259,14 +242,13 @@ class _Sorter:
 
     def count_up_to_a_freeze(self, tasks: list[Task]) -> int:
         """These go ahead even of the waiting merges, which a freeze is meant to stop."""
-        label = (self.repository.config.freeze_label or "").lower()
+        config = self.repository.config
         freezing = {
             number
             for commands, _, number in self.commands
-            for received in commands
-            if label
-            and isinstance(received.command, Label)
-            and label in " ".join(received.command.names).lower()
+            for command in (received.command for received in commands)
+            if isinstance(command, Command)
+            and FEATURES.handler(command).may_freeze(command, config)
         }
         return max(
             (i + 1 for i, t in enumerate(tasks) if t.number in freezing), default=0

@@ -15,8 +15,7 @@ from trunkwright.bot.state._conversation import COMMAND_LIFETIME
 
 def _needs_reading(context: SummaryContext) -> Need:
     summary, pull, conversation = context.summary, context.pull, context.conversation
-    age = context.repository.now - summary.active_at
-    if not pull.is_open or summary.is_locked or age > COMMAND_LIFETIME:
+    if not pull.is_open or summary.is_locked or context.age > COMMAND_LIFETIME:
         return Need.NO
     flows = [
         flow

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from trunkwright import _paths
 from trunkwright.bot.policy._signers import identity
 from trunkwright.bot.text._escape import bullets, code, link, mention, paragraphs
+from trunkwright.forge._errors import PushDenied
 from trunkwright.forge._model import Person
-from trunkwright.forge._workspace import PushDenied
 from trunkwright.settings._config import Config
 from trunkwright.settings._sections import Cla
 

@@ -8,9 +8,17 @@ from trunkwright.bot.features.labels._automatic import (
     add_automatic,
     mention_subscribers,
 )
-from trunkwright.bot.features.labels._commands import LABEL_SYNTAX, UNLABEL_SYNTAX
+from trunkwright.bot.features.labels._commands import (
+    LABEL_SYNTAX,
+    UNLABEL_SYNTAX,
+    Label,
+    Unlabel,
+)
 from trunkwright.bot.features.labels._label import handle_labels
-from trunkwright.bot.features.labels._reminder import remind_of_labels
+from trunkwright.bot.features.labels._reminder import (
+    is_reminder_out_of_date,
+    remind_of_labels,
+)
 from trunkwright.bot.features.labels._settings import LABEL_RULES, RESTRICTED_LABELS
 from trunkwright.settings._config import Config
 
@@ -21,10 +29,19 @@ def _known_labels(config: Config) -> Iterator[str]:
     yield from (rule.name for rule in LABEL_RULES.of(config))
 
 
+def _may_freeze(command: Label | Unlabel, config: Config) -> bool:
+    label, typed = config.freeze_label, " ".join(command.names)
+    return bool(isinstance(command, Label) and label and label.lower() in typed.lower())
+
+
 LABELS = Feature(
     commands=tuple(
         CommandHandler(
-            syntax, handle_labels, works_on_issues=True, needs_fresh_snapshot=False
+            syntax,
+            handle_labels,
+            works_on_issues=True,
+            may_freeze=_may_freeze,
+            needs_fresh_snapshot=False,
         )
         for syntax in (LABEL_SYNTAX, UNLABEL_SYNTAX)
     ),
@@ -38,4 +55,5 @@ LABELS = Feature(
     informs=lambda config: bool(
         LABEL_RULES.of(config) or config.require_release_labels
     ),
+    is_out_of_date=is_reminder_out_of_date,
 )

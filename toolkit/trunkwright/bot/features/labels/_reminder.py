@@ -1,23 +1,24 @@
 """The reminder that a pull request lacks its release labels."""
 
 from trunkwright._release_labels import place_of
-from trunkwright.bot.context._contexts import ThreadContext
+from trunkwright.bot.context._contexts import SummaryContext, ThreadContext
 from trunkwright.bot.context._effects import PostNotice, WithdrawNotice
 from trunkwright.bot.features.labels import _messages as messages
-from trunkwright.bot.state._conversation import Conversation
 from trunkwright.bot.state._marker import Marker
-from trunkwright.forge._model import PullSummary
 
 _BEFORE = "labels"
 _AFTER = "labels after merge"
 
 
-def may_need_reminding(closed: PullSummary, conversation: Conversation) -> bool:
+def is_reminder_out_of_date(context: SummaryContext) -> bool | None:
     """Whether the reminder on a closed pull request may be out of step with its labels."""
-    is_missing = bool(place_of(closed.labels).missing)
-    return bool(conversation.notice(_BEFORE)) or is_missing != bool(
-        conversation.notice(_AFTER)
-    )
+    pull, conversation = context.pull, context.conversation
+    if pull.is_open or not context.repository.config.require_release_labels:
+        return None
+    is_missing = bool(place_of(pull.labels).missing)
+    is_reminded = bool(conversation.notice(_AFTER))
+    is_off = bool(conversation.notice(_BEFORE)) or is_missing != is_reminded
+    return is_off and context.is_worth_a_guess
 
 
 def remind_of_labels(context: ThreadContext) -> None:

@@ -34,8 +34,8 @@ from trunkwright.bot.state._marker import Marker
 from trunkwright.bot.state._trailers import command_key
 from trunkwright.bot.text._escape import paragraphs
 from trunkwright.bot.text._github_refusals import push_denied
+from trunkwright.forge._errors import Denial
 from trunkwright.forge._model import PullRequest
-from trunkwright.forge._workspace import Denial
 
 
 def _is_waiting(context: ThreadContext, key: str) -> bool:

@@ -16,7 +16,8 @@ from trunkwright.bot.features.stacks._landing_plan import (
 from trunkwright.bot.policy._decision import Decision
 from trunkwright.bot.state._marker import Marker
 from trunkwright.bot.state._trailers import command_key
-from trunkwright.forge._workspace import Commit, PushDenied
+from trunkwright.forge._errors import PushDenied
+from trunkwright.forge._workspace import Commit
 
 
 @dataclass

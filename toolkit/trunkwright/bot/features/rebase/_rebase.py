@@ -24,8 +24,9 @@ from trunkwright.bot.policy._heads import own_push
 from trunkwright.bot.policy.reasons._pull_request import UnknownStackLayout, not_open
 from trunkwright.bot.text._escape import paragraphs
 from trunkwright.bot.text._github_refusals import HELD_CI, push_denied
+from trunkwright.forge._errors import Denial, PushDenied
 from trunkwright.forge._model import same_login
-from trunkwright.forge._workspace import Conflict, Denial, PushDenied, Workspace
+from trunkwright.forge._workspace import Conflict, Workspace
 
 
 @dataclass(frozen=True)

@@ -33,8 +33,8 @@ from trunkwright.bot.features.revert._pull_request import REVERTED_LABEL, revert
 from trunkwright.bot.state._trailers import command_key
 from trunkwright.bot.text._escape import paragraphs
 from trunkwright.bot.text._github_refusals import HELD_CI, push_denied
-from trunkwright.forge._errors import ForgeError
-from trunkwright.forge._workspace import Commit, Conflict, Denial
+from trunkwright.forge._errors import Denial, ForgeError
+from trunkwright.forge._workspace import Commit, Conflict
 
 _MOST_PUSHES = 5
 

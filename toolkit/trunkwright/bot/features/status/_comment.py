@@ -1,22 +1,21 @@
-"""The status comment: one a pull request, edited in place when there is news.
+"""The status comment: one a pull request, edited in place when there is news."""
 
-That one more check has passed, while others still run, is no news.
-"""
-
-import hashlib
-
-from trunkwright._release_labels import place_of
 from trunkwright.bot.commands._comment_reader import ReceivedCommand
 from trunkwright.bot.context._contexts import ThreadContext
 from trunkwright.bot.context._effects import Answer, PostNotice, Reply, WithdrawNotice
-from trunkwright.bot.features.ci_on_demand._start import unstarted, was_started
-from trunkwright.bot.features.labels._settings import LABEL_RULES
+from trunkwright.bot.features.ci_on_demand._start import unstarted
 from trunkwright.bot.features.merge._explanation import (
     explain_merge,
     waiting_with_flags,
 )
 from trunkwright.bot.features.status import _messages as messages
 from trunkwright.bot.features.status._commands import DrCi
+from trunkwright.bot.features.status._news import (
+    STATUS_NOTICE,
+    snapshot_digest,
+    summary_digest,
+    why_no_status,
+)
 from trunkwright.bot.features.status._settings import STATUS_COMMENT
 from trunkwright.bot.features.triage._failures import (
     diagnoses,
@@ -27,79 +26,9 @@ from trunkwright.bot.features.triage._failures import (
     reopen_triage,
 )
 from trunkwright.bot.policy._causes import Cause
-from trunkwright.bot.policy._counted_checks import checks_of, has_reported, status_of
-from trunkwright.bot.policy._decision import Policy
-from trunkwright.bot.policy._flows import mentioned_flows, wanted_flows
-from trunkwright.bot.policy._progress import unseen_checks
-from trunkwright.bot.policy._signers import unsigned
-from trunkwright.bot.state._conversation import Conversation
+from trunkwright.bot.policy._counted_checks import checks_of
 from trunkwright.bot.state._marker import MAX_COMMENT, Marker
-from trunkwright.forge._model import Check, Outcome, PullSummary
-from trunkwright.settings._config import Config
-
-STATUS_NOTICE = "status"
-
-
-def why_no_status(pull: PullSummary, config: Config) -> str | None:
-    if (settings := STATUS_COMMENT.of(config)) is None:
-        return messages.TURNED_OFF
-    label = settings.opt_out_label
-    return messages.opted_out(label) if label and pull.has_label(label) else None
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-
-
-def summary_digest(
-    pull: PullSummary, conversation: Conversation, policy: Policy
-) -> str | None:
-    """A digest of the news that a summary can show. While it holds, no snapshot is read."""
-    if not pull.is_open:
-        return None
-    config, progress = policy.config, pull.progress
-    return _digest(
-        policy,
-        pull.head,
-        pull.base,
-        pull.is_draft,
-        pull.verdicts,
-        progress.setbacks,
-        progress.is_running,
-        progress.is_running or (bool(progress.names), not unseen_checks(pull, policy)),
-        [
-            (f, was_started(f, pull, conversation))
-            for f in mentioned_flows(pull, config)
-        ],
-        config.require_release_labels and place_of(pull.labels).missing,
-        [
-            rule.name
-            for rule in LABEL_RULES.of(config)
-            if rule.cc and pull.has_label(rule.name)
-        ],
-        any(rule.title for rule in LABEL_RULES.of(config)) and pull.title,
-    )
-
-
-def _snapshot_digest(context: ThreadContext) -> str:
-    """A digest of the rest of the news. While it holds too, nothing is looked up."""
-    pull, policy = context.pull, context.repository.policy
-    config, waiting = policy.config, waiting_with_flags(context)
-    checks = checks_of(pull, config)
-    named = (*(rule.checks or () for rule in policy.rules), config.unforceable_checks)
-    is_running = any(check.outcome is Outcome.PENDING for check in checks)
-    return _digest(
-        pull.has_conflict,
-        pull.freezes,
-        pull.reviews,
-        wanted_flows(pull, config),
-        [check for check in checks if check.outcome in (Outcome.FAILED, Outcome.HELD)],
-        is_running or [all(has_reported(n, checks) for n in names) for names in named],
-        is_running or [status_of(pull, flow.name) for flow in config.ciflow],
-        config.cla and unsigned(pull, config.cla),
-        list(diagnoses(context, trusting=True).values()),
-        waiting and waiting.intent.command,
-    )
+from trunkwright.forge._model import Check, Outcome
 
 
 def _post(context: ThreadContext) -> None:
@@ -109,7 +38,7 @@ def _post(context: ThreadContext) -> None:
     explanation = explain_merge(context, waiting)
     # With no check at all, the decision turns on how long CI has had to start.
     is_settled = is_triage_settled(context) and pull.checks
-    state = _snapshot_digest(context) if is_settled else None
+    state = snapshot_digest(context) if is_settled else None
     marker = Marker(
         notice=STATUS_NOTICE,
         state=state,
@@ -161,7 +90,7 @@ def update_status(context: ThreadContext) -> None:
         and context.conversation.is_intact(old)
         and old.marker.seen
         == summary_digest(pull, context.conversation, context.repository.policy)
-        and old.marker.state == _snapshot_digest(context)
+        and old.marker.state == snapshot_digest(context)
     ):
         _post(context)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from trunkwright.bot.context._feature import CommandHandler, Feature, Stage, Step
 from trunkwright.bot.features.status._commands import DRCI_SYNTAX
 from trunkwright.bot.features.status._comment import handle_drci, update_status
+from trunkwright.bot.features.status._news import is_status_out_of_date
 from trunkwright.bot.features.status._settings import STATUS_COMMENT
 from trunkwright.settings._config import TRIAGE_LABELS, Config
 
@@ -23,4 +24,5 @@ STATUS = Feature(
     settings=(STATUS_COMMENT,),
     labels=_known_labels,
     informs=lambda config: STATUS_COMMENT.of(config) is not None,
+    is_out_of_date=is_status_out_of_date,
 )

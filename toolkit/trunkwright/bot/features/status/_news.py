@@ -1,0 +1,105 @@
+"""Whether the status comment has anything new to say, judged as cheaply as can be.
+
+That one more check has passed, while others still run, is no news.
+"""
+
+import hashlib
+
+from trunkwright._release_labels import place_of
+from trunkwright.bot.context._contexts import LATELY, SummaryContext, ThreadContext
+from trunkwright.bot.features.ci_on_demand._start import was_started
+from trunkwright.bot.features.labels._settings import LABEL_RULES
+from trunkwright.bot.features.merge._explanation import (
+    waiting_with_flags,
+)
+from trunkwright.bot.features.status import _messages as messages
+from trunkwright.bot.features.status._settings import STATUS_COMMENT
+from trunkwright.bot.features.triage._failures import (
+    diagnoses,
+)
+from trunkwright.bot.policy._counted_checks import checks_of, has_reported, status_of
+from trunkwright.bot.policy._decision import Policy
+from trunkwright.bot.policy._flows import mentioned_flows, wanted_flows
+from trunkwright.bot.policy._progress import unseen_checks
+from trunkwright.bot.policy._signers import unsigned
+from trunkwright.bot.state._conversation import COMMAND_LIFETIME, Conversation
+from trunkwright.forge._model import Outcome, PullSummary
+from trunkwright.settings._config import Config
+
+STATUS_NOTICE = "status"
+
+
+def why_no_status(pull: PullSummary, config: Config) -> str | None:
+    if (settings := STATUS_COMMENT.of(config)) is None:
+        return messages.TURNED_OFF
+    label = settings.opt_out_label
+    return messages.opted_out(label) if label and pull.has_label(label) else None
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def summary_digest(
+    pull: PullSummary, conversation: Conversation, policy: Policy
+) -> str | None:
+    """A digest of the news that a summary can show. While it holds, no snapshot is read."""
+    if not pull.is_open:
+        return None
+    config, progress = policy.config, pull.progress
+    return _digest(
+        policy,
+        pull.head,
+        pull.base,
+        pull.is_draft,
+        pull.verdicts,
+        progress.setbacks,
+        progress.is_running,
+        progress.is_running or (bool(progress.names), not unseen_checks(pull, policy)),
+        [
+            (f, was_started(f, pull, conversation))
+            for f in mentioned_flows(pull, config)
+        ],
+        config.require_release_labels and place_of(pull.labels).missing,
+        [
+            rule.name
+            for rule in LABEL_RULES.of(config)
+            if rule.cc and pull.has_label(rule.name)
+        ],
+        any(rule.title for rule in LABEL_RULES.of(config)) and pull.title,
+    )
+
+
+def snapshot_digest(context: ThreadContext) -> str:
+    """A digest of the rest of the news. While it holds too, nothing is looked up."""
+    pull, policy = context.pull, context.repository.policy
+    config, waiting = policy.config, waiting_with_flags(context)
+    checks = checks_of(pull, config)
+    named = (*(rule.checks or () for rule in policy.rules), config.unforceable_checks)
+    is_running = any(check.outcome is Outcome.PENDING for check in checks)
+    return _digest(
+        pull.has_conflict,
+        pull.freezes,
+        pull.reviews,
+        wanted_flows(pull, config),
+        [check for check in checks if check.outcome in (Outcome.FAILED, Outcome.HELD)],
+        is_running or [all(has_reported(n, checks) for n in names) for names in named],
+        is_running or [status_of(pull, flow.name) for flow in config.ciflow],
+        config.cla and unsigned(pull, config.cla),
+        list(diagnoses(context, trusting=True).values()),
+        waiting and waiting.intent.command,
+    )
+
+
+def is_status_out_of_date(context: SummaryContext) -> bool | None:
+    repository, pull = context.repository, context.pull
+    if why_no_status(pull, repository.config) or repository.config_problems:
+        return None
+    if notice := context.conversation.notice(STATUS_NOTICE):
+        seen = summary_digest(pull, context.conversation, repository.policy)
+        if notice.marker.seen != seen:
+            return context.age <= COMMAND_LIFETIME
+        return False if pull.is_open else None
+    if pull.is_open and not context.summary.missing_until:
+        return context.age <= (COMMAND_LIFETIME if context.is_sweep else LATELY)
+    return None

@@ -1,0 +1,56 @@
+"""Pushes from the scratch repository, always with a lease."""
+
+import re
+from collections.abc import Mapping
+
+from trunkwright.forge._errors import Denial, PushDenied
+from trunkwright.forge._git import failure
+from trunkwright.forge._workspace import Workspace
+
+# In order: the last matches whatever else the server turns down for good.
+_DENIALS = {
+    Denial.MOVED: r"\(stale info\)|cannot lock ref|failed to update ref",
+    Denial.WORKFLOWS: r"refusing to allow .* workflow",
+    Denial.UNSIGNED: r"must have (verified|valid) signatures",
+    Denial.NO_ACCESS: r"error: 403|[Pp]ermission (to .* )?denied|repository .* not found",
+    Denial.OTHER: r"\[remote rejected\]",
+}
+
+
+def may_push(workspace: Workspace) -> bool:
+    """A dry run with nothing to send: the server still checks the token first."""
+    nothing = "refs/nothing/*:refs/nothing/*"
+    result = workspace.git.run("push", "--dry-run", "origin", nothing)
+    if re.search(_DENIALS[Denial.NO_ACCESS], result.stderr):
+        return False
+    if result.returncode and "No refs in common" not in result.stderr:
+        raise failure(result)
+    return True
+
+
+def push(
+    workspace: Workspace, repository: str, branch: str, expected: str, commit: str
+) -> PushDenied | None:
+    """`expected` is the branch's tip, or "" if it must not exist."""
+    return push_all(workspace, repository, {branch: (expected, commit)})
+
+
+def push_all(
+    workspace: Workspace, repository: str, moves: Mapping[str, tuple[str, str]]
+) -> PushDenied | None:
+    """All of the branches move, or none does."""
+    refs = {f"refs/heads/{branch}": move for branch, move in moves.items()}
+    leases = (f"--force-with-lease={ref}:{old}" for ref, (old, _) in refs.items())
+    targets = (f"{new}:{ref}" for ref, (_, new) in refs.items())
+    url = workspace.git.url(repository)
+    result = workspace.git.run(
+        "push", "--porcelain", "--atomic", *leases, url, *targets
+    )
+    if not result.returncode:
+        return None
+    said = f"{result.stderr}\n{result.stdout}"
+    for cause, pattern in _DENIALS.items():
+        if re.search(pattern, said):
+            remote = re.findall(r"^remote: (.*\S)", said, re.MULTILINE)
+            return PushDenied(cause, " ".join(remote) or said.strip())
+    raise failure(result)
