@@ -51,11 +51,11 @@ def exclusive_flags(flags: Sequence[str]) -> str:
 
 
 def command_too_long(limit: int) -> str:
-    return f"A command can be {limit:,} characters long at most."
+    return f"A command can be {limit:,} characters long at most. Shorten it."
 
 
 def too_many_commands(limit: int) -> str:
-    return f"A comment can hold {limit} commands at most."
+    return f"A comment can hold {limit} commands at most. Split it up."
 
 
 def mistake(problem: str, suggestion: str, config: Config) -> str:

@@ -6,9 +6,9 @@ from trunkwright.bot.commands._comment_reader import ReceivedCommand
 from trunkwright.bot.text._escape import code, series, shell
 from trunkwright.forge._workspace import Commit
 
-WRITERS_ONLY = "That is for somebody with write access."
-NOT_LANDED = "It has not landed."
-COMMIT_IS_GONE = "GitHub no longer has its commit."
+WRITERS_ONLY = "That is for somebody with write access. Ask one to give the command."
+NOT_LANDED = "It has not landed. Ask again once it has."
+COMMIT_IS_GONE = "GitHub no longer has its commit. Do this one by hand."
 SEVERAL_COMMITS = (
     "It landed as several commits, and I take only one. Do this one by hand."
 )
@@ -52,4 +52,6 @@ def who_asked(received: ReceivedCommand, classification: str | None) -> str:
 
 
 def no_such_branch(branch: str) -> str:
-    return f"This repository has no branch {code(branch)}."
+    return (
+        f"This repository has no branch {code(branch)}. Check the name, and ask again."
+    )

@@ -20,8 +20,8 @@ FEATURES = Registry(
     BACKPORT,
     RERUN,
     CI_ON_DEMAND,
-    CLA,
     LABELS,
+    CLA,
     # The last with steps: its comment's marker tells a later run that nothing is new.
     STATUS,
     STABLE_BRANCH,

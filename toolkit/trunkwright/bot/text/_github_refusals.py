@@ -68,7 +68,7 @@ _DENIALS = {
         "The bot's token may not push to that repository. A writer's PAT can push to a"
         " fork that allows edits by maintainers."
     ),
-    Denial.OTHER: "GitHub turned the push down.",
+    Denial.OTHER: "GitHub turned the push down. `trunkwright doctor` checks the rules.",
 }
 
 
@@ -79,9 +79,7 @@ def github_refused(message: str) -> str:
         for wording, remedy in _REMEDIES.items()
         if re.search(wording, message, re.IGNORECASE)
     ]
-    unknown = (
-        "`trunkwright doctor` holds the branch's rules against the bot's settings."
-    )
+    unknown = "Run `trunkwright doctor` to find the rule that is in the way."
     quote = f"GitHub refused the merge: {code(message, 1000)}."
     return " ".join((quote, *(remedies or [unknown])))
 

@@ -35,7 +35,7 @@ def please_sign(people: Sequence[Person], cla: Cla, config: Config) -> str:
     return paragraphs(
         f"These contributors have not signed {_agreement(cla)}:",
         bullets(map(_unsigned, people[:_MOST_LISTED])),
-        f"So have {more} more." if more > 0 else None,
+        f"{more} more have not signed either." if more > 0 else None,
         f"To sign, read it and comment {code(f'{config.handle} sign-cla')}. Your account's"
         " id, the time and the version are then recorded in this repository.",
     )

@@ -27,7 +27,9 @@ def labels_needed_by_merge(names: Sequence[str]) -> str:
 
 
 def too_many_labels(most: int) -> str:
-    return f"Without write access, a command takes off {most} labels at most."
+    return (
+        f"Without write access, a command takes off {most} labels at most. Split it up."
+    )
 
 
 def labels_changed(names: Sequence[str], added: bool) -> str:
@@ -35,11 +37,16 @@ def labels_changed(names: Sequence[str], added: bool) -> str:
 
 
 def labels_restricted(names: Sequence[str]) -> str:
-    return f"Only somebody with write access can add or remove {series(names)}."
+    return (
+        f"Only somebody with write access can add or remove {series(names)}. Ask one."
+    )
 
 
 def label_reserved(name: str) -> str:
-    return f"{code(name)} is the bot's own label; it follows the commands."
+    return (
+        f"{code(name)} is the bot's own label, so I did not change it. It follows"
+        " `merge`, `cancel` and `cherry-pick`."
+    )
 
 
 def labels_unknown(nearest: Mapping[str, Sequence[str]]) -> str:

@@ -78,7 +78,7 @@ class RestOfStackNotJudged(Reason):
     remedy = Remedy.NOBODY
 
     def text(self, config: Config) -> str:
-        return "Those under it in its stack must pass too. A merge looks at them."
+        return "This leaves out the pull requests below it in its stack, which must pass too."
 
 
 @dataclass(frozen=True)

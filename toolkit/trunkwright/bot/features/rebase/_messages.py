@@ -6,9 +6,10 @@ from trunkwright import _paths
 from trunkwright.bot.text._escape import code, commit, paragraphs, series, shell
 from trunkwright.bot.text._github_refusals import SIGNATURES
 
-MAY_NOT_REBASE = "Only the author or a writer can ask for a rebase."
+MAY_NOT_REBASE = "Only the author or a writer can ask for a rebase. Ask one of them."
 AUTHOR_MAY_NOT_PUSH = (
     "Its branch is in this repository, so only a writer can ask to rewrite it."
+    " Ask a writer, or rebase it by hand."
 )
 FORK_IS_GONE = (
     "The repository that its branch is in was deleted, or is hidden from the bot."
@@ -16,10 +17,15 @@ FORK_IS_GONE = (
 )
 ORGANISATION_FORK = (
     "Its fork belongs to an organisation, and GitHub lets nobody outside push to those."
+    " The author has to rebase it."
 )
 EDITS_NOT_ALLOWED = 'Its fork does not let the bot push. Tick "Allow edits by maintainers" and ask again.'
-NO_STABLE_BRANCH = f"`stable_branch` is turned off in {code(_paths.CONFIG)}."
-NO_MERGE_BASE = "It has no single point where it leaves the base branch."
+NO_STABLE_BRANCH = (
+    f"`stable_branch` is turned off in {code(_paths.CONFIG)}. Ask again without `-s`."
+)
+NO_MERGE_BASE = (
+    "It has no single point where it leaves the base branch. Rebase it by hand."
+)
 NOTHING_LEFT = "The target already has all of its changes. You may want to close it."
 MERGE_COMMIT_CHANGES = (
     "It has merge commits with changes of their own, which a rebase would lose."
@@ -68,7 +74,10 @@ def up_to_date(target: str) -> str:
 
 
 def target_lacks_landed(target: str) -> str:
-    return f"A part of the stack has landed, and {code(target)} does not have it yet."
+    return (
+        f"A part of the stack has landed, and {code(target)} does not have it yet."
+        " Rebase onto the default branch, with `-b`."
+    )
 
 
 def stack_rebased(url: str, target: str | None) -> str:

@@ -2,7 +2,7 @@
 
 from trunkwright.bot.text._escape import code
 
-MAY_NOT_RERUN = "Only the author or a writer can ask for a re-run."
+MAY_NOT_RERUN = "Only the author or a writer can ask for a re-run. Ask one of them."
 NOTHING_FAILED = "No job had failed when that was written, so I re-ran nothing."
 
 
@@ -30,8 +30,14 @@ def not_the_authors_run(name: str) -> str:
 
 
 def cannot_rerun(name: str) -> str:
-    return f"{code(name)} is not a job of GitHub Actions, so I cannot re-run it."
+    return (
+        f"{code(name)} is not a job of GitHub Actions, so I cannot re-run it. Re-run it"
+        " from its own page, or push a commit."
+    )
 
 
 def rerun_refused(name: str, reason: str) -> str:
-    return f"GitHub would not re-run {code(name)}: {code(reason)}."
+    return (
+        f"GitHub would not re-run {code(name)}: {code(reason)}. Re-run it from its own"
+        " page, or push a commit."
+    )

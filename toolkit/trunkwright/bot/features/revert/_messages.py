@@ -16,7 +16,7 @@ def not_reverted(reason: str) -> str:
 
 
 def not_on(branch: str, sha: str) -> str:
-    return f"Its commit, {commit(sha)}, is not on {code(branch)}."
+    return f"Its commit, {commit(sha)}, is not on {code(branch)}. Revert it by hand."
 
 
 def reverted(sha: str, branch: str, revert: str) -> str:
@@ -26,7 +26,7 @@ def reverted(sha: str, branch: str, revert: str) -> str:
 def how_to_reland(pull: PullRequest, revert: str) -> str:
     if is_stacked(pull):
         return (
-            f"To reland #{pull.number}, reopen it, rebase and mend the stack, and run"
+            f"To reland #{pull.number}, reopen it, rebase and fix the stack, and run"
             " `ghstack`."
         )
     return (

@@ -54,7 +54,7 @@ class StackCommitUnnamed(Reason):
     def text(self, config: Config) -> str:
         return (
             "Each commit of a stack must be no merge, and name one pull request of this"
-            f" repository that no other names. {commit(self.commit)} does not. Mend it, and"
+            f" repository that no other names. {commit(self.commit)} does not. Fix it, and"
             " run `ghstack`."
         )
 

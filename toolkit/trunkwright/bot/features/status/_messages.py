@@ -47,7 +47,7 @@ def refreshed(url: str) -> str:
 
 
 def still_waiting(names: Sequence[str]) -> str:
-    return f"The merge goes on waiting. It will excuse {series(names)}."
+    return f"The merge is still waiting. It will excuse {series(names)}."
 
 
 def closed(pull: PullRequest, landed: str | None) -> str:

@@ -43,7 +43,10 @@ class MissingChecks(Reason):
     remedy = Remedy.NOBODY
 
     def text(self, config: Config) -> str:
-        return f"It is waiting for {series(self.checks)}, which has not reported yet."
+        return (
+            f"It is waiting for {series(self.checks)}, which has not reported yet. If it"
+            " never starts, run `trunkwright doctor`."
+        )
 
 
 @dataclass(frozen=True)
@@ -131,5 +134,6 @@ class TooManyToExcuse(Reason):
     def text(self, config: Config) -> str:
         return (
             f"{self.count} failures are flaky or broken on trunk. With more than {self.limit},"
-            " none of them is excused."
+            " none of them is excused. Re-run them, or ask a writer for"
+            f" {typed(config, 'merge -i')}."
         )

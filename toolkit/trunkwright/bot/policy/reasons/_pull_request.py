@@ -19,7 +19,7 @@ class FaultySettings(Reason):
 
     def text(self, config: Config) -> str:
         return (
-            "The bot's settings are faulty, and a maintainer must mend them on the default"
+            "The bot's settings are faulty, and a maintainer must fix them on the default"
             f" branch: {series(self.problems)}."
         )
 
