@@ -140,6 +140,8 @@ class CellRunner:
             return export_checked(model, args, path, options, checks)[1]
         fresh = call.copy()
         options.pop("opt_in", None)
-        with exporter_for(dynamo=options["dynamo"]).around_stock():
+        with contextlib.ExitStack() as stack:
+            if self.exporter == "dynamo":
+                stack.enter_context(exporter_for(dynamo=True).around_stock())
             run_stock(model, (*fresh.args, fresh.kwargs), str(path), **options)
         return check(model, call, SavedGraph(path), checks)

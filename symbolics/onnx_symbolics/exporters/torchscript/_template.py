@@ -1,5 +1,6 @@
 """The nodes that a lowering built, to be copied to each place that needs them."""
 
+import copy
 from collections.abc import Sequence
 
 import onnx_ir as ir
@@ -32,13 +33,14 @@ class Template:
     ) -> tuple[list[ir.Node], list[ir.Value]]:
         """A copy of the nodes that reads `inputs`, and its result."""
         graph = self._graph.clone()
-        blocks = list(graph.subgraphs())
-        for item in (
-            *blocks,
-            *(value for block in blocks for value in block.inputs),
-            *(part for node in graph.all_nodes() for part in (node, *node.outputs)),
-        ):
+        blocks, every = list(graph.subgraphs()), list(graph.all_nodes())
+        values = [value for block in blocks for value in block.inputs]
+        values += [value for node in every for value in node.outputs]
+        for item in (*blocks, *every, *values):
             item.name = str(item.name).replace(PREFIX, prefix, 1)
+        for value in values:
+            # Clones share their types, and setting a dtype writes to the type.
+            value.type = copy.copy(value.type)
         for own, given in zip(graph.inputs, inputs, strict=True):
             assert own.dtype is not None
             given.dtype = own.dtype

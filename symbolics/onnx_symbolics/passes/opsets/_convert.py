@@ -9,7 +9,6 @@ from typing import NamedTuple
 import onnx
 import onnx_ir as ir
 from onnx_ir.passes.common import InlinePass
-from onnxscript import version_converter
 
 from onnx_symbolics._core import _dataflow
 from onnx_symbolics._core._source import at, recorded_line
@@ -156,6 +155,9 @@ def _written_in(node: ir.Node, declared: int) -> int:
 
 
 def _carry_up(model: ir.Model, opset: int) -> None:
+    # Only now, since a TorchScript export needs nothing else of onnxscript.
+    from onnxscript import version_converter
+
     declared, newest = model.opset_imports[""], onnx.defs.onnx_opset_version()
     if opset > newest:
         raise Unsupported(f"There is no opset {opset}. This ONNX has up to {newest}.")
