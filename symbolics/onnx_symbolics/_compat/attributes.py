@@ -1,6 +1,10 @@
 """The private attributes of torch's objects, as in `schema_of(op)`."""
 
-from onnx_symbolics._compat.declarations import TORCH_2_11_ON, Attribute
+from onnx_symbolics._compat.declarations import (
+    ONNXSCRIPT_0_7_ON,
+    TORCH_2_11_ON,
+    Attribute,
+)
 
 _DYNAMO = "torch.onnx._internal.exporter"
 _TORCHSCRIPT = "torch.onnx._internal.torchscript_exporter"
@@ -82,4 +86,10 @@ overrides_of = Attribute(
     f"{_TORCHSCRIPT}.registration:OverrideDict._overrides",
     TORCH_2_11_ON,
     "the user's own among those",
+)
+
+pattern_of = Attribute(
+    "onnxscript.rewriter.pattern:RewriteRule._target_pattern",
+    ONNXSCRIPT_0_7_ON,
+    "what a rule of the optimizer looks for",
 )

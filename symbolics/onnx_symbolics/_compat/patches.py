@@ -165,6 +165,12 @@ MATERIALIZE_OPERATORS = Patch(
 CALLABLE_ANNOTATION = Patch(
     "torch._ops:Callable", TORCH_2_11_ON, "spares py_impl an annotation"
 )
+TRY_RULE = Patch(
+    "onnxscript.rewriter.pattern:RewriteRule.try_rewrite",
+    ONNXSCRIPT_0_7_ON,
+    "skips the nodes of other operators",
+    parameters="self, model, graph_or_function, node, ...",
+)
 
 # While the TorchScript exporter runs.
 PREPARE_MODEL = Patch(

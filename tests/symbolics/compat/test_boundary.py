@@ -113,7 +113,7 @@ def test_private_names_and_patches_are_in_compat_alone():
         f"from {NAMESPACES} import core; core.decomposition_table[op] = ours",
     ],
 )
-def test_the_scan_finds(source):
+def test_the_scan_finds_each_way_to_reach_a_private_part(source):
     assert list(trespasses(ast.parse(source)))
 
 

@@ -34,6 +34,7 @@ INSTANCES = {
     "OpOverloadPacket": lambda: torch.ops.aten.add,
     "OptimizedModule": lambda: torch.compile(torch.nn.ReLU(), backend="eager"),
     "OverrideDict": lambda: attributes.symbolics_of(symbolics()),
+    "RewriteRule": lambda: patches.OPTIMIZER_RULES.current[0],
     "ScriptFunction": lambda: jit.script(doubled),
     "ScriptModule": lambda: jit.script(torch.nn.ReLU()),
     "SymNode": lambda: ShapeEnv().create_unbacked_symint().node,
@@ -57,9 +58,8 @@ def check(declared):
     for member in declared.members if isinstance(declared, Name) else ():
         getattr(found, member)
     if isinstance(declared, Patch) and declared.parameters is not None:
-        wanted, actual = declared.parameters.replace(",", " ").split(), parameters_of(
-            found
-        )
+        wanted = declared.parameters.replace(",", " ").split()
+        actual = parameters_of(found)
         if wanted[-1:] == ["..."]:
             wanted.pop()
             actual = actual[: len(wanted)]
@@ -74,7 +74,7 @@ def is_in_range(declared):
 
 
 @pytest.mark.parametrize("declared", list(DECLARED), ids=lambda d: d.path)
-def test_the_installed_release_still_has(declared):
+def test_the_installed_release_is_as_declared(declared):
     if not is_in_range(declared):
         pytest.skip(f"It is for {declared.holds_for}.")
     try:
@@ -88,6 +88,19 @@ def test_a_name_that_is_gone_is_found(monkeypatch):
     monkeypatch.delattr(declared.owner, declared.name)
     with pytest.raises(AttributeError, match=declared.name):
         check(declared)
+
+
+def test_a_member_that_is_gone_is_found(monkeypatch):
+    declared = vars(stock_dynamo)["DimHintType"]
+    monkeypatch.setattr(declared.owner, declared.name, object())
+    with pytest.raises(AttributeError, match="DYNAMIC"):
+        check(declared)
+
+
+def test_an_attribute_that_instances_lack_is_found(monkeypatch):
+    monkeypatch.setitem(INSTANCES, "Tensor", object)
+    with pytest.raises(AttributeError, match="_version"):
+        check(attributes.version_of)
 
 
 @pytest.mark.parametrize(

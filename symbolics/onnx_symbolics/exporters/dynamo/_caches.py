@@ -1,7 +1,6 @@
-"""What stock does anew for every export, which is most of its time on a small model."""
+"""The tables that stock builds anew for every export, kept for the next one."""
 
 import functools
-import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -33,27 +32,6 @@ def _materialize(_known: object) -> None:
     patches.MATERIALIZE_OPERATORS.original()
 
 
-class _CheapCallable:
-    """`py_impl` spells out `Callable[P, T]` on each of its 11,000 calls an export."""
-
-    def __getitem__(self, _: object) -> None:
-        return None
-
-    def __instancecheck__(self, value: object) -> bool:
-        return callable(value)
-
-
-@contextmanager
-def _fewer_collections() -> Iterator[None]:
-    """Those calls' short-lived closures set off full collections, a third of an export."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(thresholds[0] and max(thresholds[0], 200_000))
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-
-
 @contextmanager
 def reused_tables() -> Iterator[None]:
     """Both are rebuilt once a library has added an operator or a translation."""
@@ -71,8 +49,6 @@ def reused_tables() -> Iterator[None]:
         return copy
 
     with (
-        _fewer_collections(),
-        patches.CALLABLE_ANNOTATION.replaced_by(_CheapCallable()),
         patches.BUILD_REGISTRY.replaced_by(staticmethod(registry)),
         patches.MATERIALIZE_OPERATORS.replaced_by(lambda: _materialize(operators)),
     ):

@@ -22,11 +22,11 @@ from onnx_symbolics.exporters._io_names import IOPaths, in_order_of_names
 from onnx_symbolics.exporters._request import Exported, Exporter, Request
 from onnx_symbolics.exporters._stock import run_stock
 from onnx_symbolics.exporters.dynamo import _dynamic_shapes, _rename
-from onnx_symbolics.exporters.dynamo._caches import reused_tables
 from onnx_symbolics.exporters.dynamo._capture import capturing
 from onnx_symbolics.exporters.dynamo._guards import frozen_sizes, guards_of
 from onnx_symbolics.exporters.dynamo._lowering import lowered
 from onnx_symbolics.exporters.dynamo._recurrent import recurrent_shapes
+from onnx_symbolics.exporters.dynamo._shortcuts import shortcuts
 from onnx_symbolics.exporters.dynamo._unscript import as_python
 from onnx_symbolics.passes._exact_rules import exact_rules
 from onnx_symbolics.verification._saved_graph import SavedGraph
@@ -130,7 +130,7 @@ def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
             pairing = _dynamic_shapes.paired(model, call, shapes)
             options["dynamic_shapes"] = stack.enter_context(pairing)
         with (
-            reused_tables(),
+            shortcuts(),
             lowered(request.fixes, options.get("custom_translation_table") or {}),
             exact_rules(),
             capturing(),
@@ -195,6 +195,6 @@ DYNAMO = Exporter(
     export=export,
     watch_frozen=lambda model, call: frozen_sizes(),
     guards_of=guards_of,
-    around_stock=reused_tables,
+    around_stock=shortcuts,
     as_requested=_as_requested,
 )

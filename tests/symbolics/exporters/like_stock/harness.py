@@ -17,7 +17,7 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 import onnx_symbolics
-from onnx_symbolics.exporters.dynamo._caches import reused_tables
+from onnx_symbolics.exporters.dynamo._shortcuts import shortcuts
 from tests.symbolics.helpers import wave
 
 DYNAMO, TORCHSCRIPT = "dynamo", "torchscript"
@@ -227,8 +227,8 @@ def compare(call, exporter, folder):
         ours = _outcome(onnx_symbolics.export, call, exporter, folder / "ours")
     is_wrong = exporter in call.stock_wrong
     try:
-        # The tables only save time.
-        with reused_tables():
+        # These only save time.
+        with shortcuts():
             stock = _outcome(torch.onnx.export, call, exporter, folder / "stock")
     except Exception as error:
         if is_wrong:
