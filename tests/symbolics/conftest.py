@@ -1,6 +1,18 @@
+import gc
+import logging
+import os
 import warnings
 
 import pytest
+import torch
+
+# Each core has a worker of its own, so a second thread would only wait for its turn.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+torch.set_num_threads(1)
+# Else pytest gives this logger a handler, and torch then prints each graph for it.
+logging.getLogger("torch.__trace").propagate = True
+# A full collection walks all of torch's objects, and by default comes every few exports.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(params=[True, False], ids=["dynamo", "torchscript"])

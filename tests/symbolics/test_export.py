@@ -178,7 +178,9 @@ def test_patched_can_verify(path):
 
 
 SNAPSHOT = """
-import sys, tempfile, types, warnings, torch, onnxscript.rewriter
+import gc
+gc.disable()
+import os, sys, types, warnings, torch, onnxscript.rewriter
 warnings.simplefilter("ignore")
 from torch.onnx._internal.torchscript_exporter.registration import registry
 
@@ -216,7 +218,8 @@ with onnx_symbolics.patched():
     exports(torch.onnx.export)
 after = snapshot(modules)
 ours = [k for k, v in after.items() if "onnx_symbolics" in str(getattr(v, "__module__", ""))]
-print(ours + [k for k in before if before[k] is not after.get(k) and before[k] != after.get(k)])
+print(ours + [k for k in before if before[k] is not after.get(k) and before[k] != after.get(k)], flush=True)
+os._exit(0)
 """
 
 

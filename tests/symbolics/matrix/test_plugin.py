@@ -1,5 +1,6 @@
 """The plugin and `onnx-symbolics matrix`, as a user's project runs them."""
 
+import functools
 import json
 import os
 import shlex
@@ -10,11 +11,12 @@ import pytest
 import torch
 
 from onnx_symbolics import ExportMismatch
-from onnx_symbolics._compat.names import jit
+from onnx_symbolics._compat.names import core, jit
+from onnx_symbolics._core._errors import UsageError
 from onnx_symbolics._core._runtime import CPU, CUDA, Session, read_graph
 from onnx_symbolics.matrix import _runner
 from onnx_symbolics.matrix._cells import Cell
-from tests.symbolics.helpers import export, wave
+from tests.symbolics.helpers import dynamic, export, wave
 
 TESTS = """
 import os, signal, pytest, torch
@@ -151,17 +153,38 @@ def test_a_cell_checks_the_opset_of_the_file(runner):
         runner.check(torch.relu, wave(2), opset_version=18)
 
 
-def test_tf32_is_off_for_the_check_alone(onnx_cell):
-    seen = []
+def tf32_flags():
+    return torch.backends.cudnn.allow_tf32, torch.backends.cuda.matmul.allow_tf32
+
+
+@pytest.mark.parametrize("stock", [False, True], ids=["ours", "stock"])
+def test_tf32_is_off_for_each_eager_run_and_back_on_after(onnx_cell, stock, request):
+    request.addfinalizer(functools.partial(core.set_cublas_tf32, tf32_flags()[1]))
+    core.set_cublas_tf32(True)
+    onnx_cell.stock, seen = stock, []
 
     def model(x):
         is_traced = type(x) is not torch.Tensor or jit.get_tracing_state()
         if not is_traced:
-            seen.append(torch.backends.cudnn.allow_tf32)
+            seen.append(tf32_flags())
         return x + 1
 
-    onnx_cell.check(model, wave(2))
-    assert set(seen) == {False} and torch.backends.cudnn.allow_tf32
+    onnx_cell.check(model, wave(2), more_inputs=[wave(2) + 1], **dynamic(0))
+    assert set(seen) == {(False, False)} and tf32_flags() == (True, True)
+
+
+def test_tf32_is_off_in_the_runtime_of_a_cuda_cell(tmp_path, monkeypatch):
+    asked = []
+
+    def session(source, options, providers):
+        asked.append(providers[0])
+        raise UsageError("This machine may have no GPU.")
+
+    monkeypatch.setattr("onnxruntime.InferenceSession", session)
+    runner = _runner.CellRunner(Cell("cpu", "cuda", "torchscript", 18), tmp_path, print)
+    with pytest.raises(UsageError, match="no GPU"):
+        runner.check(torch.relu, wave(2))
+    assert asked == [("CUDAExecutionProvider", {"use_tf32": "0"})]
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="CUDA can run here")

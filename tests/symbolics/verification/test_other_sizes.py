@@ -218,7 +218,7 @@ def test_a_branch_too_far_to_try_is_named(path, dynamo):
     "is_long", [lambda n: int(n) > 5000, lambda n: math.log2(n) > 20]
 )
 def test_a_size_that_becomes_a_plain_number_is_named(path, dynamo, is_long):
-    with pytest.warns(ExportWarning, match="decision by size at .*test_sizes.py"):
+    with pytest.warns(ExportWarning, match="decision by size at .*test_other_sizes.py"):
         export(
             lambda x: x * 2 if is_long(x.shape[0]) else x + 1,
             (wave(8),),
@@ -271,7 +271,7 @@ def test_a_relation_that_the_model_tests_is_named_and_not_refused(path, dynamo, 
         return x.sum() - y.sum()
 
     axes = named(x={0: "n"}, y={0: "m"})
-    with pytest.warns(ExportWarning, match="decision by size at .*test_sizes.py"):
+    with pytest.warns(ExportWarning, match="decision by size at .*test_other_sizes.py"):
         export(model, (wave(4), wave(second)), path, dynamo=dynamo, **axes)
 
 
