@@ -113,7 +113,8 @@ def _write(
         set_opset(exported.model, opset)
         cast_around_missing_kernels(exported.model, call.is_on_gpu)
         if program := exported.program:
-            program.optimize = keeping_opset(program.model)(program.optimize)
+            optimize = keeping_opset(program.model)(program.optimize)
+            program.optimize = optimize  # type: ignore[method-assign]
         if destination is not None:
             exported.save(path, destination)
         if not checks:

@@ -36,7 +36,8 @@ class Template:
         blocks, every = list(graph.subgraphs()), list(graph.all_nodes())
         values = [value for block in blocks for value in block.inputs]
         values += [value for node in every for value in node.outputs]
-        for item in (*blocks, *every, *values):
+        named: list[ir.Graph | ir.Node | ir.Value] = [*blocks, *every, *values]
+        for item in named:
             item.name = str(item.name).replace(PREFIX, prefix, 1)
         for value in values:
             # Clones share their types, and setting a dtype writes to the type.
