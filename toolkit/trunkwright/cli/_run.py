@@ -1,5 +1,6 @@
 """`trunkwright run`."""
 
+import gc
 import os
 from argparse import Namespace
 
@@ -7,8 +8,13 @@ from trunkwright.cli._command import Command
 
 
 def _run(arguments: Namespace) -> int:
+    # Every event pays for these imports. What they make is never garbage, so the
+    # collector need not walk it, now or at exit.
+    gc.disable()
     from trunkwright.bot.runtime._run import run
 
+    gc.freeze()
+    gc.enable()
     return run(os.environ)
 
 
