@@ -51,6 +51,24 @@ def rate(folder):
     print("The graphs are identical.")
 
 
+def handed_to_dynamo(folder):
+    """What TorchScript pays for an operator that dynamo translates for it."""
+
+    def seconds(operator, size):
+        options = {"dynamo": False, "verify": False, "stock_fallback": False}
+        start = time.process_time()
+        onnx_symbolics.export(
+            Model(operator), (wave(size),), folder / "m.onnx", **options
+        )
+        return time.process_time() - start
+
+    extra = statistics.median(
+        seconds(torch.nn.functional.logsigmoid, size) - seconds(torch.relu, size)
+        for size in range(2, 23)
+    )
+    print(f"A call that TorchScript hands to dynamo: {extra:.3f} s of CPU")
+
+
 def resident_megabytes():
     gc.collect()
     pages = int(Path("/proc/self/statm").read_text().split()[1])
@@ -77,4 +95,5 @@ if __name__ == "__main__":
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as directory:
         rate(Path(directory))
+        handed_to_dynamo(Path(directory))
         memory(Path(directory))
