@@ -28,7 +28,7 @@ def _of_the_repository(repository: LiveRepository) -> Iterator[tuple[str, str, J
     yield "The settings", _queries.SETTINGS, {}
     yield "The labels", _queries.LABELS, {}
     yield "Whether a file exists", _queries.FILE, {"file": file}
-    yield "A file", _queries.FILE_TEXT, {"file": file}
+    yield "A file", _queries.file_texts(1), {"f0": file}
     yield "A file's history", _queries.FILE_HISTORY, history
     yield "A branch's protection", _queries.PROTECTION, ref
     yield "A branch's pull requests", _queries.BRANCH_USE, ref

@@ -10,7 +10,6 @@ from trunkwright.bot.runtime._job_output import describe_quota
 from trunkwright.doctor._finding import Finding, ok, problem, warning
 from trunkwright.forge import _branches
 from trunkwright.forge._errors import Rejected
-from trunkwright.forge._overview import read_file
 from trunkwright.forge._push import may_push
 
 _WORKFLOW = f"{_paths.WORKFLOWS}/{_paths.BOT_WORKFLOW}"
@@ -33,7 +32,8 @@ def _job_permissions(repository: LiveRepository) -> Iterator[Finding]:
     """Only a write would prove a right to write, so the workflow's own list is read."""
     try:
         workflow = yaml.load(
-            read_file(repository.github, _WORKFLOW) or b"", yaml.BaseLoader
+            repository.files(repository.default_branch, [_WORKFLOW])[0] or b"",
+            yaml.BaseLoader,
         )
         granted = workflow["jobs"]["bot"].get(
             "permissions", workflow.get("permissions")

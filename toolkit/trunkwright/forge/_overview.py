@@ -1,13 +1,13 @@
 """The first reads of a run: the settings, and which threads may need attention."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from urllib.parse import urlsplit
 
 from trunkwright._errors import TrunkwrightError
 from trunkwright.forge import _decode, _queries
-from trunkwright.forge._client import Json
+from trunkwright.forge._client import PAGE, Json
 from trunkwright.forge._github import GitHub
 from trunkwright.forge._model import Person, Repository, ThreadSummary
 
@@ -46,10 +46,14 @@ def read_repository(github: GitHub) -> Repository:
     return _repository(github.query(_queries.SETTINGS, {}), github.access.server_url)
 
 
-def read_file(github: GitHub, path: str) -> bytes | None:
-    """As the default branch has it."""
-    data = github.query(_queries.FILE_TEXT, {"file": f"HEAD:{path}"})
-    return _content(data["repository"]["object"])
+def read_files(github: GitHub, branch: str, paths: Sequence[str]) -> list[bytes | None]:
+    contents: list[bytes | None] = []
+    for start in range(0, len(paths), PAGE):
+        batch = enumerate(paths[start : start + PAGE])
+        files = {f"f{i}": f"refs/heads/{branch}:{path}" for i, path in batch}
+        data = github.query(_queries.file_texts(len(files)), files)["repository"]
+        contents += (_content(data[name]) for name in files)
+    return contents
 
 
 class Overview:

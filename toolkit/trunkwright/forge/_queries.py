@@ -250,7 +250,15 @@ LABELS = _repository_query("", f"id __typename {_LABELS.select()}")
 
 FILE = _repository_query("$file: String!", "object(expression: $file) { oid }")
 
-FILE_TEXT = _repository_query("$file: String!", f"object(expression: $file) {_BLOB}")
+
+def file_texts(count: int) -> str:
+    """`f0`, `f1`… for `$f0`, `$f1`…, each of the form `REF:PATH`."""
+    names = [f"f{i}" for i in range(count)]
+    return _repository_query(
+        " ".join(f"${name}: String!" for name in names),
+        " ".join(f"{name}: object(expression: ${name}) {_BLOB}" for name in names),
+    )
+
 
 FILE_HISTORY = _repository_query(
     "$path: String! $until: GitTimestamp!",

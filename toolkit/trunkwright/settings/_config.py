@@ -16,11 +16,14 @@ from trunkwright.settings._flows import Flow, read_flow
 from trunkwright.settings._readers import (
     WORKFLOW_FILE,
     Reader,
+    Schema,
     boolean,
     fields,
+    fields_schema,
     list_of,
     named,
     number,
+    reads,
     text_or_null,
 )
 from trunkwright.settings._rules import LOGIN
@@ -86,6 +89,7 @@ class Setting(Generic[_Value]):
         return cast(_Value, config.features.get(self.key, self.default))
 
 
+@reads({"const": FORMAT_VERSION})
 def _version(document: Document, node: yaml.Node, key: str) -> None:
     if node.value != str(FORMAT_VERSION):
         document.complain(
@@ -95,28 +99,56 @@ def _version(document: Document, node: yaml.Node, key: str) -> None:
         )
 
 
+_HANDLE_NAMES = list_of(f"@?{LOGIN}", 'a handle such as "@bot"')
+
+
+@reads(_HANDLE_NAMES.schema)
 def _handles(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
-    names = list_of(f"@?{LOGIN}", 'a handle such as "@bot"')(document, node, key)
+    names = _HANDLE_NAMES(document, node, key)
     if not names:
         document.complain(node, f"`{key}` needs at least one handle")
     return tuple("@" + name.removeprefix("@") for name in names)
 
 
 _READERS: dict[str, Reader] = {
-    "version": _version,
-    "handles": _handles,
-    "stable_branch": text_or_null,
-    "merge_timeout_minutes": number(1, MAX_TIMEOUT_MINUTES),
-    "freeze_label": text_or_null,
-    "unforceable_checks": list_of(),
-    "trunk_workflows": list_of(*WORKFLOW_FILE),
-    "former_accounts": list_of(LOGIN, "a login"),
-    "ciflow": named(read_flow),
-    "triage": read_triage,
-    "require_release_labels": boolean,
-    "cla": read_cla,
-    "long_lived_branches": list_of(),
+    "version": _version.described("The version of this file's format."),
+    "handles": _handles.described("The names that a command can start with."),
+    "stable_branch": text_or_null.described("The branch that `rebase` prefers."),
+    "merge_timeout_minutes": number(1, MAX_TIMEOUT_MINUTES).described(
+        "How long a merge waits for its checks."
+    ),
+    "freeze_label": text_or_null.described(
+        "While an open issue has this label, only forced merges go through."
+    ),
+    "unforceable_checks": list_of().described(
+        "Checks that must pass even with -f or -i."
+    ),
+    "trunk_workflows": list_of(*WORKFLOW_FILE).described(
+        "Workflows that the bot dispatches after a merge by GITHUB_TOKEN."
+    ),
+    "former_accounts": list_of(LOGIN, "a login").described(
+        "The logins that the bot used to act as."
+    ),
+    "ciflow": named(read_flow).described("Workflows that run on demand."),
+    "triage": read_triage.described(
+        "Lets a merge excuse failures that the pull request did not cause."
+    ),
+    "require_release_labels": boolean.described(
+        "Whether a merge needs a `release notes:` and a `topic:` label."
+    ),
+    "cla": read_cla.described("The built-in Contributor License Agreement."),
+    "long_lived_branches": list_of().described(
+        "Branches that may be merged into after their own pull request was merged."
+    ),
 }
+
+
+def _all_readers(settings: Sequence[Setting[Any]]) -> dict[str, Reader]:
+    return _READERS | {setting.key: setting.read for setting in settings}
+
+
+def config_schema(settings: Sequence[Setting[Any]]) -> Schema:
+    return {**fields_schema(_all_readers(settings)), "type": ["object", "null"]}
 
 
 def read_config(
@@ -126,8 +158,7 @@ def read_config(
     document = Document(_paths.CONFIG, content or b"")
     if document.root is None or is_null(document.root):
         return Config(), document.problems
-    readers = {setting.key: setting.read for setting in settings}
-    values = fields(document, document.root, _READERS | readers)
+    values = fields(document, document.root, _all_readers(settings))
     values.pop("version", None)
     # A default is left out, so that it means the same written or not.
     features = {

@@ -1,18 +1,61 @@
-"""Readers for the kinds of value in the config. Each notes its problems and goes on."""
+"""Readers for the kinds of value in the settings. Each notes its problems and goes on.
+
+Each also has the JSON Schema of what it reads, so that the two cannot drift apart.
+"""
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
 from trunkwright.settings._document import Document, is_null
 
-Reader = Callable[[Document, yaml.Node, str], Any]
+Schema = Mapping[str, Any]
+_Read = Callable[[Document, yaml.Node, str], Any]
 WORKFLOW_FILE = (r"[^/]+\.ya?ml", "a file name such as ci.yml")
+NULL: Schema = {"type": "null"}
+
+
+class Reader(NamedTuple):
+    read: _Read
+    schema: Schema
+
+    def __call__(self, document: Document, node: yaml.Node, key: str) -> Any:
+        return self.read(document, node, key)
+
+    def described(self, text: str) -> "Reader":
+        """With the sentence that an editor shows for its key."""
+        return Reader(self.read, {**self.schema, "description": text})
+
+
+def reads(*choices: Schema) -> Callable[[_Read], Reader]:
+    """Makes a reader of a function that takes what any of these schemas describes."""
+    schema = choices[0] if len(choices) == 1 else {"anyOf": choices}
+    return lambda read: Reader(read, schema)
+
+
+def text_schema(form: str = ".+") -> Schema:
+    # To an editor `1234` is a number, and to us a login.
+    return {"type": ["string", "number", "boolean"], "pattern": f"^(?:{form})$"}
+
+
+def list_schema(entry: Schema) -> Schema:
+    """A lone entry needs no brackets."""
+    return {"anyOf": [{"type": "array", "items": entry}, entry, NULL]}
+
+
+def fields_schema(readers: Mapping[str, Reader], *required: str) -> Schema:
+    return {
+        "type": "object",
+        "properties": {key: reader.schema for key, reader in readers.items()},
+        "additionalProperties": False,
+        **({"required": required} if required else {}),
+    }
 
 
 def list_of(form: str = ".+", what: str = "one line of text") -> Reader:
+    @reads(list_schema(text_schema(form)))
     def read(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
         entries = document.texts(node, key)
         for item, text in entries:
@@ -24,6 +67,7 @@ def list_of(form: str = ".+", what: str = "one line of text") -> Reader:
 
 
 def one(form: str = ".+", what: str = "one line of text") -> Reader:
+    @reads(text_schema(form))
     def read(document: Document, node: yaml.Node, key: str) -> str:
         text = document.text(node, f"`{key}`")
         if text and not re.fullmatch(form, text, re.ASCII):
@@ -33,10 +77,12 @@ def one(form: str = ".+", what: str = "one line of text") -> Reader:
     return read
 
 
+@reads(text_schema(), NULL)
 def text_or_null(document: Document, node: yaml.Node, key: str) -> str | None:
     return None if is_null(node) else document.text(node, f"`{key}`")
 
 
+@reads({"type": "boolean"}, {"enum": ["yes", "no", "on", "off"]})
 def boolean(document: Document, node: yaml.Node, key: str) -> bool:
     text = str(node.value).lower()
     if text not in ("true", "yes", "on", "false", "no", "off"):
@@ -45,6 +91,7 @@ def boolean(document: Document, node: yaml.Node, key: str) -> bool:
 
 
 def number(least: int, most: int) -> Reader:
+    @reads({"type": "integer", "minimum": least, "maximum": most})
     def read(document: Document, node: yaml.Node, key: str) -> int:
         text = str(node.value)
         value = int(text) if re.fullmatch("[0-9]{1,9}", text) else least - 1
@@ -80,7 +127,9 @@ def section(
     build: Callable[..., Any], readers: Mapping[str, Reader], *required: str
 ) -> Reader:
     """A part of the bot: `false` or `null` for off, `true` for its defaults, or its keys."""
+    switch = {"enum": [False, "no", "off"]} if required else boolean.schema
 
+    @reads(fields_schema(readers, *required), switch, NULL)
     def read(document: Document, node: yaml.Node, key: str) -> Any:
         if isinstance(node, yaml.MappingNode):
             return build(**fields(document, node, readers, required))
@@ -96,6 +145,7 @@ def section(
 def named(read_entry: Reader) -> Reader:
     """A mapping whose keys the user chooses. Each entry is read under its name."""
 
+    @reads({"type": ["object", "null"], "additionalProperties": read_entry.schema})
     def read(document: Document, node: yaml.Node, key: str) -> tuple[Any, ...]:
         if not isinstance(node, yaml.MappingNode):
             if not is_null(node):

@@ -9,7 +9,16 @@ import yaml
 from trunkwright import _paths
 from trunkwright.settings._document import Document, Problem, is_null
 from trunkwright.settings._patterns import pattern_fault, uncovered
-from trunkwright.settings._readers import boolean
+from trunkwright.settings._readers import (
+    Schema,
+    boolean,
+    fields_schema,
+    list_of,
+    list_schema,
+    one,
+    reads,
+    text_schema,
+)
 
 # The space keeps this apart from every login.
 ANY_WRITER = "any writer"
@@ -17,7 +26,6 @@ LOGIN = r"[\w-]+(?:\[bot\])?"
 LOGIN_OR_TEAM = rf"{LOGIN}|[\w-]+/[\w-][\w.-]*"
 _APPROVER = re.compile(LOGIN_OR_TEAM, re.ASCII)
 _REQUIRED = ("name", "patterns", "approved_by")
-_KEYS = (*_REQUIRED, "mandatory_checks_name", "ignore_flaky_failures")
 
 
 @dataclass(frozen=True)
@@ -58,41 +66,38 @@ def read_rules(content: bytes | None) -> tuple[tuple[Rule, ...], list[Problem]]:
 
 
 def _read_rule(document: Document, node: yaml.Node) -> Rule:
-    fields = document.mapping(node, _KEYS)
+    nodes = document.mapping(node, _KEYS)
     for key in _REQUIRED:
-        if isinstance(node, yaml.MappingNode) and key not in fields:
+        if isinstance(node, yaml.MappingNode) and key not in nodes:
             document.complain(node, f"the rule has no `{key}`")
-    flaky = fields.get("ignore_flaky_failures")
-    checks = None
-    if listed := fields.get("mandatory_checks_name"):
-        checks = tuple(t for _, t in document.texts(listed, "mandatory_checks_name"))
+    values = {key: _KEYS[key](document, value, key) for key, value in nodes.items()}
     return Rule(
-        name=document.text(fields["name"], "`name`") if "name" in fields else "",
-        patterns=read_patterns(document, fields.get("patterns")),
-        approved_by=_read_approvers(document, fields.get("approved_by")),
-        checks=checks,
-        excuses=not flaky or boolean(document, flaky, "ignore_flaky_failures"),
+        name=values.get("name", ""),
+        patterns=values.get("patterns", ()),
+        approved_by=values.get("approved_by", ()),
+        checks=values.get("mandatory_checks_name"),
+        excuses=values.get("ignore_flaky_failures", True),
     )
 
 
-def read_patterns(
-    document: Document, node: yaml.Node | None, key: str = "patterns"
-) -> tuple[str, ...]:
+@reads(list_schema(text_schema(r"[^!{}\[\]()\\][^{}\[\]()\\]*")))
+def read_patterns(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
     entries = document.texts(node, key)
     for item, pattern in entries:
         if fault := pattern_fault(pattern):
             document.complain(item, f"pattern `{pattern}`: {fault}")
-    if node and all(pattern.startswith("-") for _, pattern in entries):
+    if all(pattern.startswith("-") for _, pattern in entries):
         document.complain(node, f"`{key}` covers no file; '*' covers them all")
     return tuple(pattern for _, pattern in entries)
 
 
-def _read_approvers(document: Document, node: yaml.Node | None) -> tuple[str, ...]:
+@reads(list_schema(text_schema(f"@?(?:{LOGIN_OR_TEAM})|{ANY_WRITER}")))
+def _approvers(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
     # A list whose last name was deleted must not open the branch to everyone.
-    if node and is_null(node):
-        document.complain(node, "`approved_by` is blank; write [] to need no approval")
+    if is_null(node):
+        document.complain(node, f"`{key}` is blank; write [] to need no approval")
     names = []
-    for item, text in document.texts(node, "approved_by"):
+    for item, text in document.texts(node, key):
         name = ANY_WRITER if text.lower() == ANY_WRITER else text.removeprefix("@")
         if name != ANY_WRITER and not _APPROVER.fullmatch(name):
             document.complain(
@@ -100,3 +105,26 @@ def _read_approvers(document: Document, node: yaml.Node | None) -> tuple[str, ..
             )
         names.append(name)
     return tuple(names)
+
+
+_ANY_TEXT = r"[\s\S]+"
+_KEYS = {
+    "name": one(_ANY_TEXT).described("What the bot's replies call this rule."),
+    "patterns": read_patterns.described(
+        "The files that it covers. * stops at a slash, ** does not, and - excludes."
+    ),
+    "approved_by": _approvers.described(
+        f"Who may approve: logins, org/team, or `{ANY_WRITER}`."
+    ),
+    "mandatory_checks_name": list_of(_ANY_TEXT).described(
+        "The checks that must have reported, each by a part of its name."
+    ),
+    "ignore_flaky_failures": boolean.described(
+        "Whether `triage` may excuse failures under this rule."
+    ),
+}
+RULES_SCHEMA: Schema = {
+    "type": "array",
+    "minItems": 1,
+    "items": fields_schema(_KEYS, *_REQUIRED),
+}

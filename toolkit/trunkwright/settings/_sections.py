@@ -7,9 +7,13 @@ import yaml
 from trunkwright.settings._document import Document, is_null
 from trunkwright.settings._readers import (
     fields,
+    fields_schema,
     list_of,
+    list_schema,
     one,
+    reads,
     section,
+    text_schema,
 )
 
 URL = (r"https?://[^\s<>]{1,500}", "an http or https URL")
@@ -42,12 +46,16 @@ class Cla:
         return f"signatures/{self.version}"
 
 
+_FLAKE_KEYS = {"check": one(), "error": one()}
+
+
 def _flake(document: Document, node: yaml.Node) -> Flake:
     if isinstance(node, yaml.MappingNode) and node.value:
-        return Flake(**fields(document, node, {"check": one(), "error": one()}))
+        return Flake(**fields(document, node, _FLAKE_KEYS))
     return Flake(document.text(node, "each entry of `flaky`"))
 
 
+@reads(list_schema({"anyOf": [fields_schema(_FLAKE_KEYS), text_schema()]}))
 def _flakes(document: Document, node: yaml.Node, key: str) -> tuple[Flake, ...]:
     nodes = node.value if isinstance(node, yaml.SequenceNode) else [node]
     return () if is_null(node) else tuple(_flake(document, item) for item in nodes)

@@ -3,8 +3,9 @@
 from trunkwright.bot.commands._grammar import Grammar
 from trunkwright.bot.commands._syntax import Command
 from trunkwright.bot.context._feature import CommandHandler, Feature, Stage, Step
-from trunkwright.settings._config import Config, read_config
+from trunkwright.settings._config import Config, config_schema, read_config
 from trunkwright.settings._document import Problem
+from trunkwright.settings._readers import Schema
 
 
 class Registry:
@@ -12,6 +13,7 @@ class Registry:
         self.features = features
         handlers = [handler for feature in features for handler in feature.commands]
         self._handlers = {handler.syntax.build: handler for handler in handlers}
+        self._settings = [s for feature in features for s in feature.settings]
         self.grammar = Grammar(handler.syntax for handler in handlers)
 
     def handler(self, command: Command) -> CommandHandler:
@@ -22,7 +24,10 @@ class Registry:
         return [step for stage in stages for step in steps if step.stage is stage]
 
     def read_config(self, content: bytes | None) -> tuple[Config, list[Problem]]:
-        return read_config(content, [s for f in self.features for s in f.settings])
+        return read_config(content, self._settings)
+
+    def config_schema(self) -> Schema:
+        return config_schema(self._settings)
 
     def informs(self, config: Config) -> bool:
         """Whether the bot has work on a pull request where nobody has asked for any."""

@@ -1,5 +1,6 @@
 """What a feature can read of the repository. Nothing here writes."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Protocol
 
@@ -48,6 +49,9 @@ class RepositoryReader(Protocol):
 
     def was_adopted(self, time: datetime) -> bool:
         """Whether the bot's files were on the default branch by then."""
+
+    def files(self, branch: str, paths: Sequence[str]) -> list[bytes | None]:
+        """As that branch has them. What GitHub withholds reads as a file that is not text."""
 
     def label_names(self) -> dict[str, str]:
         """By lower-case name: the labels that exist, and those that the config has."""

@@ -31,6 +31,7 @@ from trunkwright.forge._model import (
     ThreadSummary,
     WorkflowRun,
 )
+from trunkwright.forge._overview import read_files
 from trunkwright.forge._workspace import Workspace
 from trunkwright.settings._config import TRIAGE_LABELS
 from trunkwright.settings._rules import read_rules
@@ -86,6 +87,7 @@ class LiveRepository:
             functools.partial(_branches.protection, github)
         )
         self._commit_authors = functools.cache(github.commit_authors)
+        self._files: dict[tuple[str, str], bytes | None] = {}
         self._workspace: Workspace | None = None
         self._git_uses = 0
 
@@ -136,6 +138,14 @@ class LiveRepository:
 
     def was_adopted(self, time: datetime) -> bool:
         return self._adoption.was_before(time)
+
+    def files(self, branch: str, paths: Sequence[str]) -> list[bytes | None]:
+        wanted = [path for path in paths if (branch, path) not in self._files]
+        for path, content in zip(
+            wanted, read_files(self.github, branch, wanted), strict=True
+        ):
+            self._files[branch, path] = content
+        return [self._files[branch, path] for path in paths]
 
     def label_names(self) -> dict[str, str]:
         return {name.lower(): name for name in (*self._known_labels, *self._labels())}

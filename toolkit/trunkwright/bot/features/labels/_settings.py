@@ -7,7 +7,16 @@ import yaml
 
 from trunkwright.settings._config import Setting
 from trunkwright.settings._document import Document, is_null
-from trunkwright.settings._readers import Reader, fields, list_of, named, one
+from trunkwright.settings._readers import (
+    NULL,
+    Reader,
+    fields,
+    fields_schema,
+    list_of,
+    named,
+    one,
+    reads,
+)
 from trunkwright.settings._rules import LOGIN_OR_TEAM, read_patterns
 
 
@@ -21,19 +30,25 @@ class LabelRule:
     description: str = ""
 
 
+_NAMES = list_of(f"@?(?:{LOGIN_OR_TEAM})", "a login or an org/team")
+_HEX_COLOR = one("#?[0-9a-fA-F]{6}", "six hex digits")
+
+
+@reads(list_of().schema)
 def _title_tags(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
     # YAML reads an unquoted [ONNX] as a list of one, so the brackets are put back.
     tags = list_of()(document, node, key)
     return tuple(tag if re.search(r"[\[(:]", tag) else f"[{tag}]" for tag in tags)
 
 
+@reads(_NAMES.schema)
 def _people(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
-    names = list_of(f"@?(?:{LOGIN_OR_TEAM})", "a login or an org/team")
-    return tuple(name.removeprefix("@") for name in names(document, node, key))
+    return tuple(name.removeprefix("@") for name in _NAMES(document, node, key))
 
 
+@reads(_HEX_COLOR.schema)
 def _color(document: Document, node: yaml.Node, key: str) -> str:
-    color: str = one("#?[0-9a-fA-F]{6}", "six hex digits")(document, node, key)
+    color: str = _HEX_COLOR(document, node, key)
     return color.removeprefix("#")
 
 
@@ -46,6 +61,7 @@ _LABEL_KEYS: dict[str, Reader] = {
 }
 
 
+@reads(fields_schema(_LABEL_KEYS), NULL)
 def _read_label(document: Document, node: yaml.Node, name: str) -> LabelRule:
     if not re.fullmatch(".{0,50}", name):
         document.complain(node, "a label's name is one line of up to 50 characters")
@@ -54,7 +70,13 @@ def _read_label(document: Document, node: yaml.Node, name: str) -> LabelRule:
     return LabelRule(name, **fields(document, node, _LABEL_KEYS))
 
 
-LABEL_RULES: Setting[tuple[LabelRule, ...]] = Setting("labels", named(_read_label), ())
+LABEL_RULES: Setting[tuple[LabelRule, ...]] = Setting(
+    "labels",
+    named(_read_label).described("Labels, with what adds them and whom they notify."),
+    (),
+)
 RESTRICTED_LABELS: Setting[tuple[str, ...]] = Setting(
-    "restricted_labels", list_of(), ()
+    "restricted_labels",
+    list_of().described("More labels that only writers may change through the bot."),
+    (),
 )

@@ -3,4 +3,8 @@
 from trunkwright.settings._config import Setting
 from trunkwright.settings._readers import list_of
 
-STABLE_CHECKS: Setting[tuple[str, ...]] = Setting("stable_checks", list_of(), ())
+STABLE_CHECKS: Setting[tuple[str, ...]] = Setting(
+    "stable_checks",
+    list_of().described("The checks that move the stable branch to a commit."),
+    (),
+)

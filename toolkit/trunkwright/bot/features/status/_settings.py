@@ -7,7 +7,7 @@ import yaml
 
 from trunkwright.settings._config import Setting
 from trunkwright.settings._document import Document
-from trunkwright.settings._readers import named, one, section, text_or_null
+from trunkwright.settings._readers import named, one, reads, section, text_or_null
 from trunkwright.settings._sections import URL
 
 LINK_FIELDS = ("number", "sha", "branch")
@@ -20,6 +20,7 @@ class StatusComment:
     links: tuple[tuple[str, str], ...] = ()
 
 
+@reads(one(*URL).schema)
 def _link(document: Document, node: yaml.Node, name: str) -> tuple[str, str]:
     url = one(*URL)(document, node, name)
     for field in set(re.findall("{([^}]*)}", url)) - set(LINK_FIELDS):
@@ -28,6 +29,7 @@ def _link(document: Document, node: yaml.Node, name: str) -> tuple[str, str]:
     return name, url
 
 
+@reads(named(_link).schema)
 def _links(document: Document, node: yaml.Node, key: str) -> object:
     links = named(_link)(document, node, key)
     if len(links) > _MOST_LINKS:
@@ -37,6 +39,8 @@ def _links(document: Document, node: yaml.Node, key: str) -> object:
 
 STATUS_COMMENT: Setting[StatusComment | None] = Setting(
     "status_comment",
-    section(StatusComment, {"opt_out_label": text_or_null, "links": _links}),
+    section(StatusComment, {"opt_out_label": text_or_null, "links": _links}).described(
+        "One comment that says what a pull request still needs."
+    ),
     None,
 )
