@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from trunkwright import _checkout, _paths
-from trunkwright.adopt._workflows import Workflow, find_workflows, name_pattern
+from trunkwright.adopt._workflows import find_workflows, name_pattern
 from trunkwright.bot.features._registry import FEATURES
 from trunkwright.settings._config import Config
 from trunkwright.settings._document import Problem
 from trunkwright.settings._rules import read_rules
+from trunkwright.settings._workflows import Workflow
 
 
 def _warning(root: Path, path: str, near: str, message: str) -> Problem:

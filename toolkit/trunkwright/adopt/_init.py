@@ -7,9 +7,10 @@ from pathlib import Path
 
 from trunkwright import _checkout, _paths
 from trunkwright._errors import UsageError
-from trunkwright.adopt._workflows import Workflow, find_workflows, name_pattern
+from trunkwright.adopt._workflows import find_workflows, name_pattern
 from trunkwright.bot.features._registry import FEATURES
 from trunkwright.settings._rules import read_rules
+from trunkwright.settings._workflows import Workflow
 
 _PACKAGE = Path(__file__).parents[1]
 _TEMPLATES = Path(__file__).with_name("templates")

@@ -37,6 +37,7 @@ from trunkwright.settings._sections import (
 FORMAT_VERSION = 1
 TRIAGE_LABELS = ("flaky", "unstable")
 MAX_TIMEOUT_MINUTES = 7 * 24 * 60
+MAX_AUTO_MERGE_DAYS = 90
 _Value = TypeVar("_Value")
 
 
@@ -45,6 +46,11 @@ class Config:
     handles: tuple[str, ...] = ("@bot",)
     stable_branch: str | None = "viable/strict"
     merge_timeout_minutes: int = 400
+    auto_merge_days: int = 7
+    combine_rules: bool = False
+    code_owners: bool = False
+    optional_checks: tuple[str, ...] = ()
+    hold_labels: tuple[str, ...] = ()
     freeze_label: str | None = "merge blocking"
     unforceable_checks: tuple[str, ...] = ()
     trunk_workflows: tuple[str, ...] = ()
@@ -117,6 +123,19 @@ _READERS: dict[str, Reader] = {
     "merge_timeout_minutes": number(1, MAX_TIMEOUT_MINUTES).described(
         "How long a merge waits for its checks."
     ),
+    "auto_merge_days": number(1, MAX_AUTO_MERGE_DAYS).described(
+        "How long `merge --auto` waits."
+    ),
+    "combine_rules": boolean.described(
+        "Whether each changed file may be covered by a different merge rule."
+    ),
+    "code_owners": boolean.described(
+        "Whether each changed file needs an approval from its owner in CODEOWNERS."
+    ),
+    "optional_checks": list_of().described(
+        "Checks that are shown, but never block or delay a merge."
+    ),
+    "hold_labels": list_of().described("Labels that block a merge while they are on."),
     "freeze_label": text_or_null.described(
         "While an open issue has this label, only forced merges go through."
     ),

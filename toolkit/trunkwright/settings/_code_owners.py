@@ -1,0 +1,109 @@
+"""CODEOWNERS, read as GitHub reads it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from trunkwright.settings._document import Problem
+from trunkwright.settings._globs import Glob, Part, Wildcard
+from trunkwright.settings._rules import LOGIN_OR_TEAM
+
+# GitHub uses the first of these that exists.
+LOCATIONS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
+MAX_BYTES = 3 * 2**20
+_LINE = re.compile(r"\s*((?:\\.|\S)+)([^#]*)")
+_OWNER = re.compile(rf"@(?:{LOGIN_OR_TEAM})|[^@\s,<>]+@[\w-]+(?:\.[\w-]+)+", re.ASCII)
+_PIECE = re.compile(r"\\(.)|(?<![^/])\*\*(?:/|$)|\*+|.")
+
+
+@dataclass(frozen=True)
+class OwnersLine:
+    number: int
+    pattern: str
+    glob: Glob
+    # Logins and org/team without their @, and email addresses.
+    owners: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CodeOwners:
+    path: str
+    lines: tuple[OwnersLine, ...] = ()
+    # The lines that GitHub skips.
+    problems: tuple[Problem, ...] = ()
+    # Why none of it could be read.
+    fault: str | None = None
+
+    def owners_of(self, path: str) -> tuple[str, ...]:
+        """The last line that matches decides, even if it names nobody."""
+        matching = (
+            line
+            for line in reversed(self.lines)
+            # This spares nearly every line the call.
+            if line.glob.longest_text in path and line.glob.matches(path)
+        )
+        return next((line.owners for line in matching), ())
+
+
+def is_email(owner: str) -> bool:
+    return "@" in owner
+
+
+def _parts(pattern: str) -> Iterator[Part]:
+    body = pattern.strip("/")
+    if "/" not in pattern.rstrip("/"):
+        yield Wildcard.FOLDERS
+    for piece in _PIECE.finditer(body):
+        if piece[0] == "**/":
+            yield Wildcard.FOLDERS
+        elif piece[0].startswith("*"):
+            yield Wildcard.NAME
+        else:
+            yield Wildcard.CHARACTER if piece[0] == "?" else piece[1] or piece[0]
+    if pattern.endswith("/"):
+        yield from ("/", Wildcard.ANYTHING)
+    # Unlike in .gitignore, `docs/*` leaves out what is in the folders of docs.
+    elif body.rpartition("/")[2] != "*":
+        yield Wildcard.AND_BELOW
+
+
+def _fault_in(pattern: str, owners: Iterable[str]) -> str | None:
+    unescaped = re.sub(r"\\.", "_", pattern)
+    if pattern.startswith("!"):
+        return "`!` does not exclude in CODEOWNERS; write a later line with no owner"
+    if pattern.startswith("\\#"):
+        return "a pattern cannot start with `\\#` in CODEOWNERS"
+    if "[" in unescaped or "]" in unescaped:
+        return "`[ ]` does not work in CODEOWNERS; for a bracket itself, write `\\[`"
+    if "***" in unescaped or "\\" in unescaped:
+        return f"`{pattern}` is not a valid pattern"
+    odd = next((owner for owner in owners if not _OWNER.fullmatch(owner)), None)
+    return odd and f"`{odd}` is not a @login, an @org/team or an email address"
+
+
+def _read(path: str, content: bytes) -> CodeOwners:
+    if len(content) >= MAX_BYTES:
+        return CodeOwners(path, fault="it is 3 MB or more, which GitHub does not load")
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return CodeOwners(path, fault="it is not UTF-8 text")
+    lines, problems = [], []
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+        if not (match := _LINE.match(line)) or match[1].startswith("#"):
+            continue
+        pattern, owners = match[1], match[2].split()
+        if fault := _fault_in(pattern, owners):
+            problems.append(Problem(path, number, f"{fault}; GitHub skips this line"))
+        else:
+            names = tuple(owner.removeprefix("@") for owner in owners)
+            lines.append(OwnersLine(number, pattern, Glob(_parts(pattern)), names))
+    return CodeOwners(path, tuple(lines), tuple(problems))
+
+
+def read_code_owners(contents: Iterable[bytes | None]) -> CodeOwners | None:
+    """`contents` is what each of `LOCATIONS` holds."""
+    for path, content in zip(LOCATIONS, contents, strict=True):
+        if content is not None:
+            return _read(path, content)
+    return None
