@@ -13,6 +13,7 @@ import yaml
 from trunkwright import _paths
 from trunkwright.settings._document import Document, Problem, is_null
 from trunkwright.settings._flows import Flow, read_flow
+from trunkwright.settings._packages import Package, read_affects_all, read_packages
 from trunkwright.settings._readers import (
     WORKFLOW_FILE,
     Reader,
@@ -59,6 +60,8 @@ class Config:
     triage: Triage | None = None
     require_release_labels: bool = False
     cla: Cla | None = None
+    packages: tuple[Package, ...] = ()
+    affects_all_packages: tuple[str, ...] = ()
     long_lived_branches: tuple[str, ...] = (
         *(
             "main",
@@ -156,6 +159,12 @@ _READERS: dict[str, Reader] = {
         "Whether a merge needs a `release notes:` and a `topic:` label."
     ),
     "cla": read_cla.described("The built-in Contributor License Agreement."),
+    "packages": read_packages.described(
+        "The packages of a monorepo, each with its paths and what it depends on."
+    ),
+    "affects_all_packages": read_affects_all.described(
+        "Files whose change affects every package, such as a lock file."
+    ),
     "long_lived_branches": list_of().described(
         "Branches that may be merged into after their own pull request was merged."
     ),

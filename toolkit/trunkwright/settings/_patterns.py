@@ -1,7 +1,10 @@
 """File patterns in the format of PyTorch's merge rules."""
 
 import re
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
 
 _WILDCARDS = {"*": "[^/]*?", "?": "[^/]"}
 
@@ -46,3 +49,45 @@ def uncovered(patterns: tuple[str, ...], paths: Iterable[str]) -> list[str]:
     include = _compile(p for p in patterns if not p.startswith("-"))
     exclude = _compile(p[1:] for p in patterns if p.startswith("-"))
     return [path for path in paths if not include.match(path) or exclude.match(path)]
+
+
+class PathIndex:
+    """Tries many lists of patterns on many paths, without trying each on every path."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._paths = sorted(paths)
+
+    @cached_property
+    def _joined(self) -> tuple[str, list[int]]:
+        """The paths as one text to search, and where each starts in it."""
+        return "".join(self._paths), [0, *accumulate(map(len, self._paths))]
+
+    def _candidates(self, pattern: str) -> Iterator[str]:
+        """The paths that start as the pattern does, and have its rarest text."""
+        prefix, *pieces = re.split(r"[*?]+", _trim(pattern))
+        index, stop = (
+            bisect(self._paths, prefix, key=lambda path: path[: len(prefix)])
+            for bisect in (bisect_left, bisect_right)
+        )
+        if not any(pieces):
+            yield from self._paths[index:stop]
+            return
+        text, starts = self._joined
+        first, end = starts[index], starts[stop]
+        pieces = sorted(filter(None, pieces), key=len, reverse=True)
+        # A sample is enough to tell a piece that nearly every path has.
+        sample = self._paths[index : stop : (stop - index) // 64 + 1]
+        rarest = min(pieces, key=lambda piece: sum(piece in path for path in sample))
+        while (found := text.find(rarest, first, end)) >= 0:
+            index = bisect_right(starts, found)
+            yield self._paths[index - 1]
+            first = starts[index]
+
+    def has_covered(self, patterns: Sequence[str]) -> bool:
+        """Whether the patterns cover any of the paths."""
+        exclude = _compile(p[1:] for p in patterns if p.startswith("-"))
+        for pattern in (p for p in patterns if not p.startswith("-")):
+            covered = filter(_compile([pattern]).match, self._candidates(pattern))
+            if not all(map(exclude.match, covered)):
+                return True
+        return False

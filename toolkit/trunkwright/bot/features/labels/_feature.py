@@ -19,7 +19,11 @@ from trunkwright.bot.features.labels._reminder import (
     is_reminder_out_of_date,
     remind_of_labels,
 )
-from trunkwright.bot.features.labels._settings import LABEL_RULES, RESTRICTED_LABELS
+from trunkwright.bot.features.labels._settings import (
+    LABEL_RULES,
+    LABELER,
+    RESTRICTED_LABELS,
+)
 from trunkwright.settings._config import Config
 
 
@@ -50,7 +54,7 @@ LABELS = Feature(
         Step(Stage.COSMETIC, mention_subscribers),
         Step(Stage.COSMETIC, remind_of_labels),
     ),
-    settings=(LABEL_RULES, RESTRICTED_LABELS),
+    settings=(LABEL_RULES, LABELER, RESTRICTED_LABELS),
     labels=_known_labels,
     informs=lambda config: bool(
         LABEL_RULES.of(config) or config.require_release_labels

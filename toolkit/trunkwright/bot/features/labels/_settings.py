@@ -1,4 +1,4 @@
-"""The config's `labels` and `restricted_labels`."""
+"""The config's `labels`, `labeler` and `restricted_labels`."""
 
 import re
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from trunkwright.settings._document import Document, is_null
 from trunkwright.settings._readers import (
     NULL,
     Reader,
+    boolean,
     fields,
     fields_schema,
     list_of,
@@ -70,6 +71,30 @@ def _read_label(document: Document, node: yaml.Node, name: str) -> LabelRule:
     return LabelRule(name, **fields(document, node, _LABEL_KEYS))
 
 
+_LABELER_PATH = one(
+    r"(?:\./)?(?:(?!\.\.?/)[^/\\:]+/)*[^/\\:]+\.ya?ml",
+    "true, false or a YAML file's path from the top of the repository",
+)
+
+
+@reads(boolean.schema, _LABELER_PATH.schema, NULL)
+def _labeler(document: Document, node: yaml.Node, key: str) -> str | None:
+    text = str(node.value).lower()
+    if is_null(node) or text in ("false", "no", "off"):
+        return None
+    if text in ("true", "yes", "on"):
+        return ".github/labeler.yml"
+    path: str = _LABELER_PATH(document, node, key)
+    return path.removeprefix("./")
+
+
+LABELER: Setting[str | None] = Setting(
+    "labeler",
+    _labeler.described(
+        "Also takes labels from .github/labeler.yml, or from such a file at this path."
+    ),
+    None,
+)
 LABEL_RULES: Setting[tuple[LabelRule, ...]] = Setting(
     "labels",
     named(_read_label).described("Labels, with what adds them and whom they notify."),

@@ -1,0 +1,158 @@
+"""The config's `packages`: the parts of a monorepo, and what each depends on."""
+
+import difflib
+import graphlib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import yaml
+
+from trunkwright.settings._document import Document, is_null
+from trunkwright.settings._patterns import PathIndex
+from trunkwright.settings._readers import (
+    fields,
+    fields_schema,
+    list_of,
+    named,
+    one,
+    reads,
+)
+from trunkwright.settings._rules import read_patterns
+
+# A workflow puts these names into its commands, so none means anything to a shell.
+NAME = r"[A-Za-z0-9_@][A-Za-z0-9_@./+-]{0,99}"
+_MOST_SUGGESTED = 20
+_MOST_NAMED_IN_CYCLE = 20
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    paths: tuple[str, ...] = ()
+    # Spelled as those packages spell their names.
+    depends_on: tuple[str, ...] = ()
+    label: str | None = None
+
+
+def touched_packages(
+    packages: Iterable[Package], paths: Iterable[str]
+) -> list[Package]:
+    """The packages that have one of these files as their own."""
+    index = PathIndex(paths)
+    return [package for package in packages if index.has_covered(package.paths)]
+
+
+def affected_packages(
+    packages: Sequence[Package], affects_all: Sequence[str], paths: Iterable[str]
+) -> list[str]:
+    """The names of the touched packages and of all that depend on them, sorted."""
+    index = PathIndex(paths)
+    if index.has_covered(affects_all):
+        return sorted(package.name for package in packages)
+    dependents: dict[str, list[str]] = {}
+    for package in packages:
+        for name in package.depends_on:
+            dependents.setdefault(name, []).append(package.name)
+    waiting = [p.name for p in packages if index.has_covered(p.paths)]
+    affected: set[str] = set()
+    while waiting:
+        affected.add(name := waiting.pop())
+        waiting += dependents.pop(name, ())
+    return sorted(affected)
+
+
+@reads(read_patterns.schema)
+def _paths(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
+    patterns: tuple[str, ...] = read_patterns(document, node, key)
+    for pattern in patterns:
+        if ".." in pattern.split("/"):
+            fault = "write it from the top of the repository, without `..`"
+            document.complain(node, f"pattern `{pattern}`: {fault}")
+    # Other tools call the root `.`, which as a pattern would cover nothing.
+    return tuple("*" if pattern == "." else pattern for pattern in patterns)
+
+
+@reads(_paths.schema)
+def read_affects_all(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
+    return () if is_null(node) or node.value == [] else _paths(document, node, key)
+
+
+_KEYS = {
+    "paths": _paths.described("Its files, in the patterns of the merge rules."),
+    "depends_on": list_of().described("The packages whose changes affect this one."),
+    "label": one(".{1,50}", "one line of up to 50 characters").described(
+        "The label for pull requests that change its files."
+    ),
+}
+
+
+@reads(fields_schema(_KEYS, "paths"))
+def _read_package(
+    document: Document, node: yaml.Node, name: str
+) -> tuple[Package, yaml.Node]:
+    if not isinstance(node, yaml.MappingNode):
+        document.complain(node, f"`{name}` needs its files, as in {{paths: [FOLDER]}}")
+        return Package(name), node
+    return Package(name, **fields(document, node, _KEYS, required=("paths",))), node
+
+
+def _mention(package: yaml.Node, name: str) -> yaml.Node:
+    """Where the package's `depends_on` has this name, unless `<<` brought it in."""
+    lists = (v for key, v in package.value if str(key.value).lower() == "depends_on")
+    node: yaml.Node = next(lists, package)
+    items = node.value if isinstance(node, yaml.SequenceNode) else ()
+    return next((i for i in items if str(i.value).lower() == name.lower()), node)
+
+
+def _resolved(
+    document: Document, package: Package, node: yaml.Node, names: Mapping[str, str]
+) -> Package:
+    for name in package.depends_on:
+        if name.lower() not in names:
+            choices = names if len(document.problems) < _MOST_SUGGESTED else ()
+            near = difflib.get_close_matches(name.lower(), choices, n=1)
+            hint = f"did you mean `{names[near[0]]}`?" if near else "add it or drop it"
+            document.complain(
+                _mention(node, name),
+                f"`{package.name}` depends on `{name}`, which is not a package; {hint}",
+            )
+    known = filter(None, (names.get(name.lower()) for name in package.depends_on))
+    return replace(package, depends_on=tuple(dict.fromkeys(known)))
+
+
+def _cycle(packages: Sequence[Package]) -> list[str]:
+    """Names that each depend on the next, of which the last is the first again."""
+    try:
+        graphlib.TopologicalSorter({p.name: p.depends_on for p in packages}).prepare()
+    except graphlib.CycleError as error:
+        return list(reversed(error.args[1]))
+    return []
+
+
+_ENTRIES = named(_read_package)
+
+
+@reads({**_ENTRIES.schema, "propertyNames": {"pattern": f"^{NAME}$"}})
+def read_packages(document: Document, node: yaml.Node, key: str) -> tuple[Package, ...]:
+    entries: tuple[tuple[Package, yaml.Node], ...] = _ENTRIES(document, node, key)
+    for name_node, _ in node.value if entries else ():
+        name = name_node.value
+        if isinstance(name, str) and name and not re.fullmatch(NAME, name):
+            document.complain(
+                name_node,
+                f"`{name}` is not a package name: up to 100 letters, digits and"
+                " _@./+-, starting with a letter, a digit, _ or @",
+            )
+    names = {package.name.lower(): package.name for package, _ in entries}
+    packages = tuple(_resolved(document, *entry, names) for entry in entries)
+    if cycle := _cycle(packages):
+        start = next(node for package, node in entries if package.name == cycle[0])
+        shown = cycle[:]
+        if len(shown) > _MOST_NAMED_IN_CYCLE:
+            shown[_MOST_NAMED_IN_CYCLE - 2 : -2] = ["..."]
+        document.complain(
+            _mention(start, cycle[1]),
+            f"`depends_on` forms a cycle: {' -> '.join(shown)}; remove one of its steps",
+        )
+    return packages
