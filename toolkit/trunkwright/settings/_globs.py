@@ -7,7 +7,7 @@ path are kept as the bits of one number. Each format has its own parser for the 
 
 import enum
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import NamedTuple
 
@@ -29,43 +29,59 @@ class OneOf(NamedTuple):
     repeats: bool = False
 
 
+# From the places reached in a path, to those that are reached next.
+Step = Callable[[int, str], int]
 # A string is one literal character.
-Part = str | OneOf | Wildcard
+Part = str | OneOf | Wildcard | Step
 
 
 @functools.lru_cache(maxsize=4096)
-def _places(path: str) -> dict[str, int]:
+def places_in(path: str) -> dict[str, int]:
     places: dict[str, int] = {}
     for index, character in enumerate(path):
         places[character] = places.get(character, 0) | 1 << index
     return places
 
 
-def _run_through(reached: int, allowed: int) -> int:
+def run_through(reached: int, allowed: int) -> int:
     """The addition carries each bit to the end of the run of allowed characters at it."""
     return reached | (((reached & allowed) + allowed) ^ allowed)
 
 
-def _advance(reached: int, part: Part, places: dict[str, int], end: int) -> int:
+def _advance(
+    reached: int, part: str | OneOf | Wildcard, places: dict[str, int], end: int
+) -> int:
     if isinstance(part, str):
         return (reached & places.get(part, 0)) << 1
     if isinstance(part, OneOf):
         allowed = sum(places.get(character, 0) for character in set(part.characters))
         after = (reached & allowed) << 1
-        after = _run_through(after, allowed) if part.repeats else after
+        after = run_through(after, allowed) if part.repeats else after
         return after | reached if part.is_optional else after
     everywhere, slashes = end - 1, places.get("/", 0)
     match part:
         case Wildcard.CHARACTER:
             return (reached & everywhere & ~slashes) << 1
         case Wildcard.NAME:
-            return _run_through(reached, everywhere & ~slashes)
+            return run_through(reached, everywhere & ~slashes)
         case Wildcard.ANYTHING:
-            return _run_through(reached, everywhere)
+            return run_through(reached, everywhere)
         case Wildcard.FOLDERS:
-            return reached | (_run_through(reached, everywhere) & slashes) << 1
+            return reached | (run_through(reached, everywhere) & slashes) << 1
         case Wildcard.AND_BELOW:
             return end if reached & (end | slashes) else 0
+
+
+def advance(parts: Iterable[Part], reached: int, path: str) -> int:
+    places, end = places_in(path), 1 << len(path)
+    for part in parts:
+        if callable(part):
+            reached = part(reached, path)
+        else:
+            reached = _advance(reached, part, places, end)
+        if not reached:
+            break
+    return reached
 
 
 class Glob:
@@ -82,9 +98,5 @@ class Glob:
     def matches(self, path: str) -> bool:
         if self.longest_text not in path or not path.startswith(self.prefix):
             return False
-        places, end = _places(path), 1 << len(path)
-        reached = 1 << len(self.prefix)
-        for part in self._parts[len(self.prefix) :]:
-            if not (reached := _advance(reached, part, places, end)):
-                return False
-        return bool(reached & end)
+        start = len(self.prefix)
+        return bool(advance(self._parts[start:], 1 << start, path) >> len(path))
