@@ -1,0 +1,78 @@
+"""Joins the manifests of all kinds into packages, each known by its folder."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from trunkwright.adopt.manifests import _cargo, _npm, _python
+from trunkwright.adopt.manifests._manifest import Files, Manifest
+
+LOCK_FILES = (*_python.LOCK_FILES, *_npm.LOCK_FILES, *_cargo.LOCK_FILES)
+_KINDS = (_python.python_manifests, _npm.npm_manifests, _cargo.cargo_manifests)
+# What lies below such a folder is not the project's own product.
+_SAMPLES = re.compile(
+    r"(?:^|/)[_.]*(?:tests?|test[-_]?data|(?:test[-_])?fixtures?|examples?|samples?"
+    r"|demos?|playgrounds?|templates?|vendor(?:ed)?|(?:third|3rd)[-_]?party|external"
+    r"|node_modules|site-packages|venv)_*/|(?:^|/)__\w+__$|\{\{[^/]*",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Found:
+    name: str
+    # Its own folder, and those that it needs and that are no package themselves.
+    folders: frozenset[str]
+    shared_files: frozenset[str]
+    # The folders of the packages that it needs.
+    needs: frozenset[str]
+
+
+def reachable(start: str, edges: Mapping[str, Iterable[str]]) -> set[str]:
+    """With `start` itself."""
+    reached, waiting = {start}, [start]
+    while waiting:
+        new = set(edges.get(waiting.pop(), ())) - reached
+        reached |= new
+        waiting += new
+    return reached
+
+
+def _is_package(manifest: Manifest) -> bool:
+    return manifest.is_member and not _SAMPLES.search(manifest.folder)
+
+
+def find_packages(files: Files) -> tuple[dict[str, Found], set[str]]:
+    """The packages, and the folders under which others were passed over."""
+    passed_over = set()
+    names: dict[str, str] = {}
+    needs: dict[str, set[str]] = defaultdict(set)
+    shared: dict[str, set[str]] = defaultdict(set)
+    for read in _KINDS:
+        manifests = list(read(files))
+        folders = {manifest.folder for manifest in manifests}
+        packages: dict[str, list[str]] = defaultdict(list)
+        samples: dict[str, list[str]] = defaultdict(list)
+        for manifest in (m for m in manifests if m.is_member and m.name):
+            by_name = packages if _is_package(manifest) else samples
+            by_name[manifest.name].append(manifest.folder)
+        for manifest in manifests:
+            folder = manifest.folder
+            needs[folder] |= manifest.needed_folders & folders
+            for name in manifest.needed_names:
+                needs[folder].update(packages.get(name) or samples.get(name, ()))
+            if _is_package(manifest):
+                names[folder] = names.get(folder) or manifest.name
+                shared[folder].update(manifest.shared_files)
+            elif manifest.is_member and (sample := _SAMPLES.search(folder)):
+                passed_over.add(folder[: sample.end()].removesuffix("/"))
+    needed_others = {folder: needed - names.keys() for folder, needed in needs.items()}
+    found = {}
+    for folder, name in sorted(names.items()):
+        own = reachable(folder, needed_others)
+        needed = {f for part in own for f in needs[part] if f in names} - {folder}
+        found[folder] = Found(
+            name, frozenset(own), frozenset(shared[folder]), frozenset(needed)
+        )
+    return found, passed_over

@@ -1,0 +1,100 @@
+"""What a package's manifest says, and the files that the manifests are read from."""
+
+import posixpath
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from trunkwright import _git
+from trunkwright.settings._glob_steps import FaultyPattern
+from trunkwright.settings._minimatch import Minimatch
+
+Table = dict[str, Any]
+_MAX_BYTES = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Manifest:
+    # From the top of the repository, which is "".
+    folder: str
+    name: str
+    # Off for one that no workspace lists. It matters only to those that need it.
+    is_member: bool
+    needed_names: frozenset[str]
+    needed_folders: frozenset[str] = frozenset()
+    # The files of its workspace that apply to all the members.
+    shared_files: tuple[str, ...] = ()
+
+
+class Files:
+    """Those of a checkout that git does not ignore."""
+
+    def __init__(self, root: Path) -> None:
+        which = ("--cached", "--others", "--exclude-standard")
+        listing = _git.run("ls-files", "-z", *which, folder=root)
+        self._root = root
+        self._paths = set(listing.names.split("\0"))
+
+    def present(self, folder: str, *names: str) -> tuple[str, ...]:
+        paths = (posixpath.join(folder, name) for name in names)
+        return tuple(path for path in paths if path in self._paths)
+
+    def read(self, name: str, parse: Callable[[str], Any]) -> dict[str, Table]:
+        """The files of this name by their folders, without those that are broken."""
+        found = {}
+        for path in sorted(p for p in self._paths if f"/{p}".endswith(f"/{name}")):
+            file = self._root / path
+            try:
+                if file.is_file() and file.stat().st_size <= _MAX_BYTES:
+                    content = parse(file.read_text(encoding="utf-8-sig"))
+                    found[posixpath.dirname(path)] = table(content)
+            except (OSError, ValueError, RecursionError, yaml.YAMLError):
+                continue
+        return found
+
+
+def table(value: Any, *keys: str) -> Table:
+    """The table under these keys, or an empty one if something else is there."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def texts(value: Any) -> list[str]:
+    items = value if isinstance(value, list) else [value]
+    return [item for item in items if isinstance(item, str)]
+
+
+def text(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def joined(folder: str, path: str) -> str:
+    path = posixpath.normpath(posixpath.join(folder, path))
+    return "" if path == "." else path
+
+
+def is_within(path: str, folder: str) -> bool:
+    return not folder or f"{path}/".startswith(f"{folder}/")
+
+
+def matching(top: str, globs: Iterable[str], folders: Iterable[str]) -> set[str]:
+    """Those of the folders that a workspace at `top` means by these globs."""
+    relative = {posixpath.relpath(f"/{f}", f"/{top}"): f for f in folders}
+    found = set()
+    for glob in map(posixpath.normpath, globs):
+        try:
+            # `a/**` takes in `a` itself, so a file of the folder is what is matched.
+            matcher = Minimatch(posixpath.normpath(f"{glob}/manifest"))
+        except FaultyPattern:
+            continue
+        found |= {
+            folder
+            for path, folder in relative.items()
+            if path.startswith("..") == glob.startswith("..")
+            and matcher.matches(f"{path}/manifest".removeprefix("./"))
+        }
+    return found

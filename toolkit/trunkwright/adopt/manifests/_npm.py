@@ -1,0 +1,67 @@
+"""The packages of npm, Yarn and pnpm workspaces."""
+
+import json
+import re
+from collections.abc import Iterator
+
+import yaml
+
+from trunkwright.adopt.manifests._manifest import (
+    Files,
+    Manifest,
+    Table,
+    joined,
+    matching,
+    table,
+    text,
+    texts,
+)
+
+LOCK_FILES = (
+    *("package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml"),
+    *("bun.lock", "bun.lockb"),
+)
+_PNPM = "pnpm-workspace.yaml"
+_LISTS = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
+_ALIAS = re.compile(r"(?:npm|workspace):(@?[^@]+)")
+_PATH = re.compile(r"(?:file:|link:|portal:|(?:workspace:)?(?=\.))(.+)")
+
+
+def _workspaces(files: Files, contents: dict[str, Table]) -> dict[str, list[str]]:
+    """The globs of each workspace, by its folder."""
+    listed = {
+        folder: texts(c.get("workspaces"))
+        or texts(table(c, "workspaces").get("packages"))
+        for folder, c in contents.items()
+    }
+    for folder, content in files.read(_PNPM, yaml.safe_load).items():
+        listed[folder] = texts(content.get("packages")) or listed.get(folder, [])
+    return {folder: globs for folder, globs in listed.items() if globs}
+
+
+def npm_manifests(files: Files) -> Iterator[Manifest]:
+    contents = files.read("package.json", json.loads)
+    shared: dict[str, tuple[str, ...]] = {}
+    for top, globs in _workspaces(files, contents).items():
+        members = matching(top, (g for g in globs if g[:1] != "!"), contents) - {top}
+        members -= matching(top, (g[1:] for g in globs if g[:1] == "!"), members)
+        # The top is a package itself only if it is published.
+        own = contents.get(top, {})
+        if "version" in own and not own.get("private"):
+            members.add(top)
+        common = files.present(top, "package.json", _PNPM, *LOCK_FILES)
+        shared |= {folder: shared.get(folder, ()) + common for folder in members}
+    for folder, content in contents.items():
+        needed = [pair for key in _LISTS for pair in table(content, key).items()]
+        names = {name for name, _ in needed}
+        versions = [text(version) for _, version in needed]
+        names |= {alias[1] for alias in map(_ALIAS.match, versions) if alias}
+        paths = (path[1] for path in map(_PATH.match, versions) if path)
+        yield Manifest(
+            folder,
+            text(content.get("name")),
+            folder in shared,
+            frozenset(names),
+            frozenset(joined(folder, path) for path in paths),
+            shared.get(folder, ()),
+        )
