@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=./trunkwright.schema.json#/definitions/rules
 # A pull request needs one rule that covers all its files and whose terms it meets.
 # `trunkwright owners PATH...` shows which rules cover some paths.
 - name: Maintainers

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=./trunkwright.schema.json#/definitions/config
 # The Trunkwright bot reads this from the default branch.
 # Run `trunkwright check` after a change.
 version: 1

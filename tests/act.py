@@ -98,9 +98,7 @@ class Actions:
         python.chmod(0o755)
 
     def open_pr(self, **options):
-        pr = self.repo.open_pr(**options)
-        pr.label("topic: not user facing")
-        return pr
+        return self.repo.open_pr(**options)
 
     def fire(self, event, payload, workflow="trunkwright.yml", status=0):
         """Whether a runner started."""

@@ -16,6 +16,9 @@ on: # zizmor: ignore[dangerous-triggers]
       - "Matrix"
       - "Torch versions"
       - "Lint"
+  # The end of a merge freeze lets the merges that wait for it land.
+  issues:
+    types: [closed, unlabeled, deleted, transferred]
   status:
   check_suite:
     types: [completed]
@@ -45,6 +48,8 @@ jobs:
       || ((contains(github.event.comment.body, '@bot'))
       && !startsWith(github.event.comment.body, '<!-- trunkwright:')))
       && (github.event_name != 'status' || github.event.state != 'pending')
+      && (github.event_name != 'issues' || github.event.label.name == 'merge blocking'
+      || (github.event.action != 'unlabeled' && contains(github.event.issue.labels.*.name, 'merge blocking')))
       && inputs.task != 'doctor'
     runs-on: ubuntu-latest
     timeout-minutes: 30

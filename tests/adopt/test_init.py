@@ -1,11 +1,13 @@
 import re
+import shutil
 
 import pytest
 import yaml
 
-from tests.programs import ROOT, call, git, program, write
+from tests.adopt.files import ACTION_FILE, bot_workflow, contents
+from tests.programs import ROOT, call, program, write
 from trunkwright._cli import main
-from trunkwright.adopt._init import render
+from trunkwright.adopt._templates import template
 from trunkwright.bot.features._registry import FEATURES
 from trunkwright.bot.features.status._settings import STATUS_COMMENT
 from trunkwright.settings._rules import read_rules
@@ -21,16 +23,6 @@ WORKFLOWS = {
     "release.yml": "name: Release\non: {push: {tags: [v*]}, workflow_dispatch: }",
     "triage.yml": "name: Triage\non: {pull_request: {types: [labeled]}}",
 }
-
-
-def contents(directory):
-    files = (p for p in (directory / ".github").rglob("*") if p.is_file())
-    return {str(path.relative_to(directory)): path.read_bytes() for path in files}
-
-
-def bot_workflow(directory):
-    text = (directory / ".github/workflows/trunkwright.yml").read_text()
-    return yaml.load(text, yaml.BaseLoader)
 
 
 @pytest.fixture
@@ -53,11 +45,12 @@ def test_init_finds_the_ci_workflows(with_ci, capsys):
     (rule,), _ = read_rules(files[".github/merge_rules.yaml"])
     assert (rule.approved_by, rule.checks) == (
         ("any writer",),
-        ("CI", 'C++ [fast]: "é"'),
+        ("CI", 'C++ [fast]: "é"', "Docs"),
     )
     config, problems = FEATURES.read_config(files[".github/trunkwright.yml"])
     assert config.trunk_workflows == ("ci.yml",) and not problems
-    assert STATUS_COMMENT.of(config) and config.triage and config.require_release_labels
+    assert STATUS_COMMENT.of(config) and config.triage
+    assert not config.require_release_labels
     assert main(["check"]) == 0 and "warning" not in capsys.readouterr().out
 
 
@@ -67,9 +60,8 @@ def test_the_bots_workflow_has_safe_triggers_and_one_lock(checkout):
     assert {"issue_comment", "workflow_run", "status", "schedule"} <= workflow[
         "on"
     ].keys()
-    assert not any(
-        b"pull_request_target" in text for text in contents(checkout).values()
-    )
+    workflows = (checkout / ".github/workflows").iterdir()
+    assert not any("pull_request_target" in file.read_text() for file in workflows)
     lock = {"group": "trunkwright", "cancel-in-progress": "false"}
     assert workflow["jobs"]["bot"]["concurrency"] == lock
 
@@ -103,19 +95,13 @@ def test_a_published_action_needs_no_copy_and_no_checkout(checkout, monkeypatch)
     assert [
         step["uses"] for step in bot_workflow(checkout)["jobs"]["bot"]["steps"]
     ] == [ACTION]
-    assert main(["init"]) == 0 and len(contents(checkout)) == 4
+    assert main(["init"]) == 0 and len(contents(checkout)) == 5
 
 
-def test_the_copy_commits_every_module_but_adopts_whatever_git_ignores(checkout):
-    write(checkout, {".gitignore": "output/\nfix\n_*.py\n"})
-    main(["init"])
-    copy = checkout / ".github/actions/trunkwright/trunkwright"
-    write(copy, {"api/__pycache__/_command.pyc": ""})
-    git(checkout, "add", "--all")
-    source = ROOT / "toolkit/trunkwright"
-    modules = (path.relative_to(source) for path in source.rglob("*.py"))
-    needed = {path.as_posix() for path in modules if path.parts[0] != "adopt"}
-    assert set(git(copy, "ls-files").splitlines()) == needed | {"requirements.txt"}
+def test_init_writes_ten_files_at_most_and_no_source(checkout):
+    main(["init", "--lint", "--notes"])
+    files = [p for p in checkout.rglob("*") if p.is_file() and ".git" not in p.parts]
+    assert len(files) == 10 and not any(file.suffix == ".py" for file in files)
 
 
 @pytest.mark.parametrize(
@@ -151,20 +137,34 @@ def test_actionlint_and_zizmor_pass_this_repository():
 
 
 def test_this_repository_runs_what_init_writes(checkout):
-    source = "../../../toolkit"
-    files = {
-        path: text.decode()
-        for path, text in contents(ROOT).items()
-        if not path.startswith(".github/workflows/trunkwright")
-    }
-    files |= {
-        ".github/actions/bot/action.yml": render("action.yml", source=source),
-        ".github/actions/lint/action.yml": render("lint-action.yml", source=source),
-    }
-    write(checkout, files)
+    """If this fails, run `trunkwright init --upgrade` in this repository."""
+    shutil.copytree(ROOT / ".github", checkout / ".github")
     (checkout / "toolkit/trunkwright").mkdir(parents=True)
+    (checkout / ".github/trunkwright.schema.json").unlink()
+    for workflow in (checkout / ".github/workflows").glob("trunkwright*"):
+        workflow.unlink()
     main(["init", "--lint", "--notes"])
     assert contents(checkout) == contents(ROOT)
+
+
+def test_the_published_actions_have_the_steps_of_the_stored_one(checkout):
+    def steps(file):
+        text = re.sub(
+            r"\$\{\{ (runner.temp|github.action_path) \}\}\S+", "", file.read_text()
+        )
+        listed = yaml.safe_load(text)["runs"]["steps"]
+        return [step | {"if": None} for step in listed]
+
+    main(["init"])
+    stored = steps(checkout / ACTION_FILE)
+    published = [
+        step
+        for name in ("bot", "lint")
+        for step in steps(ROOT / ".github/actions" / name / "action.yml")
+    ]
+    assert [step for step in published if step not in stored] == []
+    extra = [step["name"] for step in stored if step not in published]
+    assert extra == ["Verify and unpack Trunkwright"]
 
 
 def test_lint_is_offered_and_follows_the_action_in_use(checkout, capsys):
@@ -179,10 +179,8 @@ def test_lint_is_offered_and_follows_the_action_in_use(checkout, capsys):
 
 
 def test_the_templates_pin_the_linters_that_this_repository_tests_with():
-    templates = render("lintrunner.toml", branch="", mypy_config="")
-    pins = re.findall(
-        r"[\w-]+==[\d.]+", templates + render("lint-action.yml", source="")
-    )
+    templates = template("lintrunner.toml") + template("action.yml")
+    pins = re.findall(r"[\w-]+==[\d.]+", templates)
     assert len(pins) == 5
     assert all(f'"{pin}"' in (ROOT / "pyproject.toml").read_text() for pin in pins)
 
@@ -202,7 +200,9 @@ def test_the_actions_python_starts_wherever_the_tool_cache_is(tmp_path):
     write(tmp_path, dict.fromkeys(pythons, needs_library) | {"cache/lib/libpython": ""})
     for python in pythons:
         (tmp_path / python).chmod(0o755)
-    steps = yaml.safe_load(render("action.yml", source="."))["runs"]["steps"][1:]
+    steps = yaml.safe_load(template("action.yml"))["runs"]["steps"]
+    steps = [step for step in steps if "export LD_" in step.get("run", "")]
+    assert len(steps) >= 3
     for step in steps:
         assert step["env"]["PYTHON"] == "${{ steps.python.outputs.python-path }}"
         variables = {"PYTHON": tmp_path / pythons[0], "RUNNER_TEMP": tmp_path}

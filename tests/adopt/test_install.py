@@ -9,8 +9,10 @@ import tomllib
 import pytest
 from packaging.requirements import Requirement
 
+from tests.adopt.files import ARCHIVE
 from tests.harness import Repository
 from tests.programs import ROOT, cached, call, clone, commit_and_push, copy_source, git
+from trunkwright.adopt._archive import archive
 
 
 @pytest.fixture
@@ -53,10 +55,10 @@ def test_an_installed_copy_sets_up_and_runs_the_bot(sandbox, source, tmp_path, o
 
     work, repo = clone(sandbox, tmp_path / "work"), Repository(sandbox)
     call(venv / "bin/trunkwright", "init", cwd=work)
-    assert (work / ".github/actions/trunkwright/trunkwright/requirements.txt").exists()
+    assert (work / ARCHIVE).read_bytes() == archive(), "the same as from a checkout"
+    assert list(venv.glob("lib/*/site-packages/trunkwright/adopt/templates/older/1/*"))
     commit_and_push(work, "Adopt the bot")
     pr = repo.open_pr()
-    pr.label("topic: not user facing")
     pr.write("@bot merge")
     variables = {"PATH": os.environ["PATH"], "GITHUB_EVENT_NAME": "schedule"}
     call(

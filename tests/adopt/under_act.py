@@ -31,6 +31,23 @@ def test_a_pull_request_is_rebased_waited_for_and_landed(
     assert actions.fire("workflow_run", finished("CI")) and pr.merged
 
 
+def test_only_the_end_of_a_freeze_starts_a_runner_for_an_issue(
+    sandbox, tmp_path, monkeypatch
+):
+    def event(action, *labels, **more):
+        # The number is of an issue that is gone, as after `deleted`.
+        issue = {"number": 999, "labels": [{"name": name} for name in labels]}
+        return actions.fire("issues", {"action": action, "issue": issue, **more})
+
+    actions = Actions(sandbox, tmp_path, monkeypatch)
+    assert not event("closed", "bug")
+    assert not event("unlabeled", "merge blocking", label={"name": "bug"})
+    pr = actions.open_pr()
+    pr.write("@bot merge")
+    assert event("deleted", "bug", "Merge Blocking") and pr.merged
+    assert event("unlabeled", label={"name": "merge blocking"})
+
+
 def test_a_review_reaches_the_published_action_by_the_relay(
     sandbox, tmp_path, monkeypatch
 ):

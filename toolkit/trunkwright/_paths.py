@@ -2,9 +2,11 @@
 
 CONFIG = ".github/trunkwright.yml"
 RULES = ".github/merge_rules.yaml"
+SCHEMA = ".github/trunkwright.schema.json"
 WORKFLOWS = ".github/workflows"
 BOT_WORKFLOW = "trunkwright.yml"
 RELAY_WORKFLOW = "trunkwright-relay.yml"
+LINT_WORKFLOW = "trunkwright-lint.yml"
 NOTES_WORKFLOW = "trunkwright-notes.yml"
 OWN_WORKFLOWS = frozenset({BOT_WORKFLOW, RELAY_WORKFLOW, NOTES_WORKFLOW})
 OWN_JOBS = frozenset({"bot", "doctor", "wake", "relay", "notes"})

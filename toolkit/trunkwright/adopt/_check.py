@@ -1,15 +1,22 @@
 """`trunkwright check`: validates the settings, and that the workflows suit them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from trunkwright import _checkout, _paths
+from trunkwright.adopt._actions import ARCHIVE, LOCAL_FILE
+from trunkwright.adopt._archive import sha256
+from trunkwright.adopt._generated import BOT
+from trunkwright.adopt._git_settings import git_obstacles
+from trunkwright.adopt._triggers import needed_triggers, triggers_in
 from trunkwright.adopt._workflows import find_workflows, name_pattern
 from trunkwright.bot.features._registry import FEATURES
 from trunkwright.settings._config import Config
 from trunkwright.settings._document import Problem
 from trunkwright.settings._rules import read_rules
 from trunkwright.settings._workflows import Workflow
+
+_UPGRADE = "run `trunkwright init --upgrade`"
 
 
 def _warning(root: Path, path: str, near: str, message: str) -> Problem:
@@ -29,7 +36,7 @@ def _flow_faults(root: Path, workflow: Workflow | None) -> Iterator[str]:
         yield f"should end by dispatching {_paths.BOT_WORKFLOW}, which wakes the bot"
 
 
-def _warnings(root: Path, config: Config) -> Iterator[Problem]:
+def _workflow_warnings(root: Path, config: Config) -> Iterator[Problem]:
     """Gaps that delay the bot until its next sweep, or leave trunk untested."""
     workflows = {workflow.file: workflow for workflow in find_workflows(root)[0]}
     for file in config.trunk_workflows:
@@ -45,19 +52,17 @@ def _warnings(root: Path, config: Config) -> Iterator[Problem]:
         # A relay with no `if` lets everything through.
         for handle in config.handles if b"contains(" in text else ():
             if f"'{handle.lower()}'".encode() not in text:
-                message = f"the job's `if` does not listen for {handle}"
+                message = f"the job's `if` does not listen for {handle}; {_UPGRADE}"
                 yield _warning(root, path, "contains(", message)
         if file == _paths.BOT_WORKFLOW and b"wake-at" not in text:
-            message = "it has no `wake` job; delete it and run `trunkwright init`"
+            message = f"it has no `wake` job; {_UPGRADE}"
             yield _warning(root, path, "jobs:", message)
         if config.cla and b"statuses: read" in text:
             message = "the CLA's status needs `statuses: write`"
             yield _warning(root, path, "statuses:", message)
         is_choosy = file == _paths.RELAY_WORKFLOW and b"labeled" not in text
         if is_choosy and (FEATURES.informs(config) or config.ciflow):
-            message = (
-                "it passes on too few events; delete it and run `trunkwright init`"
-            )
+            message = f"it passes on too few events; {_UPGRADE}"
             yield _warning(root, path, "types:", message)
     if bot := workflows.pop(_paths.BOT_WORKFLOW, None):
         path = f"{_paths.WORKFLOWS}/{bot.file}"
@@ -69,8 +74,41 @@ def _warnings(root: Path, config: Config) -> Iterator[Problem]:
                 and workflow.can_check_pull_requests(config)
                 and pattern not in bot.followed
             ):
-                message = f"add '{pattern}' here, so that its end wakes the bot"
+                message = f"add '{pattern}' here, or {_UPGRADE}, so that its end wakes the bot"
                 yield _warning(root, path, "workflows:", message)
+
+
+def _freeze_warnings(root: Path, config: Config) -> Iterator[Problem]:
+    if (content := _checkout.read(root, BOT)) is None:
+        return
+    triggers = triggers_in(content.decode(errors="replace"))
+    found, listens = (triggers.freeze_label or "").lower(), triggers.hears_issues
+    needed = (needed_triggers(config, ()).freeze_label or "").lower()
+    # An `if` that names no label lets every issue through.
+    if needed and not (listens and found in (needed, "")):
+        message = f"the end of a merge freeze does not wake the bot; {_UPGRADE}"
+        yield _warning(root, BOT, "label.name" if listens else "on:", message)
+    elif found and not needed:
+        message = f"it listens for a freeze label, and the config has none; {_UPGRADE}"
+        yield _warning(root, BOT, "label.name", message)
+
+
+def _stored_file_warnings(root: Path, config: Config) -> Iterator[Problem]:
+    for path, obstacle in git_obstacles(root):
+        yield Problem(path, 1, f"warning: {obstacle}")
+    action = _checkout.read(root, LOCAL_FILE) or b""
+    digest = sha256(_checkout.read(root, ARCHIVE) or b"")
+    if b"SHA256:" in action and digest.encode() not in action:
+        message = f"{ARCHIVE} is missing, or does not have this SHA-256; {_UPGRADE}"
+        yield _warning(root, LOCAL_FILE, "SHA256:", message)
+
+
+# What these find is printed, and does not make the command fail.
+_WARNINGS: tuple[Callable[[Path, Config], Iterable[Problem]], ...] = (
+    _workflow_warnings,
+    _freeze_warnings,
+    _stored_file_warnings,
+)
 
 
 def check() -> int:
@@ -78,7 +116,8 @@ def check() -> int:
     contents = {p: _checkout.read(root, p) for p in (_paths.CONFIG, _paths.RULES)}
     config, problems = FEATURES.read_config(contents[_paths.CONFIG])
     problems += read_rules(contents[_paths.RULES])[1]
-    for problem in (*problems, *_warnings(root, config)):
+    warnings = [warning for find in _WARNINGS for warning in find(root, config)]
+    for problem in (*problems, *warnings):
         print(problem)
     for path, content in contents.items():
         if all(problem.path != path for problem in problems):

@@ -9,8 +9,15 @@ def _add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--action",
         metavar="OWNER/REPO/PATH@REF",
-        help="run the bot from the action that is published there; without this,"
-        " Trunkwright copies itself into .github/actions/",
+        help="run the bot from the action that is published there; without this, it"
+        " is the commit on GitHub that Trunkwright was installed from, or else an"
+        " archive of Trunkwright in .github/actions/",
+    )
+    parser.add_argument(
+        "--upgrade",
+        action="store_true",
+        help="bring the generated files up to date with this release, the config and"
+        " the CI workflows; it shows the diff and keeps your own changes",
     )
     parser.add_argument(
         "--lint",
@@ -27,16 +34,18 @@ def _add_arguments(parser: ArgumentParser) -> None:
 
 def _run(arguments: Namespace) -> int:
     from trunkwright.adopt._init import init
+    from trunkwright.adopt._upgrade import upgrade
 
-    return init(arguments.action, lint=arguments.lint, notes=arguments.notes)
+    run = upgrade if arguments.upgrade else init
+    return run(arguments.action, lint=arguments.lint, notes=arguments.notes)
 
 
 COMMAND = Command(
     name="init",
     summary="set the bot up in this repository",
     description="Write the bot's workflows, its config and its merge rules into"
-    " .github/. A file that already exists is kept as it is, so it is safe"
-    " to run this again.",
+    " .github/. Without --upgrade, a workflow or a settings file that already exists"
+    " is kept as it is, so it is safe to run this again.",
     next_step="Next, read .github/merge_rules.yaml, commit the new files to the"
     " default branch and push. Then run `trunkwright doctor` to try the"
     " set-up on GitHub.",

@@ -6,8 +6,13 @@ inputs:
     description: The token that the bot acts with. An App token or a PAT can do more.
     default: ${{ github.token }}
   task:
-    description: '`run` handles the event. `notes` updates the draft release. `doctor` checks the set-up.'
+    description: >-
+      `run` handles the event. `notes` updates the draft release. `doctor` checks the set-up.
+      `lint` runs lintrunner. `affected` lists the packages that a change affects.
     default: run
+  since:
+    description: For `affected`, the commit or branch to compare with. The default suits the event.
+    default: ""
 
 outputs:
   wake-at:
@@ -16,6 +21,12 @@ outputs:
   retries:
     description: How many runs in a row have failed. That run takes it as its input.
     value: ${{ steps.bot.outputs.retries }}
+  packages:
+    description: For `affected`, the names of the affected packages, as a JSON array.
+    value: ${{ steps.affected.outputs.packages }}
+  any:
+    description: For `affected`, `true` if any package is affected, and otherwise `false`.
+    value: ${{ steps.affected.outputs.any }}
 
 runs:
   using: composite
@@ -25,11 +36,34 @@ runs:
       with:
         python-version: "3.12"
         update-environment: false
-    - name: Install the locked dependencies
+    - name: Verify and unpack Trunkwright
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
-        SOURCE: ${{ github.action_path }}/<<source>>
+        ARCHIVE: ${{ github.action_path }}/trunkwright.ustar
+        SHA256: "<<sha256>>"
+      run: |
+        export LD_LIBRARY_PATH="${PYTHON%/*}/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        "$PYTHON" -I - <<'END'
+        import hashlib, io, os, pathlib, shutil, sys, tarfile
+        file = pathlib.Path(os.environ["ARCHIVE"])
+        remedy = "Run `trunkwright init --upgrade`, and commit the result."
+        if not file.is_file():
+            sys.exit(f"::error::{file.name} is missing. {remedy}")
+        # The archive holds no CR, so this undoes a checkout with Windows line ends.
+        content = file.read_bytes().replace(b"\r\n", b"\n")
+        if hashlib.sha256(content).hexdigest() != os.environ["SHA256"]:
+            sys.exit(f"::error::{file.name} does not have the SHA-256 in action.yml. {remedy}")
+        folder = pathlib.Path(os.environ["RUNNER_TEMP"], "trunkwright-source")
+        shutil.rmtree(folder, ignore_errors=True)
+        tarfile.open(fileobj=io.BytesIO(content)).extractall(folder)
+        END
+    - name: Install the locked dependencies
+      if: inputs.task != 'lint'
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        SOURCE: ${{ runner.temp }}/trunkwright-source
       # This Python looks for its library under /opt/hostedtoolcache, unless it is told.
       run: |
         export LD_LIBRARY_PATH="${PYTHON%/*}/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
@@ -39,16 +73,32 @@ runs:
           --require-hashes --requirement "$SOURCE/trunkwright/requirements.txt"
     - name: Run the bot
       id: bot
+      if: inputs.task != 'lint' && inputs.task != 'affected'
       shell: bash
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
         # A fine-grained PAT cannot read check runs.
         TRUNKWRIGHT_JOB_TOKEN: ${{ github.token }}
         PYTHON: ${{ steps.python.outputs.python-path }}
-        PYTHONPATH: ${{ github.action_path }}/<<source>>
+        PYTHONPATH: ${{ runner.temp }}/trunkwright-source
         TASK: ${{ inputs.task }}
       run: |
         export LD_LIBRARY_PATH="${PYTHON%/*}/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         set -- "$TASK"
         if [ "$TASK" = notes ]; then set -- notes --draft; fi
         "$RUNNER_TEMP/trunkwright/bin/python" -P -m trunkwright "$@"
+    - name: Install the linters
+      if: inputs.task == 'lint'
+      shell: bash
+      run: |
+        python3 -P -m pip install --quiet lintrunner==0.13.1 lintrunner-adapters==0.14.1
+        lintrunner init
+    - name: Lint
+      if: inputs.task == 'lint'
+      shell: bash
+      env:
+        PYTHONPATH: ${{ runner.temp }}/trunkwright-source
+      # The checkout is GitHub's trial merge, whose first parent is the base.
+      run: |
+        lintrunner --revision HEAD^1 --output json |
+          python3 -P -m trunkwright.api._annotate

@@ -10,6 +10,9 @@ on: # zizmor: ignore[dangerous-triggers]
     types: [completed]
     # List every workflow that checks pull requests, so that its end wakes the bot.
     workflows:<<workflows>>
+<<if_freeze>>  # The end of a merge freeze lets the merges that wait for it land.
+<<if_freeze>>  issues:
+<<if_freeze>>    types: [closed, unlabeled, deleted, transferred]
   status:
   check_suite:
     types: [completed]
@@ -39,6 +42,8 @@ jobs:
       || ((<<mentions>>)
       && !startsWith(github.event.comment.body, '<!-- trunkwright:')))
       && (github.event_name != 'status' || github.event.state != 'pending')
+      && (github.event_name != 'issues' || github.event.label.name == <<freeze_label>>
+      || (github.event.action != 'unlabeled' && contains(github.event.issue.labels.*.name, <<freeze_label>>)))
       && inputs.task != 'doctor'
     runs-on: ubuntu-latest
     timeout-minutes: 30
@@ -57,7 +62,13 @@ jobs:
       wake-at: ${{ steps.bot.outputs.wake-at }}
       retries: ${{ steps.bot.outputs.retries }}
     steps:
-<<checkout>>      - uses: <<action>>
+<<if_local>>      # The default branch's copy of the bot, never a pull request's.
+<<if_local>>      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+<<if_local>>        with:
+<<if_local>>          persist-credentials: false
+<<if_local>>          sparse-checkout: |
+<<if_local>>            <<folders>>
+      - uses: <<action>>
         id: bot
         with:
           token: ${{ secrets.TRUNKWRIGHT_TOKEN || github.token }}
@@ -104,7 +115,13 @@ jobs:
       pull-requests: write # as above
       statuses: write # as above
     steps:
-<<checkout>>      - uses: <<action>>
+<<if_local>>      # The default branch's copy of the bot, never a pull request's.
+<<if_local>>      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+<<if_local>>        with:
+<<if_local>>          persist-credentials: false
+<<if_local>>          sparse-checkout: |
+<<if_local>>            <<folders>>
+      - uses: <<action>>
         with:
           token: ${{ secrets.TRUNKWRIGHT_TOKEN || github.token }}
           task: doctor

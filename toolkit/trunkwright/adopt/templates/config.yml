@@ -1,8 +1,9 @@
+<<schema_line>>
 # The Trunkwright bot reads this from the default branch.
 # Run `trunkwright check` after a change.
 version: 1
 
-# What a command starts with. The `if` of workflows/trunkwright.yml lists these too.
+# What a command starts with. After a change, run `trunkwright init --upgrade`.
 handles: ["@bot"]
 
 # `rebase` prefers this branch, where it exists and is not behind the pull request.
@@ -14,14 +15,31 @@ stable_checks: []
 # squash or merge.
 merge_method: squash
 
-# How long `merge` waits for checks.
+# How long `merge` waits for checks, and how long `merge --auto` waits for anything.
 merge_timeout_minutes: 400
+# auto_merge_days: 7
 
 # An open issue with this label blocks every merge but a forced one.
+# After a change, run `trunkwright init --upgrade`.
 freeze_label: merge blocking
+
+# A pull request is not merged while it has one of these labels.
+# hold_labels: [do not merge]
+
+# Each changed file needs an approval from its owner in CODEOWNERS.
+<<code_owners>>
+
+# Each changed file may be covered by a different merge rule.
+<<combine_rules>>
+
+# The parts of a monorepo. `trunkwright affected` lists those that a change affects.
+<<packages>>
 
 # Checks that every merge needs, even with -f or -i, such as a CLA's.
 unforceable_checks:<<unforceable>>
+
+# Checks that are shown, but never block or delay a merge.
+# optional_checks: [coverage]
 
 # Labels for writers only, beside ciflow/*, skip-*, suppress-* and the freeze label.
 restricted_labels: []
@@ -41,20 +59,23 @@ triage:
   flaky: []
   unstable: []
 
-# A merge needs a `release notes: …` and a `topic: …` label, or `topic: not user facing`.
-require_release_labels: true
+# The bot adds the labels that .github/labeler.yml gives to the changed paths.
+<<labeler>>
 
-# `trunkwright labels sync` creates these. `paths` and `title` add one automatically:
+# A merge needs a `release notes: …` and a `topic: …` label, or `topic: not user facing`.
+# require_release_labels: true
+
+# `trunkwright labels sync` creates these. `paths` and `title` add one automatically.
+# labels:
 #   "module: onnx": {paths: [torch/onnx], title: ["[ONNX]"], cc: [a-login]}
-labels:
-  "release notes: general":
-  "topic: bc breaking":
-  "topic: deprecation":
-  "topic: new features":
-  "topic: improvements":
-  "topic: bug fixes":
-  "topic: performance":
-  "topic: documentation":
+#   "release notes: general":
+#   "topic: bc breaking":
+#   "topic: deprecation":
+#   "topic: new features":
+#   "topic: improvements":
+#   "topic: bug fixes":
+#   "topic: performance":
+#   "topic: documentation":
 
 # Everyone who wrote a commit must have signed this.
 # cla: {document: "https://example.com/cla", version: 1}

@@ -20,3 +20,5 @@ jobs:
           python-version: "3.12"
       # If mypy needs the project's dependencies, install them here.
       - uses: <<action>>
+<<if_archive>>        with:
+<<if_archive>>          task: lint

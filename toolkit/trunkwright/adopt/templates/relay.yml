@@ -1,7 +1,7 @@
 # A fork's pull request and review events get no write token. This job does nothing:
 # its end wakes the bot, which then reads the pull request for itself.
 # Keep the names of this file and its job: by them the bot knows its own jobs from CI.
-name: <<relay>>
+name: trunkwright relay
 
 on:
   pull_request:

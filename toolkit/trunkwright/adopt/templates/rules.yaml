@@ -1,11 +1,15 @@
-# A pull request needs one rule that covers all its files and whose terms it meets.
+<<schema_line>>
+# A pull request needs a rule that covers its files and whose terms it meets.
 # `trunkwright owners PATH...` shows which rules cover some paths.
 - name: Maintainers
   # * stops at a slash and ** does not; a folder covers what is in it; - excludes.
   patterns:
     - "*"
-  # One approval is enough. List logins, org/team, or `any writer`.
+  # List logins, org/team, or `any writer`.
   approved_by:
     - any writer
+  # One approval is enough, unless you ask for more.
+  # approvals: 2
   # Every check must pass. These, by a part of their name, must also have reported.
-  <<checks>>
+  # A workflow is not waited for where its `paths` or `branches` filter skips it.
+  mandatory_checks_name:<<checks>>

@@ -1,0 +1,86 @@
+"""Which action a repository's workflows run Trunkwright by."""
+
+import re
+from pathlib import Path
+
+from trunkwright import _checkout, _paths
+from trunkwright._errors import UsageError
+from trunkwright.adopt._installed import installed_commit
+from trunkwright.adopt._nodes import child, compose, entries, scalar
+
+# Where the action is in Trunkwright's own repository, and where others store it.
+OWN_FOLDER = ".github/actions/bot"
+LOCAL_FOLDER = ".github/actions/trunkwright"
+OWN, LOCAL = f"./{OWN_FOLDER}", f"./{LOCAL_FOLDER}"
+LOCAL_FILE = f"{LOCAL_FOLDER}/action.yml"
+# Not .tar, which repositories often ignore or keep in Git LFS.
+ARCHIVE = f"{LOCAL_FOLDER}/trunkwright.ustar"
+OLD_COPY_LINT = f"{LOCAL}/lint"
+_PUBLISHED = re.compile(r"\w[\w.-]*/[\w.-]+(/[\w.-]+)*@\w[\w./-]*", re.ASCII)
+_USUAL = re.compile(rf"{re.escape(LOCAL)}(/lint)?|.*/\.github/actions/(bot|lint)(@.+)?")
+_JOBS = {
+    _paths.BOT_WORKFLOW: "bot",
+    _paths.NOTES_WORKFLOW: "notes",
+    _paths.LINT_WORKFLOW: "lintrunner",
+}
+
+
+def require_published(action: str | None) -> None:
+    if action is not None and not _PUBLISHED.fullmatch(action):
+        raise UsageError(f"--action must be OWNER/REPO/PATH@REF, not {action!r}")
+
+
+def is_local(action: str) -> bool:
+    return action.startswith("./")
+
+
+def has_old_copy(root: Path) -> bool:
+    """Earlier releases copied their source tree in, with a lint action of its own."""
+    action = _checkout.read(root, LOCAL_FILE)
+    return action is not None and Path(ARCHIVE).name.encode() not in action
+
+
+def lint_action(action: str, is_old_copy: bool) -> str:
+    if action == LOCAL:
+        return OLD_COPY_LINT if is_old_copy else LOCAL
+    beside, count = re.subn("/bot(@|$)", r"/lint\1", action)
+    if not count:
+        raise UsageError("with --lint, --action must end in /bot@REF")
+    return beside
+
+
+def action_in(file: str, text: str) -> str | None:
+    """Ours, among the steps that the user may have added before and after it."""
+    steps = entries(child(compose(text), "jobs", _JOBS.get(file, ""), "steps"))
+    ranked = [
+        (bool(_USUAL.fullmatch(uses)), bool(child(step, "with", "token")), place, uses)
+        for place, step in enumerate(steps)
+        if _USUAL.fullmatch(uses := scalar(child(step, "uses")))
+        or (_PUBLISHED.fullmatch(uses) and not uses.startswith("actions/"))
+    ]
+    return max(ranked)[-1] if ranked else None
+
+
+def action_in_use(root: Path) -> str | None:
+    for file in _JOBS:
+        content = _checkout.read(root, f"{_paths.WORKFLOWS}/{file}") or b""
+        if uses := action_in(file, content.decode(errors="replace")):
+            is_old_lint = uses == OLD_COPY_LINT
+            return LOCAL if is_old_lint else re.sub("/lint(@|$)", r"/bot\1", uses)
+    return None
+
+
+def default_action(root: Path) -> str:
+    if all((root / path).is_dir() for path in (OWN_FOLDER, "toolkit/trunkwright")):
+        return OWN
+    if (installed := installed_commit()) and not (root / LOCAL_FILE).exists():
+        return f"{installed[0]}/{OWN_FOLDER}@{installed[1]}"
+    return LOCAL
+
+
+def at_installed_commit(action: str) -> str | None:
+    """None unless we came from its repository: whom to trust is the user's choice."""
+    path, installed = action.partition("@")[0], installed_commit()
+    if installed and f"{path}/".lower().startswith(f"{installed[0].lower()}/"):
+        return f"{path}@{installed[1]}"
+    return None

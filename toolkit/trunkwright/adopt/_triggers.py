@@ -1,0 +1,92 @@
+"""What wakes the bot: the CI workflows, handles and freeze label that its workflow names."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import yaml
+
+from trunkwright import _paths
+from trunkwright.adopt._nodes import child, compose, entries, scalar
+from trunkwright.adopt._templates import quoted
+from trunkwright.adopt._workflows import name_pattern
+from trunkwright.settings._config import Config
+from trunkwright.settings._workflows import Workflow
+
+_RELAY_NAME = "trunkwright relay"
+_HANDLE = re.compile(r"contains\(\s*github\.event\.comment\.body,\s*'([^']+)'\s*\)")
+_LABEL = re.compile(r"github\.event\.label\.name == (fromJSON\('.*?'\)|'(?:[^']|'')*')")
+
+
+@dataclass(frozen=True)
+class Triggers:
+    # Patterns, as `workflow_run` reads them.
+    workflows: tuple[str, ...] = ()
+    handles: tuple[str, ...] = ()
+    # As an expression.
+    freeze_label: str | None = None
+    hears_issues: bool = False
+
+    @property
+    def mentions(self) -> str:
+        body = "github.event.comment.body"
+        return " || ".join(f"contains({body}, '{name}')" for name in self.handles)
+
+
+def _literal(text: str) -> str:
+    if text.isprintable() and not {"{", "}"} & set(text):
+        return "'" + text.replace("'", "''") + "'"
+    # GitHub would expand a `${{` even inside quotes, and YAML would fold a line break.
+    escaped = re.sub("[{}']", lambda match: f"\\u{ord(match[0]):04x}", json.dumps(text))
+    return f"fromJSON('{escaped}')"
+
+
+def needed_triggers(config: Config, workflows: Iterable[Workflow]) -> Triggers:
+    names = [
+        workflow.name
+        for workflow in workflows
+        if workflow.file not in _paths.OWN_WORKFLOWS
+        and workflow.can_check_pull_requests(config)
+    ]
+    return Triggers(
+        tuple(dict.fromkeys(map(name_pattern, (_RELAY_NAME, *names)))),
+        config.handles,
+        _literal(config.freeze_label) if config.freeze_label else None,
+        hears_issues=bool(config.freeze_label),
+    )
+
+
+def _followed(top: yaml.Node | None) -> yaml.Node | None:
+    return child(top, "on", "workflow_run", "workflows")
+
+
+def triggers_in(text: str) -> Triggers:
+    top = compose(text)
+    condition = scalar(child(top, "jobs", "bot", "if"))
+    label = _LABEL.search(condition)
+    return Triggers(
+        tuple(map(scalar, entries(_followed(top)))),
+        tuple(_HANDLE.findall(condition)),
+        label[1] if label else None,
+        hears_issues=child(top, "on", "issues") is not None,
+    )
+
+
+def follow(text: str, patterns: Iterable[str]) -> str:
+    """Adds those that are missing to the `workflow_run` list, in that list's style."""
+    node = _followed(compose(text))
+    if not isinstance(node, yaml.SequenceNode):
+        return text
+    listed = entries(node)
+    missing = [quoted(p) for p in patterns if p not in map(scalar, listed)]
+    if not listed:
+        at, added = node.end_mark.index - 1, ", ".join(missing)
+    elif node.flow_style:
+        at, added = listed[-1].end_mark.index, "".join(f", {p}" for p in missing)
+    else:
+        at = text.index("\n", listed[-1].end_mark.index - 1)
+        line = text.split("\n")[listed[0].start_mark.line]
+        indent = " " * (len(line) - len(line.lstrip()))
+        added = "".join(f"\n{indent}- {pattern}" for pattern in missing)
+    return text[:at] + added + text[at:]

@@ -1,0 +1,39 @@
+name: Trunkwright bot
+description: Answers comment commands and lands pull requests.
+
+inputs:
+  token:
+    description: The token that the bot acts with. An App token or a PAT can do more.
+    default: ${{ github.token }}
+  task:
+    description: '`run` handles the event. `notes` updates the draft release.'
+    default: run
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+      with:
+        python-version: "3.12"
+        update-environment: false
+    - name: Install the locked dependencies
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        SOURCE: ${{ github.action_path }}/.
+      run: |
+        "$PYTHON" -I -m venv --without-pip "$RUNNER_TEMP/trunkwright"
+        "$PYTHON" -I -m pip --python "$RUNNER_TEMP/trunkwright/bin/python" install \
+          --quiet --disable-pip-version-check --no-compile --only-binary :all: \
+          --require-hashes --requirement "$SOURCE/trunkwright/requirements.txt"
+    - name: Run the bot
+      shell: bash
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+        PYTHONPATH: ${{ github.action_path }}/.
+        TASK: ${{ inputs.task }}
+      run: |
+        set -- "$TASK"
+        if [ "$TASK" = notes ]; then set -- notes --draft; fi
+        "$RUNNER_TEMP/trunkwright/bin/python" -P -m trunkwright "$@"
