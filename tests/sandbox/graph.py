@@ -303,9 +303,12 @@ class _Graph:
         def details():
             return known or self.store.commit(sha)
 
-        def history(info, first, path=None, until=None):
+        def history(info, first, path=None, until=None, author=None):
             filters = (f"--until={until}", "--", path) if path else ()
             commits = self.store.log(sha, *filters)
+            if author:
+                emails = {email.lower() for email in author["emails"]}
+                commits = [c for c in commits if c.authors[0][1].lower() in emails]
             return _page(commits, lambda c: self.commit(c.sha, c), first=first)
 
         def suites():

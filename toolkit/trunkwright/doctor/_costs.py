@@ -29,6 +29,9 @@ def _of_the_repository(repository: LiveRepository) -> Iterator[tuple[str, str, J
     yield "The labels", _queries.LABELS, {}
     yield "Whether a file exists", _queries.FILE, {"file": file}
     yield "A file", _queries.file_texts(1), {"f0": file}
+    yield "A folder", _queries.FOLDER, {"folder": f"HEAD:{_paths.WORKFLOWS}"}
+    yield "A code owner's account", _queries.COMMIT_BY_EMAIL, {"email": "a@example.com"}
+    yield "The names of recent checks", _queries.RECENT_CHECKS, {}
     yield "A file's history", _queries.FILE_HISTORY, history
     yield "A branch's protection", _queries.PROTECTION, ref
     yield "A branch's pull requests", _queries.BRANCH_USE, ref

@@ -97,7 +97,7 @@ def teams(repository: LiveRepository) -> Iterator[Finding]:
     if not listed:
         yield ok("The merge rules list no team.")
     for team in listed:
-        if (members := repository.team_members(team)) is None:
+        if (members := repository.members(team)) is None:
             yield problem(
                 f"{team} cannot be read, so no approval counts for it.",
                 "Check its name. GITHUB_TOKEN can read no team: use an App with Members:"

@@ -258,6 +258,11 @@ def surroundings(repository: Json) -> Surroundings:
     )
 
 
+def workflow_files(folder: Json | None) -> tuple[str, ...]:
+    names = (entry["name"] for entry in (folder or {}).get("entries") or ())
+    return tuple(name for name in names if name.endswith((".yml", ".yaml")))
+
+
 def summary(node: Json) -> Summary:
     return Summary(node["body"], _labels(node), login_of(node["author"]))
 

@@ -113,11 +113,25 @@ class Progress:
 
     # Of workflows and statuses, not of jobs.
     names: tuple[str, ...]
-    is_running: bool
+    # The names of those that have yet to end. Another app's suite has an empty one.
+    running: tuple[str, ...]
     is_held: bool
     # When which of them failed, or was held for approval.
     setbacks: tuple[tuple[datetime, str], ...]
     changed_at: datetime | None
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self.running)
+
+
+@dataclass(frozen=True)
+class RecentChecks:
+    """The names that checks had on the latest pull requests."""
+
+    jobs: frozenset[str]
+    # Statuses, and the check runs of other apps than Actions.
+    outside: frozenset[str]
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ from trunkwright.forge._client import PAGE, Json
 from trunkwright.forge._github import GitHub
 from trunkwright.forge._model import Person, Repository, ThreadSummary
 
+_WITHHELD = b"\xff"
+
 
 def _content(blob: Json | None) -> bytes | None:
     if blob is None:
@@ -18,8 +20,12 @@ def _content(blob: Json | None) -> bytes | None:
     text: str | None = blob.get("text")
     if text is None or blob["isTruncated"]:
         # What GitHub withholds must read as a faulty file, not as a shorter one.
-        return b"\xff" * min(int(blob.get("byteSize", 1)), 2**20)
+        return _WITHHELD * min(int(blob.get("byteSize", 1)), 2**20)
     return text.encode()
+
+
+def is_withheld(content: bytes | None) -> bool:
+    return content is not None and content.startswith(_WITHHELD)
 
 
 def _repository(data: Json, server_url: str) -> Repository:
@@ -28,16 +34,11 @@ def _repository(data: Json, server_url: str) -> Repository:
         raise TrunkwrightError("the repository has no default branch yet")
     login, host = viewer["login"], urlsplit(server_url).hostname
     email = f"{viewer['databaseId']}+{login}@users.noreply.{host}"
-    entries = (node["workflows"] or {}).get("entries") or ()
     return Repository(
         default_branch=node["defaultBranchRef"]["name"],
         config=_content(node["config"]),
         rules=_content(node["rules"]),
-        workflows=tuple(
-            entry["name"]
-            for entry in entries
-            if entry["name"].endswith((".yml", ".yaml"))
-        ),
+        workflows=_decode.workflow_files(node["workflows"]),
         viewer=Person(login, email, login),
     )
 

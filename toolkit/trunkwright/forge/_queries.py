@@ -260,6 +260,26 @@ def file_texts(count: int) -> str:
     )
 
 
+FOLDER = _repository_query(
+    "$folder: String!",
+    "object(expression: $folder) { ... on Tree { entries { name } } }",
+)
+
+COMMIT_BY_EMAIL = _repository_query(
+    "$email: String!",
+    f"""defaultBranchRef {{ target {{ ... on Commit {{
+        history(first: 1, author: {{emails: [$email]}})
+            {{ nodes {{ authors(first: 1) {{ nodes {{ {_AUTHORS.nodes} }} }} }} }} }} }} }}""",
+)
+
+RECENT_CHECKS = _repository_query(
+    "",
+    f"""pullRequests(first: 8, {_BY_UPDATE}) {{ nodes {{ commits(last: 1) {{ nodes {{ commit {{
+        status {{ contexts {{ context }} }}
+        checkSuites(first: 28) {{ nodes {{ workflowRun {{ workflow {{ name }} }}
+            checkRuns(first: 100) {{ nodes {{ name }} }} }} }} }} }} }} }} }}""",
+)
+
 FILE_HISTORY = _repository_query(
     "$path: String! $until: GitTimestamp!",
     """defaultBranchRef { target { ... on Commit {

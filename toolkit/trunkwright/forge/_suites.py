@@ -103,7 +103,9 @@ def progress(suites: Sequence[Suite], statuses: Sequence[Json]) -> Progress:
     stopped = (Outcome.FAILED, Outcome.HELD)
     return Progress(
         names=tuple(sorted({name for name, _, _ in results})),
-        is_running=any(outcome is Outcome.PENDING for _, outcome, _ in results),
+        running=tuple(
+            name for name, outcome, _ in results if outcome is Outcome.PENDING
+        ),
         is_held=any(outcome is Outcome.HELD for _, outcome, _ in results),
         setbacks=tuple(
             sorted(

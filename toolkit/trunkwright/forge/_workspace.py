@@ -204,6 +204,14 @@ class Workspace:
     def has_file(self, commit: str, path: str) -> bool:
         return bool(self.git.output("ls-tree", commit, "--", path))
 
+    def file(self, commit: str, path: str) -> bytes | None:
+        if not self.has_file(commit, path):
+            return None
+        result = self.git.run("cat-file", "blob", f"{commit}:{path}")
+        if result.returncode:
+            raise failure(result)
+        return result.raw_stdout
+
     def add_file(self, parent: str | None, path: str, text: str, message: str) -> str:
         """A commit with this one file more. With no parent, it starts a history."""
         git = self.git

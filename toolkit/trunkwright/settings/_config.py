@@ -81,6 +81,9 @@ class Config:
         """The handle that replies use in their examples."""
         return self.handles[0]
 
+    def is_hold(self, label: str) -> bool:
+        return label.lower() in map(str.lower, self.hold_labels)
+
     def flow(self, name: str) -> Flow | None:
         return next((f for f in self.ciflow if f.name.lower() == name.lower()), None)
 

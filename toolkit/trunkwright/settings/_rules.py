@@ -1,7 +1,8 @@
 """`.github/merge_rules.yaml`: who must approve which files, and which checks count."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import yaml
@@ -15,6 +16,7 @@ from trunkwright.settings._readers import (
     fields_schema,
     list_of,
     list_schema,
+    number,
     one,
     reads,
     text_schema,
@@ -24,6 +26,7 @@ from trunkwright.settings._readers import (
 ANY_WRITER = "any writer"
 LOGIN = r"[\w-]+(?:\[bot\])?"
 LOGIN_OR_TEAM = rf"{LOGIN}|[\w-]+/[\w-][\w.-]*"
+MAX_APPROVALS = 20
 _APPROVER = re.compile(LOGIN_OR_TEAM, re.ASCII)
 _REQUIRED = ("name", "patterns", "approved_by")
 
@@ -37,6 +40,8 @@ class Rule:
     checks: tuple[str, ...] | None
     # Whether failures that triage puts down to something else are excused.
     excuses: bool = True
+    # How many different people must approve.
+    approvals: int = 1
 
     @property
     def teams(self) -> tuple[str, ...]:
@@ -46,9 +51,28 @@ class Rule:
 DEFAULT_RULE = Rule("default", ("*",), (ANY_WRITER,), None)
 
 
+def is_group(approver: str) -> bool:
+    """Whether it may stand for more than one person."""
+    return approver == ANY_WRITER or "/" in approver
+
+
 def covering_rules(rules: Iterable[Rule], paths: Iterable[str]) -> list[Rule]:
     paths = list(paths)
     return [rule for rule in rules if not uncovered(rule.patterns, paths)]
+
+
+def by_covering_rules(
+    rules: Sequence[Rule], paths: Iterable[str]
+) -> dict[tuple[Rule, ...], list[str]]:
+    """The paths, grouped by the rules that cover each."""
+    covering: dict[str, list[int]] = {path: [] for path in paths}
+    for index, rule in enumerate(rules):
+        for path in covering.keys() - uncovered(rule.patterns, covering):
+            covering[path].append(index)
+    groups = defaultdict(list)
+    for path, indexes in covering.items():
+        groups[tuple(indexes)].append(path)
+    return {tuple(rules[i] for i in key): group for key, group in groups.items()}
 
 
 def read_rules(content: bytes | None) -> tuple[tuple[Rule, ...], list[Problem]]:
@@ -71,13 +95,22 @@ def _read_rule(document: Document, node: yaml.Node) -> Rule:
         if isinstance(node, yaml.MappingNode) and key not in nodes:
             document.complain(node, f"the rule has no `{key}`")
     values = {key: _KEYS[key](document, value, key) for key, value in nodes.items()}
-    return Rule(
+    rule = Rule(
         name=values.get("name", ""),
         patterns=values.get("patterns", ()),
         approved_by=values.get("approved_by", ()),
         checks=values.get("mandatory_checks_name"),
         excuses=values.get("ignore_flaky_failures", True),
+        approvals=values.get("approvals", 1),
     )
+    people = {name.lower() for name in rule.approved_by}
+    is_open_ended = any(map(is_group, people))
+    if "approvals" in nodes and not is_open_ended and len(people) < rule.approvals:
+        document.complain(
+            nodes["approvals"],
+            f"`approvals` is {rule.approvals}, but `approved_by` lists {len(people)}",
+        )
+    return rule
 
 
 @reads(list_schema(text_schema(r"[^!{}\[\]()\\][^{}\[\]()\\]*")))
@@ -115,6 +148,9 @@ _KEYS = {
     ),
     "approved_by": _approvers.described(
         f"Who may approve: logins, org/team, or `{ANY_WRITER}`."
+    ),
+    "approvals": number(1, MAX_APPROVALS).described(
+        "How many different people from `approved_by` must approve."
     ),
     "mandatory_checks_name": list_of(_ANY_TEXT).described(
         "The checks that must have reported, each by a part of its name."

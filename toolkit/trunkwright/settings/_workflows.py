@@ -32,11 +32,15 @@ class Job:
     # Its name, cut at each part that is known only when it runs.
     pieces: tuple[str, ...]
     id: str
-    needs: tuple[str, ...]
 
     @property
     def name(self) -> str:
         return self.pieces[0].removesuffix(" (").removesuffix(" / ")
+
+    def is_called(self, name: str) -> bool:
+        """Whether a check of that name is surely this job. A skipped one has no suffix."""
+        first, *rest = self.pieces
+        return name == self.name or bool(first and rest and name.startswith(first))
 
 
 def _job(job_id: str, keys: dict[str, yaml.Node]) -> Job:
@@ -46,7 +50,7 @@ def _job(job_id: str, keys: dict[str, yaml.Node]) -> Job:
         pieces = [f"{pieces[0]} (", ""]
     elif "uses" in keys:
         pieces = [*pieces[:-1], f"{pieces[-1]} / ", ""]
-    return Job(tuple(pieces), job_id, tuple(_strings(keys.get("needs"))))
+    return Job(tuple(pieces), job_id)
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,14 @@ from trunkwright.forge._model import (
     Person,
     Protection,
     PullRequest,
+    RecentChecks,
     WorkflowRun,
 )
 from trunkwright.forge._workspace import Workspace
+from trunkwright.settings._code_owners import CodeOwners
 from trunkwright.settings._config import Config
 from trunkwright.settings._document import Problem
+from trunkwright.settings._workflows import Workflow
 
 
 class RepositoryReader(Protocol):
@@ -53,11 +56,21 @@ class RepositoryReader(Protocol):
     def files(self, branch: str, paths: Sequence[str]) -> list[bytes | None]:
         """As that branch has them. What GitHub withholds reads as a file that is not text."""
 
+    def workflows_on(self, branch: str) -> tuple[Workflow, ...]:
+        """Without the bot's own."""
+
+    def code_owners(self, branch: str) -> CodeOwners | None: ...
+    def recent_checks(self) -> RecentChecks: ...
+    def shows_check(self, part: str) -> bool:
+        """Whether a summary that the run has read anyway shows a check of that name."""
+
     def label_names(self) -> dict[str, str]:
         """By lower-case name: the labels that exist, and those that the config has."""
 
     def can_write(self, login: str) -> bool: ...
-    def team_members(self, team: str) -> frozenset[str] | None: ...
+    def members(self, owner: str) -> frozenset[str] | None:
+        """The lower-case logins behind a team or an email address, where that is known."""
+
     def protection(self, branch: str) -> Protection: ...
     def branch_use(self, branch: str) -> BranchUse | None: ...
     def pulls_from(self, branch: str) -> list[BranchPull]: ...

@@ -1,22 +1,30 @@
 """Whose reviews count under a merge rule."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from trunkwright.bot.policy._decision import Evidence, Request
-from trunkwright.bot.policy.reasons._reason import Reason
 from trunkwright.bot.policy.reasons._reviews import MissingApproval, OutdatedApproval
 from trunkwright.forge._model import PullRequest, Review, same_login
 from trunkwright.settings._rules import ANY_WRITER, DEFAULT_RULE, Rule
 
 
-def speaks_for(review: Review, rule: Rule, evidence: Evidence) -> bool:
-    # PyTorch's rules name apps without their suffix.
-    logins = (review.author, review.author.removesuffix("[bot]"))
+def is_among(review: Review, names: Iterable[str], evidence: Evidence) -> bool:
     return any(
         (name == ANY_WRITER and review.by_writer)
-        or any(same_login(name, login) for login in logins)
+        or same_login(name, review.author)
         or review.author.lower() in (evidence.teams.get(name) or ())
-        for name in rule.approved_by
+        for name in names
+    )
+
+
+def _person(review: Review) -> str:
+    # PyTorch's rules name apps without their suffix.
+    return review.author.lower().removesuffix("[bot]")
+
+
+def speaks_for(review: Review, rule: Rule, evidence: Evidence) -> bool:
+    return is_among(review, rule.approved_by, evidence) or any(
+        same_login(name, _person(review)) for name in rule.approved_by
     )
 
 
@@ -35,26 +43,65 @@ def objectors(
     )
 
 
-def approval(
-    pull: PullRequest, rule: Rule, request: Request, evidence: Evidence
-) -> tuple[tuple[str, ...], Reason | None]:
-    """Who approved, and why that is not enough."""
-    approvals = [
+def approvals_of(pull: PullRequest) -> list[Review]:
+    return [
         review
         for review in pull.reviews
         if review.approves and not same_login(review.author, pull.author)
     ]
-    named = [r.author for r in approvals if speaks_for(r, rule, evidence)]
-    counted = [r.author for r in approvals if r.by_writer or r.author in named]
-    current = tuple(a for a in counted if a not in evidence.outdated)
+
+
+def without(names: Iterable[str], logins: Iterable[str | None]) -> tuple[str, ...]:
+    gone = {login.lower() for login in logins if login}
+    return tuple(name for name in names if name.lower() not in gone)
+
+
+def unknown_among(names: Iterable[str], evidence: Evidence) -> tuple[str, ...]:
+    return tuple(name for name in names if evidence.teams.get(name, ()) is None)
+
+
+def counted_approvers(
+    pull: PullRequest, rules: Sequence[Rule], evidence: Evidence
+) -> tuple[str, ...]:
+    return tuple(
+        review.author
+        for review in approvals_of(pull)
+        if review.author not in evidence.outdated
+        and (review.by_writer or any(speaks_for(review, r, evidence) for r in rules))
+    )
+
+
+def _for_rule(pull: PullRequest, rule: Rule, evidence: Evidence) -> list[str]:
     # Where the rule needs nobody, a requester who cannot write still needs a writer.
-    needed = named if rule.approved_by else counted
-    if any(author in current for author in needed):
-        return current, None
-    if not rule.approved_by and request.by_writer:
-        return current, None
-    if needed:
-        return current, OutdatedApproval(tuple(needed))
-    hidden = tuple(t for t in rule.teams if evidence.teams.get(t, ()) is None)
-    name = None if rule is DEFAULT_RULE else rule.name
-    return current, MissingApproval(name, rule.approved_by, hidden)
+    reviews = {
+        _person(review): review.author
+        for review in approvals_of(pull)
+        if speaks_for(review, rule, evidence)
+        or (not rule.approved_by and review.by_writer)
+    }
+    return list(reviews.values())
+
+
+def missing_approval(
+    pull: PullRequest, rule: Rule, request: Request, evidence: Evidence
+) -> MissingApproval | None:
+    given = without(_for_rule(pull, rule, evidence), evidence.outdated)
+    if len(given) >= rule.approvals or (not rule.approved_by and request.by_writer):
+        return None
+    return MissingApproval(
+        None if rule is DEFAULT_RULE else rule.name,
+        without(rule.approved_by, given) or rule.approved_by,
+        unknown_among(rule.teams, evidence),
+        count=rule.approvals - len(given),
+        approved_by=given,
+    )
+
+
+def outdated_approval(
+    pull: PullRequest, rule: Rule, evidence: Evidence
+) -> OutdatedApproval | None:
+    """Where the rule would be met, if the patch were still the one that was approved."""
+    given = _for_rule(pull, rule, evidence)
+    outdated = tuple(login for login in given if login in evidence.outdated)
+    is_all = outdated and len(given) >= rule.approvals
+    return OutdatedApproval(outdated) if is_all else None

@@ -1,6 +1,6 @@
-"""What a pull request's checks mean for a merge under one rule."""
+"""What a pull request's checks mean for a merge under its rules."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 
 from trunkwright.bot.policy._causes import Cause
@@ -8,21 +8,25 @@ from trunkwright.bot.policy._counted_checks import (
     checks_of,
     excused_by,
     has_reported,
+    is_optional,
     is_unforceable,
     stand_ins,
     status_of,
 )
 from trunkwright.bot.policy._decision import Decision, Evidence, Policy, Request
+from trunkwright.bot.policy._expected_checks import FilterVerdicts, jobs_still_to_come
 from trunkwright.bot.policy._flows import wanted_flows
 from trunkwright.bot.policy.reasons._checks import (
     CheckForEarlierBase,
     ExcusedFailures,
     FailedChecks,
     FailedUnforceableChecks,
+    FilteredOutChecks,
     HeldChecks,
     MissingChecks,
     NoCheckYet,
     NotTheRealCheck,
+    OptionalChecks,
     PendingChecks,
     SkippedChecks,
     TooManyToExcuse,
@@ -39,17 +43,23 @@ MOST_EXCUSED = 10
 
 
 def _missing(
-    pull: PullRequest, config: Config, rule: Rule, request: Request, evidence: Evidence
+    pull: PullRequest,
+    config: Config,
+    names: Iterable[str],
+    paths: Sequence[str],
+    filters: FilterVerdicts,
 ) -> dict[str, Reason | None]:
     """By name, each with why a check that seems to be it is not."""
-    paths = (*pull.paths, *evidence.rename_sources, *request.paths_below)
     checks = checks_of(pull, config)
-    expected = () if rule.checks else request.expected
     missing: dict[str, Reason | None] = {}
-    for name in (*(rule.checks or ()), *config.unforceable_checks, *expected):
+    for name in names:
         if not has_reported(name, checks):
             is_old = any(name in check.name for check in checks)
-            missing[name] = CheckForEarlierBase(name) if is_old else None
+            missing[name] = (
+                CheckForEarlierBase(name)
+                if is_old
+                else filters.doubt_about(name) or filters.unknown_name(name)
+            )
     for name in config.unforceable_checks:
         if others := stand_ins(name, checks, paths):
             missing[name] = NotTheRealCheck(
@@ -65,22 +75,18 @@ def _missing(
     return missing
 
 
-def _awaits_first_check(
-    pull: PullRequest, policy: Policy, rule: Rule, evidence: Evidence
-) -> bool:
-    """That nothing is red proves nothing while CI has yet to start."""
+def has_ci_started(pull: PullRequest, policy: Policy) -> bool:
+    """That nothing is red proves nothing while it has not."""
     config = policy.config
     names = (c.name for c in pull.checks if c.source is not Source.REPORT)
-    if not all(is_unforceable(n, config) or config.flow(n) for n in names):
-        return False
-    if rule.checks is None:
-        return True
-    is_new = evidence.head_age < CI_START
-    return not rule.checks and policy.has_ci_workflows and is_new
+    return not all(
+        is_unforceable(n, config) or config.flow(n) or is_optional(n, policy)
+        for n in names
+    )
 
 
 def _excused(
-    config: Config, evidence: Evidence, ignored: set[Check]
+    config: Config, evidence: Evidence, ignored: Collection[Check]
 ) -> tuple[dict[Check, Cause], list[Reason]]:
     """The failures that are not this pull request's, and what to note of them."""
     excused: dict[Check, Cause] = {
@@ -119,17 +125,42 @@ def _unfinished(names: Mapping[Outcome, Sequence[str]]) -> Iterator[Reason]:
 
 
 def decide_checks(
-    pull: PullRequest, policy: Policy, rule: Rule, request: Request, evidence: Evidence
+    pull: PullRequest,
+    policy: Policy,
+    rules: Sequence[Rule],
+    request: Request,
+    evidence: Evidence,
 ) -> Decision:
     if request.before_rebase:
         return Decision()
     config = policy.config
+    own_paths = (*pull.paths, *evidence.rename_sources)
+    paths = (*own_paths, *request.paths_below)
+    filters = FilterVerdicts(pull, own_paths, request.paths_below, evidence)
     checks = checks_of(pull, config)
-    why_missing = _missing(pull, config, rule, request, evidence)
+    listed = dict.fromkeys(name for rule in rules for name in rule.checks or ())
+    filtered_out = tuple(
+        name
+        for name in listed
+        if not (has_reported(name, checks) or name in config.unforceable_checks)
+        and filters.rules_out(name)
+    )
+    mandatory = [name for name in listed if name not in filtered_out]
+    expected = () if all(rule.checks for rule in rules) else request.expected
+    wanted = (*mandatory, *config.unforceable_checks, *expected)
+    why_missing = _missing(pull, config, wanted, paths, filters)
+    optional = {check for check in checks if is_optional(check.name, policy)}
+    unpassed = tuple(c.name for c in checks if c in optional and not c.passes)
+    checks = (
+        *(check for check in checks if check not in optional),
+        *jobs_still_to_come(pull, paths, policy, evidence),
+    )
     missing = [Check(name, Outcome.MISSING) for name in why_missing]
     ignored = excused_by(request.excused, request.asked_at, checks)
-    may_excuse = rule.excuses and not request.force
-    excused, notes = _excused(config, evidence, ignored) if may_excuse else ({}, [])
+    may_excuse = all(rule.excuses for rule in rules) and not request.force
+    excused, notes = (
+        _excused(config, evidence, ignored | optional) if may_excuse else ({}, [])
+    )
     names: dict[Outcome, list[str]] = {outcome: [] for outcome in Outcome}
     bypassed = []
     for check in (*checks, *missing):
@@ -140,15 +171,21 @@ def decide_checks(
             names[check.outcome].append(check.name)
     if skipped := names[Outcome.SKIPPED]:
         notes.insert(0, SkippedChecks(tuple(skipped)))
+    notes += [FilteredOutChecks(filtered_out)] if filtered_out else []
+    notes += [OptionalChecks(unpassed)] if unpassed else []
     waits = [
         *_unfinished(names),
         *filter(None, map(why_missing.get, names[Outcome.MISSING])),
     ]
     changes_in = None
-    if not request.force and _awaits_first_check(pull, policy, rule, evidence):
-        waits.append(NoCheckYet())
-        changes_in = CI_START - evidence.head_age if rule.checks == () else None
-    named = (*(rule.checks or ()), *(flow.name for flow in wanted_flows(pull, config)))
+    if not (request.force or has_ci_started(pull, policy)):
+        may_start = filters.any_may_start() if listed else policy.has_ci_workflows
+        if any(rule.checks is None for rule in rules):
+            waits.append(NoCheckYet())
+        elif not mandatory and may_start and evidence.head_age < CI_START:
+            waits.append(NoCheckYet())
+            changes_in = CI_START - evidence.head_age
+    named = (*mandatory, *(flow.name for flow in wanted_flows(pull, config)))
     awaited = (c for c in checks if not request.force or is_unforceable(c.name, config))
     return Decision(
         blockers=tuple(_failures(names[Outcome.FAILED], config)),

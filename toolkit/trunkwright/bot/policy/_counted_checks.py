@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from trunkwright import _paths
+from trunkwright.bot.policy._decision import Policy
 from trunkwright.bot.policy._signers import CLA_CONTEXT, cla_status
 from trunkwright.forge._model import Check, Outcome, PullRequest, Source
 from trunkwright.settings._config import Config
@@ -13,6 +14,16 @@ from trunkwright.settings._config import Config
 def is_unforceable(name: str, config: Config) -> bool:
     is_cla = config.cla is not None and name == CLA_CONTEXT
     return is_cla or any(part in name for part in config.unforceable_checks)
+
+
+def is_optional(name: str, policy: Policy) -> bool:
+    """A check that any rule or setting demands is not, whatever else is written."""
+    config = policy.config
+    return any(part in name for part in config.optional_checks) and not (
+        is_unforceable(name, config)
+        or config.flow(name)
+        or any(part in name for rule in policy.rules for part in rule.checks or ())
+    )
 
 
 def status_of(pull: PullRequest, context: str) -> Check | None:

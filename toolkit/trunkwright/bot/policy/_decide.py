@@ -1,13 +1,21 @@
 """Whether a pull request may land, has to wait, or is refused, with every reason."""
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from trunkwright._release_labels import place_of
-from trunkwright.bot.policy._approvals import approval, objectors
+from trunkwright.bot.policy._approvals import (
+    counted_approvers,
+    missing_approval,
+    objectors,
+    outdated_approval,
+)
 from trunkwright.bot.policy._checks import decide_checks
 from trunkwright.bot.policy._decision import Decision, Evidence, Policy, Request
+from trunkwright.bot.policy._fewest_approvals import fewest_approvals
 from trunkwright.bot.policy._ghstack import is_odd_stack
+from trunkwright.bot.policy._ownership import missing_code_owners, missing_path_approval
 from trunkwright.bot.policy._signers import identity, unsigned
 from trunkwright.bot.policy.reasons._pull_request import (
     BaseIsLeftOver,
@@ -18,16 +26,28 @@ from trunkwright.bot.policy.reasons._pull_request import (
     MergeConflict,
     MissingReleaseLabels,
     NoChanges,
+    OnHold,
     TooLarge,
     UnknownStackLayout,
     UnsignedCla,
     not_open,
 )
 from trunkwright.bot.policy.reasons._reason import Reason
-from trunkwright.bot.policy.reasons._reviews import ChangesRequested, NoRuleCovers
+from trunkwright.bot.policy.reasons._reviews import (
+    Approvers,
+    ChangesRequested,
+    FewestApprovals,
+    FilesWithoutRule,
+    MissingCodeOwner,
+    MissingPathApproval,
+    NoRuleCovers,
+    OutdatedApproval,
+    UnreadableCodeOwners,
+)
 from trunkwright.forge._model import PullRequest
+from trunkwright.settings._config import Config
 from trunkwright.settings._patterns import uncovered
-from trunkwright.settings._rules import Rule, covering_rules
+from trunkwright.settings._rules import Rule, by_covering_rules, covering_rules
 
 
 def _blockers_under_any_rule(
@@ -58,6 +78,12 @@ def _blockers_under_any_rule(
         yield MergeConflict(pull.base)
     if reviewers := objectors(pull, covering, evidence):
         yield ChangesRequested(reviewers)
+    if holds := _holds(pull.labels, config):
+        yield OnHold(holds)
+    if evidence.code_owners and evidence.code_owners.fault:
+        yield UnreadableCodeOwners(
+            evidence.code_owners.path, evidence.code_owners.fault
+        )
     if pull.freezes and not request.force:
         yield Frozen(pull.freezes)
     needs_labels = config.require_release_labels and not request.force
@@ -67,29 +93,96 @@ def _blockers_under_any_rule(
         yield UnsignedCla(tuple(map(identity, people)))
 
 
+def _holds(labels: Iterable[str], config: Config) -> tuple[str, ...]:
+    return tuple(filter(config.is_hold, labels))
+
+
+def _under_rules(
+    pull: PullRequest,
+    paths: Sequence[str],
+    policy: Policy,
+    request: Request,
+    evidence: Evidence,
+) -> tuple[Decision, list[MissingPathApproval]]:
+    """With each group of files that lacks an approval, and all the ways to get one."""
+
+    @functools.cache
+    def checks_under(*rules: Rule) -> Decision:
+        return decide_checks(pull, policy, rules, request, evidence)
+
+    def distance(rule: Rule) -> tuple[bool, ...]:
+        lack, checks = missing_approval(pull, rule, request, evidence), checks_under(
+            rule
+        )
+        return bool(lack), bool(checks.blockers), bool(checks.waits)
+
+    is_combined = policy.config.combine_rules and paths
+    groups: Mapping[tuple[Rule, ...], Sequence[str]] = (
+        by_covering_rules(policy.rules, paths)
+        if is_combined
+        else {tuple(covering_rules(policy.rules, paths)): paths}
+    )
+    rules = list(dict.fromkeys(min(rules, key=distance) for rules in groups if rules))
+    found = (
+        missing_path_approval(pull, group, rules, request, evidence)
+        for rules, group in groups.items()
+        if rules
+    )
+    unapproved = list(filter(None, found))
+    blockers: list[Reason | None] = []
+    if is_combined and () in groups:
+        blockers.append(FilesWithoutRule(tuple(groups[()])))
+    elif not rules:
+        rules = [min(policy.rules, key=lambda r: len(uncovered(r.patterns, paths)))]
+        left_out = tuple(uncovered(rules[0].patterns, paths))
+        blockers.append(NoRuleCovers(rules[0].name, left_out))
+    if is_combined:
+        blockers += unapproved
+    elif lack := missing_approval(pull, rules[0], request, evidence):
+        blockers.append(outdated_approval(pull, rules[0], evidence) or lack)
+    decision = replace(
+        checks_under(*rules),
+        rules=tuple(rules),
+        approvers=counted_approvers(pull, rules, evidence),
+    )
+    return decision.refused_for(*blockers), unapproved
+
+
+def _with_code_owners(
+    decision: Decision,
+    unapproved: Sequence[MissingPathApproval],
+    unowned: Sequence[MissingCodeOwner],
+    evidence: Evidence,
+) -> Decision:
+    needs = [
+        *(reason.choices for reason in unapproved),
+        *([Approvers("", reason.owners)] for reason in unowned),
+    ]
+    if len(needs) > 1 and (fewest := fewest_approvals(needs, evidence.teams)):
+        decision = replace(decision, notes=(FewestApprovals(fewest), *decision.notes))
+    is_said = any(isinstance(r, OutdatedApproval) for r in decision.blockers)
+    if needs and evidence.outdated and not is_said:
+        decision = decision.refused_for(
+            OutdatedApproval(tuple(sorted(evidence.outdated)))
+        )
+    return decision.refused_for(*unowned)
+
+
 def decide(
     pull: PullRequest, policy: Policy, request: Request, evidence: Evidence
 ) -> Decision:
+    holds = _holds(pull.labels, policy.config)
     if evidence.labels is not None:
         pull = replace(pull, labels=evidence.labels)
-
-    def under(rule: Rule) -> tuple[tuple[bool, ...], Decision]:
-        """The rule's distance from a merge, and its decision."""
-        approvers, lack = approval(pull, rule, request, evidence)
-        checks = decide_checks(pull, policy, rule, request, evidence)
-        distance = (bool(lack), bool(checks.blockers), bool(checks.waits))
-        return distance, replace(checks, rule=rule, approvers=approvers).refused_for(
-            lack
-        )
-
-    paths = (*pull.paths, *evidence.rename_sources)
-    covering = covering_rules(policy.rules, paths)
-    decision = Decision()
-    if covering:
-        decision = min(map(under, covering), key=lambda pair: pair[0])[1]
-    elif policy.rules:
-        closest = min(policy.rules, key=lambda r: len(uncovered(r.patterns, paths)))
-        left_out = tuple(uncovered(closest.patterns, paths))
-        decision = under(closest)[1].refused_for(NoRuleCovers(closest.name, left_out))
-    blockers = _blockers_under_any_rule(pull, policy, covering, request, evidence)
+    paths = tuple(dict.fromkeys((*pull.paths, *evidence.rename_sources)))
+    decision, unapproved = Decision(), list[MissingPathApproval]()
+    if policy.rules:
+        decision, unapproved = _under_rules(pull, paths, policy, request, evidence)
+    unowned = list(missing_code_owners(pull, paths, evidence))
+    decision = _with_code_owners(decision, unapproved, unowned, evidence)
+    # A hold by somebody who may not cancel the merge stops it, but does not end it.
+    if holds and not _holds(pull.labels, policy.config):
+        decision = replace(decision, waits=(OnHold(holds), *decision.waits))
+    rules = policy.rules_for(paths)
+    blockers = _blockers_under_any_rule(pull, policy, rules, request, evidence)
     return replace(decision, labels=pull.labels).refused_for(*blockers)

@@ -1,16 +1,19 @@
 """What a merge decision is made from, and what it says."""
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from trunkwright.bot.policy._causes import Cause, Diagnosis
 from trunkwright.bot.policy.reasons._reason import Reason
-from trunkwright.forge._model import Check
+from trunkwright.forge._model import Check, RecentChecks
+from trunkwright.settings._code_owners import CodeOwners
 from trunkwright.settings._config import Config
 from trunkwright.settings._document import Problem
-from trunkwright.settings._rules import Rule
+from trunkwright.settings._patterns import uncovered
+from trunkwright.settings._rules import Rule, covering_rules
+from trunkwright.settings._workflows import Workflow
 
 
 class Verdict(enum.Enum):
@@ -25,6 +28,12 @@ class Policy:
     rules: tuple[Rule, ...]
     problems: tuple[Problem, ...]
     has_ci_workflows: bool
+
+    def rules_for(self, paths: Sequence[str]) -> list[Rule]:
+        """Those that have a say in a change to these files."""
+        if not self.config.combine_rules:
+            return covering_rules(self.rules, paths)
+        return [r for r in self.rules if len(uncovered(r.patterns, paths)) < len(paths)]
 
 
 @dataclass(frozen=True)
@@ -47,7 +56,7 @@ class Evidence:
     """What a snapshot does not hold, because it costs further requests."""
 
     rename_sources: tuple[str, ...] = ()
-    # Lower-case logins, or None for a team that the token cannot read.
+    # The lower-case logins behind each team and email address. None: that is not known.
     teams: Mapping[str, frozenset[str] | None] = field(default_factory=dict)
     # Those who approved another patch than today's.
     outdated: frozenset[str] = frozenset()
@@ -59,11 +68,17 @@ class Evidence:
     # In place of its own, where somebody who may not cancel the merge has changed those.
     labels: tuple[str, ...] | None = None
     diagnoses: Mapping[Check, Diagnosis] = field(default_factory=dict)
+    # These two are the base's copies.
+    code_owners: CodeOwners | None = None
+    workflows: tuple[Workflow, ...] = ()
+    # What the latest pull requests' checks were called. None: nobody has looked.
+    recent_checks: RecentChecks | None = None
 
 
 @dataclass(frozen=True)
 class Decision:
-    rule: Rule | None = None
+    # The rules that it is judged under. There are several only with `combine_rules`.
+    rules: tuple[Rule, ...] = ()
     blockers: tuple[Reason, ...] = ()
     waits: tuple[Reason, ...] = ()
     notes: tuple[Reason, ...] = ()
@@ -81,6 +96,10 @@ class Decision:
     required: tuple[str, ...] = ()
     # How long until it may change, with no event to say so.
     changes_in: timedelta | None = None
+
+    @property
+    def rule(self) -> Rule | None:
+        return self.rules[0] if self.rules else None
 
     @property
     def verdict(self) -> Verdict:

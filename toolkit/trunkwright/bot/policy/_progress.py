@@ -1,5 +1,6 @@
 """What a summary of a pull request shows of its checks, without their jobs."""
 
+from trunkwright.bot.policy._counted_checks import is_optional
 from trunkwright.bot.policy._decision import Policy
 from trunkwright.bot.policy._flows import mentioned_flows
 from trunkwright.forge._model import PullSummary
@@ -24,3 +25,16 @@ def unseen_checks(pull: PullSummary, policy: Policy) -> int:
         + count((*config.unforceable_checks, *flows))
         + (pull.progress.is_held or not names)
     )
+
+
+def awaited_runs(pull: PullSummary, policy: Policy) -> list[str]:
+    """The workflows and statuses that are running, but for those that are optional as a whole."""
+    return [name for name in pull.progress.running if not is_optional(name, policy)]
+
+
+def surely_waits_for_ci(pull: PullSummary, policy: Policy) -> bool:
+    """An optional name may be a job's, and so all that is left of one of those runs."""
+    names = pull.progress.names
+    parts = policy.config.optional_checks
+    jobs = [part for part in parts if not any(part in name for name in names)]
+    return len(awaited_runs(pull, policy)) > len(jobs)

@@ -11,8 +11,9 @@ from trunkwright.bot.context._registry import Registry
 from trunkwright.bot.policy._decision import Policy
 from trunkwright.bot.reader._adoption import Adoption
 from trunkwright.bot.reader._budget import Budget
+from trunkwright.bot.reader._files import BranchFiles
 from trunkwright.bot.state._conversation import COMMAND_LIFETIME, Conversation
-from trunkwright.forge import _branches, _snapshots
+from trunkwright.forge import _branches, _lookups, _snapshots
 from trunkwright.forge._git import Git
 from trunkwright.forge._github import GitHub
 from trunkwright.forge._model import (
@@ -25,16 +26,18 @@ from trunkwright.forge._model import (
     Person,
     Protection,
     PullRequest,
+    RecentChecks,
     Repository,
     Scope,
     Thread,
     ThreadSummary,
     WorkflowRun,
 )
-from trunkwright.forge._overview import read_files
 from trunkwright.forge._workspace import Workspace
+from trunkwright.settings._code_owners import CodeOwners, is_email
 from trunkwright.settings._config import TRIAGE_LABELS
 from trunkwright.settings._rules import read_rules
+from trunkwright.settings._workflows import Workflow
 
 BATCH = 10
 # A spell in git counts as this many requests of the work done for somebody.
@@ -87,7 +90,11 @@ class LiveRepository:
             functools.partial(_branches.protection, github)
         )
         self._commit_authors = functools.cache(github.commit_authors)
-        self._files: dict[tuple[str, str], bytes | None] = {}
+        self._recent_checks = functools.cache(lambda: _lookups.recent_checks(github))
+        self._account_of = functools.cache(
+            functools.partial(_lookups.account_of, github)
+        )
+        self.branch_files = BranchFiles(github, facts, self.git)
         self._workspace: Workspace | None = None
         self._git_uses = 0
 
@@ -140,12 +147,20 @@ class LiveRepository:
         return self._adoption.was_before(time)
 
     def files(self, branch: str, paths: Sequence[str]) -> list[bytes | None]:
-        wanted = [path for path in paths if (branch, path) not in self._files]
-        for path, content in zip(
-            wanted, read_files(self.github, branch, wanted), strict=True
-        ):
-            self._files[branch, path] = content
-        return [self._files[branch, path] for path in paths]
+        return self.branch_files.read(branch, paths)
+
+    def workflows_on(self, branch: str) -> tuple[Workflow, ...]:
+        return self.branch_files.workflows(branch)
+
+    def code_owners(self, branch: str) -> CodeOwners | None:
+        return self.branch_files.code_owners(branch)
+
+    def recent_checks(self) -> RecentChecks:
+        return self._recent_checks()
+
+    def shows_check(self, part: str) -> bool:
+        pulls = (summary.pull for summary in self.summaries.values() if summary.pull)
+        return any(part in name for pull in pulls for name in pull.progress.names)
 
     def label_names(self) -> dict[str, str]:
         return {name.lower(): name for name in (*self._known_labels, *self._labels())}
@@ -153,8 +168,11 @@ class LiveRepository:
     def can_write(self, login: str) -> bool:
         return self.budget.can_write(login)
 
-    def team_members(self, team: str) -> frozenset[str] | None:
-        return self._team_members(team)
+    def members(self, owner: str) -> frozenset[str] | None:
+        if not is_email(owner):
+            return self._team_members(owner)
+        login = self._account_of(owner)
+        return frozenset([login.lower()]) if login else None
 
     def protection(self, branch: str) -> Protection:
         return self._protection(branch)

@@ -15,7 +15,11 @@ from trunkwright.bot.context._contexts import LATELY, SummaryContext
 from trunkwright.bot.context._feature import Need
 from trunkwright.bot.features._registry import FEATURES
 from trunkwright.bot.features.merge._commands import Merge
-from trunkwright.bot.policy._progress import unseen_checks
+from trunkwright.bot.policy._progress import (
+    awaited_runs,
+    surely_waits_for_ci,
+    unseen_checks,
+)
 from trunkwright.bot.reader._budget import Priority
 from trunkwright.bot.reader._repository import LiveRepository
 from trunkwright.bot.runtime._fairness import is_vouched_for, priority_of
@@ -150,13 +154,11 @@ class _Sorter:
         ):
             return self.landings.append(Task(number, Priority.LANDING))
         # What is running may be another pull request's.
-        if progress.is_running and self.pulls_at[pull.head] == 1:
+        policy = self.repository.policy
+        if surely_waits_for_ci(pull, policy) and self.pulls_at[pull.head] == 1:
             return
-        unseen = (
-            unseen_checks(pull, self.repository.policy)
-            + bool(below)
-            + progress.is_running
-        )
+        is_running = bool(awaited_runs(pull, policy))
+        unseen = unseen_checks(pull, policy) + bool(below) + is_running
         # Not its last update, which any comment renews.
         times = (progress.changed_at, waiting.reply.created_at if waiting else None)
         age = self.now - max(filter(None, times), default=summary.updated_at)

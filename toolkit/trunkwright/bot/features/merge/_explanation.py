@@ -36,6 +36,7 @@ class Explanation:
             "requester": self.requester,
             "verdict": decision.verdict.name.lower(),
             "rule": decision.rule and decision.rule.name,
+            "rules": [rule.name for rule in decision.rules],
             "approvers": decision.approvers,
             "blockers": [reason.as_json(config) for reason in decision.blockers],
             "waits": [reason.as_json(config) for reason in decision.waits],

@@ -19,5 +19,5 @@ MERGE = Feature(
         ),
     ),
     settings=(MERGE_METHOD,),
-    labels=lambda config: filter(None, [config.freeze_label]),
+    labels=lambda config: filter(None, [config.freeze_label, *config.hold_labels]),
 )

@@ -77,7 +77,7 @@ def labels_as_asked(
         was_on, is_on = not events[0].is_added, label in labels
         is_lost = was_on and not is_on and config.require_release_labels
         is_hindrance = (is_lost and kind_and_value(label)) or (
-            is_on and not was_on and config.flow(label)
+            is_on and not was_on and (config.flow(label) or config.is_hold(label))
         )
         if is_hindrance and not any(
             _is_entitled(context, event, since, requester)

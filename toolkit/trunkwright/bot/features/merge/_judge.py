@@ -6,15 +6,19 @@ from trunkwright.bot.context._contexts import ThreadContext
 from trunkwright.bot.evidence._bases import standing_on
 from trunkwright.bot.evidence._patches import is_same_patch
 from trunkwright.bot.features.merge._interference import labels_as_asked
+from trunkwright.bot.features.merge._workflow_evidence import with_workflows
 from trunkwright.bot.features.triage._failures import diagnoses, read_failure_logs
 from trunkwright.bot.policy._approvals import speaks_for
+from trunkwright.bot.policy._checks import has_ci_started
 from trunkwright.bot.policy._counted_checks import excused_by
 from trunkwright.bot.policy._decide import decide
 from trunkwright.bot.policy._decision import Decision, Evidence, Request, Verdict
 from trunkwright.bot.policy._ghstack import is_stacked
 from trunkwright.bot.policy._heads import reviewed_commits
+from trunkwright.bot.policy._ownership import missing_code_owners
 from trunkwright.forge._model import Outcome, Review
-from trunkwright.settings._rules import Rule, covering_rules
+from trunkwright.settings._code_owners import is_email
+from trunkwright.settings._rules import Rule, is_group
 
 
 def _is_outdated(context: ThreadContext, review: Review) -> bool:
@@ -64,10 +68,14 @@ def judge(context: ThreadContext, request: Request) -> Decision:
     evidence = Evidence()
     if pull.renamed_paths and not pull.cut_short:
         evidence = Evidence(rename_sources=repository.rename_sources(pull))
-    rules = covering_rules(
-        repository.policy.rules, (*pull.paths, *evidence.rename_sources)
-    )
-    if any(rule.checks == () for rule in rules):
+    paths = (*pull.paths, *evidence.rename_sources)
+    rules = repository.policy.rules_for(paths)
+    evidence = with_workflows(context, request, rules, evidence)
+    if context.config.code_owners and pull.is_open:
+        code_owners = repository.code_owners(context.destination)
+        evidence = replace(evidence, code_owners=code_owners)
+    may_lack_ci = evidence.workflows and not has_ci_started(pull, repository.policy)
+    if may_lack_ci or any(rule.checks == () for rule in rules):
         now = repository.now
         arrived = context.head_arrival() or request.asked_at or now
         evidence = replace(evidence, head_age=now - arrived)
@@ -81,26 +89,34 @@ def judge(context: ThreadContext, request: Request) -> Decision:
         read_failure_logs(context)
         evidence = replace(evidence, diagnoses=diagnoses(context))
 
+    def as_reviewed(evidence: Evidence) -> Evidence:
+        return (
+            evidence if request.by_writer else _with_outdated(context, rules, evidence)
+        )
+
     def decide_with(evidence: Evidence) -> Decision:
-        if not request.by_writer:
-            evidence = _with_outdated(context, rules, evidence)
-        return decide(pull, repository.policy, request, evidence)
+        return decide(pull, repository.policy, request, as_reviewed(evidence))
 
     decision = decide_with(evidence)
     teams = {team for rule in rules for team in rule.teams}
+    if any(review.approves for review in pull.reviews):
+        lacks = missing_code_owners(pull, paths, as_reviewed(evidence))
+        teams.update(
+            o for lack in lacks for o in lack.owners if is_group(o) or is_email(o)
+        )
     outsider_objects = any(not (r.approves or r.by_writer) for r in pull.reviews)
     if (
         teams
         and pull.reviews
         and (decision.verdict != Verdict.MERGE or outsider_objects)
     ):
-        members = {team: repository.team_members(team) for team in sorted(teams)}
+        members = {team: repository.members(team) for team in sorted(teams)}
         return decide_with(replace(evidence, teams=members))
     return decision
 
 
 def best_case(context: ThreadContext, request: Request) -> Verdict | None:
-    """The verdict if every look-up favours the merge, where that costs no request."""
+    """The verdict if every look-up favours the merge, where that costs next to nothing."""
     pull, policy = context.pull, context.repository.policy
     if not all(review.approves or review.by_writer for review in pull.reviews):
         return None
@@ -116,4 +132,6 @@ def best_case(context: ThreadContext, request: Request) -> Verdict | None:
             n for n in pull.labels if not (n in added and policy.config.flow(n))
         ),
     )
+    rules = policy.rules_for(pull.paths)
+    evidence = with_workflows(context, request, rules, evidence, to_explain=False)
     return decide(pull, policy, hopeful, evidence).verdict

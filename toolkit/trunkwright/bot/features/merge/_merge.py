@@ -24,7 +24,7 @@ from trunkwright.bot.features.rebase._rebase import (
     report_rebase,
     require_rebase_permission,
 )
-from trunkwright.bot.policy._counted_checks import failures_seen
+from trunkwright.bot.policy._counted_checks import failures_seen, is_optional
 from trunkwright.bot.policy._decision import Decision
 from trunkwright.bot.policy._heads import pin_fault
 from trunkwright.bot.policy.reasons._reason import Reason
@@ -77,7 +77,12 @@ def _rebased(context: ThreadContext, attempt: MergeAttempt) -> MergeAttempt | De
     if done.old == done.new:
         return attempt
     # A flow runs again only while it is asked for, and is then waited for anyway.
-    automatic = (c for c in before.checks if not context.config.flow(c.name))
+    automatic = (
+        check
+        for check in before.checks
+        if not context.config.flow(check.name)
+        and not is_optional(check.name, context.repository.policy)
+    )
     sources = dict.fromkeys(check.workflow or check.name for check in automatic)
     intent = replace(
         attempt.intent,

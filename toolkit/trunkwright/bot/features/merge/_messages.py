@@ -14,6 +14,7 @@ from trunkwright.bot.text._escape import (
 from trunkwright.forge._model import PullRequest
 from trunkwright.settings._config import Config
 
+_MOST_REASONS = 100
 SHORT_REASON = "A forced merge needs a reason of two words at least."
 EDITED = (
     "This command was edited, and a writer can edit anyone's comment, so I did not run"
@@ -36,7 +37,12 @@ def not_a_sha(text: str) -> str:
 
 
 def _reasons(decision: Decision, config: Config) -> str:
-    reasons = (reason.text(config) for reason in decision.blockers + decision.waits)
+    every = decision.blockers + decision.waits
+    reasons = [reason.text(config) for reason in every[:_MOST_REASONS]]
+    if more := every[_MOST_REASONS:]:
+        reasons.append(
+            f"And {len(more)} more, which `trunkwright explain --format json` lists."
+        )
     return paragraphs(bullets(reasons), *(note.text(config) for note in decision.notes))
 
 
@@ -98,7 +104,8 @@ def explanation(
     if requester:
         merge = f"The waiting merge by {code(requester)}"
     facts = [f"#{pull.number} is at {commit(pull.head)}. {merge} {verdict}."]
-    facts += [f"Rule: {code(decision.rule.name)}."] if decision.rule else []
+    if names := [rule.name for rule in decision.rules]:
+        facts.append(f"Rule{'s' * (len(names) > 1)}: {series(names)}.")
     facts += (
         [f"Approved by {series(decision.approvers)}."] if decision.approvers else []
     )

@@ -57,7 +57,7 @@ def _post(context: ThreadContext) -> None:
         [*checks_of(pull, config), *missing],
         diagnoses(context),
         log_excerpts(context),
-        config,
+        context.repository.policy,
         room=MAX_COMMENT - len(marker.render()) - 1,
     )
     context.perform(PostNotice(text, marker))

@@ -12,6 +12,8 @@ from trunkwright.bot.features.status._settings import (
     StatusComment,
 )
 from trunkwright.bot.policy._causes import Cause, Diagnosis
+from trunkwright.bot.policy._counted_checks import is_optional
+from trunkwright.bot.policy._decision import Policy
 from trunkwright.bot.state._marker import LogExcerpt
 from trunkwright.bot.text._escape import (
     code,
@@ -22,10 +24,10 @@ from trunkwright.bot.text._escape import (
     series,
 )
 from trunkwright.forge._model import Check, Outcome, PullRequest
-from trunkwright.settings._config import Config
 
 TURNED_OFF = f"`status_comment` is not turned on in {code(_paths.CONFIG)}."
 NOT_OPEN = "It is not open, so it has no status."
+_OPTIONAL = "optional"
 _HEADINGS = {
     Cause.NEW: "New failures",
     Outcome.PENDING: "Pending",
@@ -33,6 +35,7 @@ _HEADINGS = {
     Cause.TRUNK: "Broken on trunk",
     Cause.FLAKY: "Flaky",
     Cause.UNSTABLE: "Unstable",
+    _OPTIONAL: "Optional",
 }
 # Room for a section's heading, and for its count of what was left out.
 _FRAME = 80
@@ -99,14 +102,16 @@ def status(
     checks: Sequence[Check],
     diagnoses: Mapping[Check, Diagnosis],
     excerpts: Mapping[int, LogExcerpt],
-    config: Config,
+    policy: Policy,
     room: int,
 ) -> str:
+    config = policy.config
     entries: dict[str, list[str]] = defaultdict(list)
     for check in sorted((c for c in checks if not c.passes), key=lambda c: c.name):
         diagnosis = diagnoses.get(check, Diagnosis(Cause.NEW))
         kind: str = Outcome.HELD if check.outcome is Outcome.HELD else Outcome.PENDING
         kind = diagnosis.cause if check.outcome is Outcome.FAILED else kind
+        kind = _OPTIONAL if is_optional(check.name, policy) else kind
         excerpt = excerpts.get(check.job or 0)
         entries[kind].append(_entry(check, excerpt, diagnosis.source))
     settings = STATUS_COMMENT.of(config)

@@ -17,10 +17,15 @@ from trunkwright.bot.features.status._settings import STATUS_COMMENT
 from trunkwright.bot.features.triage._failures import (
     diagnoses,
 )
-from trunkwright.bot.policy._counted_checks import checks_of, has_reported, status_of
+from trunkwright.bot.policy._counted_checks import (
+    checks_of,
+    has_reported,
+    is_optional,
+    status_of,
+)
 from trunkwright.bot.policy._decision import Policy
 from trunkwright.bot.policy._flows import mentioned_flows, wanted_flows
-from trunkwright.bot.policy._progress import unseen_checks
+from trunkwright.bot.policy._progress import awaited_runs, unseen_checks
 from trunkwright.bot.policy._signers import unsigned
 from trunkwright.bot.state._conversation import COMMAND_LIFETIME, Conversation
 from trunkwright.forge._model import Outcome, PullSummary
@@ -47,6 +52,7 @@ def summary_digest(
     if not pull.is_open:
         return None
     config, progress = policy.config, pull.progress
+    is_running = bool(awaited_runs(pull, policy))
     return _digest(
         policy,
         pull.head,
@@ -54,12 +60,14 @@ def summary_digest(
         pull.is_draft,
         pull.verdicts,
         progress.setbacks,
-        progress.is_running,
-        progress.is_running or (bool(progress.names), not unseen_checks(pull, policy)),
+        is_running,
+        is_running or (bool(progress.names), not unseen_checks(pull, policy)),
         [
             (f, was_started(f, pull, conversation))
             for f in mentioned_flows(pull, config)
         ],
+        progress.is_running,
+        sorted(filter(config.is_hold, pull.labels)),
         config.require_release_labels and place_of(pull.labels).missing,
         [
             rule.name
@@ -76,7 +84,8 @@ def snapshot_digest(context: ThreadContext) -> str:
     config, waiting = policy.config, waiting_with_flags(context)
     checks = checks_of(pull, config)
     named = (*(rule.checks or () for rule in policy.rules), config.unforceable_checks)
-    is_running = any(check.outcome is Outcome.PENDING for check in checks)
+    pending = [check.name for check in checks if check.outcome is Outcome.PENDING]
+    is_running = not all(is_optional(name, policy) for name in pending)
     return _digest(
         pull.has_conflict,
         pull.freezes,

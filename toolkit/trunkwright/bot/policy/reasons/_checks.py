@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from trunkwright.bot.policy.reasons._reason import Reason, Remedy, typed
+from trunkwright.bot.policy.reasons._reason import Outlook, Reason, Remedy, typed
 from trunkwright.bot.text._escape import code, series
 from trunkwright.settings._config import Config
 
@@ -11,6 +11,7 @@ from trunkwright.settings._config import Config
 class FailedChecks(Reason):
     checks: tuple[str, ...]
     remedy = Remedy.AUTHOR
+    outlook = Outlook.HERE
 
     def text(self, config: Config) -> str:
         return (
@@ -23,6 +24,7 @@ class FailedChecks(Reason):
 class FailedUnforceableChecks(Reason):
     checks: tuple[str, ...]
     remedy = Remedy.AUTHOR
+    outlook = Outlook.HERE
 
     def text(self, config: Config) -> str:
         return f"{series(self.checks)} failed, and cannot be forced or excused. It has to pass."
@@ -47,6 +49,57 @@ class MissingChecks(Reason):
             f"It is waiting for {series(self.checks)}, which has not reported yet. If it"
             " never starts, run `trunkwright doctor`."
         )
+
+
+@dataclass(frozen=True)
+class FilterInDoubt(Reason):
+    check: str
+    workflow: str
+    cause: str
+    remedy = Remedy.WRITER
+
+    def text(self, config: Config) -> str:
+        force = typed(config, 'merge -f "REASON"')
+        return (
+            f"The filters of {code(self.workflow)} may keep {code(self.check)} from starting,"
+            f" but the bot cannot be sure, because {self.cause}. If it does not start, a"
+            f" writer can merge with {force}."
+        )
+
+
+@dataclass(frozen=True)
+class UnknownCheckName(Reason):
+    check: str
+    nearest: str | None
+    remedy = Remedy.MAINTAINER
+
+    def text(self, config: Config) -> str:
+        hint = f" The nearest name is {code(self.nearest)}." if self.nearest else ""
+        return (
+            f"No workflow and no recent check has {code(self.check)} in its name, so it may"
+            f" never report.{hint} A maintainer can correct the name in the bot's settings."
+        )
+
+
+@dataclass(frozen=True)
+class FilteredOutChecks(Reason):
+    checks: tuple[str, ...]
+    remedy = Remedy.NOBODY
+
+    def text(self, config: Config) -> str:
+        return (
+            "Not waited for, as the workflow's filters rule this pull request out:"
+            f" {series(self.checks)}."
+        )
+
+
+@dataclass(frozen=True)
+class OptionalChecks(Reason):
+    checks: tuple[str, ...]
+    remedy = Remedy.NOBODY
+
+    def text(self, config: Config) -> str:
+        return f"Not passed, but optional: {series(self.checks)}."
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from trunkwright._release_labels import NOT_USER_FACING, TOPIC
-from trunkwright.bot.policy.reasons._reason import Reason, Remedy, typed
+from trunkwright.bot.policy.reasons._reason import Outlook, Reason, Remedy, typed
 from trunkwright.bot.text._escape import code, commit, series
 from trunkwright.forge._model import PullRequest
 from trunkwright.settings._config import Config
@@ -16,6 +16,7 @@ _LIMITS = {"files": "3,000 files", "commits": "250 commits"}
 class FaultySettings(Reason):
     problems: tuple[str, ...]
     remedy = Remedy.MAINTAINER
+    outlook = Outlook.ELSEWHERE
 
     def text(self, config: Config) -> str:
         return (
@@ -48,6 +49,7 @@ def not_open(pull: PullRequest) -> Reason:
 @dataclass(frozen=True)
 class Draft(Reason):
     remedy = Remedy.AUTHOR
+    outlook = Outlook.HERE
 
     def text(self, config: Config) -> str:
         return "It is a draft. Mark it ready for review."
@@ -90,6 +92,7 @@ class TooLarge(Reason):
 class MergeConflict(Reason):
     base: str
     remedy = Remedy.AUTHOR
+    outlook = Outlook.ELSEWHERE
 
     def text(self, config: Config) -> str:
         return (
@@ -128,6 +131,7 @@ class BaseIsLeftOver(Reason):
 class Frozen(Reason):
     issues: tuple[int, ...]
     remedy = Remedy.WRITER
+    outlook = Outlook.ELSEWHERE
 
     def text(self, config: Config) -> str:
         issues = ", ".join(f"#{number}" for number in self.issues)
@@ -135,6 +139,19 @@ class Frozen(Reason):
         return (
             f"Merges are frozen while {issues} is open with the label"
             f" {code(config.freeze_label or '')}. A writer can pass the freeze with {force}."
+        )
+
+
+@dataclass(frozen=True)
+class OnHold(Reason):
+    labels: tuple[str, ...]
+    remedy = Remedy.WRITER
+    outlook = Outlook.HERE
+
+    def text(self, config: Config) -> str:
+        return (
+            f"It is on hold while it is labelled {series(self.labels, 'or')}. A writer can"
+            " take the label off."
         )
 
 
@@ -146,6 +163,7 @@ def label_kinds(kinds: Sequence[str]) -> str:
 class MissingReleaseLabels(Reason):
     kinds: tuple[str, ...]
     remedy = Remedy.AUTHOR
+    outlook = Outlook.HERE
 
     def text(self, config: Config) -> str:
         label = typed(config, 'label "NAME"')
@@ -159,6 +177,7 @@ class MissingReleaseLabels(Reason):
 class UnsignedCla(Reason):
     people: tuple[str, ...]
     remedy = Remedy.AUTHOR
+    outlook = Outlook.ELSEWHERE
 
     def text(self, config: Config) -> str:
         return (

@@ -24,11 +24,22 @@ class Remedy(enum.StrEnum):
     NOBODY = "nobody"
 
 
+class Outlook(enum.Enum):
+    """Where a blocker can be lifted, and so whether `merge --auto` waits for it."""
+
+    FINAL = enum.auto()
+    # By a review, a label, a push or a check of this pull request.
+    HERE = enum.auto()
+    # By something that leaves no trace on it, such as the end of a freeze.
+    ELSEWHERE = enum.auto()
+
+
 @dataclass(frozen=True)
 class Reason(ABC):
     """`explain --format json` prints its class's name and its fields, so those are public."""
 
     remedy: ClassVar[Remedy]
+    outlook: ClassVar[Outlook] = Outlook.FINAL
 
     @abstractmethod
     def text(self, config: Config) -> str:

@@ -1,0 +1,41 @@
+"""Small questions about a repository, which a merge decision only sometimes has."""
+
+from trunkwright import _paths
+from trunkwright.forge import _decode, _queries, _suites
+from trunkwright.forge._github import GitHub
+from trunkwright.forge._model import RecentChecks
+
+
+def workflow_files(github: GitHub, branch: str) -> tuple[str, ...]:
+    folder = {"folder": f"refs/heads/{branch}:{_paths.WORKFLOWS}"}
+    return _decode.workflow_files(
+        github.query(_queries.FOLDER, folder)["repository"]["object"]
+    )
+
+
+def account_of(github: GitHub, email: str) -> str | None:
+    """GitHub tells whose an address is only for a commit that has it."""
+    data = github.query(_queries.COMMIT_BY_EMAIL, {"email": email})["repository"]
+    commits = data["defaultBranchRef"]["target"]["history"]["nodes"]
+    people = (person for commit in commits for person in _decode.authors(commit))
+    return next((p.login for p in people if p.email.lower() == email.lower()), None)
+
+
+def recent_checks(github: GitHub) -> RecentChecks:
+    pulls = github.query_checks(_queries.RECENT_CHECKS, {})["repository"][
+        "pullRequests"
+    ]
+    jobs: set[str] = set()
+    outside: set[str] = set()
+    for entry in (
+        entry for pull in pulls["nodes"] for entry in pull["commits"]["nodes"]
+    ):
+        commit = entry["commit"]
+        outside.update(status["context"] for status in _suites.statuses_of(commit))
+        for suite in commit["checkSuites"]["nodes"]:
+            names = (check["name"] for check in suite["checkRuns"]["nodes"])
+            if run := suite["workflowRun"]:
+                jobs.update(f"{run['workflow']['name']} / {name}" for name in names)
+            else:
+                outside.update(names)
+    return RecentChecks(frozenset(jobs), frozenset(outside))
