@@ -32,16 +32,32 @@ class BusyHour:
     Each is approved, is told to merge while its CI runs, and passes.
     """
 
-    def __init__(self, repo, count=50, opening=2700, ci=840):
+    def __init__(self, repo, count=50, opening=2700, ci=840, idle=0):
         self.repo, self.pulls, self.now = repo, [], 0
         self._agenda, self._ids, self._random = [], itertools.count(), random.Random(0)
         repo.commit({".github/workflows/ci.yml": "on: workflow_dispatch\n"})
         repo.configure(CONFIG, RULES % WORKFLOWS)
+        self.idle = [self._idle(number) for number in range(idle)]
         repo.hub.clock.advance(days=2)
         repo.hub.clock.is_stopped = True
         repo.hub.events.clear()
         for n in range(count):
             self._at(n * opening // count, self._open, ci)
+
+    def _idle(self, number):
+        """A `merge --auto` that waits all hour: for a review, or for a check to be re-run."""
+        lacks_review = number % 2
+        pr = self.repo.open_pr(
+            approved_by=None if lacks_review else "maintainer", checks={}
+        )
+        for name in WORKFLOWS:
+            is_red = name == WORKFLOWS[0] and not lacks_review
+            pr.start_workflow(name, {"job": "failure" if is_red else "success"})
+        pr.write("@bot merge --auto")
+        self.repo.run(*self.repo.hub.events.pop())
+        self.repo.hub.clock.advance(minutes=10)
+        assert pr.is_waiting
+        return pr
 
     def _at(self, second, action, *arguments):
         heapq.heappush(self._agenda, (second, next(self._ids), action, arguments))

@@ -40,3 +40,27 @@ def test_owners_reads_paths_from_where_it_is_run(checkout, monkeypatch, capsys):
     monkeypatch.chdir("docs")
     assert main(["owners", "a.md"]) == 0 and "Docs" in capsys.readouterr().out
     assert main(["owners", "../../a.md"]) == 2 and "outside" in capsys.readouterr().err
+
+
+def test_owners_groups_the_paths_of_a_monorepo(checkout, capsys):
+    rules = """
+    - {name: Core, patterns: core, approved_by: [ada, bo], approvals: 2}
+    - {name: Web, patterns: web, approved_by: [cy, bo]}
+    """
+    write(
+        checkout,
+        {
+            ".github/trunkwright.yml": "combine_rules: true\ncode_owners: true",
+            ".github/merge_rules.yaml": rules,
+            "CODEOWNERS": "*.js @cy @Ada",
+        },
+    )
+    assert main(["owners", "core/a.py", "web/b.js", "core/c.py"]) == 0
+    assert capsys.readouterr().out.splitlines() == [
+        *("core/a.py, core/c.py", "  Core: 2 of ada, bo"),
+        *("web/b.js", "  Web: cy, bo"),
+        *("web/b.js", "  CODEOWNERS: cy, Ada"),
+        "Fewest approvals: ada, bo",
+    ]
+    assert main(["owners", "core/a.py", "README"]) == 1
+    assert "README\n  no rule covers this" in capsys.readouterr().out

@@ -234,6 +234,16 @@ class Hub(Checks):
             self.relay(token, issue)
         at = self.touch(issue)
         issue.closed_at = None if is_open else at
+        self._issue_event(token, issue, "reopened" if is_open else "closed")
+
+    def _issue_event(self, token, issue, action):
+        if not isinstance(issue, Pull):
+            self.emit(token, "issues", action=action, issue={"number": issue.number})
+
+    def set_draft(self, token, pull, is_draft):
+        pull.is_draft = is_draft
+        self.touch(pull)
+        self.relay(token, pull)
 
     def retarget(self, token, pull, base):
         names, pull.base = (pull.base, base), base
@@ -320,6 +330,7 @@ class Hub(Checks):
             raise Refusal(404, "Label does not exist")
         issue.labels.remove(repo.label(name))
         self._note_labelling(token, issue, "UnlabeledEvent", repo.label(name))
+        self._issue_event(token, issue, "unlabeled")
 
     # Merging
 

@@ -54,6 +54,7 @@ _READY = PullRequest(
     is_fork=False,
     fork_of_organisation=False,
     maintainers_can_push=False,
+    updated_at=NOON,
     has_conflict=False,
     landing=None,
     paths=("core/a.py",),

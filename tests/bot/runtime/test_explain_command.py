@@ -46,6 +46,7 @@ def test_explain_gives_each_reason_as_json_in_the_words_of_the_reply(
         "requester": None,
         "verdict": "refuse",
         "rule": "default",
+        "rules": ["default"],
         "approvers": [],
         "blockers": [
             {
@@ -54,6 +55,8 @@ def test_explain_gives_each_reason_as_json_in_the_words_of_the_reply(
                 "rule": None,
                 "approvers": ["any writer"],
                 "unreadable_teams": [],
+                "count": 1,
+                "approved_by": [],
             },
             {"kind": "failed_checks", "who_acts": "author", "checks": ["CI / lint"]},
         ],

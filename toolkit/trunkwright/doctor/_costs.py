@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from trunkwright import _paths
 from trunkwright.bot.reader._repository import LiveRepository
-from trunkwright.bot.state._labels import PENDING_LABEL
+from trunkwright.bot.state._labels import IDLE_LABEL, PENDING_LABEL
 from trunkwright.doctor._finding import Finding, ok, problem, warning
 from trunkwright.forge import _queries
 from trunkwright.forge._client import Json
@@ -19,7 +19,12 @@ _SLOW_SECONDS = 7
 def _of_the_repository(repository: LiveRepository) -> Iterator[tuple[str, str, Json]]:
     trunk, file = repository.default_branch, f"HEAD:{_paths.CONFIG}"
     label, ref = {"label": PENDING_LABEL}, {"ref": f"refs/heads/{trunk}"}
-    overview = label | {"branch": trunk, "hasBranch": True}
+    overview = {
+        "pending": PENDING_LABEL,
+        "idle": IDLE_LABEL,
+        "branch": trunk,
+        "hasBranch": True,
+    }
     history = {"path": _paths.CONFIG, "until": repository.github.now.isoformat()}
     yield "The overview that each run starts with", _queries.OVERVIEW, overview
     yield "More recent pull requests", _queries.more_recent("pullRequests"), {}

@@ -1,15 +1,17 @@
 """Whether the default branch's settings are sound, and name things that exist."""
 
-import difflib
 from collections.abc import Collection, Iterable, Iterator
+from itertools import filterfalse
 
 from trunkwright import _paths
 from trunkwright.bot.features.stable_branch._settings import STABLE_CHECKS
+from trunkwright.bot.policy._decision import Evidence
+from trunkwright.bot.policy._expected_checks import FilterVerdicts, nearest_name
 from trunkwright.bot.reader._repository import LiveRepository
 from trunkwright.doctor._finding import Finding, ok, problem, warning
 from trunkwright.forge import _branches, _queries
 from trunkwright.forge._model import Check, PullRequest
-from trunkwright.settings._rules import covering_rules
+from trunkwright.settings._rules import is_group
 
 _TRUNK_COMMITS = 5
 
@@ -44,14 +46,13 @@ def _reported(
         if any(part in name for name in names):
             yield ok(f"`{part}` has reported on {where}.")
             continue
-        pieces = {p for name in names for p in (name, *name.split(" / "))}
-        near = difflib.get_close_matches(part, pieces, n=1)
+        near = nearest_name(part, names)
         yield (problem if part in needed else warning)(
             f"`{part}` has not reported on {where}, and the bot will wait for it.",
             (
-                f"If you meant `{near[0]}`, correct the name; letter case counts."
+                f"If you meant `{near}`, correct the name; letter case counts."
                 if near
-                else "Correct the name, or see that its workflow has no filter that skips it."
+                else "Correct the name, or see why its workflow does not start."
             ),
         )
 
@@ -72,17 +73,25 @@ def checks(repository: LiveRepository) -> Iterator[Finding]:
         numbers = [node["number"] for node in newest["nodes"]]
         threads = repository.threads(numbers) if numbers else []
         pulls = [t for t in threads if isinstance(t, PullRequest) and t.checks]
-        rules = (
-            r
-            for pull in pulls
-            for r in covering_rules(repository.policy.rules, pull.paths)
+        needed = set(config.unforceable_checks if pulls else ())
+        filtered = set()
+        evidence = Evidence(
+            workflows=repository.workflows_on(repository.default_branch)
         )
-        needed = {
-            n for r in rules for n in (*(r.checks or ()), *config.unforceable_checks)
-        }
+        for pull in pulls:
+            filters = FilterVerdicts(pull, pull.paths, (), evidence)
+            filtered |= set(filter(filters.only_filtered_workflows_have, named))
+            rules = repository.policy.rules_for(pull.paths)
+            names = (name for rule in rules for name in rule.checks or ())
+            needed.update(filterfalse(filters.only_filtered_workflows_have, names))
         seen = [check for pull in pulls for check in pull.checks]
         where = f"the latest pull requests ({len(threads)})"
-        yield from _reported(named, seen, where, needed)
+        for name in sorted(filtered - needed):
+            yield ok(
+                f"`{name}` is not waited for where its workflow's filters skip it."
+            )
+        rest = (name for name in named if name in needed or name not in filtered)
+        yield from _reported(rest, seen, where, needed)
     if STABLE_CHECKS.of(config):
         commits = _branches.trunk_since(github, "")[1][:_TRUNK_COMMITS]
         seen = [
@@ -93,7 +102,16 @@ def checks(repository: LiveRepository) -> Iterator[Finding]:
 
 
 def teams(repository: LiveRepository) -> Iterator[Finding]:
-    listed = sorted({team for rule in repository.policy.rules for team in rule.teams})
+    teams = {team for rule in repository.policy.rules for team in rule.teams}
+    if repository.config.code_owners:
+        code_owners = repository.code_owners(repository.default_branch)
+        owners = (
+            o
+            for line in (code_owners.lines if code_owners else ())
+            for o in line.owners
+        )
+        teams.update(filter(is_group, owners))
+    listed = sorted(teams)
     if not listed:
         yield ok("The merge rules list no team.")
     for team in listed:

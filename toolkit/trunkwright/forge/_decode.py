@@ -290,6 +290,7 @@ def pull_request(
             **vars(_pull_summary(node, head)),
             "cut_short": cut_short,
         },
+        updated_at=_time(node["updatedAt"]),
         has_conflict=node["mergeable"] == "CONFLICTING",
         landing=_landing(node),
         base_exists=node["baseRef"] is not None,

@@ -267,6 +267,7 @@ class Surroundings:
 
 @dataclass(frozen=True)
 class PullRequest(Thread, PullSummary, Surroundings):
+    updated_at: datetime
     has_conflict: bool
     landing: Landing | None
     base_exists: bool
@@ -416,6 +417,10 @@ class Event:
     @property
     def is_schedule(self) -> bool:
         return self.name == "schedule"
+
+    @property
+    def may_end_a_freeze(self) -> bool:
+        return self.name == "issues"
 
     @property
     def is_dispatch(self) -> bool:

@@ -60,14 +60,21 @@ def read_files(github: GitHub, branch: str, paths: Sequence[str]) -> list[bytes 
 class Overview:
     """It starts with one request of one point, and reads more only when asked."""
 
-    def __init__(self, github: GitHub, label: str, branch: str = "") -> None:
+    def __init__(
+        self, github: GitHub, pending: str, idle: str, branch: str = ""
+    ) -> None:
         self._github = github
         self.summaries: dict[int, ThreadSummary] = {}
         # The threads that GitHub could not describe.
         self.unreadable: list[int] = []
         # Where each list of recently updated threads goes on, and how far back it is.
         self._rest: dict[str, tuple[str, datetime]] = {}
-        variables = {"label": label, "branch": branch, "hasBranch": bool(branch)}
+        variables = {
+            "pending": pending,
+            "idle": idle,
+            "branch": branch,
+            "hasBranch": bool(branch),
+        }
         data = github.query_checks(_queries.OVERVIEW, variables, tolerates_gaps=True)
         node = data["repository"]
         self.repository = (
@@ -80,14 +87,16 @@ class Overview:
         on_branch = filter(None, node["onBranch"]["nodes"] if branch else ())
         # The head of each pull request from `branch`, by number.
         self.heads: dict[int, str] = {n["number"]: n["headRefOid"] for n in on_branch}
-        self.labelled = self._all_labelled(label, node["labelled"])
+        self.labelled = self._all_labelled(pending, node["pending"], node["pendingEnd"])
+        self.idle = set(self._all_labelled(idle, node["idle"], node["idleEnd"]))
 
-    def _all_labelled(self, label: str, page: Json) -> list[int]:
+    def _all_labelled(self, label: str, page: Json, end: Json) -> list[int]:
         numbers: list[int] = []
+        last = [node["number"] for node in end["nodes"] if node]
         while True:
             numbers += (node["number"] for node in page["nodes"] if node)
-            if not page["pageInfo"]["hasNextPage"]:
-                return numbers
+            if not page["pageInfo"]["hasNextPage"] or set(numbers) & set(last):
+                return list(dict.fromkeys((*numbers, *last)))
             variables = {"label": label, "after": page["pageInfo"]["endCursor"]}
             data = self._github.query(_queries.MORE_LABELLED, variables)
             page = data["repository"]["labelled"]
@@ -120,10 +129,13 @@ class Overview:
         data = self._github.query_checks(query, variables, tolerates_gaps=True)
         self._take_pages(data["repository"])
 
+    def unread(self, numbers: Iterable[int]) -> list[int]:
+        seen = {*self.summaries, *self.unreadable}
+        return [number for number in dict.fromkeys(numbers) if number not in seen]
+
     def include(self, numbers: Iterable[int]) -> None:
         """Threads that may not have been updated lately."""
-        seen = {*self.summaries, *self.unreadable}
-        wanted = [number for number in dict.fromkeys(numbers) if number not in seen]
+        wanted = self.unread(numbers)
         for start in range(0, len(wanted), _queries.PULLS_FOR_A_POINT):
             batch = wanted[start : start + _queries.PULLS_FOR_A_POINT]
             query = _queries.thread_summaries(len(batch))

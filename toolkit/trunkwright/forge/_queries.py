@@ -14,7 +14,7 @@ from trunkwright.forge._model import ListSizes, Scope
 
 # A summary of a pull request has five lists, and one of an issue has one.
 PULLS_FOR_A_POINT = 29
-_FIRST_PULLS, _FIRST_ISSUES = 25, 20
+_FIRST_PULLS, _FIRST_ISSUES = 25, 17
 NEWEST_COMMENTS = 50
 
 _ACTOR = "{ __typename login }"
@@ -152,7 +152,8 @@ def threads(count: int, scope: Scope, sizes: ListSizes) -> str:
     thread = f"""__typename
         ... on Issue {{ {_thread("Issue", sizes)} }}
         ... on PullRequest {{
-            {_thread("PullRequest", sizes)} {_PULL_FIELDS} createdAt mergeable changedFiles
+            {_thread("PullRequest", sizes)} {_PULL_FIELDS} createdAt updatedAt
+            mergeable changedFiles
             mergedAt mergedBy {_ACTOR} mergeCommit {{ oid message }}
             isCrossRepository maintainerCanModify baseRef {{ name }}
             headRepository {{ nameWithOwner }} headRepositoryOwner {{ __typename }}
@@ -202,9 +203,15 @@ def _recent(name: str, size: int, after: str = "null") -> str:
         {{ {_PAGE_INFO} nodes {{ {nodes} }} }}"""
 
 
-def _labelled(after: str) -> str:
-    return f"""labelled: pullRequests(first: 100, after: {after}, labels: [$label])
+def _labelled(name: str, page: str, label: str) -> str:
+    return f"""{name}: pullRequests({page}, labels: [${label}])
         {{ {_PAGE_INFO} nodes {{ number }} }}"""
+
+
+def _both_ends(label: str) -> str:
+    """Twice as many, for no further request."""
+    first = _labelled(label, "first: 100", label)
+    return f"{first} {_labelled(f'{label}End', 'last: 100', label)}"
 
 
 _BLOB = "{ ... on Blob { text byteSize isTruncated } }"
@@ -217,15 +224,18 @@ _SETTINGS = f"""defaultBranchRef {{ name }}
 
 SETTINGS = _repository_query("", _SETTINGS, beside=_VIEWER)
 OVERVIEW = _repository_query(
-    "$label: String! $branch: String! $hasBranch: Boolean!",
+    "$pending: String! $idle: String! $branch: String! $hasBranch: Boolean!",
     f"""{_SETTINGS}
-    {_labelled("null")}
+    {_both_ends("pending")} {_both_ends("idle")}
     onBranch: pullRequests(first: 50, headRefName: $branch, {_BY_UPDATE})
         @include(if: $hasBranch) {{ nodes {{ number headRefOid }} }}
     {_recent("pullRequests", _FIRST_PULLS)} {_recent("issues", _FIRST_ISSUES)}""",
     beside=_VIEWER,
 )
-MORE_LABELLED = _repository_query("$label: String! $after: String", _labelled("$after"))
+MORE_LABELLED = _repository_query(
+    "$label: String! $after: String",
+    _labelled("labelled", "first: 100, after: $after", "label"),
+)
 
 
 def more_recent(name: str) -> str:

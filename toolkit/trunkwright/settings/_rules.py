@@ -53,7 +53,7 @@ DEFAULT_RULE = Rule("default", ("*",), (ANY_WRITER,), None)
 
 def is_group(approver: str) -> bool:
     """Whether it may stand for more than one person."""
-    return approver == ANY_WRITER or "/" in approver
+    return approver == ANY_WRITER or ("/" in approver and "@" not in approver)
 
 
 def covering_rules(rules: Iterable[Rule], paths: Iterable[str]) -> list[Rule]:

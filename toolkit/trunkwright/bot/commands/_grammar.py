@@ -91,7 +91,8 @@ class _Parser:
         given = [option for option in rivals if option in self.values]
         if len(given) > 1:
             self.problems.append(messages.exclusive_flags([o.flag for o in given]))
-            del self.values[given[0]]
+            for option in given[:-1]:
+                del self.values[option]
         for option, value in self.values.items():
             if option.choices:
                 self.values[option] = _nearest(value.lower(), option.choices) or "CLASS"

@@ -51,6 +51,13 @@ class PostNotice(Effect[None]):
 
 
 @dataclass(frozen=True)
+class EditReply(Effect[None]):
+    comment: Comment
+    text: str
+    marker: Marker
+
+
+@dataclass(frozen=True)
 class WithdrawNotice(Effect[None]):
     kind: str
 
@@ -88,6 +95,7 @@ class LabelPull(Effect[None]):
 @dataclass(frozen=True)
 class SetPendingLabel(Effect[None]):
     is_on: bool
+    is_idle: bool = False
 
 
 @dataclass(frozen=True)

@@ -63,11 +63,22 @@ class Comments:
             return self.reply(text, marker)
         if body == old.comment.body and conversation.is_intact(old):
             return
-        self._github.edit_comment(old.comment, body)
-        edited = replace(
-            old.comment, body=body, edited_at=self._github.now, editor=self._login
-        )
-        self._snapshot.note_edit(old.comment.url, edited)
+        self._edit(old.comment, body)
+
+    def _edit(self, old: Comment, body: str) -> None:
+        self._github.edit_comment(old, body)
+        edited = replace(old, body=body, edited_at=self._github.now, editor=self._login)
+        self._snapshot.note_edit(old.url, edited)
+
+    def edit_reply(self, old: Comment, text: str, marker: Marker) -> None:
+        """A reply of a former account's, or in a locked thread, may have to stay as it is."""
+        try:
+            if (body := _body(text, marker)) != old.body:
+                self._edit(old, body)
+        except Rejected as error:
+            log(
+                f"#{self._snapshot.thread.number}: could not edit a reply: {error.reason}"
+            )
 
     def withdraw_notice(self, kind: str) -> None:
         if old := self._snapshot.conversation.notice(kind):

@@ -11,6 +11,7 @@ from trunkwright.bot.context._effects import (
     ChangeLabels,
     ClosePull,
     ConfirmSnapshot,
+    EditReply,
     Effect,
     LabelPull,
     MergePull,
@@ -34,7 +35,7 @@ from trunkwright.bot.executor._pull_requests import open_once
 from trunkwright.bot.executor._repository import RepositoryExecutor
 from trunkwright.bot.executor._workflows import dispatch_flow, flow_dispatches
 from trunkwright.bot.reader._snapshot import Snapshot
-from trunkwright.bot.state._labels import PENDING_LABEL
+from trunkwright.bot.state._labels import IDLE_LABEL, PENDING_LABEL
 from trunkwright.bot.state._marker import Marker
 from trunkwright.bot.state._retries import MOST_FAILED_RUNS, failed_runs
 from trunkwright.forge._errors import ForgeError, Rejected
@@ -59,9 +60,8 @@ class ThreadExecutor:
         self._shared, self._repository = shared, shared.repository
         self._github, self._snapshot = shared.repository.github, snapshot
         self._comments = Comments(shared.repository, snapshot)
-        self._has_pending_label = PENDING_LABEL in map(
-            str.lower, snapshot.thread.labels
-        )
+        labels = set(map(str.lower, snapshot.thread.labels))
+        self._index_labels = [n for n in (IDLE_LABEL, PENDING_LABEL) if n in labels]
         self._rejected_merges: Counter[str] = Counter()
         # The bot has changed what the next step reads.
         self._is_changed = False
@@ -108,6 +108,8 @@ class ThreadExecutor:
                     comments.reply(text, Marker(completed_actions=(action,)))
             case PostNotice(text, marker):
                 comments.post_notice(text, marker)
+            case EditReply(comment, text, marker):
+                comments.edit_reply(comment, text, marker)
             case WithdrawNotice(kind):
                 comments.withdraw_notice(kind)
             case TryReplying():
@@ -115,8 +117,8 @@ class ThreadExecutor:
             case ChangeLabels(added, removed):
                 self._shared.perform(LabelPull(snapshot.thread.number, added, removed))
                 self._is_changed |= bool(added or removed)
-            case SetPendingLabel(is_on):
-                self._set_pending_label(is_on)
+            case SetPendingLabel(is_on, is_idle):
+                self._set_index_labels([IDLE_LABEL] * is_idle + [PENDING_LABEL] * is_on)
             case PostStatus(status):
                 self._github.post_status(snapshot.pull.head, status)
                 self._is_changed = True
@@ -160,13 +162,14 @@ class ThreadExecutor:
                 return self._shared.perform(effect)
         return None
 
-    def _set_pending_label(self, is_on: bool) -> None:
+    def _set_index_labels(self, wanted: list[str]) -> None:
         number = self._snapshot.thread.number
-        if is_on and not self._has_pending_label:
-            self._github.add_labels(number, [PENDING_LABEL])
-        elif self._has_pending_label and not is_on:
-            self._github.remove_label(number, PENDING_LABEL)
-        self._has_pending_label = is_on
+        if added := [name for name in wanted if name not in self._index_labels]:
+            self._github.add_labels(number, added)
+        for name in self._index_labels:
+            if name not in wanted:
+                self._github.remove_label(number, name)
+        self._index_labels = wanted
 
     def _await_new_head(self, old: str) -> None:
         for seconds in _HEAD_LAG_PAUSES:

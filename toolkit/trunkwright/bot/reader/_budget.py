@@ -26,6 +26,8 @@ class Priority(enum.Enum):
     ANSWER = 0.1
     OUTSIDER = 0.3
     COSMETIC = 0.4
+    # Looking at a few more of the merges that wait for a person.
+    IDLE = 0.7
     # Looking again where probably nothing is new.
     SPARE = 0.9
 
@@ -36,7 +38,7 @@ class Budget:
         self._writers: dict[str, bool] = {}
         self._vain_lookups = 0
         self._members: set[str] = set()
-        # Within REPLY_WINDOW, as far as the summarys show.
+        # Within REPLY_WINDOW, as far as the summaries show.
         self.replies_to_outsiders = 0
         self._spent: Counter[str | None] = Counter()
         self._payer: str | None = None

@@ -14,6 +14,7 @@ from trunkwright.bot.commands._syntax import Command
 from trunkwright.bot.context._contexts import LATELY, SummaryContext
 from trunkwright.bot.context._feature import Need
 from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.features.merge._auto import shows_news
 from trunkwright.bot.features.merge._commands import Merge
 from trunkwright.bot.policy._progress import (
     awaited_runs,
@@ -24,8 +25,13 @@ from trunkwright.bot.reader._budget import Priority
 from trunkwright.bot.reader._repository import LiveRepository
 from trunkwright.bot.runtime._fairness import is_vouched_for, priority_of
 from trunkwright.bot.runtime._survey import BUSY_REACH
-from trunkwright.bot.state._conversation import COMMAND_LIFETIME, Conversation
-from trunkwright.bot.state._labels import PENDING_LABEL
+from trunkwright.bot.state._conversation import (
+    COMMAND_LIFETIME,
+    Conversation,
+    WaitingMerge,
+)
+from trunkwright.bot.state._labels import IDLE_LABEL, PENDING_LABEL
+from trunkwright.bot.state._marker import AutoState
 from trunkwright.forge._model import Event, PullSummary, ThreadSummary
 from trunkwright.forge._overview import Overview
 
@@ -136,11 +142,42 @@ class _Sorter:
         if not self.repository.config_problems:
             self.add_for_features(context, author)
         if number in self.labelled or conversation.waiting:
-            self.add_waiting(summary, pull, conversation)
+            waiting = conversation.waiting
+            if not (waiting and self.add_auto(context, waiting, author)):
+                self.add_waiting(summary, pull, conversation)
         if self.is_out_of_date(context):
             rank = (not context.is_subject, context.age)
             askers = () if conversation.waiting else author
             self.unasked.append((rank, Task(number, Priority.COSMETIC, askers)))
+
+    def add_auto(
+        self, context: SummaryContext, waiting: WaitingMerge, author: Askers
+    ) -> bool:
+        """False for one that is to be treated like any other waiting merge."""
+        pull, number = context.pull, context.summary.number
+        if not waiting.intent.auto or self.is_upset(
+            context.summary, pull, context.conversation
+        ):
+            return False
+        below = filter(None, map(self.overview.summaries.get, waiting.intent.below))
+        if (
+            shows_news(pull, waiting, self.repository.policy)
+            or pull.has_label(IDLE_LABEL) != waiting.marker.is_idle
+            or any(map(self.is_worth_a_guess, below))
+        ):
+            # Anyone can make news on a pull request of their own.
+            if pull.is_approved_by_member:
+                self.landings.append(Task(number, Priority.LANDING))
+            else:
+                self.promised.append(Task(number, Priority.ANSWER, author))
+        elif waiting.marker.state == AutoState.CHECKS:
+            return False
+        elif waiting.marker.state == AutoState.ELSEWHERE or (
+            context.is_subject and not surely_waits_for_ci(pull, self.repository.policy)
+        ):
+            rank = (not context.is_subject, True, 0, context.age)
+            self.unsure.append((rank, Task(number, Priority.ANSWER)))
+        return True
 
     def add_waiting(
         self, summary: ThreadSummary, pull: PullSummary, conversation: Conversation
@@ -183,7 +220,7 @@ class _Sorter:
         intent, received = waiting.intent, conversation.command(waiting.intent.command)
         merge = received.command if received else None
         return bool(
-            pull.head != intent.head
+            (pull.head != intent.head and not intent.auto)
             or (pull.base != intent.base and self.is_worth_a_guess(summary))
             or self.now >= waiting.deadline(self.repository.config)
             or (merge.force is not None if isinstance(merge, Merge) else is_whole)
@@ -258,7 +295,7 @@ class _Sorter:
 
     def count_of_unsure(self) -> int:
         """How many to read: a few, or all that have just ended and look alike."""
-        if self.is_sweep or self.has_spare:
+        if self.is_sweep or self.has_spare or self.event.may_end_a_freeze:
             return len(self.unsure)
         fresh = [unseen for (*_, unseen, age), _ in self.unsure if age <= _JUST_NOW]
         alike = fresh.count(min(fresh, default=0))
@@ -266,7 +303,11 @@ class _Sorter:
 
     def agenda(self) -> Agenda:
         overview = self.overview
-        unseen = [n for n in overview.labelled if n not in overview.summaries]
+        unseen = [
+            n
+            for n in overview.labelled
+            if not (n in overview.summaries or n in overview.idle)
+        ]
         commands = list(self.command_tasks())
         first = [task for is_first, task in commands if is_first]
         self.landings.sort(key=lambda task: overview.summaries[task.number].updated_at)

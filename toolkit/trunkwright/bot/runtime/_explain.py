@@ -11,7 +11,7 @@ from trunkwright.bot.features._registry import FEATURES
 from trunkwright.bot.features.merge._explanation import explain_merge
 from trunkwright.bot.reader._repository import LiveRepository
 from trunkwright.bot.runtime._thread import LiveThread
-from trunkwright.bot.state._labels import PENDING_LABEL
+from trunkwright.bot.state._labels import IDLE_LABEL, PENDING_LABEL
 from trunkwright.forge._environment import connect, repository_at, repository_here
 from trunkwright.forge._model import PullRequest
 from trunkwright.forge._overview import Overview
@@ -31,7 +31,7 @@ def explain(
 ) -> int:
     name, number = _locate(environ, pull_request)
     with closing(connect(environ, name)) as github:
-        overview = Overview(github, PENDING_LABEL)
+        overview = Overview(github, PENDING_LABEL, IDLE_LABEL)
         with closing(
             LiveRepository(github, overview.repository, FEATURES)
         ) as repository:

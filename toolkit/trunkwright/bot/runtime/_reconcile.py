@@ -201,13 +201,20 @@ def _delete_duplicates(context: LiveThread) -> None:
             context.perform(DeleteComment(duplicate))
 
 
+def _update_index(context: LiveThread) -> None:
+    waiting = context.conversation.waiting
+    context.perform(
+        SetPendingLabel(bool(waiting), bool(waiting and waiting.marker.is_idle))
+    )
+
+
 def reconcile(context: LiveThread) -> None:
     repository = context.repository
     _try_each(context, _delete_duplicates)
     _lay_groundwork(context)
     while _until_fresh(context, _step):
         _lay_groundwork(context)
-    context.perform(SetPendingLabel(bool(context.conversation.waiting)))
+    _update_index(context)
     if isinstance(context.thread, PullRequest) and not repository.config_problems:
         _tend(context)
     withdraw_retry_notices(context)
@@ -226,5 +233,5 @@ def report_unreadable(context: LiveThread, error: Exception) -> None:
         give_up = functools.partial(_give_up_waiting, context, waiting)
         is_patient = _is_patient(context, waiting)
         note_failure(context, waiting.intent.command, error, give_up, is_patient)
-    context.perform(SetPendingLabel(bool(context.conversation.waiting)))
+    _update_index(context)
     withdraw_retry_notices(context)

@@ -12,7 +12,7 @@ from trunkwright.bot.runtime._failures import cause_of
 from trunkwright.bot.runtime._job_output import write_job_output
 from trunkwright.bot.runtime._pass import Pass
 from trunkwright.bot.runtime._survey import survey
-from trunkwright.bot.state._labels import PENDING_LABEL
+from trunkwright.bot.state._labels import IDLE_LABEL, PENDING_LABEL
 from trunkwright.bot.text._actions_log import log, log_error
 from trunkwright.forge import _client
 from trunkwright.forge._environment import connect, read_event
@@ -34,7 +34,7 @@ def _one_pass(
 ) -> tuple[list[str], list[str]]:
     """The failures, and the problems in the settings."""
     try:
-        overview = Overview(github, PENDING_LABEL, event.branch)
+        overview = Overview(github, PENDING_LABEL, IDLE_LABEL, event.branch)
         repository = LiveRepository(
             github, overview.repository, FEATURES, is_last_try, budget
         )

@@ -1,5 +1,6 @@
 """How far back a run reads the summaries of recently updated threads."""
 
+import random
 from datetime import timedelta
 
 from trunkwright.bot.reader._budget import REPLY_WINDOW, Priority
@@ -7,6 +8,7 @@ from trunkwright.bot.reader._repository import LiveRepository
 from trunkwright.bot.state._conversation import COMMAND_LIFETIME
 from trunkwright.forge._model import Event, ThreadSummary
 from trunkwright.forge._overview import Overview
+from trunkwright.forge._queries import PULLS_FOR_A_POINT
 
 # While runs follow each other closely, none has to look far back.
 BUSY_REACH = timedelta(minutes=10)
@@ -25,6 +27,22 @@ def _replies_to_outsiders(repository: LiveRepository, summary: ThreadSummary) ->
     return count
 
 
+def _some_idle(
+    repository: LiveRepository, overview: Overview, event: Event, wanted: list[int]
+) -> list[int]:
+    """What a person does shows among the recent updates. A re-run does not, and its event
+    may have been dropped, so runs that cannot afford them all take turns."""
+    budget = repository.budget
+    idle = [n for n in overview.unread(overview.labelled) if n not in wanted]
+    is_due = event.is_schedule or event.retries or event.may_end_a_freeze
+    if is_due or budget.allows(Priority.SPARE):
+        return idle
+    room = -len(wanted) % PULLS_FOR_A_POINT
+    if not wanted and budget.allows(Priority.IDLE):
+        room = PULLS_FOR_A_POINT
+    return random.Random(repository.now.timestamp()).sample(idle, min(room, len(idle)))
+
+
 def survey(repository: LiveRepository, overview: Overview, event: Event) -> None:
     """Takes as many as the quota allows, and one of each thread that surely matters."""
     reach, pages = BUSY_REACH, _BUSY_PAGES
@@ -41,7 +59,9 @@ def survey(repository: LiveRepository, overview: Overview, event: Event) -> None
         pages -= 1
     on_commit = (n for n, head in overview.heads.items() if head == event.commit)
     hinted = [event.number] if event.number else []
-    overview.include((*overview.labelled, *on_commit, *hinted))
+    active = (number for number in overview.labelled if number not in overview.idle)
+    wanted = overview.unread((*active, *on_commit, *hinted))
+    overview.include((*wanted, *_some_idle(repository, overview, event, wanted)))
     repository.summaries = overview.summaries
     counts = (_replies_to_outsiders(repository, s) for s in overview.summaries.values())
     repository.budget.replies_to_outsiders = sum(counts)

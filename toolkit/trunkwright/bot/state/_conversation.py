@@ -24,14 +24,16 @@ class BotComment:
 class WaitingMerge:
     intent: MergeIntent
     reply: Comment
-    recorded_asker: str | None
+    marker: Marker
 
     def deadline(self, config: Config) -> datetime:
+        if self.intent.auto:
+            return self.reply.created_at + timedelta(days=config.auto_merge_days)
         return self.reply.created_at + timedelta(minutes=config.merge_timeout_minutes)
 
     def asked_by(self, conversation: "Conversation") -> str | None:
         received = conversation.command(self.intent.command)
-        return received.requester if received else self.recorded_asker
+        return received.requester if received else self.marker.asked_by
 
 
 def _edit_action(comment: Comment) -> str:
@@ -176,7 +178,7 @@ class Conversation:
         ended = {reply.marker.ends for reply in self.replies}
         for reply in reversed(self.replies):
             if intent := reply.marker.intent:
-                waiting = WaitingMerge(intent, reply.comment, reply.marker.asked_by)
+                waiting = WaitingMerge(intent, reply.comment, reply.marker)
                 return None if intent.command in ended else waiting
         return None
 

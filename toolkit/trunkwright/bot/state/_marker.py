@@ -3,6 +3,7 @@
 Users' repositories hold these for ever: docs/formats.md defines the format.
 """
 
+import enum
 import json
 import re
 from collections.abc import Iterable
@@ -30,6 +31,19 @@ class MergeIntent:
     expected: tuple[str, ...] = ()
     # The pull requests under it in its stack. Only a hint: git says what lands.
     below: tuple[int, ...] = ()
+    # It is a `merge --auto`. Only a hint: the command says so.
+    auto: bool = False
+
+
+class AutoState(enum.StrEnum):
+    """What a `merge --auto` was waiting for, when its comment was last written."""
+
+    CHECKS = "checks"
+    # For somebody to do something to the pull request.
+    PERSON = "person"
+    # For something that will leave no trace on it.
+    ELSEWHERE = "elsewhere"
+    ENDED = "ended"
 
 
 @dataclass(frozen=True)
@@ -81,6 +95,12 @@ class Marker:
             completed_actions |= dict.fromkeys(marker.completed_actions)
         return Marker(tuple(answers), completed_actions=tuple(completed_actions))
 
+    @property
+    def is_idle(self) -> bool:
+        """A stack's merge never is, as its news may come on another pull request."""
+        is_auto = self.intent is not None and self.intent.auto and not self.intent.below
+        return is_auto and self.state != AutoState.CHECKS
+
     def settles(self, key: str) -> bool:
         return settled(key) in self.completed_actions
 
@@ -90,8 +110,9 @@ class Marker:
             for key, value in asdict(self).items()
             if value
         }
-        if self.intent and not self.intent.below:
-            del fields["intent"]["below"]
+        for key in ("below", "auto") if self.intent else ():
+            if not fields["intent"][key]:
+                del fields["intent"][key]
         text = json.dumps(fields, separators=(",", ":"))
         # A branch's or a check's name must not close the comment or mention anyone.
         text = re.sub("[<>@]|(?<=-)-", lambda m: f"\\u{ord(m[0]):04x}", text)
@@ -148,6 +169,7 @@ def read_marker(body: str) -> Marker | None:
                 excused=_text(intent.get("excused", "")),
                 expected=tuple(map(_text, intent.get("expected", ()))),
                 below=tuple(map(int, intent.get("below", ()))),
+                auto=intent.get("auto") is True,
             )
             or None,
         )

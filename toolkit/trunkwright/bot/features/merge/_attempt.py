@@ -40,6 +40,7 @@ def read_back(context: ThreadContext, waiting: WaitingMerge) -> MergeAttempt | N
     if (
         received
         and isinstance(received.command, Merge)
+        and received.command.is_auto == waiting.intent.auto
         and not received.comment.edited_at
     ):
         return MergeAttempt(received, received.command, waiting.intent)

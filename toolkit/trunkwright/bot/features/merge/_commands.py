@@ -13,6 +13,16 @@ class Merge(Command):
     ignore: str | None = None
     rebase: str | None = None
     sha: str | None = None
+    auto: str | None = None
+
+    @property
+    def is_auto(self) -> bool:
+        return self.auto is not None
+
+    @property
+    def follows_pushes(self) -> bool:
+        """Whether a writer's push keeps it."""
+        return self.is_auto and self.sha is None
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,11 @@ MERGE_SYNTAX = Syntax(
             value_is_optional=True,
         ),
         Option(
+            "auto",
+            ("--auto",),
+            "Also wait for reviews, re-runs, holds and freezes. For the author and writers.",
+        ),
+        Option(
             "rebase",
             ("-r", "--rebase"),
             "Rebase first, as `rebase` does, and land the result.",
@@ -66,7 +81,7 @@ MERGE_SYNTAX = Syntax(
             check=_check_sha,
         ),
     ),
-    exclusive=2,
+    exclusive=3,
 )
 CANCEL_SYNTAX = Syntax(
     "cancel",

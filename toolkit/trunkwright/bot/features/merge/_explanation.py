@@ -45,11 +45,11 @@ class Explanation:
 
 
 def waiting_with_flags(context: ThreadContext) -> WaitingMerge | None:
-    """The waiting merge, if it goes past anything that a plain one would stop at."""
+    """The waiting merge, if it does not stop at everything that a plain one would."""
     waiting = context.conversation.waiting
     attempt = waiting and read_back(context, waiting)
-    is_plain = attempt and (attempt.merge.force, attempt.merge.ignore) == (None, None)
-    return None if is_plain else waiting
+    flags = attempt and {attempt.merge.force, attempt.merge.ignore, attempt.merge.auto}
+    return None if flags == {None} else waiting
 
 
 def explain_merge(context: ThreadContext, waiting: WaitingMerge | None) -> Explanation:

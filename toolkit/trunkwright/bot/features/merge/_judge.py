@@ -122,11 +122,17 @@ def best_case(context: ThreadContext, request: Request) -> Verdict | None:
         return None
     approvers = frozenset(review.author.lower() for review in pull.reviews)
     teams = {team: approvers for rule in policy.rules for team in rule.teams}
+    code_owners = None
+    if policy.config.code_owners:
+        code_owners = context.repository.code_owners(context.destination)
+        for line in code_owners.lines if code_owners else ():
+            teams |= {o: approvers for o in line.owners if is_group(o) or is_email(o)}
     hopeful = replace(request, by_writer=True)
     since = request.asked_at or context.now
     added = {e.label for e in pull.label_events if e.is_added and e.at >= since}
     evidence = Evidence(
         teams=teams,
+        code_owners=code_owners,
         diagnoses=diagnoses(context, trusting=True),
         labels=tuple(
             n for n in pull.labels if not (n in added and policy.config.flow(n))

@@ -7,6 +7,7 @@ from trunkwright.bot.context._contexts import ThreadContext
 from trunkwright.bot.context._effects import (
     Answer,
     ConfirmSnapshot,
+    EditReply,
     MergePull,
     RedoStep,
     Reply,
@@ -15,8 +16,10 @@ from trunkwright.bot.context._effects import (
     WakeUp,
 )
 from trunkwright.bot.context._outcomes import NotReady
+from trunkwright.bot.evidence._permissions import may_cancel
 from trunkwright.bot.features.merge import _messages as messages
 from trunkwright.bot.features.merge._attempt import MergeAttempt, read_back
+from trunkwright.bot.features.merge._auto import with_state
 from trunkwright.bot.features.merge._commit_message import commit_body, commit_title
 from trunkwright.bot.features.merge._reasons import (
     GithubNotReady,
@@ -62,34 +65,50 @@ def turn_down(
     context.perform(Reply(paragraphs(preface, text), _closing_marker(context, key)))
 
 
+def _waiting_text(context: ThreadContext, attempt: MergeAttempt, why: Decision) -> str:
+    merge, config = attempt.merge, context.config
+    if not merge.is_auto:
+        return messages.waiting(attempt.intent.head, why, config)
+    head = attempt.intent.head if attempt.preface else context.pull.head
+    return messages.waiting_automatically(head, merge.follows_pushes, why, config)
+
+
+def _may_not_replace(
+    context: ThreadContext, attempt: MergeAttempt, earlier: WaitingMerge
+) -> bool:
+    """Otherwise a passer-by could take a merge over, and then cancel it."""
+    requester, asker = attempt.received.requester, earlier.asked_by(
+        context.conversation
+    )
+    if earlier.intent.auto or attempt.merge.is_auto:
+        return not may_cancel(context, requester, asker)
+    return earlier.intent.head == attempt.intent.head and not context.can_write(
+        requester
+    )
+
+
 def _wait(context: ThreadContext, attempt: MergeAttempt, decision: Decision) -> None:
-    received = attempt.received
-    intent = attempt.intent
-    earlier = context.conversation.waiting
+    received, earlier = attempt.received, context.conversation.waiting
     if decision.changes_in:
         context.perform(WakeUp(decision.changes_in))
-    if _is_waiting(context, received.key):
+    text = paragraphs(attempt.preface, _waiting_text(context, attempt, decision))
+    intent = replace(attempt.intent, below=tuple(n for n, _ in decision.below))
+    if earlier and _is_waiting(context, received.key):
+        if intent.auto:
+            marker = with_state(
+                context, replace(earlier.marker, intent=intent), decision
+            )
+            context.perform(EditReply(earlier.reply, text, marker))
         return
-    # Otherwise a passer-by could take a merge over, and then cancel it.
-    is_repeat = earlier and earlier.intent.head == intent.head
-    if is_repeat and not context.can_write(received.requester):
+    if earlier and _may_not_replace(context, attempt, earlier):
         return context.perform(Answer(received, messages.already_waiting(intent.head)))
-    intent = replace(intent, below=tuple(number for number, _ in decision.below))
+    ends = earlier.intent.command if earlier else None
+    marker = Marker((received.key,), ends, intent, asked_by=received.requester)
+    if intent.auto:
+        marker = with_state(context, marker, decision)
     # The label comes first, so that no intent is ever out of the index.
-    context.perform(SetPendingLabel(True))
-    context.perform(
-        Reply(
-            paragraphs(
-                attempt.preface, messages.waiting(intent.head, decision, context.config)
-            ),
-            Marker(
-                (received.key,),
-                earlier.intent.command if earlier else None,
-                intent,
-                asked_by=received.requester,
-            ),
-        )
-    )
+    context.perform(SetPendingLabel(True, marker.is_idle and not earlier))
+    context.perform(Reply(text, marker))
 
 
 def _announce(

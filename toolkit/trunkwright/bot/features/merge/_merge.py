@@ -7,6 +7,7 @@ from trunkwright.bot.commands._comment_reader import ReceivedCommand
 from trunkwright.bot.context._contexts import ThreadContext
 from trunkwright.bot.context._effects import Answer, AwaitNewHead, RedoStep
 from trunkwright.bot.features.merge._attempt import MergeAttempt
+from trunkwright.bot.features.merge._auto import patiently
 from trunkwright.bot.features.merge._cancel import is_overtaken_by_cancel
 from trunkwright.bot.features.merge._commands import Merge
 from trunkwright.bot.features.merge._judge import judge
@@ -26,7 +27,7 @@ from trunkwright.bot.features.rebase._rebase import (
 )
 from trunkwright.bot.policy._counted_checks import failures_seen, is_optional
 from trunkwright.bot.policy._decision import Decision
-from trunkwright.bot.policy._heads import pin_fault
+from trunkwright.bot.policy._heads import head_at, pin_fault
 from trunkwright.bot.policy.reasons._reason import Reason
 from trunkwright.bot.state._marker import MergeIntent
 from trunkwright.forge._model import PullRequest
@@ -62,7 +63,8 @@ def _refusal(
     by_writer = context.can_write(attempt.received.requester)
     request = attempt.request(by_writer)
     request = replace(request, before_rebase=attempt.merge.rebase is not None)
-    return judge(context, request).refused_for(fault)
+    decision = judge(context, request).refused_for(fault)
+    return patiently(decision) if attempt.merge.is_auto else decision
 
 
 def _rebased(context: ThreadContext, attempt: MergeAttempt) -> MergeAttempt | Decision:
@@ -100,7 +102,11 @@ def _pinned(
 ) -> MergeAttempt | Decision:
     pull = context.pull
     intent = MergeIntent(
-        received.key, pull.head, pull.base, excused=_excused(pull, received, merge)
+        received.key,
+        pull.head,
+        pull.base,
+        excused=_excused(pull, received, merge),
+        auto=merge.is_auto,
     )
     attempt = MergeAttempt(received, merge, intent)
     if not pull.is_open:
@@ -109,6 +115,12 @@ def _pinned(
     fault = fault or protection_fault(context)
     if not fault and merge.rebase is not None:
         return _rebased(context, attempt)
+    if not fault and merge.follows_pushes:
+        comment = received.comment
+        seen = head_at(context.head_pushes(), comment.created_at)
+        # The pushes since then are judged as if the bot had got here before them.
+        if seen and seen != pull.head and comment.reviewed_commit in (None, seen):
+            return replace(attempt, intent=replace(intent, head=seen))
     if fault := fault or _pin_fault(context, received, merge):
         return _refusal(context, attempt, fault)
     return attempt

@@ -20,6 +20,7 @@ EDITED = (
     "This command was edited, and a writer can edit anyone's comment, so I did not run"
     " it. Write it in a new comment."
 )
+AUTO_ENDED = "This `merge --auto` is no longer waiting. A later reply says why."
 NOTHING_TO_CANCEL = "No merge is waiting, so there is nothing to cancel."
 CANCELS_ABOVE = (
     f"{NOTHING_TO_CANCEL} If one waits further up this stack, and you may cancel it, it"
@@ -72,6 +73,19 @@ def waiting(head: str, decision: Decision, config: Config) -> str:
         _reasons(decision, config),
         f"A failure, a new commit, a change request or {code(f'{config.handle} cancel')}"
         f" calls this off, and so does a wait of {config.merge_timeout_minutes} minutes.",
+    )
+
+
+def waiting_automatically(
+    head: str, follows_pushes: bool, decision: Decision, config: Config
+) -> str:
+    push = "push by somebody without write access" if follows_pushes else "new commit"
+    days = config.auto_merge_days
+    return paragraphs(
+        f"I'll merge this as soon as nothing is left to wait for. It is at {commit(head)}:",
+        _reasons(decision, config),
+        f"I keep this comment up to date. A {push} or {code(f'{config.handle} cancel')}"
+        f" calls this off, and so does a wait of {days} day{'s' * (days != 1)}.",
     )
 
 

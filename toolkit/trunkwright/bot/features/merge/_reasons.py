@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from trunkwright.bot.policy.reasons._reason import Reason, Remedy
-from trunkwright.bot.text._escape import code
+from trunkwright.bot.policy.reasons._reason import Outlook, Reason, Remedy
+from trunkwright.bot.text._escape import code, commit
 from trunkwright.bot.text._github_refusals import github_refused
 from trunkwright.settings._config import Config
 
@@ -19,6 +19,51 @@ class FlagNeedsWriter(Reason):
             f"{code(f'merge {self.flag}')} needs write access, which {code(self.requester)}"
             " does not have. Ask a writer."
         )
+
+
+@dataclass(frozen=True)
+class AutoNeedsAuthorOrWriter(Reason):
+    requester: str
+    remedy = Remedy.AUTHOR
+
+    def text(self, config: Config) -> str:
+        return (
+            "`merge --auto` is for the author and for people with write access, and"
+            f" {code(self.requester)} is neither. Ask one of them."
+        )
+
+
+@dataclass(frozen=True)
+class PushedWithoutWriteAccess(Reason):
+    head: str
+    # None where GitHub does not say.
+    by: str | None
+    remedy = Remedy.REQUESTER
+
+    def text(self, config: Config) -> str:
+        cause = "GitHub's records do not show that a writer pushed it"
+        if self.by:
+            cause = f"{code(self.by)}, who has no write access, has pushed since the command"
+        return (
+            f"The head is now {commit(self.head)}, and {cause}. Look at what changed."
+        )
+
+
+@dataclass(frozen=True)
+class PushNotLoggedYet(Reason):
+    remedy = Remedy.NOBODY
+
+    def text(self, config: Config) -> str:
+        return "GitHub does not show yet who pushed this commit."
+
+
+@dataclass(frozen=True)
+class AutoMergeExpired(Reason):
+    days: int
+    remedy = Remedy.REQUESTER
+
+    def text(self, config: Config) -> str:
+        return f"The time limit of {self.days} day{'s' * (self.days != 1)} ran out."
 
 
 @dataclass(frozen=True)
@@ -91,6 +136,10 @@ class LowerInStack(Reason):
     @property
     def remedy(self) -> Remedy:  # type: ignore[override]
         return self.reason.remedy
+
+    @property
+    def outlook(self) -> Outlook:  # type: ignore[override]
+        return self.reason.outlook
 
     def text(self, config: Config) -> str:
         return f"#{self.pull_request}: {self.reason.text(config)}"

@@ -76,6 +76,9 @@ def best_cases_below(
 
 def _late_head(member: ThreadContext, attempt: MergeAttempt) -> Reason | None:
     """The top's head fixes every tree of the stack, but not what the bottom stands on."""
+    # No stack comes from a fork, so whoever pushed has write access.
+    if attempt.merge.follows_pushes:
+        return None
     pull, pushes = member.pull, member.head_pushes()
     comment = replace(attempt.received.comment, reviewed_commit=None)
     is_our_rebase = attempt.intent.rebased_from and any(

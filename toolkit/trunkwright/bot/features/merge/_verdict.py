@@ -4,7 +4,13 @@ from datetime import timedelta
 
 from trunkwright.bot.context._contexts import ThreadContext
 from trunkwright.bot.evidence._bases import is_pinned_base
+from trunkwright.bot.evidence._permissions import may_cancel
 from trunkwright.bot.features.merge._attempt import MergeAttempt, read_back
+from trunkwright.bot.features.merge._auto import (
+    is_as_last_seen,
+    patiently,
+    was_ready_by,
+)
 from trunkwright.bot.features.merge._commands import Merge
 from trunkwright.bot.features.merge._interference import cancel_after
 from trunkwright.bot.features.merge._judge import (
@@ -12,7 +18,10 @@ from trunkwright.bot.features.merge._judge import (
     best_case,
     judge,
 )
+from trunkwright.bot.features.merge._later_pushes import objection_to_pushes
 from trunkwright.bot.features.merge._reasons import (
+    AutoMergeExpired,
+    AutoNeedsAuthorOrWriter,
     Cancelled,
     FlagNeedsWriter,
     HeadNotShownYet,
@@ -48,6 +57,8 @@ def permission_fault(
     flag = "-f" if merge.force is not None else "-i" if merge.ignore is not None else ""
     if flag and not context.can_write(requester):
         return FlagNeedsWriter(flag, requester)
+    if merge.is_auto and not may_cancel(context, requester, None):
+        return AutoNeedsAuthorOrWriter(requester)
     return None
 
 
@@ -69,7 +80,10 @@ def verdict_on(
     was_shown = any(push.before == intent.head for push in pull.force_pushes)
     if pull.head == intent.rebased_from and age < _HEAD_LAG and not was_shown:
         return Decision(waits=(HeadNotShownYet(),), changes_in=_HEAD_LAG_STEP)
-    if pull.head != intent.head:
+    if attempt.merge.follows_pushes:
+        if objection := objection_to_pushes(context, attempt):
+            return objection
+    elif pull.head != intent.head:
         return _refusal(HeadMoved(intent.head, pull.head))
     if fault := permission_fault(context, received.requester, attempt.merge):
         return _refusal(fault)
@@ -77,8 +91,10 @@ def verdict_on(
     is_anyones = is_plain and not is_stacked(pull) and approvals_are_current(context)
     request = attempt.request(not is_anyones and context.can_write(received.requester))
     if is_stacked(pull):
-        return judge_stack(context, attempt, request)
-    return judge(context, request)
+        decision = judge_stack(context, attempt, request)
+    else:
+        decision = judge(context, request)
+    return patiently(decision) if attempt.merge.is_auto else decision
 
 
 def _plainly_waits(context: ThreadContext, attempt: MergeAttempt) -> bool:
@@ -105,6 +121,32 @@ def _contradicts_log(context: ThreadContext, attempt: MergeAttempt) -> bool:
     return moves not in ([], [(intent.rebased_from, intent.head)])
 
 
+def _review_auto(
+    context: ThreadContext, waiting: WaitingMerge, attempt: MergeAttempt, thorough: bool
+) -> Decision | None:
+    pull, deadline = context.pull, waiting.deadline(context.config)
+    is_late = context.now >= deadline
+    if (
+        pull.is_open
+        and not (thorough or is_late or is_stacked(pull))
+        and is_as_last_seen(context, waiting)
+        and not cancel_after(context, attempt.received, only_open=True)
+        and best_case(context, attempt.request(True)) in (Verdict.WAIT, Verdict.REFUSE)
+    ):
+        return None
+    decision = verdict_on(context, attempt, context.now - waiting.reply.created_at)
+    if (
+        is_late
+        and pull.is_open
+        and not was_ready_by(context, waiting, decision, deadline)
+    ):
+        return decision.refused_for(AutoMergeExpired(context.config.auto_merge_days))
+    is_pinned = not attempt.merge.follows_pushes and pull.head == attempt.intent.head
+    if is_pinned and pull.is_open and _contradicts_log(context, attempt):
+        return decision.refused_for(HeadIsNewer(pull.head))
+    return decision
+
+
 def review_waiting(
     context: ThreadContext, waiting: WaitingMerge, thorough: bool
 ) -> Decision | None:
@@ -113,10 +155,12 @@ def review_waiting(
     attempt = read_back(context, waiting)
     if attempt is None:
         return _refusal(CommandChanged())
-    if waiting.reply.edited_at or context.conversation.tampered_since(
-        waiting.reply.created_at
-    ):
+    # The bot edits no other reply, and an edit by anybody else counts as tampering.
+    is_edited = waiting.reply.edited_at and not attempt.merge.is_auto
+    if is_edited or context.conversation.tampered_since(waiting.reply.created_at):
         return _refusal(BotCommentChanged())
+    if attempt.merge.is_auto:
+        return _review_auto(context, waiting, attempt, thorough)
     intent, age = waiting.intent, context.now - waiting.reply.created_at
     deadline = waiting.deadline(config)
     is_late = context.now >= deadline

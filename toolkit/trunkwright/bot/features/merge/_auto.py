@@ -1,0 +1,127 @@
+"""What `merge --auto` waits for, and the one comment in which it says so."""
+
+import hashlib
+from dataclasses import replace
+from datetime import datetime
+
+from trunkwright.bot.context._contexts import ThreadContext
+from trunkwright.bot.context._effects import EditReply
+from trunkwright.bot.features.merge import _messages as messages
+from trunkwright.bot.features.triage._failures import excerpts_to_keep
+from trunkwright.bot.policy._decision import Decision, Policy, Verdict
+from trunkwright.bot.policy._flows import mentioned_flows
+from trunkwright.bot.policy._progress import awaited_runs
+from trunkwright.bot.policy._signers import CLA_CONTEXT, unsigned
+from trunkwright.bot.policy.reasons._checks import FailedUnforceableChecks
+from trunkwright.bot.policy.reasons._pull_request import UnsignedCla
+from trunkwright.bot.policy.reasons._reason import Outlook
+from trunkwright.bot.state._conversation import WaitingMerge
+from trunkwright.bot.state._labels import OWN_LABELS
+from trunkwright.bot.state._marker import AutoState, Marker
+from trunkwright.forge._model import PullSummary
+
+
+def patiently(decision: Decision) -> Decision:
+    """It waits in place of refusing, if every blocker can still be lifted."""
+    if any(reason.outlook is Outlook.FINAL for reason in decision.blockers):
+        return decision
+    return replace(decision, blockers=(), waits=(*decision.blockers, *decision.waits))
+
+
+def _state(decision: Decision) -> AutoState:
+    # The CLA's status fails until then, and a signature may be given anywhere.
+    is_unsigned = any(isinstance(reason, UnsignedCla) for reason in decision.waits)
+    outlooks = {
+        reason.outlook
+        for reason in decision.waits
+        if not (is_unsigned and reason == FailedUnforceableChecks((CLA_CONTEXT,)))
+    }
+    if Outlook.HERE in outlooks:
+        return AutoState.PERSON
+    return AutoState.ELSEWHERE if Outlook.ELSEWHERE in outlooks else AutoState.CHECKS
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def _summary_digest(pull: PullSummary, policy: Policy) -> str:
+    """That one more check has passed, while others still run, is no news."""
+    progress = pull.progress
+    return _digest(
+        policy,
+        pull.head,
+        pull.base,
+        pull.is_draft,
+        pull.verdicts,
+        sorted(label for label in pull.labels if label.lower() not in OWN_LABELS),
+        mentioned_flows(pull, policy.config),
+        progress.setbacks,
+        bool(awaited_runs(pull, policy)) or (progress.names, progress.changed_at),
+    )
+
+
+def _seen(context: ThreadContext) -> str:
+    pull, cla = context.pull, context.config.cla
+    rest = _digest(
+        pull.has_conflict,
+        pull.freezes,
+        pull.force_pushes[-1:],
+        cla and unsigned(pull, cla),
+    )
+    return f"{_summary_digest(pull, context.repository.policy)} {rest}"
+
+
+def shows_news(pull: PullSummary, waiting: WaitingMerge, policy: Policy) -> bool:
+    return not str(waiting.marker.seen).startswith(_summary_digest(pull, policy))
+
+
+def is_as_last_seen(context: ThreadContext, waiting: WaitingMerge) -> bool:
+    return waiting.marker.seen == _seen(context)
+
+
+def with_state(context: ThreadContext, marker: Marker, decision: Decision) -> Marker:
+    return replace(
+        marker,
+        state=_state(decision),
+        seen=_seen(context),
+        logs=excerpts_to_keep(context),
+    )
+
+
+def was_ready_by(
+    context: ThreadContext,
+    waiting: WaitingMerge,
+    decision: Decision,
+    deadline: datetime,
+) -> bool:
+    """How late the bot is does not count, where GitHub shows that nothing came later."""
+    parts = [(context, decision), *((context.related[n], d) for n, d in decision.below)]
+    return (
+        decision.verdict is Verdict.MERGE
+        and waiting.marker.state != AutoState.ELSEWHERE
+        and all(member.pull.updated_at <= deadline for member, _ in parts)
+        and all(
+            (check.finished_at or deadline) <= deadline
+            for _, part in parts
+            for check in part.awaited
+        )
+    )
+
+
+def close_comments(context: ThreadContext) -> None:
+    """Those of the merges that have ended still say what they were waiting for."""
+    conversation = context.conversation
+    waiting = conversation.waiting
+    for reply in conversation.replies:
+        marker = reply.marker
+        is_open = (
+            marker.intent and marker.intent.auto and marker.state != AutoState.ENDED
+        )
+        # An edit would hide that somebody else has tampered with it.
+        is_over = conversation.is_intact(reply) and not (
+            waiting and waiting.reply == reply.comment
+        )
+        if is_open and is_over:
+            ended = replace(marker, state=AutoState.ENDED, seen=None)
+            context.perform(EditReply(reply.comment, messages.AUTO_ENDED, ended))
