@@ -14,11 +14,13 @@ from trunkwright.bot.text._escape import (
 from trunkwright.forge._model import PullRequest
 from trunkwright.settings._config import Config
 
+_MOST_REASONS = 100
 SHORT_REASON = "A forced merge needs a reason of two words at least."
 EDITED = (
     "This command was edited, and a writer can edit anyone's comment, so I did not run"
     " it. Write it in a new comment."
 )
+AUTO_ENDED = "This `merge --auto` is no longer waiting. A later reply says why."
 NOTHING_TO_CANCEL = "No merge is waiting, so there is nothing to cancel."
 CANCELS_ABOVE = (
     f"{NOTHING_TO_CANCEL} If one waits further up this stack, and you may cancel it, it"
@@ -36,7 +38,12 @@ def not_a_sha(text: str) -> str:
 
 
 def _reasons(decision: Decision, config: Config) -> str:
-    reasons = (reason.text(config) for reason in decision.blockers + decision.waits)
+    every = decision.blockers + decision.waits
+    reasons = [reason.text(config) for reason in every[:_MOST_REASONS]]
+    if more := every[_MOST_REASONS:]:
+        reasons.append(
+            f"And {len(more)} more, which `trunkwright explain --format json` lists."
+        )
     return paragraphs(bullets(reasons), *(note.text(config) for note in decision.notes))
 
 
@@ -69,6 +76,19 @@ def waiting(head: str, decision: Decision, config: Config) -> str:
     )
 
 
+def waiting_automatically(
+    head: str, follows_pushes: bool, decision: Decision, config: Config
+) -> str:
+    push = "push by somebody without write access" if follows_pushes else "new commit"
+    days = config.auto_merge_days
+    return paragraphs(
+        f"I'll merge this as soon as nothing is left to wait for. It is at {commit(head)}:",
+        _reasons(decision, config),
+        f"I keep this comment up to date. A {push} or {code(f'{config.handle} cancel')}"
+        f" calls this off, and so does a wait of {days} day{'s' * (days != 1)}.",
+    )
+
+
 def already_waiting(head: str) -> str:
     return f"A merge of {commit(head)} is already waiting."
 
@@ -98,7 +118,8 @@ def explanation(
     if requester:
         merge = f"The waiting merge by {code(requester)}"
     facts = [f"#{pull.number} is at {commit(pull.head)}. {merge} {verdict}."]
-    facts += [f"Rule: {code(decision.rule.name)}."] if decision.rule else []
+    if names := [rule.name for rule in decision.rules]:
+        facts.append(f"Rule{'s' * (len(names) > 1)}: {series(names)}.")
     facts += (
         [f"Approved by {series(decision.approvers)}."] if decision.approvers else []
     )
