@@ -1,5 +1,8 @@
 """`trunkwright check`."""
 
+import pytest
+
+from tests.adopt.files import CONFIG
 from tests.docs.pages import examples
 from tests.programs import write
 from trunkwright._cli import main
@@ -72,3 +75,41 @@ def test_check_warns_of_a_workflow_that_cannot_wake_the_bot(checkout, capsys):
     path = checkout / ".github/workflows/trunkwright.yml"
     path.write_text(path.read_text().replace("wake-at", "other"))
     assert main(["check"]) == 0 and "has no `wake` job" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "config, files, status, said",
+    [
+        ("code_owners: true", {"CODEOWNERS": "* @a\n* nobody\n"}, 1, "CODEOWNERS:2: "),
+        (
+            "code_owners: true",
+            {"CODEOWNERS": "* @a\n/gone/ @b\n"},
+            0,
+            "CODEOWNERS:2: warning: `/gone/` matches no file",
+        ),
+        ("code_owners: true", {}, 0, f"{CONFIG}:1: warning: no file has an owner"),
+        (
+            "optional_checks: [lint]",
+            {
+                ".github/merge_rules.yaml": "- {name: A, patterns: a, approved_by: a,"
+                " mandatory_checks_name: [lint]}"
+            },
+            1,
+            f"{CONFIG}:1: `lint` cannot be optional",
+        ),
+        ("labeler: true", {}, 1, f"{CONFIG}:1: `labeler` needs .github/labeler.yml"),
+        (
+            "labeler: true",
+            {".github/labeler.yml": "docs:\n- changed-file: docs/**\n"},
+            1,
+            ".github/labeler.yml:2: ",
+        ),
+    ],
+)
+def test_check_reads_what_a_setting_depends_on_once_it_is_set(
+    checkout, capsys, config, files, status, said
+):
+    write(checkout, files)
+    assert main(["check"]) == 0 and said not in capsys.readouterr().out
+    write(checkout, {CONFIG: config})
+    assert main(["check"]) == status and said in capsys.readouterr().out

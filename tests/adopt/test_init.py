@@ -159,7 +159,7 @@ def test_the_published_actions_have_the_steps_of_the_stored_one(checkout):
     stored = steps(checkout / ACTION_FILE)
     published = [
         step
-        for name in ("bot", "lint")
+        for name in ("bot", "lint", "affected")
         for step in steps(ROOT / ".github/actions" / name / "action.yml")
     ]
     assert [step for step in published if step not in stored] == []

@@ -8,6 +8,7 @@ from tests.adopt.files import CI, CONFIG, JOBS, RULES, contents
 from tests.programs import git, write
 from trunkwright._cli import main
 from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.features.labels._settings import LABELER
 from trunkwright.settings._rules import read_rules
 
 
@@ -65,6 +66,7 @@ def test_each_commented_option_is_valid_once_it_is_turned_on(checkout):
     "owners, note",
     [
         ("\ufeff* @a-login\r\ndocs/ @other docs@example.com\r\n", None),
+        ("* @a-login\ndocs/ nobody\n", "a mistake on line 2"),
         ("* @a-login\ndocs/ @an-org/docs\n", "names teams"),
         ("* @a-login\ndocs/ docs@example.com\n", "only email addresses on line 2"),
     ],
@@ -75,7 +77,22 @@ def test_code_owners_is_on_where_the_default_token_can_tell_who_they_are(
     config = config_after_init(checkout, {"docs/CODEOWNERS": owners})
     assert config.code_owners == (note is None)
     output = capsys.readouterr().out
-    assert note in output if note else "code_owners" not in output
+    assert (note or "`code_owners` is on") in output
+
+
+@pytest.mark.parametrize(
+    "labeler, is_on",
+    [
+        ("docs: [docs/**]\n", True),
+        ("docs:\r\n- changed-files:\r\n  - any-glob-to-any-file: docs/**\r\n", True),
+        ("docs:\n- changed-file: docs/**\n", False),
+    ],
+)
+def test_labeler_is_on_where_its_file_can_be_read(checkout, capsys, labeler, is_on):
+    config = config_after_init(checkout, {".github/labeler.yml": labeler})
+    assert bool(LABELER.of(config)) == is_on
+    assert ("is on" if is_on else "labeler.yml:2") in capsys.readouterr().out
+    assert main(["check"]) == 0
 
 
 @pytest.mark.parametrize("has_rules", [False, True])

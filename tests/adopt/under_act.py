@@ -1,15 +1,47 @@
 """The workflows that `init` writes, run by act against the sandbox. See test_act.py."""
 
+import re
+
 import pytest
 
 from tests.act import Actions, loopback_only
-from tests.programs import commit_and_push, write
+from tests.adopt.files import CONFIG
+from tests.programs import commit_and_push, git, write
 from tests.sandbox.server import Fault
 from trunkwright._cli import main
 
 __all__ = ["loopback_only"]
 
 PUBLISHED = "example/trunkwright/.github/actions/bot@v1"
+PACKAGES = """\
+packages:
+  core: {paths: [core]}
+  web: {paths: [web], depends_on: [core]}
+  docs: {paths: [docs]}
+"""
+MATRIX = """\
+on: [pull_request, push]
+jobs:
+  plan:
+    runs-on: ubuntu-latest
+    outputs:
+      packages: ${{ steps.affected.outputs.packages }}
+      any: ${{ steps.affected.outputs.any }}
+    steps:
+      - {uses: actions/checkout@v7, with: {fetch-depth: 0}}
+      - ACTION
+  test:
+    needs: plan
+    if: needs.plan.outputs.any == 'true'
+    runs-on: ubuntu-latest
+    strategy:
+      matrix:
+        package: ${{ fromJSON(needs.plan.outputs.packages) }}
+    steps:
+      - run: echo "Testing $PACKAGE"
+        env:
+          PACKAGE: ${{ matrix.package }}
+"""
 
 
 def finished(name):
@@ -79,6 +111,31 @@ def test_the_lint_workflow_annotates_a_pull_request(sandbox, tmp_path, monkeypat
     assert main(["api", "--fix"]) == 0
     commit_and_push(actions.work, "List it", "topic")
     assert actions.fire("pull_request", {}, "trunkwright-lint.yml")
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        "{uses: ./.github/actions/trunkwright, with: {task: affected}, id: affected}",
+        "{uses: example/trunkwright/.github/actions/affected@v1, id: affected}",
+    ],
+    ids=["stored", "published"],
+)
+def test_the_affected_action_fills_a_matrix(sandbox, tmp_path, monkeypatch, action):
+    actions = Actions(sandbox, tmp_path, monkeypatch)
+    workflow = MATRIX.replace("ACTION", action)
+    write(actions.work, {CONFIG: PACKAGES, ".github/workflows/packages.yml": workflow})
+    commit_and_push(actions.work, "Test each package")
+    before = git(actions.work, "rev-parse", "HEAD")
+    write(actions.work, {"core/a.py": ""})
+    commit_and_push(actions.work, "Change the core", "topic")
+    pull_request = {"base": {"ref": "main"}, "head": {"ref": "topic"}}
+    # One kind of event for each, since a run takes seconds.
+    if "task" in action:
+        actions.fire("pull_request", {"pull_request": pull_request}, "packages.yml")
+    else:
+        actions.fire("push", {"before": before}, "packages.yml")
+    assert sorted(re.findall(r"\| Testing (\w+)", actions.output)) == ["core", "web"]
 
 
 def test_the_notes_workflow_drafts_a_release(sandbox, tmp_path, monkeypatch):

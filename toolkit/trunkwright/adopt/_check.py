@@ -6,6 +6,8 @@ from pathlib import Path
 from trunkwright import _checkout, _paths
 from trunkwright.adopt._actions import ARCHIVE, LOCAL_FILE
 from trunkwright.adopt._archive import sha256
+from trunkwright.adopt._check_labeler import labeler_problems
+from trunkwright.adopt._check_rules import code_owners_findings, optional_check_problems
 from trunkwright.adopt._generated import BOT
 from trunkwright.adopt._git_settings import git_obstacles
 from trunkwright.adopt._triggers import needed_triggers, triggers_in
@@ -115,8 +117,16 @@ def check() -> int:
     root = _checkout.find_root()
     contents = {p: _checkout.read(root, p) for p in (_paths.CONFIG, _paths.RULES)}
     config, problems = FEATURES.read_config(contents[_paths.CONFIG])
-    problems += read_rules(contents[_paths.RULES])[1]
-    warnings = [warning for find in _WARNINGS for warning in find(root, config)]
+    rules, rule_problems = read_rules(contents[_paths.RULES])
+    owner_problems, warnings = code_owners_findings(root, config)
+    problems = [
+        *problems,
+        *rule_problems,
+        *optional_check_problems(root, config, rules),
+        *owner_problems,
+        *labeler_problems(root, config),
+    ]
+    warnings += (warning for find in _WARNINGS for warning in find(root, config))
     for problem in (*problems, *warnings):
         print(problem)
     for path, content in contents.items():

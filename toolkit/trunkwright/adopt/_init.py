@@ -73,9 +73,9 @@ def init(given_action: str | None, lint: bool, notes: bool) -> int:
     ci = [w for w in workflows if w.file not in _paths.OWN_WORKFLOWS]
     remarks = [f"passed over {problem}" for problem in problems]
 
-    text, left_off = starter_config(project, ci)
+    text, findings = starter_config(project, ci)
     if files.write(_paths.CONFIG, text.encode()):
-        remarks += left_off
+        remarks += findings
     files.write(_paths.RULES, starter_rules(project, ci).encode())
     config = FEATURES.read_config(_checkout.read(root, _paths.CONFIG))[0]
     for path in (BOT, RELAY):

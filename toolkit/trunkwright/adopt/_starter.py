@@ -1,12 +1,14 @@
 """The first config and merge rules. They ask for nothing that a first merge cannot have."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from trunkwright import _checkout, _paths
 from trunkwright.adopt._generated import Project
 from trunkwright.adopt._propose_packages import proposed_packages
 from trunkwright.adopt._schema import schema_line
 from trunkwright.adopt._templates import fill, template, yaml_list
+from trunkwright.bot.features.labels._labeler import read_labeler
 from trunkwright.settings._code_owners import (
     LOCATIONS,
     CodeOwners,
@@ -16,6 +18,7 @@ from trunkwright.settings._code_owners import (
 from trunkwright.settings._rules import read_rules
 from trunkwright.settings._workflows import Workflow
 
+_LABELER = ".github/labeler.yml"
 _EXAMPLE_PACKAGES = """\
 # packages:
 #   core: {paths: [core]}
@@ -29,6 +32,8 @@ def _switch(key: str, is_on: bool) -> str:
 def _obstacles(owners: CodeOwners) -> Iterator[str]:
     if owners.fault:
         yield f"cannot be used: {owners.fault}"
+    for problem in owners.problems:
+        yield f"has a mistake on line {problem.line}. Mend it, and then turn it on"
     if any("/" in owner for line in owners.lines for owner in line.owners):
         yield (
             "names teams, which GITHUB_TOKEN cannot read."
@@ -42,31 +47,51 @@ def _obstacles(owners: CodeOwners) -> Iterator[str]:
             )
 
 
+def _code_owners(root: Path) -> tuple[bool, str | None]:
+    """Whether to turn it on, and what to say of that."""
+    owners = read_code_owners(_checkout.read(root, path) for path in LOCATIONS)
+    if owners is None:
+        return False, None
+    if obstacle := next(_obstacles(owners), None):
+        return False, f"`code_owners` is left off, because {owners.path} {obstacle}."
+    return True, f"`code_owners` is on, so a merge needs the owners in {owners.path}."
+
+
+def _labeler(root: Path) -> tuple[bool, str | None]:
+    file = root / _LABELER
+    if file.is_symlink() or not file.is_file():
+        return False, None
+    if problems := read_labeler(_LABELER, file.read_bytes())[1]:
+        return False, f"`labeler` is left off, because of {problems[0]}"
+    return True, (
+        f"`labeler` is on, so the bot adds the labels of {_LABELER}."
+        " It needs no workflow with actions/labeler."
+    )
+
+
 def starter_config(project: Project, ci: Sequence[Workflow]) -> tuple[str, list[str]]:
-    """The text, and notes on what it leaves off."""
-    root, notes = project.root, []
+    """The text, and notes on what it made of the files that it found."""
+    root = project.root
     on_trunk = [w for w in ci if w.always_runs_on("push", project.branch)]
     # pytorchbot never let -f skip this check, and a repository moving over expects that.
     rules = read_rules(_checkout.read(root, _paths.RULES))[0]
     cla = ["EasyCLA"] if any("EasyCLA" in (r.checks or ()) for r in rules) else []
-    owners = read_code_owners(_checkout.read(root, path) for path in LOCATIONS)
-    obstacle = owners and next(_obstacles(owners), None)
-    if owners and obstacle:
-        notes.append(f"`code_owners` is left off, because {owners.path} {obstacle}.")
+    has_owners, owners_note = _code_owners(root)
+    has_labeler, labeler_note = _labeler(root)
     packages = proposed_packages(root)
     values = {
         "schema_line": schema_line(_paths.CONFIG),
-        "code_owners": _switch("code_owners", bool(owners and not obstacle)),
+        "code_owners": _switch("code_owners", has_owners),
         # Rules that are there already were written to stand alone.
         "combine_rules": _switch(
             "combine_rules", bool(packages) and not project.has(_paths.RULES)
         ),
         "packages": packages.rstrip("\n") or _EXAMPLE_PACKAGES,
-        "labeler": _switch("labeler", False),
+        "labeler": _switch("labeler", has_labeler),
         "unforceable": yaml_list(cla, 2),
         "trunk": yaml_list((w.file for w in on_trunk if w.can_be_dispatched), 2),
     }
-    return fill(template("config.yml"), values), notes
+    return fill(template("config.yml"), values), [note for note in (owners_note, labeler_note) if note]
 
 
 def starter_rules(project: Project, ci: Sequence[Workflow]) -> str:

@@ -56,7 +56,7 @@ runs:
             sys.exit(f"::error::{file.name} does not have the SHA-256 in action.yml. {remedy}")
         folder = pathlib.Path(os.environ["RUNNER_TEMP"], "trunkwright-source")
         shutil.rmtree(folder, ignore_errors=True)
-        tarfile.open(fileobj=io.BytesIO(content)).extractall(folder)
+        tarfile.open(fileobj=io.BytesIO(content)).extractall(folder, filter="data")
         END
     - name: Install the locked dependencies
       if: inputs.task != 'lint'
@@ -87,6 +87,18 @@ runs:
         set -- "$TASK"
         if [ "$TASK" = notes ]; then set -- notes --draft; fi
         "$RUNNER_TEMP/trunkwright/bin/python" -P -m trunkwright "$@"
+    - name: List the affected packages
+      id: affected
+      if: inputs.task == 'affected'
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        PYTHONPATH: ${{ runner.temp }}/trunkwright-source
+        SINCE: ${{ inputs.since }}
+        BEFORE: ${{ github.event.merge_group.base_sha || github.event.before }}
+      run: |
+        export LD_LIBRARY_PATH="${PYTHON%/*}/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        "$RUNNER_TEMP/trunkwright/bin/python" -P -m trunkwright.affected._action
     - name: Install the linters
       if: inputs.task == 'lint'
       shell: bash

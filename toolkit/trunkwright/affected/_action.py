@@ -1,0 +1,47 @@
+"""What the `affected` action runs: the command, with a base that suits the event."""
+
+import json
+import os
+import sys
+from collections.abc import Mapping
+
+from trunkwright import _git
+from trunkwright._errors import TrunkwrightError
+from trunkwright.affected._command import affected_names
+
+
+def _base(environ: Mapping[str, str]) -> str | None:
+    """None where the event does not tell what changed."""
+    if since := environ.get("SINCE"):
+        return since
+    # Not the event's base.sha, which may be older than the base of the trial merge.
+    if branch := environ.get("GITHUB_BASE_REF"):
+        if environ.get("GITHUB_EVENT_NAME") == "pull_request":
+            return f"refs/remotes/origin/{branch}"
+        return None
+    # A forced push also undoes commits, which a diff from the merge base would miss.
+    before = environ.get("BEFORE", "")
+    question = ("merge-base", "--is-ancestor", "--end-of-options", before, "HEAD")
+    return before if before and not _git.run(*question).returncode else None
+
+
+def main(environ: Mapping[str, str]) -> int:
+    since = _base(environ)
+    try:
+        names = affected_names(since)
+    except (TrunkwrightError, OSError) as error:
+        # As one line, so that nothing which it quotes can start a workflow command.
+        text = str(error).replace("%", "%25").replace("\r", "%0D")
+        print("::error::" + text.replace("\n", "%0A"))
+        return 1
+    if since is None:
+        print("There is no commit to compare with, so every package counts.")
+    packages = json.dumps(names, separators=(",", ":"))
+    print(f"Affected packages: {packages}")
+    with open(environ["GITHUB_OUTPUT"], "a", encoding="utf-8") as outputs:
+        outputs.write(f"packages={packages}\nany={json.dumps(bool(names))}\n")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(os.environ))
