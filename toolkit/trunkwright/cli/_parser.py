@@ -4,6 +4,7 @@ from argparse import ArgumentParser
 
 from trunkwright import __version__
 from trunkwright.cli import (
+    _affected,
     _api,
     _check,
     _doctor,
@@ -22,6 +23,7 @@ COMMANDS = (
     _labels.COMMAND,
     _doctor.COMMAND,
     _owners.COMMAND,
+    _affected.COMMAND,
     _explain.COMMAND,
     _notes.COMMAND,
     _api.COMMAND,

@@ -1,0 +1,42 @@
+"""Prints the packages that a change affects."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from trunkwright import _checkout, _paths
+from trunkwright._errors import TrunkwrightError
+from trunkwright.affected._changes import committed_changes, uncommitted_changes
+from trunkwright.settings._config import Config
+from trunkwright.settings._packages import affected_packages
+
+
+def _config(root: Path) -> Config:
+    # This import takes as long as git does, so it is made while git runs.
+    from trunkwright.bot.features._registry import FEATURES
+
+    config, problems = FEATURES.read_config(_checkout.read(root, _paths.CONFIG))
+    if problems:
+        listed = "\n".join(map(str, problems))
+        raise TrunkwrightError(f"correct the config first:\n{listed}")
+    if not config.packages:
+        raise TrunkwrightError(
+            f"{_paths.CONFIG} lists no `packages`; add them, as in"
+            " `packages: {core: {paths: [core]}}`"
+        )
+    return config
+
+
+def affected(since: str, output_format: str) -> int:
+    root = _checkout.find_root()
+    with ThreadPoolExecutor() as pool:
+        uncommitted = pool.submit(uncommitted_changes, root)
+        committed = pool.submit(committed_changes, root, since)
+        config = _config(root)
+        paths = uncommitted.result() + committed.result()
+    names = affected_packages(config.packages, config.affects_all_packages, paths)
+    if output_format == "json":
+        print(json.dumps(names, separators=(",", ":")))
+    elif names:
+        print("\n".join(names))
+    return 0
