@@ -6,17 +6,21 @@ from contextlib import closing
 from trunkwright import _checkout, _paths
 from trunkwright._errors import TrunkwrightError
 from trunkwright.bot.features._registry import FEATURES
-from trunkwright.bot.features.labels._settings import LABEL_RULES, LabelRule
+from trunkwright.bot.features.labels._labeler import read_labeler
+from trunkwright.bot.features.labels._settings import LABEL_RULES, LABELER, LabelRule
 from trunkwright.forge._environment import connect, repository_here
 
 
 def sync(environ: Mapping[str, str]) -> int:
-    config, problems = FEATURES.read_config(
-        _checkout.read(_checkout.find_root(), _paths.CONFIG)
-    )
+    root = _checkout.find_root()
+    config, problems = FEATURES.read_config(_checkout.read(root, _paths.CONFIG))
     if problems:
         raise TrunkwrightError("\n".join(map(str, problems)))
-    rules = (*map(LabelRule, FEATURES.labels(config)), *LABEL_RULES.of(config))
+    names = FEATURES.labels(config)
+    if path := LABELER.of(config):
+        labeler, _ = read_labeler(path, _checkout.read(root, path) or b"")
+        names += (rule.name for rule in labeler.rules)
+    rules = (*map(LabelRule, names), *LABEL_RULES.of(config))
     wanted = {rule.name.lower(): rule for rule in rules}
     with closing(connect(environ, repository_here(environ))) as github:
         existing = {name.lower() for name in github.labels()}

@@ -1,15 +1,25 @@
 """Labels that the bot adds unasked, and their cc lists."""
 
 import re
+from collections.abc import Callable
 
 from trunkwright.bot.context._contexts import ThreadContext
 from trunkwright.bot.context._effects import ChangeLabels, Reply
+from trunkwright.bot.evidence._permissions import only_writers_push
 from trunkwright.bot.features.labels import _messages as messages
-from trunkwright.bot.features.labels._settings import LABEL_RULES, LabelRule
+from trunkwright.bot.features.labels._conditions import Change
+from trunkwright.bot.features.labels._labeler import read_labeler
+from trunkwright.bot.features.labels._restricted import is_hold, is_restricted
+from trunkwright.bot.features.labels._settings import LABEL_RULES, LABELER, LabelRule
 from trunkwright.bot.state._marker import Marker
 from trunkwright.bot.text._markdown import has_tag
 from trunkwright.forge._model import PullRequest
+from trunkwright.settings._packages import touched_packages
 from trunkwright.settings._patterns import uncovered
+
+# GitHub allows 100 on a pull request. The rest are left for people and `merge pending`.
+MAX_LABELS = 90
+_Test = Callable[[str], bool]
 
 
 def _applies(rule: LabelRule, pull: PullRequest) -> bool:
@@ -24,18 +34,64 @@ def _applies(rule: LabelRule, pull: PullRequest) -> bool:
     )
 
 
-def add_automatic(context: ThreadContext) -> None:
+class _RenameSources(dict[str, tuple[str, ...]]):
+    """By the head, since they cost a request."""
+
+
+def _of_packages(context: ThreadContext, is_addable: _Test) -> list[str]:
     pull = context.pull
+    packages = [p for p in context.config.packages if p.label and is_addable(p.label)]
+    touched = touched_packages(packages, pull.paths)
+    if len(touched) < len(packages) and pull.renamed_paths and not pull.cut_short:
+        sources = context.cache(_RenameSources)
+        if pull.head not in sources:
+            sources[pull.head] = context.repository.rename_sources(pull)
+        touched += touched_packages(packages, sources[pull.head])
+    return [package.label for package in touched if package.label]
+
+
+def _of_labeler(context: ThreadContext, is_addable: _Test) -> list[str]:
+    repository, config, pull = context.repository, context.config, context.pull
+    if not (path := LABELER.of(config)):
+        return []
+    (content,) = repository.files(repository.default_branch, [path])
+    labeler, _ = read_labeler(path, content or b"")
+    # The action's labels start no workflow, and those of an App or a PAT do. So the file
+    # must not hand an outsider one that they could not ask for. A hold gains them nothing.
+    return [
+        label
+        for label in labeler.labels(
+            Change(pull.paths, pull.head_branch, pull.base), is_addable
+        )
+        if is_hold(label, config)
+        or not is_restricted(label, config)
+        or only_writers_push(context)
+    ]
+
+
+def add_automatic(context: ThreadContext) -> None:
+    config, pull = context.config, context.pull
+    if not pull.is_open:
+        return
     # The bot takes none of these off unasked, so every removal was somebody's wish.
     removed = {event.label.lower() for event in pull.label_events if not event.is_added}
-    labels = [
-        rule.name
-        for rule in LABEL_RULES.of(context.config)
-        if not pull.has_label(rule.name)
-        and rule.name.lower() not in removed
-        and _applies(rule, pull)
-    ]
-    if labels and pull.is_open:
+    settled = removed | {label.lower() for label in pull.labels}
+
+    def is_addable(label: str) -> bool:
+        return label.lower() not in settled
+
+    rules = (rule for rule in LABEL_RULES.of(config) if is_addable(rule.name))
+    wanted: dict[str, str] = {}
+    for label in (
+        *(rule.name for rule in rules if _applies(rule, pull)),
+        *_of_packages(context, is_addable),
+        *_of_labeler(context, is_addable),
+    ):
+        wanted.setdefault(label.lower(), label)
+    holds = [label for label in wanted.values() if is_hold(label, config)]
+    others = [label for label in wanted.values() if label not in holds]
+    room = max(MAX_LABELS - len(pull.labels), 0)
+    if labels := holds + others[:room]:
         context.perform(ChangeLabels(added=labels))
 
 

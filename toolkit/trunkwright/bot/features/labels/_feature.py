@@ -31,6 +31,8 @@ def _known_labels(config: Config) -> Iterator[str]:
     if config.require_release_labels:
         yield f"{TOPIC}: {NOT_USER_FACING}"
     yield from (rule.name for rule in LABEL_RULES.of(config))
+    yield from (package.label for package in config.packages if package.label)
+    yield from config.hold_labels
 
 
 def _may_freeze(command: Label | Unlabel, config: Config) -> bool:
@@ -57,7 +59,10 @@ LABELS = Feature(
     settings=(LABEL_RULES, LABELER, RESTRICTED_LABELS),
     labels=_known_labels,
     informs=lambda config: bool(
-        LABEL_RULES.of(config) or config.require_release_labels
+        LABEL_RULES.of(config)
+        or LABELER.of(config)
+        or config.require_release_labels
+        or any(package.label for package in config.packages)
     ),
     is_out_of_date=is_reminder_out_of_date,
 )

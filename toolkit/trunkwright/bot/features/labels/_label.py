@@ -10,27 +10,14 @@ from trunkwright.bot.context._effects import Answer, ChangeLabels
 from trunkwright.bot.evidence._permissions import may_cancel
 from trunkwright.bot.features.labels import _messages as messages
 from trunkwright.bot.features.labels._commands import Label, Unlabel
-from trunkwright.bot.features.labels._settings import RESTRICTED_LABELS
+from trunkwright.bot.features.labels._restricted import STARTS_CI, is_restricted
 from trunkwright.bot.state._labels import OWN_LABELS
 from trunkwright.bot.text._escape import paragraphs
 from trunkwright.bot.text._markdown import has_markup
-from trunkwright.settings._config import TRIAGE_LABELS, Config
 
-_STARTS_CI = "ciflow/*"
-# PyTorch's names for the labels that excuse a failure or vouch for an issue.
-_EXCUSES = ("skip-*", "skipped", "suppress-*", "unstable", "actionable")
 # Each costs a request.
 _MOST_REMOVED_FOR_OUTSIDERS = 10
 _MOST_SUGGESTED = 10
-
-
-def _is_restricted(label: str, config: Config) -> bool:
-    label = label.lower()
-    triage = TRIAGE_LABELS if config.triage else ()
-    patterns = (_STARTS_CI, *_EXCUSES, *triage, *RESTRICTED_LABELS.of(config))
-    return label == (config.freeze_label or "").lower() or any(
-        fnmatchcase(label, pattern.lower().replace("[", "[[]")) for pattern in patterns
-    )
 
 
 def _names(typed: tuple[str, ...], existing: dict[str, str]) -> list[str]:
@@ -72,7 +59,7 @@ def handle_labels(
             choices = existing if len(unknown) < _MOST_SUGGESTED else ()
             near = difflib.get_close_matches(name, choices)
             unknown[name] = [existing[match] for match in near]
-        elif _is_restricted(name, repository.config) and not context.can_write(
+        elif is_restricted(name, repository.config) and not context.can_write(
             received.requester
         ):
             restricted.append(existing[name])
@@ -94,7 +81,7 @@ def handle_labels(
         others = (
             label.lower() for label in allowed if not repository.config.flow(label)
         )
-        starts_ci = any(fnmatchcase(label, _STARTS_CI) for label in others)
+        starts_ci = any(fnmatchcase(label, STARTS_CI) for label in others)
         notes += (
             [messages.LABEL_STARTS_NO_CI]
             if starts_ci and repository.has_actions_token
