@@ -214,6 +214,15 @@ def test_a_signature_given_elsewhere_lands_it(repo):
     assert "Merged" in pr.replies_to(lambda: repo.open_issue().comment("@bot sign-cla"))
 
 
+def test_a_freeze_that_the_bot_ends_lands_it(repo):
+    freeze, pr = repo.open_issue("merge blocking"), repo.open_pr()
+    pr.comment(AUTO)
+    repo.hub.clock.advance(hours=3)
+    busy(repo)
+    freeze.write('@bot unlabel "merge blocking"', by="maintainer")
+    assert "Merged" in pr.replies_to(repo.deliver)
+
+
 def test_an_approval_lower_in_a_stack_lands_it(repo):
     low, top = open_stack(repo, 2)
     low.review("REQUEST_CHANGES")

@@ -7,22 +7,25 @@ from trunkwright.bot.context._contexts import ThreadContext
 
 @dataclass
 class _Comparisons:
-    # By the old commit, the head and the base.
+    # By the old commit, the new one and the base.
     is_same: dict[tuple[str, str, str], bool] = field(default_factory=dict)
 
 
-def is_same_patch(context: ThreadContext, old: str | None) -> bool:
-    """Whether the head is `old`, or a pure rebase of it."""
+def is_same_patch(
+    context: ThreadContext, old: str | None, new: str | None = None
+) -> bool:
+    """Whether `new`, which by default is the head, is `old` or a pure rebase of it."""
     pull = context.pull
-    if old is None or old == pull.head:
+    new = new or pull.head
+    if old is None or old == new:
         return old is not None
-    known, key = context.cache(_Comparisons).is_same, (old, pull.head, pull.base)
+    known, key = context.cache(_Comparisons).is_same, (old, new, pull.base)
     if key not in known:
         workspace = context.repository.git()
         base = workspace.branch_tips(pull.base).get(pull.base)
         known[key] = (
             base is not None
-            and all(map(workspace.fetch, (old, pull.head)))
-            and workspace.same_patch(old, pull.head, base)
+            and all(map(workspace.fetch, (old, new)))
+            and workspace.same_patch(old, new, base)
         )
     return known[key]

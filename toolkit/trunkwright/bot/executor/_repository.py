@@ -29,6 +29,8 @@ class RepositoryExecutor:
         self.repository = repository
         # Threads that this pass has changed from another thread, and must look at.
         self.follow_ups: list[int] = []
+        # It has recorded a signature or ended a freeze, which sends the bot no event.
+        self.may_have_freed_merges = False
         self._paused_seconds = 0.0
 
     def pause(self, seconds: float) -> bool:
@@ -43,12 +45,14 @@ class RepositoryExecutor:
 
     def _perform(self, effect: Effect[object]) -> object:
         github = self.repository.github
+        freeze_label = (self.repository.config.freeze_label or "").lower()
         match effect:
             case DeleteComment(comment):
                 github.delete_comment(comment)
             case LabelPull(number, added, removed):
                 for label in removed:
                     github.remove_label(number, label)
+                    self.may_have_freed_merges |= label.lower() == freeze_label
                 if added:
                     github.add_labels(number, added)
             case FastForward(branch, commit, exists):
@@ -73,6 +77,7 @@ class RepositoryExecutor:
                 return None
             commit = git.add_file(tip, file.path, file.text, file.message)
             denied = push(git, self.repository.name, file.branch, tip or "", commit)
+            self.may_have_freed_merges |= denied is None
             if denied is None or denied.cause is not Denial.MOVED:
                 return denied
         raise ForgeError(f"{file.branch} kept moving while {file.path} was being added")

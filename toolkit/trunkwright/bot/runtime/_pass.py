@@ -13,6 +13,8 @@ from trunkwright.bot.runtime._agenda import UNSURE_AT_ONCE, Task, make_agenda
 from trunkwright.bot.runtime._failures import cause_of
 from trunkwright.bot.runtime._reconcile import reconcile, report_unreadable
 from trunkwright.bot.runtime._thread import LiveThread
+from trunkwright.bot.state._conversation import WaitingMerge
+from trunkwright.bot.state._marker import AutoState
 from trunkwright.bot.text._actions_log import log
 from trunkwright.forge._errors import ForgeError
 from trunkwright.forge._model import Event, PullRequest, Thread
@@ -32,6 +34,8 @@ class Pass:
         self.failures: list[str] = []
         self.handled: set[int] = set()
         self.merges_ended = 0
+        # The merges that still wait, on the threads that this pass has read in full.
+        self._waiting: dict[int, WaitingMerge | None] = {}
 
     def _is_long(self, task: Task) -> bool:
         summary = self.overview.summaries.get(task.number)
@@ -73,6 +77,7 @@ class Pass:
             else:
                 reconcile(context)
             self.merges_ended += bool(was_waiting and not context.conversation.waiting)
+            self._waiting[thread.number] = context.conversation.waiting
             self.failures += (f"#{thread.number}: {text}" for text in context.failures)
         except Exception as error:
             self._fail(thread.number, error)
@@ -142,7 +147,25 @@ class Pass:
         self._handle(
             Task(number, Priority.ANSWER) for number in list(self.executor.follow_ups)
         )
+        if self.executor.may_have_freed_merges:
+            self.handled.clear()
+            self._handle(Task(n, Priority.ANSWER) for n in self._waiting_on_others())
         self._after_threads(event)
+
+    def _waiting_on_others(self) -> list[int]:
+        """Each `merge --auto` that lacks only what happens on another thread."""
+        overview = self.overview
+        overview.include(overview.unread(overview.labelled))
+        waiting = {
+            number: self.repository.conversation(summary.comments).waiting
+            for number, summary in overview.summaries.items()
+            if number in overview.labelled
+        }
+        return [
+            number
+            for number, merge in (waiting | self._waiting).items()
+            if merge and merge.marker.state == AutoState.ELSEWHERE
+        ]
 
     def _after_threads(self, event: Event) -> None:
         budget = self.repository.budget

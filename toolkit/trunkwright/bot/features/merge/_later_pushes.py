@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from trunkwright.bot.context._contexts import ThreadContext
+from trunkwright.bot.evidence._patches import is_same_patch
 from trunkwright.bot.features.merge._attempt import MergeAttempt
 from trunkwright.bot.features.merge._reasons import (
     PushedWithoutWriteAccess,
@@ -15,18 +16,6 @@ _LOG_LAG = timedelta(minutes=5)
 _LOG_LAG_STEP = timedelta(minutes=1)
 
 
-def _is_pure_rebase(context: ThreadContext, push: Push) -> bool:
-    git, base = context.repository.git(), context.pull.base
-    tip = git.branch_tips(base).get(base)
-    return bool(
-        tip
-        and push.before
-        and push.after
-        and git.fetch(push.before, push.after)
-        and git.same_patch(push.before, push.after, tip)
-    )
-
-
 def _is_a_writers(context: ThreadContext, push: Push) -> bool:
     actor = push.actor
     if not context.pull.is_fork:
@@ -34,7 +23,7 @@ def _is_a_writers(context: ThreadContext, push: Push) -> bool:
         return not actor or actor.endswith("[bot]") or context.can_write(actor)
     # A fork's own workflows push under the bot's name, and its owner can ask for a rebase.
     if context.conversation.is_bot(actor):
-        return _is_pure_rebase(context, push)
+        return bool(push.after) and is_same_patch(context, push.before, push.after)
     return bool(actor and not actor.endswith("[bot]") and context.can_write(actor))
 
 
