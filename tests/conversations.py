@@ -3,23 +3,17 @@
 Three things must hold. Nothing lands unapproved, unseen, cancelled or red. A merge that
 nothing stood in the way of lands, with no sweep. Every command has one answer.
 
-`python -m tests.conversations FIRST COUNT` plays that many seeds.
+`tests/monorepo_conversations.py` adds a monorepo's settings, and `merge --auto`.
 """
 
-import contextlib
-import io
 import json
 import random
 import re
-import sys
-import traceback
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import timedelta
-from unittest import mock
 
-from tests.harness import Repository, is_merge
-from tests.sandbox import Sandbox
+from tests.harness import is_merge
 from tests.sandbox.server import Fault
 from trunkwright.bot.state._marker import read_marker
 
@@ -107,8 +101,23 @@ class Story:
         excused = merge.failed_before if merge.text == "merge -i" else set()
         return self.with_result(*results) - (excused & self.with_result("failure"))
 
+    def faults_in_landing(self, merge):
+        is_forced = merge.text.startswith(("merge -f", "merge -i"))
+        return {
+            "unapproved": self.lack_of_approval(merge),
+            "unseen": self.is_unseen(merge),
+            "cancelled": merge.is_cancelled or merge.comment.edited_at,
+            "red": self.unexcused(merge, None, "failure"),
+            "forced by an outsider": is_forced and merge.by not in WRITERS,
+        }
+
+    def is_owed(self, merge):
+        return not merge.is_spoiled
+
 
 class Conversation:
+    merges = MERGES
+
     def __init__(self, repo, seed):
         self.repo, self.hub, self.random = repo, repo.hub, random.Random(seed)
         self.faults, self.late_events, self.hours_passed = [], [], 0
@@ -117,18 +126,35 @@ class Conversation:
         self.is_busy = self.chance(0.5)
         repo.set_role("reviewer", "write"), repo.set_role("triager", "triage")
         repo.create_labels(LABEL)
-        repo.configure(
-            f"status_comment: {self.chance(0.5)}\nrequire_release_labels: {self.needs_label}",
-            RULES % self.random.choice(["CI", "build", "CI / build"]),
+        self.configure(
+            f"status_comment: {self.chance(0.5)}\nrequire_release_labels: {self.needs_label}"
         )
         self.stories = [self.open() for _ in range(self.random.randint(1, 3))]
 
     def chance(self, share):
         return self.random.random() < share
 
+    def configure(self, config):
+        name = self.random.choice(["CI", "build", "CI / build"])
+        self.repo.configure(config, RULES % name)
+
+    def new_story(self, by):
+        return Story(self.repo.open_pr(by=by, approved_by=None, checks={}))
+
+    def new_files(self):
+        return {f"file_{next(self.hub.ids)}.py": ""}
+
+    def start_ci(self, story):
+        for file in FILES:
+            self.start(story, file)
+
+    def start(self, story, file):
+        """The same job in two workflows of one name."""
+        story.pr.start_workflow("CI", {"build": "pending"}, file=file)
+
     def open(self):
         by = self.random.choice(["author", "stranger"])
-        story = Story(self.repo.open_pr(by=by, approved_by=None, checks={}))
+        story = self.new_story(by)
         if by == "stranger" and self.chance(0.4):
             story.pr.issue.head_repo.has_activity_log = False
         story.pr.label(LABEL)
@@ -146,11 +172,11 @@ class Conversation:
             story.force_pushes.append(self.hub.clock.now())
         story.head = pr.head
         story.moves.append(by)
-        held = story.runs() if by == "bot" else {}
-        for file in FILES:  # The same job in two workflows of one name.
-            pr.start_workflow("CI", {"build": "pending"}, file=file)
-        for run in held.values():
-            self.repo.state.suites.remove(run)
+        suites = self.repo.state.suites
+        held = [s for s in suites if by == "bot" and s.sha == pr.head]
+        self.start_ci(story)
+        for run in held:
+            suites.remove(run)
 
     # What people do
 
@@ -171,7 +197,7 @@ class Conversation:
 
     def merge(self, story):
         by = self.random.choice([*WRITERS, story.pr.issue.author.login, "passer-by"])
-        self.say(story, self.random.choice(MERGES), by=by)
+        self.say(story, self.random.choice(self.merges), by=by)
 
     def cancel(self, story):
         self.say(story, "cancel")
@@ -197,20 +223,21 @@ class Conversation:
             comment = self.random.choice(story.commands).comment
             story.pr.edit(comment, f"{comment.body}\n\nSorry.", comment.author.login)
 
-    def push(self, story):
-        pr, by = story.pr, story.pr.issue.author.login
+    def push(self, story, by=None):
+        pr, by = story.pr, by or story.pr.issue.author.login
         others = [head for head in story.patches if head != story.head]
         if others and self.chance(0.5):
             branch = (pr.issue.head_branch, self.random.choice(others))
             self.repo.set_branch(*branch, by, pr.issue.head_repo)
         else:
             parents = [self.repo.tip()] if self.chance(0.4) else None
-            pr.push({f"file_{next(self.hub.ids)}.py": ""}, parents=parents)
+            pr.push(self.new_files(), parents=parents, by=by)
         self.note_head(story, by)
 
-    def review(self, story, event=None):
+    def review(self, story, event=None, by=None):
         event = event or self.random.choice(["APPROVE", "APPROVE", "REQUEST_CHANGES"])
-        by = self.random.choice(["maintainer", "maintainer", "reviewer", "passer-by"])
+        reviewers = ["maintainer", "maintainer", "reviewer", "passer-by"]
+        by = by or self.random.choice(reviewers)
         review = story.pr.review(event, by)
         if by in WRITERS:
             story.verdicts[by] = (review, story.patches[story.head])
@@ -235,7 +262,7 @@ class Conversation:
     def rerun(self, story):
         for file in sorted(story.with_result("failure"))[:1]:
             if self.chance(0.5):
-                story.pr.start_workflow("CI", {"build": "pending"}, file=file)
+                self.start(story, file)
             else:
                 run = story.runs()[file]
                 self.hub.rerun_failed_jobs(
@@ -298,14 +325,8 @@ class Conversation:
         merge = next((c for c in story.commands if c.key == key and c.is_merge), None)
         found = {"not asked for": True}
         if merge:
-            is_forced = merge.text.startswith(("merge -f", "merge -i"))
-            found = {
-                "unapproved": story.lack_of_approval(merge),
-                "unseen": story.is_unseen(merge) or body["sha"] != story.head,
-                "cancelled": merge.is_cancelled or merge.comment.edited_at,
-                "red": story.unexcused(merge, None, "failure"),
-                "forced by an outsider": is_forced and merge.by not in WRITERS,
-            }
+            found = {"another head": body["sha"] != story.head}
+            found |= story.faults_in_landing(merge)
         self.faults += (
             f"#{story.pr.number} lands {why}" for why in found if found[why]
         )
@@ -332,7 +353,7 @@ class Conversation:
         accepted = [marker.intent.command for marker in markers if marker.intent]
         merges = [command for command in story.commands if command.is_merge]
         last = max((i for i, m in enumerate(merges) if m.key in accepted), default=0)
-        is_owed = any(not merge.is_spoiled for merge in merges[last:])
+        is_owed = any(map(story.is_owed, merges[last:]))
         assert pr.merged or not is_owed, f"#{pr.number} is lost"
         assert not pr.is_waiting, f"#{pr.number} still waits"
         landings = [
@@ -374,8 +395,8 @@ class Conversation:
                 *self.late_events.pop(self.random.randrange(len(self.late_events)))
             )
 
-    def play(self):
-        weights = {
+    def weights(self):
+        return {
             **{
                 self.merge: 8,
                 self.finish: 8,
@@ -388,6 +409,9 @@ class Conversation:
                 (self.hide, self.edit, self.dismiss, self.move_trunk, self.sleep), 1
             ),
         }
+
+    def play(self):
+        weights = self.weights()
         for _ in range(self.random.randint(4, 24)):
             if not (
                 still_open := [story for story in self.stories if not story.pr.merged]
@@ -398,7 +422,10 @@ class Conversation:
             self.random.choices(list(weights), list(weights.values()))[0](story)
             self.note_obstacles(story, story.commands[earlier:])
             self.deliver()
-        # All CI ends, and its events are lost. One that tells nothing comes, perhaps late.
+        return self.end()
+
+    def end(self):
+        """All CI ends, and its events are lost. One that tells nothing comes, perhaps late."""
         for _ in range(10):
             for story in self.stories:
                 while story.with_result(None) and not story.pr.merged:
@@ -411,27 +438,3 @@ class Conversation:
         for story in self.stories:
             self.judge_the_end(story)
         return self.tally
-
-
-def main(first, count):
-    tally = Counter()
-    for seed in range(first, first + count):
-        with (
-            Sandbox() as sandbox,
-            mock.patch("trunkwright.forge._client.pause", sandbox.pause),
-            contextlib.redirect_stdout(log := io.StringIO()),
-        ):
-            try:
-                tally += Conversation(Repository(sandbox), seed).play()
-            except AssertionError:
-                tally["failed"] += 1
-                report = (
-                    f"Seed {seed}:\n{log.getvalue()}{traceback.format_exc(limit=-1)}"
-                )
-                print(report, file=sys.stderr, flush=True)
-    print(f"Seeds {first} to {first + count - 1}: {dict(tally)}")
-    return 1 if tally["failed"] else 0
-
-
-if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))

@@ -3,11 +3,13 @@
 import pytest
 
 from tests.conversations import Conversation
+from tests.monorepo_conversations import MonorepoConversation
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_nothing_lands_wrongly_nothing_is_lost_and_all_is_answered(repo, seed):
-    Conversation(repo, seed).play()
+@pytest.mark.parametrize("kind", [Conversation, MonorepoConversation])
+def test_nothing_lands_wrongly_nothing_is_lost_and_all_is_answered(repo, kind, seed):
+    kind(repo, seed).play()
 
 
 @pytest.mark.parametrize(

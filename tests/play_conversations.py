@@ -1,0 +1,39 @@
+"""`python -m tests.play_conversations FIRST COUNT` plays each kind with that many seeds."""
+
+import contextlib
+import io
+import sys
+import traceback
+from collections import Counter
+from unittest import mock
+
+from tests.conversations import Conversation
+from tests.harness import Repository
+from tests.monorepo_conversations import MonorepoConversation
+from tests.sandbox import Sandbox
+
+
+def play(kind, seeds):
+    """Whether all of them held."""
+    tally = Counter()
+    for seed in seeds:
+        with (
+            Sandbox() as sandbox,
+            mock.patch("trunkwright.forge._client.pause", sandbox.pause),
+            contextlib.redirect_stdout(log := io.StringIO()),
+        ):
+            try:
+                tally += kind(Repository(sandbox), seed).play()
+            except AssertionError:
+                tally["failed"] += 1
+                report = f"{log.getvalue()}{traceback.format_exc(limit=-1)}"
+                print(f"{kind.__name__} {seed}:\n{report}", file=sys.stderr, flush=True)
+    print(f"{kind.__name__} {seeds[0]} to {seeds[-1]}: {dict(tally)}", flush=True)
+    return not tally["failed"]
+
+
+if __name__ == "__main__":
+    first, count = map(int, sys.argv[1:])
+    seeds = range(first, first + count)
+    results = [play(kind, seeds) for kind in (Conversation, MonorepoConversation)]
+    sys.exit(0 if all(results) else 1)
