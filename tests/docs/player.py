@@ -34,9 +34,9 @@ EVENTS = {
             job, RESULTS[result], error and f"{error}\n##[error]Exit code 1.\n"
         )
     ),
-    r"(\w+) approves": lambda pr, login: pr.approve(login),
+    r"([\w-]+) approves": lambda pr, login: pr.approve(login),
 }
-OPENING = "(author opens a pull request, and CI / test starts)"
+OPENING = r"\(author opens a pull request(?:, and CI / test starts| that changes (.+))\)"
 
 
 def is_conversation(example):
@@ -102,8 +102,11 @@ class Player:
 
     def _converse(self, where, text):
         turns = [turn.strip() for turn in re.split(r"\n(?=\S)", text)]
-        if turns[0] == OPENING:
-            self.pr = self.repo.open_pr(approved_by=None, checks={"test": "pending"})
+        if opening := re.fullmatch(OPENING, turns[0]):
+            files = opening[1] and dict.fromkeys(opening[1].split(" and "), "")
+            self.pr = self.repo.open_pr(
+                files, approved_by=None, checks={"test": "pending"}
+            )
             self.repo.sweep()
             del turns[0]
         self.pr = self.pr or self.repo.open_pr()
