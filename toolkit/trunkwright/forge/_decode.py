@@ -258,6 +258,11 @@ def surroundings(repository: Json) -> Surroundings:
     )
 
 
+def workflow_files(folder: Json | None) -> tuple[str, ...]:
+    names = (entry["name"] for entry in (folder or {}).get("entries") or ())
+    return tuple(name for name in names if name.endswith((".yml", ".yaml")))
+
+
 def summary(node: Json) -> Summary:
     return Summary(node["body"], _labels(node), login_of(node["author"]))
 
@@ -285,6 +290,7 @@ def pull_request(
             **vars(_pull_summary(node, head)),
             "cut_short": cut_short,
         },
+        updated_at=_time(node["updatedAt"]),
         has_conflict=node["mergeable"] == "CONFLICTING",
         landing=_landing(node),
         base_exists=node["baseRef"] is not None,
