@@ -91,7 +91,9 @@ def starter_config(project: Project, ci: Sequence[Workflow]) -> tuple[str, list[
         "unforceable": yaml_list(cla, 2),
         "trunk": yaml_list((w.file for w in on_trunk if w.can_be_dispatched), 2),
     }
-    return fill(template("config.yml"), values), [note for note in (owners_note, labeler_note) if note]
+    return fill(template("config.yml"), values), [
+        note for note in (owners_note, labeler_note) if note
+    ]
 
 
 def starter_rules(project: Project, ci: Sequence[Workflow]) -> str:

@@ -27,14 +27,21 @@ def _config(root: Path) -> Config:
     return config
 
 
-def affected(since: str, output_format: str) -> int:
+def affected_names(since: str | None) -> list[str]:
+    """With nothing to compare with, every package may be affected."""
     root = _checkout.find_root()
+    if since is None:
+        return sorted(package.name for package in _config(root).packages)
     with ThreadPoolExecutor() as pool:
         uncommitted = pool.submit(uncommitted_changes, root)
         committed = pool.submit(committed_changes, root, since)
         config = _config(root)
         paths = uncommitted.result() + committed.result()
-    names = affected_packages(config.packages, config.affects_all_packages, paths)
+    return affected_packages(config.packages, config.affects_all_packages, paths)
+
+
+def affected(since: str, output_format: str) -> int:
+    names = affected_names(since)
     if output_format == "json":
         print(json.dumps(names, separators=(",", ":")))
     elif names:
