@@ -20,7 +20,14 @@ def config_after_init(checkout, files):
     return config
 
 
-@pytest.mark.parametrize("ci", [CI, {}], ids=["with CI", "without CI"])
+WEB = "name: Web\non: {pull_request: {paths: [web/**]}}\n" + JOBS
+
+
+@pytest.mark.parametrize(
+    "ci",
+    [CI | {".github/workflows/web.yml": WEB}, {}],
+    ids=["with CI, of which a filter skips a part", "without CI"],
+)
 def test_the_first_merge_needs_only_an_approval_and_green_checks(checkout, repo, ci):
     config_after_init(checkout, ci)
     repo.commit({path: (checkout / path).read_text() for path in (CONFIG, RULES, *ci)})

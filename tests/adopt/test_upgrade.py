@@ -146,7 +146,7 @@ def test_a_change_that_cannot_be_kept_is_named_and_its_file_left_alone(
 def test_a_file_of_the_users_in_the_old_copy_is_not_deleted(checkout, upgrade):
     write_older(checkout)
     mine = f"{FOLDER}/trunkwright/api/mine.py"
-    write(checkout, {mine: "mine"})
+    write(checkout, {mine: "mine", f"{FOLDER}/trunkwright/__pycache__/a.pyc": ""})
     assert f"kept   {mine}" in upgrade()
     left = {path for path in contents(checkout) if FOLDER in path}
     assert left == {mine, ACTION_FILE, ARCHIVE}
@@ -187,6 +187,14 @@ def test_a_plain_init_leaves_an_old_copy_and_lints_by_it(checkout, upgrade, caps
     assert f"./{FOLDER}/lint ".encode() in after[LINT]
     upgrade()
     assert b"task: lint" in contents(checkout)[LINT]
+
+
+def test_a_workflow_with_bare_crs_is_upgraded(checkout, upgrade):
+    write_older(checkout)
+    write(checkout, {BOT: (checkout / BOT).read_text().replace("\n", "\r")})
+    upgrade()
+    assert "wake" in bot_workflow(checkout)["jobs"]
+    assert b"\n" not in contents(checkout)[BOT]
 
 
 def test_files_saved_on_windows_upgrade_alike_and_keep_their_form(checkout, upgrade):

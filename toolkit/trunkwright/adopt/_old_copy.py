@@ -37,7 +37,9 @@ def find_old_copy(root: Path) -> OldCopy:
         path = file.relative_to(root).as_posix()
         if file.is_dir() or path in (LOCAL_FILE, ARCHIVE):
             continue
-        if path not in hashes or file.is_symlink():
+        if file.parent.name == "__pycache__":
+            copy.ours.append(path)
+        elif path not in hashes or file.is_symlink():
             copy.others.append(path)
         elif sha256(file.read_bytes().removeprefix(_BOM)).startswith(hashes[path]):
             copy.ours.append(path)

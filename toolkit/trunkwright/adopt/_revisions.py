@@ -20,6 +20,8 @@ from trunkwright.adopt._templates import (
 from trunkwright.adopt._three_way import Conflict, distance, merge
 from trunkwright.adopt._triggers import Triggers, follow, triggers_in
 
+_LINE_END = re.compile(r"\r\n?|\n")
+
 
 @dataclass(frozen=True)
 class Revision:
@@ -43,9 +45,9 @@ def unrevised(project: Project, path: str) -> Revision:
     except UnicodeDecodeError:
         return Revision(path, "", "", conflicts=("it is not UTF-8 text",))
     bom = "\ufeff" if saved.startswith("\ufeff") else ""
-    text = saved.removeprefix(bom).replace("\r\n", "\n")
-    newline = "\r\n" if saved.partition("\n")[0].endswith("\r") else "\n"
-    return Revision(path, text, text, newline, bom)
+    text = _LINE_END.sub("\n", saved.removeprefix(bom))
+    first_end = _LINE_END.search(saved)
+    return Revision(path, text, text, first_end[0] if first_end else "\n", bom)
 
 
 def with_schema_line(project: Project, path: str) -> Revision:

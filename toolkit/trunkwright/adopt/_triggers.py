@@ -86,7 +86,7 @@ def follow(text: str, patterns: Iterable[str]) -> str:
         at, added = listed[-1].end_mark.index, "".join(f", {p}" for p in missing)
     else:
         at = text.index("\n", listed[-1].end_mark.index - 1)
-        line = text.split("\n")[listed[0].start_mark.line]
+        line = text[: listed[0].start_mark.index].rpartition("\n")[2]
         indent = " " * (len(line) - len(line.lstrip()))
         added = "".join(f"\n{indent}- {pattern}" for pattern in missing)
     return text[:at] + added + text[at:]

@@ -185,7 +185,7 @@ def upgrade(given_action: str | None, lint: bool, notes: bool) -> int:
         print(f"left   {path} as it is, because", *file.conflicts, sep="\n  ")
     if refused:
         print(
-            "Take those changes out, run this again, and put back what you still need."
+            "Mend that or take it out, run this again, and put back what you still need."
         )
     elif has_changed:
         print(f"Read the changes, then commit them to {project.branch}.")
