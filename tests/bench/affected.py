@@ -1,5 +1,6 @@
 """Times `trunkwright affected` on 100,000 files in 200 packages, with Python's start."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -17,6 +18,7 @@ FILES = [
     for package in PACKAGES
     for number in range(500)
 ]
+AFFECTED = (sys.executable, "-m", "trunkwright", "affected")
 RUNS = 7
 
 
@@ -54,7 +56,10 @@ def main():
     print_machine()
     print(git(None, "--version"))
     with tempfile.TemporaryDirectory() as folder:
-        root = Path(folder)
+        # An installed copy has its bytecode, and the first call writes it here.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = f"{folder}/bytecode"
+        (root := Path(folder, "repository")).mkdir()
         create(root)
         for title, since, paths, expected in (
             ("One file changed", "one", "packages/NAME", 1),
@@ -63,14 +68,7 @@ def main():
             ("All changed, leading wildcards", "all", "'**/NAME/docs'", 0),
         ):
             write(root, config(paths))
-            command = (
-                sys.executable,
-                "-m",
-                "trunkwright",
-                "affected",
-                "--since",
-                since,
-            )
+            command = (*AFFECTED, "--since", since)
             assert len(call(*command, cwd=root).split()) == expected
             times = [timed(*command, cwd=root) for _ in range(RUNS)]
             print(

@@ -37,6 +37,11 @@ def test_an_offline_command_does_not_load_pygithub(modules_loaded_by, command):
     assert "trunkwright._git" in loaded and "github" not in loaded
 
 
+def test_affected_does_not_load_pygithub(modules_loaded_by, tmp_path):
+    write(tmp_path, {".github/trunkwright.yml": "packages: {one: {paths: [one.py]}}"})
+    assert "github" not in modules_loaded_by("affected --since HEAD")
+
+
 def test_a_check_of_one_file_loads_no_fixer_and_no_yaml(modules_loaded_by):
     loaded = modules_loaded_by("api one.py")
     assert "trunkwright.api.checks" in loaded

@@ -5,6 +5,7 @@ from contextlib import closing
 
 from trunkwright import _checkout, _paths
 from trunkwright._errors import TrunkwrightError
+from trunkwright.adopt._check_labeler import labeler_problems
 from trunkwright.bot.features._registry import FEATURES
 from trunkwright.bot.features.labels._labeler import read_labeler
 from trunkwright.bot.features.labels._settings import LABEL_RULES, LABELER, LabelRule
@@ -14,7 +15,7 @@ from trunkwright.forge._environment import connect, repository_here
 def sync(environ: Mapping[str, str]) -> int:
     root = _checkout.find_root()
     config, problems = FEATURES.read_config(_checkout.read(root, _paths.CONFIG))
-    if problems:
+    if problems := problems or labeler_problems(root, config):
         raise TrunkwrightError("\n".join(map(str, problems)))
     names = FEATURES.labels(config)
     if path := LABELER.of(config):

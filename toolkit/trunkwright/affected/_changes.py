@@ -1,5 +1,6 @@
 """The files that a branch changes, and those that are not committed yet."""
 
+import re
 from pathlib import Path
 
 from trunkwright import _git
@@ -35,14 +36,23 @@ def _is_shallow(root: Path) -> bool:
 
 def _unknown(root: Path, ref: str) -> UsageError:
     remedy = "check its spelling, or fetch it"
-    if _commit(root, f"origin/{ref}"):
+    if re.fullmatch("0{40}|0{64}", ref):
+        remedy = (
+            "GitHub gives it as `before` when a push creates a branch, so compare that"
+            " push with the default branch, as in `--since origin/main`"
+        )
+    elif _commit(root, f"origin/{ref}"):
         remedy = f"did you mean `origin/{ref}`?"
     elif _is_shallow(root):
         remedy = f"this clone is shallow, so fetch that branch too and {_DEEPEN}"
+    elif re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", ref):
+        remedy = f"a force push may have replaced it, so try `git fetch origin {ref}`"
     return UsageError(f"`{ref}` is not a branch, a tag or a commit here; {remedy}")
 
 
 def _merge_bases(root: Path, ref: str) -> list[str]:
+    if not ref.strip():
+        raise UsageError("--since is empty; give it a branch, a tag or a commit")
     if not _commit(root, "HEAD"):
         raise UsageError("this branch has no commit yet; make one first")
     if not (commit := _commit(root, ref)):

@@ -22,6 +22,8 @@ from trunkwright.settings._rules import read_patterns
 
 # A workflow puts these names into its commands, so none means anything to a shell.
 NAME = r"[A-Za-z0-9_@][A-Za-z0-9_@./+-]{0,99}"
+# Aliases can make a short file say a great deal.
+MAX_ENTRIES = 50_000
 _MOST_SUGGESTED = 20
 _MOST_NAMED_IN_CYCLE = 20
 
@@ -130,11 +132,27 @@ def _cycle(packages: Sequence[Package]) -> list[str]:
     return []
 
 
+def _is_too_large(top: yaml.Node) -> bool:
+    nodes = [top]
+    for node in nodes:
+        if isinstance(node, yaml.SequenceNode):
+            nodes += node.value
+        elif isinstance(node, yaml.MappingNode):
+            nodes += (value for _, value in node.value)
+        if len(nodes) > MAX_ENTRIES:
+            return True
+    return False
+
+
 _ENTRIES = named(_read_package)
 
 
 @reads({**_ENTRIES.schema, "propertyNames": {"pattern": f"^{NAME}$"}})
 def read_packages(document: Document, node: yaml.Node, key: str) -> tuple[Package, ...]:
+    if _is_too_large(node):
+        fault = f"has over {MAX_ENTRIES} entries with its aliases written out"
+        document.complain(node, f"`{key}` {fault}")
+        return ()
     entries: tuple[tuple[Package, yaml.Node], ...] = _ENTRIES(document, node, key)
     for name_node, _ in node.value if entries else ():
         name = name_node.value

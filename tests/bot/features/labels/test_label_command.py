@@ -62,3 +62,15 @@ def test_the_reply_says_that_github_token_starts_no_ci(pr):
 def test_the_bots_own_label_is_not_for_anyone(pr):
     assert "bot's own label" in pr.comment("@bot label merge pending")
     assert pr.labels == []
+
+
+def test_only_a_writer_puts_a_hold_on_or_takes_it_off(repo):
+    repo.configure("hold_labels: [Do not merge]")
+    repo.set_role("triager", "triage")
+    pr = repo.open_pr(by="stranger")
+    for command, labels in (("label", ["Do not merge"]), ("unlabel", [])):
+        for login in ("stranger", "triager"):
+            reply = pr.comment(f"@bot {command} do NOT merge", by=login)
+            assert "Only somebody with write access" in reply and pr.labels != labels
+        pr.comment(f"@bot {command} do NOT merge", by="maintainer")
+        assert pr.labels == labels

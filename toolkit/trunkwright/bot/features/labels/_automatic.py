@@ -9,7 +9,7 @@ from trunkwright.bot.evidence._permissions import only_writers_push
 from trunkwright.bot.features.labels import _messages as messages
 from trunkwright.bot.features.labels._conditions import Change
 from trunkwright.bot.features.labels._labeler import read_labeler
-from trunkwright.bot.features.labels._restricted import is_hold, is_restricted
+from trunkwright.bot.features.labels._restricted import is_restricted
 from trunkwright.bot.features.labels._settings import LABEL_RULES, LABELER, LabelRule
 from trunkwright.bot.state._marker import Marker
 from trunkwright.bot.text._markdown import has_tag
@@ -63,7 +63,7 @@ def _of_labeler(context: ThreadContext, is_addable: _Test) -> list[str]:
         for label in labeler.labels(
             Change(pull.paths, pull.head_branch, pull.base), is_addable
         )
-        if is_hold(label, config)
+        if config.is_hold(label)
         or not is_restricted(label, config)
         or only_writers_push(context)
     ]
@@ -88,7 +88,7 @@ def add_automatic(context: ThreadContext) -> None:
         *_of_labeler(context, is_addable),
     ):
         wanted.setdefault(label.lower(), label)
-    holds = [label for label in wanted.values() if is_hold(label, config)]
+    holds = [label for label in wanted.values() if config.is_hold(label)]
     others = [label for label in wanted.values() if label not in holds]
     room = max(MAX_LABELS - len(pull.labels), 0)
     if labels := holds + others[:room]:

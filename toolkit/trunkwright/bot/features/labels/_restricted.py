@@ -10,13 +10,9 @@ STARTS_CI = "ciflow/*"
 _EXCUSES = ("skip-*", "skipped", "suppress-*", "unstable", "actionable")
 
 
-def is_hold(label: str, config: Config) -> bool:
-    return label.lower() in map(str.lower, config.hold_labels)
-
-
 def is_restricted(label: str, config: Config) -> bool:
     label = label.lower()
-    if label == (config.freeze_label or "").lower() or is_hold(label, config):
+    if label == (config.freeze_label or "").lower() or config.is_hold(label):
         return True
     triage = TRIAGE_LABELS if config.triage else ()
     patterns = (STARTS_CI, *_EXCUSES, *triage, *RESTRICTED_LABELS.of(config))

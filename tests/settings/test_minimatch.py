@@ -1,0 +1,62 @@
+import pytest
+
+from trunkwright.settings._glob_steps import FaultyPattern
+from trunkwright.settings._minimatch import Minimatch
+
+
+@pytest.mark.parametrize(
+    "glob, matched, unmatched",
+    [
+        ("docs", "docs", "docs/a"),
+        ("*.md", "a.md .a.md", "docs/a.md a.MD"),
+        ("docs/*", "docs/a", "docs/a/b docs"),
+        ("docs/**", "docs/a docs/.a/b", "docs docs2/a"),
+        ("**/a.py", "a.py x/y/a.py", "xa.py"),
+        ("a/**/b", "a/b a/x/y/b", "a/xb"),
+        ("a**b", "ab axb", "a/b"),
+        ("a?c", "abc", "a/c ac"),
+        ("*.{py,c{,pp}}", "a.py a.c a.cpp", "a.cp"),
+        ("v{08..10}", "v08 v10", "v8 v11"),
+        ("{a}", "{a}", "a"),
+        ("[a-c][!x]", "ab cy", "ax db a/"),
+        ("[[:digit:]]", "7", "a"),
+        ("*.@(js|ts)?(x)", "a.js a.tsx", "a.jsts a.jsxx"),
+        ("+(a|bc)", "a abca", "ab"),
+        ("src/!(test)/*", "src/lib/a src/tests/a", "src/test/a"),
+        ("!docs/**", "a.py", "docs/a"),
+        ("!!a", "a", "b"),
+        (r"\*", "*", "a"),
+        ("#a", "", "#a"),
+    ],
+)
+def test_a_glob_matches_as_it_does_in_javascript(glob, matched, unmatched):
+    paths = f"{matched} {unmatched}".split()
+    assert list(filter(Minimatch(glob).matches, paths)) == matched.split()
+
+
+def test_without_dot_files_only_a_written_dot_matches_one():
+    paths = ["a/b.yml", ".github/b.yml", "a/.b.yml", ".github/.c/b.yml"]
+    for glob, matched in (("**/*.yml", paths[0]), (".github/**", paths[1])):
+        matcher = Minimatch(glob, matches_dot_files=False)
+        assert list(filter(matcher.matches, paths)) == [matched]
+
+
+@pytest.mark.parametrize("glob", ["*a" * 40 + "?b", "+(a|aa)+(a|aa)?b"])
+def test_a_path_that_would_make_a_regex_backtrack_is_judged(glob):
+    assert not Minimatch(glob).matches("a" * 200 + "bbb")
+
+
+@pytest.mark.parametrize(
+    "glob, message",
+    [
+        ("a" * 5000, "longer than 4096"),
+        ("{a,b}" * 30, "more than 1000 choices"),
+        ("{1..999999999}", "more than 1000 choices"),
+        ("+(+(a))", "not supported inside a group"),
+        ("a!(b)!(c)", "only one"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_glob_that_would_cost_too_much_is_refused(glob, message):
+    with pytest.raises(FaultyPattern, match=message):
+        Minimatch(glob)
