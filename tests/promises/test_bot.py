@@ -21,7 +21,7 @@ COMMANDS = {
     "run": "",
 }
 COMMENT_COMMANDS = """
-    merge -f --force -i --ignore-current -r --rebase --sha
+    merge -f --force -i --ignore-current -r --rebase --sha --auto
     rebase -b --branch -s --stable
     revert -m --message -c --classification
         nosignal ignoredsignal landrace weird ghfirst autorevert
@@ -126,6 +126,11 @@ WAITING = (
 WAITING_WITH_LINT_EXCUSED = (
     '{"answers":["$command"],"intent":{"command":"$command","head":"$head",'
     '"base":"main","rebased_from":null,"excused":"59f7720a67c0aa23","expected":[]}}'
+)
+WAITING_AUTOMATICALLY = (
+    '{"answers":["$command"],"intent":{"command":"$command","head":"$head",'
+    '"base":"main","rebased_from":null,"excused":"","expected":[],"auto":true},'
+    '"state":"checks","seen":"2015e4807215f48e e881c2b0b9c6126c","asked_by":"maintainer"}'
 )
 WAITING_AFTER_REBASE = (
     '{"answers":["$command"],"intent":{"command":"$command","head":"$head",'
@@ -318,8 +323,9 @@ def test_an_answered_command_does_not_run_again(repo):
     [
         ("merge", WAITING, "success"),
         ('merge -i "lint is broken"', WAITING_WITH_LINT_EXCUSED, "failure"),
+        ("merge --auto", WAITING_AUTOMATICALLY, "success"),
     ],
-    ids=["plain", "excused"],
+    ids=["plain", "excused", "auto"],
 )
 def test_a_waiting_merge_lands(repo, text, marker, lint):
     pr = repo.open_pr(checks={"lint": lint, "test": "pending"})

@@ -112,7 +112,27 @@ def the_stable_branch_moves(repo):
     assert repo.tip("viable/strict") == repo.tip()
 
 
+def an_auto_merge_begins_to_wait(repo):
+    pr = repo.open_pr(approved_by=None)
+    pr.write("@bot merge --auto")
+    yield pr
+    assert sorted(pr.labels) == ["merge idle", "merge pending"] and len(pr.replies) == 1
+    pr.comment("@bot cancel")
+
+
+def an_auto_merge_lands(repo):
+    pr = repo.open_pr(approved_by=None)
+    pr.comment("@bot merge --auto")
+    pr.approve()
+    yield pr
+    waited, landed = pr.replies
+    assert "no longer waiting" in waited and landed.startswith("Merged")
+    assert pr.labels == []
+
+
 SCENARIOS = [
+    an_auto_merge_begins_to_wait,
+    an_auto_merge_lands,
     *(
         a_new_pull_request,
         signing_and_a_forced_merge,

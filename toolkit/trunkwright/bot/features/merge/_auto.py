@@ -1,11 +1,13 @@
 """What `merge --auto` waits for, and the one comment in which it says so."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from trunkwright.bot.context._contexts import ThreadContext
+from trunkwright.bot.context._contexts import SummaryContext, ThreadContext
 from trunkwright.bot.context._effects import EditReply
+from trunkwright.bot.context._feature import Need
 from trunkwright.bot.features.merge import _messages as messages
 from trunkwright.bot.features.triage._failures import excerpts_to_keep
 from trunkwright.bot.policy._decision import Decision, Policy, Verdict
@@ -15,7 +17,7 @@ from trunkwright.bot.policy._signers import CLA_CONTEXT, unsigned
 from trunkwright.bot.policy.reasons._checks import FailedUnforceableChecks
 from trunkwright.bot.policy.reasons._pull_request import UnsignedCla
 from trunkwright.bot.policy.reasons._reason import Outlook
-from trunkwright.bot.state._conversation import WaitingMerge
+from trunkwright.bot.state._conversation import BotComment, Conversation, WaitingMerge
 from trunkwright.bot.state._labels import OWN_LABELS
 from trunkwright.bot.state._marker import AutoState, Marker
 from trunkwright.forge._model import PullSummary
@@ -109,9 +111,8 @@ def was_ready_by(
     )
 
 
-def close_comments(context: ThreadContext) -> None:
+def _comments_to_close(conversation: Conversation) -> Iterator[BotComment]:
     """Those of the merges that have ended still say what they were waiting for."""
-    conversation = context.conversation
     waiting = conversation.waiting
     for reply in conversation.replies:
         marker = reply.marker
@@ -123,5 +124,15 @@ def close_comments(context: ThreadContext) -> None:
             waiting and waiting.reply == reply.comment
         )
         if is_open and is_over:
-            ended = replace(marker, state=AutoState.ENDED, seen=None)
-            context.perform(EditReply(reply.comment, messages.AUTO_ENDED, ended))
+            yield reply
+
+
+def has_comment_to_close(context: SummaryContext) -> Need:
+    is_due = any(_comments_to_close(context.conversation))
+    return Need.PERHAPS if is_due and not context.summary.is_locked else Need.NO
+
+
+def close_comments(context: ThreadContext) -> None:
+    for reply in _comments_to_close(context.conversation):
+        ended = replace(reply.marker, state=AutoState.ENDED, seen=None)
+        context.perform(EditReply(reply.comment, messages.AUTO_ENDED, ended))

@@ -1,7 +1,7 @@
 """Registers `merge` and `cancel`. The runtime itself resumes a merge that waits."""
 
 from trunkwright.bot.context._feature import CommandHandler, Feature, Stage, Step
-from trunkwright.bot.features.merge._auto import close_comments
+from trunkwright.bot.features.merge._auto import close_comments, has_comment_to_close
 from trunkwright.bot.features.merge._cancel import handle_cancel
 from trunkwright.bot.features.merge._commands import CANCEL_SYNTAX, MERGE_SYNTAX
 from trunkwright.bot.features.merge._merge import handle_merge
@@ -20,6 +20,7 @@ MERGE = Feature(
         ),
     ),
     steps=(Step(Stage.COSMETIC, close_comments, runs_when_idle=True),),
+    needs_reading=has_comment_to_close,
     settings=(MERGE_METHOD,),
     labels=lambda config: filter(None, [config.freeze_label, *config.hold_labels]),
 )
