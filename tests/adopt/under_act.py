@@ -1,15 +1,47 @@
 """The workflows that `init` writes, run by act against the sandbox. See test_act.py."""
 
+import re
+
 import pytest
 
 from tests.act import Actions, loopback_only
-from tests.programs import commit_and_push, write
+from tests.adopt.files import CONFIG
+from tests.programs import commit_and_push, git, write
 from tests.sandbox.server import Fault
 from trunkwright._cli import main
 
 __all__ = ["loopback_only"]
 
 PUBLISHED = "example/trunkwright/.github/actions/bot@v1"
+PACKAGES = """\
+packages:
+  core: {paths: [core]}
+  web: {paths: [web], depends_on: [core]}
+  docs: {paths: [docs]}
+"""
+MATRIX = """\
+on: [pull_request, push]
+jobs:
+  plan:
+    runs-on: ubuntu-latest
+    outputs:
+      packages: ${{ steps.affected.outputs.packages }}
+      any: ${{ steps.affected.outputs.any }}
+    steps:
+      - {uses: actions/checkout@v7, with: {fetch-depth: 0}}
+      - ACTION
+  test:
+    needs: plan
+    if: needs.plan.outputs.any == 'true'
+    runs-on: ubuntu-latest
+    strategy:
+      matrix:
+        package: ${{ fromJSON(needs.plan.outputs.packages) }}
+    steps:
+      - run: echo "Testing $PACKAGE"
+        env:
+          PACKAGE: ${{ matrix.package }}
+"""
 
 
 def finished(name):
@@ -29,6 +61,23 @@ def test_a_pull_request_is_rebased_waited_for_and_landed(
     pr.set_check("test", "success")
     assert not actions.fire("status", {"state": "pending"})
     assert actions.fire("workflow_run", finished("CI")) and pr.merged
+
+
+def test_only_the_end_of_a_freeze_starts_a_runner_for_an_issue(
+    sandbox, tmp_path, monkeypatch
+):
+    def event(action, *labels, **more):
+        # The number is of an issue that is gone, as after `deleted`.
+        issue = {"number": 999, "labels": [{"name": name} for name in labels]}
+        return actions.fire("issues", {"action": action, "issue": issue, **more})
+
+    actions = Actions(sandbox, tmp_path, monkeypatch)
+    assert not event("closed", "bug")
+    assert not event("unlabeled", "merge blocking", label={"name": "bug"})
+    pr = actions.open_pr()
+    pr.write("@bot merge")
+    assert event("deleted", "bug", "Merge Blocking") and pr.merged
+    assert event("unlabeled", label={"name": "merge blocking"})
 
 
 def test_a_review_reaches_the_published_action_by_the_relay(
@@ -62,6 +111,31 @@ def test_the_lint_workflow_annotates_a_pull_request(sandbox, tmp_path, monkeypat
     assert main(["api", "--fix"]) == 0
     commit_and_push(actions.work, "List it", "topic")
     assert actions.fire("pull_request", {}, "trunkwright-lint.yml")
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        "{uses: ./.github/actions/trunkwright, with: {task: affected}, id: affected}",
+        "{uses: example/trunkwright/.github/actions/affected@v1, id: affected}",
+    ],
+    ids=["stored", "published"],
+)
+def test_the_affected_action_fills_a_matrix(sandbox, tmp_path, monkeypatch, action):
+    actions = Actions(sandbox, tmp_path, monkeypatch)
+    workflow = MATRIX.replace("ACTION", action)
+    write(actions.work, {CONFIG: PACKAGES, ".github/workflows/packages.yml": workflow})
+    commit_and_push(actions.work, "Test each package")
+    before = git(actions.work, "rev-parse", "HEAD")
+    write(actions.work, {"core/a.py": ""})
+    commit_and_push(actions.work, "Change the core", "topic")
+    pull_request = {"base": {"ref": "main"}, "head": {"ref": "topic"}}
+    # One kind of event for each, since a run takes seconds.
+    if "task" in action:
+        actions.fire("pull_request", {"pull_request": pull_request}, "packages.yml")
+    else:
+        actions.fire("push", {"before": before}, "packages.yml")
+    assert sorted(re.findall(r"\| Testing (\w+)", actions.output)) == ["core", "web"]
 
 
 def test_the_notes_workflow_drafts_a_release(sandbox, tmp_path, monkeypatch):
