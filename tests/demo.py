@@ -1,50 +1,29 @@
-"""A symbolic fix goes through lint, the matrix and the bot. Run by scripts/demo."""
+"""A symbolic fix goes through lint, the matrix and the bot, and then a monorepo adopts it.
 
-import os
+Run by scripts/demo.
+"""
+
 import re
-import shlex
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 
-from tests.demo_ending import label_and_write_notes, show
-from tests.harness import PullRequest, Repository
-from tests.programs import ROOT, call, clone, commit_and_push, git, write
+from tests.demo_ending import label_and_write_notes
+from tests.demo_monorepo import play_monorepo
+from tests.demo_stage import Demo, run, say, scene, show
+from tests.harness import PullRequest
+from tests.programs import ROOT, clone, commit_and_push, git, write
 from tests.sandbox import Sandbox
 
 FIXES = "onnx_symbolics/fixes"
-CONFIG = "\nciflow:\n  cuda: matrix-cuda.yml\n"
-ENVIRONMENT = os.environ | {
-    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-    # The checkout's own copy of the package, and a runner whose GPU is gone.
-    "PYTHONPATH": ".",
-    "CUDA_VISIBLE_DEVICES": "",
-    "GITHUB_STEP_SUMMARY": "",
-}
-
-
-class Demo(Repository):
-    def run_with(self, variables):
-        command = (sys.executable, "-m", "trunkwright", "run")
-        call(*command, env=variables | {"PATH": os.environ["PATH"]})
-        return 0
-
-
-def scene(text):
-    print(f"\n== {text}", flush=True)
-
-
-def say(pr, user, text):
-    show(user, text)
-    show("bot", pr.comment(text, by=user))
-
-
-def run(directory, command, status=0):
-    """Shows a command and its output, and gives the result that CI would report."""
-    output = call(*shlex.split(command), cwd=directory, env=ENVIRONMENT, status=status)
-    show(f"$ {command}", output)
-    return "failure" if status else "success"
+CONFIG = """
+ciflow:
+  cuda: matrix-cuda.yml
+require_release_labels: true
+labels:
+  "release notes: general":
+  "topic: bug fixes":
+"""
 
 
 def start_project(trunk):
@@ -128,5 +107,6 @@ def play(sandbox, directory):
 
 
 if __name__ == "__main__":
-    with Sandbox() as sandbox, tempfile.TemporaryDirectory() as directory:
-        play(sandbox, Path(directory))
+    for story in (play, play_monorepo):
+        with Sandbox() as sandbox, tempfile.TemporaryDirectory() as directory:
+            story(sandbox, Path(directory))

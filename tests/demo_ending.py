@@ -3,21 +3,17 @@
 import os
 import sys
 import tempfile
-import textwrap
 from pathlib import Path
 
+from tests.demo_stage import show
 from tests.harness import PullRequest
 from tests.programs import call, clone
 
 LABELS = '@bot label "release notes: general" "topic: bug fixes"'
 
 
-def show(speaker, text):
-    print(f"\n{speaker}:\n{textwrap.indent(text, '    ')}", flush=True)
-
-
 def label_and_write_notes(repo):
-    """`repo` has the config that `init` writes, and a merge that had no release labels."""
+    """`repo` requires release labels, and has a forced merge that had none."""
     pr = PullRequest(repo, [p for p in repo.state.pulls if p.merge_commit][-1])
     print("\n== It landed without release labels, so the bot reminds its author")
     reminder = pr.notice("labels after merge")

@@ -16,5 +16,9 @@ def test_the_demo_tells_the_whole_story_in_order():
         "Force-Reason: the GPU runner is down",
         "Skipped-Check: ciflow/cuda (failed)",
         "### Bug fixes",
+        '["core","web"]',
+        "needs a code owner's approval, from `web-owner`",
+        "rule this pull request out: `Tools`",
+        "Approved-by: web-owner",
     ]
     assert sorted(steps, key=output.index) == steps
