@@ -10,7 +10,12 @@ from trunkwright._cli import main
 
 EXAMPLES = {
     page: examples(page)
-    for page in (*pages_in("docs/bot"), "docs/cli.md", "docs/formats.md")
+    for page in (
+        *pages_in("docs/bot"),
+        "docs/cli.md",
+        "docs/formats.md",
+        "docs/packages.md",
+    )
 } | {
     TROUBLESHOOTING: examples(TROUBLESHOOTING, "The bot"),
     "README.md": list(filter(is_conversation, examples("README.md"))),
