@@ -7,6 +7,7 @@ import pytest
 from tests.programs import git, write
 from trunkwright._cli import main
 from trunkwright._paths import CONFIG
+from trunkwright.bot.features._registry import FEATURES
 
 PACKAGES = """\
 packages:
@@ -177,9 +178,17 @@ def test_a_branch_with_no_commit_or_no_common_history_is_explained(root, error):
         ("version: 1\n", "lists no `packages`"),
         (PACKAGES.replace("[core]", "[coer]"), f"{CONFIG}:3: `web` depends on `coer`"),
         (PACKAGES.replace("affects_", "affect_"), f"{CONFIG}:6: unknown key"),
+        (f"version: 2\n{PACKAGES}", "needs a later Trunkwright"),
     ],
-    ids=["no packages", "an unknown name", "a mistyped key"],
+    ids=["no packages", "an unknown name", "a mistyped key", "a later version"],
 )
 def test_a_config_that_cannot_be_trusted_gives_no_list(root, error, config, message):
     commit(root, {CONFIG: config})
     assert message in error(status=1)
+
+
+def test_a_fault_in_the_bots_own_settings_does_not_stop_it(root, affected):
+    keys = [s.key for feature in FEATURES.features for s in feature.settings]
+    faults = "".join(f"{key}: [[]]\n" for key in ("handles", *keys))
+    commit(root, {CONFIG: PACKAGES + faults, "tools/b.py": ""})
+    assert affected() == ["tools"]

@@ -37,9 +37,12 @@ def test_an_offline_command_does_not_load_pygithub(modules_loaded_by, command):
     assert "trunkwright._git" in loaded and "github" not in loaded
 
 
-def test_affected_does_not_load_pygithub(modules_loaded_by, tmp_path):
+def test_affected_loads_neither_the_bot_nor_pygithub(modules_loaded_by, tmp_path):
     write(tmp_path, {".github/trunkwright.yml": "packages: {one: {paths: [one.py]}}"})
-    assert "github" not in modules_loaded_by("affected --since HEAD")
+    assert not modules_loaded_by("affected --since HEAD") & {
+        "github",
+        "trunkwright.bot",
+    }
 
 
 def test_a_check_of_one_file_loads_no_fixer_and_no_yaml(modules_loaded_by):

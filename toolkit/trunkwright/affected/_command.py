@@ -7,15 +7,12 @@ from pathlib import Path
 from trunkwright import _checkout, _paths
 from trunkwright._errors import TrunkwrightError
 from trunkwright.affected._changes import committed_changes, uncommitted_changes
-from trunkwright.settings._config import Config
+from trunkwright.settings._config import Config, read_packages_config
 from trunkwright.settings._packages import affected_packages
 
 
 def _config(root: Path) -> Config:
-    # This import takes as long as git does, so it is made while git runs.
-    from trunkwright.bot.features._registry import FEATURES
-
-    config, problems = FEATURES.read_config(_checkout.read(root, _paths.CONFIG))
+    config, problems = read_packages_config(_checkout.read(root, _paths.CONFIG))
     if problems:
         listed = "\n".join(map(str, problems))
         raise TrunkwrightError(f"correct the config first:\n{listed}")

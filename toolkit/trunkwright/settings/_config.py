@@ -4,6 +4,7 @@ Here are the keys that the merge decision or several features read. A key that o
 feature needs is a `Setting` in that feature's folder.
 """
 
+import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar, cast
@@ -39,6 +40,7 @@ FORMAT_VERSION = 1
 TRIAGE_LABELS = ("flaky", "unstable")
 MAX_TIMEOUT_MINUTES = 7 * 24 * 60
 MAX_AUTO_MERGE_DAYS = 90
+_PACKAGE_KEYS = ("packages", "affects_all_packages")
 _Value = TypeVar("_Value")
 
 
@@ -186,7 +188,26 @@ def read_config(
     content: bytes | None, settings: Sequence[Setting[Any]]
 ) -> tuple[Config, list[Problem]]:
     """The config. Sound keys hold beside faulty ones, so the bot can still answer."""
+    return _read(Document(_paths.CONFIG, content or b""), settings)
+
+
+def read_packages_config(content: bytes | None) -> tuple[Config, list[Problem]]:
+    """Only the keys about packages, for a command that does not load the features."""
+
+    def is_wanted(key: str) -> bool:
+        # A misspelt key must be reported, or CI would quietly test too little.
+        near = difflib.get_close_matches(key, _PACKAGE_KEYS, cutoff=0.7)
+        return key in ("version", "<<") or bool(near)
+
     document = Document(_paths.CONFIG, content or b"")
+    if isinstance(root := document.root, yaml.MappingNode):
+        root.value = [(k, v) for k, v in root.value if is_wanted(str(k.value).lower())]
+    return _read(document, ())
+
+
+def _read(
+    document: Document, settings: Sequence[Setting[Any]]
+) -> tuple[Config, list[Problem]]:
     if document.root is None or is_null(document.root):
         return Config(), document.problems
     values = fields(document, document.root, _all_readers(settings))
