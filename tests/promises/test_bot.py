@@ -12,7 +12,8 @@ from tests.stacks import open_stack
 from trunkwright._cli import main
 
 COMMANDS = {
-    "init": "--action --lint --notes",
+    "init": "--action --lint --notes --upgrade",
+    "affected": "--since --format text json",
     "labels": "sync",
     "notes": "--format markdown json --draft",
     "check": "",
@@ -106,6 +107,19 @@ cla:
   branch: cla-signatures
   exempt: ["dependabot[bot]", robot@example.com]
 """
+MONOREPO_CONFIG = """\
+combine_rules: true
+code_owners: true
+optional_checks: [coverage]
+hold_labels: [do not merge]
+auto_merge_days: 14
+labeler: false
+packages:
+  core: {paths: [core], label: "area: core"}
+  web: {paths: [web, -web/docs], depends_on: [core]}
+affects_all_packages: [uv.lock]
+"""
+MONOREPO_RULES = "- {name: Core, patterns: [core], approved_by: [a, b], approvals: 2}"
 RULES_WITH_EVERY_KEY = """\
 - name: Docs
   patterns: [docs/**, -docs/conf.py]
@@ -245,6 +259,7 @@ def test_each_command_keeps_its_flags(capsys, command):
 def test_the_actions_keep_their_inputs():
     assert_takes_inputs("bot", {"token": "${{ github.token }}", "task": "run"})
     assert_takes_inputs("lint", {})
+    assert_takes_inputs("affected", {"since": ""})
 
 
 def test_help_still_lists_each_comment_command_and_flag(repo):
@@ -287,8 +302,9 @@ def test_the_other_comment_commands_keep_their_effects(repo):
     [
         (CONFIG_FROM_INIT, RULES_FROM_INIT),
         (CONFIG_WITH_EVERY_KEY, RULES_WITH_EVERY_KEY),
+        (MONOREPO_CONFIG, MONOREPO_RULES),
     ],
-    ids=["from init", "every key"],
+    ids=["from init", "every key", "monorepo"],
 )
 def test_stored_settings_are_valid(tmp_path, monkeypatch, capsys, config, rules):
     files = {".github/trunkwright.yml": config, ".github/merge_rules.yaml": rules}
