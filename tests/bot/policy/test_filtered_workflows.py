@@ -96,6 +96,20 @@ def test_a_name_that_another_workflow_may_report_is_waited_for(on):
     assert decision(workflow(WEB_ONLY), workflow(on, "Other"), name="build").waits
 
 
+@pytest.mark.parametrize(
+    "on, is_fork, is_awaited",
+    [
+        ("{push: {branches: [main]}}", False, False),
+        ("{push: {tags: ['v*']}}", False, False),
+        ("push", True, False),
+        ("push", False, True),
+    ],
+)
+def test_a_namesake_for_pushes_is_waited_for_only_if_it_starts(on, is_fork, is_awaited):
+    both = (workflow(WEB_ONLY), workflow(on, "Web deploy"))
+    assert bool(decision(*both, is_fork=is_fork).waits) == is_awaited
+
+
 def test_an_unforceable_check_is_waited_for_whatever_its_filter():
     config = Config(unforceable_checks=("Web",))
     assert decision(workflow(WEB_ONLY), config=config).verdict is Verdict.WAIT

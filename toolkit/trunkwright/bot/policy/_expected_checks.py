@@ -66,11 +66,26 @@ class FilterVerdicts:
     def _sources(self, name: str) -> list[Workflow]:
         """The workflows that could give a pull request a check with that name."""
         events = {*PULL_EVENTS, "push", *_OTHER_EVENTS}
-        return [
+        sources = [
             workflow
             for workflow in self._evidence.workflows
             if events & workflow.triggers.keys() and workflow.has_check(name)
         ]
+        # The workflow that deploys from trunk often has the name of the one that checks.
+        if any(
+            w.is_named_by(name) and w.triggers.keys() & PULL_EVENTS for w in sources
+        ):
+            return [w for w in sources if not self._is_for_other_pushes(w)]
+        return sources
+
+    def _is_for_other_pushes(self, workflow: Workflow) -> bool:
+        pull = self._pull
+        if workflow.triggers.keys() & {*PULL_EVENTS, *_OTHER_EVENTS}:
+            return False
+        try:
+            return pull.is_fork or not workflow.takes_branch("push", pull.head_branch)
+        except UnclearPattern:
+            return False
 
     def _is_filtered(self, workflow: Workflow) -> bool:
         has_other = any(event in workflow.triggers for event in _OTHER_EVENTS)
