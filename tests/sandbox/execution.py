@@ -17,7 +17,7 @@ class Query:
         self._schema, self._document, self._plans = schema, document, {}
 
     def execute(self, root, given):
-        """(data, errors). Resolvers only read, so they can be asked a second time."""
+        """(data, errors). A resolver that fails has changed nothing, so it can be asked again."""
         try:
             return self._answer(root, given or {}), None
         except Exception:

@@ -8,7 +8,7 @@ import graphql
 
 from tests.sandbox.execution import Query
 from tests.sandbox.limits import MOST_NODES, price
-from tests.sandbox.model import Pull, stamp
+from tests.sandbox.model import Pull, Refusal, stamp
 from tests.sandbox.rulesets import listed_rules
 
 SCHEMA = graphql.build_schema(Path(__file__).with_name("schema.graphql").read_text())
@@ -242,6 +242,8 @@ class _Graph:
             node["actor"], node["deletedCommentAuthor"] = map(_actor, details)
         if kind in ("LabeledEvent", "UnlabeledEvent"):
             node["actor"], node["label"] = _actor(details[0]), _named(details[1])
+        if kind.endswith("MergeQueueEvent"):
+            node["actor"], node["reason"] = _actor(details[0]), details[1]
         if kind == "BaseRefChangedEvent" and details:
             node["previousRefName"], node["currentRefName"] = details
         if kind == "AutomaticBaseChangeSucceededEvent":
@@ -273,6 +275,7 @@ class _Graph:
             "body": pull.body,
             "closed": pull.closed_at is not None,
             "isDraft": pull.is_draft,
+            "isInMergeQueue": pull.is_in_merge_queue,
             "mergeable": mergeable,
             "changedFiles": lambda info: len(changes()),
             "mergedAt": pull.merge_commit and stamp(pull.closed_at),
@@ -334,6 +337,7 @@ class _Graph:
 
         return self._node("Commit", sha) | {
             "oid": sha,
+            "tree": lambda info: {"oid": self.store.entry(f"{sha}^{{tree}}")[0]},
             "message": lambda info: details().message.rstrip("\n"),
             "authors": _connection(lambda: details().authors, self.person),
             "checkSuites": _connection(suites, self.suite),
@@ -421,7 +425,25 @@ def execute(hub, shapes, token, query, variables):
         kind, name, key = id.split(" ")
         return graph(name).node(kind, key)
 
+    def change_queue(action, id, *arguments):
+        _, name, number = id.split(" ")
+        repo = hub.repos[name.lower()]
+        try:
+            action(token, repo, repo.issues[int(number)], *arguments)
+        except Refusal as refusal:
+            kind = "FORBIDDEN" if refusal.status == 403 else "UNPROCESSABLE"
+            raise graphql.GraphQLError(
+                str(refusal), extensions={"type": kind}
+            ) from None
+        return {}
+
     root = {
+        "enqueuePullRequest": lambda info, input: change_queue(
+            hub.enqueue, input["pullRequestId"], input.get("expectedHeadOid")
+        ),
+        "dequeuePullRequest": lambda info, input: change_queue(
+            hub.dequeue, input["id"]
+        ),
         "viewer": {"login": token.account.login, "databaseId": token.account.id},
         "repository": lambda info, owner, name: graph(f"{owner}/{name}").repository(),
         "node": node,

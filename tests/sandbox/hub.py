@@ -4,6 +4,7 @@ import itertools
 import secrets
 
 from tests.sandbox.hub_checks import Checks
+from tests.sandbox.hub_merge_queue import MergeQueue
 from tests.sandbox.limits import Limits
 from tests.sandbox.model import (
     Account,
@@ -27,7 +28,7 @@ _REVIEW_STATES = {
 }
 
 
-class Hub(Checks):
+class Hub(Checks, MergeQueue):
     def __init__(self, directory):
         self.directory = directory
         self.clock = Clock()
@@ -336,7 +337,11 @@ class Hub(Checks):
 
     def _enforce_ruleset(self, token, repo, pull, method):
         ruleset = repo.rulesets.get(pull.base)
-        if ruleset is None or token.account.login in ruleset.bypass:
+        if (
+            not ruleset
+            or token.account.login in ruleset.bypass
+            or token.kind == "queue"
+        ):
             return
         if found := list(violations(ruleset, repo, pull, method)):
             raise Refusal(

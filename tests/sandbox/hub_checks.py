@@ -94,6 +94,17 @@ class Checks:
             suite.jobs.remove(job)
             self.report_job(suite, job.name, None)
 
+    def cancel_run(self, token, repo, suite):
+        self.require_write(token, repo)
+        if suite.status == "completed":
+            raise Refusal(409, "Cannot cancel a workflow run that is completed.")
+        at = suite.updated_at = self.clock.tick()
+        for job in (job for job in suite.jobs if not job.conclusion):
+            job.status, job.conclusion, job.completed_at = "completed", "cancelled", at
+        suite.status, suite.conclusion = "completed", "cancelled"
+        if not suite.is_silent:
+            self.emit(None, "workflow_run", workflow_run=self._subject_of(suite))
+
     def _subject_of(self, suite):
         branch = suite.branch or (suite.pull and suite.pull.head_branch)
         return {"head_sha": suite.sha, "head_branch": branch}
@@ -109,8 +120,14 @@ class Checks:
         text = entry[2].decode()
         if unknown := [name for name in inputs if f"{name}:" not in text]:
             raise Refusal(422, f"Unexpected inputs provided: {json.dumps(unknown)}")
+        named = re.findall("^name: (.*)", text, re.MULTILINE)
         suite = self.start_suite(
-            repo, sha, file, file=file, event="workflow_dispatch", branch=branch
+            repo,
+            sha,
+            (*named, file)[0],
+            file=file,
+            event="workflow_dispatch",
+            branch=branch,
         )
         name = "".join(re.findall("^run-name: (.*)", text, re.MULTILINE))
         suite.inputs, suite.is_silent = inputs, token.kind == "actions"

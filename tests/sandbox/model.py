@@ -131,6 +131,7 @@ class Pull(Issue):
     reviews: list = field(default_factory=list)
     merge_commit: str = None
     merged_by: Account = None
+    is_in_merge_queue: bool = False
 
 
 @dataclass(eq=False)

@@ -184,3 +184,9 @@ def _run(call):
 def _(call):
     call.hub.rerun_failed_jobs(call.token, call.repo, _run(call))
     return {}
+
+
+@route("POST", REPO + "/actions/runs/{run_id}/cancel", 202)
+def _(call):
+    call.hub.cancel_run(call.token, call.repo, _run(call))
+    return {}

@@ -10,3 +10,8 @@ LINT_WORKFLOW = "trunkwright-lint.yml"
 NOTES_WORKFLOW = "trunkwright-notes.yml"
 OWN_WORKFLOWS = frozenset({BOT_WORKFLOW, RELAY_WORKFLOW, NOTES_WORKFLOW})
 OWN_JOBS = frozenset({"bot", "doctor", "wake", "relay", "notes"})
+QUEUE_STATE_BRANCH = "trunkwright/line"
+QUEUE_STATE_FILE = "queue.json"
+CANDIDATE_PREFIX = "trunkwright/queue/"
+# The job that ends a CI workflow by starting the bot. It is no check.
+WAKE_JOB = "wake-trunkwright"

@@ -117,6 +117,8 @@ def _run_checks(
         "began_at": suite.created_at,
         "is_for_earlier_base": origin is Origin.EARLIER_BASE,
     }
+    others = [job for job in jobs if job["name"] != _paths.WAKE_JOB]
+    is_only_waking, jobs = bool(others) and others != jobs and suite.has_ended, others
     for job in jobs:
         if state := later.state_of(job):
             check = _check_run(job, f"{suite.workflow} / ", **details)
@@ -129,7 +131,7 @@ def _run_checks(
         suite.workflow, state_of(node), node["updatedAt"], url=url, **details
     )
     is_told = any(outcome_of(state_of(job)) == whole.outcome for job in jobs)
-    if not later.has_run and not (jobs and (whole.passes or is_told)):
+    if not (later.has_run or is_only_waking or (jobs and (whole.passes or is_told))):
         yield whole
 
 

@@ -23,6 +23,7 @@ from trunkwright.forge._quota import Quota, RateLimited, rate_limited, read_quot
 Json = dict[str, Any]
 PAGE = 100
 MAX_PAGES = 50
+_REFUSALS = ("UNPROCESSABLE", "FORBIDDEN")
 _SAYS_LIMITED = re.compile("rate limit|abuse detection", re.IGNORECASE)
 
 
@@ -108,6 +109,9 @@ class Client:
             errors = [error for error in errors if not _is_about_one_thread(error)]
         if errors or not answer.get("data"):
             reasons = "; ".join(dict.fromkeys(error["message"] for error in errors))
+            is_refusal = errors and all(e.get("type") in _REFUSALS for e in errors)
+            if is_refusal and query.startswith("mutation"):
+                raise Rejected("a change", 422, reasons)
             raise ForgeError(f"GitHub refused a query: {reasons or 'no data'}")
         data: Json = answer["data"]
         return data

@@ -11,6 +11,7 @@ from trunkwright.forge._model import (
     Check,
     Comment,
     Deletion,
+    GithubQueueEvent,
     Issue,
     LabelEvent,
     Landing,
@@ -28,6 +29,7 @@ from trunkwright.forge._model import (
 from trunkwright.forge._paging import is_whole
 
 _time = datetime.fromisoformat
+_QUEUE_EVENTS = ("AddedToMergeQueueEvent", "RemovedFromMergeQueueEvent")
 _LABEL_EVENTS = ("LabeledEvent", "UnlabeledEvent")
 _RETARGETS = {
     "BaseRefChangedEvent": ("previousRefName", "currentRefName"),
@@ -208,6 +210,12 @@ def _label_event(event: Json) -> LabelEvent:
     return LabelEvent(at, event["label"]["name"], login_of(event["actor"]), is_added)
 
 
+def _queue_event(event: Json) -> GithubQueueEvent:
+    at, is_added = _time(event["createdAt"]), event["__typename"] == _QUEUE_EVENTS[0]
+    actor, reason = login_of(event["actor"]), event.get("reason") or ""
+    return GithubQueueEvent(at, is_added, actor, reason)
+
+
 def _person(author: Json) -> Person:
     login = author["user"]["login"] if author["user"] else None
     return Person(
@@ -316,5 +324,8 @@ def pull_request(
         commit_messages=tuple(commit["message"] for commit in commits),
         reviews=_standing_reviews(node),
         checks=checks,
+        node_id=node["id"],
+        is_in_github_queue=node["isInMergeQueue"],
+        github_queue_events=tuple(map(_queue_event, _events(node, *_QUEUE_EVENTS))),
         **vars(around),
     )

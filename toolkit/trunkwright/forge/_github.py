@@ -336,6 +336,17 @@ class GitHub:
         commit: str = self.write("PUT", f"/pulls/{pull.number}/merge", body)["sha"]
         return commit
 
+    def enqueue(self, pull: PullRequest) -> None:
+        self.writes += 1
+        self._client.graphql(_queries.ENQUEUE, {"id": pull.node_id, "head": pull.head})
+
+    def dequeue(self, pull: PullRequest) -> None:
+        self.writes += 1
+        self._client.graphql(_queries.DEQUEUE, {"id": pull.node_id})
+
+    def cancel_run(self, run: int) -> None:
+        self.write("POST", f"/actions/runs/{run}/cancel")
+
     def close_pull(self, number: int) -> None:
         self.write("PATCH", f"/pulls/{number}", {"state": "closed"})
 

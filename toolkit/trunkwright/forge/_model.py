@@ -2,6 +2,7 @@
 
 import enum
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -196,6 +197,37 @@ class LabelEvent:
 
 
 @dataclass(frozen=True)
+class GithubQueueEvent:
+    """A pull request's entry into GitHub's own merge queue, or its removal."""
+
+    at: datetime
+    is_added: bool
+    actor: str | None
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class CommitCi:
+    """What has run on a commit of the bot's own."""
+
+    # Where the commit's branch stands now.
+    tip: str | None = None
+    checks: tuple[Check, ...] = ()
+    # The file of each workflow that has a run, and the ids of the runs that go on.
+    workflows: frozenset[str] = frozenset()
+    unfinished_runs: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class QueueView:
+    # By each base branch that exists.
+    trees: Mapping[str, str]
+    # By each candidate's commit.
+    ci: Mapping[str, CommitCi]
+    freezes: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class PullSummary:
     """What a summary and a snapshot both show of a pull request."""
 
@@ -290,6 +322,9 @@ class PullRequest(Thread, PullSummary, Surroundings):
     commit_messages: tuple[str, ...]
     reviews: tuple[Review, ...]
     checks: tuple[Check, ...]
+    node_id: str = ""
+    is_in_github_queue: bool = False
+    github_queue_events: tuple[GithubQueueEvent, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -343,6 +378,9 @@ class Repository:
     workflows: tuple[str, ...]
     # The account that the token acts as.
     viewer: Person
+    # The commit that holds the merge queue's state, or "", and that file.
+    queue_commit: str
+    queue_file: bytes | None
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,8 @@ def _repository(data: Json, server_url: str) -> Repository:
         rules=_content(node["rules"]),
         workflows=_decode.workflow_files(node["workflows"]),
         viewer=Person(login, email, login),
+        queue_commit=node["queue"]["target"]["oid"] if node["queue"] else "",
+        queue_file=_content(node["queueFile"]),
     )
 
 

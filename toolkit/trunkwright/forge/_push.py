@@ -38,7 +38,7 @@ def push(
 def push_all(
     workspace: Workspace, repository: str, moves: Mapping[str, tuple[str, str]]
 ) -> PushDenied | None:
-    """All of the branches move, or none does."""
+    """All of the branches move, or none does. A new tip of "" deletes one."""
     refs = {f"refs/heads/{branch}": move for branch, move in moves.items()}
     leases = (f"--force-with-lease={ref}:{old}" for ref, (old, _) in refs.items())
     targets = (f"{new}:{ref}" for ref, (_, new) in refs.items())

@@ -71,9 +71,12 @@ _PULL_EVENTS = Connection(
         {{ createdAt beforeCommit {{ oid }} afterCommit {{ oid }} }}
     ... on LabeledEvent {_LABEL_EVENT} ... on UnlabeledEvent {_LABEL_EVENT}
     ... on BaseRefChangedEvent {{ createdAt previousRefName currentRefName }}
-    ... on AutomaticBaseChangeSucceededEvent {{ createdAt oldBase newBase }}""",
+    ... on AutomaticBaseChangeSucceededEvent {{ createdAt oldBase newBase }}
+    ... on AddedToMergeQueueEvent {{ createdAt actor {_ACTOR} }}
+    ... on RemovedFromMergeQueueEvent {{ createdAt actor {_ACTOR} reason }}""",
     """itemTypes: [COMMENT_DELETED_EVENT, HEAD_REF_FORCE_PUSHED_EVENT,
     LABELED_EVENT, UNLABELED_EVENT,
+    ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT,
     BASE_REF_CHANGED_EVENT, AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT]""",
 )
 
@@ -153,7 +156,7 @@ def threads(count: int, scope: Scope, sizes: ListSizes) -> str:
         ... on Issue {{ {_thread("Issue", sizes)} }}
         ... on PullRequest {{
             {_thread("PullRequest", sizes)} {_PULL_FIELDS} createdAt updatedAt
-            mergeable changedFiles
+            mergeable changedFiles isInMergeQueue
             mergedAt mergedBy {_ACTOR} mergeCommit {{ oid message }}
             isCrossRepository maintainerCanModify baseRef {{ name }}
             headRepository {{ nameWithOwner }} headRepositoryOwner {{ __typename }}
@@ -216,7 +219,10 @@ def _both_ends(label: str) -> str:
 
 _BLOB = "{ ... on Blob { text byteSize isTruncated } }"
 _VIEWER = "viewer { login databaseId }"
+_QUEUE = f"refs/heads/{_paths.QUEUE_STATE_BRANCH}"
 _SETTINGS = f"""defaultBranchRef {{ name }}
+    queue: ref(qualifiedName: "{_QUEUE}") {{ target {{ oid }} }}
+    queueFile: object(expression: "{_QUEUE}:{_paths.QUEUE_STATE_FILE}") {_BLOB}
     config: object(expression: "HEAD:{_paths.CONFIG}") {_BLOB}
     rules: object(expression: "HEAD:{_paths.RULES}") {_BLOB}
     workflows: object(expression: "HEAD:{_paths.WORKFLOWS}")
@@ -330,6 +336,32 @@ MERGE_SETTINGS = _repository_query(
     """squashMergeAllowed mergeCommitAllowed viewerPermission
     mergeQueue(branch: $branch) { id }""",
 )
+
+
+def queue_view(bases: int, candidates: int, has_freeze: bool) -> str:
+    """For the refs `$b0`…, and the commits `$c0`… with their branches `$r0`…."""
+    variables, fields = [], []
+    for i in range(bases):
+        variables.append(f"$b{i}: String!")
+        tree = "target { ... on Commit { tree { oid } } }"
+        fields.append(f"b{i}: ref(qualifiedName: $b{i}) {{ {tree} }}")
+    for i in range(candidates):
+        variables.append(f"$c{i}: GitObjectID! $r{i}: String!")
+        fields.append(
+            f"c{i}: object(oid: $c{i}) {{ ... on Commit {{ {_checks(20)} }} }}"
+        )
+        fields.append(f"r{i}: ref(qualifiedName: $r{i}) {{ target {{ oid }} }}")
+    if has_freeze:
+        variables.append("$freeze: String!")
+        fields.append(_SURROUNDINGS["freeze"][1])
+    return _repository_query(" ".join(variables), " ".join(fields))
+
+
+ENQUEUE = """mutation($id: ID!, $head: GitObjectID!) {
+    enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head})
+        { clientMutationId } }"""
+DEQUEUE = """mutation($id: ID!) {
+    dequeuePullRequest(input: {id: $id}) { clientMutationId } }"""
 
 NEWEST_PULLS = _repository_query(
     "", f"pullRequests(first: 10, {_BY_UPDATE}) {{ nodes {{ id number headRefOid }} }}"

@@ -11,6 +11,7 @@ from trunkwright.forge._github import GitHub
 from trunkwright.forge._model import (
     BaseChange,
     Check,
+    CommitCi,
     ListSizes,
     Scope,
     Surroundings,
@@ -27,8 +28,8 @@ def _commit(github: GitHub, oid: str) -> Json:
     return commit
 
 
-def trunk_checks(github: GitHub, oid: str, flows: Collection[str]) -> tuple[Check, ...]:
-    """The checks of a branch's commit. None at all if they cannot all be read.
+def branch_ci(commit: Json, flows: Collection[str]) -> CommitCi:
+    """What ran on a branch's commit. It has no checks at all if they cannot all be read.
 
     Anyone can open a pull request whose head it is, and a flow's run hangs on trunk's
     tip though it tests a pull request, so neither kind of run counts.
@@ -38,11 +39,21 @@ def trunk_checks(github: GitHub, oid: str, flows: Collection[str]) -> tuple[Chec
         is_other = suite.event in _suites.PULL_EVENTS or suite.file in flows
         return Origin.ELSEWHERE if is_other or suite.is_the_bots else Origin.HERE
 
-    commit = _commit(github, oid)
     if not _checks.are_whole(commit):
-        return ()
+        return CommitCi()
     suites, statuses = _suites.suites_of(commit), _suites.statuses_of(commit)
-    return _checks.read_checks(suites, statuses, origin)
+    runs = [suite for suite in suites if suite.run and origin(suite) is Origin.HERE]
+    return CommitCi(
+        checks=_checks.read_checks(suites, statuses, origin),
+        workflows=frozenset(suite.file for suite in runs),
+        unfinished_runs=tuple(
+            suite.run for suite in runs if suite.run and not suite.has_ended
+        ),
+    )
+
+
+def trunk_checks(github: GitHub, oid: str, flows: Collection[str]) -> tuple[Check, ...]:
+    return branch_ci(_commit(github, oid), flows).checks
 
 
 def _is_rename(github: GitHub, change: BaseChange) -> bool:

@@ -53,11 +53,16 @@ class Workspace:
         refs = {f"refs/heads/{branch}": branch for branch in branches}
         # No branch has a NUL in its name, and no argument can.
         refs = {ref: branch for ref, branch in refs.items() if "\0" not in ref}
-        listing = self.git.output("ls-remote", "--heads", "origin", *refs)
-        rows = (line.split("\t") for line in listing.split("\n") if line)
-        tips = {refs[ref]: commit for commit, ref in rows if ref in refs}
+        found = self.remote_branches(*refs)
+        tips = {branch: found[branch] for branch in refs.values() if branch in found}
         self.fetch(*tips.values())
         return tips
+
+    def remote_branches(self, *patterns: str) -> dict[str, str]:
+        """The tips of the branches whose refs match. Nothing is fetched."""
+        listing = self.git.output("ls-remote", "--heads", "origin", *patterns)
+        rows = (line.split("\t") for line in listing.split("\n") if line)
+        return {ref.removeprefix("refs/heads/"): commit for commit, ref in rows}
 
     def fetch(self, *commits: str) -> bool:
         """False if the server no longer has them."""
@@ -109,8 +114,12 @@ class Workspace:
         # Stand-in commits choose the merge base; git has a flag for it from 2.40 only.
         root = self._stand_in(before)
         sides = (self._stand_in(commit, "-p", root) for commit in (onto, after))
+        return self.merge(*sides)
+
+    def merge(self, onto: str, head: str) -> str | Conflict:
+        """The tree that merging the two commits gives, as GitHub's merge button would."""
         options = ("--write-tree", "--name-only", "--no-messages", "-z")
-        result = self.git.run("merge-tree", *options, *sides)
+        result = self.git.run("merge-tree", *options, onto, head)
         if not result.stdout:
             raise failure(result)
         tree, *paths = result.stdout.rstrip("\0").split("\0")
@@ -154,6 +163,12 @@ class Workspace:
     def search(self, texts: Iterable[str], *arguments: str) -> list[Commit]:
         """The commits whose message holds one of the texts."""
         return self.log("--fixed-strings", *(f"--grep={t}" for t in texts), *arguments)
+
+    def changed_paths(self, before: str, after: str) -> list[str]:
+        """With both ends of each rename."""
+        options = ("-r", "--name-only", "--no-renames", "-z")
+        listing = self.git.output("diff-tree", *options, before, after)
+        return list(filter(None, listing.split("\0")))
 
     def changed_lines(self, before: str, after: str) -> Counter[tuple[str, str, str]]:
         """The file, the `+` or `-`, and the text of each changed line that is not blank."""

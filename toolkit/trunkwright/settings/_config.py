@@ -31,8 +31,10 @@ from trunkwright.settings._readers import (
 from trunkwright.settings._rules import LOGIN
 from trunkwright.settings._sections import (
     Cla,
+    Queue,
     Triage,
     read_cla,
+    read_queue,
     read_triage,
 )
 
@@ -62,6 +64,7 @@ class Config:
     triage: Triage | None = None
     require_release_labels: bool = False
     cla: Cla | None = None
+    queue: Queue | None = None
     packages: tuple[Package, ...] = ()
     affects_all_packages: tuple[str, ...] = ()
     long_lived_branches: tuple[str, ...] = (
@@ -164,6 +167,9 @@ _READERS: dict[str, Reader] = {
         "Whether a merge needs a `release notes:` and a `topic:` label."
     ),
     "cla": read_cla.described("The built-in Contributor License Agreement."),
+    "queue": read_queue.described(
+        "Tests each merge on top of the base branch, and those ahead of it, first."
+    ),
     "packages": read_packages.described(
         "The packages of a monorepo, each with its paths and what it depends on."
     ),

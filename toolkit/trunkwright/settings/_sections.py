@@ -1,4 +1,4 @@
-"""The config's `triage` and `cla` sections, which the merge decision reads."""
+"""The config's `triage`, `cla` and `queue` sections, which the merge decision reads."""
 
 from dataclasses import dataclass
 
@@ -6,10 +6,12 @@ import yaml
 
 from trunkwright.settings._document import Document, is_null
 from trunkwright.settings._readers import (
+    boolean,
     fields,
     fields_schema,
     list_of,
     list_schema,
+    number,
     one,
     reads,
     section,
@@ -17,6 +19,7 @@ from trunkwright.settings._readers import (
 )
 
 URL = (r"https?://[^\s<>]{1,500}", "an http or https URL")
+MAX_SLOTS = 20
 BRANCH = (r"(?!.*(\.\.|//|/\.|\.lock(/|$)))\w([\w./-]*\w)?", "a branch's name")
 
 
@@ -46,6 +49,13 @@ class Cla:
         return f"signatures/{self.version}"
 
 
+@dataclass(frozen=True)
+class Queue:
+    checks: tuple[str, ...] = ()
+    slots: int = 5
+    lanes: bool = False
+
+
 _FLAKE_KEYS = {"check": one(), "error": one()}
 
 
@@ -71,4 +81,28 @@ read_cla = section(
         "exempt": list_of(),
     },
     "document",
+)
+
+
+_NAMES = list_of()
+
+
+@reads(_NAMES.schema)
+def _queue_checks(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
+    names: tuple[str, ...] = _NAMES(document, node, key)
+    if not names:
+        document.complain(node, f"`{key}` needs at least one check, as in [CI / test]")
+    return names
+
+
+read_queue = section(
+    Queue,
+    {
+        "checks": _queue_checks.described("The checks that a candidate must pass."),
+        "slots": number(1, MAX_SLOTS).described("How many are tested at once."),
+        "lanes": boolean.described(
+            "Whether changes to unrelated packages are tested and merged apart."
+        ),
+    },
+    "checks",
 )

@@ -85,13 +85,23 @@ class SummaryContext:
         return self.repository.now - self.summary.active_at
 
 
-@dataclass(frozen=True)
-class RunContext:
+class RunContext(Protocol):
     """For work on the repository as a whole, once the threads have had their turn."""
 
-    repository: RepositoryReader
-    event: Event
-    has_spare_quota: bool
-    # Whether the quota allows work that nobody waits for. If not, the summary says so.
-    claim_quota: Callable[[], bool]
-    perform: Callable[[Effect[None]], None]
+    @property
+    def repository(self) -> RepositoryReader: ...
+    @property
+    def event(self) -> Event: ...
+    @property
+    def has_spare_quota(self) -> bool: ...
+
+    def claim_quota(self) -> bool:
+        """Whether the quota allows work that nobody waits for. If not, the summary says so."""
+
+    def read_pulls(self, numbers: Sequence[int]) -> Mapping[int, ThreadContext]:
+        """Reads those of the numbers that are pull requests, afresh."""
+
+    def act_on(self, number: int, step: Callable[[ThreadContext], bool]) -> bool:
+        """Runs a step on a fresh snapshot of one of those, and gives its result."""
+
+    def perform(self, effect: Effect[_Result]) -> _Result: ...

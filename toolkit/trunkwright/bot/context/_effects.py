@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 from trunkwright.bot.commands._comment_reader import ReceivedCommand
 from trunkwright.bot.state._marker import Marker
+from trunkwright.bot.state._queue import QueueState
 from trunkwright.forge._errors import PushDenied
 from trunkwright.forge._model import Check, Comment
 
@@ -209,7 +210,53 @@ class RerunFailedJobs(Effect[None]):
     run: int
 
 
+@dataclass(frozen=True)
+class DispatchOn(Effect[str | None]):
+    """Starts the workflow on that branch. Gives GitHub's words if it refuses."""
+
+    workflow: str
+    branch: str
+
+
+@dataclass(frozen=True)
+class CancelRuns(Effect[None]):
+    runs: Sequence[int]
+
+
+# Merge queues
+
+
+@dataclass(frozen=True)
+class ReviseQueue(Effect[None]):
+    """It holds for the rest of this run, and beyond that once it is saved."""
+
+    state: QueueState
+
+
+@dataclass(frozen=True)
+class SaveQueue(Effect[PushDenied | None]):
+    """Stores the state, and makes the candidates' branches match it, in one push."""
+
+
+@dataclass(frozen=True)
+class EnterGithubQueue(Effect[str | None]):
+    """For the head that was read. Gives GitHub's words if it refuses."""
+
+
+@dataclass(frozen=True)
+class LeaveGithubQueue(Effect[None]):
+    pass
+
+
 # The run itself
+
+
+@dataclass(frozen=True)
+class AddToSummary(Effect[None]):
+    """Markdown for the job's summary, in place of any earlier text under that heading."""
+
+    heading: str
+    text: str
 
 
 @dataclass(frozen=True)

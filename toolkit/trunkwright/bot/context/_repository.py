@@ -6,6 +6,7 @@ from typing import Protocol
 
 from trunkwright.bot.commands._grammar import Grammar
 from trunkwright.bot.policy._decision import Policy
+from trunkwright.bot.state._queue import QueueState
 from trunkwright.forge._model import (
     BranchPull,
     BranchUse,
@@ -13,6 +14,8 @@ from trunkwright.forge._model import (
     Person,
     Protection,
     PullRequest,
+    Push,
+    QueueView,
     RecentChecks,
     WorkflowRun,
 )
@@ -43,12 +46,27 @@ class RepositoryReader(Protocol):
     oldest_command: datetime
     # Until then a failed read is tried again; after, it is just no evidence.
     is_last_try: bool
+    # The merge queue, with what this run has changed in it.
+    queue: QueueState
+
+    @property
+    def is_queue_saved(self) -> bool: ...
 
     @property
     def now(self) -> datetime: ...
 
     def git(self) -> Workspace:
         """A scratch clone. Pushing from it is an effect."""
+
+    def tip_of(self, branch: str) -> str | None:
+        """Where the branch stands this instant. Unlike `git`, it ages no snapshot."""
+
+    def queue_view(self) -> QueueView:
+        """Of the queue's base branches and of its saved candidates, read afresh."""
+
+    def has_github_queue(self, branch: str) -> bool: ...
+    def last_push(self, branch: str) -> Push | None: ...
+    def commit_url(self, commit: str) -> str: ...
 
     def was_adopted(self, time: datetime) -> bool:
         """Whether the bot's files were on the default branch by then."""

@@ -1,21 +1,28 @@
 """Carries out the effects that need no thread's snapshot."""
 
+from contextlib import suppress
 from typing import TypeVar, cast
 
 from trunkwright.bot.context._effects import (
     AddFile,
+    AddToSummary,
+    CancelRuns,
     DeleteComment,
+    DispatchOn,
     Effect,
     FastForward,
     FollowUp,
     LabelPull,
+    ReviseQueue,
+    SaveQueue,
     StartTrunkCi,
     WakeUp,
 )
+from trunkwright.bot.executor._queue import save_queue
 from trunkwright.bot.executor._workflows import start_trunk_ci
 from trunkwright.bot.reader._repository import LiveRepository
 from trunkwright.forge import _branches, _client
-from trunkwright.forge._errors import Denial, ForgeError, PushDenied
+from trunkwright.forge._errors import Denial, ForgeError, PushDenied, Rejected
 from trunkwright.forge._push import push
 
 _Result = TypeVar("_Result")
@@ -60,6 +67,22 @@ class RepositoryExecutor:
                 move(github, branch, commit)
             case StartTrunkCi(branch, landed_earlier):
                 return start_trunk_ci(self.repository, branch, landed_earlier)
+            case DispatchOn(workflow, branch):
+                try:
+                    github.dispatch(workflow, branch)
+                except Rejected as error:
+                    return error.reason
+            case CancelRuns(runs):
+                for run in runs:
+                    # It has ended meanwhile, or the token may not. Neither does harm.
+                    with suppress(Rejected):
+                        github.cancel_run(run)
+            case ReviseQueue(state):
+                self.repository.queue = state
+            case SaveQueue():
+                return save_queue(self.repository)
+            case AddToSummary(heading, text):
+                self.repository.budget.reports[heading] = text
             case WakeUp(after):
                 self.repository.budget.wake(github.now + after)
             case FollowUp(numbers):

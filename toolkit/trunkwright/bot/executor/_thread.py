@@ -13,7 +13,9 @@ from trunkwright.bot.context._effects import (
     ConfirmSnapshot,
     EditReply,
     Effect,
+    EnterGithubQueue,
     LabelPull,
+    LeaveGithubQueue,
     MergePull,
     MergeRejection,
     OpenPullRequest,
@@ -125,6 +127,20 @@ class ThreadExecutor:
             case MergePull():
                 self.require_fresh()
                 return self._merge(effect)
+            case EnterGithubQueue():
+                self.require_fresh()
+                try:
+                    self._github.enqueue(snapshot.pull)
+                except Rejected as error:
+                    return error.reason
+                snapshot.note_github_queue(True)
+            case LeaveGithubQueue():
+                try:
+                    self._github.dequeue(snapshot.pull)
+                except Rejected:
+                    # It may have been merged, or have left, a moment ago.
+                    raise StartOver from None
+                snapshot.note_github_queue(False)
             case ClosePull(number):
                 self._github.close_pull(number)
                 self._has_moved |= number == snapshot.pull.number

@@ -7,6 +7,7 @@ from trunkwright.bot.features.cla._feature import CLA
 from trunkwright.bot.features.help._feature import HELP
 from trunkwright.bot.features.labels._feature import LABELS
 from trunkwright.bot.features.merge._feature import MERGE
+from trunkwright.bot.features.queue._feature import QUEUE
 from trunkwright.bot.features.rebase._feature import REBASE
 from trunkwright.bot.features.rerun._feature import RERUN
 from trunkwright.bot.features.revert._feature import REVERT
@@ -15,6 +16,7 @@ from trunkwright.bot.features.status._feature import STATUS
 
 FEATURES = Registry(
     MERGE,
+    QUEUE,
     REBASE,
     REVERT,
     BACKPORT,

@@ -187,6 +187,7 @@ def jobs_still_to_come(
             name = f"{check.workflow} / {job.name or job.id}"
             if not (
                 is_optional(name, policy)
+                or job.id == _paths.WAKE_JOB
                 or any(
                     job.is_called(n.removeprefix(f"{check.workflow} / ")) for n in there
                 )

@@ -48,6 +48,8 @@ class Budget:
         # When the bot should run again, though no event may come.
         self.wake_at: datetime | None = None
         self.wants_retry = False
+        # What features have for the job's summary, by heading.
+        self.reports: dict[str, str] = {}
         # How many runs in a row have now been started because the one before failed.
         self.retries = 0
 

@@ -13,7 +13,8 @@ from trunkwright.bot.reader._adoption import Adoption
 from trunkwright.bot.reader._budget import Budget
 from trunkwright.bot.reader._files import BranchFiles
 from trunkwright.bot.state._conversation import COMMAND_LIFETIME, Conversation
-from trunkwright.forge import _branches, _lookups, _snapshots
+from trunkwright.bot.state._queue import read_state
+from trunkwright.forge import _branches, _lookups, _queue, _snapshots
 from trunkwright.forge._git import Git
 from trunkwright.forge._github import GitHub
 from trunkwright.forge._model import (
@@ -26,6 +27,8 @@ from trunkwright.forge._model import (
     Person,
     Protection,
     PullRequest,
+    Push,
+    QueueView,
     RecentChecks,
     Repository,
     Scope,
@@ -95,6 +98,12 @@ class LiveRepository:
             functools.partial(_lookups.account_of, github)
         )
         self.branch_files = BranchFiles(github, facts, self.git)
+        self.queue = self.saved_queue = read_state(facts.queue_file)
+        # The commit that holds the saved state, or "".
+        self.queue_commit = facts.queue_commit
+        self._merge_settings = functools.cache(
+            functools.partial(_branches.merge_settings, github)
+        )
         self._workspace: Workspace | None = None
         self._git_uses = 0
 
@@ -142,6 +151,32 @@ class LiveRepository:
         for reply in conversation.replies[:1]:
             self._adoption.note_reply(reply.comment.created_at)
         return conversation
+
+    @property
+    def is_queue_saved(self) -> bool:
+        is_left_over = self.queue_commit and not self.queue.members
+        return self.queue == self.saved_queue and not is_left_over
+
+    def tip_of(self, branch: str) -> str | None:
+        return self.workspace.remote_branches(f"refs/heads/{branch}").get(branch)
+
+    def queue_view(self) -> QueueView:
+        return _queue.read_view(
+            self.github,
+            list(dict.fromkeys(member.base for member in self.queue.members)),
+            {c.commit: c.branch for c in self.saved_queue.candidates},
+            self.config.freeze_label,
+            [flow.workflow for flow in self.config.ciflow],
+        )
+
+    def has_github_queue(self, branch: str) -> bool:
+        return self._merge_settings(branch).has_queue
+
+    def last_push(self, branch: str) -> Push | None:
+        return next(self.github.pushes(self.name, branch), None)
+
+    def commit_url(self, commit: str) -> str:
+        return f"{self.github.access.server_url}/{self.name}/commit/{commit}"
 
     def was_adopted(self, time: datetime) -> bool:
         return self._adoption.was_before(time)

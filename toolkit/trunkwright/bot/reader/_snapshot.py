@@ -22,6 +22,7 @@ class Snapshot:
         # The bot's own edits by URL. None is a deletion.
         self._edits: dict[str, Comment | None] = {}
         self._pushes: dict[tuple[str, int], list[Push]] = {}
+        self._landing: str | None = None
         self._show(thread)
 
     def _show(self, thread: Thread) -> None:
@@ -53,6 +54,13 @@ class Snapshot:
         self.read_at = self._repository.changes
         self._show(thread)
 
+    def keep_writes_of(self, earlier: "Snapshot") -> None:
+        self.posted, self._edits = earlier.posted, earlier._edits
+        self._pushes = earlier._pushes
+        self._show(self.thread)
+        if earlier._landing and not self.pull.landing:
+            self.note_landing(earlier._landing)
+
     def note_comment(self, comment: Comment) -> None:
         self.posted.append(comment)
         self._show(self.thread)
@@ -63,8 +71,12 @@ class Snapshot:
 
     def note_landing(self, sha: str) -> None:
         """The bot knows what its own merge did, and a read might not show it yet."""
+        self._landing = sha
         landing = Landing(sha, "", self._repository.now, self._repository.login)
         self.thread = replace(self.pull, is_open=False, landing=landing)
+
+    def note_github_queue(self, is_in: bool) -> None:
+        self.thread = replace(self.pull, is_in_github_queue=is_in)
 
     def head_pushes(self) -> list[Push]:
         pull = self.pull

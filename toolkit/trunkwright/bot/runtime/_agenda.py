@@ -14,7 +14,7 @@ from trunkwright.bot.commands._syntax import Command
 from trunkwright.bot.context._contexts import LATELY, SummaryContext
 from trunkwright.bot.context._feature import Need
 from trunkwright.bot.features._registry import FEATURES
-from trunkwright.bot.features.merge._auto import shows_news
+from trunkwright.bot.features.merge._auto import shows_news, summary_digest
 from trunkwright.bot.features.merge._commands import Merge
 from trunkwright.bot.policy._progress import (
     awaited_runs,
@@ -32,6 +32,7 @@ from trunkwright.bot.state._conversation import (
 )
 from trunkwright.bot.state._labels import IDLE_LABEL, PENDING_LABEL
 from trunkwright.bot.state._marker import AutoState
+from trunkwright.bot.state._queue import Member
 from trunkwright.forge._model import Event, PullSummary, ThreadSummary
 from trunkwright.forge._overview import Overview
 
@@ -141,7 +142,9 @@ class _Sorter:
         )
         if not self.repository.config_problems:
             self.add_for_features(context, author)
-        if number in self.labelled or conversation.waiting:
+        if member := self.repository.queue.member(number):
+            self.add_member(context, member)
+        elif number in self.labelled or conversation.waiting:
             waiting = conversation.waiting
             if not (waiting and self.add_auto(context, waiting, author)):
                 self.add_waiting(summary, pull, conversation)
@@ -149,6 +152,23 @@ class _Sorter:
             rank = (not context.is_subject, context.age)
             askers = () if conversation.waiting else author
             self.unasked.append((rank, Task(number, Priority.COSMETIC, askers)))
+
+    def add_member(self, context: SummaryContext, member: Member) -> None:
+        """The queue reads it before it lands. This only lets it leave the line early."""
+        pull, conversation = context.pull, context.conversation
+        waiting, policy = conversation.waiting, self.repository.policy
+        below = waiting.intent.below if waiting else ()
+        is_same = (pull.head, pull.base) == (member.head, member.base)
+        has_news = summary_digest(pull, policy) != member.seen and not (
+            is_same and surely_waits_for_ci(pull, policy)
+        )
+        if (
+            has_news
+            or not (pull.is_open and pull.has_label(PENDING_LABEL))
+            or not (waiting or context.summary.missing_until)
+            or self.subjects.intersection(below)
+        ):
+            self.landings.append(Task(member.number, Priority.LANDING))
 
     def add_auto(
         self, context: SummaryContext, waiting: WaitingMerge, author: Askers
@@ -307,6 +327,7 @@ class _Sorter:
             n
             for n in overview.labelled
             if not (n in overview.summaries or n in overview.idle)
+            and not self.repository.queue.member(n)
         ]
         commands = list(self.command_tasks())
         first = [task for is_first, task in commands if is_first]

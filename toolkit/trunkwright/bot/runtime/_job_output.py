@@ -47,7 +47,9 @@ def write_job_output(
     for line in delays:
         log(line)
     quotas = map(describe_quota, github.quotas)
-    append_to_job_file(environ, "GITHUB_STEP_SUMMARY", "\n\n".join((*delays, *quotas)))
+    reports = (f"## {heading}\n\n{text}" for heading, text in budget.reports.items())
+    summary = "\n\n".join((*delays, *quotas, *reports))
+    append_to_job_file(environ, "GITHUB_STEP_SUMMARY", summary)
     if budget.wake_at:
         append_to_job_file(
             environ, "GITHUB_OUTPUT", f"wake-at={int(budget.wake_at.timestamp())}"

@@ -1,10 +1,8 @@
 """One go through the repository. No thread's failure holds up another."""
 
-import functools
 from collections import deque
 from collections.abc import Iterable
 
-from trunkwright.bot.context._contexts import RunContext
 from trunkwright.bot.executor._repository import RepositoryExecutor
 from trunkwright.bot.features._registry import FEATURES
 from trunkwright.bot.reader._budget import Priority
@@ -13,7 +11,7 @@ from trunkwright.bot.runtime._agenda import UNSURE_AT_ONCE, Task, make_agenda
 from trunkwright.bot.runtime._failures import cause_of
 from trunkwright.bot.runtime._reconcile import reconcile, report_unreadable
 from trunkwright.bot.runtime._thread import LiveThread
-from trunkwright.bot.state._conversation import WaitingMerge
+from trunkwright.bot.runtime._whole_repository import LiveRun
 from trunkwright.bot.state._marker import AutoState
 from trunkwright.bot.text._actions_log import log
 from trunkwright.forge._errors import ForgeError
@@ -25,6 +23,7 @@ from trunkwright.forge._quota import RateLimited
 _LONG = 5
 # So much of a description, which may have to be parsed, counts as a request.
 _CHARACTERS_A_REQUEST = 10_000
+_MOST_ROUNDS = 3
 
 
 class Pass:
@@ -34,8 +33,8 @@ class Pass:
         self.failures: list[str] = []
         self.handled: set[int] = set()
         self.merges_ended = 0
-        # The merges that still wait, on the threads that this pass has read in full.
-        self._waiting: dict[int, WaitingMerge | None] = {}
+        # Those that this pass has read in full.
+        self._threads: dict[int, LiveThread] = {}
 
     def _is_long(self, task: Task) -> bool:
         summary = self.overview.summaries.get(task.number)
@@ -71,13 +70,15 @@ class Pass:
     ) -> None:
         try:
             context = LiveThread(self.executor, thread, read_at)
+            if earlier := self._threads.get(thread.number):
+                context.take_over_from(earlier)
+            self._threads[thread.number] = context
             was_waiting = context.conversation.waiting
             if unread:
                 report_unreadable(context, unread)
             else:
                 reconcile(context)
             self.merges_ended += bool(was_waiting and not context.conversation.waiting)
-            self._waiting[thread.number] = context.conversation.waiting
             self.failures += (f"#{thread.number}: {text}" for text in context.failures)
         except Exception as error:
             self._fail(thread.number, error)
@@ -143,14 +144,23 @@ class Pass:
             ended = self.merges_ended
             self._handle(agenda.doubtful[start : start + UNSURE_AT_ONCE])
         log(f"looked at {len(self.handled)} issues and pull requests")
-        self.handled.clear()
-        self._handle(
-            Task(number, Priority.ANSWER) for number in list(self.executor.follow_ups)
-        )
+        self._follow_up()
         if self.executor.may_have_freed_merges:
             self.handled.clear()
             self._handle(Task(n, Priority.ANSWER) for n in self._waiting_on_others())
-        self._after_threads(event)
+        # What is done for the whole repository can give threads more to do, and so on.
+        for _ in range(_MOST_ROUNDS):
+            failures = len(self.failures)
+            self._after_threads(event)
+            self._follow_up()
+            if repository.is_queue_saved or len(self.failures) > failures:
+                return
+        repository.budget.wants_retry = True
+
+    def _follow_up(self) -> None:
+        numbers, self.executor.follow_ups = self.executor.follow_ups, []
+        self.handled.clear()
+        self._handle(Task(number, Priority.ANSWER) for number in numbers)
 
     def _waiting_on_others(self) -> list[int]:
         """Each `merge --auto` that lacks only what happens on another thread."""
@@ -161,21 +171,15 @@ class Pass:
             for number, summary in overview.summaries.items()
             if number in overview.labelled
         }
+        waiting |= {n: read.conversation.waiting for n, read in self._threads.items()}
         return [
             number
-            for number, merge in (waiting | self._waiting).items()
+            for number, merge in waiting.items()
             if merge and merge.marker.state == AutoState.ELSEWHERE
         ]
 
     def _after_threads(self, event: Event) -> None:
-        budget = self.repository.budget
-        context = RunContext(
-            self.repository,
-            event,
-            has_spare_quota=budget.allows(Priority.SPARE),
-            claim_quota=functools.partial(budget.claim, Priority.COSMETIC),
-            perform=self.executor.perform,
-        )
+        context = LiveRun(self.executor, event, self._threads)
         for feature in FEATURES.features:
             try:
                 feature.after_run(context)

@@ -122,9 +122,7 @@ def _step(context: LiveThread) -> bool:
     return has_answered
 
 
-def _until_fresh(
-    context: LiveThread, step: Callable[[LiveThread], bool | None]
-) -> bool:
+def until_fresh(context: LiveThread, step: Callable[[LiveThread], bool | None]) -> bool:
     # A step that wrote something before it started over is not going round.
     reads, github = 0, context.repository.github
     while reads < _MOST_READS:
@@ -143,7 +141,7 @@ def _try_each(context: LiveThread, *steps: Callable[[LiveThread], None]) -> None
     """One step's failure must not hold up the others, or a command."""
     for step in steps:
         try:
-            _until_fresh(context, step)
+            until_fresh(context, step)
         except RateLimited:
             raise
         except Exception as error:
@@ -212,7 +210,7 @@ def reconcile(context: LiveThread) -> None:
     repository = context.repository
     _try_each(context, _delete_duplicates)
     _lay_groundwork(context)
-    while _until_fresh(context, _step):
+    while until_fresh(context, _step):
         _lay_groundwork(context)
     _update_index(context)
     if isinstance(context.thread, PullRequest) and not repository.config_problems:

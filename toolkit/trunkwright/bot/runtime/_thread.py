@@ -58,6 +58,15 @@ class LiveThread:
         is_trunk = is_stacked(pull) or not (pull.is_open or pull.base_exists)
         return self.repository.default_branch if is_trunk else pull.base
 
+    def take_over_from(self, earlier: "LiveThread") -> None:
+        """A new read may not show yet what the bot wrote in that earlier turn."""
+        self._snapshot.keep_writes_of(earlier._snapshot)
+
+    def begin_again(self, thread: Thread) -> None:
+        """For a further turn in the same pass. Only what has failed is not taken up."""
+        self.executor.renew(thread)
+        self.handled = [key for key in self.handled if key in self.stuck]
+
     def read_related(self, numbers: Sequence[int]) -> dict[int, "LiveThread"]:
         others, seen = [n for n in numbers if n != self.thread.number], {}
         for start in range(0, len(others), BATCH):

@@ -7,9 +7,9 @@ from trunkwright.bot.text._escape import code
 from trunkwright.forge._errors import Denial, PushDenied
 
 QUEUE = (
-    "The branch requires GitHub's merge queue, which the bot does not join. Press"
-    ' "Merge when ready", turn that rule off, or run the bot with an App that may'
-    " bypass it."
+    "The branch requires GitHub's merge queue. The bot can join that with an App token or"
+    " a PAT, but not with GITHUB_TOKEN, whose entries start no CI, and not for `merge -f`."
+    ' Press "Merge when ready", or give the bot such a token.'
 )
 SIGNATURES = (
     "The branch requires signed commits, and the bot cannot sign those that it makes in a"

@@ -47,7 +47,7 @@ def _digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
-def _summary_digest(pull: PullSummary, policy: Policy) -> str:
+def summary_digest(pull: PullSummary, policy: Policy) -> str:
     """That one more check has passed, while others still run, is no news."""
     progress = pull.progress
     return _digest(
@@ -71,11 +71,11 @@ def _seen(context: ThreadContext) -> str:
         pull.force_pushes[-1:],
         cla and unsigned(pull, cla),
     )
-    return f"{_summary_digest(pull, context.repository.policy)} {rest}"
+    return f"{summary_digest(pull, context.repository.policy)} {rest}"
 
 
 def shows_news(pull: PullSummary, waiting: WaitingMerge, policy: Policy) -> bool:
-    return not str(waiting.marker.seen).startswith(_summary_digest(pull, policy))
+    return not str(waiting.marker.seen).startswith(summary_digest(pull, policy))
 
 
 def is_as_last_seen(context: ThreadContext, waiting: WaitingMerge) -> bool:

@@ -8,8 +8,10 @@ from trunkwright.bot.context._effects import Answer, Reply
 from trunkwright.bot.evidence._permissions import may_cancel
 from trunkwright.bot.features.merge import _messages as messages
 from trunkwright.bot.features.merge._commands import Cancel, Merge
+from trunkwright.bot.features.merge._github_queue import take_back
 from trunkwright.bot.features.merge._interference import cancel_after, canceller
 from trunkwright.bot.features.merge._landing import finish_earlier_landing, resume_merge
+from trunkwright.bot.features.merge._queueing import leave
 from trunkwright.bot.features.merge._reasons import Cancelled
 from trunkwright.bot.policy._decision import Decision
 from trunkwright.bot.policy._ghstack import is_stacked
@@ -31,6 +33,9 @@ def _announce(
     """One reply answers the cancel and those merges, and ends the one that waits."""
     conversation, by = context.conversation, canceller(cancel) or cancel.requester
     waiting = conversation.waiting if _may_end_the_wait(context, cancel) else None
+    if waiting or not conversation.waiting:
+        take_back(context)
+        leave(context)
     marker = Marker.joined(map(conversation.answer_to, (*merges, cancel)))
     askers = [waiting.asked_by(conversation)] if waiting else []
     askers += (merge.requester for merge in merges)

@@ -14,6 +14,7 @@ class Merge(Command):
     rebase: str | None = None
     sha: str | None = None
     auto: str | None = None
+    priority: str | None = None
 
     @property
     def is_auto(self) -> bool:
@@ -50,7 +51,7 @@ MERGE_SYNTAX = Syntax(
         Option(
             "force",
             ("-f", "--force"),
-            "Skip the checks and the freeze. Writers only; two words at least.",
+            "Skip the checks, the freeze and the queue. Writers only; two words at least.",
             "REASON",
             check=_check_reason,
         ),
@@ -79,6 +80,11 @@ MERGE_SYNTAX = Syntax(
             "Land this head commit and no other.",
             "SHA",
             check=_check_sha,
+        ),
+        Option(
+            "priority",
+            ("--priority",),
+            "Go to the front of the merge queue, where there is one. Writers only.",
         ),
     ),
     exclusive=3,

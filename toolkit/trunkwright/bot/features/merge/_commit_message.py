@@ -7,6 +7,7 @@ from trunkwright.bot.commands._comment_reader import ReceivedCommand
 from trunkwright.bot.features.merge._commands import Merge
 from trunkwright.bot.policy._decision import Decision
 from trunkwright.bot.policy._ghstack import is_stacked
+from trunkwright.bot.policy.reasons._queue import SkippedQueue
 from trunkwright.bot.state._labels import OWN_LABELS
 from trunkwright.bot.state._trailers import (
     FORMAT_TRAILER,
@@ -95,6 +96,9 @@ def _trailers(
         yield "Excuse-Reason", merge.ignore or "already failing when merge -i was given"
         for check in decision.bypassed:
             yield "Excused-Check", check.name
+    for note in decision.notes:
+        if isinstance(note, SkippedQueue):
+            yield "Skipped-Queue", note.base
     for check, cause in decision.excused:
         yield "Excused-Failure", f"{check.name} ({cause})"
     for label in sorted(decision.labels):

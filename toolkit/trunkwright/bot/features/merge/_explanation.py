@@ -6,6 +6,7 @@ from trunkwright.bot.context._contexts import ThreadContext
 from trunkwright.bot.features.merge import _messages as messages
 from trunkwright.bot.features.merge._attempt import read_back
 from trunkwright.bot.features.merge._judge import judge
+from trunkwright.bot.features.merge._queueing import with_place
 from trunkwright.bot.features.merge._reasons import RestOfStackNotJudged
 from trunkwright.bot.features.merge._verdict import review_waiting
 from trunkwright.bot.policy._decision import Decision, Request
@@ -56,8 +57,8 @@ def explain_merge(context: ThreadContext, waiting: WaitingMerge | None) -> Expla
     """The decision on that merge, or else on a writer's plain one."""
     if waiting and (decision := review_waiting(context, waiting, thorough=True)):
         requester = waiting.asked_by(context.conversation) or "?"
-        return Explanation(context.pull, decision, requester)
-    decision = judge(context, Request())
+        return Explanation(context.pull, with_place(context, decision), requester)
+    decision = with_place(context, judge(context, Request()))
     if is_stacked(context.pull):
         decision = replace(decision, notes=(*decision.notes, RestOfStackNotJudged()))
     return Explanation(context.pull, decision, None)

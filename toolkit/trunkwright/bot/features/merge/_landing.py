@@ -19,8 +19,15 @@ from trunkwright.bot.context._outcomes import NotReady
 from trunkwright.bot.evidence._permissions import may_cancel
 from trunkwright.bot.features.merge import _messages as messages
 from trunkwright.bot.features.merge._attempt import MergeAttempt, read_back
-from trunkwright.bot.features.merge._auto import with_state
+from trunkwright.bot.features.merge._auto import patiently, summary_digest, with_state
 from trunkwright.bot.features.merge._commit_message import commit_body, commit_title
+from trunkwright.bot.features.merge._github_queue import (
+    as_handed_over,
+    events_since,
+    hand_over,
+    take_back,
+)
+from trunkwright.bot.features.merge._queueing import leave, membership, through_queue
 from trunkwright.bot.features.merge._reasons import (
     GithubNotReady,
     GithubRefused,
@@ -32,6 +39,7 @@ from trunkwright.bot.features.merge._verdict import review_waiting
 from trunkwright.bot.features.revert._pull_request import revert_trailers
 from trunkwright.bot.policy._decision import Decision, Verdict
 from trunkwright.bot.policy._ghstack import is_stacked
+from trunkwright.bot.policy.reasons._queue import InGithubQueue, InQueue, SkippedQueue
 from trunkwright.bot.state._conversation import WaitingMerge
 from trunkwright.bot.state._marker import Marker
 from trunkwright.bot.state._trailers import command_key
@@ -58,6 +66,8 @@ def turn_down(
     """Refuse a new command, or cancel its intent aloud."""
     pull, waiting = context.pull, context.conversation.waiting
     if waiting and _is_waiting(context, key):
+        take_back(context)
+        leave(context)
         asker = [] if pull.landing else [waiting.asked_by(context.conversation)]
         text = messages.cancelled(pull, waiting.intent.head, why, asker, context.config)
     else:
@@ -91,10 +101,21 @@ def _wait(context: ThreadContext, attempt: MergeAttempt, decision: Decision) -> 
     received, earlier = attempt.received, context.conversation.waiting
     if decision.changes_in:
         context.perform(WakeUp(decision.changes_in))
+    is_queued = any(isinstance(r, InQueue | InGithubQueue) for r in decision.waits)
     text = paragraphs(attempt.preface, _waiting_text(context, attempt, decision))
+    if is_queued and not attempt.merge.is_auto:
+        queued = messages.queued(attempt.intent.head, decision, context.config)
+        text = paragraphs(attempt.preface, queued)
+    told = f"queued {received.key}"
     intent = replace(attempt.intent, below=tuple(n for n, _ in decision.below))
     if earlier and _is_waiting(context, received.key):
-        if intent.auto:
+        if not is_queued:
+            take_back(context)
+            leave(context)
+        if is_queued and not intent.auto:
+            if told not in context.conversation.completed_actions:
+                context.perform(Reply(text, Marker(completed_actions=(told,))))
+        elif intent.auto:
             marker = with_state(
                 context, replace(earlier.marker, intent=intent), decision
             )
@@ -106,6 +127,8 @@ def _wait(context: ThreadContext, attempt: MergeAttempt, decision: Decision) -> 
     marker = Marker((received.key,), ends, intent, asked_by=received.requester)
     if intent.auto:
         marker = with_state(context, marker, decision)
+    elif is_queued:
+        marker = replace(marker, completed_actions=(told,))
     # The label comes first, so that no intent is ever out of the index.
     context.perform(SetPendingLabel(True, marker.is_idle and not earlier))
     context.perform(Reply(text, marker))
@@ -118,6 +141,7 @@ def _announce(
     landed_earlier: datetime | None,
     decision: Decision | None = None,
     preface: str | None = None,
+    starts_ci: bool = True,
 ) -> None:
     text = messages.landed(
         context.pull, context.destination, sha, decision, context.config
@@ -125,7 +149,9 @@ def _announce(
     waiting = context.conversation.waiting
     ends = waiting.intent.command if waiting else None
     marker = replace(_closing_marker(context, key), ends=ends, landed=sha)
-    ci = context.perform(StartTrunkCi(context.destination, landed_earlier))
+    start = StartTrunkCi(context.destination, landed_earlier)
+    ci = context.perform(start) if starts_ci else []
+    leave(context)
     context.perform(Reply(paragraphs(preface, text, *ci), marker))
 
 
@@ -136,12 +162,15 @@ def finish_earlier_landing(context: ThreadContext, key: str) -> bool:
             _announce(context, key, commit.sha, commit.committed_at)
         return commit is not None
     landing = context.pull.landing
-    if not landing or command_key(landing.message) != key:
+    if not landing:
         return False
-    if not context.conversation.is_bot(landing.by):
-        return False
-    _announce(context, key, landing.commit, landing.at)
-    return True
+    if command_key(landing.message) == key and context.conversation.is_bot(landing.by):
+        _announce(context, key, landing.commit, landing.at)
+        return True
+    events = events_since(context, context.conversation.command(key))
+    if was_handed_over := any(event.is_added for event in events):
+        _announce(context, key, landing.commit, landing.at, starts_ci=False)
+    return was_handed_over
 
 
 def has_landed_after_all(context: ThreadContext, key: str) -> bool:
@@ -152,7 +181,7 @@ def has_landed_after_all(context: ThreadContext, key: str) -> bool:
 
 
 def _land_stack(
-    context: ThreadContext, attempt: MergeAttempt, decision: Decision
+    context: ThreadContext, attempt: MergeAttempt, decision: Decision, starts_ci: bool
 ) -> None:
     key, denied = attempt.received.key, push_stack(context, attempt, decision)
     if denied and denied.cause is not Denial.MOVED:
@@ -161,18 +190,30 @@ def _land_stack(
     # Trunk moved, perhaps by a part of this very stack.
     if denied or not (commit := close_landed(context, key)):
         return context.perform(RedoStep())
-    _announce(context, key, commit.sha, None, decision, attempt.preface)
+    _announce(context, key, commit.sha, None, decision, attempt.preface, starts_ci)
 
 
-def _land(context: ThreadContext, attempt: MergeAttempt, decision: Decision) -> None:
+def land(
+    context: ThreadContext,
+    attempt: MergeAttempt,
+    decision: Decision,
+    starts_ci: bool = True,
+) -> None:
+    """Unless `starts_ci`, more is about to land, and trunk's CI is left for that."""
     pull, received = context.pull, attempt.received
+    if is_stacked(pull):
+        return _land_stack(context, attempt, decision, starts_ci)
     body = commit_body(
         pull, received, attempt.merge, decision, revert_trailers(context)
     )
     method = MERGE_METHOD.of(context.config)
     result = context.perform(MergePull(received.key, method, commit_title(pull), body))
     if isinstance(result, str):
-        _announce(context, received.key, result, None, decision, attempt.preface)
+        _announce(
+            context, received.key, result, None, decision, attempt.preface, starts_ci
+        )
+    elif "merge queue" in result.message.lower() and attempt.merge.force is None:
+        _act_on(context, attempt, hand_over(context, decision))
     elif not result.may_pass:
         refusal = Decision(blockers=(GithubRefused(result.message),))
         turn_down(context, received.key, refusal, attempt.preface)
@@ -182,24 +223,59 @@ def _land(context: ThreadContext, attempt: MergeAttempt, decision: Decision) -> 
         _wait(context, attempt, Decision(waits=(GithubNotReady(),)))
 
 
+def _act_on(context: ThreadContext, attempt: MergeAttempt, decision: Decision) -> None:
+    if decision.verdict is Verdict.REFUSE:
+        turn_down(context, attempt.received.key, decision, attempt.preface)
+    elif decision.verdict is Verdict.WAIT:
+        _wait(context, attempt, decision)
+    else:
+        land(context, attempt, decision)
+
+
+def _by_way_of_a_queue(
+    context: ThreadContext, attempt: MergeAttempt, decision: Decision
+) -> Decision:
+    settings, is_ready = context.config.queue, decision.verdict is Verdict.MERGE
+    if attempt.merge.force is not None:
+        if not (settings and is_ready):
+            return decision
+        skipped = SkippedQueue(context.destination)
+        return replace(decision, notes=(*decision.notes, skipped))
+    if is_ready and (handed_over := as_handed_over(context, attempt, decision)):
+        return handed_over
+    if not settings:
+        return decision
+    is_new = is_ready and not (membership(context) or is_stacked(context.pull))
+    if is_new and context.repository.has_github_queue(context.destination):
+        return hand_over(context, decision)
+    decision = through_queue(context, attempt, decision, settings)
+    return patiently(decision) if attempt.merge.is_auto else decision
+
+
 def carry_out(
     context: ThreadContext, attempt: MergeAttempt, decision: Decision
 ) -> None:
     # Reading a stack takes a spell in git, and another pull request's merge can land it.
     if is_stacked(context.pull):
         context.perform(ConfirmSnapshot())
-    if decision.verdict is Verdict.REFUSE:
-        turn_down(context, attempt.received.key, decision, attempt.preface)
-    elif decision.verdict is Verdict.WAIT:
-        _wait(context, attempt, decision)
-    elif is_stacked(context.pull):
-        _land_stack(context, attempt, decision)
-    else:
-        _land(context, attempt, decision)
+    _act_on(context, attempt, _by_way_of_a_queue(context, attempt, decision))
 
 
 def resume_merge(context: ThreadContext, waiting: WaitingMerge) -> None:
-    key = waiting.intent.command
+    key, member, pull = waiting.intent.command, membership(context), context.pull
+    # The queue judges it before it lands, so until there is news it can be left alone.
+    is_told = f"queued {key}" in context.conversation.completed_actions
+    if (
+        member
+        and is_told
+        and pull.is_open
+        and not member.is_stack
+        and member.seen == summary_digest(pull, context.repository.policy)
+        and read_back(context, waiting)
+        and not context.conversation.tampered_since(waiting.reply.created_at)
+        and not pull.has_conflict
+    ):
+        return
     decision = review_waiting(context, waiting, thorough=False)
     if decision is None or finish_earlier_landing(context, key):
         return

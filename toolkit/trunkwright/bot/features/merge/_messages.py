@@ -76,6 +76,14 @@ def waiting(head: str, decision: Decision, config: Config) -> str:
     )
 
 
+def queued(head: str, decision: Decision, config: Config) -> str:
+    return paragraphs(
+        f"{commit(head)} is ready, and will be merged once it has passed in the queue:",
+        _reasons(decision, config),
+        f"A new commit, a change request or {code(f'{config.handle} cancel')} calls this off.",
+    )
+
+
 def waiting_automatically(
     head: str, follows_pushes: bool, decision: Decision, config: Config
 ) -> str:

@@ -54,7 +54,8 @@ def _refusal(reason: Reason) -> Decision:
 def permission_fault(
     context: ThreadContext, requester: str, merge: Merge
 ) -> Reason | None:
-    flag = "-f" if merge.force is not None else "-i" if merge.ignore is not None else ""
+    flags = {"-f": merge.force, "-i": merge.ignore, "--priority": merge.priority}
+    flag = next((name for name, value in flags.items() if value is not None), None)
     if flag and not context.can_write(requester):
         return FlagNeedsWriter(flag, requester)
     if merge.is_auto and not may_cancel(context, requester, None):
@@ -125,7 +126,9 @@ def _review_auto(
     context: ThreadContext, waiting: WaitingMerge, attempt: MergeAttempt, thorough: bool
 ) -> Decision | None:
     pull, deadline = context.pull, waiting.deadline(context.config)
-    is_late = context.now >= deadline
+    # Its wait ended when it joined the line.
+    is_queued = pull.is_in_github_queue or context.repository.queue.member(pull.number)
+    is_late = context.now >= deadline and not is_queued
     if (
         pull.is_open
         and not (thorough or is_late or is_stacked(pull))

@@ -27,6 +27,7 @@ from trunkwright.bot.policy._decision import Policy
 from trunkwright.bot.policy._flows import mentioned_flows, wanted_flows
 from trunkwright.bot.policy._progress import awaited_runs, unseen_checks
 from trunkwright.bot.policy._signers import unsigned
+from trunkwright.bot.policy.queue._places import standing_of
 from trunkwright.bot.state._conversation import COMMAND_LIFETIME, Conversation
 from trunkwright.forge._model import Outcome, PullSummary
 from trunkwright.settings._config import Config
@@ -97,6 +98,7 @@ def snapshot_digest(context: ThreadContext) -> str:
         config.cla and unsigned(pull, config.cla),
         list(diagnoses(context, trusting=True).values()),
         waiting and waiting.intent.command,
+        standing_of(context.repository.queue, pull.number),
     )
 
 

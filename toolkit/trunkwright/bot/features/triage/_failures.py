@@ -1,10 +1,12 @@
 """Gathers the evidence on a pull request's failures: logs, the merge base, issues."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from trunkwright.bot.context._contexts import ThreadContext
+from trunkwright.bot.context._repository import RepositoryReader
 from trunkwright.bot.features.triage._job_logs import (
     MAX_LOG_BYTES,
     from_annotations,
@@ -175,3 +177,20 @@ def diagnoses(context: ThreadContext, trusting: bool = False) -> dict[Check, Dia
         )
         for check in failed
     }
+
+
+def telling_line(repository: RepositoryReader, check: Check) -> str:
+    """Of a failure that is no pull request's own. It is empty if there is none to be had."""
+    if check.job is None:
+        return check.description
+    line = ""
+    with suppress(ForgeError):
+        if check.workflow:
+            line = from_log(
+                check.job, repository.job_log(check.job, MAX_LOG_BYTES)
+            ).line
+    with suppress(ForgeError):
+        if not line:
+            notes = repository.failure_annotations(check.job)
+            line = from_annotations(check.job, notes).line
+    return line

@@ -1,0 +1,83 @@
+"""Which workflows give the queue's checks, and how each gets to run on a candidate."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from trunkwright import _paths
+from trunkwright.bot.state._queue import Ci
+from trunkwright.settings._filters import UnclearPattern
+from trunkwright.settings._workflows import Workflow
+
+_SOME_CANDIDATE = f"{_paths.CANDIDATE_PREFIX}1-0"
+
+
+def starts_on_push(workflow: Workflow) -> bool:
+    """On any candidate, if an App or a PAT pushes it."""
+    return workflow.always_runs_on("push", _SOME_CANDIDATE)
+
+
+def wakes_the_bot(workflow: Workflow) -> bool:
+    return any(job.id == _paths.WAKE_JOB for job in workflow.jobs)
+
+
+def sources_of(name: str, workflows: Sequence[Workflow]) -> list[Workflow]:
+    """Never a workflow that only happens to have such a job, for it may be a release."""
+    having = [workflow for workflow in workflows if workflow.has_check(name)]
+    named = [workflow for workflow in having if workflow.is_named_by(name)]
+    for_changes = [
+        workflow
+        for workflow in named or having
+        if workflow.triggers.keys() & {"pull_request", "merge_group"}
+        or starts_on_push(workflow)
+    ]
+    return for_changes or named
+
+
+def queue_workflows(
+    names: Sequence[str], workflows: Sequence[Workflow]
+) -> list[Workflow]:
+    files = {source.file for name in names for source in sources_of(name, workflows)}
+    return [workflow for workflow in workflows if workflow.file in files]
+
+
+def cannot_start(workflow: Workflow, has_actions_token: bool) -> bool:
+    is_pushed = starts_on_push(workflow) and not has_actions_token
+    return not (is_pushed or workflow.can_be_dispatched)
+
+
+def edits_a_workflow(paths: Sequence[str]) -> bool:
+    return any(path.startswith(f"{_paths.WORKFLOWS}/") for path in paths)
+
+
+def _is_filtered_out(workflow: Workflow, paths: Sequence[str]) -> bool:
+    with suppress(UnclearPattern):
+        if "pull_request" in workflow.triggers:
+            return not workflow.takes_paths("pull_request", paths)
+    return False
+
+
+def ci_for(
+    names: Sequence[str],
+    workflows: Sequence[Workflow],
+    paths: Sequence[str],
+    has_actions_token: bool,
+    has_lanes: bool,
+) -> Ci:
+    """For a candidate that changes these files."""
+    is_edited = edits_a_workflow(paths)
+    due: dict[str, Workflow] = {}
+    excused = []
+    for name in names:
+        sources = left = sources_of(name, workflows)
+        if has_lanes and paths and not is_edited:
+            left = [source for source in sources if not _is_filtered_out(source, paths)]
+        due |= {workflow.file: workflow for workflow in left}
+        excused += [name] if sources and not left else []
+    dispatched = [w for w in due.values() if has_actions_token or not starts_on_push(w)]
+    return Ci(
+        tuple(due),
+        tuple(workflow.file for workflow in dispatched),
+        tuple(excused),
+        has_actions_token and not all(map(wakes_the_bot, dispatched)),
+        is_edited,
+    )

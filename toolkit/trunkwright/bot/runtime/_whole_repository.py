@@ -1,0 +1,60 @@
+"""The repository as a whole, once its threads have had their turn."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from trunkwright.bot.context._contexts import ThreadContext
+from trunkwright.bot.context._effects import Effect
+from trunkwright.bot.executor._repository import RepositoryExecutor
+from trunkwright.bot.reader._budget import Priority
+from trunkwright.bot.reader._repository import BATCH
+from trunkwright.bot.runtime._reconcile import until_fresh
+from trunkwright.bot.runtime._thread import LiveThread
+from trunkwright.forge._model import Event, PullRequest
+
+_Result = TypeVar("_Result")
+
+
+class LiveRun:
+    """The `RunContext` that features are handed."""
+
+    def __init__(
+        self, executor: RepositoryExecutor, event: Event, threads: dict[int, LiveThread]
+    ) -> None:
+        self._executor, self.repository, self.event = (
+            executor,
+            executor.repository,
+            event,
+        )
+        # Those that this pass has read. Each remembers what the bot has written there.
+        self._threads = threads
+
+    @property
+    def has_spare_quota(self) -> bool:
+        return self.repository.budget.allows(Priority.SPARE)
+
+    def claim_quota(self) -> bool:
+        return self.repository.budget.claim(Priority.COSMETIC)
+
+    def read_pulls(self, numbers: Sequence[int]) -> dict[int, LiveThread]:
+        repository, pulls = self.repository, {}
+        for start in range(0, len(numbers), BATCH):
+            for pull in repository.threads(numbers[start : start + BATCH]):
+                if not isinstance(pull, PullRequest):
+                    continue
+                if context := self._threads.get(pull.number):
+                    context.begin_again(pull)
+                else:
+                    context = LiveThread(self._executor, pull, repository.changes)
+                pulls[pull.number] = self._threads[pull.number] = context
+        return pulls
+
+    def act_on(self, number: int, step: Callable[[ThreadContext], bool]) -> bool:
+        def on_a_fresh_snapshot(context: LiveThread) -> bool:
+            context.executor.require_fresh()
+            return step(context)
+
+        return until_fresh(self._threads[number], on_a_fresh_snapshot)
+
+    def perform(self, effect: Effect[_Result]) -> _Result:
+        return self._executor.perform(effect)

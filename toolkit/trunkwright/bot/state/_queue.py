@@ -1,0 +1,261 @@
+"""The merge queue's state: who is in line, and the candidates that test them.
+
+It is a file on a branch. It orders the work, and no merge is decided from it: each member
+is judged again, and each tree is built again, before it lands. docs/formats.md defines it.
+"""
+
+import enum
+import json
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from trunkwright import _paths
+from trunkwright._errors import TrunkwrightError
+
+FORMAT_VERSION = 1
+# The file must fit in what GitHub's API returns of one.
+MAX_MEMBERS = 1000
+
+
+class Suspicion(enum.StrEnum):
+    NONE = "none"
+    # A candidate failed that had only this member on top of trunk.
+    FAILED_ONCE = "failed once"
+    # And trunk has since passed without it, so another failure is its own.
+    TRUNK_CLEARED = "trunk cleared"
+
+
+@dataclass(frozen=True)
+class Member:
+    number: int
+    head: str
+    base: str
+    is_stack: bool = False
+    has_priority: bool = False
+    # Those that it affects, where the line has lanes. None: it may affect any.
+    packages: tuple[str, ...] | None = None
+    # How long the queue's checks took on the pull request itself.
+    minutes: int | None = None
+    # A digest of its summary. While that holds, the pull request is not read.
+    seen: str = ""
+    suspicion: Suspicion = Suspicion.NONE
+    # The members that were ahead of it when it conflicted with them.
+    waits_for: tuple[int, ...] = ()
+
+    @property
+    def pin(self) -> tuple[int, str]:
+        return self.number, self.head
+
+
+@dataclass(frozen=True)
+class Ci:
+    """How a candidate is tested."""
+
+    # The files of the workflows that must run on it, and those that the bot has to start.
+    workflows: tuple[str, ...] = ()
+    dispatched: tuple[str, ...] = ()
+    # The queue's checks that filters rule out, where the line has lanes.
+    excused: tuple[str, ...] = ()
+    # The end of some run will start no run of the bot.
+    ends_silently: bool = False
+    # A member changes a workflow, so a check that never comes may be its doing.
+    is_edited: bool = False
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """Trunk with some members on top. With none, it tests trunk itself."""
+
+    commit: str
+    base: str
+    started_at: datetime
+    # The number and the head of each member that has yet to land.
+    members: tuple[tuple[int, str], ...]
+    # Trunk's tree before the first of them, and after each.
+    trees: tuple[str, ...]
+    # Its last member or, if it has none, the member for whose sake trunk is tested.
+    number: int
+    ci: Ci = Ci()
+    # Another lane has landed since, so `trees` are no longer those that were tested.
+    is_carried: bool = False
+
+    @property
+    def branch(self) -> str:
+        return f"{_paths.CANDIDATE_PREFIX}{self.number}-{self.commit[:12]}"
+
+    def on(self, tree: str) -> "Candidate | None":
+        """What is left of it while trunk has this tree. None if that voids it."""
+        if tree not in self.trees:
+            return None
+        landed = self.trees.index(tree)
+        if landed and landed == len(self.members):
+            return None
+        return replace(self, members=self.members[landed:], trees=self.trees[landed:])
+
+
+class Cause(enum.StrEnum):
+    FROZEN = "frozen"
+    TRUNK_IS_RED = "trunk is red"
+    CI_CANNOT_START = "CI cannot start"
+    CI_DID_NOT_REPORT = "CI did not report"
+
+
+@dataclass(frozen=True)
+class Pause:
+    base: str
+    cause: Cause
+    # The issues, the checks or the workflows that it is about.
+    names: tuple[str, ...] = ()
+    # The link to a failed job, or what GitHub said.
+    detail: str = ""
+    # The members that it holds up, where other lanes go on.
+    only: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class QueueState:
+    # Those of all the base branches, in order.
+    members: tuple[Member, ...] = ()
+    candidates: tuple[Candidate, ...] = ()
+    pauses: tuple[Pause, ...] = ()
+
+    def member(self, number: int) -> Member | None:
+        return next((m for m in self.members if m.number == number), None)
+
+    def line(self, base: str) -> list[Member]:
+        return [member for member in self.members if member.base == base]
+
+    def candidates_on(self, base: str) -> list[Candidate]:
+        return [candidate for candidate in self.candidates if candidate.base == base]
+
+    def pause_of(self, base: str) -> Pause | None:
+        return next((pause for pause in self.pauses if pause.base == base), None)
+
+    def pause_for(self, member: Member) -> Pause | None:
+        pause = self.pause_of(member.base)
+        return (
+            None if pause and pause.only and member.number not in pause.only else pause
+        )
+
+    def with_pause(self, base: str, pause: Pause | None) -> "QueueState":
+        if pause == self.pause_of(base):
+            return self
+        others = (other for other in self.pauses if other.base != base)
+        return replace(self, pauses=tuple(filter(None, (*others, pause))))
+
+    def joined_by(self, new: Member) -> "QueueState":
+        """A member that is there with that head keeps its place, unless it gains priority."""
+        old = self.member(new.number)
+        if old and (old.head, old.base) == (new.head, new.base):
+            new = replace(new, suspicion=old.suspicion, waits_for=old.waits_for)
+            if old.has_priority or not new.has_priority:
+                return self.updated([replace(new, has_priority=old.has_priority)])
+        members = list(self.without([new.number]).members)
+        ahead = (i + 1 for i, m in enumerate(members) if m.has_priority)
+        members.insert(max(ahead, default=0) if new.has_priority else len(members), new)
+        return replace(self, members=tuple(members))
+
+    def updated(self, members: Iterable[Member]) -> "QueueState":
+        new = {member.number: member for member in members}
+        return replace(self, members=tuple(new.get(m.number, m) for m in self.members))
+
+    def moved_behind(self, member: Member, other: int) -> "QueueState":
+        members = list(self.without([member.number]).members)
+        members.insert([m.number for m in members].index(other) + 1, member)
+        return replace(self, members=tuple(members))
+
+    def without(self, numbers: Collection[int]) -> "QueueState":
+        members = tuple(m for m in self.members if m.number not in numbers)
+        return replace(self, members=members)
+
+    def without_candidates(self, gone: Iterable[Candidate]) -> "QueueState":
+        commits = {candidate.commit for candidate in gone}
+        kept = tuple(c for c in self.candidates if c.commit not in commits)
+        return replace(self, candidates=kept)
+
+    def render(self) -> str:
+        fields = {"format": FORMAT_VERSION, **asdict(self)}
+        return json.dumps(fields, separators=(",", ":"), default=datetime.isoformat)
+
+
+def _id(value: str) -> str:
+    """These become arguments of git."""
+    if not re.fullmatch("[0-9a-f]{40,64}", value):
+        raise ValueError(value)
+    return value
+
+
+def _texts(values: Iterable[object]) -> tuple[str, ...]:
+    return tuple(map(str, values))
+
+
+def _member(fields: dict[str, Any]) -> Member:
+    packages, minutes = fields["packages"], fields["minutes"]
+    return Member(
+        int(fields["number"]),
+        _id(fields["head"]),
+        str(fields["base"]),
+        fields["is_stack"] is True,
+        fields["has_priority"] is True,
+        None if packages is None else _texts(packages),
+        None if minutes is None else int(minutes),
+        str(fields["seen"]),
+        Suspicion(fields["suspicion"]),
+        tuple(map(int, fields["waits_for"])),
+    )
+
+
+def _candidate(fields: dict[str, Any]) -> Candidate:
+    members = tuple((int(number), _id(head)) for number, head in fields["members"])
+    trees, ci = tuple(map(_id, fields["trees"])), fields["ci"]
+    started_at = datetime.fromisoformat(fields["started_at"])
+    if len(trees) != len(members) + 1 or not started_at.tzinfo:
+        raise ValueError(fields)
+    return Candidate(
+        _id(fields["commit"]),
+        str(fields["base"]),
+        started_at,
+        members,
+        trees,
+        int(fields["number"]),
+        Ci(
+            _texts(ci["workflows"]),
+            _texts(ci["dispatched"]),
+            _texts(ci["excused"]),
+            ci["ends_silently"] is True,
+            ci["is_edited"] is True,
+        ),
+        fields["is_carried"] is True,
+    )
+
+
+def _pause(fields: dict[str, Any]) -> Pause:
+    return Pause(
+        str(fields["base"]),
+        Cause(fields["cause"]),
+        _texts(fields["names"]),
+        str(fields["detail"]),
+        tuple(map(int, fields["only"])),
+    )
+
+
+def read_state(content: bytes | None) -> QueueState:
+    """A damaged file is an empty queue, which the waiting merges then join again."""
+    try:
+        fields = json.loads(content or b"{}")
+        if fields["format"] > FORMAT_VERSION:
+            raise TrunkwrightError(
+                f"a later Trunkwright wrote the branch {_paths.QUEUE_STATE_BRANCH}; use"
+                " that release, or delete the branch"
+            )
+        members = {m.number: m for m in map(_member, fields["members"])}
+        return QueueState(
+            tuple(members.values()),
+            tuple(map(_candidate, fields["candidates"])),
+            tuple(map(_pause, fields["pauses"])),
+        )
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+        return QueueState()
