@@ -36,7 +36,9 @@ EVENTS = {
     ),
     r"([\w-]+) approves": lambda pr, login: pr.approve(login),
 }
-OPENING = r"\(author opens a pull request(?:, and CI / test starts| that changes (.+))\)"
+OPENING = (
+    r"\(author opens a pull request(?:, and CI / test starts| that changes (.+))\)"
+)
 
 
 def is_conversation(example):

@@ -62,7 +62,7 @@ def test_each_yaml_example_is_a_file_that_check_accepts(
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
     monkeypatch.chdir(tmp_path)
     for example in EXAMPLES[page]:
-        if example.language == "yaml":
+        if example.language == "yaml" or example.path:
             assert example.path, f"the YAML at {example.where} names no file"
             file = tmp_path / example.path
             file.parent.mkdir(parents=True, exist_ok=True)
