@@ -13,6 +13,12 @@ from trunkwright.adopt._git_settings import git_obstacles
 from trunkwright.adopt._triggers import needed_triggers, triggers_in
 from trunkwright.adopt._workflows import find_workflows, name_pattern
 from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.policy.queue._workflows import (
+    queue_workflows,
+    sources_of,
+    starts_on_push,
+    wakes_the_bot,
+)
 from trunkwright.settings._config import Config
 from trunkwright.settings._document import Problem
 from trunkwright.settings._rules import read_rules
@@ -105,10 +111,36 @@ def _stored_file_warnings(root: Path, config: Config) -> Iterator[Problem]:
         yield _warning(root, LOCAL_FILE, "SHA256:", message)
 
 
+def _queue_warnings(root: Path, config: Config) -> Iterator[Problem]:
+    if not (queue := config.queue):
+        return
+    workflows, remedy = find_workflows(root)[0], "run `trunkwright init --queue`"
+    for name in queue.checks:
+        if not sources_of(name, workflows):
+            message = (
+                f"no workflow gives the queue `{name}`, so other CI has to report it"
+            )
+            yield _warning(root, _paths.CONFIG, "queue:", message)
+    for workflow in queue_workflows(queue.checks, workflows):
+        if not workflow.can_be_dispatched:
+            how = " with GITHUB_TOKEN" if starts_on_push(workflow) else ""
+            message = f"the merge queue cannot start it{how}; {remedy}"
+            yield _warning(root, workflow.path, "on:", message)
+        elif not wakes_the_bot(workflow):
+            message = (
+                f"with GITHUB_TOKEN, the queue needs a job `{_paths.WAKE_JOB}` that comes"
+                f" after all the others; {remedy}"
+            )
+            yield _warning(root, workflow.path, "jobs:", message)
+    if queue.lanes and not config.packages:
+        yield _warning(root, _paths.CONFIG, "lanes:", "`lanes` needs `packages`")
+
+
 # What these find is printed, and does not make the command fail.
 _WARNINGS: tuple[Callable[[Path, Config], Iterable[Problem]], ...] = (
     _workflow_warnings,
     _freeze_warnings,
+    _queue_warnings,
     _stored_file_warnings,
 )
 

@@ -83,7 +83,7 @@ def _keep_old_copy_whole(
             del revisions[LINT]
 
 
-def _write(project: Project, file: Revision) -> None:
+def write_revision(project: Project, file: Revision) -> None:
     texts = (split_lines(file.before), split_lines(file.after))
     names = (f"a/{file.path}", f"b/{file.path}")
     print(*difflib.unified_diff(*texts, *names, lineterm=""), sep="\n")
@@ -158,7 +158,7 @@ def upgrade(given_action: str | None, lint: bool, notes: bool) -> int:
     changed = [file for file in revisions.values() if file.after != file.before]
     has_changed = bool(changed) or files.record != record_before
     for file in changed:
-        _write(project, file)
+        write_revision(project, file)
     if action == _actions.LOCAL and _actions.LOCAL_FILE not in refused:
         has_changed |= _store_archive(files) or bool(copy.ours)
         if copy.ours:

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Mapping
 
-from trunkwright import _git
+from trunkwright import _git, _paths
 from trunkwright._errors import TrunkwrightError
 from trunkwright.affected._command import affected_names
 
@@ -14,6 +14,12 @@ def _base(environ: Mapping[str, str]) -> str | None:
     """None where the event does not tell what changed."""
     if since := environ.get("SINCE"):
         return since
+    # A candidate is one commit on its base. One that changes nothing tests that base whole.
+    if environ.get("GITHUB_REF", "").startswith(
+        f"refs/heads/{_paths.CANDIDATE_PREFIX}"
+    ):
+        is_empty = not _git.run("diff-tree", "--quiet", "HEAD^", "HEAD").returncode
+        return None if is_empty else "HEAD^"
     # Not the event's base.sha, which may be older than the base of the trial merge.
     if branch := environ.get("GITHUB_BASE_REF"):
         if environ.get("GITHUB_EVENT_NAME") == "pull_request":

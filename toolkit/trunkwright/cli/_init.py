@@ -30,14 +30,22 @@ def _add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="also add a workflow that keeps the release notes in a draft release",
     )
+    parser.add_argument(
+        "--queue",
+        action="store_true",
+        help="also turn the merge queue on, and make or print the change that each CI"
+        " workflow needs for it",
+    )
 
 
 def _run(arguments: Namespace) -> int:
     from trunkwright.adopt._init import init
+    from trunkwright.adopt._init_queue import init_queue
     from trunkwright.adopt._upgrade import upgrade
 
     run = upgrade if arguments.upgrade else init
-    return run(arguments.action, lint=arguments.lint, notes=arguments.notes)
+    status = run(arguments.action, lint=arguments.lint, notes=arguments.notes)
+    return max(status, init_queue()) if arguments.queue else status
 
 
 COMMAND = Command(

@@ -13,6 +13,7 @@ from trunkwright.cli import (
     _labels,
     _notes,
     _owners,
+    _queue,
     _run,
 )
 
@@ -25,6 +26,7 @@ COMMANDS = (
     _owners.COMMAND,
     _affected.COMMAND,
     _explain.COMMAND,
+    _queue.COMMAND,
     _notes.COMMAND,
     _api.COMMAND,
     _run.COMMAND,

@@ -17,7 +17,7 @@ def _under_rule(
     repository: LiveRepository, kind: str, parameters: Json
 ) -> Iterator[Finding]:
     trunk, method = repository.default_branch, MERGE_METHOD.of(repository.config)
-    if kind == "merge_queue":
+    if kind == "merge_queue" and repository.has_actions_token:
         yield problem(f"{trunk} requires GitHub's merge queue.", refusals.QUEUE)
     if kind in ("update", "lock_branch"):
         yield problem(f"The token may not update {trunk}.", _BYPASS)

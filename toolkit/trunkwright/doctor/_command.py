@@ -8,7 +8,7 @@ from trunkwright.bot.features._registry import FEATURES
 from trunkwright.bot.reader._repository import LiveRepository
 from trunkwright.bot.runtime._job_output import append_to_job_file
 from trunkwright.bot.text._actions_log import inert
-from trunkwright.doctor import _branch_rules, _costs, _settings, _token
+from trunkwright.doctor import _branch_rules, _costs, _queue, _settings, _token
 from trunkwright.doctor._finding import Finding, Level, problem
 from trunkwright.forge._environment import connect, repository_here
 from trunkwright.forge._errors import ForgeError
@@ -20,6 +20,7 @@ _EXAMINATIONS: dict[str, Examination] = {
     "Token": _token.examine,
     "Queries": _costs.examine,
     "Merging": _branch_rules.examine,
+    "Merge queue": _queue.examine,
     "Checks": _settings.checks,
     "Teams": _settings.teams,
 }

@@ -11,6 +11,7 @@ from trunkwright.forge import _queries
 from trunkwright.forge._client import Json
 from trunkwright.forge._errors import ForgeError
 from trunkwright.forge._model import ListSizes
+from trunkwright.forge._queue import view_query
 
 # GitHub ends a query after ten.
 _SLOW_SECONDS = 7
@@ -57,6 +58,9 @@ def _of_a_pull_request(
     yield f"A further page of each list of {name}", _queries.next_pages(lists), ids
     yield f"{name} for the release notes", _queries.summaries(1), number
     yield "A commit's checks", _queries.COMMIT_CHECKS, head
+    candidate = {pull["headRefOid"]: _paths.CANDIDATE_PREFIX + "1"}
+    view = view_query([repository.default_branch], candidate, scope.freeze_label)
+    yield "The merge queue, with one candidate", *view
     yield "A commit's authors", _queries.COMMIT_AUTHORS, head
 
 

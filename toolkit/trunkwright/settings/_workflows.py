@@ -32,6 +32,7 @@ class Job:
     # Its name, cut at each part that is known only when it runs.
     pieces: tuple[str, ...]
     id: str
+    needs: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -50,7 +51,7 @@ def _job(job_id: str, keys: dict[str, yaml.Node]) -> Job:
         pieces = [f"{pieces[0]} (", ""]
     elif "uses" in keys:
         pieces = [*pieces[:-1], f"{pieces[-1]} / ", ""]
-    return Job(tuple(pieces), job_id)
+    return Job(tuple(pieces), job_id, tuple(_strings(keys.get("needs"))))
 
 
 @dataclass(frozen=True)

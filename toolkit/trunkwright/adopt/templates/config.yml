@@ -35,6 +35,8 @@ freeze_label: merge blocking
 # The parts of a monorepo. `trunkwright affected` lists those that a change affects.
 <<packages>>
 
+# `trunkwright init --queue` adds a merge queue, which tests each merge before it lands.
+
 # Checks that every merge needs, even with -f or -i, such as a CLA's.
 unforceable_checks:<<unforceable>>
 

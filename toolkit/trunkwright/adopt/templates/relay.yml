@@ -5,7 +5,7 @@ name: trunkwright relay
 
 on:
   pull_request:
-    types: [opened, reopened, synchronize, edited, labeled, unlabeled, converted_to_draft, ready_for_review, closed]
+    types: [opened, reopened, synchronize, edited, labeled, unlabeled, converted_to_draft, ready_for_review, dequeued, closed]
   pull_request_review:
     types: [submitted, edited, dismissed]
 

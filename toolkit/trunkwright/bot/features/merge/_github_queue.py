@@ -1,6 +1,6 @@
 """A merge into a branch that requires GitHub's own merge queue is handed over to that."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from trunkwright.bot.commands._comment_reader import ReceivedCommand
 from trunkwright.bot.context._contexts import ThreadContext
@@ -12,6 +12,13 @@ from trunkwright.bot.policy.reasons._queue import InGithubQueue, LeftGithubQueue
 from trunkwright.forge._model import GithubQueueEvent
 
 REQUIRED = "Changes must be made through the merge queue"
+
+
+@dataclass
+class Refusals:
+    """What GitHub has said of a merge in this turn. Asking first would cost each merge a read."""
+
+    requires_queue: bool = False
 
 
 def events_since(
@@ -31,6 +38,13 @@ def as_handed_over(
         if not (last.is_added or context.conversation.is_bot(last.actor)):
             return decision.refused_for(LeftGithubQueue(last.reason))
     return None
+
+
+def can_hand_over(context: ThreadContext, attempt: MergeAttempt, refusal: str) -> bool:
+    is_possible = (
+        attempt.merge.force is None and not context.repository.has_actions_token
+    )
+    return is_possible and REQUIRED.lower() in refusal.lower()
 
 
 def hand_over(context: ThreadContext, decision: Decision) -> Decision:

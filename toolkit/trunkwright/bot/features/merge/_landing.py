@@ -22,7 +22,9 @@ from trunkwright.bot.features.merge._attempt import MergeAttempt, read_back
 from trunkwright.bot.features.merge._auto import patiently, summary_digest, with_state
 from trunkwright.bot.features.merge._commit_message import commit_body, commit_title
 from trunkwright.bot.features.merge._github_queue import (
+    Refusals,
     as_handed_over,
+    can_hand_over,
     events_since,
     hand_over,
     take_back,
@@ -203,6 +205,8 @@ def land(
     pull, received = context.pull, attempt.received
     if is_stacked(pull):
         return _land_stack(context, attempt, decision, starts_ci)
+    if context.cache(Refusals).requires_queue and attempt.merge.force is None:
+        return _act_on(context, attempt, hand_over(context, decision))
     body = commit_body(
         pull, received, attempt.merge, decision, revert_trailers(context)
     )
@@ -212,8 +216,9 @@ def land(
         _announce(
             context, received.key, result, None, decision, attempt.preface, starts_ci
         )
-    elif "merge queue" in result.message.lower() and attempt.merge.force is None:
-        _act_on(context, attempt, hand_over(context, decision))
+    elif can_hand_over(context, attempt, result.message):
+        context.cache(Refusals).requires_queue = True
+        context.perform(RedoStep())
     elif not result.may_pass:
         refusal = Decision(blockers=(GithubRefused(result.message),))
         turn_down(context, received.key, refusal, attempt.preface)

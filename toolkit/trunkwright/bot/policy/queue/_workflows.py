@@ -17,7 +17,12 @@ def starts_on_push(workflow: Workflow) -> bool:
 
 
 def wakes_the_bot(workflow: Workflow) -> bool:
-    return any(job.id == _paths.WAKE_JOB for job in workflow.jobs)
+    """Whether it has the job for that, and runs it after all the others."""
+    needs = {job.id: job.needs for job in workflow.jobs}
+    waiting = [_paths.WAKE_JOB] if _paths.WAKE_JOB in needs else []
+    while waiting:
+        waiting += needs.pop(waiting.pop(), ())
+    return not needs
 
 
 def sources_of(name: str, workflows: Sequence[Workflow]) -> list[Workflow]:

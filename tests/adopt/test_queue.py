@@ -1,0 +1,112 @@
+"""`init --queue`, and what `check` says of a queue."""
+
+import pytest
+
+from tests.adopt.files import CONFIG
+from tests.programs import call, program, write
+from trunkwright._cli import main
+from trunkwright.settings._workflows import read_workflow
+
+FILE = ".github/workflows/ci.yml"
+JOBS = """jobs:
+    build:
+        runs-on: ubuntu-latest
+        steps:
+            - run: |
+                make
+    test:
+        needs: build
+        runs-on: ubuntu-latest
+        steps: [{run: make test}]
+"""
+
+
+def set_up(checkout, on, after="", newline="\n"):
+    (checkout / FILE).parent.mkdir(parents=True)
+    text = f"name: CI\non:{on}\n{JOBS}{after}"
+    (checkout / FILE).write_bytes(text.replace("\n", newline).encode())
+    return text
+
+
+@pytest.mark.parametrize("after", ["", "\nenv: {A: b}\n"])
+@pytest.mark.parametrize(
+    "on",
+    [
+        " pull_request",
+        " [pull_request, push]",
+        " {pull_request: {}}",
+        " # Why.\n  # First.\n  pull_request:\n  push: {branches: [main]}",
+        "\n- pull_request",
+        "\n  pull_request:\n  workflow_dispatch:",
+    ],
+)
+def test_a_workflow_in_any_style_gains_what_it_needs(checkout, capsys, on, after):
+    set_up(checkout, on, after)
+    assert main(["init", "--queue"]) == 0
+    text = (checkout / FILE).read_text()
+    workflow = read_workflow("ci.yml", text.encode())
+    assert workflow.can_be_dispatched and JOBS in text and text.endswith(after)
+    assert workflow.jobs[-1].needs == ("build", "test")
+    assert '  checks:\n    - "CI"\n' in (checkout / CONFIG).read_text()
+    call(program("actionlint"), FILE, cwd=checkout)
+    capsys.readouterr()
+    assert main(["init", "--queue"]) == 0 and main(["check"]) == 0
+    output = capsys.readouterr().out
+    assert "+++" not in output and "warning" not in output
+
+
+def test_windows_line_ends_are_kept(checkout):
+    set_up(checkout, " pull_request", newline="\r\n")
+    main(["init", "--queue"])
+    content = (checkout / FILE).read_bytes()
+    assert b"wake-trunkwright" in content and content.count(b"\n") == content.count(
+        b"\r"
+    )
+
+
+def test_a_job_that_was_added_later_is_noticed_and_waited_for(checkout, capsys):
+    set_up(checkout, " pull_request")
+    main(["init", "--queue"])
+    text = (checkout / FILE).read_text()
+    write(checkout, {FILE: f"{text}    docs: {{runs-on: x}}\n"})
+    assert main(["check"]) == 0 and "after all the others" in capsys.readouterr().out
+    assert main(["init", "--queue"]) == 0
+    assert '["build", "test", "docs"]' in (checkout / FILE).read_text()
+
+
+@pytest.mark.parametrize(
+    "on, said",
+    [
+        (" [pull_request, workflow_call]", "wherever another workflow calls it"),
+        (
+            " {pull_request: {}, workflow_dispatch: {inputs: {a: {required: true}}}}",
+            "no required input",
+        ),
+    ],
+)
+def test_a_change_that_it_cannot_make_safely_is_printed(checkout, capsys, on, said):
+    text = set_up(checkout, on)
+    assert main(["init", "--queue"]) == 1 and (checkout / FILE).read_text() == text
+    output = capsys.readouterr().out
+    assert said in output and 'needs: ["build", "test"]' in output
+    assert main(["check"]) == 0 and "cannot start it" in capsys.readouterr().out
+
+
+def test_with_no_ci_it_says_what_to_do(checkout, capsys):
+    assert main(["init", "--queue"]) == 1
+    assert "nothing to test" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "queue, status, said",
+    [
+        ("true", 1, "`queue` needs checks"),
+        ("{checks: []}", 1, "at least one check"),
+        ("{checks: a, slots: 0}", 1, "from 1 to 20"),
+        ("{checks: jenkins}", 0, "other CI has to report it"),
+        ("{checks: a, lanes: true}", 0, "`lanes` needs `packages`"),
+    ],
+)
+def test_check_reads_the_queues_settings(checkout, capsys, queue, status, said):
+    write(checkout, {CONFIG: f"queue: {queue}"})
+    assert main(["check"]) == status and said in capsys.readouterr().out
