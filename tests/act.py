@@ -105,6 +105,7 @@ class Actions:
         home, environment = self.directory, self.repo.environment
         write(home, {"event.json": json.dumps(payload)})
         token = environment.pop("GITHUB_TOKEN")
+        has_own_token = self.repo.bot_token.kind != "actions"
         environment |= {
             "GITHUB_GRAPHQL_URL": f"{self.repo.sandbox.url}/graphql",
             "PIP_NO_INDEX": "1",
@@ -138,7 +139,8 @@ class Actions:
             *("--local-repository", f"{SETUP_PYTHON}={home / 'setup-python'}"),
             *("--local-repository", f"example/trunkwright@v1={home / 'published'}"),
             *(f"--local-repository={a}={at}" for a, at in self.stand_ins.items()),
-            *("-s", f"GITHUB_TOKEN={token}"),
+            *("-s", f"GITHUB_TOKEN={self.repo.sandbox.tokens['bot'].secret}"),
+            *(("-s", f"TRUNKWRIGHT_TOKEN={token}") if has_own_token else ()),
             *(f"--env={name}={value}" for name, value in environment.items()),
             cwd=self.work,
             status=status,

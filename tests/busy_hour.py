@@ -62,9 +62,14 @@ class BusyHour:
     def _at(self, second, action, *arguments):
         heapq.heappush(self._agenda, (second, next(self._ids), action, arguments))
 
+    def _files(self):
+        """Those of the next pull request, unless they are the usual ones."""
+
     def _open(self, ci):
         hub, earlier = self.repo.hub, list(self.repo.hub.events)
-        self.pulls.append(pr := self.repo.open_pr(approved_by=None, checks={}))
+        self.pulls.append(
+            pr := self.repo.open_pr(self._files(), approved_by=None, checks={})
+        )
         hub.events += earlier
         pr.start_workflow("relay", {"relay": "success"}, file="trunkwright-relay.yml")
         for name in WORKFLOWS:

@@ -3,7 +3,7 @@
 Three things must hold. Nothing lands unapproved, unseen, cancelled or red. A merge that
 nothing stood in the way of lands, with no sweep. Every command has one answer.
 
-`tests/monorepo_conversations.py` adds a monorepo's settings, and `merge --auto`.
+`monorepo_conversations.py` and `queue_conversations.py` add more settings to them.
 """
 
 import json
@@ -102,7 +102,7 @@ class Story:
         return self.with_result(*results) - (excused & self.with_result("failure"))
 
     def faults_in_landing(self, merge):
-        is_forced = merge.text.startswith(("merge -f", "merge -i"))
+        is_forced = merge.text.startswith(("merge -f", "merge -i", "merge --priority"))
         return {
             "unapproved": self.lack_of_approval(merge),
             "unseen": self.is_unseen(merge),
@@ -117,6 +117,8 @@ class Story:
 
 class Conversation:
     merges = MERGES
+    # The fewest and the most pull requests.
+    size = (1, 3)
 
     def __init__(self, repo, seed):
         self.repo, self.hub, self.random = repo, repo.hub, random.Random(seed)
@@ -129,7 +131,7 @@ class Conversation:
         self.configure(
             f"status_comment: {self.chance(0.5)}\nrequire_release_labels: {self.needs_label}"
         )
-        self.stories = [self.open() for _ in range(self.random.randint(1, 3))]
+        self.stories = [self.open() for _ in range(self.random.randint(*self.size))]
 
     def chance(self, share):
         return self.random.random() < share
@@ -366,7 +368,9 @@ class Conversation:
 
     def run(self, *event):
         if self.is_busy:
-            self.hub.limits.leave(self.repo.bot_token, "graphql", 800)
+            token = self.repo.bot_token
+            left = 800 if token.kind == "actions" else 4000
+            self.hub.limits.leave(token, "graphql", left)
         failing = self.random.randrange(10) if self.chance(0.15) else -1
         fault = Fault(502, after_effect=self.chance(0.5))
         requests = iter(range(10_000))
@@ -424,16 +428,21 @@ class Conversation:
             self.deliver()
         return self.end()
 
+    def finish_all(self):
+        for story in self.stories:
+            while story.with_result(None) and not story.pr.merged:
+                self.finish(story, failures=0)
+
+    def has_ci_running(self):
+        return any(s.with_result(None) for s in self.stories if not s.pr.merged)
+
     def end(self):
         """All CI ends, and its events are lost. One that tells nothing comes, perhaps late."""
-        for _ in range(10):
-            for story in self.stories:
-                while story.with_result(None) and not story.pr.merged:
-                    self.finish(story, failures=0)
+        for _ in range(20):
+            self.finish_all()
             self.sleep(None) if self.chance(0.3) else None
             self.run("workflow_run")
-            running = (s.with_result(None) for s in self.stories if not s.pr.merged)
-            if not (self.repo.wake_at or any(running)):
+            if not (self.repo.wake_at or self.has_ci_running()):
                 break
         for story in self.stories:
             self.judge_the_end(story)

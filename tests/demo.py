@@ -1,6 +1,6 @@
-"""A symbolic fix goes through lint, the matrix and the bot, and then a monorepo adopts it.
+"""A symbolic fix goes through lint, the matrix and the bot.
 
-Run by scripts/demo.
+A monorepo and a merge queue follow. Run by scripts/demo.
 """
 
 import re
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tests.demo_ending import label_and_write_notes
 from tests.demo_monorepo import play_monorepo
+from tests.demo_queue import play_queue
 from tests.demo_stage import Demo, run, say, scene, show
 from tests.harness import PullRequest
 from tests.programs import ROOT, clone, commit_and_push, git, write
@@ -107,6 +108,6 @@ def play(sandbox, directory):
 
 
 if __name__ == "__main__":
-    for story in (play, play_monorepo):
+    for story in (play, play_monorepo, play_queue):
         with Sandbox() as sandbox, tempfile.TemporaryDirectory() as directory:
             story(sandbox, Path(directory))

@@ -10,6 +10,7 @@ from unittest import mock
 from tests.conversations import Conversation
 from tests.harness import Repository
 from tests.monorepo_conversations import MonorepoConversation
+from tests.queue_conversations import QueueConversation
 from tests.sandbox import Sandbox
 
 
@@ -35,5 +36,6 @@ def play(kind, seeds):
 if __name__ == "__main__":
     first, count = map(int, sys.argv[1:])
     seeds = range(first, first + count)
-    results = [play(kind, seeds) for kind in (Conversation, MonorepoConversation)]
+    kinds = (Conversation, MonorepoConversation, QueueConversation)
+    results = [play(kind, seeds) for kind in kinds]
     sys.exit(0 if all(results) else 1)

@@ -95,10 +95,11 @@ class QueueCi:
         """Pull requests that are approved and green, each adding one file."""
         return [self.repo.open_pr({name: f"{name}\n"}, **options) for name in files]
 
-    def line(self, *files, command="@bot merge", **options):
+    def line(self, *files, command="@bot merge", moves_trunk=True, **options):
         """As `ready`, and told to merge before one run of the bot."""
         pulls = self.ready(*files, **options)
-        self.repo.commit({f"trunk_{next(self.hub.ids)}": ""})
+        if moves_trunk:
+            self.repo.commit({f"trunk_{next(self.hub.ids)}": ""})
         for pr in pulls:
             pr.write(command)
         self.repo.deliver()

@@ -20,5 +20,7 @@ def test_the_demo_tells_the_whole_story_in_order():
         "needs a code owner's approval, from `web-owner`",
         "rule this pull request out: `Tools`",
         "Approved-by: web-owner",
+        "Test pull requests 1, 2 on main: failure",
+        "AttributeError: module 'prices' has no attribute 'total'",
     ]
     assert sorted(steps, key=output.index) == steps

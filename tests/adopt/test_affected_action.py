@@ -53,3 +53,10 @@ def test_an_unknown_base_fails_with_one_line_and_no_outputs(step, capsys):
     assert step("push", status=1, SINCE="gone\n::warning::x") == ""
     (line,) = capsys.readouterr().out.splitlines()
     assert line.startswith("::error::`gone%0A")
+
+
+def test_a_candidate_of_the_merge_queue_is_compared_with_its_base(step, checkout):
+    ref = "refs/heads/trunkwright/queue/1-abc"
+    assert step("workflow_dispatch", GITHUB_REF=ref) == WEB
+    git(checkout, "commit", "--allow-empty", "--message", "Test main")
+    assert step("workflow_dispatch", GITHUB_REF=ref) == ALL

@@ -162,3 +162,28 @@ def test_the_wake_job_starts_the_bot_after_a_rate_limit(sandbox, tmp_path, monke
     sandbox.interceptor = lambda request: None if "dispatches" in request.path else busy
     actions.fire("status", {"state": "success", "ref": "refs/heads/main"}, status=1)
     assert actions.repo.dispatched("trunkwright.yml") == [{"retries": "0"}]
+
+
+@pytest.mark.parametrize("token", ["actions", "app"])
+def test_the_queue_lands_with_each_kind_of_token(sandbox, tmp_path, monkeypatch, token):
+    actions = Actions(sandbox, tmp_path, monkeypatch, "--queue")
+    repo = actions.repo
+    repo.use_app() if token == "app" else None
+    pr = actions.open_pr()
+    repo.commit({"trunk.py": ""})
+    assert actions.comment(pr, "@bot merge") and "merge queue" in pr.replies[-1]
+    (run,) = (s for s in repo.state.suites if s.event == "workflow_dispatch")
+    repo.hub.events.clear()
+    repo.hub.report_job(run, "test", "success")
+    if token == "actions":
+        assert repo.hub.events == []
+        event = {
+            "ref": f"refs/heads/{run.branch}",
+            "repository": {"default_branch": "main"},
+        }
+        actions.fire("workflow_dispatch", event, "ci.yml")
+        assert repo.dispatched("trunkwright.yml") == [{}]
+        assert actions.fire("workflow_dispatch", {"inputs": {"task": "run"}})
+    else:
+        assert actions.fire("workflow_run", finished("CI"))
+    assert pr.merged

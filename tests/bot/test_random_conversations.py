@@ -1,13 +1,21 @@
 """A few random conversations. `scripts/conversations` plays thousands."""
 
+import itertools
+
 import pytest
 
 from tests.conversations import Conversation
 from tests.monorepo_conversations import MonorepoConversation
+from tests.queue_conversations import QueueConversation
 
 
-@pytest.mark.parametrize("seed", range(20))
-@pytest.mark.parametrize("kind", [Conversation, MonorepoConversation])
+@pytest.mark.parametrize(
+    "kind, seed",
+    [
+        *itertools.product([Conversation, MonorepoConversation], range(20)),
+        *itertools.product([QueueConversation], range(10)),
+    ],
+)
 def test_nothing_lands_wrongly_nothing_is_lost_and_all_is_answered(repo, kind, seed):
     kind(repo, seed).play()
 

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from tests.programs import ROOT
+from tests.queue_ci import WORKFLOW, QueueCi
 from tests.sandbox.model import Ruleset
 from tests.sandbox.server import Fault
 from trunkwright._cli import main
@@ -193,3 +194,30 @@ def test_a_token_that_github_does_not_know_fails_the_command(
     doctor()
     monkeypatch.setenv("GITHUB_TOKEN", "expired")
     assert main(["doctor"]) == 1 and "Bad credentials" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "old, new, token, finding",
+    [
+        ("", "", "actions", ""),
+        (", workflow_dispatch", "", "app", "problem: The queue cannot start ci.yml"),
+        ("workflow_dispatch", "push", "app", ""),
+        ("workflow_dispatch", "push", "actions", "problem: The queue cannot start"),
+        ("wake-trunkwright", "other", "actions", "warning: The end of ci.yml will not"),
+        ("wake-trunkwright", "other", "app", ""),
+        ("test:", "check:", "actions", "warning: No workflow gives the queue"),
+    ],
+)
+def test_it_says_what_the_queue_lacks_with_this_token(
+    repo, doctor, old, new, token, finding
+):
+    repo.use_app() if token == "app" else None
+    QueueCi(repo, workflow=WORKFLOW.replace(old, new))
+    findings = doctor()
+    assert finding in findings and ("queue" in findings) == bool(finding)
+
+
+def test_a_rule_against_the_queues_branches_is_reported(repo, doctor):
+    QueueCi(repo)
+    repo.state.rulesets["trunkwright/line"] = Ruleset()
+    assert "Rules apply to the queue's branch trunkwright/line" in doctor()

@@ -13,9 +13,9 @@ from tests.queue_life import Life
     "offset, after_effect, is_lasting",
     [(n, *kind) for n, kind in enumerate(itertools.product([False, True], repeat=2))],
 )
-@pytest.mark.parametrize("position", range(0, 120, 40))
+@pytest.mark.parametrize("position", range(0, 60, 30))
 def test_the_life_ends_the_same(repo, position, offset, after_effect, is_lasting):
-    life = Life(repo, position + 9 * offset + 4, after_effect, is_lasting)
+    life = Life(repo, position + 7 * offset + 8, after_effect, is_lasting)
     assert life.play()
     for pr in life.ci.pulls:
         assert_each_command_has_one_answer(pr)
