@@ -48,9 +48,12 @@ else
 fi
 ln -s "$kept" "$packages"
 """
-CI = (
-    "name: CI\non: [pull_request]\njobs: {test: {runs-on: x, steps: [{run: 'true'}]}}\n"
-)
+CI = """\
+name: CI
+on: [pull_request]
+jobs:
+  test: {runs-on: ubuntu-latest, steps: [{run: "true"}]}
+"""
 
 
 def run_without_network(file):

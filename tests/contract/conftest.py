@@ -8,6 +8,7 @@ import pytest
 
 from tests.harness import is_merge
 from tests.programs import cached, clone
+from tests.queue_ci import QueueCi
 from tests.sandbox.model import Ruleset
 from tests.sandbox.server import Fault
 from tests.stacks import open_stack
@@ -66,6 +67,21 @@ def keep_informed(repo):
     assert "Broken on trunk" in pr.notice("status")
 
 
+def use_both_queues(repo):
+    ci = QueueCi(repo)
+    first, second = ci.line("a", "b")
+    second.comment("@bot cancel")
+    ci.settle()
+    token = repo.bot_token
+    repo.use_app()
+    repo.state.rulesets["main"] = Ruleset(requires_queue=True)
+    (third,) = ci.line("c")
+    assert first.merged and third.issue.is_in_merge_queue
+    third.comment("@bot cancel")
+    repo.state.rulesets.clear()
+    repo.bot_token = token
+
+
 @pytest.fixture
 def bot_traffic(repo, tmp_path, monkeypatch):
     """Every kind of request that the bot makes."""
@@ -108,6 +124,7 @@ def bot_traffic(repo, tmp_path, monkeypatch):
     emptied.write("@bot merge")
     assert "changes no file" in emptied.sweep()
     look_after_trunk(repo)
+    use_both_queues(repo)
     keep_informed(repo)
     monkeypatch.chdir(clone(repo.sandbox, tmp_path))
     for _ in range(2):

@@ -7,12 +7,14 @@ import pytest
 
 from tests.programs import clone, git, write
 from tests.promises.offers import assert_holds, assert_takes_inputs, usage, words
+from tests.queue_ci import QueueCi
 from tests.sandbox.model import Release
 from tests.stacks import open_stack
 from trunkwright._cli import main
 
 COMMANDS = {
-    "init": "--action --lint --notes --upgrade",
+    "init": "--action --lint --notes --upgrade --queue",
+    "queue": "",
     "affected": "--since --format text json",
     "labels": "sync",
     "notes": "--format markdown json --draft",
@@ -22,7 +24,8 @@ COMMANDS = {
     "run": "",
 }
 COMMENT_COMMANDS = """
-    merge -f --force -i --ignore-current -r --rebase --sha --auto
+    merge -f --force -i --ignore-current -r --rebase --sha --auto --priority
+    queue --restart
     rebase -b --branch -s --stable
     revert -m --message -c --classification
         nosignal ignoredsignal landrace weird ghfirst autorevert
@@ -118,6 +121,7 @@ packages:
   core: {paths: [core], label: "area: core"}
   web: {paths: [web, -web/docs], depends_on: [core]}
 affects_all_packages: [uv.lock]
+queue: {checks: [CI / test], slots: 3, lanes: true}
 """
 MONOREPO_RULES = "- {name: Core, patterns: [core], approved_by: [a, b], approvals: 2}"
 RULES_WITH_EVERY_KEY = """\
@@ -155,6 +159,18 @@ WAITING_STACK = (
     '"base":"gh/author/2/base","rebased_from":null,"excused":"","expected":[],'
     '"below":[1]}}'
 )
+QUEUE_STATE = """\
+{"format":1,"members":[
+ {"number":2,"head":"$second","base":"main","is_stack":false,"has_priority":true,
+  "packages":null,"minutes":30,"seen":"0","suspicion":"none","waits_for":[]},
+ {"number":1,"head":"$first","base":"main","is_stack":false,"has_priority":false,
+  "packages":null,"minutes":null,"seen":"0","suspicion":"none","waits_for":[]}],
+ "candidates":[{"commit":"$first","base":"main","started_at":"2026-12-29T05:00:00+00:00",
+  "members":[],"trees":["$first"],"number":1,"is_carried":false,
+  "ci":{"workflows":["ci.yml"],"dispatched":["ci.yml"],"excused":[],
+   "ends_silently":false,"is_edited":false}}],
+ "pauses":[{"base":"main","cause":"frozen","names":["7"],"detail":"","only":[]}]}
+"""
 CANCELLED = '{"answers":["$command"],"ends":"$merge"}'
 DEFERRED = '{"answers":["$command"],"defers":"$command"}'
 FLOW_STARTED = '{"deeds":["started ciflow/cuda $head"]}'
@@ -368,6 +384,18 @@ def test_a_waiting_stack_lands(repo):
     old_waiting_merge(top, "merge", WAITING_STACK)
     top.sweep()
     assert repo.read("part_1.py") and repo.read("part_2.py")
+
+
+def test_a_stored_line_keeps_its_order(repo):
+    ci = QueueCi(repo)
+    first, second = ci.ready("a", "b")
+    for pr in (first, second):
+        old_waiting_merge(pr, "merge", WAITING)
+    state = fill(repo, QUEUE_STATE, first=first.head, second=second.head)
+    repo.commit({"queue.json": state}, "trunkwright/line")
+    repo.sweep()
+    ci.settle()
+    assert ci.landed == [2, 1]
 
 
 def test_a_cancelled_merge_stays_cancelled(repo):

@@ -118,7 +118,8 @@ def _run_checks(
         "is_for_earlier_base": origin is Origin.EARLIER_BASE,
     }
     others = [job for job in jobs if job["name"] != _paths.WAKE_JOB]
-    is_only_waking, jobs = bool(others) and others != jobs and suite.has_ended, others
+    is_woken = suite.event == "workflow_dispatch" and others != jobs
+    is_only_waking, jobs = is_woken and bool(others) and suite.has_ended, others
     for job in jobs:
         if state := later.state_of(job):
             check = _check_run(job, f"{suite.workflow} / ", **details)

@@ -53,7 +53,9 @@ class Suite:
     def has_ended(self) -> bool:
         """The job that wakes the bot comes after all the others, so it does not count."""
         jobs = self.node["checkRuns"]["nodes"]
-        is_waking = any(job["name"] == _paths.WAKE_JOB for job in jobs)
+        is_waking = self.event == "workflow_dispatch" and any(
+            job["name"] == _paths.WAKE_JOB for job in jobs
+        )
         others = (job for job in jobs if job["name"] != _paths.WAKE_JOB)
         return self.node["status"] == "COMPLETED" or (
             is_waking and all(job["status"] == "COMPLETED" for job in others)

@@ -58,3 +58,11 @@ def test_github_token_does_not_join_as_its_entry_would_start_no_ci(repo, pr):
     repo.bot_token = repo.sandbox.tokens["bot"]
     assert "not with GITHUB_TOKEN" in pr.comment("@bot merge")
     assert not (pr.issue.is_in_merge_queue or pr.is_waiting)
+
+
+def test_an_entry_that_a_person_made_is_left_alone(repo, pr):
+    pr.set_check("test", "pending")
+    pr.comment("@bot merge")
+    repo.hub.enqueue(repo.token("maintainer"), repo.state, pr.issue)
+    pr.comment("@bot cancel")
+    assert pr.issue.is_in_merge_queue

@@ -149,6 +149,21 @@ def test_one_that_is_cancelled_during_a_landing_stays_out(repo, ci):
     ci.assert_at_rest()
 
 
+@pytest.mark.parametrize(
+    "fault", [Fault(502), Fault(405, "Pull Request is not mergeable")], ids=str
+)
+def test_one_that_github_never_merges_does_not_hold_up_the_line(repo, ci, fault):
+    stuck, other = ci.line("a", "b")
+    repo.sandbox.interceptor = lambda r: fault if "/pulls/1/merge" in r.path else None
+    ci.finish(ci.run_of(stuck, other))
+    repo.run(*repo.hub.events.pop())
+    while repo.wake_at:
+        repo.wake()
+    ci.settle()
+    assert ci.landed == [2] and fault.message in stuck.replies[-1]
+    ci.assert_at_rest()
+
+
 def test_a_batch_starts_trunks_ci_once(repo):
     ci = QueueCi(repo, slots=1, config="trunk_workflows: [ci.yml]")
     ci.line("a")

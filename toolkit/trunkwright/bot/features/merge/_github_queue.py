@@ -58,5 +58,8 @@ def hand_over(context: ThreadContext, decision: Decision) -> Decision:
 
 def take_back(context: ThreadContext) -> None:
     """Before a waiting merge ends or has to wait again, or GitHub would still land it."""
-    if context.pull.is_open and context.pull.is_in_github_queue:
+    pull = context.pull
+    adders = [event.actor for event in pull.github_queue_events if event.is_added][-1:]
+    is_somebodys = any(who and not context.conversation.is_bot(who) for who in adders)
+    if pull.is_open and pull.is_in_github_queue and not is_somebodys:
         context.perform(LeaveGithubQueue())

@@ -118,7 +118,7 @@ def explanation(
     pull: PullRequest, decision: Decision, requester: str | None, config: Config
 ) -> str:
     verdict = {
-        Verdict.MERGE: "would land now",
+        Verdict.MERGE: "would join the queue" if config.queue else "would land now",
         Verdict.WAIT: "would wait",
         Verdict.REFUSE: "would be refused",
     }[decision.verdict]

@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 
 from trunkwright.bot.context._contexts import RunContext, ThreadContext
 from trunkwright.bot.context._effects import FollowUp, Reply, StartTrunkCi
+from trunkwright.bot.context._outcomes import NotReady
 from trunkwright.bot.context._repository import RepositoryReader
 from trunkwright.bot.features.merge._landing import finish_earlier_landing, land
+from trunkwright.bot.features.merge._reasons import GithubRefused
 from trunkwright.bot.features.queue import _messages as messages
-from trunkwright.bot.features.queue._members import Freeze, readiness, send_back
+from trunkwright.bot.features.queue._members import Freeze, eject, readiness, send_back
 from trunkwright.bot.features.stacks._landing_plan import (
     Stack,
     forget_stack,
@@ -17,7 +19,9 @@ from trunkwright.bot.features.stacks._landing_plan import (
 from trunkwright.bot.policy._ghstack import is_stacked
 from trunkwright.bot.state._marker import Marker
 from trunkwright.bot.state._queue import Candidate, Member
+from trunkwright.bot.state._retries import MOST_FAILED_RUNS
 from trunkwright.bot.text._escape import paragraphs
+from trunkwright.forge._errors import ForgeError
 from trunkwright.forge._model import same_login
 
 
@@ -84,6 +88,14 @@ class Landing:
         except Freeze:
             self._stop(messages.FROZEN)
             raise
+        except (ForgeError, NotReady) as error:
+            is_last_try = repository.is_last_try or isinstance(error, NotReady)
+            if not (is_last_try and self._run.event.retries >= MOST_FAILED_RUNS):
+                raise
+            # Or it would hold up the whole line for good.
+            eject(self._run, member, GithubRefused(str(error)))
+            self._stop(messages.left(number))
+            return False
         git = repository.git()
         tip = git.branch_tips(self._base).get(self._base)
         if not has_landed:

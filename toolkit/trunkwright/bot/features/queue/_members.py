@@ -18,7 +18,7 @@ from trunkwright.bot.policy._decision import Decision, Verdict
 from trunkwright.bot.policy.reasons._reason import Reason
 from trunkwright.bot.state._queue import Member
 from trunkwright.bot.text._actions_log import log
-from trunkwright.forge._errors import ForgeError
+from trunkwright.forge._quota import RateLimited
 
 
 class Ready(NamedTuple):
@@ -67,10 +67,14 @@ def if_all_ready(
                 forget_stack(context)
             if not (context and readiness(context)):
                 unready.append(number)
-        except ForgeError as error:
+        except (Freeze, RateLimited):
+            raise
+        except Exception as error:
             if not is_last_try:
                 raise
-            log(f"#{number} leaves the queue, as it cannot be judged: {error}")
+            log(
+                f"#{number} leaves the queue, as it cannot be judged: {type(error).__name__}"
+            )
             unready.append(number)
     send_back(run, unready)
     return None if unready else pulls
