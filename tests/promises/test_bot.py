@@ -392,7 +392,11 @@ def test_a_stored_line_keeps_its_order(repo):
     for pr in (first, second):
         old_waiting_merge(pr, "merge", WAITING)
     state = fill(repo, QUEUE_STATE, first=first.head, second=second.head)
-    repo.commit({"queue.json": state}, "trunkwright/line")
+    author, now = ("bot", "bot@example.com"), repo.hub.clock.now()
+    commit = repo.state.store.write_commit(
+        [], {"queue.json": state}, "-\n", author, now
+    )
+    repo.set_branch("trunkwright/line", commit, by="bot")
     repo.sweep()
     ci.settle()
     assert ci.landed == [2, 1]

@@ -41,7 +41,7 @@ def _workflows(repository: LiveRepository, names: tuple[str, ...]) -> Iterator[F
 def examine(repository: LiveRepository) -> Iterator[Finding]:
     trunk, github = repository.default_branch, repository.github
     if not (settings := repository.config.queue):
-        yield ok("The config has no queue.")
+        yield ok("The config has no merge queue.")
         return
     if repository.has_github_queue(trunk):
         yield warning(

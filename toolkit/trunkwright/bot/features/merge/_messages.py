@@ -1,6 +1,7 @@
 """What the bot says of a merge."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from trunkwright.bot.policy._decision import Decision, Verdict
 from trunkwright.bot.text._escape import (
@@ -77,6 +78,8 @@ def waiting(head: str, decision: Decision, config: Config) -> str:
 
 
 def queued(head: str, decision: Decision, config: Config) -> str:
+    # A pause gets a reply of its own, which mentions whoever asked.
+    decision = replace(decision, waits=decision.waits[:1])
     return paragraphs(
         f"{commit(head)} is ready, and will be merged once it has passed in the queue:",
         _reasons(decision, config),

@@ -11,7 +11,7 @@ from trunkwright.bot.features.merge._queueing import leave, membership
 from trunkwright.bot.features.queue import _messages as messages
 from trunkwright.bot.features.queue._run import run_queue
 from trunkwright.bot.policy.queue._places import as_reason
-from trunkwright.bot.state._queue import Suspicion
+from trunkwright.bot.state._queue import Cause, Suspicion
 from trunkwright.bot.text._escape import mention, paragraphs
 
 
@@ -53,7 +53,9 @@ def _keep_informed(context: ThreadContext) -> None:
     waiting, member = context.conversation.waiting, membership(context)
     if not (waiting and member):
         return leave(context)
-    if pause := context.repository.queue.pause_for(member):
+    pause = context.repository.queue.pause_for(member)
+    # The pause is the last run's, and a freeze may have ended since.
+    if pause and (pause.cause is not Cause.FROZEN or context.pull.freezes):
         asker = mention(waiting.asked_by(context.conversation))
         text = f"{asker}{as_reason(pause).text(context.config)} This keeps its place."
         context.perform(
