@@ -110,3 +110,22 @@ def test_with_no_ci_it_says_what_to_do(checkout, capsys):
 def test_check_reads_the_queues_settings(checkout, capsys, queue, status, said):
     write(checkout, {CONFIG: f"queue: {queue}"})
     assert main(["check"]) == status and said in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        "env: {TOKEN: '${{ secrets.PYPI }}'}\n",
+        "permissions: {id-token: write}\n",
+        "    publish: {runs-on: x}\n",
+    ],
+)
+def test_a_workflow_that_may_publish_is_only_taken_when_the_config_names_it(
+    checkout, capsys, after
+):
+    text = set_up(checkout, " pull_request", after)
+    assert main(["init", "--queue"]) == 1 and (checkout / FILE).read_text() == text
+    assert "ci.yml is left out of the queue" in capsys.readouterr().out
+    write(checkout, {CONFIG: "queue: {checks: [CI]}"})
+    assert main(["init", "--queue"]) == 0
+    assert "wake-trunkwright" in (checkout / FILE).read_text()

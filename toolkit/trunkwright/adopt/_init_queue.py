@@ -1,5 +1,6 @@
 """`trunkwright init --queue`: turns the merge queue on, and prepares CI for it."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +10,7 @@ from trunkwright._errors import TrunkwrightError
 from trunkwright.adopt._generated import Project
 from trunkwright.adopt._queue_workflows import wake_job, with_trigger, with_wake_job
 from trunkwright.adopt._revisions import Revision, unrevised
-from trunkwright.adopt._templates import yaml_list
+from trunkwright.adopt._templates import quoted, yaml_list
 from trunkwright.adopt._upgrade import write_revision
 from trunkwright.adopt._workflows import find_workflows
 from trunkwright.bot.features._registry import FEATURES
@@ -22,6 +23,19 @@ _CAUTION = (
     " workflow_dispatch. See that none of their steps deploys or publishes on that event,"
     " and that none needs a pull request."
 )
+
+# Signs that a workflow can reach beyond its own run. Coverage services do no harm.
+_MAY_PUBLISH = re.compile(
+    r"secrets\.(?!GITHUB_TOKEN|CODECOV|COVERALLS)|secrets: *inherit|write-all"
+    r"|^ *environment:|\b(contents|packages|pages|id-token|deployments): *write"
+    r"|publish|deploy|gh-pages",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def _may_publish(project: Project, workflow: Workflow) -> bool:
+    text = re.sub("(?m)^ *#.*", "", unrevised(project, workflow.path).before)
+    return "release" in workflow.triggers or bool(_MAY_PUBLISH.search(text))
 
 
 def _checks(project: Project, workflows: Sequence[Workflow]) -> list[str]:
@@ -36,7 +50,14 @@ def _checks(project: Project, workflows: Sequence[Workflow]) -> list[str]:
     ]
     ci = [w for w in ci if any(map(w.is_named_by, mandatory))] or ci
     ci = [w for w in ci if w.triggers.keys() & {"push", "merge_group"}] or ci
-    return [workflow.name for workflow in ci]
+    risky = [workflow for workflow in ci if _may_publish(project, workflow)]
+    for workflow in risky:
+        print(
+            f"note: {workflow.file} is left out of the queue, as it may publish or uses"
+            f" secrets. If it is safe on unmerged code, add {quoted(workflow.name)} to"
+            " `queue.checks`, and run this again."
+        )
+    return [workflow.name for workflow in ci if workflow not in risky]
 
 
 def _turn_on(project: Project, workflows: Sequence[Workflow]) -> tuple[str, ...]:
@@ -50,8 +71,8 @@ def _turn_on(project: Project, workflows: Sequence[Workflow]) -> tuple[str, ...]
         return config.queue.checks
     if not (checks := _checks(project, workflows)):
         raise TrunkwrightError(
-            "no workflow runs on pull requests, so the queue would have nothing to test;"
-            f" name the checks under `queue` in {_paths.CONFIG}"
+            "no workflow is clearly fit for the queue, which would have nothing to test;"
+            f" write `queue: {{checks: [NAME]}}` in {_paths.CONFIG}, and run this again"
         )
     section = (
         "# Each merge must pass these checks on top of its base, and of those ahead of it.\n"
