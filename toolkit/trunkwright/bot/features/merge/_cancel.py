@@ -7,10 +7,11 @@ from trunkwright.bot.context._contexts import ThreadContext
 from trunkwright.bot.context._effects import Answer, Reply
 from trunkwright.bot.evidence._permissions import may_cancel
 from trunkwright.bot.features.merge import _messages as messages
+from trunkwright.bot.features.merge._carrying_out import resume_merge
 from trunkwright.bot.features.merge._commands import Cancel, Merge
 from trunkwright.bot.features.merge._github_queue import take_back
 from trunkwright.bot.features.merge._interference import cancel_after, canceller
-from trunkwright.bot.features.merge._landing import finish_earlier_landing, resume_merge
+from trunkwright.bot.features.merge._landing import finish_earlier_landing
 from trunkwright.bot.features.merge._queueing import leave
 from trunkwright.bot.features.merge._reasons import Cancelled
 from trunkwright.bot.policy._decision import Decision

@@ -9,15 +9,13 @@ from trunkwright.bot.context._effects import Answer, AwaitNewHead, RedoStep
 from trunkwright.bot.features.merge._attempt import MergeAttempt
 from trunkwright.bot.features.merge._auto import patiently
 from trunkwright.bot.features.merge._cancel import is_overtaken_by_cancel
+from trunkwright.bot.features.merge._carrying_out import carry_out
 from trunkwright.bot.features.merge._commands import Merge
 from trunkwright.bot.features.merge._judge import judge
-from trunkwright.bot.features.merge._landing import (
-    carry_out,
-    finish_earlier_landing,
-    turn_down,
-)
+from trunkwright.bot.features.merge._landing import finish_earlier_landing
 from trunkwright.bot.features.merge._stack_verdict import protection_fault
 from trunkwright.bot.features.merge._verdict import permission_fault, verdict_on
+from trunkwright.bot.features.merge._waiting import turn_down
 from trunkwright.bot.features.rebase._rebase import (
     NotRebased,
     earlier_rebase,

@@ -6,13 +6,13 @@ from typing import NamedTuple
 from trunkwright.bot.context._contexts import RunContext, ThreadContext
 from trunkwright.bot.context._effects import FollowUp, ReviseQueue, SetPendingLabel
 from trunkwright.bot.features.merge._attempt import MergeAttempt, read_back
-from trunkwright.bot.features.merge._landing import turn_down
 from trunkwright.bot.features.merge._queueing import (
     keeps_its_place,
     membership,
     queue_fault,
 )
 from trunkwright.bot.features.merge._verdict import review_waiting
+from trunkwright.bot.features.merge._waiting import turn_down
 from trunkwright.bot.features.stacks._landing_plan import forget_stack
 from trunkwright.bot.policy._decision import Decision, Verdict
 from trunkwright.bot.policy.reasons._reason import Reason
