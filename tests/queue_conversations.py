@@ -4,8 +4,9 @@ Beside the usual three, two things must hold. Whenever a run ends on a landing o
 trunk has a tree that CI has passed. And no branch of the bot's is left at the end.
 """
 
-from tests.conversations import MERGES, Conversation, Story
+from tests.conversations import MERGES, WRITERS, Conversation, Story
 from tests.queue_ci import CONFIG, QueueCi, is_broken
+from trunkwright.bot.state._marker import read_marker
 
 PAIR = {"left", "right"}
 
@@ -87,6 +88,12 @@ class QueueConversation(Conversation):
             self.tally["ejected"] += "did not pass" in "".join(story.pr.replies)
             for merge in story.commands:
                 merge.is_spoiled = True
+        # With no queue it would land at once. Here it is told that it adds nothing, and
+        # the merge that waits is the one that is owed.
+        repeats = [c for c in story.pr.bot_comments if "is already waiting" in c.body]
+        keys = {key for reply in repeats for key in read_marker(reply.body).answers}
+        for merge in story.commands:
+            merge.is_spoiled |= merge.key in keys and merge.by not in WRITERS
         super().judge_the_end(story)
         assert self.ci.branches == [], "a branch is left"
         self.tally["candidates"] = len(self.ci.all_runs)
