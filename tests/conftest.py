@@ -24,3 +24,8 @@ def repo(sandbox):
     repo = Repository(sandbox)
     repo.configure("version: 1\n")
     return repo
+
+
+def pytest_collection_modifyitems(items):
+    # The longest test would come last, and leave the other cores idle for a minute.
+    items.sort(key=lambda item: item.path.name != "test_demo.py")
