@@ -61,6 +61,14 @@ def has_reported(name: str, checks: Sequence[Check]) -> bool:
     return any(name in c.name and not c.is_for_earlier_base for c in checks)
 
 
+def has_passed(name: str, checks: Sequence[Check]) -> bool:
+    """What was skipped whole tested nothing."""
+    named = [c for c in checks if name in c.name and not c.is_for_earlier_base]
+    return all(c.passes for c in named) and any(
+        c.outcome is Outcome.PASSED for c in named
+    )
+
+
 def stand_ins(
     name: str, checks: Sequence[Check], paths: Collection[str]
 ) -> list[Check]:

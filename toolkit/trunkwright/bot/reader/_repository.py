@@ -163,7 +163,7 @@ class LiveRepository:
     def queue_view(self) -> QueueView:
         return _queue.read_view(
             self.github,
-            list(dict.fromkeys(member.base for member in self.queue.members)),
+            self.queue.bases,
             {c.commit: c.branch for c in self.saved_queue.candidates},
             self.config.freeze_label,
             [flow.workflow for flow in self.config.ciflow],

@@ -165,7 +165,7 @@ class Pass:
     def _waiting_on_others(self) -> list[int]:
         """Each `merge --auto` that lacks only what happens on another thread."""
         overview = self.overview
-        overview.include(overview.unread(overview.labelled))
+        overview.include(overview.labelled)
         waiting = {
             number: self.repository.conversation(summary.comments).waiting
             for number, summary in overview.summaries.items()

@@ -62,22 +62,9 @@ class LiveThread:
         """A new read may not show yet what the bot wrote in that earlier turn."""
         self._snapshot.keep_writes_of(earlier._snapshot)
 
-    def begin_again(self, thread: Thread) -> None:
-        """For a further turn in the same pass. Only what has failed is not taken up."""
-        self.executor.renew(thread)
-        self.handled = [key for key in self.handled if key in self.stuck]
-
     def read_related(self, numbers: Sequence[int]) -> dict[int, "LiveThread"]:
-        others, seen = [n for n in numbers if n != self.thread.number], {}
-        for start in range(0, len(others), BATCH):
-            for thread in self.repository.threads(others[start : start + BATCH]):
-                if not isinstance(thread, PullRequest):
-                    continue
-                if other := self.related.get(thread.number):
-                    other.executor.renew(thread)
-                else:
-                    other = LiveThread(self._shared, thread, self.repository.changes)
-                seen[thread.number] = self.related[thread.number] = other
+        others = [n for n in numbers if n != self.thread.number]
+        seen = read_pulls(self._shared, others, self.related)
         return seen | {self.thread.number: self}
 
     def can_write(self, login: str) -> bool:
@@ -96,3 +83,20 @@ class LiveThread:
 
     def perform(self, effect: Effect[_Result]) -> _Result:
         return self.executor.perform(effect)
+
+
+def read_pulls(
+    shared: RepositoryExecutor, numbers: Sequence[int], known: dict[int, LiveThread]
+) -> dict[int, LiveThread]:
+    """Those of the numbers that are pull requests. Each is renewed in `known`, or added."""
+    repository, pulls = shared.repository, {}
+    for start in range(0, len(numbers), BATCH):
+        for pull in repository.threads(numbers[start : start + BATCH]):
+            if not isinstance(pull, PullRequest):
+                continue
+            if context := known.get(pull.number):
+                context.executor.renew(pull)
+            else:
+                context = LiveThread(shared, pull, repository.changes)
+            pulls[pull.number] = known[pull.number] = context
+    return pulls

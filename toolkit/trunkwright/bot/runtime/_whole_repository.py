@@ -7,10 +7,9 @@ from trunkwright.bot.context._contexts import ThreadContext
 from trunkwright.bot.context._effects import Effect
 from trunkwright.bot.executor._repository import RepositoryExecutor
 from trunkwright.bot.reader._budget import Priority
-from trunkwright.bot.reader._repository import BATCH
 from trunkwright.bot.runtime._reconcile import until_fresh
-from trunkwright.bot.runtime._thread import LiveThread
-from trunkwright.forge._model import Event, PullRequest
+from trunkwright.bot.runtime._thread import LiveThread, read_pulls
+from trunkwright.forge._model import Event
 
 _Result = TypeVar("_Result")
 
@@ -37,17 +36,7 @@ class LiveRun:
         return self.repository.budget.claim(Priority.COSMETIC)
 
     def read_pulls(self, numbers: Sequence[int]) -> dict[int, LiveThread]:
-        repository, pulls = self.repository, {}
-        for start in range(0, len(numbers), BATCH):
-            for pull in repository.threads(numbers[start : start + BATCH]):
-                if not isinstance(pull, PullRequest):
-                    continue
-                if context := self._threads.get(pull.number):
-                    context.begin_again(pull)
-                else:
-                    context = LiveThread(self._executor, pull, repository.changes)
-                pulls[pull.number] = self._threads[pull.number] = context
-        return pulls
+        return read_pulls(self._executor, numbers, self._threads)
 
     def act_on(self, number: int, step: Callable[[ThreadContext], bool]) -> bool:
         def on_a_fresh_snapshot(context: LiveThread) -> bool:

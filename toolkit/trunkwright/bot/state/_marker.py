@@ -4,6 +4,7 @@ Users' repositories hold these for ever: docs/formats.md defines the format.
 """
 
 import enum
+import hashlib
 import json
 import re
 from collections.abc import Iterable
@@ -58,6 +59,11 @@ class LogExcerpt:
     others: int = 0
     # Whether the merge base fails alike. None: that is not known yet.
     on_trunk: bool | None = None
+
+
+def digest_of(*parts: object) -> str:
+    """What a marker keeps of the facts that its comment was written from."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 def settled(key: str) -> str:

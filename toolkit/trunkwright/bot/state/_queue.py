@@ -122,6 +122,10 @@ class QueueState:
     candidates: tuple[Candidate, ...] = ()
     pauses: tuple[Pause, ...] = ()
 
+    @property
+    def bases(self) -> list[str]:
+        return list(dict.fromkeys(member.base for member in self.members))
+
     def member(self, number: int) -> Member | None:
         return next((m for m in self.members if m.number == number), None)
 
@@ -161,6 +165,9 @@ class QueueState:
     def updated(self, members: Iterable[Member]) -> "QueueState":
         new = {member.number: member for member in members}
         return replace(self, members=tuple(new.get(m.number, m) for m in self.members))
+
+    def without_suspicion(self, members: Iterable[Member]) -> "QueueState":
+        return self.updated(replace(m, suspicion=Suspicion.NONE) for m in members)
 
     def moved_behind(self, member: Member, other: int) -> "QueueState":
         members = list(self.without([member.number]).members)

@@ -1,6 +1,5 @@
 """What `merge --auto` waits for, and the one comment in which it says so."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -19,7 +18,7 @@ from trunkwright.bot.policy.reasons._pull_request import UnsignedCla
 from trunkwright.bot.policy.reasons._reason import Outlook
 from trunkwright.bot.state._conversation import BotComment, Conversation, WaitingMerge
 from trunkwright.bot.state._labels import OWN_LABELS
-from trunkwright.bot.state._marker import AutoState, Marker
+from trunkwright.bot.state._marker import AutoState, Marker, digest_of
 from trunkwright.forge._model import PullSummary
 
 
@@ -43,14 +42,10 @@ def _state(decision: Decision) -> AutoState:
     return AutoState.ELSEWHERE if Outlook.ELSEWHERE in outlooks else AutoState.CHECKS
 
 
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-
-
 def summary_digest(pull: PullSummary, policy: Policy) -> str:
     """That one more check has passed, while others still run, is no news."""
     progress = pull.progress
-    return _digest(
+    return digest_of(
         policy,
         pull.head,
         pull.base,
@@ -65,7 +60,7 @@ def summary_digest(pull: PullSummary, policy: Policy) -> str:
 
 def _seen(context: ThreadContext) -> str:
     pull, cla = context.pull, context.config.cla
-    rest = _digest(
+    rest = digest_of(
         pull.has_conflict,
         pull.freezes,
         pull.force_pushes[-1:],

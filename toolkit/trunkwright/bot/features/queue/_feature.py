@@ -11,7 +11,7 @@ from trunkwright.bot.features.merge._queueing import leave, membership
 from trunkwright.bot.features.queue import _messages as messages
 from trunkwright.bot.features.queue._run import run_queue
 from trunkwright.bot.policy.queue._places import as_reason
-from trunkwright.bot.state._queue import Cause, Suspicion
+from trunkwright.bot.state._queue import Cause
 from trunkwright.bot.text._escape import mention, paragraphs
 
 
@@ -42,8 +42,7 @@ def _handle(
         if not context.can_write(received.requester):
             return context.perform(Answer(received, messages.ONLY_WRITERS_RESTART))
         state = replace(repository.queue, candidates=(), pauses=())
-        cleared = (replace(m, suspicion=Suspicion.NONE) for m in state.members)
-        context.perform(ReviseQueue(state.updated(cleared)))
+        context.perform(ReviseQueue(state.without_suspicion(state.members)))
         preface = messages.RESTARTED
     text = paragraphs(preface, messages.whole_queue(repository))
     context.perform(Answer(received, text))

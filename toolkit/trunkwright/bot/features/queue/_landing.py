@@ -88,7 +88,7 @@ class Landing:
         except Freeze:
             self._stop(messages.FROZEN)
             raise
-        except (ForgeError, NotReady) as error:
+        except ForgeError as error:
             is_last_try = repository.is_last_try or isinstance(error, NotReady)
             if not (is_last_try and self._run.event.retries >= MOST_FAILED_RUNS):
                 raise

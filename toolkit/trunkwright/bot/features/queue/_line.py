@@ -17,6 +17,7 @@ from trunkwright.bot.features.queue._members import (
     send_back,
 )
 from trunkwright.bot.features.triage._failures import telling_line
+from trunkwright.bot.policy._counted_checks import has_passed
 from trunkwright.bot.policy.queue._lanes import lanes_of
 from trunkwright.bot.policy.queue._planner import (
     Eject,
@@ -32,7 +33,6 @@ from trunkwright.bot.policy.queue._results import (
     START_LIMIT,
     Findings,
     findings_on,
-    has_passed,
 )
 from trunkwright.bot.policy.queue._workflows import cannot_start, queue_workflows
 from trunkwright.bot.policy.reasons._pull_request import MergeConflict
@@ -92,10 +92,7 @@ class Line:
         left = (candidate.on(tree or "") for candidate in intact)
         others = state.without_candidates(own).candidates
         if own and all(tree not in candidate.trees for candidate in own):
-            state = state.updated(
-                replace(member, suspicion=Suspicion.NONE)
-                for member in state.line(self.base)
-            )
+            state = state.without_suspicion(state.line(self.base))
         self._revise(replace(state, candidates=(*others, *filter(None, left))))
 
     def _on_trunk(self) -> Builder | None:
@@ -268,5 +265,4 @@ class Line:
             # A later run lands the rest, which still lead to the tree that was tested.
             log(f"the merge queue for {self.base} waits: {error}")
             pause = None
-        has_members = self._state.line(self.base)
-        self._revise(self._state.with_pause(self.base, pause if has_members else None))
+        self._revise(self._state.with_pause(self.base, pause))

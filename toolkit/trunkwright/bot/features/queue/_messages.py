@@ -44,7 +44,7 @@ def _state(member: Member, place: InQueue) -> str:
 
 def _lines(repository: RepositoryReader, slots: int) -> Iterator[str]:
     state, room = repository.queue, _MOST_ROWS
-    for base in dict.fromkeys(member.base for member in state.members):
+    for base in state.bases:
         places = list(
             places_in(state, base, slots, repository.now, repository.commit_url)
         )

@@ -41,23 +41,25 @@ def _unsaved(run: RunContext, view: QueueView) -> list[Candidate]:
     return [c for c in run.repository.queue.candidates if c.commit not in view.ci]
 
 
+def _not_stored(denied: PushDenied) -> ForgeError:
+    return ForgeError(f"the merge queue cannot be stored. {push_denied(denied)}")
+
+
 def _give_up_on(run: RunContext, new: Sequence[Candidate], denied: PushDenied) -> None:
     """Ends the merge of a member that GitHub will not take in a candidate."""
     state = run.repository.queue
     if denied.cause is Denial.WORKFLOWS:
         new = [candidate for candidate in new if candidate.ci.is_edited] or new
     if not new:
-        raise ForgeError(f"the merge queue cannot be stored. {push_denied(denied)}")
+        raise _not_stored(denied)
     run.perform(ReviseQueue(state.without_candidates(new)))
     shortest = min(new, key=lambda candidate: len(candidate.members))
     numbers = [number for number, _ in shortest.members] or [shortest.number]
-    pulls = run.read_pulls(numbers)
-    editors = (
-        n for n in numbers if n in pulls and edits_a_workflow(pulls[n].pull.paths)
-    )
-    number = next(
-        editors if denied.cause is Denial.WORKFLOWS else iter(()), numbers[-1]
-    )
+    number = numbers[-1]
+    if denied.cause is Denial.WORKFLOWS:
+        pulls = run.read_pulls(numbers)
+        editors = (n for n in pulls if edits_a_workflow(pulls[n].pull.paths))
+        number = next(editors, number)
     if member := state.member(number):
         eject(run, member, NoCandidate(push_denied(denied)))
 
@@ -91,7 +93,7 @@ def _start_ci(run: RunContext, line: Line, candidate: Candidate, is_new: bool) -
 def _tell_members(run: RunContext, before: QueueState) -> None:
     state = run.repository.queue
     has_status = STATUS_COMMENT.of(run.repository.config) is not None
-    for base in dict.fromkeys(member.base for member in state.members):
+    for base in state.bases:
         for member in state.line(base)[:_MOST_TOLD]:
             old, pause = before.member(member.number), state.pause_for(member)
             is_news = standing_of(state, member.number) != standing_of(
@@ -111,7 +113,7 @@ def _cancel_the_unneeded(run: RunContext, view: QueueView) -> None:
 
 def _save(run: RunContext) -> None:
     if denied := run.perform(SaveQueue()):
-        raise ForgeError(f"the merge queue cannot be stored. {push_denied(denied)}")
+        raise _not_stored(denied)
 
 
 def run_queue(run: RunContext) -> None:
@@ -125,13 +127,13 @@ def run_queue(run: RunContext) -> None:
         run.perform(FollowUp([member.number for member in before.members]))
         run.perform(ReviseQueue(QueueState()))
     view = repository.queue_view()
-    bases = dict.fromkeys(member.base for member in repository.queue.members)
+    bases = repository.queue.bases
     lines = [Line(run, settings, base, view) for base in bases] if settings else []
     while True:
         for line in lines:
             line.advance()
         state = repository.queue
-        bases = dict.fromkeys(member.base for member in state.members)
+        bases = state.bases
         candidates = tuple(c for c in state.candidates if c.base in bases)
         pauses = tuple(pause for pause in state.pauses if pause.base in bases)
         run.perform(ReviseQueue(replace(state, candidates=candidates, pauses=pauses)))

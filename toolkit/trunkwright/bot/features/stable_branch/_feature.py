@@ -6,9 +6,10 @@ from trunkwright.bot.context._contexts import RunContext
 from trunkwright.bot.context._effects import FastForward
 from trunkwright.bot.context._feature import Feature
 from trunkwright.bot.features.stable_branch._settings import STABLE_CHECKS
+from trunkwright.bot.policy._counted_checks import has_passed
 from trunkwright.bot.text._actions_log import log
 from trunkwright.forge._errors import ForgeError
-from trunkwright.forge._model import Check, Outcome
+from trunkwright.forge._model import Check
 from trunkwright.settings._config import Config
 
 # Each costs a request. A trunk that is red for longer gets a newer green commit anyway.
@@ -19,14 +20,7 @@ _MOST_COMMITS_FOR_AN_EVENT = 5
 def _is_green(checks: Sequence[Check], config: Config) -> bool:
     unstable = config.triage.unstable if config.triage else ()
     counted = [c for c in checks if not any(part in c.name for part in unstable)]
-    groups = (
-        [c for c in counted if part in c.name] for part in STABLE_CHECKS.of(config)
-    )
-    # What was skipped whole tested nothing.
-    return all(
-        all(c.passes for c in group) and any(c.outcome is Outcome.PASSED for c in group)
-        for group in groups
-    )
+    return all(has_passed(name, counted) for name in STABLE_CHECKS.of(config))
 
 
 def _advance(context: RunContext, branch: str) -> None:

@@ -3,8 +3,6 @@
 That one more check has passed, while others still run, is no news.
 """
 
-import hashlib
-
 from trunkwright._release_labels import place_of
 from trunkwright.bot.context._contexts import LATELY, SummaryContext, ThreadContext
 from trunkwright.bot.features.ci_on_demand._start import was_started
@@ -29,6 +27,7 @@ from trunkwright.bot.policy._progress import awaited_runs, unseen_checks
 from trunkwright.bot.policy._signers import unsigned
 from trunkwright.bot.policy.queue._places import standing_of
 from trunkwright.bot.state._conversation import COMMAND_LIFETIME, Conversation
+from trunkwright.bot.state._marker import digest_of
 from trunkwright.forge._model import Outcome, PullSummary
 from trunkwright.settings._config import Config
 
@@ -42,10 +41,6 @@ def why_no_status(pull: PullSummary, config: Config) -> str | None:
     return messages.opted_out(label) if label and pull.has_label(label) else None
 
 
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-
-
 def summary_digest(
     pull: PullSummary, conversation: Conversation, policy: Policy
 ) -> str | None:
@@ -54,7 +49,7 @@ def summary_digest(
         return None
     config, progress = policy.config, pull.progress
     is_running = bool(awaited_runs(pull, policy))
-    return _digest(
+    return digest_of(
         policy,
         pull.head,
         pull.base,
@@ -87,7 +82,7 @@ def snapshot_digest(context: ThreadContext) -> str:
     named = (*(rule.checks or () for rule in policy.rules), config.unforceable_checks)
     pending = [check.name for check in checks if check.outcome is Outcome.PENDING]
     is_running = not all(is_optional(name, policy) for name in pending)
-    return _digest(
+    return digest_of(
         pull.has_conflict,
         pull.freezes,
         pull.reviews,

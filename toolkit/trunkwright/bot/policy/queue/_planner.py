@@ -109,8 +109,7 @@ class _LanePlanner:
     def while_trunk_is_red(self, evidence: Sequence[Candidate]) -> Move:
         """A member may be the fix, so each new line is tried once."""
         if wronged := [m for m in self.lane if m.suspicion is not Suspicion.NONE]:
-            cleared = (replace(member, suspicion=Suspicion.NONE) for member in wronged)
-            return Revise(self.state.updated(cleared))
+            return Revise(self.state.without_suspicion(wronged))
         sizes = {min(len(self.lane), BATCH * self.slots)}
         sizes |= {1} if self.lane[0].has_priority else set()
         tried = [candidate for candidate in self.results if candidate.members]
@@ -145,7 +144,7 @@ class _LanePlanner:
             return Rest()
         if running:
             return self.drop(running)
-        return self.start(_spread(0, size, min(self.free, self.slots) + 1)[:-1])
+        return self.start(_spread(0, size, self.free + 1)[:-1])
 
     def extend(self) -> Move:
         lane, running = self.lane, self.having(Result.RUNNING)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from trunkwright.bot.policy._counted_checks import has_passed
 from trunkwright.bot.policy.queue._planner import Result
 from trunkwright.bot.state._queue import Candidate
 from trunkwright.forge._model import Check, CommitCi, Outcome
@@ -20,14 +21,6 @@ class Findings:
     failures: tuple[Check, ...] = ()
     # The checks and the workflows of which there is no sign, though nothing is running.
     absent: tuple[str, ...] = ()
-
-
-def has_passed(name: str, checks: Sequence[Check]) -> bool:
-    """What was skipped whole tested nothing."""
-    named = [c for c in checks if name in c.name and not c.is_for_earlier_base]
-    return all(c.passes for c in named) and any(
-        c.outcome is Outcome.PASSED for c in named
-    )
 
 
 def findings_on(
