@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import onnx_ir as ir
 import torch
 
 from onnx_symbolics._compat import patches
@@ -18,10 +19,12 @@ from onnx_symbolics._core._state import preserved
 from onnx_symbolics._core._unsupported import Unsupported
 from onnx_symbolics._fallback import is_on_purpose, stocks_verified_graph
 from onnx_symbolics.exporters import _named_tensors
-from onnx_symbolics.exporters._request import Request
+from onnx_symbolics.exporters._request import OnlyTorchScript, Request
+from onnx_symbolics.exporters._observers import at_fixed_scales, observers_stopped
+from onnx_symbolics._core._runtime import read_graph
 from onnx_symbolics.exporters._select import exporter_for
 from onnx_symbolics.exporters._stock import redirected
-from onnx_symbolics.passes._missing_kernels import cast_around_missing_kernels
+from onnx_symbolics.passes._for_the_runtime import mend_for_the_runtime
 from onnx_symbolics.passes.opsets import keeping_opset, opset_to_write, set_opset
 from onnx_symbolics.verification._verify import Checks, Report, announce, examine
 
@@ -74,9 +77,9 @@ def export_checked(
     request = Request.of(model, args, options)
     if destination is None and not request.dynamo:
         raise ValueError("With dynamo=False, `f` must say where to write the graph.")
-    with patches.LOCK, staged(destination) as path:
+    with patches.LOCK, staged(destination) as path, observers_stopped(model):
         try:
-            program, report = _write(request, path, destination, checks)
+            program, report = _write_by_either(request, path, destination, checks)
         except Exception as error:
             if not stock_fallback or is_on_purpose(error):
                 raise
@@ -93,6 +96,18 @@ def export_checked(
         return program, report and announce(report)
 
 
+def _write_by_either(
+    request: Request, path: Path, destination: Destination, checks: Checks | None
+) -> tuple[torch.onnx.ONNXProgram | None, Report | None]:
+    try:
+        return _write(request, path, destination, checks)
+    except OnlyTorchScript as handover:
+        request = handover.request
+    _, report = _write(request, path, path if destination is None else destination, checks)
+    model = ir.external_data.load_to_model(read_graph(path))
+    return torch.onnx.ONNXProgram(model, None), report
+
+
 def _write(
     request: Request, path: Path, destination: Destination, checks: Checks | None
 ) -> tuple[torch.onnx.ONNXProgram | None, Report | None]:
@@ -106,12 +121,13 @@ def _write(
         with (
             preserved(model, pytree.tree_leaves(call.tree)),
             _explained(model, call),
+            at_fixed_scales(model),
             exporter.watch_frozen(model, call) as frozen,
         ):
             exported = exporter.export(request, scratch)
         # First, since the runtime's kernels are those of an opset.
         set_opset(exported.model, opset)
-        cast_around_missing_kernels(exported.model, call.is_on_gpu)
+        mend_for_the_runtime(exported.model, call.is_on_gpu)
         if program := exported.program:
             optimize = keeping_opset(program.model)(program.optimize)
             program.optimize = optimize  # type: ignore[method-assign]

@@ -9,7 +9,8 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
-DTYPES = {"float32": torch.float32, "int64": torch.int64}
+USUAL_DTYPES = ("float32", "int64")
+OTHER_DTYPES = ("float16", "float64", "int32", "uint8", "bool")
 SAMPLES_AN_OPERATOR = 2
 _RANDOM = (
     *("rand", "dropout", "bernoulli", "multinomial", "normal", "uniform", "cauchy"),
@@ -17,23 +18,27 @@ _RANDOM = (
 )
 _UNINITIALISED = ("empty", "resize_", "resize_as_")
 # Where equal integers leave the choice of an index open.
-_TIES = ("argsort", "sort", "topk", "kthvalue", "mode", "median", "nanmedian")
+TIES = ("argsort", "sort", "topk", "kthvalue", "mode", "median", "nanmedian")
 
 
 def _is_fair(op, dtype):
     return (
         not any(word in op.name for word in (*_RANDOM, *_UNINITIALISED))
         and dtype in op.supported_dtypes("cpu")
-        and (dtype.is_floating_point or op.name not in _TIES)
+        and (dtype.is_floating_point or op.name not in TIES)
     )
 
 
 OPERATORS = {
-    f"{op.full_name}-{name}": (op, dtype)
+    f"{op.full_name}-{name}": (op, getattr(torch, name))
     for op in op_db
-    for name, dtype in DTYPES.items()
-    if _is_fair(op, dtype)
+    for name in (*USUAL_DTYPES, *OTHER_DTYPES)
+    if _is_fair(op, getattr(torch, name))
 }
+
+
+def names_in(*dtypes):
+    return sorted(name for name in OPERATORS if name.rpartition("-")[2] in dtypes)
 
 
 class Sample(torch.nn.Module):
@@ -62,11 +67,12 @@ class _NoDropout(TorchDispatchMode):
         return func(*args, **(kwargs or {}))
 
 
-def _can_be_judged(sample):
+def can_be_judged(sample, inputs=None):
     """Eager takes it and drops nothing out, and dense tensors go in and come out."""
     try:
         with _NoDropout():
-            results = pytree.tree_leaves(sample(*sample.inputs()))
+            copies = map(torch.clone, inputs or sample.inputs())
+            results = pytree.tree_leaves(sample(*copies))
     except Exception:
         return False
     return bool(results) and all(
@@ -82,5 +88,5 @@ def draw(name, seed, count=SAMPLES_AN_OPERATOR):
         torch.manual_seed(seed)
         samples = list(op.sample_inputs_func(op, "cpu", dtype, False))
         random.Random(f"{name} {seed}").shuffle(samples)
-        usable = filter(_can_be_judged, (Sample(op, sample) for sample in samples))
+        usable = filter(can_be_judged, (Sample(op, sample) for sample in samples))
         return [sample for sample, _ in zip(usable, range(count), strict=False)]

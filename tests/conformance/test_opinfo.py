@@ -5,10 +5,10 @@ import os
 import pytest
 
 from tests.conformance.outcomes import MATCH, REFUSED, outcome, read_expected
-from tests.conformance.samples import OPERATORS, SAMPLES_AN_OPERATOR, draw
+from tests.conformance.samples import SAMPLES_AN_OPERATOR, USUAL_DTYPES, draw, names_in
 
 SEED = int(os.environ.get("CONFORMANCE_SEED", "0"))
-NAMES = sorted(OPERATORS)[:: 1 if "CONFORMANCE_SEED" in os.environ else 60]
+NAMES = names_in(*USUAL_DTYPES)[:: 1 if "CONFORMANCE_SEED" in os.environ else 60]
 EXPECTED = read_expected()
 
 pytestmark = pytest.mark.filterwarnings("ignore")

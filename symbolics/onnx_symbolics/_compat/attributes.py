@@ -51,6 +51,9 @@ unsaved_buffers_of = Attribute(
 submodules_of = Attribute(
     "torch.nn:Module._modules", TORCH_2_11_ON, "a module's children"
 )
+flat_weight_names_of = Attribute(
+    "torch.nn:RNNBase._flat_weights_names", TORCH_2_11_ON, "its weights, in a kernel's order"
+)
 uncompiled_of = Attribute(
     "torch._dynamo:OptimizedModule._orig_mod",
     TORCH_2_11_ON,
@@ -61,6 +64,9 @@ in_spec_of = Attribute(
 )
 
 compiled_of = Attribute("torch.jit:ScriptModule._c", TORCH_2_11_ON, "its C++ module")
+script_type_of = Attribute(
+    "torch:ScriptObject._type", TORCH_2_11_ON, "tells packed weights from other objects"
+)
 concrete_type_of = Attribute(
     "torch.jit:ScriptModule._concrete_type",
     TORCH_2_11_ON,

@@ -29,7 +29,8 @@ def decomposing_as(op: OpOverload, function: Callable[..., Any]) -> Iterator[Non
     with ExitStack() as stack:
         stack.callback(dispatch_cache_of(op).clear)
         stack.enter_context(mock.patch.dict(python_kernels_of(op), {key: function}))
-        stack.callback(table.__setitem__, op, table[op])
-        table[op] = function
+        if op in table:
+            stack.callback(table.__setitem__, op, table[op])
+            table[op] = function
         dispatch_cache_of(op).clear()
         yield

@@ -58,6 +58,11 @@ class core:
         "tells a size that depends on data",
     )
     check = Name("torch:_check", TORCH_2_11_ON, "tells torch.export a fact")
+    pack_padded = Name("torch:_pack_padded_sequence", TORCH_2_11_ON, "packs sequences")
+    pad_packed = Name("torch:_pad_packed_sequence", TORCH_2_11_ON, "unpacks sequences")
+    pad_sequence = Name("torch._C._nn:pad_sequence", TORCH_2_11_ON, "pads sequences")
+    weight_norm = Name("torch:_weight_norm", TORCH_2_11_ON, "weight normalization")
+    grouped_mm = Name("torch:_grouped_mm", TORCH_2_11_ON, "what F.grouped_mm calls")
     make_quantized = Name(
         "torch:_make_per_tensor_quantized_tensor",
         TORCH_2_11_ON,
@@ -108,6 +113,7 @@ class private_aten:
     fft_c2c = Name("torch:ops.aten._fft_c2c", TORCH_2_11_ON, "FFTs")
     fft_c2r = Name("torch:ops.aten._fft_c2r", TORCH_2_11_ON, "FFTs")
     fft_r2c = Name("torch:ops.aten._fft_r2c", TORCH_2_11_ON, "FFTs")
+    grouped_mm = Name("torch:ops.aten._grouped_mm", TORCH_2_11_ON, "experts")
     native_batch_norm_legit_functional = Name(
         "torch:ops.aten._native_batch_norm_legit_functional",
         TORCH_2_11_ON,
@@ -251,6 +257,16 @@ class stock_dynamo:
         f"{_DYNAMO}._torchlib._torchlib_registry:get_torchlib_ops",
         TORCH_2_11_ON,
         "lists torch's translations",
+    )
+    own_decomposition = Name(
+        "torch._export.utils:_get_decomp_for_cia",
+        TORCH_2_11_ON,
+        "how a composite operator comes apart by itself",
+    )
+    DependsOnData = Name(
+        "torch.fx.experimental.symbolic_shapes:GuardOnDataDependentSymNode",
+        TORCH_2_11_ON,
+        "a branch on a tensor's values",
     )
     DimHint = Name(
         "torch.export.dynamic_shapes:_DimHint",

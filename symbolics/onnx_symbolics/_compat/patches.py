@@ -24,7 +24,46 @@ TORCHSCRIPT_ENTRY = Patch(
     parameters="model, args, f, ...",
 )
 
+# While either exporter, or verification, runs the model.
+PARALLEL_FORWARD = Patch(
+    "torch.nn:DataParallel.forward", TORCH_2_11_ON, "runs the module alone", parameters="self, ..."
+)
+DISTRIBUTED_FORWARD = Patch(
+    "torch.nn.parallel:DistributedDataParallel.forward",
+    TORCH_2_11_ON,
+    "runs the module alone",
+    parameters="self, ...",
+)
+CHECKPOINT = Patch(
+    "torch.utils.checkpoint:CheckpointFunction.apply",
+    TORCH_2_11_ON,
+    "runs the function alone",
+    parameters="...",
+)
+COMPILE = Patch("torch:compile", TORCH_2_11_ON, "runs torch.cond as Python", parameters="model, ...")
+TRACING_CONTEXT = Patch(
+    "torch._guards:TracingContext.try_get", TORCH_2_11_ON, "runs compiled code as Python", parameters=""
+)
+LSTM_FORWARD = Patch(
+    "torch.nn:LSTM.forward", TORCH_2_11_ON, "takes packed sequences", parameters="self, input, hx"
+)
+GRU_FORWARD = Patch(
+    "torch.nn:GRU.forward", TORCH_2_11_ON, "takes packed sequences", parameters="self, input, hx"
+)
+RNN_FORWARD = Patch(
+    "torch.nn:RNN.forward", TORCH_2_11_ON, "takes packed sequences", parameters="self, input, hx"
+)
+DETECT_CAUSAL_MASK = Patch(
+    "torch.nn.modules.transformer:_detect_is_causal_mask",
+    TORCH_2_11_ON,
+    "leaves a mask's values free",
+    parameters="mask, is_causal, size",
+)
+
 # While torch.export runs the model.
+SYMBOOL_TRUTH = Patch(
+    "torch:SymBool.__bool__", TORCH_2_11_ON, "passes a check of the data", parameters="self"
+)
 CAPTURE = Patch(
     f"{_DYNAMO}._capture_strategies:TorchExportNonStrictStrategy._capture",
     TORCH_2_11_ON,
@@ -162,6 +201,18 @@ MATERIALIZE_OPERATORS = Patch(
     "lists the composite operators once",
     parameters="",
 )
+CAN_BE_KEPT_WHOLE = Patch(
+    "torch._export.utils:_check_valid_to_preserve",
+    TORCH_2_11_ON,
+    "reads each operator's schema once",
+    parameters="op_overload",
+)
+DECOMPOSE_PROGRAM = Patch(
+    "torch.export.exported_program:_decompose_exported_program",
+    TORCH_2_11_ON,
+    "leaves the composite operators that no graph has as they are",
+    parameters="ep, cia_to_decomp, ...",
+)
 CALLABLE_ANNOTATION = Patch(
     "torch._ops:Callable", TORCH_2_11_ON, "spares py_impl an annotation"
 )
@@ -220,6 +271,11 @@ NAME_LOOKUP = Patch(
     "skips our frames when naming an input",
     parameters="...",
 )
+
+# These only make the TorchScript exporter faster.
+NODE_INPUTS = Patch("torch._C:Node.inputs", TORCH_2_11_ON, "ends with no C++ exception")
+NODE_OUTPUTS = Patch("torch._C:Node.outputs", TORCH_2_11_ON, "ends with no C++ exception")
+NODE_BLOCKS = Patch("torch._C:Node.blocks", TORCH_2_11_ON, "ends with no C++ exception")
 
 # While eager runs for verification.
 IN_ONNX_EXPORT = Patch(

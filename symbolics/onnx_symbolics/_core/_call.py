@@ -9,6 +9,7 @@ import torch
 
 from onnx_symbolics._compat.containers import children_of, is_container
 from onnx_symbolics._compat.typed import pytree
+from onnx_symbolics._core._dataclasses import opened, restored
 from onnx_symbolics._core._state import preserved
 from onnx_symbolics._core._structure import MAX_DEPTH
 
@@ -61,14 +62,15 @@ def as_module(function: Callable[..., Any]) -> torch.nn.Module:
 
 
 def plain(tree: Any) -> Any:
-    """The tree with each mapping, list or tuple that torch cannot open made a plain one."""
+    """The tree with each mapping, list, tuple or dataclass in a form that torch opens."""
 
     def convert(leaf: Any) -> Any:
         if isinstance(leaf, Mapping):
             return plain(dict(leaf))
         if isinstance(leaf, (list, tuple)):
             return plain(list(leaf) if isinstance(leaf, list) else tuple(leaf))
-        return leaf
+        fields = opened(leaf)
+        return leaf if fields is leaf else plain(fields)
 
     return pytree.tree_map(convert, tree)
 
@@ -76,7 +78,7 @@ def plain(tree: Any) -> Any:
 def _check_depth(value: Any, depth: int = 0) -> None:
     if depth > MAX_DEPTH:
         raise ValueError(f"The arguments are nested more than {MAX_DEPTH} deep.")
-    if is_container(value):
+    if is_container(value := opened(value)):
         for child in children_of(value) or ():
             _check_depth(child, depth + 1)
 
@@ -99,7 +101,7 @@ def _are_keywords(model: Any, before: tuple[Any, ...], last: Mapping[Any, Any]) 
 
 
 def _runs(model: Any, call: "Call") -> bool:
-    args, kwargs = call.copy().tree
+    args, kwargs = restored(call.copy().tree)
     try:
         with preserved(model), torch.random.fork_rng([]), torch.no_grad():
             model(*args, **kwargs)

@@ -10,6 +10,7 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Iterable
+from types import FrameType
 from typing import Any, NamedTuple
 
 import torch
@@ -20,6 +21,7 @@ _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _LIBRARIES = (os.path.dirname(torch.__file__) + os.sep, _OURS)
 # These call the model. What lies beyond them is the code that asked for the export.
 _CALLERS = (jit.tracer_file, os.path.join(_OURS, "verification", "_reference.py"))
+_LAYERS = os.path.dirname(torch.nn.__file__) + os.sep
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _PYTHON_FRAME = re.compile(r'File "([^"]+)", line (\d+)')
 _TRACER_FRAME = re.compile(r"^(.+)\((\d+)\): \S+$", re.MULTILINE)
@@ -63,6 +65,21 @@ def current_lines() -> list[Line]:
     """The user's lines on the stack now, innermost first."""
     stack = traceback.walk_stack(sys._getframe())
     return _users((frame.f_code.co_filename, number) for frame, number in stack)
+
+
+def asking_frame() -> FrameType:
+    """The innermost one that is the user's, or that of one of torch's layers."""
+    return next(
+        frame
+        for frame, _ in traceback.walk_stack(sys._getframe())
+        if (path := frame.f_code.co_filename).startswith(_LAYERS) or not in_library(path)
+    )
+
+
+def raising_line(stack: Iterable[tuple[FrameType, int]]) -> Line | None:
+    """The innermost line of the user's in a traceback."""
+    frames = [(frame.f_code.co_filename, number) for frame, number in stack]
+    return next(iter(_users(reversed(frames))), None)
 
 
 def at(line: Line | None) -> str:

@@ -13,6 +13,7 @@ import torch
 from onnx_symbolics._compat.containers import children_of, keys_of
 from onnx_symbolics._compat.names import core
 from onnx_symbolics._compat.typed import TreeSpec
+from onnx_symbolics._core._dataclasses import opened
 from onnx_symbolics._core._errors import warn
 from onnx_symbolics._core._tensor_key import TensorKey
 
@@ -117,7 +118,7 @@ def take_apart(
         for (_, child), (place, item) in zip(content, items, strict=True):
             yield from take_apart(child, item, place)
     elif kind in ("list", "tuple"):
-        children = children_of(value)
+        children = children_of(opened(value))
         if children is None or len(children) != len(content):
             raise ValueError(f"{where} must be a {kind} of {len(content)} items.")
         for index, child in enumerate(content):

@@ -17,6 +17,7 @@ from onnx_symbolics._compat.names import core
 from onnx_symbolics._compat.typed import TreeSpec, pytree
 from onnx_symbolics._core._call import Call, signature_of
 from onnx_symbolics._core._errors import warn
+from onnx_symbolics._core._wrappers import unwrapped
 
 # The parameter, keys, fields and indices that lead to a value.
 Path = tuple[Any, ...]
@@ -37,14 +38,6 @@ def _spellings(path: Path) -> set[str]:
         return set()
     last = {path[-1]} if isinstance(path[-1], str) else set()
     return last | {mark.join(map(str, path)) for mark in "_."}
-
-
-def _unwrapped(model: Any) -> Any:
-    """torch's wrappers take `*args`, which are the parameters of the module inside."""
-    if isinstance(model, (nn.DataParallel, nn.parallel.DistributedDataParallel)):
-        return _unwrapped(model.module)
-    is_compiled = isinstance(model, core.OptimizedModule)
-    return _unwrapped(uncompiled_of(model)) if is_compiled else model
 
 
 def unused_name(name: str, taken: Collection[str | None]) -> str:
@@ -92,7 +85,8 @@ class IOPaths:
         in_graph: Sequence[int],
     ) -> "IOPaths":
         """`spec` is that of (args, kwargs). `in_graph` counts the values of each leaf."""
-        if (inner := _unwrapped(model)) is not model:
+        # torch's wrappers take `*args`, which are the parameters of the module inside.
+        if (inner := unwrapped(model)) is not model:
             model, positional = inner, Call(tuple(positional), {}).names(inner)
         paths = [
             (first if is_keyword else positional[first] or first, *rest)

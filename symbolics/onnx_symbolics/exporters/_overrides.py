@@ -1,6 +1,7 @@
 """Overrides torch functions, and `len`, while either exporter traces a model."""
 
 import abc
+import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterator
@@ -12,7 +13,11 @@ import torch
 from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.modes import FunctionMode, unrecorded
 from onnx_symbolics._core._source import in_library
-from onnx_symbolics.fixes._all import CAPTURES
+from onnx_symbolics.fixes._all import CAPTURES, METHODS
+from onnx_symbolics._core._wrappers import without_wrappers
+from onnx_symbolics.fixes._fix import CUSTOM_OPERATORS
+from onnx_symbolics.fixes._operators import NAMESPACE
+from onnx_symbolics._compat.typed import OpOverload
 
 _SYMBOLS = {torch.SymBool: bool, torch.SymInt: int, torch.SymFloat: float}
 _SYMBOL_ATTRIBUTES = (
@@ -30,22 +35,48 @@ def _accepts(function: Callable[..., Any], args: Any, kwargs: Any) -> bool:
     return True
 
 
+def _stand_ins(func: Any) -> list[Callable[..., Any]]:
+    op = func if isinstance(func, OpOverload) else getattr(func, "default", None)
+    if not isinstance(op, OpOverload) or op.namespace in ("aten", NAMESPACE):
+        return CAPTURES.get(func, [])
+    return [functools.partial(ours, op) for ours in CAPTURES[CUSTOM_OPERATORS]]
+
+
 class FunctionOverrides(FunctionMode):
     """Calls what a fix registered with `captures_for`, in the place of the function."""
 
     def run(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
-        ours = CAPTURES.get(func)
-        result = NotImplemented
-        if ours and _accepts(ours, args, kwargs):
-            result = ours(*args, **kwargs)
-        return self.call(func, args, kwargs) if result is NotImplemented else result
+        for ours in _stand_ins(func):
+            if _accepts(ours, args, kwargs):
+                if (result := ours(*args, **kwargs)) is not NotImplemented:
+                    return result
+        return self.call(func, args, kwargs)
 
     def call(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
         return func(*args, **kwargs)
+
+
+def _before(ours: Callable[..., Any], stock: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(stock)
+    def method(*args: Any, **kwargs: Any) -> Any:
+        result = ours(*args, **kwargs)
+        return stock(*args, **kwargs) if result is NotImplemented else result
+
+    return method
+
+
+@contextmanager
+def method_overrides() -> Iterator[None]:
+    """Calls what a fix registered with `captures_method`."""
+    with ExitStack() as stack:
+        stack.enter_context(without_wrappers())
+        for patch, ours in METHODS:
+            stack.enter_context(patch.replaced_by(_before(ours, patch.current)))
+        yield
 
 
 def _in_model() -> bool:

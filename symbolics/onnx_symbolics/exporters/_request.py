@@ -52,6 +52,13 @@ class Request:
         return cls(model, call, dynamo, options, fixes)
 
 
+class OnlyTorchScript(Exception):
+    """What dynamo raises for a model that only the other exporter can trace."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+
+
 @dataclass(frozen=True)
 class Exported:
     model: ir.Model

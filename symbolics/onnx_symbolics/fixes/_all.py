@@ -1,6 +1,7 @@
 """Every fix."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from onnx_symbolics.fixes import (
     _attention,
@@ -9,7 +10,21 @@ from onnx_symbolics.fixes import (
     _dicts,
     _division,
     _dynamic,
+    _experts,
     _factories,
+    _audio,
+    _fourier,
+    _non_finite,
+    _bessel,
+    _series,
+    _statistics,
+    _singular_values,
+    _factorizations,
+    _norms,
+    _recurrent,
+    _packed,
+    _quantization,
+    _histograms,
     _gamma,
     _kernels,
     _layers,
@@ -59,16 +74,33 @@ FIXES = (
     _polynomials.POLYNOMIALS,
     _complex.COMPLEX,
     _linalg.LINALG,
+    _factorizations.FACTORIZATIONS,
+    _singular_values.SINGULAR_VALUES,
+    _bessel.BESSEL,
+    _series.SERIES,
+    _statistics.STATISTICS,
     _pooling.POOLING,
     _windows.WINDOWS,
     _resize.RESIZE,
     _layers.LAYERS,
     _dynamic.DYNAMIC,
+    _experts.EXPERTS,
+    _histograms.HISTOGRAMS,
+    _non_finite.NON_FINITE,
+    _fourier.FOURIER,
+    _audio.AUDIO,
+    _norms.NORMS,
+    _recurrent.RECURRENT,
+    _packed.PACKED,
+    _quantization.QUANTIZATION,
     _kernels.KERNELS,
     _pooling.NAN_POOLING,
     _stability.SIGMOID_TAIL,
 )
-CAPTURES = {function: ours for fix in FIXES for function, ours in fix.captures}
+CAPTURES: dict[Any, list[Callable[..., Any]]] = {}
+for _function, _ours in (pair for fix in FIXES for pair in fix.captures):
+    CAPTURES.setdefault(_function, []).append(_ours)
+METHODS = [pair for fix in FIXES for pair in fix.methods]
 
 
 def chosen(opt_in: Iterable[str]) -> tuple[Fix, ...]:

@@ -4,7 +4,6 @@ Such rows are found in the mask and cleared in the result. Both are far smaller 
 scores, so ordinary attention is no slower for it.
 """
 
-import itertools
 from typing import Any
 
 import onnx_ir as ir
@@ -13,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from onnx_symbolics._compat.names import private_aten
-from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, shaped
+from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, broadcast, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
 _ALLOWED = torch.tensor([[True, False], [False, False]])
@@ -93,11 +92,7 @@ def _result_sizes(
 ) -> list[int | None]:
     first, *others = ([axis.size for axis in x.axes or ()] for x in (q, k, v))
     leading = [first[:-2], *([*s[:-3], 1] if grouped else s[:-2] for s in others)]
-    batch: list[int | None] = []
-    for sizes in itertools.zip_longest(*map(reversed, leading), fillvalue=1):
-        known = {*sizes} - {1, None}
-        batch.insert(0, known.pop() if known else None if None in sizes else 1)
-    return [*batch, first[-2], others[1][-1]]
+    return [*broadcast(leading), first[-2], others[1][-1]]
 
 
 @ATTENTION.lowers(aten.scaled_dot_product_attention.default, torchscript_only=True)

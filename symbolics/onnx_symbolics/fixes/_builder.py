@@ -1,7 +1,7 @@
 """What a lowering writes ONNX nodes with, whichever exporter called it."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -23,6 +23,7 @@ _PREDICATES = {
     "IsInf",
     "IsNaN",
     "Less",
+    "LessOrEqual",
     "Not",
     "Or",
     "Xor",
@@ -109,7 +110,7 @@ class Builder:
         dtype: ir.DataType | None
         if op_type in _PREDICATES:
             dtype = ir.DataType.BOOL
-        elif op_type in ("ArgMax", "NonZero", "Shape", "Size"):
+        elif op_type in ("ArgMax", "ArgMin", "NonZero", "Shape", "Size"):
             dtype = ir.DataType.INT64
         elif "to" in attributes:
             dtype = attributes["to"]
@@ -118,6 +119,17 @@ class Builder:
         else:
             dtype = inputs[op_type == "Where"].dtype
         return self._add(op_type, inputs, attributes, [dtype])[0]
+
+    def several(
+        self,
+        op_type: str,
+        inputs: Sequence[ir.Value | None],
+        count: int,
+        **attributes: Any,
+    ) -> Sequence[ir.Value]:
+        """Adds a node whose outputs all have the dtype of its first input."""
+        assert inputs[0] is not None
+        return self._add(op_type, inputs, attributes, [inputs[0].dtype] * count)
 
     def literal(self, values: Any, dtype: torch.dtype) -> ir.TensorProtocol:
         """Numbers as an attribute, rounded or wrapped as torch would convert them."""
@@ -208,13 +220,17 @@ class Builder:
         state: Sequence[ir.Value],
         step: Callable[..., Sequence[ir.Value]],
     ) -> Sequence[ir.Value]:
-        """Repeats `step(count, *state)`, which gives whether to go on, then the state."""
+        """Repeats `step(count, *state)`, which gives whether to go on, then the state.
+
+        Any more values that it gives are stacked, turn by turn.
+        """
         dtypes = [value.dtype for value in state]
         count, going = self._value(ir.DataType.INT64), self._value(ir.DataType.BOOL)
         count.shape = going.shape = ir.Shape([])
         carried = [self._value(dtype) for dtype in dtypes]
         body = self._block([count, going, *carried], lambda: step(count, *carried))
         start = self.constant(True, torch.bool)
+        dtypes += [value.dtype for value in body.outputs[1 + len(state) :]]
         return self._add("Loop", [most, start, *state], {"body": body}, dtypes)
 
 
@@ -223,6 +239,15 @@ def shaped(value: ir.Value, sizes: Sequence[object] | None) -> ir.Value:
     if sizes is not None:
         value.shape = ir.Shape([s if isinstance(s, int) else None for s in sizes])
     return value
+
+
+def broadcast(shapes: Iterable[Sequence[int | None]]) -> list[int | None]:
+    """What is known of the shape that these broadcast to."""
+    result: list[int | None] = []
+    for sizes in itertools.zip_longest(*map(reversed, shapes), fillvalue=1):
+        known = {*sizes} - {1, None}
+        result.insert(0, known.pop() if known else None if None in sizes else 1)
+    return result
 
 
 def dtype_of_numbers(*numbers: Scalar) -> torch.dtype:

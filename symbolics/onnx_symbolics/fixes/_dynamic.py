@@ -5,6 +5,7 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
+from onnx_symbolics._compat import patches
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
@@ -45,6 +46,12 @@ DYNAMIC = Fix(
         Case("attention", _Attention, (wave(2, 3, 4),), (0, 1)),
     ],
 )
+
+
+@DYNAMIC.captures_method(patches.DETECT_CAUSAL_MASK)
+def _is_declared_causal(mask: Any, is_causal: Any = None, size: Any = None) -> bool:
+    """torch drops a mask whose values are the causal ones, and the next may have others."""
+    return is_causal is True
 
 
 @DYNAMIC.lowers(aten.unflatten.int, torchscript_only=True)

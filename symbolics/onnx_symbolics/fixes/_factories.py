@@ -6,6 +6,9 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
+from onnx_symbolics._compat.modes import unrecorded
+from onnx_symbolics._compat.names import jit
+from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics.fixes._builder import (
     Builder,
     Number,
@@ -119,6 +122,32 @@ def _random_naturals_like(
     g: Builder, x: Operand, high: Scalar, *, dtype: torch.dtype | None
 ) -> ir.Value:
     return _random_integers_like(g, x, 0, high, dtype=dtype)
+
+
+def _stacked(data: Any, dtype: torch.dtype) -> torch.Tensor:
+    if isinstance(data, (list, tuple)):
+        return torch.stack([_stacked(item, dtype) for item in data])
+    if isinstance(data, torch.Tensor):
+        return data.detach().reshape([]).to(dtype)
+    return torch.tensor(data, dtype=dtype)
+
+
+@FACTORIES.captures_for(torch.tensor, torch.as_tensor, torch.asarray)
+def _tensor_of_tensors(data: Any, dtype: Any = None, device: Any = None) -> Any:
+    """TorchScript's tracer gives each size as a tensor, and would keep only its value."""
+    if not isinstance(data, (list, tuple)) or not jit.is_tracing():
+        return NotImplemented
+    if not any(map(torch.is_tensor, pytree.tree_leaves(list(data)))):
+        return NotImplemented
+    with unrecorded():
+        like = torch.tensor(data, dtype=dtype, device=device)
+    return _stacked(data, like.dtype).to(like.device)
+
+
+@FACTORIES.captures_for(torch.fill)
+def _fill(x: torch.Tensor, value: Any) -> Any:
+    """The tracer records it as an operator that does not exist."""
+    return NotImplemented if torch.is_tensor(value) else torch.full_like(x, value)
 
 
 @FACTORIES.captures_for(torch.as_tensor, torch.asarray)

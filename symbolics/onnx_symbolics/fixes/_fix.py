@@ -9,10 +9,12 @@ import onnx_ir as ir
 import torch
 
 from onnx_symbolics._compat.attributes import schema_of
+from onnx_symbolics._compat.declarations import Patch
 from onnx_symbolics._compat.typed import OpOverload
 from onnx_symbolics.fixes._builder import Builder
 
 aten: Any = torch.ops.aten
+CUSTOM_OPERATORS = object()
 Lowered = ir.Value | Sequence[ir.Value] | None
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -43,6 +45,8 @@ class Lowering:
     takes_complex: bool
     # Whether dynamo keeps its own translation. Such a lowering heeds `g.site.opset`.
     torchscript_only: bool
+    # Whether it needs no rewrite before it, so that TorchScript need not ask dynamo.
+    stands_alone: bool
 
     def __call__(
         self, g: Builder, op: OpOverload, arguments: Mapping[str, Any]
@@ -90,6 +94,7 @@ class Fix:
     rewrites: list[tuple[OpOverload, Callable[..., Any]]] = field(default_factory=list)
     lowerings: list[tuple[OpOverload, Lowering]] = field(default_factory=list)
     captures: list[tuple[Any, Callable[..., Any]]] = field(default_factory=list)
+    methods: list[tuple[Patch, Callable[..., Any]]] = field(default_factory=list)
     distrusted: list[tuple[str, Callable[..., Any]]] = field(default_factory=list)
 
     def rewrites_as(self, *ops: OpOverload) -> Callable[[_Function], _Function]:
@@ -105,11 +110,11 @@ class Fix:
         *ops: OpOverload,
         takes_complex: bool = False,
         torchscript_only: bool = False,
+        stands_alone: bool = False,
     ) -> Callable[[_Function], _Function]:
         """An operator as ONNX nodes. None leaves that call to stock."""
-        return _register(
-            self.lowerings, ops, lambda f: Lowering(f, takes_complex, torchscript_only)
-        )
+        flags = takes_complex, torchscript_only, stands_alone
+        return _register(self.lowerings, ops, lambda f: Lowering(f, *flags))
 
     def captures_for(
         self, *functions: Callable[..., Any]
@@ -120,6 +125,14 @@ class Fix:
         returns NotImplemented for a call that it has no need to change.
         """
         return _register(self.captures, functions)
+
+    def captures_method(self, *patches: Patch) -> Callable[[_Function], _Function]:
+        """Likewise for Python code of torch's, which no torch function stands for."""
+        return _register(self.methods, patches)
+
+    def captures_custom_operators(self, function: _Function) -> _Function:
+        """Likewise for every operator that a library defined, which it gets first."""
+        return _register(self.captures, [CUSTOM_OPERATORS])(function)
 
     def distrusts(
         self, names: str, when: Callable[..., Any] = lambda **_: True

@@ -8,12 +8,14 @@ import torch
 
 from onnx_symbolics.fixes._builder import Builder, Operand
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._terms import Term, where
 
 SCANS = Fix(
     "scans",
-    "cumprod, cummax and cummin cannot be exported.",
+    "cumprod, cummax and cummin cannot be exported, and logcumsumexp underflows.",
     [
         Case("running_product", lambda x: x.cumprod(0), (wave(5, 2),), (0,)),
+        Case("far_apart", lambda x: x.logcumsumexp(0), (wave(4) * 300,)),
         Case(
             "running_extremes",
             lambda x: (x.cummax(0), x.cummin(-1)),
@@ -73,3 +75,18 @@ def _running(extreme: str) -> Callable[..., Any]:
 
 SCANS.lowers(aten.cummax.default)(_running("Max"))
 SCANS.lowers(aten.cummin.default)(_running("Min"))
+
+
+@SCANS.lowers(aten.logcumsumexp.default)
+def _running_log_of_sums(g: Builder, x: Operand, dim: int) -> ir.Value:
+    """Stock shifts all by the largest, and so loses whatever comes well before that."""
+
+    def combine(first: ir.Value, second: ir.Value) -> ir.Value:
+        a, b = Term(g, first), Term(g, second)
+        gap = where(a.equals(b), 0, abs(a - b))
+        return (a.max(b) + ((-gap).op("Exp") + 1).op("Log")).value
+
+    return g.cast(_scan(g, x, g.cast(x, torch.float64), dim, combine), x.dtype)
+
+
+SCANS.distrusts("logcumsumexp")

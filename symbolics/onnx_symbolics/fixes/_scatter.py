@@ -1,5 +1,6 @@
 """Scatters and their reductions, and indexing."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,7 @@ import torch
 from torch import Tensor
 
 from onnx_symbolics._compat.tensors import surely
-from onnx_symbolics.fixes._builder import Builder, Operand
+from onnx_symbolics.fixes._builder import Builder, Operand, broadcast, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
 T = torch.tensor
@@ -175,3 +176,22 @@ def _first_nonzero(
     found = g.op("Transpose", g.op("NonZero", g.cast(x, torch.bool)))
     pads = g.shape([0, 0, g.op("Sub", g.cast(size, torch.int64), g.size(found, 0)), 0])
     return g.op("Pad", found, pads, g.constant(fill_value))
+
+
+@SCATTER.lowers(aten.index.Tensor, torchscript_only=True)
+def _index_leading_axes(g: Builder, x: Operand, indices: Any) -> ir.Value | None:
+    """Most decoders index their mask so. Here it needs no trip through dynamo."""
+    if g.site.opset < 11 or not isinstance(indices, list) or len(indices) < 2:
+        return None
+    if not x.axes or not all(
+        index and index.axes is not None and index.dtype in (torch.int32, torch.int64)
+        for index in indices
+    ):
+        return None
+    places = [g.cast(index, torch.int64) for index in indices]
+    shape = g.op("Shape", functools.reduce(functools.partial(g.op, "Add"), places))
+    rank = max(len(index.axes) for index in indices)
+    columns = [g.along("Unsqueeze", g.op("Expand", p, shape), [rank]) for p in places]
+    result = g.op("GatherND", x.value, g.op("Concat", *columns, axis=rank))
+    sizes = broadcast([axis.size for axis in index.axes] for index in indices)
+    return shaped(result, [*sizes, *(axis.size for axis in x.axes[len(indices) :])])

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from onnx_symbolics._compat.modes import untraced
 from onnx_symbolics.fixes._fix import Case, Fix, aten, floating
+from onnx_symbolics.fixes._horner import lower_polynomial, polynomial
 
 _X = torch.tensor([-4.0, -0.3, 0, 1e-4, 1, 5, 12])
 SPECIAL = Fix(
@@ -23,6 +24,7 @@ SPECIAL = Fix(
         Case("bessel", lambda x: (x.i0(), torch.special.i1e(x)), (_X,)),
     ],
 )
+SPECIAL.lowers(polynomial)(lower_polynomial)
 SPECIAL.distrusts("erf gelu", lambda self, **_: self.dtype == torch.float64)
 # The middle of [0, inf), when that is mapped to [-1, 1).
 _MIDDLE = 4.0
@@ -43,11 +45,8 @@ def _coefficients(function: Callable[[Tensor], Tensor], degree: int) -> list[flo
 def _fitted(function: Callable[[Tensor], Tensor], x: Tensor, like: Tensor) -> Tensor:
     """`function(x)` for doubles from 0 up, where it is smooth and has a limit."""
     t = 1 - 2 * _MIDDLE / (x + _MIDDLE)
-    *rest, last = _coefficients(function, 26 if like.dtype == torch.float64 else 16)
-    total = torch.full_like(t, last)
-    for coefficient in reversed(rest):
-        total = total * t + coefficient
-    return total
+    degree = 26 if like.dtype == torch.float64 else 16
+    return polynomial(t, _coefficients(function, degree))  # type: ignore[no-any-return]
 
 
 def _level_erfcx(x: Tensor) -> Tensor:
@@ -136,7 +135,8 @@ def _i0e(x: Tensor, like: Tensor) -> Tensor:
 
 @_in_doubles(aten.special_i1e.default)
 def _i1e(x: Tensor, like: Tensor) -> Tensor:
-    return _fitted(_level_i1e, x.abs(), x) * x / (1 + x.abs()) ** 1.5
+    size = _fitted(_level_i1e, x.abs(), x) * x / (1 + x.abs()) ** 1.5
+    return torch.where(x.isinf(), 0, size)
 
 
 _in_doubles(aten.i0.default, aten.special_modified_bessel_i0.default)(

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from onnx_symbolics._compat.attributes import base_of
+from onnx_symbolics._compat.names import jit
 from onnx_symbolics._compat.tensors import surely
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
@@ -141,3 +142,14 @@ def _roll_by_one_size(x: Tensor, shifts: Any, dims: Any = ()) -> Any:
     """The tracer follows a size in a list, and fixes one that stands alone."""
     listed: Any = [shifts]
     return x.roll(listed, dims) if isinstance(shifts, Tensor) else NotImplemented
+
+
+@VIEWS.captures_for(torch.narrow, Tensor.narrow)
+def _narrow_from_a_tensor(x: Tensor, dim: int, start: Any, length: Any) -> Any:
+    """It may count from the end, which neither exporter allows for."""
+    if not isinstance(start, Tensor):
+        return NotImplemented
+    start = start + (start < 0) * x.size(dim)
+    if jit.is_tracing():
+        return x.narrow(dim, start, length)
+    return x.index_select(dim, torch.arange(length, device=x.device) + start)

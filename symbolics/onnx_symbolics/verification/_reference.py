@@ -11,6 +11,8 @@ from onnx_symbolics._compat.modes import without_tf32
 from onnx_symbolics._compat.tensors import has_data
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call, plain
+from onnx_symbolics._core._dataclasses import restored
+from onnx_symbolics._core._wrappers import without_compiling, without_wrappers
 from onnx_symbolics._core._state import Snapshot, Write, equal
 from onnx_symbolics.verification._export_flags import View, seen_as
 
@@ -60,6 +62,8 @@ class Reference:
             torch.no_grad(),
             without_tf32(),
             seen_as(self.view),
+            without_wrappers(),
+            without_compiling(),
             contextlib.ExitStack() as stack,
         ):
             stack.callback(self._snapshot.restore)
@@ -80,8 +84,9 @@ class Reference:
     ) -> Eager:
         """`watch` is entered around the model alone, which `through` stands in for."""
         call, before = call.copy(), _generators()
+        args, kwargs = restored(call.tree)
         with watch or contextlib.nullcontext():
-            result = (through or self.model)(*call.args, **call.kwargs)
+            result = (through or self.model)(*args, **kwargs)
             # Copied, as it may be a buffer that is about to be restored.
             result = pytree.tree_map_only(torch.Tensor, torch.clone, plain(result))
         if not all(map(has_data, filter(torch.is_tensor, pytree.tree_leaves(result)))):

@@ -32,9 +32,14 @@ def _materialize(_known: object) -> None:
     patches.MATERIALIZE_OPERATORS.original()
 
 
+@functools.lru_cache(maxsize=2**14)
+def _can_be_kept_whole(_known: object, op: Any) -> Any:
+    return patches.CAN_BE_KEPT_WHOLE.original(op)
+
+
 @contextmanager
 def reused_tables() -> Iterator[None]:
-    """Both are rebuilt once a library has added an operator or a translation."""
+    """All are rebuilt once a library has added an operator or a translation."""
     operators = hash(frozenset(core.all_op_names()))
 
     def registry(opset_version: int) -> Any:
@@ -51,5 +56,8 @@ def reused_tables() -> Iterator[None]:
     with (
         patches.BUILD_REGISTRY.replaced_by(staticmethod(registry)),
         patches.MATERIALIZE_OPERATORS.replaced_by(lambda: _materialize(operators)),
+        patches.CAN_BE_KEPT_WHOLE.replaced_by(
+            functools.partial(_can_be_kept_whole, operators)
+        ),
     ):
         yield

@@ -1,7 +1,7 @@
 """What is different while torch.export runs the model's own Python."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
@@ -9,7 +9,11 @@ import torch
 from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.containers import children_of
 from onnx_symbolics._core._tensor_key import TensorKey
-from onnx_symbolics.exporters._overrides import FunctionOverrides, len_as_size
+from onnx_symbolics.exporters._overrides import FunctionOverrides, len_as_size, method_overrides
+from onnx_symbolics.exporters.dynamo._input_checks import Assumptions
+from onnx_symbolics._core._call import plain
+from onnx_symbolics._core._dataclasses import opened, restored
+from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics.exporters.dynamo._printing import with_printing
 
 
@@ -34,17 +38,36 @@ def _constant_keys(value: Any) -> Any:
     }
 
 
+class _Capturing(FunctionOverrides):
+    def __init__(self, assumptions: Assumptions) -> None:
+        super().__init__()
+        self._assumptions = assumptions
+
+    def call(
+        self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        if func is torch.Tensor.__bool__:
+            return self._assumptions.truth(lambda: func(*args))
+        return func(*args, **kwargs)
+
+
 def _capture(strategy: Any, model: Any, *rest: Any) -> Any:
-    stock_capture = patches.CAPTURE.original
+    stock_capture, assumptions = patches.CAPTURE.original, Assumptions()
     stock_call = getattr(model, patches.MODULE_CALL.name)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         # Entered last, so that it sees each call before torch's own modes do.
-        with FunctionOverrides(), len_as_size():
-            return _constant_keys(stock_call(*args, **kwargs))
+        args, kwargs = restored((args, kwargs))
+        with method_overrides(), _Capturing(assumptions), len_as_size():
+            result = stock_call(*args, **kwargs)
+            leaves = pytree.tree_leaves(result)
+            has_dataclass = any(opened(leaf) is not leaf for leaf in leaves)
+            return _constant_keys(plain(result) if has_dataclass else result)
 
     with patches.MODULE_CALL.replaced_on(model, call):
-        return with_printing(lambda: stock_capture(strategy, model, *rest))
+        return assumptions.past_checks(
+            lambda: with_printing(lambda: stock_capture(strategy, model, *rest))
+        )
 
 
 def capturing() -> contextlib.AbstractContextManager[None]:

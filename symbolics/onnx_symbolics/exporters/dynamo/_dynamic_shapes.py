@@ -14,6 +14,7 @@ from onnx_symbolics._compat.containers import children_of
 from onnx_symbolics._compat.names import stock_dynamo
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call, signature_of
+from onnx_symbolics._core._dataclasses import opened
 from onnx_symbolics._core._errors import UsageError
 from onnx_symbolics.exporters._io_names import IOPaths
 from onnx_symbolics.exporters._negative_axes import from_front
@@ -91,6 +92,13 @@ def _ordered(spec: Any, value: Any) -> Any:
     """`spec` with its dicts in the order of the value's, which stock takes for granted."""
     if isinstance(value, torch.Tensor) and isinstance(spec, Mapping):
         return from_front(spec, value.dim())
+    if isinstance(value, tuple) and (fields := getattr(value, "_fields", None)):
+        # A named tuple, or a dataclass as one. torch wants the specs in its very class.
+        specs = opened(spec)
+        if isinstance(specs, Mapping):
+            specs = [specs.get(name) for name in fields]
+        if isinstance(specs, (list, tuple)) and len(specs) == len(value):
+            return type(value)(*map(_ordered, specs, value))
     if (
         isinstance(value, Mapping)
         and isinstance(spec, Mapping)
@@ -153,7 +161,7 @@ def _range(axis: int, dim: Any, is_dynamic: bool) -> Range | None:
     return axis, getattr(dim, "min", None) or 0, _finite(getattr(dim, "max", None))
 
 
-def _specs(model: Any, call: Call, shapes: Any) -> list[Any]:
+def specs_of(model: Any, call: Call, shapes: Any) -> list[Any]:
     """What was declared for each leaf of the call."""
     named = shapes if isinstance(shapes, Mapping) else {}
     specs = {
@@ -204,7 +212,7 @@ def _axes_named(model: Any, call: Call, shapes: Any) -> Iterator[None]:
 
     def rename(program: Any, _: Any) -> None:
         inputs = user_inputs(program.exported_program)
-        specs = zip(_specs(model, call, shapes), inputs, strict=True)
+        specs = zip(specs_of(model, call, shapes), inputs, strict=True)
         # An empty dict is axes to stock, where a list of None would be one input's.
         stock_rename(program, [spec or {} for spec, found in specs if is_value(found)])
 
@@ -231,7 +239,7 @@ def declared(
     """The ranges of each leaf of the call. `traced` holds what torch made of the leaves."""
     leaves = pytree.tree_leaves(call.tree)
     for leaf, spec, fake in zip(
-        leaves, _specs(model, call, shapes), traced, strict=True
+        leaves, specs_of(model, call, shapes), traced, strict=True
     ):
         dims = spec.items() if isinstance(spec, Mapping) else enumerate(spec or ())
         ranges = [

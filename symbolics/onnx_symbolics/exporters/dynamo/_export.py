@@ -25,9 +25,11 @@ from onnx_symbolics.exporters.dynamo import _dynamic_shapes, _rename
 from onnx_symbolics.exporters.dynamo._capture import capturing
 from onnx_symbolics.exporters.dynamo._guards import frozen_sizes, guards_of
 from onnx_symbolics.exporters.dynamo._lowering import lowered
-from onnx_symbolics.exporters.dynamo._recurrent import recurrent_shapes
+from onnx_symbolics.exporters.dynamo._result_shapes import result_shapes
 from onnx_symbolics.exporters.dynamo._shortcuts import shortcuts
-from onnx_symbolics.exporters.dynamo._unscript import as_python
+from onnx_symbolics.exporters.dynamo._unscript import NoSource, as_python
+from onnx_symbolics.exporters.dynamo._handover import handover, is_quantized
+from onnx_symbolics.exporters.dynamo._failures import decision_by_data
 from onnx_symbolics.passes._exact_rules import exact_rules
 from onnx_symbolics.verification._saved_graph import SavedGraph
 
@@ -121,10 +123,26 @@ def _arranged(model: Any, request: Request, call: Call) -> tuple[Call, Any]:
 
 
 def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
+    if is_quantized(request):
+        raise handover(request)
+    scripts: list[Any] = []
+    try:
+        return _export(request, scratch, scripts)
+    except NoSource:
+        raise handover(request) from None
+    except Exception as error:
+        if (refusal := decision_by_data(error)) is None:
+            raise
+        raise (handover(request) if scripts else refusal) from error
+
+
+def _export(
+    request: Request, scratch: contextlib.ExitStack, scripts: list[Any]
+) -> Exported:
     options, call = dict(request.options), request.call.copy()
     for ours in ("input_names", "output_names", "dynamic_axes"):
         options.pop(ours, None)
-    with as_python(request.model) as model, contextlib.ExitStack() as stack:
+    with as_python(request.model, scripts) as model, contextlib.ExitStack() as stack:
         if isinstance(model, torch.nn.Module):
             call, shapes = _arranged(model, request, call)
             pairing = _dynamic_shapes.paired(model, call, shapes)
@@ -134,7 +152,7 @@ def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
             lowered(request.fixes, options.get("custom_translation_table") or {}),
             exact_rules(),
             capturing(),
-            recurrent_shapes(),
+            result_shapes(),
         ):
             # The last dict is the keywords, so a dict before it stays an argument.
             args = (*call.args, call.kwargs)

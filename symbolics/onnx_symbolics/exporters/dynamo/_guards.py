@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy
+import onnx_ir as ir
 import sympy  # type: ignore[import-untyped]
 import torch
 
@@ -102,6 +103,31 @@ def guards_of(program: torch.onnx.ONNXProgram) -> list[Condition]:
         except (KeyError, TypeError):
             continue
     return found
+
+
+def _fixed(size: torch.SymInt) -> int | None:
+    if size.node.expr.is_number:
+        return int(size.node.expr)
+    for check in size.node.shape_env.deferred_runtime_asserts.get(None, ()):
+        if isinstance(check.expr, sympy.Eq) and check.expr.lhs == size.node.expr:
+            if check.expr.rhs.is_number:
+                return int(check.expr.rhs)
+    return None
+
+
+def declare_fixed_sizes(program: torch.export.ExportedProgram, graph: ir.Graph) -> None:
+    """Stock leaves its name to an axis that torch has fixed, and drops the check of it."""
+    inputs = {value.name: value for value in graph.inputs}
+    for node in program.graph.find_nodes(op="placeholder"):
+        shape = inputs[node.name].shape if node.name in inputs else None
+        if shape is None:
+            continue
+        sizes = list(shape)
+        for axis, size in enumerate(getattr(node.meta.get("val"), "shape", ())):
+            if isinstance(size, torch.SymInt) and (number := _fixed(size)) is not None:
+                sizes[axis] = number
+        if sizes != list(shape):
+            inputs[node.name].shape = ir.Shape(sizes)
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from onnx_symbolics._core._dtypes import ONNX_DTYPES
 from onnx_symbolics._core._source import recorded_line
 from onnx_symbolics._core._unsupported import Unsupported, no_translation
 from onnx_symbolics.exporters.dynamo._empty_tensors import empty_translation
+from onnx_symbolics.exporters.dynamo._guards import declare_fixed_sizes
 from onnx_symbolics.fixes._builder import Axis, Builder, Operand, Site
 from onnx_symbolics.fixes._fix import Fix, Lowering
 
@@ -167,6 +168,14 @@ def _forget_shapes_of_varying_rank(graph: ir.Graph) -> None:
             value.shape = ir.Shape([None] * len(value.shape))
 
 
+def _one_version_of_each_function(model: ir.Model) -> None:
+    """Stock gives a loop's body another version than a branch, and cannot nest the two."""
+    for function in model.functions.values():
+        for domain in function.opset_imports.keys() & model.opset_imports.keys():
+            if domain.startswith("pkg.torch"):
+                function.opset_imports[domain] = model.opset_imports[domain]
+
+
 @contextmanager
 def lowered(fixes: Sequence[Fix], own: Mapping[Any, Any]) -> Iterator[None]:
     """Applies the fixes to every operator but those with a translation of the user's own."""
@@ -215,6 +224,8 @@ def lowered(fixes: Sequence[Fix], own: Mapping[Any, Any]) -> Iterator[None]:
         program.graph.output_node().meta[_IS_RESULT] = True
         result = stock_translate(program, **options)
         _forget_shapes_of_varying_rank(result.model.graph)
+        _one_version_of_each_function(result.model)
+        declare_fixed_sizes(program, result.model.graph)
         return result
 
     with (

@@ -10,6 +10,7 @@ import onnx_ir as ir
 
 from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.attributes import pattern_of
+from onnx_symbolics._compat.names import stock_dynamo
 from onnx_symbolics.exporters.dynamo._caches import reused_tables
 
 
@@ -54,6 +55,28 @@ def _rules_by_operator() -> AbstractContextManager[None]:
     return patches.TRY_RULE.replaced_by(try_rule)
 
 
+def _fewer_overrides() -> AbstractContextManager[None]:
+    """Stock registers kernels for 1,400 operators, to have most do what they do anyway."""
+    stock = patches.DECOMPOSE_PROGRAM.original
+
+    def is_own(op: Any, function: Any) -> bool:
+        if isinstance(function, functools.partial):
+            return function.keywords.get("kernel") is op
+        return function is stock_dynamo.own_decomposition(op)
+
+    def decompose(program: Any, *, cia_to_decomp: Any, **options: Any) -> Any:
+        graphs = (module.graph for module in program.graph_module.modules())
+        used = {node.target for graph in graphs for node in graph.nodes}
+        needed = {
+            op: function
+            for op, function in cia_to_decomp.items()
+            if op in used or not is_own(op, function)
+        }
+        return stock(program, cia_to_decomp=needed, **options)
+
+    return patches.DECOMPOSE_PROGRAM.replaced_by(decompose)
+
+
 @contextmanager
 def shortcuts() -> Iterator[None]:
     with (
@@ -61,5 +84,6 @@ def shortcuts() -> Iterator[None]:
         reused_tables(),
         patches.CALLABLE_ANNOTATION.replaced_by(_CheapCallable()),
         _rules_by_operator(),
+        _fewer_overrides(),
     ):
         yield

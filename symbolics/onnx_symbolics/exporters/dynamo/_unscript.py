@@ -19,7 +19,12 @@ from onnx_symbolics._core._call import as_module
 from onnx_symbolics._core._unsupported import Unsupported
 
 
-def _call_source(function: Any, *args: Any, **kwargs: Any) -> Any:
+class NoSource(Exception):
+    """The script was traced, or loaded from a file."""
+
+
+def _call_source(entered: list[Any], function: Any, *args: Any, **kwargs: Any) -> Any:
+    entered.append(function)
     if source := source_of(function, None):
         return source(*args, **kwargs)
     return patches.SCRIPT_FUNCTION_CALL.original(function, *args, **kwargs)
@@ -29,10 +34,7 @@ def _unscripted(script: Any) -> torch.nn.Module:
     concrete = concrete_type_of(script, None)
     is_traced = isinstance(script, jit.TracedModule)
     if not hasattr(getattr(concrete, "py_class", None), "forward") or is_traced:
-        raise Unsupported(
-            f"The ScriptModule {script.original_name} was traced or loaded from a file, "
-            "so it has no Python source for dynamo to trace. Export it with dynamo=False."
-        )
+        raise NoSource
     module: torch.nn.Module = object.__new__(concrete.py_class)
     torch.nn.Module.__init__(module)
     vars(module).update(concrete.get_constants())
@@ -50,20 +52,27 @@ def _unscripted(script: Any) -> torch.nn.Module:
 
 
 @contextmanager
-def as_python(model: Any) -> Iterator[Any]:
-    """The model with no scripted code in it. The weights are shared."""
+def as_python(model: Any, scripts: list[Any]) -> Iterator[Any]:
+    """The model with no scripted code in it, and the same weights. That code joins `scripts`."""
+    if isinstance(model, (torch.jit.ScriptFunction, torch.jit.ScriptModule)):
+        scripts.append(model)
+
+    def call(function: Any, *args: Any, **kwargs: Any) -> Any:
+        return _call_source(scripts, function, *args, **kwargs)
+
     if isinstance(model, torch.jit.ScriptFunction):
         model = as_module(source_of(model, None) or model)
     elif isinstance(model, torch.jit.ScriptModule):
         model = _unscripted(model)
     with ExitStack() as stack:
-        stack.enter_context(patches.SCRIPT_FUNCTION_CALL.replaced_by(_call_source))
+        stack.enter_context(patches.SCRIPT_FUNCTION_CALL.replaced_by(call))
         pending = [model] if isinstance(model, torch.nn.Module) else []
         while pending:
             children = submodules_of(pending.pop())
             for name, child in children.items():
                 if isinstance(child, torch.jit.ScriptModule):
                     stack.callback(children.__setitem__, name, child)
+                    scripts.append(child)
                     children[name] = _unscripted(child)
                 elif child is not None:
                     pending.append(child)

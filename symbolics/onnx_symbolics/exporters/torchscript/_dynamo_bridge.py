@@ -27,7 +27,7 @@ from onnx_symbolics.fixes._builder import Operand
 from onnx_symbolics.fixes._fix import Fix
 from onnx_symbolics.passes.opsets import set_opset
 
-_DYNAMO_OPSET = 18
+DYNAMO_OPSET = 18
 # For scripted code, which has no example.
 _ANY_SIZE = 6
 
@@ -128,7 +128,7 @@ def translate(
     ]
     shapes = tuple(dict.fromkeys(dims, torch.export.Dim.AUTO) for dims in varying)
     options = {
-        "opset_version": max(opset, _DYNAMO_OPSET),
+        "opset_version": max(opset, DYNAMO_OPSET),
         "dynamic_shapes": (shapes,) if any(varying) else None,
         "verbose": False,
     }
@@ -138,6 +138,9 @@ def translate(
     with contextlib.ExitStack() as scratch:
         scratch.enter_context(warnings.catch_warnings(action="ignore"))
         warnings.simplefilter("ignore", ExportWarning)
+        for device in ("cpu", "cuda"):
+            # The trace already has its casts.
+            scratch.enter_context(torch.autocast(device, enabled=False))
         scratch.callback(logging.disable, logging.root.manager.disable)
         logging.disable(logging.CRITICAL)
         # Only now, since most exports never need dynamo.

@@ -12,6 +12,7 @@ import torch
 
 from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.names import jit
+from onnx_symbolics._compat.tensors import holds_packed_weights
 from onnx_symbolics._compat.typed import TreeSpec, pytree
 from onnx_symbolics._core import _structure
 from onnx_symbolics._core._call import Call, signature_of
@@ -25,6 +26,7 @@ from onnx_symbolics.exporters._io_names import IOPaths, in_order_of_names
 from onnx_symbolics.exporters._negative_axes import from_front
 from onnx_symbolics.exporters._request import Exported, Exporter, Request
 from onnx_symbolics.exporters._stock import run_stock
+from onnx_symbolics.exporters.torchscript._control_flow import build_control_flow
 from onnx_symbolics.exporters.torchscript._flatten import NUMBERS, Flattened, is_complex
 from onnx_symbolics.exporters.torchscript._frozen_values import frozen_values
 from onnx_symbolics.exporters.torchscript._graph import (
@@ -34,6 +36,7 @@ from onnx_symbolics.exporters.torchscript._graph import (
 from onnx_symbolics.exporters.torchscript._input_names import names_as_in_stock
 from onnx_symbolics.exporters.torchscript._lowering import Lowerings
 from onnx_symbolics.exporters.torchscript._scripted_dicts import fold_dicts
+from onnx_symbolics.exporters.torchscript._shortcuts import shortcuts
 from onnx_symbolics.verification._saved_graph import SavedGraph
 
 # Its integers, its scale and its zero point.
@@ -132,8 +135,8 @@ class _Export:
         stock_convert = patches.MODEL_TO_GRAPH.current
 
         def prepare(model: Any, args: Any) -> Any:
-            if self.holds_script:
-                # The exporter's own tracer cannot call a ScriptModule.
+            if self.holds_script or holds_packed_weights(self.model):
+                # The exporter's own tracer can call no ScriptModule, and copy no such weight.
                 return jit.trace(
                     self.flat.module(), args, strict=False, check_trace=False
                 )
@@ -166,6 +169,7 @@ class _Export:
                 self.flat.result = self.model(*self.call.copy().args)
         with contextlib.ExitStack() as stack:
             enter = stack.enter_context
+            enter(shortcuts())
             enter(names_as_in_stock())
             enter(self.lowerings.installed())
             enter(patches.OPTIMIZE_GRAPH.replaced_by(optimize))
@@ -182,7 +186,10 @@ class _Export:
             else:
                 enter(patches.PREPARE_MODEL.replaced_by(prepare))
                 args = self.flat.inputs()
-            run_stock(self.model, args, str(path), dynamo=False, **options)
+            # Stock refuses this wrapper, and only sets the mode of what it is given.
+            is_refused = isinstance(self.model, torch.nn.DataParallel)
+            given = self.model.module if is_refused else self.model
+            run_stock(given, args, str(path), dynamo=False, **options)
 
     def _leaves(
         self,
@@ -290,6 +297,7 @@ def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
     job.outputs().warn_of_doubts(request.options.get("output_names") or ())
     model = read_graph(raw)
     job.lowerings.expand(model)
+    build_control_flow(model)
     _as_requested(request, job.interface(model.graph)).store(model)
     # Stock moves the weights out, one file each, only when they pass 2 GB.
     is_large = len(list(raw.parent.iterdir())) > 1

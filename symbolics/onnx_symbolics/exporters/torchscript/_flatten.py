@@ -17,10 +17,12 @@ from onnx_symbolics._compat.modes import unrecorded
 from onnx_symbolics._compat.tensors import has_data
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call, plain
+from onnx_symbolics._core._dataclasses import restored
+from onnx_symbolics._core._wrappers import without_compiling
 from onnx_symbolics._core._state import preserved
 from onnx_symbolics._core._unsupported import Unsupported
 from onnx_symbolics.exporters._io_names import IOPaths
-from onnx_symbolics.exporters._overrides import len_as_size
+from onnx_symbolics.exporters._overrides import len_as_size, method_overrides
 from onnx_symbolics.exporters.torchscript._traced_numbers import (
     as_results,
     holds_numbers,
@@ -59,7 +61,8 @@ def _leaves(tree: Any, verb: str, kinds: tuple[type, ...]) -> tuple[Any, ...]:
         if not isinstance(leaf, _KNOWN):
             raise Unsupported(
                 f"The model {verb} a {type(leaf).__name__}, which the tracer cannot see "
-                "into. Use tensors, numbers, strings, dicts, lists and tuples."
+                "into. Use tensors, numbers, strings, dicts, lists, tuples and "
+                "dataclasses, or register its class with torch.utils._pytree."
             )
     return tuple(
         torch.view_as_real(leaf.resolve_conj()) if is_complex(leaf) else leaf
@@ -103,12 +106,14 @@ class Flattened:
         lengths = self._keep_numbers and self._dynamic
         with (
             preserved(self._model),
+            method_overrides(),
+            without_compiling(),
             len_as_size(traced) if lengths else contextlib.nullcontext(),
         ):
             try:
                 with tracing:
-                    args, kwargs = pytree.tree_map_only(
-                        self._kinds, as_input, self._call.tree
+                    args, kwargs = restored(
+                        pytree.tree_map_only(self._kinds, as_input, self._call.tree)
                     )
                     result = plain(self._model(*args, **kwargs))
                     self.result = (

@@ -11,7 +11,8 @@ from onnx_symbolics._compat.modes import FunctionMode, beneath_other_modes, unre
 from onnx_symbolics._compat.names import jit
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._source import Line, current_lines
+from onnx_symbolics._core._source import Line, asking_frame, current_lines, only_validates
+from onnx_symbolics.exporters.torchscript._op_calls import dtype_of
 from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue
 
 _ESCAPES = {
@@ -47,7 +48,7 @@ class _Origin(NamedTuple):
 def _is_sized_by_values(node: Any, kind: str) -> bool:
     if kind == "index":
         indices = node.inputsAt(1).node().inputs()
-        return any("Bool(" in str(index).partition("=")[0] for index in indices)
+        return any(dtype_of(index) == torch.bool for index in indices)
     is_where = kind == "where" and node.inputsSize() == 1
     return is_where or kind.startswith(_SIZED_BY_VALUES)
 
@@ -117,6 +118,9 @@ class _Watch(FunctionMode):
             self._mark(size, self._origin(size)._replace(reads=read))
 
     def _note_escape(self, func: Callable[..., Any], operands: list[Tensor]) -> None:
+        frame = asking_frame()
+        if only_validates(Line(frame.f_code.co_filename, frame.f_lineno)):
+            return
         origins = list(map(self._origin, operands))
         is_count = func in _COUNTS
         if inputs := {

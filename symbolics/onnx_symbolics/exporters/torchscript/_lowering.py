@@ -37,6 +37,7 @@ from onnx_symbolics.exporters.torchscript._op_calls import (
     sizes_of,
 )
 from onnx_symbolics.fixes._builder import Builder, Operand, Site
+from onnx_symbolics.fixes._operators import NAMESPACE
 
 _DOMAIN = "onnx_symbolics"
 # Given a prefix for names and the inputs: the nodes, and the results.
@@ -90,10 +91,10 @@ class Lowerings:
     def __init__(self, request: Request) -> None:
         self._fixes = fixes = request.fixes
         self._lowerings = {
-            op: f
+            op: (f, fix.every_opset or not f.stands_alone)
             for fix in fixes
             for op, f in fix.lowerings
-            if fix.every_opset or f.torchscript_only
+            if fix.every_opset or f.torchscript_only or f.stands_alone
         }
         self._distrusted: dict[str, list[Callable[..., Any]]] = {}
         for fix in fixes:
@@ -138,12 +139,12 @@ class Lowerings:
 
     def _lower(self, g: Any, call: OpCall) -> Any:
         """None if the lowering leaves this call to stock."""
-        source = g.original_node.sourceRange()
+        node, (lowering, heeds_opset) = g.original_node, self._lowerings[call.op]
         site = Site(
             schema_of(call.op).name,
-            g.opset,
-            dtype_of(g.original_node.output()),
-            lambda: recorded_line(source),
+            g.opset if heeds_opset else _dynamo_bridge.DYNAMO_OPSET,
+            dtype_of(node.outputsAt(0)),
+            lambda: recorded_line(node.sourceRange()),
             lambda: True,
         )
         if (known := call.fold()) is not None:
@@ -159,21 +160,22 @@ class Lowerings:
             for operand, value in zip(call.operands, inputs, strict=True)
         ]
         builder = Builder(site, _template.PREFIX)
-        result = self._lowerings[call.op](
-            builder, call.op, call.with_operands(operands)
-        )
-        assert result is None or isinstance(result, ir.Value)
+        result = lowering(builder, call.op, call.with_operands(operands))
         if result is None or result in inputs:
             return result and call.inputs[inputs.index(result)]
+        results = [result] if isinstance(result, ir.Value) else result
         # Else a constant that nothing reads would stay in the file.
         is_read = [bool(value.uses()) for value in inputs]
         call = dataclasses.replace(call, inputs=list(compress(call.inputs, is_read)))
         template = _template.Template(
-            list(compress(inputs, is_read)), builder.nodes, result, g.opset
+            list(compress(inputs, is_read)), builder.nodes, results, site.opset, g.opset
         )
-        shape = template.result_shape()
-        types = [(TORCH_DTYPES[result.dtype], None if shape is None else list(shape))]
-        return self._placeholder(g, call, types, template.nodes)[0]
+        types: list[_Type] = [
+            (TORCH_DTYPES[value.dtype], None if shape is None else list(shape))
+            for value, shape in zip(results, template.result_shapes(), strict=True)
+        ]
+        outputs = self._placeholder(g, call, types, template.nodes)
+        return outputs[0] if isinstance(result, ir.Value) else outputs
 
     def _bridged(self, g: Any, call: OpCall) -> Any:
         node = g.original_node
@@ -278,7 +280,7 @@ class Lowerings:
 
         def group(name: str) -> Any:
             stock = stock_group(name)
-            if not name.startswith("aten::"):
+            if not name.startswith(("aten::", f"{NAMESPACE}::")):
                 return stock
             return SimpleNamespace(
                 get=lambda opset: self._choose(name, stock, opset),

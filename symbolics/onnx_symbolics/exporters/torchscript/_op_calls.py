@@ -12,6 +12,7 @@ from onnx_symbolics._compat.typed import OpOverload, pytree
 from onnx_symbolics.exporters.torchscript._graph import has_schema
 from onnx_symbolics.fixes._builder import Axis, Number, Operand
 from onnx_symbolics.fixes._fix import split_arguments
+from onnx_symbolics.fixes._operators import NAMESPACE
 
 _LARGEST_FOLDED = 4096
 _PROMOTED = {"to", "type_as", "add", "sub", "rsub", "mul", "div", "true_divide"}
@@ -72,15 +73,14 @@ def _as_traced(value: Any) -> Any:
 def _overload(node: Any) -> OpOverload | None:
     """The operator, or for one that works in place, its twin that does not."""
     schema = jit.parse_schema(node.schema())
-    name = schema.name.removeprefix("aten::")
+    namespace, _, name = schema.name.partition("::")
     if name == "pow_":
         name, overload = "pow", f"Tensor_{schema.overload_name}"
     else:
         overload = schema.overload_name or "default"
     twin = name if name.endswith("__") else name.removesuffix("_")
-    found = (
-        getattr(getattr(torch.ops.aten, n, None), overload, None) for n in (twin, name)
-    )
+    ops = getattr(torch.ops, namespace)
+    found = (getattr(getattr(ops, n, None), overload, None) for n in (twin, name))
     return next(
         (
             op
@@ -171,7 +171,8 @@ class TracedNode:
 
     @classmethod
     def of(cls, node: Any) -> "TracedNode | None":
-        if not node.kind().startswith("aten::") or not has_schema(node):
+        is_known = node.kind().startswith(("aten::", f"{NAMESPACE}::"))
+        if not is_known or not has_schema(node):
             return None
         op = _overload(node)
         return cls(op, node) if op and node.outputsSize() else None

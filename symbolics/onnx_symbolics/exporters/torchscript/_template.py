@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import onnx_ir as ir
 from onnx_ir.passes.common import ShapeInferencePass
 
+from onnx_symbolics.passes.opsets import set_opset
+
 # Each name in a template starts with this, and each copy puts its own in its place.
 PREFIX = "template"
 
@@ -15,30 +17,34 @@ class Template:
         self,
         inputs: Sequence[ir.Value],
         nodes: Sequence[ir.Node],
-        result: ir.Value,
+        results: Sequence[ir.Value],
+        written_in: int,
         opset: int,
     ) -> None:
-        self._graph = ir.Graph(inputs, [result], nodes=nodes, opset_imports={"": opset})
+        imports = {"": written_in}
+        self._graph = ir.Graph(inputs, results, nodes=nodes, opset_imports=imports)
+        if opset < written_in:
+            set_opset(ir.Model(self._graph, ir_version=10), opset)
 
-    def result_shape(self) -> ir.Shape | None:
+    def result_shapes(self) -> list[ir.Shape | None]:
         graph = self._graph
-        if graph.outputs[0].shape is None:
+        if any(result.shape is None for result in graph.outputs):
             # On a copy, since what is inferred for one call may not hold for the next.
             graph = graph.clone()
             ShapeInferencePass(strict_mode=False)(ir.Model(graph, ir_version=10))
-        return graph.outputs[0].shape
+        return [result.shape for result in graph.outputs]
 
     def nodes(
         self, prefix: str, inputs: Sequence[ir.Value]
     ) -> tuple[list[ir.Node], list[ir.Value]]:
-        """A copy of the nodes that reads `inputs`, and its result."""
+        """A copy of the nodes that reads `inputs`, and its results."""
         graph = self._graph.clone()
         blocks, every = list(graph.subgraphs()), list(graph.all_nodes())
         values = [value for block in blocks for value in block.inputs]
         values += [value for node in every for value in node.outputs]
         named: list[ir.Graph | ir.Node | ir.Value] = [*blocks, *every, *values]
         for item in named:
-            item.name = str(item.name).replace(PREFIX, prefix, 1)
+            item.name = item.name and f"{prefix}/{item.name.removeprefix(PREFIX + '/')}"
         for value in values:
             # Clones share their types, and setting a dtype writes to the type.
             value.type = copy.copy(value.type)

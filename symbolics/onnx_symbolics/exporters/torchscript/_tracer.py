@@ -11,6 +11,7 @@ from onnx_symbolics._compat.attributes import schemas_of
 from onnx_symbolics._compat.modes import unrecorded
 from onnx_symbolics._compat.names import jit
 from onnx_symbolics.exporters._overrides import FunctionOverrides
+from onnx_symbolics.exporters.torchscript import _control_flow
 from onnx_symbolics.exporters.torchscript._immutable_sizes import Sizes
 from onnx_symbolics.exporters.torchscript._traced_numbers import (
     as_arguments,
@@ -21,6 +22,10 @@ from onnx_symbolics.exporters.torchscript._traced_numbers import (
 from onnx_symbolics.exporters.torchscript._view_writes import ViewWrites
 
 _LONGEST_LIST = 64
+_CONTROL_FLOW: dict[Any, Callable[..., Any]] = {
+    torch.ops.higher_order.cond: _control_flow.cond,
+    torch.ops.higher_order.while_loop: _control_flow.while_loop,
+}
 
 
 @functools.cache
@@ -107,6 +112,10 @@ class Tracing(FunctionOverrides):
     ) -> Any:
         if not jit.is_tracing():
             return func(*args, **kwargs)
+        if control := _CONTROL_FLOW.get(func):
+            # The branches are the model's own code again.
+            with self:
+                return control(*args, **kwargs)
         given = (*args, *kwargs.values())
         if holds_numbers(given):
             args, kwargs = as_arguments(func, (args, kwargs))

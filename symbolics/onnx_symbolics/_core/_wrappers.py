@@ -1,0 +1,57 @@
+"""Runs a model without what only makes it faster, smaller, or spread over devices."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import SimpleNamespace
+from typing import Any
+
+from torch import nn
+
+from onnx_symbolics._compat import patches
+from onnx_symbolics._compat.attributes import uncompiled_of
+from onnx_symbolics._compat.names import core
+
+
+def unwrapped(model: Any) -> Any:
+    if isinstance(model, (nn.DataParallel, nn.parallel.DistributedDataParallel)):
+        return unwrapped(model.module)
+    is_compiled = isinstance(model, core.OptimizedModule)
+    return unwrapped(uncompiled_of(model)) if is_compiled else model
+
+
+def _inner(wrapper: Any, *args: Any, **kwargs: Any) -> Any:
+    return wrapper.module(*args, **kwargs)
+
+
+@contextmanager
+def without_wrappers() -> Iterator[None]:
+    """Nothing is sent to another process, so that one of them can export by itself."""
+    with (
+        patches.PARALLEL_FORWARD.replaced_by(_inner),
+        patches.DISTRIBUTED_FORWARD.replaced_by(_inner),
+        patches.CHECKPOINT.replaced_by(lambda function, _, *args: function(*args)),
+    ):
+        yield
+
+
+@contextmanager
+def without_compiling() -> Iterator[None]:
+    """torch.export needs none of this, and must compile the branches of a torch.cond."""
+
+    def as_it_is(model: Any = None, **_: Any) -> Any:
+        return as_it_is if model is None else model
+
+    stock = patches.TRACING_CONTEXT.current
+
+    def context() -> Any:
+        # What is compiled already runs as Python if it believes itself inside a kernel.
+        if sys._getframe(1).f_code.co_name == "compile_wrapper":
+            return SimpleNamespace(fake_mode=SimpleNamespace(in_kernel_invocation=True))
+        return stock()
+
+    with (
+        patches.COMPILE.replaced_by(as_it_is),
+        patches.TRACING_CONTEXT.replaced_by(staticmethod(context)),
+    ):
+        yield

@@ -1,0 +1,53 @@
+"""A Fourier transform of a given length pads or cuts its input, whatever size that has."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from onnx_symbolics._compat.names import jit
+from onnx_symbolics.fixes._fix import Case, Fix, wave
+
+FOURIER = Fix(
+    "fourier",
+    "A transform of a given length is fixed to padding, or to cutting, as the example was.",
+    [Case("given_length", lambda x: torch.fft.rfft(x, 4).abs(), (wave(2, 4),), (1,))],
+)
+
+
+def _of_length(x: Tensor, dim: int, length: int) -> Tensor:
+    """Zeros are added first, so that no branch asks which is longer."""
+    if x.is_complex():
+        pairs = _of_length(torch.view_as_real(x.resolve_conj()), dim % x.dim(), length)
+        return torch.view_as_complex(pairs.contiguous())
+    padded = F.pad(x, [0, 0] * (x.dim() - 1 - dim % x.dim()) + [0, length])
+    return padded.index_select(dim, torch.arange(length, device=x.device))
+
+
+def _resizing(name: str) -> Callable[..., Any]:
+    transform = getattr(torch.fft, name)
+    # These take the first half of a spectrum.
+    takes_half = name.startswith(("irfft", "hfft"))
+
+    def stand_in(x: Tensor, n: Any = None, dim: Any = None, norm: Any = None, s: Any = None) -> Any:
+        given = s if n is None else n
+        lengths = list(given) if isinstance(given, (list, tuple)) else [given]
+        if not all(type(length) is int for length in lengths):
+            return NotImplemented
+        dims = range(-len(lengths), 0) if dim is None else [dim] if isinstance(dim, int) else dim
+        if not jit.is_tracing() and all(isinstance(x.shape[d], int) for d in dims):
+            return NotImplemented
+        for place, (axis, length) in enumerate(zip(dims, lengths, strict=True), 1):
+            if length > 0:
+                is_half = takes_half and place == len(lengths)
+                x = _of_length(x, axis, length // 2 + 1 if is_half else length)
+        return transform(x, given, **({} if dim is None else {"dim": dim}), norm=norm)
+
+    return stand_in
+
+
+for _kind in ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft"):
+    for _name in (_kind, f"{_kind}2", f"{_kind}n"):
+        FOURIER.captures_for(getattr(torch.fft, _name))(_resizing(_name))

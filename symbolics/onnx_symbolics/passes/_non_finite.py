@@ -1,0 +1,77 @@
+"""Keeps a NaN or an infinity where ONNX Runtime would make a number of it.
+
+Its extremes and their indices pass over a NaN, and a Clip that lacks a bound cuts off at
+the largest float. Each node that is mended costs one more look at its input.
+"""
+
+import math
+
+import onnx_ir as ir
+
+from onnx_symbolics.passes._editing import Edit
+
+_T = ir.DataType
+_EXTREMES = ("ReduceMax", "ReduceMin", "ArgMax", "ArgMin")
+_MOVES = ("Expand", "Identity", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze")
+
+
+def _may_be_nan(value: ir.Value | None, depth: int = 8) -> bool:
+    """Attention looks for the maximum of a mask in every layer, and a mask has none."""
+    assert value is not None
+    if (known := ir.convenience.get_const_tensor(value)) is not None and known.size == 1:
+        return value.is_graph_input() or math.isnan(known.numpy().item())
+    if value.dtype is not None and not value.dtype.is_floating_point():
+        return False
+    node = value.producer()
+    if node is None or not depth or node.op_type not in ("Cast", "Where", *_MOVES):
+        return True
+    sources = node.inputs[1:] if node.op_type == "Where" else node.inputs[:1]
+    return any(_may_be_nan(source, depth - 1) for source in sources)
+
+
+def _extreme(edit: Edit, x: ir.Value, opset: int) -> None:
+    node, narrow = edit.node, _T.UINT8 if opset >= 12 else _T.FLOAT
+    flags = edit.cast(edit.op("IsNaN", [x], _T.BOOL), narrow)
+    if node.op_type.startswith("Reduce"):
+        dtype, found = x.dtype, edit.again(flags, narrow, "ReduceMax")
+        assert dtype is not None
+        nan = edit.constant(math.nan, dtype)
+    else:
+        dtype, nan = _T.INT64, edit.again(flags, _T.INT64, "ArgMax")
+        axes, kept = [node.attributes.get_int("axis", 0)], node.attributes.get_int("keepdims", 1)
+        if opset >= 18:
+            found = edit.op("ReduceMax", [flags, edit.constant(axes, _T.INT64)], narrow, keepdims=kept)
+        else:
+            found = edit.op("ReduceMax", [flags], narrow, axes=axes, keepdims=kept)
+    choices = [edit.cast(found, _T.BOOL), nan, edit.again(x, dtype)]
+    edit.finish(edit.op("Where", choices, dtype))
+
+
+def _clip(edit: Edit, x: ir.Value, opset: int) -> None:
+    node, limits = edit.node, {"min": -math.inf, "max": math.inf}
+    assert x.dtype is not None
+    if opset < 11:
+        for name in limits.keys() - node.attributes.keys():
+            node.attributes.add(ir.AttrFloat32(name, limits[name]))
+        return
+    node.resize_inputs(3)
+    bounds = dict(zip(("Max", "Min"), node.inputs[1:], strict=True))
+    if any(bound is not None and _may_be_nan(bound) for bound in bounds.values()):
+        for op_type, bound in bounds.items():
+            x = x if bound is None else edit.op(op_type, [x, bound], x.dtype)
+        edit.finish(x)
+        return
+    for index, limit in enumerate(limits.values(), 1):
+        if node.inputs[index] is None:
+            node.replace_input_with(index, edit.constant(limit, x.dtype))
+
+
+def keep_non_finite(node: ir.Node, opset: int) -> None:
+    """The node's input must have its type by now."""
+    x = node.inputs[0] if node.inputs else None
+    if x is None or opset < 9 or not (x.dtype and x.dtype.is_floating_point()):
+        return
+    if node.op_type == "Clip":
+        _clip(Edit(node, "bound"), x, opset)
+    elif node.op_type in _EXTREMES and _may_be_nan(x):
+        _extreme(Edit(node, "nan"), x, opset)

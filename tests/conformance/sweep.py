@@ -1,0 +1,85 @@
+"""Runs the slices of OpInfo with verification off, and holds them to their targets."""
+
+import argparse
+import collections
+import gc
+import logging
+import re
+import sys
+import warnings
+
+import torch
+
+from onnx_symbolics._core._errors import summary
+from tests.conformance import slices
+from tests.conformance.judge import NON_FINITE, WARNED, Graph
+from tests.conformance.outcomes import BROKEN, CRASHED, MATCH, REFUSED, WRONG
+from tests.workers import in_workers
+
+EXPORTERS = ("dynamo", "torchscript")
+KINDS = (MATCH, WRONG, BROKEN, NON_FINITE, WARNED, REFUSED, CRASHED)
+MOST_HARMFUL = 0.002
+LEAST_MATCHING = {"opset 17": 0.92, "opset 13": 0.85}
+
+
+def work(*job):
+    return {
+        name: (kind, error and summary(getattr(error, "_failure", None) or error))
+        for name, (kind, error) in slices.outcomes(*job).items()
+    }
+
+
+def report(counts):
+    """Prints the table, and gives the targets that are missed."""
+    print("| Slice | Exporter | Samples |", " | ".join(map(str.capitalize, KINDS)), "|")
+    print("|---" * (3 + len(KINDS)) + "|")
+    for (name, exporter), found in counts.items():
+        share = found[MATCH] / found.total()
+        cells = [f"{share:.1%}", *(str(found[kind]) for kind in KINDS[1:])]
+        print(f"| {name} | {exporter} | {found.total():,} | {' | '.join(cells)} |")
+    return [
+        f"{name} misses its target under {exporter}."
+        for (name, exporter), found in counts.items()
+        if found[WRONG] + found[BROKEN] > MOST_HARMFUL * found.total()
+        or found[MATCH] < LEAST_MATCHING.get(name, 0) * found.total()
+        or found[CRASHED]
+    ]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", help=f"among {', '.join(slices.GROUPS)}")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--samples", type=int, default=1, help="of each operator")
+    parser.add_argument("--only", default="", help="a pattern for operators' names")
+    parser.add_argument("--exporter", choices=EXPORTERS)
+    parser.add_argument("--workers", type=int)
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    logging.disable(logging.CRITICAL)
+    torch.set_num_threads(1)
+    # Each worker inherits what the first export loads.
+    Graph(torch.nn.ReLU().eval(), (torch.ones(1),), "dynamo")
+    gc.freeze()
+    jobs = [
+        (group, name, index, exporter, options.seed)
+        for group in options.groups or slices.GROUPS
+        for name in slices.operators_of(group)
+        if re.search(options.only, name)
+        for index in range(options.samples)
+        for exporter in ([options.exporter] if options.exporter else EXPORTERS)
+    ]
+    counts = collections.defaultdict(collections.Counter)
+    for job, found in in_workers(work, jobs, options.workers):
+        group, name, index, exporter, _ = job
+        died = {group: (BROKEN, "The process died.")}
+        for part, (kind, error) in (died if found is None else found).items():
+            counts[part, exporter][kind] += 1
+            if kind != MATCH:
+                print(part, name, index, exporter, kind, error, sep="\t", flush=True)
+    print(*(misses := report(counts)), sep="\n")
+    return bool(misses)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,73 @@
+"""A model to export, with inputs on which its graph is then judged."""
+
+import dataclasses
+from collections.abc import Callable
+
+import onnxruntime
+import torch
+from torch.utils._pytree import tree_leaves, tree_structure
+
+MOST_PARAMETERS = 30_000_000
+# Of an output's largest value.
+MOST_ERROR = 1e-3
+
+
+@dataclasses.dataclass
+class Subject:
+    model: torch.nn.Module
+    example: tuple
+    # By the name of each input, in order.
+    axes: dict
+    # Inputs of other values and sizes, which no exporter sees.
+    others: list
+    # The part of an output that counts, given the inputs.
+    relevant: Callable = lambda inputs, index, output: output
+
+    def options(self, exporter):
+        options = {"input_names": list(self.axes), "opset_version": 18, "verbose": False}
+        if exporter == "torchscript":
+            return {**options, "dynamo": False, "dynamic_axes": self.axes}
+        shapes = tree_structure(self.example).unflatten(list(self.axes.values()))
+        return {**options, "dynamic_shapes": shapes}
+
+    def feeds(self, session, inputs):
+        given = dict(zip(self.axes, tree_leaves(inputs), strict=True))
+        return {v.name: given[v.name].contiguous().numpy() for v in session.get_inputs()}
+
+    def eager(self, inputs):
+        with torch.no_grad():
+            return tree_leaves(self.model(*inputs))
+
+    def takes(self, inputs):
+        try:
+            return all(output.isfinite().all() for output in self.eager(inputs))
+        except Exception:
+            return False
+
+    def is_right(self, path):
+        """Raises if the graph does not load or run."""
+        session = one_thread(path)
+        for inputs in (self.example, *self.others):
+            results = map(torch.from_numpy, session.run(None, self.feeds(session, inputs)))
+            for index, pair in enumerate(zip(results, self.eager(inputs), strict=True)):
+                if pair[0].shape != pair[1].shape:
+                    return False
+                result, wanted = (self.relevant(inputs, index, x).double() for x in pair)
+                errors = (result - wanted).abs()
+                if wanted.numel() and not errors.max() <= MOST_ERROR * wanted.abs().max():
+                    return False
+        return True
+
+
+def one_thread(path):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    return onnxruntime.InferenceSession(path, options)
+
+
+def built(make):
+    """Raises if it is too large."""
+    with torch.device("meta"):
+        assert sum(weight.numel() for weight in make().parameters()) < MOST_PARAMETERS
+    torch.manual_seed(0)
+    return make().float().eval()

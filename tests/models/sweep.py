@@ -1,0 +1,157 @@
+"""Exports a set of small models with random weights, stock beside ours."""
+
+import argparse
+import collections
+import functools
+import gc
+import logging
+import os
+import random
+import statistics
+import sys
+import tempfile
+import time
+import warnings
+
+import torch
+import transformers
+
+import onnx_symbolics
+from onnx_symbolics._core._errors import summary
+from tests.bench.timing import print_machine
+from tests.models import decoders
+from tests.models.timing import time_ratio
+from tests.workers import in_workers
+
+LEAST_RIGHT = {"dynamo": 0.95, "torchscript": 0.80}
+KINDS = RIGHT, WRONG, BROKEN, REFUSED = "right", "wrong", "will not run", "refused"
+MOST_MEDIAN_RATIO, MOST_RATIO = 1.03, 1.10
+SIDES = {
+    "stock": torch.onnx.export,
+    "ours": functools.partial(onnx_symbolics.export, stock_fallback=False),
+}
+
+
+def outcome(subject, side, exporter, path):
+    """Its kind, the export's CPU time, and the error."""
+    gc.collect()
+    start = time.process_time()
+    try:
+        SIDES[side](subject.model, subject.example, path, **subject.options(exporter))
+    except Exception as error:
+        return REFUSED, None, summary(getattr(error, "_failure", None) or error)
+    spent = time.process_time() - start
+    try:
+        return RIGHT if subject.is_right(path) else WRONG, spent, ""
+    except Exception as error:
+        return BROKEN, spent, summary(error)
+
+
+def measure(build, sides, name, exporter):
+    """By side, and the ratio of run times where both are right."""
+    subject = build(name)
+    with tempfile.TemporaryDirectory() as folder:
+        paths = {side: f"{folder}/{side}.onnx" for side in sides}
+        # Ours first, lest stock leave something behind in the model.
+        found = {side: outcome(subject, side, exporter, paths[side]) for side in sides[::-1]}
+        if [kind for kind, *_ in found.values()] != [RIGHT, RIGHT]:
+            return found, None
+        feeds = functools.partial(subject.feeds, inputs=subject.others[0])
+        ratio = time_ratio(*paths.values(), feeds, 0.7)
+        # What may be noise is measured again, for longer.
+        return found, ratio if ratio < MOST_MEDIAN_RATIO else time_ratio(*paths.values(), feeds, 3)
+
+
+def drawn(build, names, count, seed, workers):
+    """The first `count` that build."""
+    names = random.Random(seed).sample(names, len(names))
+
+    def builds(name):
+        try:
+            return bool(build(name))
+        except Exception:
+            return False
+
+    known = {}
+    for (name,), found in in_workers(builds, zip(names), workers):
+        known[name] = found
+        settled = names[: next((i for i, n in enumerate(names) if n not in known), None)]
+        if len(chosen := [n for n in settled if known[n]]) >= count:
+            break
+    return chosen[:count]
+
+
+def report(results, sides):
+    """Prints the table, and gives the targets that are missed."""
+    misses = []
+    print("| Exporter | Models |", " | ".join(map(str.capitalize, KINDS)), "|")
+    print("|---" * (2 + len(KINDS)) + "|")
+    for exporter, found in results.items():
+        for side in sides:
+            counts = collections.Counter(by_side[side][0] for by_side, _ in found)
+            cells = [f"{counts[RIGHT] / len(found):.1%} ({counts[RIGHT]})"]
+            cells += [str(counts[kind]) for kind in KINDS[1:]]
+            print(f"| {exporter}, {side} | {len(found)} | {' | '.join(cells)} |")
+        if counts[RIGHT] < LEAST_RIGHT[exporter] * len(found) or counts[WRONG] + counts[BROKEN]:
+            misses.append(f"Too few graphs are right under {exporter}.")
+    for exporter, found in results.items():
+        if not (ratios := [ratio for _, ratio in found if ratio]):
+            continue
+        times = [s["ours"][1] / s["stock"][1] for s, ratio in found if ratio]
+        median, export = statistics.median(ratios), statistics.median(times)
+        print(
+            f"{exporter}, on the {len(ratios)} that both get right: the run time is "
+            f"{median:.2f} times stock's in the median and {max(ratios):.2f} at most. "
+            f"The export takes {export:.2f} times as long in the median."
+        )
+        if median > MOST_MEDIAN_RATIO or max(ratios) > MOST_RATIO:
+            misses.append(f"The graphs are too slow under {exporter}.")
+    return misses
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("set", choices=("decoders", "architectures"))
+    parser.add_argument("names", nargs="*", help="the default is to draw them")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--sample", type=int, help="of the decoders; the default is all")
+    parser.add_argument("--exporter", choices=LEAST_RIGHT)
+    parser.add_argument("--no-stock", action="store_true")
+    parser.add_argument("--workers", type=int, default=os.cpu_count())
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    logging.disable(logging.CRITICAL)
+    torch.set_num_threads(1)
+    print_machine()
+    print(f"torch {torch.__version__}, transformers {transformers.__version__}")
+    if options.set == "decoders":
+        build, pools = decoders.build, [(decoders.NAMES, options.sample or len(decoders.NAMES))]
+    else:
+        from tests.models import architectures
+
+        build = architectures.build
+        pools = [(architectures.names(k), n) for k, (n, *_) in architectures.KINDS.items()]
+    sides = ["ours"] if options.no_stock else list(SIDES)
+    # Each worker inherits what a first export loads, so that no side pays for it.
+    for exporter in LEAST_RIGHT:
+        measure(decoders.build, sides, "llama", exporter)
+    gc.freeze()
+    names = options.names or [
+        name for pool in pools for name in drawn(build, *pool, options.seed, options.workers)
+    ]
+    exporters = [options.exporter] if options.exporter else list(LEAST_RIGHT)
+    results = {exporter: [] for exporter in exporters}
+    work = functools.partial(measure, build, sides)
+    jobs = [(name, exporter) for name in names for exporter in exporters]
+    died = dict.fromkeys(sides, (REFUSED, None, "The process died.")), None
+    for (name, exporter), found in in_workers(work, jobs, options.workers, 1, 600):
+        by_side, ratio = found = found or died
+        results[exporter].append(found)
+        cells = [f"{side}: {kind} in {spent or 0:.1f} s" for side, (kind, spent, _) in by_side.items()]
+        print(name, exporter, *cells, f"{ratio or 0:.2f}", by_side["ours"][2], sep="\t", flush=True)
+    print(*(misses := report(results, sides)), sep="\n")
+    return bool(misses)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,32 @@
+"""Short-time Fourier transforms, there and back, at other lengths."""
+
+import pytest
+import torch
+
+from tests.symbolics.helpers import wave
+from tests.symbolics.models.running import Using, holds
+
+OPTIONS = {
+    "usual": {"hop_length": 4, "window": torch.hann_window(16)},
+    "short_window": {"hop_length": 3, "win_length": 10, "window": wave(10) + 3},
+    "plain": {"center": False, "normalized": True, "onesided": False},
+}
+
+
+@pytest.mark.parametrize("name", OPTIONS)
+def test_a_signal_is_filtered_between_the_two(name, path, dynamo):
+    def run(x):
+        spectrum = torch.stft(x, 16, return_complex=True, **OPTIONS[name])
+        masked = spectrum * spectrum.abs().sigmoid()
+        length = x.shape[1] if name == "usual" else None
+        return torch.istft(masked, 16, length=length, **OPTIONS[name])
+
+    others, axes = [(wave(3, 75) ** 3,)], [{0: "batch", 1: "samples"}]
+    holds(Using(run), (wave(2, 48) ** 3,), others, path, axes, dynamo=dynamo)
+
+
+def test_one_complex_signal_padded_to_a_length(path, dynamo):
+    def run(x):
+        return torch.istft(torch.view_as_complex(x), 8, length=30, return_complex=True)
+
+    holds(Using(run), (wave(8, 6, 2),), [], path, dynamo=dynamo, opset_version=17)
