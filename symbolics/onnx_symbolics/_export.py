@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,12 @@ import torch
 from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.tensors import has_data
 from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._call import Call
+from onnx_symbolics._core._call import Call, runs_in_eager
+from onnx_symbolics._core._source import raising_line
 from onnx_symbolics._core._errors import causes, summary, warn
 from onnx_symbolics._core._staging import Destination, staged
 from onnx_symbolics._core._state import preserved
-from onnx_symbolics._core._unsupported import Unsupported
+from onnx_symbolics._core._unsupported import NoTranslation, Unsupported
 from onnx_symbolics._fallback import is_on_purpose, stocks_verified_graph
 from onnx_symbolics.exporters import _named_tensors
 from onnx_symbolics.exporters._request import OnlyTorchScript, Request
@@ -120,7 +122,7 @@ def _write(
     with contextlib.ExitStack() as scratch:
         with (
             preserved(model, pytree.tree_leaves(call.tree)),
-            _explained(model, call),
+            _explained(request),
             at_fixed_scales(model),
             exporter.watch_frozen(model, call) as frozen,
         ):
@@ -154,8 +156,9 @@ def _holds_data(model: Any, call: Call) -> bool:
 
 
 @contextlib.contextmanager
-def _explained(model: Any, call: Call) -> Iterator[None]:
+def _explained(request: Request) -> Iterator[None]:
     """Raises our own refusals bare, without the layers that the exporters add."""
+    model, call = request.model, request.call
     try:
         yield
     except Exception as error:
@@ -164,6 +167,15 @@ def _explained(model: Any, call: Call) -> Iterator[None]:
                 cause._failure = cause.__cause__
                 raise cause from None
         _named_tensors.refuse_if_used(model, call, error)
+        *_, cause = causes(error)
+        line = raising_line(traceback.walk_tb(cause.__traceback__))
+        is_exporters = isinstance(error, RuntimeError) and not is_on_purpose(error)
+        if line and is_exporters and runs_in_eager(model, call):
+            raise NoTranslation(
+                f"The exporter cannot trace what the model does at {line}, though eager "
+                f"can. Try dynamo={not request.dynamo}, or write that line another way. "
+                f"{summary(error)}"
+            ) from error
         raise
 
 

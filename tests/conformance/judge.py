@@ -106,6 +106,15 @@ class Graph:
             for declared, size in zip(value.shape, given[value.name].shape, strict=False)
         )
 
+    def _is_nearer_than_eager(self, inputs, results, *rule):
+        """Some of torch's kernels sum in float16, where a runtime is free to use float32."""
+        if not any(x.dtype == torch.float16 for x in inputs):
+            return False
+        wide = [x.float() if x.dtype == torch.float16 else x.clone() for x in inputs]
+        exact = map(_real, tree_leaves(self.model(*wide)))
+        halves = [x.half() if x.dtype == torch.float32 else x for x in exact]
+        return not _difference(results, halves, *rule)
+
     def outcome(self, inputs, compares_indices=True):
         """Its kind, and the error."""
         if self.failure:
@@ -115,12 +124,15 @@ class Graph:
         given = dict(zip(self._names, inputs, strict=True))
         feeds = {v.name: given[v.name] for v in required_inputs(self._graph)}
         try:
-            results = list(self._session.run(feeds).values())
+            by_name = self._session.run(feeds)
         except Exception as error:
             return WARNED if self._warned else BROKEN, error
+        results = [by_name[value.name] for value in self._graph.outputs]
         dtypes = {tensor.dtype for tensor in (*inputs, *expected)}
         limit = max(TOLERANCES.get(dtype, 0) for dtype in dtypes)
         if not (error := _difference(results, expected, limit, compares_indices)):
+            return MATCH, None
+        if self._is_nearer_than_eager(inputs, results, limit, compares_indices):
             return MATCH, None
         blurred = (
             [_one_kind(x, like.is_complex()) for x, like in zip(side, eager, strict=False)]

@@ -49,16 +49,18 @@ class Sample(torch.nn.Module):
         leaves, spec = pytree.tree_flatten((sample.input, sample.args, sample.kwargs))
         inputs = tuple(leaf for leaf in leaves if isinstance(leaf, torch.Tensor))
 
-        def run(tensors):
+        def run(tensors, form):
             filled = [next(tensors) if torch.is_tensor(x) else x for x in leaves]
             first, args, kwargs = pytree.tree_unflatten(filled, spec)
-            return op.op(first, *args, **kwargs)
+            return (form or op.op)(first, *args, **kwargs)
 
         self.run, self.inputs = run, lambda: tuple(t.clone() for t in inputs)
+        # Another way to call the operator, such as in place.
+        self.form = None
         self.eval()
 
     def forward(self, *tensors):
-        return self.run(iter(tensors))
+        return self.run(iter(tensors), self.form)
 
 
 class _NoDropout(TorchDispatchMode):

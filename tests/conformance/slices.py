@@ -1,5 +1,7 @@
 """OpInfo beyond the usual: other dtypes, values, sizes and opsets."""
 
+import copy
+
 import torch
 from torch.utils._pytree import tree_leaves
 
@@ -23,12 +25,14 @@ VALUES = {
     "zeros": torch.zeros_like,
     "negatives": lambda x: -x.abs(),
 }
-GROUPS = (*OTHER_DTYPES, "values", "dynamic", "no elements", *OPSETS)
+GROUPS = (*OTHER_DTYPES, "values", "dynamic", "no elements", "in place", "out=", *OPSETS)
 # These do not check their inputs, so eager itself reads other memory, or crashes.
 _UNCHECKED = ("hash_tensor", "_unsafe", "_segment_reduce", "lu_solve", "ldl_solve", "lu_unpack")
 
 
 def operators_of(group):
+    if group in ("in place", "out="):
+        return names_in("float32")
     return names_in(*([group] if group in OTHER_DTYPES else USUAL_DTYPES))
 
 
@@ -115,6 +119,34 @@ def _with_other_values(sample, exporter, op, dtype):
             yield kind, graph.outcome(other, compares_indices=op.name not in TIES)
 
 
+def _in_place(op, sample):
+    def form(first, *args, **kwargs):
+        op.inplace_variant(written := first.clone(), *args, **kwargs)
+        return written
+
+    return op.inplace_variant and form
+
+
+def _into_out(op, sample):
+    results = sample(*sample.inputs())
+    like = [(list(x.shape), x.dtype) for x in tree_leaves(results)]
+
+    def form(*args, **kwargs):
+        out = [torch.zeros(shape, dtype=dtype) for shape, dtype in like]
+        op.op(*args, **kwargs, out=out[0] if torch.is_tensor(results) else tuple(out))
+        return out
+
+    return op.supports_out and form
+
+
+def _in_another_form(sample, exporter, form):
+    other = copy.copy(sample)
+    other.form, inputs = form, sample.inputs()
+    if not form or not can_be_judged(other):
+        return None
+    return Graph(other, inputs, exporter).outcome(inputs)
+
+
 def outcomes(group, name, index, exporter, seed):
     """The kind and the error in each slice of the group where eager takes the sample."""
     op, dtype = OPERATORS[name]
@@ -128,6 +160,8 @@ def outcomes(group, name, index, exporter, seed):
         return dict(_with_other_values(sample, exporter, op, dtype))
     if group == "dynamic":
         found = _at_other_sizes(sample, exporter)
+    elif make := {"in place": _in_place, "out=": _into_out}.get(group):
+        found = _in_another_form(sample, exporter, make(op, sample))
     elif group == "no elements":
         found = _with_no_elements(sample, exporter)
     else:

@@ -8,7 +8,7 @@ import transformers
 from torch.utils._pytree import tree_leaves
 from transformers.models.auto import modeling_auto
 
-from tests.models.subject import Subject, built
+from tests.models.subject import MOST_ERROR, Subject, built, is_close
 
 # Each kind: how many are drawn, and from which registries.
 KINDS = {
@@ -82,7 +82,8 @@ class Outputs(torch.nn.Module):
             return tree_leaves(self.model(*inputs))
         options = {"use_cache": False} if self.model.config.is_encoder_decoder else {}
         result = self.model(**dict(zip(self.names, inputs, strict=True)), **options)
-        return [result[name] for name in ("logits", "pred_boxes") if name in result]
+        scores = [result[name] for name in ("logits", "pred_boxes") if name in result]
+        return scores or [result[0]]
 
 
 def _tokens(batch, length):
@@ -98,11 +99,11 @@ def _ways_to_call(model):
     if main == "input_ids":
         yield {main: both, "attention_mask": both}, lambda b, n: _tokens(b, 12 + 7 * n)
     elif main == "pixel_values":
-        side = getattr(config, "image_size", None) or 128
+        side = getattr(config, "image_size", None) or 64
         side = side if isinstance(side, int) else side[0]
         axes = {0: "batch", 2: "height", 3: "width"}
-        for size in dict.fromkeys([min(side, 128), side, 224, 299]):
-            yield {main: axes}, lambda b, n, s=size: [torch.rand(b, 3, s + 64 * n, s + 32 * n)]
+        for size in dict.fromkeys([min(side, 64), 128, side, 224, 299]):
+            yield {main: axes}, lambda b, n, s=size: [torch.rand(b, 3, s + 32 * n, s + 64 * (n > 0))]
             yield {main: {0: "batch"}}, lambda b, _, s=size: [torch.rand(b, 3, s, s)]
     else:
         yield {main: both}, lambda b, n: [torch.randn(b, 4000 + 1700 * n)]
@@ -110,6 +111,27 @@ def _ways_to_call(model):
             yield {main: both}, lambda b, n, w=width: [torch.randn(b, 40 + 23 * n, w)]
         for shape in ((80, 3000), (1024, 128)):
             yield {main: {0: "batch"}}, lambda b, _, s=shape: [torch.randn(b, *s)]
+
+
+def _calibrate(subject):
+    """Else what starts at zero, or fades layer by layer, leaves every score tied."""
+    for weight in subject.model.parameters():
+        weight.data += torch.randn_like(weight) / 50
+    norms = [m for m in subject.model.modules() if isinstance(m, torch.nn.BatchNorm2d)]
+    for norm in norms:
+        norm.train().momentum = 0.9
+    subject.eager(subject.others[0])
+    subject.model.eval()
+
+
+def _is_stable(subject):
+    """Where rounding reorders its top scores, eager is no measure of a graph."""
+    for (inputs,) in (subject.example, *subject.others):
+        nudged = [x * (1 + torch.randn_like(x) / 1e6) if x.is_floating_point() else x for x in inputs]
+        for a, b in zip(subject.eager((inputs,)), subject.eager((nudged,)), strict=True):
+            if not is_close(a, b, MOST_ERROR / 4):
+                return False
+    return True
 
 
 def _subject(model):
@@ -123,6 +145,8 @@ def _subject(model):
         )
         subject = Subject(Outputs(model, list(axes)), example, axes, others)
         if subject.takes(example) and all(map(subject.takes, others)):
+            _calibrate(subject)
+            assert subject.takes(example) and _is_stable(subject)
             return subject
     raise ValueError("It takes none of the inputs.")
 
@@ -132,7 +156,7 @@ def build(name):
     source, _, architecture = name.partition("/")
     if source == "torchvision":
         builder = torchvision.models.get_model_builder(architecture)
-        options = {"weights_backbone": None, "min_size": 128, "max_size": 256}
+        options = {"weights_backbone": None, "min_size": 64, "max_size": 128}
         options = options if "weights_backbone" in inspect.signature(builder).parameters else {}
         return _subject(built(lambda: builder(**options)))
     classes = getattr(modeling_auto, f"MODEL_FOR_{source}_MAPPING_NAMES")[architecture]

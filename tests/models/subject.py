@@ -30,6 +30,15 @@ class Subject:
         shapes = tree_structure(self.example).unflatten(list(self.axes.values()))
         return {**options, "dynamic_shapes": shapes}
 
+    def at_one_image_size(self):
+        """None unless its height and width are dynamic."""
+        if not any("height" in axes.values() for axes in self.axes.values()):
+            return None
+        ((image,),) = self.example
+        others = [([torch.rand(batch, *image.shape[1:])],) for batch in (3, 1)]
+        axes = dict.fromkeys(self.axes, {0: "batch"})
+        return dataclasses.replace(self, axes=axes, others=others)
+
     def feeds(self, session, inputs):
         given = dict(zip(self.axes, tree_leaves(inputs), strict=True))
         return {v.name: given[v.name].contiguous().numpy() for v in session.get_inputs()}
@@ -50,13 +59,16 @@ class Subject:
         for inputs in (self.example, *self.others):
             results = map(torch.from_numpy, session.run(None, self.feeds(session, inputs)))
             for index, pair in enumerate(zip(results, self.eager(inputs), strict=True)):
-                if pair[0].shape != pair[1].shape:
-                    return False
-                result, wanted = (self.relevant(inputs, index, x).double() for x in pair)
-                errors = (result - wanted).abs()
-                if wanted.numel() and not errors.max() <= MOST_ERROR * wanted.abs().max():
+                parts = (self.relevant(inputs, index, x) for x in pair)
+                if pair[0].shape != pair[1].shape or not is_close(*parts, MOST_ERROR):
                     return False
         return True
+
+
+def is_close(result, wanted, share):
+    if result.shape != wanted.shape or not wanted.numel():
+        return result.shape == wanted.shape
+    return (result.double() - wanted).abs().max() <= share * wanted.abs().max()
 
 
 def one_thread(path):

@@ -100,7 +100,7 @@ def _are_keywords(model: Any, before: tuple[Any, ...], last: Mapping[Any, Any]) 
     return _binds(model, before, last)
 
 
-def _runs(model: Any, call: "Call") -> bool:
+def runs_in_eager(model: Any, call: "Call") -> bool:
     args, kwargs = restored(call.copy().tree)
     try:
         with preserved(model), torch.random.fork_rng([]), torch.no_grad():
@@ -116,7 +116,7 @@ def _is_whole(model: Any, whole: "Call", spread: "Call", in_doubt: bool) -> bool
         return False
     if not _binds(model, *spread.tree):
         return True
-    return _runs(model, whole) and (in_doubt or not _runs(model, spread))
+    return runs_in_eager(model, whole) and (in_doubt or not runs_in_eager(model, spread))
 
 
 @dataclass(frozen=True)

@@ -27,9 +27,12 @@ _SYMBOL_ATTRIBUTES = (
 )
 
 
+_signature = functools.lru_cache(maxsize=256)(inspect.signature)
+
+
 def _accepts(function: Callable[..., Any], args: Any, kwargs: Any) -> bool:
     try:
-        inspect.signature(function).bind(*args, **kwargs)
+        _signature(function).bind(*args, **kwargs)
     except TypeError:
         return False
     return True
@@ -48,11 +51,18 @@ class FunctionOverrides(FunctionMode):
     def run(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
-        for ours in _stand_ins(func):
-            if _accepts(ours, args, kwargs):
-                if (result := ours(*args, **kwargs)) is not NotImplemented:
+        if not (stand_ins := _stand_ins(func)):
+            return self.call(func, args, kwargs)
+
+        def overridden(*args: Any, **kwargs: Any) -> Any:
+            results = (f(*args, **kwargs) for f in stand_ins if _accepts(f, args, kwargs))
+            for result in results:
+                if result is not NotImplemented:
                     return result
-        return self.call(func, args, kwargs)
+            return func(*args, **kwargs)
+
+        overridden.__name__ = func.__name__
+        return self.call(overridden, args, kwargs)
 
     def call(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]

@@ -1,4 +1,4 @@
-"""Integer and floor division, remainders and shifts."""
+"""Integer and floor division, and remainders."""
 
 from collections.abc import Callable
 from typing import Any
@@ -26,34 +26,6 @@ DIVISION = Fix(
     ],
     every_opset=True,
 )
-DIVISION.distrusts("__lshift__ __rshift__ bitwise_left_shift bitwise_right_shift")
-
-
-def _shifting(op: Any) -> Callable[..., Any]:
-    """Stock lacks the operators' own names, and gives int8 for uint8."""
-
-    def rewrite(x: torch.Tensor, bits: Any) -> Any:
-        dtype = torch.result_type(x, bits)
-        working = torch.int32 if dtype == torch.uint8 else dtype
-        if not isinstance(bits, torch.Tensor):
-            bits = x.new_full([], bits, dtype=working)
-        return op(x.to(working), bits.to(working)).to(dtype)
-
-    return rewrite
-
-
-for _named, _operator in (
-    (aten.bitwise_left_shift, aten.__lshift__),
-    (aten.bitwise_right_shift, aten.__rshift__),
-):
-    for _op in (
-        _named.Tensor,
-        _named.Tensor_Scalar,
-        _operator.Tensor,
-        _operator.Scalar,
-    ):
-        DIVISION.rewrites_as(_op)(_shifting(_named.Tensor))
-
 
 def _rounds_up(g: Builder, rest: ir.Value, b: ir.Value, dtype: torch.dtype) -> ir.Value:
     """Whether truncation went the other way than floor does."""

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from onnx_symbolics._compat.decompositions import decomposed
 from onnx_symbolics._compat.names import core, private_aten
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics.fixes._builder import Operand
@@ -60,3 +61,17 @@ NORMS.distrusts(
 def _weight_norm(v: Tensor, g: Tensor, dim: int = 0) -> Any:
     """A vector has no other axes to sum over, and stock then sums over all."""
     return v * (g / v.abs()) if v.dim() == 1 and dim == 0 else NotImplemented
+
+
+@NORMS.rewrites_as(aten.native_layer_norm.default)
+def _statistics_of_halves(x: Tensor, *rest: Any) -> Any:
+    """Stock gives them in float32."""
+    if x.dtype not in (torch.float16, torch.bfloat16) or _is_mixed((x, rest)):
+        return NotImplemented
+    return decomposed(aten.native_layer_norm.default, x, *rest)
+
+
+@NORMS.rewrites_as(private_aten.native_batch_norm_legit.no_stats)
+def _batch_norm_of_the_batch(x: Tensor, *rest: Any) -> Any:
+    """Stock's arguments are out of place for this overload."""
+    return decomposed(private_aten.native_batch_norm_legit.no_stats, x, *rest)

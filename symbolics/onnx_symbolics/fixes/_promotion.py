@@ -81,6 +81,9 @@ def _from_a_number(x: Tensor, number: Any, alpha: Any = 1) -> Any:
 
 @PROMOTION.rewrites_as(aten.clamp.default)
 def _clamp(x: Tensor, low: Any = None, high: Any = None) -> Any:
+    if x.dtype != torch.bool and bool in (type(low), type(high)):
+        kind = float if float in (type(low), type(high)) else int
+        return x.clamp(*(kind(n) if type(n) is bool else n for n in (low, high)))
     is_float = {isinstance(bound, (float, torch.SymFloat)) for bound in (low, high)}
     if low is None or high is None or len(is_float) == 1:
         return NotImplemented
@@ -198,3 +201,10 @@ for _op in (
 PROMOTION.distrusts(
     "softmax log_softmax", lambda self, dtype=None, **_: dtype not in (None, self.dtype)
 )
+
+
+@PROMOTION.rewrites_as(aten.isclose.default)
+def _close_integers(a: Tensor, b: Tensor, *rest: Any) -> Any:
+    if a.is_floating_point() or a.is_complex():
+        return NotImplemented
+    return (a == b) | aten.isclose(a.float(), b.float(), *rest)

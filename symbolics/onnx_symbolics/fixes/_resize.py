@@ -8,7 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from onnx_symbolics._compat.names import private_aten
-from onnx_symbolics.fixes._fix import Case, Fix, wave
+from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics._core._errors import warn
 
 RESIZE = Fix(
     "resize",
@@ -71,3 +72,25 @@ RESIZE.rewrites_as(private_aten.upsample_bilinear2d_aa.default)(_antialiased(_tr
 RESIZE.rewrites_as(private_aten.upsample_bicubic2d_aa.default)(
     _antialiased(_keys_cubic)
 )
+
+
+def _of_bytes(op: Any) -> Callable[..., Any]:
+    def rewrite(x: Tensor, *rest: Any) -> Any:
+        if x.dtype != torch.uint8:
+            return NotImplemented
+        warn(
+            f"{op.name()} of uint8 computes in float32. torch rounds after each axis, so "
+            "the results differ slightly. Resize floats to have the same in both."
+        )
+        return op(x.float(), *rest).round().clamp(0, 255).byte()
+
+    return rewrite
+
+
+for _op in (
+    *(aten.upsample_bilinear2d, aten.upsample_bicubic2d),
+    *(private_aten.upsample_bilinear2d_aa, private_aten.upsample_bicubic2d_aa),
+):
+    RESIZE.rewrites_as(_op.default)(_of_bytes(_op.default))
+    RESIZE.rewrites_as(_op.vec)(_of_bytes(_op.vec))
+    RESIZE.distrusts(_op.__name__, lambda **given: next(iter(given.values())).dtype == torch.uint8)

@@ -112,6 +112,16 @@ SCATTER.rewrites_as(aten.scatter_add.default)(_fitted(aten.scatter_add.default))
 SCATTER.rewrites_as(aten.scatter_reduce.two)(_fitted(_reduce))
 
 
+@SCATTER.rewrites_as(aten.gather.default)
+def _gather_with_a_scalar(x: Tensor, dim: int, index: Tensor, **_: Any) -> Any:
+    if x.dim() == index.dim():
+        return NotImplemented
+    return x.reshape(-1).gather(0, index.reshape(-1)).reshape(index.shape)
+
+
+SCATTER.distrusts("gather", lambda self, index, **_: () in (self.axes, index.axes))
+
+
 @SCATTER.rewrites_as(aten.scatter.value)
 def _scatter_number(x: Tensor, dim: int, index: Tensor, value: Any) -> Tensor:
     return x.scatter(dim, index, torch.full_like(index, value, dtype=x.dtype))
@@ -195,3 +205,12 @@ def _index_leading_axes(g: Builder, x: Operand, indices: Any) -> ir.Value | None
     result = g.op("GatherND", x.value, g.op("Concat", *columns, axis=rank))
     sizes = broadcast([axis.size for axis in index.axes] for index in indices)
     return shaped(result, [*sizes, *(axis.size for axis in x.axes[len(indices) :])])
+
+
+@SCATTER.rewrites_as(aten.repeat_interleave.Tensor)
+def _places_of_repeats(counts: Tensor, *, output_size: Any = None) -> Any:
+    """Stock takes no `output_size`."""
+    if output_size is None:
+        return NotImplemented
+    places = torch.arange(output_size, device=counts.device)
+    return torch.searchsorted(counts.cumsum(0), places, right=True).to(counts.dtype)

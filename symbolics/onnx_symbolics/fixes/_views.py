@@ -1,6 +1,6 @@
 """Views, and writes through them. See exporters/torchscript/_view_writes.py."""
 
-from collections.abc import Sequence
+import itertools
 from typing import Any
 
 import onnx_ir as ir
@@ -10,8 +10,9 @@ from torch import Tensor
 from onnx_symbolics._compat.attributes import base_of
 from onnx_symbolics._compat.names import jit
 from onnx_symbolics._compat.tensors import surely
-from onnx_symbolics.fixes._builder import Builder, Operand, shaped
+from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._terms import Term
 
 
 def _write_through_views(x: Tensor) -> tuple[Tensor, Tensor]:
@@ -47,11 +48,7 @@ VIEWS.distrusts("hstack vstack dstack atleast_1d atleast_2d atleast_3d")
 VIEWS.distrusts("diagonal as_strided cross")
 VIEWS.distrusts("flip", lambda dims, **_: not dims)
 VIEWS.distrusts("narrow", lambda start, **_: isinstance(start, int) and start < 0)
-VIEWS.distrusts(
-    "roll",
-    lambda shifts, **_: not isinstance(shifts, list)
-    or any(isinstance(s, Operand) for s in shifts),
-)
+VIEWS.distrusts("roll")
 
 
 @VIEWS.lowers(aten.view_as.default, aten.reshape_as.default, torchscript_only=True)
@@ -123,18 +120,42 @@ def _cross(a: Tensor, b: Tensor, dim: int | None = None) -> Any:
     return torch.linalg.cross(a, b, dim=first if dim is None else dim)
 
 
-@VIEWS.rewrites_as(aten.roll.default)
-def _roll(x: Tensor, shifts: Sequence[int], dims: Sequence[int] = ()) -> Any:
-    if all(isinstance(shift, int) for shift in shifts):
+@VIEWS.lowers(aten.roll.default, stands_alone=True)
+def _roll(g: Builder, x: Operand, shifts: Any, dims: Any) -> ir.Value | None:
+    """A shift may pass the size, and either may be known only at run time."""
+    if not x.axes or not isinstance(shifts, list) or not isinstance(dims, list):
+        return None
+    result = Term(g, x.value) if dims else Term(g, x.value).reshape([-1])
+    for shift, dim in zip(shifts, dims or [0], strict=True):
+        known = x.axes[dim].size if dims else None
+        if known and isinstance(shift, int):
+            turn = result.like([-shift % known], torch.int64)
+        else:
+            turn = -Term(g, g.shape([shift])) % result.size(dim).max(1)
+        zero, end, axes = (turn.like([n]) for n in (0, 2**62, dim))
+        last, first = result.op("Slice", turn, end, axes), result.op("Slice", zero, turn, axes)
+        result = last.op("Concat", first, axis=dim)
+    result = result if dims else result.reshape(Term(g, x.value).op("Shape"))
+    return shaped(result.value, [axis.size for axis in x.axes])
+
+
+@VIEWS.lowers(aten.copy.default, stands_alone=True)
+def _copy(g: Builder, x: Operand, source: Scalar, *_: Any) -> ir.Value:
+    """Stock does not broadcast."""
+    result = g.op("Expand", g.cast(source, x.dtype), g.op("Shape", x.value))
+    return shaped(result, x.axes and [axis.size for axis in x.axes])
+
+
+@VIEWS.captures_for(torch.tensor_split, Tensor.tensor_split)
+def _split_evenly(x: Tensor, count: Any, dim: int = 0) -> Any:
+    """Which parts get one more would be as in the example."""
+    if type(count) is not int or count < 1 or type(size := x.size(dim)) is int:
         return NotImplemented
-    if not dims:
-        return _roll(x.reshape(-1), shifts, [0]).reshape(x.shape)
-    for shift, dim in zip(shifts, dims, strict=True):
-        places = torch.arange(x.shape[dim], device=x.device)
-        # As a tensor, since torch would simplify the maximum of a size and 1.
-        size = places.new_full([], x.shape[dim]).clamp(min=1)
-        x = x.index_select(dim, (places - shift) % size)
-    return x
+    each, rest = size // count, size % count
+    lesser = torch.sym_min if isinstance(size, torch.SymInt) else torch.clamp_max
+    bounds = [part * each + lesser(rest, part) for part in range(count + 1)]
+    before = [slice(None)] * (dim % x.dim())
+    return tuple(x[(*before, slice(*pair))] for pair in itertools.pairwise(bounds))
 
 
 @VIEWS.captures_for(torch.roll, Tensor.roll)
@@ -153,3 +174,15 @@ def _narrow_from_a_tensor(x: Tensor, dim: int, start: Any, length: Any) -> Any:
     if jit.is_tracing():
         return x.narrow(dim, start, length)
     return x.index_select(dim, torch.arange(length, device=x.device) + start)
+
+
+@VIEWS.captures_for(torch.chunk, Tensor.chunk, torch.unsafe_chunk, Tensor.unsafe_chunk)
+def _chunks_of_a_dynamic_axis(x: Tensor, chunks: Any, dim: int = 0) -> Any:
+    """As many as in the example. torch.export makes a list that stock cannot take apart."""
+    if not x.dim() or type(size := x.size(dim)) is not torch.SymInt or type(chunks) is not int:
+        return NotImplemented
+    if not (example := size.node.hint):
+        return NotImplemented
+    each, before = (size + chunks - 1) // chunks, [slice(None)] * (dim % x.dim())
+    starts = [part * each for part in range(-(-example // each.node.hint))]
+    return tuple(x[(*before, slice(*pair))] for pair in itertools.pairwise([*starts, None]))

@@ -14,6 +14,7 @@ import onnx_ir as ir
 
 from onnx_symbolics._compat.names import runtime
 from onnx_symbolics._core._errors import warn
+from onnx_symbolics.passes._editing import Edit
 from onnx_symbolics.passes._types import TYPE_NAMES, Binding, binding, typed
 
 _T = ir.DataType
@@ -115,6 +116,9 @@ def _mend(
     """Returns a change of type that rounds."""
     schema = onnx.defs.get_schema(node.op_type, opset)
     bound = binding(node, schema)
+    for index, kind, value in typed(schema.inputs, node.inputs):
+        if kind == TYPE_NAMES[_T.INT64] and value.dtype == _T.INT32:
+            node.replace_input_with(index, Edit(node, f"index{index}/").cast(value, _T.INT64))
 
     def runs(types: Binding) -> bool:
         fits = _runs(node.op_type, opset, on_gpu, tuple(types.items()))

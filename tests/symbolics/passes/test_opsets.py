@@ -11,7 +11,7 @@ from onnxscript import opset11, opset20
 
 import onnx_symbolics
 from onnx_symbolics._core._unsupported import Unsupported
-from onnx_symbolics.passes._missing_kernels import cast_around_missing_kernels
+from onnx_symbolics.passes._for_the_runtime import mend_for_the_runtime
 from onnx_symbolics.passes.opsets import set_opset
 from tests.symbolics.helpers import dynamic, export, line_of, operators, wave
 
@@ -40,7 +40,7 @@ def parsed(signature, body, functions=""):
 def lowered(proto, opset):
     model = ir.from_proto(onnx.load_from_string(proto.SerializeToString()))
     set_opset(model, opset)
-    cast_around_missing_kernels(model, on_gpu=False)
+    mend_for_the_runtime(model, on_gpu=False)
     result = ir.to_proto(model)
     assert opset_of(result) == opset
     onnx.checker.check_model(result, full_check=True)
@@ -304,7 +304,7 @@ def test_weights_are_not_read():
         ("y = Unsqueeze(x, i)", 13, "Unsqueeze"),
         ('y = Einsum<equation = "ab->ba">(x)', 12, "Einsum"),
         ("h = Cast<to = 16>(x) y = Cast<to = 1>(h)", 13, "bfloat16"),
-        ("g = GridSample(x, x) u = Unsqueeze(g, i) y = Round(u)", 16, "GridSample"),
+        ('g = GridSample<mode = "bicubic">(x, x) u = Unsqueeze(g, i) y = Round(u)', 16, "GridSample"),
     ],
 )
 def test_a_refusal_names_the_lowest_opset_that_works(body, lowest, reason):
@@ -351,7 +351,7 @@ def test_the_program_keeps_the_opset_through_a_later_optimize():
 def test_a_refusal_names_both_operators_and_the_line(path):
     class Warp(torch.nn.Module):
         def forward(self, x, grid):
-            return F.grid_sample(x, grid, align_corners=False)
+            return F.grid_sample(x, grid, "bicubic", align_corners=False)
 
     with pytest.raises(Unsupported) as error:
         export(

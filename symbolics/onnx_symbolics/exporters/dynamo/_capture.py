@@ -8,6 +8,7 @@ import torch
 
 from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.containers import children_of
+from onnx_symbolics._compat.names import core
 from onnx_symbolics._core._tensor_key import TensorKey
 from onnx_symbolics.exporters._overrides import FunctionOverrides, len_as_size, method_overrides
 from onnx_symbolics.exporters.dynamo._input_checks import Assumptions
@@ -15,6 +16,9 @@ from onnx_symbolics._core._call import plain
 from onnx_symbolics._core._dataclasses import opened, restored
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics.exporters.dynamo._printing import with_printing
+
+
+_SELECTING = {torch.Tensor.__getitem__, torch.Tensor.select, torch.select}
 
 
 def _has_tensor_keys(value: Any) -> bool:
@@ -38,6 +42,13 @@ def _constant_keys(value: Any) -> Any:
     }
 
 
+def _take_as_from_the_front(index: Any) -> None:
+    """torch gives up on `x[n - 2]`, which may count from either end. Gather takes both."""
+    for place in index if isinstance(index, tuple) else [index]:
+        if type(place) is torch.SymInt and (place.node.hint or 0) > 0:
+            core.check(place >= 0)
+
+
 class _Capturing(FunctionOverrides):
     def __init__(self, assumptions: Assumptions) -> None:
         super().__init__()
@@ -48,6 +59,8 @@ class _Capturing(FunctionOverrides):
     ) -> Any:
         if func is torch.Tensor.__bool__:
             return self._assumptions.truth(lambda: func(*args))
+        if func in _SELECTING:
+            _take_as_from_the_front(args[-1 if func.__name__ == "select" else 1])
         return func(*args, **kwargs)
 
 

@@ -168,6 +168,24 @@ def _forget_shapes_of_varying_rank(graph: ir.Graph) -> None:
             value.shape = ir.Shape([None] * len(value.shape))
 
 
+def _name_results_after_their_casts(program: torch.export.ExportedProgram) -> None:
+    """Stock sums halves in float32 and casts back, but returns the node before the cast."""
+    results: Any = program.graph.output_node().args[0]
+    for spec, result in zip(program.graph_signature.output_specs, results, strict=True):
+        if isinstance(result, Node) and result.target in _CASTS:
+            spec.arg.name = result.name
+
+
+def _explaining(node: Node, translate: Callable[..., Any]) -> Callable[..., Any]:
+    def explained(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return translate(*args, **kwargs)
+        except (NotImplementedError, AssertionError, TypeError, ValueError) as error:
+            raise _no_translation(node) from error
+
+    return explained
+
+
 def _one_version_of_each_function(model: ir.Model) -> None:
     """Stock gives a loop's body another version than a branch, and cannot nest the two."""
     for function in model.functions.values():
@@ -218,9 +236,14 @@ def lowered(fixes: Sequence[Fix], own: Mapping[Any, Any]) -> Iterator[None]:
         lowering = lowering_of(node)
         if not lowering and not stock:
             raise _no_translation(node)
+        if stock and node.target not in own:
+            stock = _explaining(node, stock)
         return _translation(lowering, node, stock) if lowering else stock, message
 
     def translate(program: torch.export.ExportedProgram, **options: Any) -> Any:
+        # Stock drops torch's assertions, and would translate what they had asked.
+        program.graph.eliminate_dead_code()
+        _name_results_after_their_casts(program)
         program.graph.output_node().meta[_IS_RESULT] = True
         result = stock_translate(program, **options)
         _forget_shapes_of_varying_rank(result.model.graph)

@@ -17,10 +17,11 @@ import onnx
 import onnx_ir as ir
 import torch
 
+from onnx_symbolics._compat.attributes import schema_of
 from onnx_symbolics._compat.names import core
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._errors import ExportWarning
+from onnx_symbolics._core._errors import ExportWarning, warn
 from onnx_symbolics.exporters._request import Request
 from onnx_symbolics.exporters.torchscript._op_calls import OpCall
 from onnx_symbolics.fixes._builder import Operand
@@ -78,6 +79,17 @@ class _Alone(torch.nn.Module):
         self.call, self.dtypes = call, dtypes
 
     def forward(self, *tensors: torch.Tensor) -> list[torch.Tensor]:
+        whole = {
+            id(operand)
+            for argument in schema_of(self.call.op).arguments
+            if "int" in str(argument.type)
+            for operand in pytree.tree_leaves(self.call.arguments[argument.name])
+        }
+        # A size that was scaled is traced as a float.
+        tensors = tuple(
+            t.long() if id(operand) in whole else t
+            for operand, t in zip(self.call.operands, tensors, strict=True)
+        )
         values = [
             (t.tolist() if t.dim() else t.item()) if operand.is_number else t
             for operand, t in zip(self.call.operands, tensors, strict=True)
@@ -136,8 +148,8 @@ def translate(
         _Alone(call, dtypes).eval(), Call(examples, {}), True, options, fixes
     )
     with contextlib.ExitStack() as scratch:
-        scratch.enter_context(warnings.catch_warnings(action="ignore"))
-        warnings.simplefilter("ignore", ExportWarning)
+        caught = scratch.enter_context(warnings.catch_warnings(record=True, action="ignore"))
+        warnings.simplefilter("always", ExportWarning)
         for device in ("cpu", "cuda"):
             # The trace already has its casts.
             scratch.enter_context(torch.autocast(device, enabled=False))
@@ -147,6 +159,8 @@ def translate(
         from onnx_symbolics.exporters.dynamo._export import DYNAMO
 
         exported = DYNAMO.export(request, scratch)
+    for message in dict.fromkeys(str(warning.message) for warning in caught or ()):
+        warn(message)
     assert exported.program and exported.program.exported_program
     traced: Any = exported.program.exported_program.graph.output_node().args[0]
     graph = exported.model.graph

@@ -280,7 +280,8 @@ class Lowerings:
 
         def group(name: str) -> Any:
             stock = stock_group(name)
-            if not name.startswith(("aten::", f"{NAMESPACE}::")):
+            is_missing = not stock and not name.startswith(("onnx::", "prim::"))
+            if not is_missing and not name.startswith(("aten::", f"{NAMESPACE}::")):
                 return stock
             return SimpleNamespace(
                 get=lambda opset: self._choose(name, stock, opset),

@@ -34,7 +34,8 @@ def sizes_of(value: Any) -> list[int | None] | None:
 
 def constant_of(value: Any) -> torch.Tensor | None:
     node = value.node()
-    return node.t("value") if node.kind() == "onnx::Constant" else None
+    is_tensor = node.kind() == "onnx::Constant" and node.kindOf("value") == "t"
+    return node.t("value") if is_tensor else None
 
 
 def _static_size(value: Any) -> int | None:

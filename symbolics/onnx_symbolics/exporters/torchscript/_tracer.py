@@ -38,7 +38,7 @@ def _scalar_parameters(name: str) -> set[int | str]:
         if "Tensor" in str(schema):
             for place, argument in enumerate(schema.arguments):
                 for key in (place, argument.name):
-                    kinds.setdefault(key, set()).add(str(argument.type))
+                    kinds.setdefault(key, set()).add(str(argument.type).removeprefix("Optional[").rstrip("]"))
     return {
         key for key, found in kinds.items() if "number" in found and "bool" not in found
     }
@@ -120,7 +120,7 @@ class Tracing(FunctionOverrides):
         if holds_numbers(given):
             args, kwargs = as_arguments(func, (args, kwargs))
         writeless = self._sizes.without_writes(func, args, kwargs)
-        result = super().run(writeless, args, kwargs)
+        result = super().run(writeless, self._sizes.as_numbers(func, args), kwargs)
         self._sizes.note(func, given, result)
         return result
 

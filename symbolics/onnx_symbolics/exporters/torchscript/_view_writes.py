@@ -134,6 +134,10 @@ class ViewWrites:
         if not args or not _is_tracked(args[0]):
             return func(*args, **kwargs)
         target, *rest = args
+        if func is Tensor.copy_ and getattr(rest[0], "dtype", target.dtype) != target.dtype:
+            # Stock would give the target the dtype of what is written.
+            rest[0] = rest[0].to(target.dtype)
+            args = target, *rest
         version = version_of(target)
         view = self._views.get(target)
         if not view and func.__name__ in _RESHAPING | _REPLACING:

@@ -13,7 +13,7 @@ from onnx_ir.passes.common import InlinePass
 from onnx_symbolics._core import _dataflow
 from onnx_symbolics._core._source import at, recorded_line
 from onnx_symbolics._core._unsupported import Unsupported
-from onnx_symbolics.passes.opsets import _axes, _elementwise, _layers, _scatter, _shapes
+from onnx_symbolics.passes.opsets import _axes, _elementwise, _layers, _sampling, _scatter, _shapes, _signals
 from onnx_symbolics.passes.opsets._schemas import conform, fits, schema
 from onnx_symbolics.passes.opsets._sequences import unroll_maps
 from onnx_symbolics.passes.opsets._static_info import StaticInfo
@@ -25,7 +25,7 @@ _OLDEST = 7
 _NEWEST_WRITTEN = 25
 _RULES = {
     key: rule
-    for family in (_axes, _elementwise, _layers, _scatter, _shapes)
+    for family in (_axes, _elementwise, _layers, _sampling, _scatter, _shapes, _signals)
     for key, rule in family.RULES.items()
 }
 _FX_TARGET = re.compile(r"target=torch\.ops\.(\w+)\.(\w+)")
