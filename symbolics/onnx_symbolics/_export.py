@@ -14,16 +14,17 @@ from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.tensors import has_data
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call, runs_in_eager
-from onnx_symbolics._core._source import raising_line
 from onnx_symbolics._core._errors import causes, summary, warn
+from onnx_symbolics._core._garbage import fewer_collections
+from onnx_symbolics._core._runtime import read_graph
+from onnx_symbolics._core._source import raising_line
 from onnx_symbolics._core._staging import Destination, staged
 from onnx_symbolics._core._state import preserved
 from onnx_symbolics._core._unsupported import NoTranslation, Unsupported
 from onnx_symbolics._fallback import is_on_purpose, stocks_verified_graph
 from onnx_symbolics.exporters import _named_tensors
-from onnx_symbolics.exporters._request import OnlyTorchScript, Request
 from onnx_symbolics.exporters._observers import at_fixed_scales, observers_stopped
-from onnx_symbolics._core._runtime import read_graph
+from onnx_symbolics.exporters._request import OnlyTorchScript, Request
 from onnx_symbolics.exporters._select import exporter_for
 from onnx_symbolics.exporters._stock import redirected
 from onnx_symbolics.passes._for_the_runtime import mend_for_the_runtime
@@ -105,7 +106,9 @@ def _write_by_either(
         return _write(request, path, destination, checks)
     except OnlyTorchScript as handover:
         request = handover.request
-    _, report = _write(request, path, path if destination is None else destination, checks)
+    _, report = _write(
+        request, path, path if destination is None else destination, checks
+    )
     model = ir.external_data.load_to_model(read_graph(path))
     return torch.onnx.ONNXProgram(model, None), report
 
@@ -119,7 +122,7 @@ def _write(
     if request.dynamo:
         options = {**request.options, "opset_version": opset_to_write(opset)}
         request = dataclasses.replace(request, options=options)
-    with contextlib.ExitStack() as scratch:
+    with fewer_collections(), contextlib.ExitStack() as scratch:
         with (
             preserved(model, pytree.tree_leaves(call.tree)),
             _explained(request),

@@ -41,4 +41,4 @@ def test_a_fault_in_a_fix_is_never_taken_for_a_refusal(
 
 
 def test_an_operator_with_no_translation_counts_as_refused(onnx_cell):
-    assert outcome(onnx_cell, sample(torch.linalg.svdvals))[0] == REFUSED
+    assert outcome(onnx_cell, sample(torch.linalg.eig))[0] == REFUSED

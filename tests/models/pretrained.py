@@ -5,18 +5,16 @@ import functools
 import logging
 import multiprocessing
 import re
-import statistics
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
-import onnxruntime
 import torch
 import transformers
 
 import onnx_symbolics
 from tests.bench.timing import print_machine
+from tests.models.timing import time_ratio
 
 
 class FirstOutput(torch.nn.Module):
@@ -73,25 +71,6 @@ MODELS = {
 }
 
 
-def time_ratio(stock, ours, feeds):
-    """The median over pairs of runs, in turns, each on one thread."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    sessions = [onnxruntime.InferenceSession(path, options) for path in (stock, ours)]
-
-    def seconds(session):
-        start = time.process_time()
-        session.run(None, feeds)
-        return time.process_time() - start
-
-    ratios, deadline = [], time.monotonic() + 15
-    while len(ratios) < 8 or time.monotonic() < deadline:
-        order = sessions[:: 1 if len(ratios) % 2 else -1]
-        times = {session: seconds(session) for session in order}
-        ratios.append(times[sessions[1]] / times[sessions[0]])
-    return statistics.median(ratios[1:])
-
-
 def prepare(name, dynamo):
     torch.manual_seed(0)
     model, args, axes = MODELS[name]()
@@ -140,9 +119,8 @@ def measure(name, dynamo, folder):
         onnx_symbolics.export(model, args, ours, stock_fallback=False, **options)
         torch.onnx.export(model, args, stock, **options)
     del model
-    return time_ratio(
-        stock, ours, {n: a.numpy() for n, a in zip(names, args, strict=True)}
-    )
+    feeds = {name: x.numpy() for name, x in zip(names, args, strict=True)}
+    return time_ratio(stock, ours, lambda _: feeds, 15)
 
 
 if __name__ == "__main__":

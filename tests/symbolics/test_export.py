@@ -143,11 +143,13 @@ def test_a_script_keeps_its_branches_numbers_and_lists(path):
     assert onnx_symbolics.load(path)([T([1.0]), T([0.0])], 7) == [7, 8]
 
 
-def test_a_script_without_source_is_refused_under_dynamo(path):
+def test_a_script_without_source_goes_from_dynamo_to_torchscript(path):
     traced = jit.trace(network(), wave(3, 2))
-    with pytest.raises(RuntimeError, match="no Python source.*dynamo=False"):
-        export(traced, (wave(3, 2),), path)
-    export(traced, (wave(3, 2),), path, dynamo=False)
+    program = export(traced, (wave(3, 2),), None, dynamic_shapes=({0: "rows"},))
+    torch.testing.assert_close(program(wave(5, 2))[0], traced(wave(5, 2)).detach())
+    table = {torch.ops.aten.relu.default: lambda x: x}
+    with pytest.raises(RuntimeError, match="custom_translation_table.*dynamo=False"):
+        export(traced, (wave(3, 2),), path, custom_translation_table=table)
 
 
 def test_an_object_that_the_tracer_cannot_see_into_is_refused(path):

@@ -21,9 +21,9 @@ def crash(*_):
 @pytest.fixture(params=["crashes", "is wrong"])
 def faulty_sine(request, monkeypatch):
     if request.param == "crashes":
-        monkeypatch.setattr(_export, "cast_around_missing_kernels", crash)
+        monkeypatch.setattr(_export, "mend_for_the_runtime", crash)
     else:
-        monkeypatch.setitem(CAPTURES, torch.sin, lambda x: x.cos())
+        monkeypatch.setitem(CAPTURES, torch.sin, [lambda x: x.cos()])
 
 
 def export(function, args, path, **options):
@@ -113,6 +113,6 @@ def test_a_refusal_on_purpose_stands(monkeypatch, path):
     def refuse(x):
         raise Unsupported("on purpose")
 
-    monkeypatch.setitem(CAPTURES, torch.sin, refuse)
+    monkeypatch.setitem(CAPTURES, torch.sin, [refuse])
     with pytest.raises(Unsupported, match="on purpose"):
         export(model, (wave(3),), path, dynamo=False)

@@ -33,6 +33,11 @@ def fields_of(spec: TreeSpec) -> list[str] | None:
     return None
 
 
+def field_names(value: object) -> tuple[str, ...]:
+    """Those of a named tuple."""
+    return getattr(value, "_fields", ()) if isinstance(value, tuple) else ()
+
+
 def is_container(value: object) -> bool:
     return isinstance(value, (Mapping, list, tuple)) or not pytree.tree_is_leaf(value)
 

@@ -2,7 +2,8 @@
 
 import threading
 
-from onnx_symbolics._compat.declarations import ONNXSCRIPT_0_7_ON, TORCH_2_11_ON, Patch
+from onnx_symbolics._compat.declarations import ONNXSCRIPT_0_7_ON, TORCH_2_11_ON
+from onnx_symbolics._compat.declarations import Patch as Patch
 
 _DYNAMO = "torch.onnx._internal.exporter"
 _TORCHSCRIPT = "torch.onnx._internal.torchscript_exporter"
@@ -26,7 +27,10 @@ TORCHSCRIPT_ENTRY = Patch(
 
 # While either exporter, or verification, runs the model.
 PARALLEL_FORWARD = Patch(
-    "torch.nn:DataParallel.forward", TORCH_2_11_ON, "runs the module alone", parameters="self, ..."
+    "torch.nn:DataParallel.forward",
+    TORCH_2_11_ON,
+    "runs the module alone",
+    parameters="self, ...",
 )
 DISTRIBUTED_FORWARD = Patch(
     "torch.nn.parallel:DistributedDataParallel.forward",
@@ -40,18 +44,32 @@ CHECKPOINT = Patch(
     "runs the function alone",
     parameters="...",
 )
-COMPILE = Patch("torch:compile", TORCH_2_11_ON, "runs torch.cond as Python", parameters="model, ...")
+COMPILE = Patch(
+    "torch:compile", TORCH_2_11_ON, "runs torch.cond as Python", parameters="model, ..."
+)
 TRACING_CONTEXT = Patch(
-    "torch._guards:TracingContext.try_get", TORCH_2_11_ON, "runs compiled code as Python", parameters=""
+    "torch._guards:TracingContext.try_get",
+    TORCH_2_11_ON,
+    "runs compiled code as Python",
+    parameters="",
 )
 LSTM_FORWARD = Patch(
-    "torch.nn:LSTM.forward", TORCH_2_11_ON, "takes packed sequences", parameters="self, input, hx"
+    "torch.nn:LSTM.forward",
+    TORCH_2_11_ON,
+    "takes packed sequences",
+    parameters="self, input, hx",
 )
 GRU_FORWARD = Patch(
-    "torch.nn:GRU.forward", TORCH_2_11_ON, "takes packed sequences", parameters="self, input, hx"
+    "torch.nn:GRU.forward",
+    TORCH_2_11_ON,
+    "takes packed sequences",
+    parameters="self, input, hx",
 )
 RNN_FORWARD = Patch(
-    "torch.nn:RNN.forward", TORCH_2_11_ON, "takes packed sequences", parameters="self, input, hx"
+    "torch.nn:RNN.forward",
+    TORCH_2_11_ON,
+    "takes packed sequences",
+    parameters="self, input, hx",
 )
 DETECT_CAUSAL_MASK = Patch(
     "torch.nn.modules.transformer:_detect_is_causal_mask",
@@ -61,8 +79,17 @@ DETECT_CAUSAL_MASK = Patch(
 )
 
 # While torch.export runs the model.
+SKIPPED_FILES = Patch(
+    "torch.fx.experimental.symbolic_shapes:uninteresting_files",
+    TORCH_2_11_ON,
+    "keeps the user's line in a guard",
+    parameters="",
+)
 SYMBOOL_TRUTH = Patch(
-    "torch:SymBool.__bool__", TORCH_2_11_ON, "passes a check of the data", parameters="self"
+    "torch:SymBool.__bool__",
+    TORCH_2_11_ON,
+    "passes a check of the data",
+    parameters="self",
 )
 CAPTURE = Patch(
     f"{_DYNAMO}._capture_strategies:TorchExportNonStrictStrategy._capture",
@@ -274,7 +301,9 @@ NAME_LOOKUP = Patch(
 
 # These only make the TorchScript exporter faster.
 NODE_INPUTS = Patch("torch._C:Node.inputs", TORCH_2_11_ON, "ends with no C++ exception")
-NODE_OUTPUTS = Patch("torch._C:Node.outputs", TORCH_2_11_ON, "ends with no C++ exception")
+NODE_OUTPUTS = Patch(
+    "torch._C:Node.outputs", TORCH_2_11_ON, "ends with no C++ exception"
+)
 NODE_BLOCKS = Patch("torch._C:Node.blocks", TORCH_2_11_ON, "ends with no C++ exception")
 
 # While eager runs for verification.

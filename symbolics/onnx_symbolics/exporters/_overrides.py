@@ -12,12 +12,13 @@ import torch
 
 from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.modes import FunctionMode, unrecorded
+from onnx_symbolics._compat.tensors import surely
+from onnx_symbolics._compat.typed import OpOverload, pytree
 from onnx_symbolics._core._source import in_library
-from onnx_symbolics.fixes._all import CAPTURES, METHODS
 from onnx_symbolics._core._wrappers import without_wrappers
+from onnx_symbolics.fixes._all import CAPTURES, METHODS
 from onnx_symbolics.fixes._fix import CUSTOM_OPERATORS
 from onnx_symbolics.fixes._operators import NAMESPACE
-from onnx_symbolics._compat.typed import OpOverload
 
 _SYMBOLS = {torch.SymBool: bool, torch.SymInt: int, torch.SymFloat: float}
 _SYMBOL_ATTRIBUTES = (
@@ -45,24 +46,59 @@ def _stand_ins(func: Any) -> list[Callable[..., Any]]:
     return [functools.partial(ours, op) for ours in CAPTURES[CUSTOM_OPERATORS]]
 
 
+def _is_alike(a: torch.Tensor, b: torch.Tensor) -> bool:
+    sizes = zip(a.shape, b.shape, strict=False)
+    return (a.dtype, a.dim()) == (b.dtype, b.dim()) and all(
+        surely(m == n) for m, n in sizes
+    )
+
+
 class FunctionOverrides(FunctionMode):
     """Calls what a fix registered with `captures_for`, in the place of the function."""
 
     def run(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
+        if kwargs.get("out") is not None:
+            if (result := self._into_out(func, args, kwargs)) is not NotImplemented:
+                return result
         if not (stand_ins := _stand_ins(func)):
-            return self.call(func, args, kwargs)
+            return self.call(func, *self.adapted(func, args, kwargs))
 
         def overridden(*args: Any, **kwargs: Any) -> Any:
-            results = (f(*args, **kwargs) for f in stand_ins if _accepts(f, args, kwargs))
+            results = (
+                f(*args, **kwargs) for f in stand_ins if _accepts(f, args, kwargs)
+            )
             for result in results:
                 if result is not NotImplemented:
                     return result
+            args, kwargs = self.adapted(func, args, kwargs)
             return func(*args, **kwargs)
 
         overridden.__name__ = func.__name__
         return self.call(overridden, args, kwargs)
+
+    def adapted(
+        self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """The arguments, as the exporter needs them where no fix stands in."""
+        return args, kwargs
+
+    def _into_out(
+        self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        """As the plain call and a copy, so that the fixes apply. A resize is left to stock."""
+        others = {name: value for name, value in kwargs.items() if name != "out"}
+        result, targets = self.run(func, args, others), pytree.tree_leaves(
+            kwargs["out"]
+        )
+        parts = pytree.tree_leaves(result)
+        with unrecorded():
+            if len(parts) != len(targets) or not all(map(_is_alike, parts, targets)):
+                return NotImplemented
+        for pair in zip(targets, parts, strict=True):
+            self.run(torch.Tensor.copy_, pair, {})
+        return pytree.tree_structure(result).unflatten(targets)
 
     def call(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]

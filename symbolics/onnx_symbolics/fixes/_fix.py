@@ -9,7 +9,7 @@ import onnx_ir as ir
 import torch
 
 from onnx_symbolics._compat.attributes import schema_of
-from onnx_symbolics._compat.declarations import Patch
+from onnx_symbolics._compat.patches import Patch
 from onnx_symbolics._compat.typed import OpOverload
 from onnx_symbolics.fixes._builder import Builder
 

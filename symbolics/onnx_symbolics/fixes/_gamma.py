@@ -103,3 +103,9 @@ def _polygamma(n: int, given: Tensor) -> Any:
         slope = torch.where(x == x.floor(), -sign * torch.inf, slope)
     result = torch.where(reflect, -sign * result - math.pi * slope, result)
     return result.to(floating(given).dtype)
+
+
+@GAMMA.captures_for(Tensor.polygamma_)
+def _polygamma_in_place(x: Tensor, n: int) -> Tensor:
+    """Its arguments are in another order than those of the operator that it stands for."""
+    return x.copy_(x.polygamma(n))

@@ -22,9 +22,16 @@ SINGULAR_VALUES = Fix(
     "singular-values",
     "svdvals, eigvalsh, pinv and lstsq cannot be exported, nor the norms that use them.",
     [
-        Case("values", lambda a: (torch.linalg.svdvals(a), torch.linalg.eigvalsh(a @ a.mT - 9)), (_WIDE,), (0,)),
+        Case(
+            "values",
+            lambda a: (torch.linalg.svdvals(a), torch.linalg.eigvalsh(a @ a.mT - 9)),
+            (_WIDE,),
+            (0,),
+        ),
         Case("of_low_rank", lambda a: torch.linalg.pinv(a.repeat(1, 2, 1)), (_WIDE,)),
-        Case("least_squares", lambda a: torch.linalg.lstsq(a.mT, a.mT.sin())[0], (_WIDE,)),
+        Case(
+            "least_squares", lambda a: torch.linalg.lstsq(a.mT, a.mT.sin())[0], (_WIDE,)
+        ),
     ],
 )
 
@@ -62,9 +69,13 @@ def _rotate(g: Builder, given: Operand) -> ir.Value:
             where(is_due.any(), 0, calm + 1),
         ]
 
-    identity = columns.unsqueeze(1).equals(columns).to(start.dtype).expand_as(negligible)
+    identity = (
+        columns.unsqueeze(1).equals(columns).to(start.dtype).expand_as(negligible)
+    )
     state = [start, identity, count.like(0)]
-    return repeat(count * _MOST_SWEEPS, state, turn, lambda *now: now[2] < count)[1].value
+    return repeat(count * _MOST_SWEEPS, state, turn, lambda *now: now[2] < count)[
+        1
+    ].value
 
 
 def _is_wide(a: Tensor) -> bool:
@@ -108,6 +119,8 @@ def _pseudoinverse(
 ) -> Any:
     if a.is_complex():
         return NotImplemented
+    if surely(a.numel() == 0):
+        return a.mT.clone()
     if _is_wide(a):
         return _pseudoinverse(a.mT, atol=atol, rtol=rtol).mT
     columns, rotation, lengths = _orthogonal_columns(_symmetric(a) if hermitian else a)

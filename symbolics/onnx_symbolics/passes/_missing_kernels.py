@@ -15,7 +15,7 @@ import onnx_ir as ir
 from onnx_symbolics._compat.names import runtime
 from onnx_symbolics._core._errors import warn
 from onnx_symbolics.passes._editing import Edit
-from onnx_symbolics.passes._types import TYPE_NAMES, Binding, binding, typed
+from onnx_symbolics.passes._types import TYPE_NAMES, Binding, binding, schema_of, typed
 
 _T = ir.DataType
 _NARROW = (_T.INT32, _T.INT64, _T.FLOAT)
@@ -37,7 +37,6 @@ _ROUNDING = {
     (_T.DOUBLE, _T.FLOAT),
 }
 _LEFT_ALONE = {"Cast", "CastLike", "Identity", "If", "Loop", "Scan", "Shape", "Size"}
-
 
 
 @functools.cache
@@ -114,11 +113,13 @@ def _mend(
     node: ir.Node, opset: int, on_gpu: bool
 ) -> tuple[ir.DataType, ir.DataType] | None:
     """Returns a change of type that rounds."""
-    schema = onnx.defs.get_schema(node.op_type, opset)
+    schema = schema_of(node.op_type, opset)
     bound = binding(node, schema)
     for index, kind, value in typed(schema.inputs, node.inputs):
         if kind == TYPE_NAMES[_T.INT64] and value.dtype == _T.INT32:
-            node.replace_input_with(index, Edit(node, f"index{index}/").cast(value, _T.INT64))
+            node.replace_input_with(
+                index, Edit(node, f"index{index}/").cast(value, _T.INT64)
+            )
 
     def runs(types: Binding) -> bool:
         fits = _runs(node.op_type, opset, on_gpu, tuple(types.items()))
@@ -137,7 +138,9 @@ def _mend(
     return None
 
 
-def cast_around_missing_kernels(nodes: Iterable[ir.Node], opset: int, on_gpu: bool) -> None:
+def cast_around_missing_kernels(
+    nodes: Iterable[ir.Node], opset: int, on_gpu: bool
+) -> None:
     rounded = {
         f"{node.op_type} has no kernel for {change[0].name.lower()}, so it computes in "
         f"{change[1].name.lower()}, which rounds."

@@ -11,6 +11,8 @@ import onnx_ir as ir
 from onnx_symbolics.passes._editing import Edit
 
 _T = ir.DataType
+# Marks a node of a translation that the user gave.
+IS_USERS = "onnx_symbolics.is_users"
 _EXTREMES = ("ReduceMax", "ReduceMin", "ArgMax", "ArgMin")
 _MOVES = ("Expand", "Identity", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze")
 
@@ -18,7 +20,9 @@ _MOVES = ("Expand", "Identity", "Reshape", "Slice", "Squeeze", "Transpose", "Uns
 def _may_be_nan(value: ir.Value | None, depth: int = 8) -> bool:
     """Attention looks for the maximum of a mask in every layer, and a mask has none."""
     assert value is not None
-    if (known := ir.convenience.get_const_tensor(value)) is not None and known.size == 1:
+    if (
+        known := ir.convenience.get_const_tensor(value)
+    ) is not None and known.size == 1:
         return value.is_graph_input() or math.isnan(known.numpy().item())
     if value.dtype is not None and not value.dtype.is_floating_point():
         return False
@@ -38,9 +42,16 @@ def _extreme(edit: Edit, x: ir.Value, opset: int) -> None:
         nan = edit.constant(math.nan, dtype)
     else:
         dtype, nan = _T.INT64, edit.again(flags, _T.INT64, "ArgMax")
-        axes, kept = [node.attributes.get_int("axis", 0)], node.attributes.get_int("keepdims", 1)
+        axes, kept = [node.attributes.get_int("axis", 0)], node.attributes.get_int(
+            "keepdims", 1
+        )
         if opset >= 18:
-            found = edit.op("ReduceMax", [flags, edit.constant(axes, _T.INT64)], narrow, keepdims=kept)
+            found = edit.op(
+                "ReduceMax",
+                [flags, edit.constant(axes, _T.INT64)],
+                narrow,
+                keepdims=kept,
+            )
         else:
             found = edit.op("ReduceMax", [flags], narrow, axes=axes, keepdims=kept)
     choices = [edit.cast(found, _T.BOOL), nan, edit.again(x, dtype)]
@@ -69,7 +80,12 @@ def _clip(edit: Edit, x: ir.Value, opset: int) -> None:
 def keep_non_finite(node: ir.Node, opset: int) -> None:
     """The node's input must have its type by now."""
     x = node.inputs[0] if node.inputs else None
-    if x is None or opset < 9 or not (x.dtype and x.dtype.is_floating_point()):
+    if (
+        node.meta.get(IS_USERS)
+        or x is None
+        or opset < 9
+        or not (x.dtype and x.dtype.is_floating_point())
+    ):
         return
     if node.op_type == "Clip":
         _clip(Edit(node, "bound"), x, opset)

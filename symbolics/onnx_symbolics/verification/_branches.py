@@ -5,6 +5,8 @@ import contextlib
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+import numpy
+
 from onnx_symbolics._core._source import Line, at, only_validates
 from onnx_symbolics.verification._axis_sweep import (
     CANDIDATES,
@@ -38,6 +40,7 @@ class Branches:
         for condition in self._distinct_conditions():
             for direction in self._runs.directions:
                 self._cross(condition, direction)
+                self._climb(condition, direction)
         self._part_equal_axes()
         for direction in self._runs.directions:
             self._name_escapes(frozen, direction)
@@ -126,6 +129,28 @@ class Branches:
             if not condition.is_guard and line not in self._named:
                 # Two sides may meet at the turn, as those of max(n, 100) do.
                 self._probe(direction, value + (1 if value > direction.example else -1))
+
+    def _climb(self, condition: Condition, direction: Direction) -> None:
+        """Sizes behind a stride grow in steps, and may turn it only now and then."""
+        runs, keys, example = self._runs, condition.outcome.keys, direction.example
+        sizes = runs.predicted(keys, direction, example + CANDIDATES)
+        if not sizes or condition.is_guard or only_validates(condition.line):
+            return
+        steps = [
+            CANDIDATES[numpy.diff(size, prepend=size[0]) != 0]
+            for size in sizes.values()
+        ]
+        stride = min((int(own[1] - own[0]) for own in steps if len(own) > 1), default=1)
+        for value in (
+            range(example + stride, example + 4 * stride, stride) if stride > 1 else ()
+        ):
+            has_turned = any(
+                runs.has_turned(condition, run) for run in direction.runs.values()
+            )
+            if has_turned or self._probes >= MAX_PROBES or value > 2 * example:
+                return
+            self._probes += value not in direction.runs
+            self._probe(direction, value)
 
     def _probe(self, direction: Direction, value: int) -> None:
         largest = max(direction.sizes(value).values())

@@ -165,7 +165,7 @@ def test_the_tracer_follows_a_write(write, path):
     agrees(model, ROWS, path, dynamo=False)
 
 
-def test_a_recurrent_layer_of_doubles_computes_in_floats(onnx_cell):
-    layer = torch.nn.GRU(3, 2).double().eval()
-    with pytest.warns(ExportWarning, match="GRU has no kernel for double"):
+def test_a_layer_with_no_kernel_for_doubles_computes_in_floats(onnx_cell):
+    layer = torch.nn.ConvTranspose1d(1, 2, 2).double().eval()
+    with pytest.warns(ExportWarning, match="ConvTranspose has no kernel for double"):
         onnx_cell.check(layer, (wave(4, 1, 3).double(),), rtol=1e-4, atol=1e-5)

@@ -16,11 +16,11 @@ pytestmark = pytest.mark.onnx_min_opset(18)
 def test_an_operator_that_cannot_be_expressed_is_refused_by_name_and_line(path, dynamo):
     class Factor(torch.nn.Module):
         def forward(self, x):
-            return torch.linalg.qr(x)[1]
+            return torch.linalg.eig(x)[1]
 
     with pytest.raises(torch.onnx.OnnxExporterError) as raised:
         export(Factor().eval(), (wave(2, 2),), path, dynamo=dynamo)
-    assert f"aten::linalg_qr at {line_of(Factor, 'linalg.qr')}" in str(raised.value)
+    assert f"aten::linalg_eig at {line_of(Factor, 'linalg.eig')}" in str(raised.value)
     assert ("custom_translation_table" if dynamo else "register_custom") in str(
         raised.value
     )

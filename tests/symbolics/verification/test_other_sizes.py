@@ -283,3 +283,13 @@ def test_a_mask_is_tried_with_padding(path):
     export(lambda x, mask: x.sum(1) + 0 * mask.sum(1), args, path)
     with pytest.raises(ExportMismatch, match="with padding in its masks"):
         onnx_symbolics.verify(Model(model), args, path)
+
+
+def test_a_branch_that_turns_only_at_some_lengths_is_found(path, dynamo):
+    def model(x):
+        frames = x[::10]
+        pairs = frames[: frames.shape[0] // 2 * 2]
+        return frames + 1 if pairs.shape[0] < frames.shape[0] else pairs
+
+    with pytest.raises(ExportMismatch, match="decides by a size"):
+        export(model, (wave(115),), path, dynamo=dynamo, **dynamic(0))

@@ -10,7 +10,7 @@ import torch
 from torch.export.graph_signature import ConstantArgument, InputKind, InputSpec
 
 from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.containers import children_of
+from onnx_symbolics._compat.containers import children_of, field_names
 from onnx_symbolics._compat.names import stock_dynamo
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call, signature_of
@@ -92,7 +92,7 @@ def _ordered(spec: Any, value: Any) -> Any:
     """`spec` with its dicts in the order of the value's, which stock takes for granted."""
     if isinstance(value, torch.Tensor) and isinstance(spec, Mapping):
         return from_front(spec, value.dim())
-    if isinstance(value, tuple) and (fields := getattr(value, "_fields", None)):
+    if fields := field_names(value):
         # A named tuple, or a dataclass as one. torch wants the specs in its very class.
         specs = opened(spec)
         if isinstance(specs, Mapping):

@@ -3,11 +3,10 @@
 It cannot know which way they go. But one way is an error, so the graph takes the other.
 """
 
-import os
 import sys
 import traceback
 from collections.abc import Callable
-from types import CodeType, FrameType
+from types import CodeType
 from typing import TypeVar
 
 import torch
@@ -53,7 +52,11 @@ class Assumptions:
             is_layers = sys._getframe(1) is asking_frame()
             return self.truth(lambda: stock(condition)) if is_layers else stock(condition)  # type: ignore[no-any-return]
 
-        with patches.SYMBOOL_TRUTH.replaced_by(truth):
+        skipped = {*patches.SKIPPED_FILES.current(), __file__}
+        with (
+            patches.SYMBOOL_TRUTH.replaced_by(truth),
+            patches.SKIPPED_FILES.replaced_by(lambda: skipped),
+        ):
             while True:
                 try:
                     return trace()

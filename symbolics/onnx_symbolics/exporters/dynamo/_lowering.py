@@ -20,6 +20,7 @@ from onnx_symbolics.exporters.dynamo._empty_tensors import empty_translation
 from onnx_symbolics.exporters.dynamo._guards import declare_fixed_sizes
 from onnx_symbolics.fixes._builder import Axis, Builder, Operand, Site
 from onnx_symbolics.fixes._fix import Fix, Lowering
+from onnx_symbolics.passes._non_finite import IS_USERS
 
 _RANK_VARIES = "onnx_symbolics.rank_varies"
 _IS_RESULT = "onnx_symbolics.is_result"
@@ -248,6 +249,9 @@ def lowered(fixes: Sequence[Fix], own: Mapping[Any, Any]) -> Iterator[None]:
         result = stock_translate(program, **options)
         _forget_shapes_of_varying_rank(result.model.graph)
         _one_version_of_each_function(result.model)
+        for node in result.model.graph.all_nodes() if own else ():
+            origin = node.metadata_props.get("pkg.torch.onnx.fx_node", "")
+            node.meta[IS_USERS] = any(f"torch.ops.{op}" in origin for op in own)
         declare_fixed_sizes(program, result.model.graph)
         return result
 

@@ -1,7 +1,6 @@
 """Spares stock the work that is most of its time on a small model. No graph changes."""
 
 import functools
-import gc
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
@@ -11,6 +10,7 @@ import onnx_ir as ir
 from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.attributes import pattern_of
 from onnx_symbolics._compat.names import stock_dynamo
+from onnx_symbolics._core._garbage import fewer_collections
 from onnx_symbolics.exporters.dynamo._caches import reused_tables
 
 
@@ -22,17 +22,6 @@ class _CheapCallable:
 
     def __instancecheck__(self, value: object) -> bool:
         return callable(value)
-
-
-@contextmanager
-def _fewer_collections() -> Iterator[None]:
-    """Those calls' short-lived closures set off full collections, a third of an export."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(thresholds[0] and max(thresholds[0], 200_000))
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
 
 
 @functools.lru_cache(maxsize=2**15)
@@ -80,7 +69,7 @@ def _fewer_overrides() -> AbstractContextManager[None]:
 @contextmanager
 def shortcuts() -> Iterator[None]:
     with (
-        _fewer_collections(),
+        fewer_collections(),
         reused_tables(),
         patches.CALLABLE_ANNOTATION.replaced_by(_CheapCallable()),
         _rules_by_operator(),

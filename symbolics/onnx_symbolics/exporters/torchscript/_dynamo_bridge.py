@@ -126,6 +126,20 @@ def _at_opset(model: ir.Model, opset: int) -> onnx.GraphProto:
     return ir.to_proto(model).graph
 
 
+def _takes_other_sizes(
+    alone: _Alone, examples: Sequence[torch.Tensor], fixed: list[tuple[int, int]]
+) -> bool:
+    """If not, the operator itself asks for them, as a norm does for its last axis."""
+    for axes in [fixed, *([axis] for axis in fixed)] if fixed else ():
+        shapes = [list(example.shape) for example in examples]
+        for index, dim in axes:
+            shapes[index][dim] += 1
+        with contextlib.suppress(RuntimeError, ValueError, IndexError):
+            alone(*(x.new_ones(n) for x, n in zip(examples, shapes, strict=True)))
+            return True
+    return False
+
+
 def translate(
     call: OpCall,
     dtypes: Sequence[torch.dtype | None],
@@ -144,11 +158,12 @@ def translate(
         "dynamic_shapes": (shapes,) if any(varying) else None,
         "verbose": False,
     }
-    request = Request(
-        _Alone(call, dtypes).eval(), Call(examples, {}), True, options, fixes
-    )
+    alone = _Alone(call, dtypes).eval()
+    request = Request(alone, Call(examples, {}), True, options, fixes)
     with contextlib.ExitStack() as scratch:
-        caught = scratch.enter_context(warnings.catch_warnings(record=True, action="ignore"))
+        caught = scratch.enter_context(
+            warnings.catch_warnings(record=True, action="ignore")
+        )
         warnings.simplefilter("always", ExportWarning)
         for device in ("cpu", "cuda"):
             # The trace already has its casts.
@@ -165,15 +180,17 @@ def translate(
     traced: Any = exported.program.exported_program.graph.output_node().args[0]
     graph = exported.model.graph
     fakes = [node.meta["val"] for node in traced[-len(graph.outputs) :]]
+    fixed = [
+        (index, dim)
+        for index, (value, dims) in enumerate(zip(graph.inputs, varying, strict=True))
+        for dim in dims
+        if value.shape is not None and isinstance(value.shape[dim], int)
+    ]
     return Subgraph(
         _at_opset(exported.model, opset),
         [
             (t.dtype, [s if isinstance(s, int) else None for s in t.shape])
             for t in fakes
         ],
-        any(
-            value.shape is not None and isinstance(value.shape[dim], int)
-            for value, dims in zip(graph.inputs, varying, strict=True)
-            for dim in dims
-        ),
+        _takes_other_sizes(alone, examples, fixed),
     )

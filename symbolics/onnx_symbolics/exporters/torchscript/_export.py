@@ -137,9 +137,8 @@ class _Export:
         def prepare(model: Any, args: Any) -> Any:
             if self.holds_script or holds_packed_weights(self.model):
                 # The exporter's own tracer can call no ScriptModule, and copy no such weight.
-                return jit.trace(
-                    self.flat.module(), args, strict=False, check_trace=False
-                )
+                flat = self.flat.module(named=not self.holds_script)
+                return jit.trace(flat, args, strict=False, check_trace=False)
             return stock_prepare(self.flat.module(named=True), args)
 
         def optimize(graph: Any, *args: Any, **kwargs: Any) -> Any:

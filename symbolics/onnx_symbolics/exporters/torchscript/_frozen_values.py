@@ -11,7 +11,12 @@ from onnx_symbolics._compat.modes import FunctionMode, beneath_other_modes, unre
 from onnx_symbolics._compat.names import jit
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._source import Line, asking_frame, current_lines, only_validates
+from onnx_symbolics._core._source import (
+    Line,
+    asking_frame,
+    current_lines,
+    only_validates,
+)
 from onnx_symbolics.exporters.torchscript._op_calls import dtype_of
 from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue
 
@@ -23,6 +28,7 @@ _ESCAPES = {
 }
 _COUNTS = {Tensor.__len__, Tensor.__iter__, Tensor.unbind}
 _READS = {Tensor.shape.__get__, Tensor.size, Tensor.numel}  # type: ignore[attr-defined]
+_WATCHED = {*_ESCAPES, *_COUNTS, *_READS, Tensor.__setitem__, torch.tensor}
 _SIZED_BY_VALUES = (
     *("nonzero", "argwhere", "masked_select", "unique", "_unique", "bincount"),
     *("Int", "ScalarImplicit"),
@@ -134,7 +140,7 @@ class _Watch(FunctionMode):
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
         result = func(*args, **kwargs)
-        if not jit.is_tracing():
+        if func not in _WATCHED or not jit.is_tracing():
             return result
         operands = [x for x in args if isinstance(x, Tensor)]
         if func in _READS:

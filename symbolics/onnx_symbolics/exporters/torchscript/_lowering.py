@@ -237,9 +237,11 @@ class Lowerings:
         raise self._refusal(g, schema_of(noted.op).name) from failure
 
     def _is_doubted(self, node: Any, call: OpCall) -> bool:
+        # With `out`, an operator has other arguments than a doubt asks about.
         doubts = self._distrusted.get(schema_of(call.op).name, ())
         return (
-            call.is_degenerate
+            "out" in call.arguments
+            or call.is_degenerate
             or call.makes_floats_of_integers(dtype_of(node.outputsAt(0)))
             or any(when(**call.arguments) for when in doubts)
         )
@@ -280,7 +282,11 @@ class Lowerings:
 
         def group(name: str) -> Any:
             stock = stock_group(name)
-            is_missing = not stock and not name.startswith(("onnx::", "prim::"))
+            is_missing = (
+                self._only_onnx
+                and not stock
+                and not name.startswith(("onnx::", "prim::"))
+            )
             if not is_missing and not name.startswith(("aten::", f"{NAMESPACE}::")):
                 return stock
             return SimpleNamespace(

@@ -38,7 +38,9 @@ def _scalar_parameters(name: str) -> set[int | str]:
         if "Tensor" in str(schema):
             for place, argument in enumerate(schema.arguments):
                 for key in (place, argument.name):
-                    kinds.setdefault(key, set()).add(str(argument.type).removeprefix("Optional[").rstrip("]"))
+                    kinds.setdefault(key, set()).add(
+                        str(argument.type).removeprefix("Optional[").rstrip("]")
+                    )
     return {
         key for key, found in kinds.items() if "number" in found and "bool" not in found
     }
@@ -91,6 +93,8 @@ class Tracing(FunctionOverrides):
         # The complex tensors that the trace made.
         self._complex = WeakTensorKeyDictionary()
 
+    adapted = staticmethod(_without_bools)
+
     def _numbers(self, func: Callable[..., Any], x: torch.Tensor) -> Any:
         """What `item()` or `tolist()` gives, as numbers that the tracer follows."""
         with unrecorded():
@@ -131,7 +135,6 @@ class Tracing(FunctionOverrides):
             self.aliases.refresh(args)
             return self._numbers(func, args[0])
 
-        args, kwargs = _without_bools(func, args, kwargs)
         result = self.aliases.run(
             func,
             tuple(map(self._from_pairs, args)),

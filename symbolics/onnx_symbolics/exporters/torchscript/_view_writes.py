@@ -80,8 +80,8 @@ class ViewWrites:
         self._views = WeakTensorKeyDictionary()
 
     def refresh(self, tree: Any) -> None:
-        for leaf in pytree.tree_leaves(tree):
-            view = self._views.get(leaf) if _is_tracked(leaf) else None
+        for leaf in filter(torch.is_tensor, pytree.tree_leaves(tree)):
+            view = self._views.get(leaf)
             if view and view.version != version_of(leaf):
                 _record_as(leaf, view.take(view.base))
                 view.version = version_of(leaf)
@@ -134,7 +134,10 @@ class ViewWrites:
         if not args or not _is_tracked(args[0]):
             return func(*args, **kwargs)
         target, *rest = args
-        if func is Tensor.copy_ and getattr(rest[0], "dtype", target.dtype) != target.dtype:
+        if (
+            func is Tensor.copy_
+            and getattr(rest[0], "dtype", target.dtype) != target.dtype
+        ):
             # Stock would give the target the dtype of what is written.
             rest[0] = rest[0].to(target.dtype)
             args = target, *rest
