@@ -12,16 +12,16 @@ def _serve(work, pipe, most_seconds):
     for stream in (1, 2):
         os.dup2(quiet, stream)
     while True:
+        signal.alarm(most_seconds)
         job = pipe.recv()
         signal.alarm(most_seconds)
         pipe.send(work(*job))
-        signal.alarm(0)
 
 
 def _start(work, most_seconds):
     ours, theirs = multiprocessing.Pipe()
     forking = multiprocessing.get_context("fork")
-    process = forking.Process(target=_serve, args=(work, theirs, most_seconds), daemon=True)
+    process = forking.Process(target=_serve, args=(work, theirs, most_seconds))
     process.start()
     theirs.close()
     return ours, process

@@ -8,6 +8,8 @@ from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+# It downloads a model, so `scripts/models guide` follows it.
+LANGUAGE_MODELS = "docs/onnx/language-models.md"
 TROUBLESHOOTING = "docs/troubleshooting.md"
 
 

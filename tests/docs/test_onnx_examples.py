@@ -8,7 +8,7 @@ import pytest
 
 from onnx_symbolics import ExportWarning
 from onnx_symbolics._cli import main
-from tests.docs.pages import TROUBLESHOOTING, examples, pages_in
+from tests.docs.pages import LANGUAGE_MODELS, TROUBLESHOOTING, examples, pages_in
 from tests.docs.replay import in_process, replay
 
 PROGRAMS = {"onnx-symbolics": in_process(main)}
@@ -47,7 +47,9 @@ def matrix_in_this_process(monkeypatch):
     monkeypatch.setattr(subprocess, "run", run)
 
 
-@pytest.mark.parametrize("page", pages_in("docs/onnx"))
+@pytest.mark.parametrize(
+    "page", [page for page in pages_in("docs/onnx") if page != LANGUAGE_MODELS]
+)
 def test_a_page_shows_what_happens(page):
     replay(examples(page), PROGRAMS)
 

@@ -4,6 +4,7 @@ import argparse
 import collections
 import functools
 import gc
+import itertools
 import logging
 import os
 import random
@@ -20,6 +21,7 @@ import onnx_symbolics
 from onnx_symbolics._core._errors import summary
 from tests.bench.timing import print_machine
 from tests.models import decoders
+from tests.models.subject import Subject
 from tests.models.timing import time_ratio
 from tests.workers import in_workers
 
@@ -29,6 +31,8 @@ RIGHT, WRONG, BROKEN, REFUSED = "right", "wrong", "will not run", "refused"
 ONE_SIZE = "right at one image size"
 KINDS = RIGHT, ONE_SIZE, WRONG, BROKEN, REFUSED
 MOST_MEDIAN_RATIO, MOST_RATIO = 1.03, 1.10
+MOST_SECONDS = 300
+DIED = REFUSED, None, f"The process died, or took over {MOST_SECONDS} seconds."
 SIDES = {
     "stock": torch.onnx.export,
     "ours": functools.partial(onnx_symbolics.export, stock_fallback=False),
@@ -58,8 +62,17 @@ def measure(build, sides, name, exporter):
     subject = build(name)
     with tempfile.TemporaryDirectory() as folder:
         paths = {side: f"{folder}/{side}.onnx" for side in sides}
-        # Ours first, lest stock leave something behind in the model.
-        found = {side: outcome(subject, side, exporter, paths[side]) for side in sides[::-1]}
+        # Each in a process of its own, lest one find the caches that the other filled.
+        done = dict(
+            in_workers(
+                lambda side: outcome(subject, side, exporter, paths[side]),
+                zip(sides),
+                workers=1,
+                jobs_a_process=1,
+                most_seconds=MOST_SECONDS,
+            )
+        )
+        found = {side: done[side,] or DIED for side in sides}
         if [kind for kind, *_ in found.values()] != [RIGHT, RIGHT]:
             return found, None
         feeds = functools.partial(subject.feeds, inputs=subject.others[0])
@@ -115,6 +128,11 @@ def report(results, sides):
     return misses
 
 
+def _warm_up():
+    layer = torch.nn.TransformerEncoderLayer(8, 2, 8).eval()
+    return Subject(layer, (torch.ones(3, 2, 8),), {"x": {0: "length"}}, [])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("set", choices=("decoders", "architectures"))
@@ -141,8 +159,9 @@ def main():
         pools = [(architectures.names(k), architectures.KINDS[k][0]) for k in kinds]
     sides = ["ours"] if options.no_stock else list(SIDES)
     # Each worker inherits what a first export loads, so that no side pays for it.
-    for exporter in LEAST_RIGHT:
-        measure(decoders.build, sides, "llama", exporter)
+    with tempfile.TemporaryDirectory() as folder:
+        for exporter, side in itertools.product(LEAST_RIGHT, sides):
+            outcome(_warm_up(), side, exporter, f"{folder}/model.onnx")
     gc.freeze()
     names = options.names or [
         name for pool in pools for name in drawn(build, *pool, options.seed, options.workers)
@@ -151,8 +170,8 @@ def main():
     results = {exporter: [] for exporter in exporters}
     work = functools.partial(measure, build, sides)
     jobs = [(name, exporter) for name in names for exporter in exporters]
-    died = dict.fromkeys(sides, (REFUSED, None, "The process died.")), None
-    for (name, exporter), found in in_workers(work, jobs, options.workers, 1, 300):
+    died = dict.fromkeys(sides, DIED), None
+    for (name, exporter), found in in_workers(work, jobs, options.workers, 1, 3 * MOST_SECONDS):
         by_side, ratio = found = found or died
         results[exporter].append(found)
         cells = [f"{side}: {kind} in {spent or 0:.1f} s" for side, (kind, spent, _) in by_side.items()]

@@ -20,21 +20,28 @@ from torch.utils._pytree import tree_leaves
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch, _export
-from tests.bench import decoders, faults
 from tests.bench.timing import print_machine
+from tests.models import decoders, faults
+from tests.models.sweep import drawn
 
 EXPORTERS = {"dynamo": True, "torchscript": False}
 
 
 def export(model, args, path, **options):
-    onnx_symbolics.export(
-        model, args, path, verbose=False, stock_fallback=False, **options
-    )
+    options = {"verbose": False, "stock_fallback": False, **options}
+    onnx_symbolics.export(model, args, path, **options)
 
 
-def judge_decoder(model, example, path, dynamo):
+def is_right(subject, path):
+    try:
+        return subject.is_right(path)
+    except Exception:
+        return False
+
+
+def judge_decoder(subject, path, exporter):
     """The outcome, and verification's time over that of the rest of the export."""
-    options = {"dynamo": dynamo, **decoders.options(example)}
+    model, example, options = subject.model, subject.example, subject.options(exporter)
     spent = []
 
     def timed(*args, examine=_export.examine):
@@ -51,19 +58,20 @@ def judge_decoder(model, example, path, dynamo):
             export(model, example, path, **options)
     except ExportMismatch:
         export(model, example, path, verify=False, **options)
-        return "false alarm" if decoders.is_right(model, path) else "caught", None
+        return "false alarm" if is_right(subject, path) else "caught", None
     except Exception:
         return "no graph", None
     share = spent[0] / (time.process_time() - start - spent[0])
-    return "right" if decoders.is_right(model, path) else "missed", share
+    return "right" if is_right(subject, path) else "missed", share
 
 
 def false_alarms(path, count, seed):
     outcomes = {name: collections.Counter() for name in EXPORTERS}
     shares = {name: [] for name in EXPORTERS}
-    for architecture, model, example in decoders.drawn(count, seed):
-        for exporter, dynamo in EXPORTERS.items():
-            outcome, share = judge_decoder(model, example, path, dynamo)
+    for architecture in drawn(decoders.build, decoders.NAMES, count, seed, None):
+        subject = decoders.build(architecture)
+        for exporter in EXPORTERS:
+            outcome, share = judge_decoder(subject, path, exporter)
             outcomes[exporter][outcome] += 1
             shares[exporter] += [share] if share else []
             time_taken = f", verification adds {share:.0%}" if share else ""

@@ -240,6 +240,12 @@ DECOMPOSE_PROGRAM = Patch(
     "leaves the composite operators that no graph has as they are",
     parameters="ep, cia_to_decomp, ...",
 )
+PROMOTE_NODE = Patch(
+    "torch.onnx._internal.fx.passes.type_promotion:_TypePromotionInterpreter.run_node",
+    TORCH_2_11_ON,
+    "runs only the nodes that may promote",
+    parameters="self, n",
+)
 CALLABLE_ANNOTATION = Patch(
     "torch._ops:Callable", TORCH_2_11_ON, "spares py_impl an annotation"
 )

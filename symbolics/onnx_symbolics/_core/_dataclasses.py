@@ -29,7 +29,8 @@ def opened(value: Any) -> Any:
         return value
     fields = [f.name for f in dataclasses.fields(value) if hasattr(value, f.name)]
     names = tuple(dict.fromkeys([*fields, *getattr(value, "__dict__", ())]))
-    return _tuple_for(type(value), names)(*(getattr(value, name) for name in names))
+    kind: Any = type(value)
+    return _tuple_for(kind, names)(*(getattr(value, name) for name in names))
 
 
 def restored(tree: Any) -> Any:

@@ -59,9 +59,12 @@ class FunctionOverrides(FunctionMode):
     def run(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
-        if kwargs.get("out") is not None:
-            if (result := self._into_out(func, args, kwargs)) is not NotImplemented:
-                return result
+        has_out = kwargs.get("out") is not None
+        if (
+            has_out
+            and (out := self._into_out(func, args, kwargs)) is not NotImplemented
+        ):
+            return out
         if not (stand_ins := _stand_ins(func)):
             return self.call(func, *self.adapted(func, args, kwargs))
 

@@ -56,9 +56,10 @@ def _attention(
 ) -> Any:
     if mask is not None and mask.is_floating_point():
         mask = mask.to(q.dtype)
+    elif mask is not None:
+        # For a mask of bools, stock would look through all the scores for a NaN.
+        mask = torch.where(mask, q.new_zeros([]), q.new_full([], -torch.inf))
     if {q.dim(), k.dim(), v.dim()} != {4}:
-        if mask is not None and mask.dtype == torch.bool:
-            mask = torch.zeros_like(mask, dtype=q.dtype).masked_fill(~mask, -torch.inf)
         result = private_aten.scaled_dot_product_attention_math(
             q, k, v, mask, *rest, **options
         )[0]
@@ -68,8 +69,6 @@ def _attention(
         result = aten.scaled_dot_product_attention(q, k, v, mask, *rest, **options)
     if mask is None:
         return result
-    if mask.dtype == torch.bool:
-        return torch.where(mask.to(q.dtype).amax(-1, keepdim=True) > 0, result, 0)
     return torch.where(mask.amax(-1, keepdim=True) == -torch.inf, 0, result)
 
 

@@ -30,7 +30,7 @@ def _overlapped(frames: Tensor, length: int, hop: int) -> Tensor:
     pieces, count = -(-length // hop), frames.size(-2)
     rows = F.pad(frames, (0, pieces * hop - length)).unflatten(-1, (pieces, hop))
     rows = F.pad(rows.transpose(-2, -3).flatten(-2), (0, pieces * hop))
-    skewed = rows.flatten(-2)[..., : -pieces * hop].unflatten(-1, (pieces, -1))
+    skewed: Tensor = rows.flatten(-2)[..., : -pieces * hop].unflatten(-1, (pieces, -1))
     return skewed.sum(-2).narrow(-1, 0, (count - 1) * hop + length)
 
 

@@ -35,7 +35,9 @@ DOUBLES = Fix(
 
 def _for_doubles(op: Any, formula: Callable[..., Any]) -> None:
     def rewrite(x: Tensor, *args: Any, **kwargs: Any) -> Any:
-        return formula(x, *args, **kwargs) if x.dtype == torch.float64 else NotImplemented
+        return (
+            formula(x, *args, **kwargs) if x.dtype == torch.float64 else NotImplemented
+        )
 
     DOUBLES.rewrites_as(op)(rewrite)
     DOUBLES.distrusts(
@@ -86,7 +88,9 @@ for _op in (
     *(aten.group_norm, aten.instance_norm, aten.grid_sampler_2d),
 ):
     _for_doubles(_op.default, lambda *a, op=_op.default, **k: decomposed(op, *a, **k))
-_for_doubles(aten.linalg_det.default, lambda a: (parts := a.slogdet())[0] * parts[1].exp())
+_for_doubles(
+    aten.linalg_det.default, lambda a: (parts := a.slogdet())[0] * parts[1].exp()
+)
 
 
 def _windows(x: Tensor, sizes: Any, stride: Any, padding: Any, dilation: Any) -> Tensor:
@@ -94,7 +98,9 @@ def _windows(x: Tensor, sizes: Any, stride: Any, padding: Any, dilation: Any) ->
     rank = len(sizes)
     steps, pads, gaps = ((list(v) * rank)[:rank] for v in (stride, padding, dilation))
     x = F.pad(x, [pad for pad in reversed(pads) for _ in range(2)])
-    for dim, size, step, gap in zip(itertools.count(x.dim() - rank), sizes, steps, gaps):
+    for dim, size, step, gap in zip(
+        itertools.count(x.dim() - rank), sizes, steps, gaps
+    ):
         end = x.shape[dim] - gap * (size - 1)
         starts = torch.arange(0, end, step, device=x.device)[:, None]
         x = x.movedim(dim, -1)[..., starts + gap * torch.arange(size, device=x.device)]
@@ -103,14 +109,22 @@ def _windows(x: Tensor, sizes: Any, stride: Any, padding: Any, dilation: Any) ->
 
 
 def _convolution(
-    x: Tensor, weight: Tensor, bias: Any, stride: Any, padding: Any, dilation: Any, *rest: Any
+    x: Tensor,
+    weight: Tensor,
+    bias: Any,
+    stride: Any,
+    padding: Any,
+    dilation: Any,
+    *rest: Any,
 ) -> Any:
     is_transposed, _, groups, *_ = rest
     if is_transposed:
         return NotImplemented
     rank = weight.dim() - 2
     windows = _windows(x, weight.shape[2:], stride, padding, dilation)
-    columns = windows.movedim(1, 1 + rank).flatten(1 + rank).unflatten(-1, (groups, 1, -1))
+    columns = (
+        windows.movedim(1, 1 + rank).flatten(1 + rank).unflatten(-1, (groups, 1, -1))
+    )
     kernels = weight.flatten(1).unflatten(0, (groups, -1))
     result = (columns @ kernels.mT).flatten(-3)
     return (result if bias is None else result + bias).movedim(-1, 1)
@@ -118,15 +132,24 @@ def _convolution(
 
 def _average(rank: int) -> Callable[..., Any]:
     def mean(
-        x: Tensor, kernel: Any, stride: Any = (), padding: Any = (0,), *rest: Any
+        x: Tensor,
+        kernel: Any,
+        stride: Any = (),
+        padding: Any = (0,),
+        ceil_mode: bool = False,
+        count_padding: bool = True,
+        divisor: int | None = None,
     ) -> Any:
-        ceil_mode, count_padding, divisor = (*rest, *(False, True, None)[len(rest) :])
         if ceil_mode or divisor:
             # The pooling fix brings those to this form.
             return NotImplemented
-        window, dims = ((list(kernel) * rank)[:rank], stride or kernel, padding, [1]), [*range(-rank, 0)]
+        window, dims = ((list(kernel) * rank)[:rank], stride or kernel, padding, [1]), [
+            *range(-rank, 0)
+        ]
         counts = _windows(torch.ones_like(x), *window).sum(dims)
-        return _windows(x, *window).sum(dims) / (math.prod(window[0]) if count_padding else counts)
+        return _windows(x, *window).sum(dims) / (
+            math.prod(window[0]) if count_padding else counts
+        )
 
     return mean
 

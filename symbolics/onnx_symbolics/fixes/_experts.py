@@ -110,7 +110,7 @@ def _stand_in_of_a_library(op: Any, *args: Any, **kwargs: Any) -> Any:
     if "grouped" not in schema_of(op).name or len(schema_of(op).arguments) != 3:
         return NotImplemented
     names = [argument.name for argument in schema_of(op).arguments]
-    operands = [*args, *(kwargs.get(name) for name in names[len(args) :])]
+    operands: list[Any] = [*args, *(kwargs.get(name) for name in names[len(args) :])]
     ranks = [x.dim() if isinstance(x, Tensor) else None for x in operands]
     if ranks != [2, 3, 1] or not _multiplies_by_group(op, operands[0].device):
         return NotImplemented

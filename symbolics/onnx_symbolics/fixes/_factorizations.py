@@ -39,7 +39,9 @@ class _Matrices:
 
     def one_a_step(self) -> Term:
         """Zeros in a row, one for each step."""
-        return self.down(self.start.like(0).expand_as(self.start)).take(self.steps.counting(), -1)
+        return self.down(self.start.like(0).expand_as(self.start)).take(
+            self.steps.counting(), -1
+        )
 
     def identity(self) -> Term:
         return self.rows.equals(self.columns).to(torch.float64).expand_as(self.start)
@@ -86,7 +88,13 @@ def _row_order(g: Builder, given: Operand, like: Operand) -> ir.Value:
     def swap(k: Term, order: Term) -> list[Term]:
         other = pivots.line(k, -1)
         theirs = order.op("GatherElements", other, axis=-1)
-        return [where(places.equals(k), theirs, where(places.equals(other), order.line(k, -1), order))]
+        return [
+            where(
+                places.equals(k),
+                theirs,
+                where(places.equals(other), order.line(k, -1), order),
+            )
+        ]
 
     start = places.expand_as(own.start.reduce("Sum", own.rank - 1).squeeze(-1))
     return repeat(own.steps, [start], swap)[0].value
@@ -105,7 +113,8 @@ def _unpack(both: Tensor, pivots: Tensor, data: bool = True, order: bool = True)
 
 @FACTORIZATIONS.rewrites_as(aten.linalg_lu.default)
 def _lu_in_three(a: Tensor, *, pivot: bool = True) -> Any:
-    return _unpack(*aten.linalg_lu_factor_ex(a, pivot=pivot)[:2], order=pivot)
+    both, pivots, _ = aten.linalg_lu_factor_ex(a, pivot=pivot)
+    return _unpack(both, pivots, order=pivot)
 
 
 @FACTORIZATIONS.rewrites_as(aten.linalg_slogdet.default, aten.slogdet.default)
@@ -126,7 +135,11 @@ def _log_determinant(a: Tensor) -> Tensor:
 
 @FACTORIZATIONS.rewrites_as(aten.triangular_solve.default)
 def _old_solve(
-    b: Tensor, a: Tensor, upper: bool = True, transpose: bool = False, unit: bool = False
+    b: Tensor,
+    a: Tensor,
+    upper: bool = True,
+    transpose: bool = False,
+    unit: bool = False,
 ) -> Any:
     x = torch.linalg.solve_triangular(
         a.mT if transpose else a, b, upper=upper != transpose, unitriangular=unit
@@ -135,7 +148,9 @@ def _old_solve(
 
 
 def _empty_reflectors(a: Tensor) -> tuple[Tensor, Tensor]:
-    return a.new_empty(a.shape), a.new_empty(*a.shape[:-2], torch.sym_min(*a.shape[-2:]))
+    return a.new_empty(a.shape), a.new_empty(
+        *a.shape[:-2], torch.sym_min(*a.shape[-2:])
+    )
 
 
 # torch cannot trace its own.
@@ -143,7 +158,9 @@ _REFLECTORS = operator(
     "reflectors(Tensor a) -> (Tensor, Tensor)", torch.geqrf, _empty_reflectors
 )
 FACTORIZATIONS.captures_for(torch.geqrf, Tensor.geqrf)(
-    lambda a: NotImplemented if a.is_complex() else torch.return_types.geqrf(_REFLECTORS(a))
+    lambda a: (
+        NotImplemented if a.is_complex() else torch.return_types.geqrf(_REFLECTORS(a))
+    )
 )
 
 

@@ -7,6 +7,7 @@ import torch
 from numpy.polynomial import Polynomial
 from torch import Tensor
 
+from onnx_symbolics._compat.modes import untraced
 from onnx_symbolics.fixes._fix import Case, Fix, aten, floating
 
 _X = torch.tensor([-3.6, -0.25, 0.1, 1, 2.5, 400])
@@ -102,6 +103,10 @@ def _polygamma(n: int, given: Tensor) -> Any:
     else:
         slope = torch.where(x == x.floor(), -sign * torch.inf, slope)
     result = torch.where(reflect, -sign * result - math.pi * slope, result)
+    with untraced():
+        # torch's own sums give a NaN or an infinity there, depending on the order.
+        low, high = torch.tensor([-torch.inf, torch.inf]).polygamma(n).tolist()
+    result = result.masked_fill(x == -torch.inf, low).masked_fill(x == torch.inf, high)
     return result.to(floating(given).dtype)
 
 

@@ -7,6 +7,8 @@ import onnx_ir as ir
 import torch
 from torch import Tensor
 
+from onnx_symbolics._compat.modes import unrecorded
+from onnx_symbolics._compat.tensors import surely
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 from onnx_symbolics.fixes._terms import Term, where
@@ -48,10 +50,15 @@ def _counts(g: Builder, x: Operand, bins: int, least: Scalar, most: Scalar) -> A
     return shaped(g.cast(counts, x.dtype), [bins])
 
 
+def _is_empty(x: Tensor) -> bool:
+    with unrecorded():
+        return surely(x.numel() == 0)
+
+
 def _edges(x: Tensor, count: int, limits: Sequence[float] | None) -> Tensor:
     if limits:
         low, high = (x.new_full([], limit) for limit in limits)
-    elif isinstance(x.numel(), int) and not x.numel():
+    elif _is_empty(x):
         low, high = x.new_zeros([]), x.new_ones([])
     else:
         low, high = x.min(), x.max()

@@ -19,14 +19,21 @@ def _evaluate(x: Tensor, coefficients: Sequence[float]) -> Tensor:
 
 
 # The coefficients start with the constant one.
-polynomial = operator(
+POLYNOMIAL = operator(
     "polynomial(Tensor x, float[] coefficients) -> Tensor",
     _evaluate,
     lambda x, _: torch.empty_like(x),
 )
 
 
-def lower_polynomial(g: Builder, given: Operand, coefficients: Sequence[float]) -> ir.Value:
+def polynomial(x: Tensor, coefficients: Sequence[float]) -> Tensor:
+    result: Tensor = POLYNOMIAL(x, coefficients)
+    return result
+
+
+def lower_polynomial(
+    g: Builder, given: Operand, coefficients: Sequence[float]
+) -> ir.Value:
     x = Term(g, given.value)
     total = x.like(coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):

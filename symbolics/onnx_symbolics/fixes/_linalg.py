@@ -234,3 +234,13 @@ def _einsum(equation: str, operands: list[Tensor], **options: Any) -> Any:
     if len(ranks) <= 1 and all(len(seen) == 1 for seen in is_one.values()):
         return NotImplemented
     return decomposed(aten.einsum.default, equation, operands, **options)
+
+
+@LINALG.rewrites_as(aten.kron.default)
+def _kronecker(a: Tensor, b: Tensor) -> Tensor:
+    """torch's own fixes every size, and says nothing of it."""
+    rank = max(a.dim(), b.dim())
+    left, right = ([*[1] * (rank - x.dim()), *x.shape] for x in (a, b))
+    a = a.reshape([n for size in left for n in (size, 1)])
+    b = b.reshape([n for size in right for n in (1, size)])
+    return (a * b).reshape([m * n for m, n in zip(left, right, strict=True)])

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from onnx_symbolics._compat.tensors import surely
 from onnx_symbolics.fixes._fix import Case, Fix, aten
 
 _X = torch.tensor([[1, torch.nan, -2], [torch.inf, 0, -torch.inf]])
@@ -38,7 +39,7 @@ def _step(x: Tensor, at_zero: Tensor) -> Tensor:
 @NON_FINITE.rewrites_as(aten.log_softmax.int, aten.special_log_softmax.default)
 def _log_softmax_of_doubles(x: Tensor, dim: int, dtype: torch.dtype | None = None) -> Any:
     """For doubles, the runtime takes its logarithm of a sum that is no NaN."""
-    if (dtype or x.dtype) != torch.float64:
+    if (dtype or x.dtype) != torch.float64 or surely(x.numel() == 0):
         return NotImplemented
     shifted = x.double() - x.double().amax(dim, keepdim=True)
     return shifted - shifted.exp().sum(dim, keepdim=True).log()
@@ -49,3 +50,10 @@ def _renorm(x: Tensor, p: Any, dim: int, most: Any) -> Tensor:
     others = [axis for axis in range(x.dim()) if axis != dim % x.dim()]
     norms = torch.linalg.vector_norm(x, p, others, keepdim=True)
     return x * torch.where(norms > most, most / (norms + 1e-7), 1)
+
+
+@NON_FINITE.rewrites_as(aten.logit.default)
+def _logit(x: Tensor, margin: float | None = None) -> Any:
+    if margin is None or not x.is_floating_point():
+        return NotImplemented
+    return torch.where(x.isnan(), x, aten.logit(x, margin))

@@ -8,15 +8,15 @@ import torch
 from onnx_symbolics._compat.typed import OpOverload
 
 NAMESPACE = "symbolics"
-_LIBRARY = torch.library.Library(NAMESPACE, "FRAGMENT")  # type: ignore[no-untyped-call]
+_LIBRARY = torch.library.Library(NAMESPACE, "FRAGMENT")
 
 
 def operator(
     schema: str, eager: Callable[..., Any], shapes: Callable[..., Any] | None = None
 ) -> OpOverload:
     """`shapes` gives empty results, where `eager` cannot run without the values."""
-    name = _LIBRARY.define(schema)  # type: ignore[no-untyped-call]
-    _LIBRARY.impl(name, eager, "CompositeExplicitAutograd")  # type: ignore[no-untyped-call]
+    name = _LIBRARY.define(schema)
+    _LIBRARY.impl(name, eager, "CompositeExplicitAutograd")
     torch.library.register_fake(f"{NAMESPACE}::{name}", shapes or eager, lib=_LIBRARY)
     defined: OpOverload = getattr(getattr(torch.ops, NAMESPACE), name).default
     return defined

@@ -63,7 +63,6 @@ NAN_POOLING = Fix(
     ],
     optional=True,
 )
-NAN_POOLING.distrusts("max_pool1d max_pool2d max_pool3d")
 
 
 def _windows(x: Tensor, dim: int, count: int) -> tuple[Tensor, Tensor]:
@@ -219,7 +218,23 @@ def _keeping_nan(op: Any) -> Callable[..., Any]:
     return rewrite
 
 
+def _keeping_nan_and_its_place(op: Any, rank: int) -> Callable[..., Any]:
+    def rewrite(x: Tensor, *window: Any) -> Any:
+        if not x.is_floating_point():
+            return NotImplemented
+        sizes, (values, places) = x.shape[-rank:], op(x, *window)
+        numbers = torch.arange(math.prod(sizes), device=x.device).reshape(sizes)
+        # Of several in a window, torch takes the last.
+        last = op(torch.where(x.isnan(), numbers, -1).float(), *window)[0].long()
+        return torch.where(last < 0, values, torch.nan), torch.where(last < 0, places, last)
+
+    return rewrite
+
+
 for _rank in (1, 2, 3):
+    _both = getattr(aten, f"max_pool{_rank}d_with_indices").default
+    NAN_POOLING.rewrites_as(_both)(_keeping_nan_and_its_place(_both, _rank))
+    NAN_POOLING.distrusts(f"max_pool{_rank}d max_pool{_rank}d_with_indices")
     _mean, _max = (getattr(aten, f"{k}_pool{_rank}d").default for k in ("avg", "max"))
     POOLING.rewrites_as(_mean)(_average(_mean, _rank))
     POOLING.rewrites_as(_max)(_maximum(_max, _rank))

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from onnx_symbolics._compat.attributes import schema_of
 from onnx_symbolics._compat.modes import unrecorded
+from onnx_symbolics._core._dtypes import ONNX_DTYPES
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 from onnx_symbolics.fixes._operators import operator
@@ -38,8 +39,12 @@ def _fake_quantized(
     x: Operand, scale: Term, zero: Term, least: int, most: int, axis: int | None = None
 ) -> ir.Value:
     g = scale.g
-    value, options = Term(g, x.value).to(torch.float32), {} if axis is None else {"axis": axis}
-    kind = next((t for t, (low, high) in _BYTES.items() if low <= least <= most <= high), None)
+    value, options = Term(g, x.value).to(torch.float32), (
+        {} if axis is None else {"axis": axis}
+    )
+    kind = next(
+        (t for t, (low, high) in _BYTES.items() if low <= least <= most <= high), None
+    )
 
     def spread(own: Term) -> Term:
         after = len(x.axes or ()) - 1 - (axis or 0)
@@ -52,13 +57,15 @@ def _fake_quantized(
         result = (steps.max(least).min(most) - shift) * spread(scale)
     else:
         if (least, most) != _BYTES[kind]:
-            low, high = (spread((n - zero.to(torch.float32)) * scale) for n in (least, most))
+            low, high = (
+                spread((n - zero.to(torch.float32)) * scale) for n in (least, most)
+            )
             value = value.max(low).min(high)
         grid = scale.value, zero.to(kind).value
         integers = g.op("QuantizeLinear", value.value, *grid, **options)
-        integers.dtype = grid[1].dtype
+        integers.dtype = ONNX_DTYPES[kind]
         result = Term(g, g.op("DequantizeLinear", integers, *grid, **options))
-        result.value.dtype = scale.value.dtype
+        result.value.dtype = ir.DataType.FLOAT
     return shaped(result.to(x.dtype).value, x.axes and [a.size for a in x.axes])
 
 
@@ -67,9 +74,15 @@ def _fake_quantized(
     aten.fake_quantize_per_tensor_affine.tensor_qparams,
     stands_alone=True,
 )
-def _per_tensor(g: Builder, x: Operand, scale: Scalar, zero: Scalar, *limits: int) -> Any:
+def _per_tensor(
+    g: Builder, x: Operand, scale: Scalar, zero: Scalar, *limits: int
+) -> Any:
     size, shift = (
-        Term(g, g.cast(n, dtype)).reshape([]) if isinstance(n, Operand) else Term(g, g.cast(n, dtype))
+        (
+            Term(g, g.cast(n, dtype)).reshape([])
+            if isinstance(n, Operand)
+            else Term(g, g.cast(n, dtype))
+        )
         for n, dtype in ((scale, torch.float32), (zero, torch.int32))
     )
     return _fake_quantized(x, size, shift, *limits)
@@ -77,13 +90,21 @@ def _per_tensor(g: Builder, x: Operand, scale: Scalar, zero: Scalar, *limits: in
 
 @QUANTIZATION.lowers(aten.fake_quantize_per_channel_affine.default, stands_alone=True)
 def _per_channel(
-    g: Builder, x: Operand, scale: Operand, zero: Operand, axis: int, least: int, most: int
+    g: Builder,
+    x: Operand,
+    scale: Operand,
+    zero: Operand,
+    axis: int,
+    least: int,
+    most: int,
 ) -> ir.Value:
     size = Term(g, g.cast(scale, torch.float32))
     return _fake_quantized(x, size, Term(g, zero.value), least, most, axis)
 
 
-def _integer_product(x: Tensor, steps: Tensor, scales: Tensor, zeros: Tensor, _: int) -> Tensor:
+def _integer_product(
+    x: Tensor, steps: Tensor, scales: Tensor, zeros: Tensor, _: int
+) -> Tensor:
     """Without the rounding of `x`, which only the graph needs."""
     return x @ ((steps.float() - zeros.float()) * scales)
 
@@ -96,7 +117,12 @@ _DYNAMIC_LINEAR = operator(
 
 @QUANTIZATION.lowers(_DYNAMIC_LINEAR, stands_alone=True)
 def _dynamic_linear(
-    g: Builder, x: Operand, weight: Operand, scales: Operand, zeros: Operand, levels: int
+    g: Builder,
+    x: Operand,
+    weight: Operand,
+    scales: Operand,
+    zeros: Operand,
+    levels: int,
 ) -> ir.Value:
     assert x.axes and weight.axes
     steps, scale, zero = own_grid(Term(g, x.value), levels)
@@ -111,13 +137,18 @@ def _integers(weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     if weight.qscheme() == torch.per_tensor_affine:
         scales, zeros = map(torch.tensor, (weight.q_scale(), weight.q_zero_point()))
     else:
-        scales, zeros = weight.q_per_channel_scales(), weight.q_per_channel_zero_points()
+        scales, zeros = (
+            weight.q_per_channel_scales(),
+            weight.q_per_channel_zero_points(),
+        )
     steps = weight.int_repr().t().contiguous()
     return steps, scales.float(), zeros.to(steps.dtype)
 
 
 @QUANTIZATION.captures_custom_operators
-def _dynamically_quantized(op: Any, x: Tensor, packed: Any, reduce_range: Any = False) -> Any:
+def _dynamically_quantized(
+    op: Any, x: Tensor, packed: Any, reduce_range: Any = False
+) -> Any:
     name = schema_of(op).name
     if name.replace("_relu", "").removesuffix("_fp16") != "quantized::linear_dynamic":
         return NotImplemented
@@ -134,20 +165,35 @@ def _dynamically_quantized(op: Any, x: Tensor, packed: Any, reduce_range: Any = 
 
 
 def _quantized_layers(cell: str) -> Callable[..., Any]:
-    def stand_in(x: Tensor, state: Any, cells: Any, *options: Any, **_: Any) -> Any:
+    def stand_in(x: Tensor, state: Any, cells: Any, *options: Any, **named: Any) -> Any:
         if isinstance(options[0], (list, tuple)):
             # The form for packed sequences.
             return NotImplemented
-        *shared, batch_first = options[1:]
+        _, count, dropout, training, both_ways, batch_first = options
         weights = []
         with unrecorded():
             for packed in cells:
                 pairs = [part.unpack() for part in packed.__getstate__()[0][4]]
                 weights += [weight.dequantize() for weight, _ in pairs]
-                weights += [w.new_zeros(len(w), dtype=x.dtype) if b is None else b.detach() for w, b in pairs]
+                weights += [
+                    w.new_zeros(len(w), dtype=x.dtype) if b is None else b.detach()
+                    for w, b in pairs
+                ]
         levels = _LEVELS[True] if pairs[0][0].is_quantized else 0
         x = x.transpose(0, 1) if batch_first else x
-        y, *last = run_layers(cell, x, None, state, weights, True, *shared, levels=levels)
+        y, *last = run_layers(
+            cell,
+            x,
+            None,
+            state,
+            weights,
+            True,
+            count,
+            dropout,
+            training,
+            both_ways,
+            levels,
+        )
         return y.transpose(0, 1) if batch_first else y, *last
 
     return stand_in

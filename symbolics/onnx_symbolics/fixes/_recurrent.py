@@ -37,7 +37,9 @@ RECURRENT = Fix(
 )
 
 
-def _empty_results(cell: str, x: Tensor, lengths: Any, h: Tensor, c: Tensor, *_: Any) -> Any:
+def _empty_results(
+    cell: str, x: Tensor, lengths: Any, h: Tensor, c: Tensor, *_: Any
+) -> Any:
     result = x.new_empty(*x.shape[:2], h.shape[0] * h.shape[2])
     return result, h.new_empty(h.shape), c.new_empty(c.shape)
 
@@ -75,7 +77,7 @@ def _as_one_node(
     rows = [gate * width + row for gate in _GATES[cell] for row in range(width)]
 
     def stacked(index: int) -> Term:
-        parts = [side[index].take(rows, 0).unsqueeze(0) for side in sides]
+        parts: list[Term] = [side[index].take(rows, 0).unsqueeze(0) for side in sides]
         return parts[0].op("Concat", *parts[1:], axis=0)
 
     inputs = [x, stacked(0), stacked(1), stacked(2).op("Concat", stacked(3), axis=1)]
@@ -86,7 +88,7 @@ def _as_one_node(
         options["activations"] = [activation.title()] * len(sides)
     y, *last = g.several(
         kind,
-        [term and term.value for term in given],
+        [term.value if term else None for term in given],
         1 + len(state),
         hidden_size=width,
         direction="bidirectional" if len(sides) == 2 else "forward",
@@ -131,7 +133,9 @@ def _as_a_loop(
     def times(factor: Term, weight: Term) -> Term:
         return (on_own_grid(factor, levels) if levels else factor) @ weight
 
-    inputs, by_state = times(x, by_input.transposed(2)) + input_bias, by_state.transposed(2)
+    inputs, by_state = times(
+        x, by_input.transposed(2)
+    ) + input_bias, by_state.transposed(2)
 
     def step(turn: ir.Value, *values: ir.Value) -> list[ir.Value]:
         time = count - 1 - Term(g, turn) if is_reversed else Term(g, turn)
@@ -163,12 +167,14 @@ def _layer(
     each = 5 if len(terms) % 5 == 0 else 4
     sides = [terms[start : start + each] for start in range(0, len(terms), each)]
     state = [Term(g, s.value) for s in ((h, c) if cell == "LSTM" else (h,))]
-    given = Term(g, x.value), lengths and Term(g, lengths.value)
+    given = Term(g, x.value), Term(g, lengths.value) if lengths else None
     if each == 4 and not levels and x.dtype != torch.float64:
         y, *last = _as_one_node(cell, *given, state, sides, width)
     else:
         runs = [
-            _as_a_loop(cell, *given, [s.take(n, 0) for s in state], side, n == 1, levels)
+            _as_a_loop(
+                cell, *given, [s.take(n, 0) for s in state], side, n == 1, levels
+            )
             for n, side in enumerate(sides)
         ]
         ys, *states = zip(*runs, strict=True)
@@ -179,7 +185,10 @@ def _layer(
     last = last if cell == "LSTM" else [*last, Term(g, c.value).op("Identity")]
     return [
         shaped(y.value, sizes),
-        *(shaped(t.value, [a.size for a in like.axes or ()]) for t, like in zip(last, (h, c), strict=True)),
+        *(
+            shaped(t.value, [a.size for a in like.axes or ()])
+            for t, like in zip(last, (h, c), strict=True)
+        ),
     ]
 
 

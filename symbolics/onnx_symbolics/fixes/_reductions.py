@@ -53,7 +53,9 @@ def _on_a_vector(op: Any) -> Callable[..., Any]:
     def rewrite(x: Tensor, *args: Any, **kwargs: Any) -> Any:
         if x.dim():
             return NotImplemented
-        results = op(x[None], *args, **kwargs)
+        # An empty list of axes is not always all of them, but of a scalar it is.
+        takes_no_axis = op is aten.logsumexp.default and not args[0]
+        results = op(x[None], *([[0], *args[1:]] if takes_no_axis else args), **kwargs)
         return pytree.tree_map(lambda result: result.reshape([]), results)
 
     return rewrite

@@ -24,7 +24,11 @@ SERIES = Fix(
             lambda a, x: (a.igamma(x), a.igammac(x)),
             (T([[0.0], [0.3], [4], [900]]), T([-1, 0, 0.1, 5, 880, torch.inf])),
         ),
-        Case("zeta", torch.special.zeta, (T([[0.5], [1], [2], [3.5]]), T([-20.5, 0, 0.25, 40]))),
+        Case(
+            "zeta",
+            torch.special.zeta,
+            (T([[0.5], [1], [2], [3.5]]), T([-20.5, 0, 0.25, 40])),
+        ),
     ],
 )
 
@@ -35,10 +39,10 @@ def _pair(g: Builder, first: Scalar, second: Scalar) -> tuple[Term, Term]:
 
 
 def _log_gamma(a: Term) -> Term:
-    z, passed = a + 8, math.prod((a + k for k in range(1, 8)), start=a)  # type: ignore[call-overload]
+    z, passed = a + 8, math.prod((a + k for k in range(1, 8)), start=a)
     rest = (1 / 12 - (1 / 360 - 1 / 1260 / (z * z)) / (z * z)) / z
     stirling = (z - 0.5) * z.op("Log") - z + math.log(math.tau) / 2 + rest
-    return stirling - passed.op("Log")  # type: ignore[no-any-return]
+    return stirling - passed.op("Log")
 
 
 def _incomplete_gamma(is_upper: bool) -> Callable[..., ir.Value]:
@@ -47,24 +51,38 @@ def _incomplete_gamma(is_upper: bool) -> Callable[..., ir.Value]:
         is_usual = (a > 0) & (x > 0) & (a < math.inf) & (x < math.inf)
         is_left, one = x < a + 1, a.like(1).expand_as(a)
 
-        def step(turn: Term, total: Term, term: Term, c: Term, d: Term, _: Term) -> list[Term]:
+        def step(
+            turn: Term, total: Term, term: Term, c: Term, d: Term, _: Term
+        ) -> list[Term]:
             """A term of the series, and on the right one of Lentz's continued fraction."""
             n = (turn + 1).to(torch.float64)
             above, below = n * (a - n), x + 1 - a + 2 * n
             c, d = below + above / c, 1 / (below + above * d)
             term = term * x / (a + n)
             new = where(is_left, total + term, total * c * d)
-            return [new, term, c, d, (is_usual & (abs(new - total) > abs(new) * 1e-15)).any()]
+            return [
+                new,
+                term,
+                c,
+                d,
+                (is_usual & (abs(new - total) > abs(new) * 1e-15)).any(),
+            ]
 
         start = 1 / where(is_left, a, x + 1 - a)
         state = [start, start, one * math.inf, start, is_usual.any()]
-        total = repeat(Term(g, g.constant(_MOST_TERMS)), state, step, lambda *now: now[-1])[0]
+        total = repeat(
+            Term(g, g.constant(_MOST_TERMS)), state, step, lambda *now: now[-1]
+        )[0]
         part = total * (a * x.op("Log") - x - _log_gamma(a)).op("Exp")
         is_asked = ~is_left if is_upper else is_left
         is_whole = a.equals(0) | x.equals(math.inf)
         limit = (~is_whole if is_upper else is_whole).to(torch.float64)
         is_defined = (a >= 0) & (x >= 0) & ~a.equals(x)
-        result = where(is_usual, where(is_asked, part, 1 - part), where(is_defined, limit, math.nan))
+        result = where(
+            is_usual,
+            where(is_asked, part, 1 - part),
+            where(is_defined, limit, math.nan),
+        )
         assert g.site.dtype
         return result.to(g.site.dtype).value
 
@@ -76,7 +94,9 @@ SERIES.lowers(aten.igammac.default)(_incomplete_gamma(is_upper=True))
 
 
 @SERIES.lowers(
-    aten.special_zeta.default, aten.special_zeta.self_scalar, aten.special_zeta.other_scalar
+    aten.special_zeta.default,
+    aten.special_zeta.self_scalar,
+    aten.special_zeta.other_scalar,
 )
 def _zeta(g: Builder, first: Scalar, second: Scalar) -> ir.Value:
     """Term by term until each q has passed 12, and the rest by Euler and Maclaurin."""
@@ -94,4 +114,6 @@ def _zeta(g: Builder, first: Scalar, second: Scalar) -> ir.Value:
     total = where(q > -_MOST_TERMS, total + rest * far**-x, math.nan)
     is_pole = x.equals(1) | ((x > 1) & (q <= 0) & q.equals(q.op("Floor")))
     assert g.site.dtype
-    return where(is_pole, math.inf, where(x < 1, math.nan, total)).to(g.site.dtype).value
+    return (
+        where(is_pole, math.inf, where(x < 1, math.nan, total)).to(g.site.dtype).value
+    )

@@ -144,4 +144,4 @@ def _least_squares(
     x = torch.linalg.pinv(a, rtol=rcond) @ (b[..., None] if is_vector else b)
     rank, nothing = torch.linalg.matrix_rank(a, rtol=rcond), a.new_zeros(0)
     results = x[..., 0] if is_vector else x, nothing, rank.expand(x.shape[:-2]), nothing
-    return torch.return_types.linalg_lstsq(results)
+    return torch.return_types.linalg_lstsq(results)  # type: ignore[attr-defined]

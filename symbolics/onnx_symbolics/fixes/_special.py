@@ -11,7 +11,7 @@ from torch import Tensor
 
 from onnx_symbolics._compat.modes import untraced
 from onnx_symbolics.fixes._fix import Case, Fix, aten, floating
-from onnx_symbolics.fixes._horner import lower_polynomial, polynomial
+from onnx_symbolics.fixes._horner import POLYNOMIAL, lower_polynomial, polynomial
 
 _X = torch.tensor([-4.0, -0.3, 0, 1e-4, 1, 5, 12])
 SPECIAL = Fix(
@@ -24,7 +24,7 @@ SPECIAL = Fix(
         Case("bessel", lambda x: (x.i0(), torch.special.i1e(x)), (_X,)),
     ],
 )
-SPECIAL.lowers(polynomial)(lower_polynomial)
+SPECIAL.lowers(POLYNOMIAL)(lower_polynomial)
 SPECIAL.distrusts("erf gelu", lambda self, **_: self.dtype == torch.float64)
 # The middle of [0, inf), when that is mapped to [-1, 1).
 _MIDDLE = 4.0
@@ -46,7 +46,7 @@ def _fitted(function: Callable[[Tensor], Tensor], x: Tensor, like: Tensor) -> Te
     """`function(x)` for doubles from 0 up, where it is smooth and has a limit."""
     t = 1 - 2 * _MIDDLE / (x + _MIDDLE)
     degree = 26 if like.dtype == torch.float64 else 16
-    return polynomial(t, _coefficients(function, degree))  # type: ignore[no-any-return]
+    return polynomial(t, _coefficients(function, degree))
 
 
 def _level_erfcx(x: Tensor) -> Tensor:

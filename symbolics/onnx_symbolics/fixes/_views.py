@@ -133,7 +133,9 @@ def _roll(g: Builder, x: Operand, shifts: Any, dims: Any) -> ir.Value | None:
         else:
             turn = -Term(g, g.shape([shift])) % result.size(dim).max(1)
         zero, end, axes = (turn.like([n]) for n in (0, 2**62, dim))
-        last, first = result.op("Slice", turn, end, axes), result.op("Slice", zero, turn, axes)
+        last, first = result.op("Slice", turn, end, axes), result.op(
+            "Slice", zero, turn, axes
+        )
         result = last.op("Concat", first, axis=dim)
     result = result if dims else result.reshape(Term(g, x.value).op("Shape"))
     return shaped(result.value, [axis.size for axis in x.axes])
@@ -152,7 +154,7 @@ def _split_evenly(x: Tensor, count: Any, dim: int = 0) -> Any:
     if type(count) is not int or count < 1 or type(size := x.size(dim)) is int:
         return NotImplemented
     each, rest = size // count, size % count
-    lesser = torch.sym_min if isinstance(size, torch.SymInt) else torch.clamp_max
+    lesser: Any = torch.sym_min if isinstance(size, torch.SymInt) else torch.clamp_max
     bounds = [part * each + lesser(rest, part) for part in range(count + 1)]
     before = [slice(None)] * (dim % x.dim())
     return tuple(x[(*before, slice(*pair))] for pair in itertools.pairwise(bounds))
@@ -179,10 +181,27 @@ def _narrow_from_a_tensor(x: Tensor, dim: int, start: Any, length: Any) -> Any:
 @VIEWS.captures_for(torch.chunk, Tensor.chunk, torch.unsafe_chunk, Tensor.unsafe_chunk)
 def _chunks_of_a_dynamic_axis(x: Tensor, chunks: Any, dim: int = 0) -> Any:
     """As many as in the example. torch.export makes a list that stock cannot take apart."""
-    if not x.dim() or type(size := x.size(dim)) is not torch.SymInt or type(chunks) is not int:
+    size: Any = x.size(dim) if x.dim() else None
+    if type(size) is not torch.SymInt or type(chunks) is not int:
         return NotImplemented
     if not (example := size.node.hint):
         return NotImplemented
     each, before = (size + chunks - 1) // chunks, [slice(None)] * (dim % x.dim())
     starts = [part * each for part in range(-(-example // each.node.hint))]
-    return tuple(x[(*before, slice(*pair))] for pair in itertools.pairwise([*starts, None]))
+    return tuple(
+        x[(*before, slice(*pair))] for pair in itertools.pairwise([*starts, None])
+    )
+
+
+@VIEWS.rewrites_as(aten.unfold_backward.default)
+def _windows_put_back(
+    windows: Tensor, shape: list[int], dim: int, size: int, step: int
+) -> Any:
+    """What a write through `unfold` becomes. Stock's holds only the example's windows."""
+    if not shape:
+        return NotImplemented
+    dim %= len(shape)
+    starts = torch.arange(windows.shape[dim], device=windows.device)[:, None] * step
+    places = (starts + torch.arange(size, device=windows.device)).flatten()
+    values = windows.movedim(-1, dim + 1).flatten(dim, dim + 1)
+    return windows.new_zeros(shape).index_add(dim, places, values)

@@ -18,7 +18,6 @@ _MOVES = ("Expand", "Identity", "Reshape", "Slice", "Squeeze", "Transpose", "Uns
 
 
 def _may_be_nan(value: ir.Value | None, depth: int = 8) -> bool:
-    """Attention looks for the maximum of a mask in every layer, and a mask has none."""
     assert value is not None
     if (
         known := ir.convenience.get_const_tensor(value)
@@ -31,6 +30,18 @@ def _may_be_nan(value: ir.Value | None, depth: int = 8) -> bool:
         return True
     sources = node.inputs[1:] if node.op_type == "Where" else node.inputs[:1]
     return any(_may_be_nan(source, depth - 1) for source in sources)
+
+
+def _only_finds_barred_rows(node: ir.Node) -> bool:
+    """Attention asks in every layer which rows of its mask are all -inf."""
+    result = node.outputs[0]
+    limits = [
+        user.op_type in ("Equal", "Less") and ir.convenience.get_const_tensor(user.inputs[1] or result)
+        for user in result.consumers()
+    ]
+    return not result.is_graph_output() and all(
+        limit and limit.size == 1 and limit.numpy().item() <= limit.dtype.min for limit in limits
+    )
 
 
 def _extreme(edit: Edit, x: ir.Value, opset: int) -> None:
@@ -60,7 +71,8 @@ def _extreme(edit: Edit, x: ir.Value, opset: int) -> None:
 
 def _clip(edit: Edit, x: ir.Value, opset: int) -> None:
     node, limits = edit.node, {"min": -math.inf, "max": math.inf}
-    assert x.dtype is not None
+    dtype = x.dtype
+    assert dtype is not None
     if opset < 11:
         for name in limits.keys() - node.attributes.keys():
             node.attributes.add(ir.AttrFloat32(name, limits[name]))
@@ -69,12 +81,12 @@ def _clip(edit: Edit, x: ir.Value, opset: int) -> None:
     bounds = dict(zip(("Max", "Min"), node.inputs[1:], strict=True))
     if any(bound is not None and _may_be_nan(bound) for bound in bounds.values()):
         for op_type, bound in bounds.items():
-            x = x if bound is None else edit.op(op_type, [x, bound], x.dtype)
+            x = x if bound is None else edit.op(op_type, [x, bound], dtype)
         edit.finish(x)
         return
     for index, limit in enumerate(limits.values(), 1):
         if node.inputs[index] is None:
-            node.replace_input_with(index, edit.constant(limit, x.dtype))
+            node.replace_input_with(index, edit.constant(limit, dtype))
 
 
 def keep_non_finite(node: ir.Node, opset: int) -> None:
@@ -89,5 +101,5 @@ def keep_non_finite(node: ir.Node, opset: int) -> None:
         return
     if node.op_type == "Clip":
         _clip(Edit(node, "bound"), x, opset)
-    elif node.op_type in _EXTREMES and _may_be_nan(x):
+    elif node.op_type in _EXTREMES and _may_be_nan(x) and not _only_finds_barred_rows(node):
         _extreme(Edit(node, "nan"), x, opset)

@@ -16,6 +16,8 @@ from onnx_symbolics.verification._trials import Disagreement, Trials
 
 # The values at which a symbol's range and a condition's turn are looked for.
 CANDIDATES = numpy.concatenate([numpy.arange(8200), 2 ** numpy.arange(14, 25) + 1])
+# Past this size a difference across a branch is only a warning, and noise takes minutes.
+_FAR = 512
 
 
 @dataclass(frozen=True)
@@ -99,13 +101,26 @@ class AxisSweep:
         if label not in self._by_label:
             watch, disagreement = SizeTracker(), None
             call = at_sizes(self._call, sizes)
-            try:
-                taken = self.trials.attempt(label, call, watch if is_watched else None)
-            except Disagreement as found:
-                taken, disagreement = True, found
             given: dict[Hashable, int] = {
                 (axis.input, axis.index): size for axis, size in sizes.items()
             }
+
+            def is_across_a_far_branch() -> bool:
+                is_far = any(
+                    size > max(_FAR, 2 * axis.example) and not axis.greatest
+                    for axis, size in sizes.items()
+                )
+                return is_far and bool(
+                    self.turned(Run(label, sizes, {**watch.sizes, **given}, None))
+                )
+
+            try:
+                watching = watch if is_watched else None
+                taken = self.trials.attempt(
+                    label, call, watching, is_across_a_far_branch
+                )
+            except Disagreement as found:
+                taken, disagreement = True, found
             run = Run(label, sizes, {**watch.sizes, **given}, disagreement)
             self._by_label[label] = run if taken else None
             if disagreement and not self.turned(run):

@@ -154,13 +154,22 @@ class Trials:
             raise ValueError(f"The model fails on {label}: {summary(error)}") from error
         self._record(label, self._judge(label, call, eager))
 
-    def attempt(self, label: str, call: Call, watch: SizeTracker | None = None) -> bool:
-        """A trial on inputs of our own making. False if eager rejects them."""
+    def attempt(
+        self,
+        label: str,
+        call: Call,
+        watch: SizeTracker | None = None,
+        is_explained: Callable[[], bool] = lambda: False,
+    ) -> bool:
+        """A trial on inputs of our own making. False if eager rejects them.
+
+        Where `is_explained` holds after eager's run, its noise is not measured.
+        """
         try:
             eager = self.reference.run(call, watch and watch.watching())
         except Exception:
             return False
-        self._record(label, self._judge(label, call, eager))
+        self._record(label, self._judge(label, call, eager, is_explained()))
         return True
 
     def watch_sizes(self, example: Call) -> SizeTracker:
@@ -189,7 +198,9 @@ class Trials:
     def _outputs(self, result: Any) -> dict[str, Any]:
         return {n: v for n, _, v in take_apart(self.interface.result, result, "")}
 
-    def _judge(self, label: str, call: Call, eager: Eager) -> list[str]:
+    def _judge(
+        self, label: str, call: Call, eager: Eager, is_explained: bool = False
+    ) -> list[str]:
         """What could not be checked. Raises Disagreement."""
         try:
             given = {name: value for name, _, value in self.interface.inputs(call)}
@@ -219,7 +230,7 @@ class Trials:
                 actual, value, compare=random or "values"
             )
             unsettled = None
-            if found and not random:
+            if found and not random and not is_explained:
                 found, unsettled = self._beyond_noise(noise, name, actual, value)
             if not (found or unsettled) or self._diagnosis.has_no_reference(
                 call, name, actual, unchecked

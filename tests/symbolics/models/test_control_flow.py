@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from tests.symbolics.helpers import operators, wave
+from tests.symbolics.helpers import export, line_of, operators, wave
 from tests.symbolics.models.running import Using, holds
 
 T = torch.tensor
@@ -99,3 +99,32 @@ def repeated(x, times):
 def test_a_scripted_function_that_a_model_calls(path, dynamo):
     model = Using(lambda x, n: repeated(x + 1, n))
     holds(model, (wave(3), T(2)), [(wave(3), T(5))], path, dynamo=dynamo)
+
+
+def test_checks_of_the_inputs_are_passed(path, dynamo):
+    def run(x):
+        assert (x > -9).all()
+        if x.isnan().any():
+            raise ValueError("NaN")
+        if not x.abs().sum() > 0:
+            raise ValueError("Nothing")
+        return x * 2
+
+    holds(Using(run), (wave(3),), [(wave(3) + 1,)], path, dynamo=dynamo)
+
+
+def test_a_branch_in_python_is_refused_with_its_line(path):
+    def run(x):
+        return x * 2 if x.sum() > 0 else x
+
+    with pytest.raises(torch.onnx.OnnxExporterError, match="torch.where") as raised:
+        export(run, (wave(3),), path)
+    assert line_of(run, "x * 2") in str(raised.value)
+
+
+def test_a_branch_that_the_tracer_cannot_run_is_refused(path):
+    def run(x, i):
+        return torch.cond(i[0] < 3, lambda: x.index_select(0, i), lambda: x[:1] * 0)
+
+    with pytest.raises(torch.onnx.OnnxExporterError, match="fails on the example"):
+        export(run, (wave(3), T([7])), path, dynamo=False)

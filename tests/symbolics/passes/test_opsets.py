@@ -304,7 +304,11 @@ def test_weights_are_not_read():
         ("y = Unsqueeze(x, i)", 13, "Unsqueeze"),
         ('y = Einsum<equation = "ab->ba">(x)', 12, "Einsum"),
         ("h = Cast<to = 16>(x) y = Cast<to = 1>(h)", 13, "bfloat16"),
-        ('g = GridSample<mode = "bicubic">(x, x) u = Unsqueeze(g, i) y = Round(u)', 16, "GridSample"),
+        (
+            'g = GridSample<mode = "bicubic">(x, x) u = Unsqueeze(g, i) y = Round(u)',
+            16,
+            "GridSample",
+        ),
     ],
 )
 def test_a_refusal_names_the_lowest_opset_that_works(body, lowest, reason):
@@ -381,3 +385,25 @@ def test_a_fix_with_integer_constants_works_at_opset_8(path):
     x = torch.tensor([3, -3])
     export(lambda x: x // 2, (x,), path, dynamo=False, opset_version=8)
     assert onnx_symbolics.load(path)(x).tolist() == [1, -2]
+
+
+@pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
+@pytest.mark.parametrize(
+    "mode, corners", [("bilinear", 0), ("bilinear", 1), ("nearest", 0)]
+)
+def test_sampling_below_opset_16_reads_the_same_pixels(mode, padding, corners):
+    options = f'mode = "{mode}", padding_mode = "{padding}", align_corners = {corners}'
+    signature = "(float[n,2,h,w] x, float[n,3,4,2] g) => (float[n,2,3,4] y)"
+    proto = parsed(signature, f"y = GridSample<{options}>(x, g)")
+    inputs = floats(2, 2, 5, 3), floats(2, 3, 4, 2) * 1.3
+    numpy.testing.assert_allclose(
+        run(lowered(proto, 11), inputs), run(proto, inputs), atol=1e-5
+    )
+
+
+def test_folding_below_opset_18(path):
+    def folded(x):
+        return F.fold(x, (5, 8), (2, 3), (2, 1), (1, 2), (2, 3))
+
+    export(folded, (wave(2, 12, 12),), path, opset_version=11, **dynamic(0))
+    assert "ConvTranspose" in operators(path)

@@ -50,7 +50,9 @@ class Assumptions:
         def truth(condition: torch.SymBool) -> bool:
             # Inside torch, an error is the answer that it asks for.
             is_layers = sys._getframe(1) is asking_frame()
-            return self.truth(lambda: stock(condition)) if is_layers else stock(condition)  # type: ignore[no-any-return]
+            return (
+                self.truth(lambda: stock(condition)) if is_layers else stock(condition)
+            )
 
         skipped = {*patches.SKIPPED_FILES.current(), __file__}
         with (

@@ -66,6 +66,18 @@ def _fewer_overrides() -> AbstractContextManager[None]:
     return patches.DECOMPOSE_PROGRAM.replaced_by(decompose)
 
 
+def _fewer_reruns() -> AbstractContextManager[None]:
+    """To promote types, stock works out each node's shape for a third time."""
+    stock = patches.PROMOTE_NODE.original
+
+    def run_node(interpreter: Any, node: Any) -> Any:
+        rule = patches.PROMOTION_RULE.current(node, interpreter.type_promotion_table)
+        is_known = node.op == "call_function" and node.meta.get("val") is not None
+        return node.meta["val"] if is_known and not rule else stock(interpreter, node)
+
+    return patches.PROMOTE_NODE.replaced_by(run_node)
+
+
 @contextmanager
 def shortcuts() -> Iterator[None]:
     with (
@@ -74,5 +86,6 @@ def shortcuts() -> Iterator[None]:
         patches.CALLABLE_ANNOTATION.replaced_by(_CheapCallable()),
         _rules_by_operator(),
         _fewer_overrides(),
+        _fewer_reruns(),
     ):
         yield

@@ -1,0 +1,55 @@
+"""A few samples of each slice and a few random programs. The scripts run them all."""
+
+import pytest
+import torch
+
+from onnx_symbolics.fixes._all import CAPTURES
+from tests.conformance import programs, slices
+from tests.conformance.judge import NON_FINITE, Graph
+from tests.conformance.outcomes import MATCH, WRONG
+from tests.symbolics.helpers import Model, wave
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+each_exporter = pytest.mark.parametrize("exporter", ["dynamo", "torchscript"])
+SAMPLES = {
+    "float16": "sum nn.functional.mse_loss native_layer_norm",
+    "float64": "nn.functional.conv2d log_softmax",
+    "bool": "isclose",
+    "uint8": "bitwise_right_shift",
+    "values": "amin-float32 renorm-float32 narrow-int64",
+    "dynamic": "fft.rfft2-int64 kron-float32 chunk-float32",
+    "in place": "polygamma.polygamma_n_1-float32",
+    "out=": "sign-float32 linalg.inv-float32",
+    "opset 13": "fft.irfft-float32 stft-float32 nn.functional.grid_sample-float32",
+}
+
+
+@each_exporter
+@pytest.mark.parametrize(
+    "group, name",
+    [(group, name) for group in SAMPLES for name in SAMPLES[group].split()],
+)
+def test_a_sample_matches_in_its_slice(group, name, exporter):
+    name = name if "-" in name else f"{name}-{group}"
+    found = slices.outcomes(group, name, 0, exporter, 0)
+    assert set(found.values()) == {(MATCH, None)}
+
+
+@each_exporter
+@pytest.mark.parametrize("seed", [1, 13, 34, 38, 53, 115, 148])
+def test_a_random_program_matches(seed, exporter):
+    assert programs.outcome(*programs.program(seed), exporter) == (MATCH, None)
+
+
+@pytest.mark.parametrize(
+    "planted, kind",
+    [
+        (lambda x: x.nan_to_num(), WRONG),
+        (lambda x: x + 1, WRONG),
+        (lambda x: x - 2 * x.relu() + 2 * x.relu(), NON_FINITE),
+    ],
+)
+def test_the_judge_sees_a_planted_fault(monkeypatch, planted, kind):
+    monkeypatch.setitem(CAPTURES, torch.clone, [planted])
+    inputs = (torch.cat([wave(2), torch.tensor([torch.inf])]),)
+    assert Graph(Model(torch.clone), inputs, "dynamo").outcome(inputs)[0] == kind
