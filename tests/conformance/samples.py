@@ -72,6 +72,8 @@ class _NoDropout(TorchDispatchMode):
 def can_be_judged(sample, inputs=None):
     """Eager takes it and drops nothing out, and dense tensors go in and come out."""
     try:
+        # Under a mode, some operators skip the checks of their inputs.
+        sample(*map(torch.clone, inputs or sample.inputs()))
         with _NoDropout():
             copies = map(torch.clone, inputs or sample.inputs())
             results = pytree.tree_leaves(sample(*copies))

@@ -36,9 +36,17 @@ def test_a_sample_matches_in_its_slice(group, name, exporter):
 
 
 @each_exporter
-@pytest.mark.parametrize("seed", [1, 13, 34, 38, 53, 115, 148])
+@pytest.mark.parametrize("seed", [1, 34, 38, 53, 115, 148])
 def test_a_random_program_matches(seed, exporter):
     assert programs.outcome(*programs.program(seed), exporter) == (MATCH, None)
+
+
+def test_a_write_through_unfold_is_refused_where_it_would_be_wrong():
+    lines, runs = programs.program(13)
+    assert programs.outcome(lines, runs, "torchscript") == (MATCH, None)
+    assert "a view that `unfold` made" in str(
+        programs.outcome(lines, runs, "dynamo")[1]
+    )
 
 
 @pytest.mark.parametrize(

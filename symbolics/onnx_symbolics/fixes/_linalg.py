@@ -1,5 +1,6 @@
 """Linear systems, inverses and distances. ONNX has none, so elimination is a Loop."""
 
+import functools
 import math
 from typing import Any
 
@@ -244,3 +245,11 @@ def _kronecker(a: Tensor, b: Tensor) -> Tensor:
     a = a.reshape([n for size in left for n in (size, 1)])
     b = b.reshape([n for size in right for n in (1, size)])
     return (a * b).reshape([m * n for m, n in zip(left, right, strict=True)])
+
+
+@LINALG.rewrites_as(aten.linalg_multi_dot.default)
+def _product_at_any_size(matrices: list[Tensor]) -> Any:
+    """torch picks the cheapest order for the example, and keeps its sizes."""
+    if all(isinstance(size, int) for matrix in matrices for size in matrix.shape):
+        return NotImplemented
+    return functools.reduce(torch.matmul, matrices)

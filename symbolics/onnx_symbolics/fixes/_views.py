@@ -191,17 +191,3 @@ def _chunks_of_a_dynamic_axis(x: Tensor, chunks: Any, dim: int = 0) -> Any:
     return tuple(
         x[(*before, slice(*pair))] for pair in itertools.pairwise([*starts, None])
     )
-
-
-@VIEWS.rewrites_as(aten.unfold_backward.default)
-def _windows_put_back(
-    windows: Tensor, shape: list[int], dim: int, size: int, step: int
-) -> Any:
-    """What a write through `unfold` becomes. Stock's holds only the example's windows."""
-    if not shape:
-        return NotImplemented
-    dim %= len(shape)
-    starts = torch.arange(windows.shape[dim], device=windows.device)[:, None] * step
-    places = (starts + torch.arange(size, device=windows.device)).flatten()
-    values = windows.movedim(-1, dim + 1).flatten(dim, dim + 1)
-    return windows.new_zeros(shape).index_add(dim, places, values)

@@ -17,6 +17,7 @@ from onnx_symbolics._core._dtypes import ONNX_DTYPES
 from onnx_symbolics._core._source import recorded_line
 from onnx_symbolics._core._unsupported import Unsupported, no_translation
 from onnx_symbolics.exporters.dynamo._empty_tensors import empty_translation
+from onnx_symbolics.exporters.dynamo._failures import refuse_writes_through_unfold
 from onnx_symbolics.exporters.dynamo._guards import declare_fixed_sizes
 from onnx_symbolics.fixes._builder import Axis, Builder, Operand, Site
 from onnx_symbolics.fixes._fix import Fix, Lowering
@@ -211,6 +212,12 @@ def lowered(fixes: Sequence[Fix], own: Mapping[Any, Any]) -> Iterator[None]:
     stock_dispatch = patches.DISPATCH.current
     stock_translate = patches.TRANSLATE_PROGRAM.current
 
+    stock_decompose = patches.DECOMPOSE_PROGRAM.current
+
+    def decompose(program: torch.export.ExportedProgram, **options: Any) -> Any:
+        refuse_writes_through_unfold(program)
+        return stock_decompose(program, **options)
+
     def lowering_of(node: Node) -> Lowering | None:
         lowering = ours.get(node.target)  # type: ignore[call-overload]
         return lowering if lowering and _applies(lowering, node) else None
@@ -257,6 +264,7 @@ def lowered(fixes: Sequence[Fix], own: Mapping[Any, Any]) -> Iterator[None]:
 
     with (
         patches.DECOMPOSITIONS.replaced_by(table),
+        patches.DECOMPOSE_PROGRAM.replaced_by(decompose),
         patches.PROMOTION_RULE.replaced_by(rule),
         patches.DISPATCH.replaced_by(dispatch),
         patches.TRANSLATE_PROGRAM.replaced_by(translate),

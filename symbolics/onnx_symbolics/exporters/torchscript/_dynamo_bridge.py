@@ -29,7 +29,7 @@ from onnx_symbolics.fixes._fix import Fix
 from onnx_symbolics.passes.opsets import set_opset
 
 DYNAMO_OPSET = 18
-# For scripted code, which has no example.
+# For scripted code, which has no example, and for an empty one, which torch divides by.
 _ANY_SIZE = 6
 
 
@@ -115,7 +115,9 @@ class _Alone(torch.nn.Module):
 def _example(operand: Operand) -> torch.Tensor:
     if operand.axes is None and not operand.is_number:
         raise ValueError("The rank of an operand is not known.")
-    sizes = [a.size if a.size is not None else a.example for a in operand.axes or ()]
+    sizes = [
+        a.size if a.size is not None else a.example or None for a in operand.axes or ()
+    ]
     return torch.empty(
         [_ANY_SIZE if s is None else s for s in sizes], dtype=operand.dtype
     )

@@ -189,7 +189,7 @@ class Lowerings:
             )
         subgraph = self._subgraphs[key]
         if subgraph.fixed_a_size and self._sizes_vary:
-            raise ValueError("dynamo can translate it only at the example's sizes.")
+            raise Unsupported("dynamo can translate it only at the example's sizes.")
         outputs = self._placeholder(g, call, subgraph.results, subgraph.nodes)
         if isinstance(node.outputsAt(0).type(), jit.ListType):
             return g.op("prim::ListConstruct", *outputs)
