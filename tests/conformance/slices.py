@@ -25,9 +25,24 @@ VALUES = {
     "zeros": torch.zeros_like,
     "negatives": lambda x: -x.abs(),
 }
-GROUPS = (*OTHER_DTYPES, "values", "dynamic", "no elements", "in place", "out=", *OPSETS)
+GROUPS = (
+    *OTHER_DTYPES,
+    "values",
+    "dynamic",
+    "no elements",
+    "in place",
+    "out=",
+    *OPSETS,
+)
 # These do not check their inputs, so eager itself reads other memory, or crashes.
-_UNCHECKED = ("hash_tensor", "_unsafe", "_segment_reduce", "lu_solve", "ldl_solve", "lu_unpack")
+_UNCHECKED = (
+    "hash_tensor",
+    "_unsafe",
+    "_segment_reduce",
+    "lu_solve",
+    "ldl_solve",
+    "lu_unpack",
+)
 
 
 def operators_of(group):
@@ -38,7 +53,11 @@ def operators_of(group):
 
 def _as_ordered(x, example):
     """Offsets, and what is searched in, have to stay sorted."""
-    is_long = example.dim() and example.shape[-1] > 2 and not example.is_complex()
+    is_long = (
+        example.dim()
+        and example.shape[-1] > 1 + example.is_floating_point()
+        and not example.is_complex()
+    )
     is_sorted = is_long and torch.equal(example, example.sort().values)
     return x.sort().values if is_sorted else x
 
@@ -90,7 +109,8 @@ def _at_other_sizes(sample, exporter):
     others = [
         other
         for other in others
-        if can_be_judged(sample, other) and _count(sample, other) == _count(sample, inputs)
+        if can_be_judged(sample, other)
+        and _count(sample, other) == _count(sample, inputs)
     ]
     if not others:
         return None

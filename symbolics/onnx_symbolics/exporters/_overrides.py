@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from onnx_symbolics._compat import patches
+from onnx_symbolics._compat.attributes import schema_of
 from onnx_symbolics._compat.modes import FunctionMode, unrecorded
 from onnx_symbolics._compat.tensors import surely
 from onnx_symbolics._compat.typed import OpOverload, pytree
@@ -39,9 +40,19 @@ def _accepts(function: Callable[..., Any], args: Any, kwargs: Any) -> bool:
     return True
 
 
-def _stand_ins(func: Any) -> list[Callable[..., Any]]:
+def _overload(func: Any) -> OpOverload | None:
     op = func if isinstance(func, OpOverload) else getattr(func, "default", None)
-    if not isinstance(op, OpOverload) or op.namespace in ("aten", NAMESPACE):
+    return op if isinstance(op, OpOverload) else None
+
+
+def operator_name(func: Any) -> str:
+    """Such as aten::istft, for an operator or for the torch function that calls it."""
+    op = _overload(func)
+    return schema_of(op).name if op else f"aten::{getattr(func, '__name__', func)}"
+
+
+def _stand_ins(func: Any) -> list[Callable[..., Any]]:
+    if not (op := _overload(func)) or op.namespace in ("aten", NAMESPACE):
         return CAPTURES.get(func, [])
     return [functools.partial(ours, op) for ours in CAPTURES[CUSTOM_OPERATORS]]
 
@@ -56,6 +67,11 @@ def _is_alike(a: torch.Tensor, b: torch.Tensor) -> bool:
 class FunctionOverrides(FunctionMode):
     """Calls what a fix registered with `captures_for`, in the place of the function."""
 
+    def __init__(self, is_users: Callable[[str], bool]) -> None:
+        """`is_users` tells by an operator's name whether the user has translated it."""
+        super().__init__()
+        self._is_users = is_users
+
     def run(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
@@ -65,7 +81,7 @@ class FunctionOverrides(FunctionMode):
             and (out := self._into_out(func, args, kwargs)) is not NotImplemented
         ):
             return out
-        if not (stand_ins := _stand_ins(func)):
+        if not (stand_ins := _stand_ins(func)) or self._is_users(operator_name(func)):
             return self.call(func, *self.adapted(func, args, kwargs))
 
         def overridden(*args: Any, **kwargs: Any) -> Any:

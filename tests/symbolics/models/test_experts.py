@@ -3,6 +3,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
+from onnxscript import opset18
 
 from tests.symbolics.helpers import export, line_of, operators, wave
 from tests.symbolics.models.running import Using, holds
@@ -74,3 +75,18 @@ def test_routing_in_python_is_refused_with_its_line(path):
     with pytest.raises(torch.onnx.OnnxExporterError, match="torch.cond") as raised:
         export(run, (wave(3, 8),), path)
     assert line_of(run, "for expert") in str(raised.value)
+
+
+def test_the_users_own_translation_comes_first(path, dynamo):
+    options = {"dynamo": dynamo, "verify": False}
+    if dynamo:
+        options["custom_translation_table"] = {
+            SAME.default: lambda x, *_, **__: opset18.Sin(x)
+        }
+    name = "test_experts::grouped_same"
+    torch.onnx.register_custom_op_symbolic(name, lambda g, x, *_: g.op("Sin", x), 9)
+    try:
+        export(mixture(SAME), (wave(3, 8),), path, **options)
+    finally:
+        torch.onnx.unregister_custom_op_symbolic(name, 9)
+    assert "Sin" in operators(path)

@@ -1,7 +1,7 @@
 """What is different while torch.export runs the model's own Python."""
 
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import torch
@@ -9,14 +9,18 @@ import torch
 from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.containers import children_of
 from onnx_symbolics._compat.names import core
-from onnx_symbolics._core._tensor_key import TensorKey
-from onnx_symbolics.exporters._overrides import FunctionOverrides, len_as_size, method_overrides
-from onnx_symbolics.exporters.dynamo._input_checks import Assumptions
+from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import plain
 from onnx_symbolics._core._dataclasses import opened, restored
-from onnx_symbolics._compat.typed import pytree
+from onnx_symbolics._core._tensor_key import TensorKey
+from onnx_symbolics.exporters._overrides import (
+    FunctionOverrides,
+    len_as_size,
+    method_overrides,
+    operator_name,
+)
+from onnx_symbolics.exporters.dynamo._input_checks import Assumptions
 from onnx_symbolics.exporters.dynamo._printing import with_printing
-
 
 _SELECTING = {torch.Tensor.__getitem__, torch.Tensor.select, torch.select}
 
@@ -50,8 +54,8 @@ def _take_as_from_the_front(index: Any) -> None:
 
 
 class _Capturing(FunctionOverrides):
-    def __init__(self, assumptions: Assumptions) -> None:
-        super().__init__()
+    def __init__(self, assumptions: Assumptions, own: set[str]) -> None:
+        super().__init__(own.__contains__)
         self._assumptions = assumptions
 
     def call(
@@ -64,14 +68,14 @@ class _Capturing(FunctionOverrides):
         return func(*args, **kwargs)
 
 
-def _capture(strategy: Any, model: Any, *rest: Any) -> Any:
+def _capture(own: set[str], strategy: Any, model: Any, *rest: Any) -> Any:
     stock_capture, assumptions = patches.CAPTURE.original, Assumptions()
     stock_call = getattr(model, patches.MODULE_CALL.name)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         # Entered last, so that it sees each call before torch's own modes do.
         args, kwargs = restored((args, kwargs))
-        with method_overrides(), _Capturing(assumptions), len_as_size():
+        with method_overrides(), _Capturing(assumptions, own), len_as_size():
             result = stock_call(*args, **kwargs)
             leaves = pytree.tree_leaves(result)
             has_dataclass = any(opened(leaf) is not leaf for leaf in leaves)
@@ -83,5 +87,7 @@ def _capture(strategy: Any, model: Any, *rest: Any) -> Any:
         )
 
 
-def capturing() -> contextlib.AbstractContextManager[None]:
-    return patches.CAPTURE.replaced_by(_capture)
+def capturing(own: Iterable[Any]) -> contextlib.AbstractContextManager[None]:
+    """`own` are the operators that the user has translated."""
+    names = set(map(operator_name, own))
+    return patches.CAPTURE.replaced_by(lambda *args: _capture(names, *args))

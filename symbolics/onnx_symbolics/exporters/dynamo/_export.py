@@ -23,13 +23,13 @@ from onnx_symbolics.exporters._request import Exported, Exporter, Request
 from onnx_symbolics.exporters._stock import run_stock
 from onnx_symbolics.exporters.dynamo import _dynamic_shapes, _rename
 from onnx_symbolics.exporters.dynamo._capture import capturing
+from onnx_symbolics.exporters.dynamo._failures import decision_by_data
 from onnx_symbolics.exporters.dynamo._guards import frozen_sizes, guards_of
+from onnx_symbolics.exporters.dynamo._handover import handover, is_quantized
 from onnx_symbolics.exporters.dynamo._lowering import lowered
 from onnx_symbolics.exporters.dynamo._result_shapes import result_shapes
 from onnx_symbolics.exporters.dynamo._shortcuts import shortcuts
 from onnx_symbolics.exporters.dynamo._unscript import NoSource, as_python
-from onnx_symbolics.exporters.dynamo._handover import handover, is_quantized
-from onnx_symbolics.exporters.dynamo._failures import decision_by_data
 from onnx_symbolics.passes._exact_rules import exact_rules
 from onnx_symbolics.verification._saved_graph import SavedGraph
 
@@ -151,7 +151,7 @@ def _export(
             shortcuts(),
             lowered(request.fixes, options.get("custom_translation_table") or {}),
             exact_rules(),
-            capturing(),
+            capturing(options.get("custom_translation_table") or {}),
             result_shapes(),
         ):
             # The last dict is the keywords, so a dict before it stays an argument.

@@ -45,6 +45,12 @@ _Filling = Callable[[str, list[Any]], tuple[list[ir.Node], Sequence[ir.Value]]]
 _Type = tuple[torch.dtype, Sequence[object] | None]
 
 
+def has_own_symbolic(name: str) -> bool:
+    """Whether the user has registered one for the operator."""
+    group = patches.FIND_SYMBOLICS.original(name)
+    return bool(group and overrides_of(symbolics_of(group)))
+
+
 def _differs_from_trace(node: Any, made: Any) -> bool:
     outputs = made if isinstance(made, (list, tuple)) else [made]
     for traced, output in zip(node.outputs(), outputs, strict=False):

@@ -13,6 +13,7 @@ from onnx_symbolics._compat.names import jit
 from onnx_symbolics.exporters._overrides import FunctionOverrides
 from onnx_symbolics.exporters.torchscript import _control_flow
 from onnx_symbolics.exporters.torchscript._immutable_sizes import Sizes
+from onnx_symbolics.exporters.torchscript._lowering import has_own_symbolic
 from onnx_symbolics.exporters.torchscript._traced_numbers import (
     as_arguments,
     holds_numbers,
@@ -81,7 +82,7 @@ class Tracing(FunctionOverrides):
     """`inputs` are those whose values may go on through `item()` and `tolist()`."""
 
     def __init__(self, inputs: Sequence[Any]) -> None:
-        super().__init__()
+        super().__init__(has_own_symbolic)
         self.aliases = ViewWrites()
         self._sizes = Sizes()
         self._inputs = {
