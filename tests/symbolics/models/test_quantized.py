@@ -1,5 +1,7 @@
 """Models that are prepared for quantization, and those that are quantized."""
 
+import importlib
+
 import pytest
 import torch
 from torch import nn
@@ -7,7 +9,7 @@ from torch.ao import quantization
 
 import onnx_symbolics
 from tests.symbolics.helpers import export, operators, wave
-from tests.symbolics.models.running import holds
+from tests.symbolics.models.running import Using, holds
 
 BATCH = [{0: "batch"}]
 
@@ -91,4 +93,16 @@ def test_a_dynamically_quantized_recurrent_layer(layer, path):
     torch.manual_seed(0)
     model = nn.Sequential(layer(6, 4, 2, batch_first=True, bidirectional=True)).eval()
     model = quantization.quantize_dynamic(model)
-    holds(model, (wave(2, 4, 6),), [(wave(3, 7, 6),)], path, [{0: "batch", 1: "length"}])
+    holds(
+        model, (wave(2, 4, 6),), [(wave(3, 7, 6),)], path, [{0: "batch", 1: "length"}]
+    )
+
+
+def test_the_operators_of_export_based_quantization(path, dynamo):
+    importlib.import_module("torch.ao.quantization.fx._decomposed")
+    ops, grid = torch.ops.quantized_decomposed, (0.03, 3, -128, 127, torch.int8)
+    model = Using(
+        lambda x: ops.dequantize_per_tensor(ops.quantize_per_tensor(x, *grid), *grid)
+    )
+    holds(model, (wave(2, 3),), [(wave(5, 3) * 9,)], path, BATCH, dynamo=dynamo)
+    assert operators(path) == ["QuantizeLinear", "DequantizeLinear"]

@@ -12,7 +12,6 @@ from onnx_symbolics._compat.typed import OpOverload, pytree
 from onnx_symbolics.exporters.torchscript._graph import has_schema
 from onnx_symbolics.fixes._builder import Axis, Number, Operand
 from onnx_symbolics.fixes._fix import split_arguments
-from onnx_symbolics.fixes._operators import NAMESPACE
 
 _LARGEST_FOLDED = 4096
 _PROMOTED = {"to", "type_as", "add", "sub", "rsub", "mul", "div", "true_divide"}
@@ -172,8 +171,7 @@ class TracedNode:
 
     @classmethod
     def of(cls, node: Any) -> "TracedNode | None":
-        is_known = node.kind().startswith(("aten::", f"{NAMESPACE}::"))
-        if not is_known or not has_schema(node):
+        if node.kind().startswith(("prim::", "onnx::")) or not has_schema(node):
             return None
         op = _overload(node)
         return cls(op, node) if op and node.outputsSize() else None
