@@ -6,7 +6,6 @@ import os
 import signal
 
 
-
 def _serve(work, pipe, most_seconds):
     quiet = os.open(os.devnull, os.O_WRONLY)
     for stream in (1, 2):

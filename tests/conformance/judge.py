@@ -17,7 +17,12 @@ from tests.conformance.outcomes import BROKEN, MATCH, WRONG, kind_of
 WARNED = "warned"
 # Both have a NaN or an infinity in the same places, but not the same one.
 NON_FINITE = "other non-finite"
-TOLERANCES = {torch.bfloat16: 1e-2, torch.float16: 1e-2, torch.float32: 1e-4, torch.float64: 1e-7}
+TOLERANCES = {
+    torch.bfloat16: 1e-2,
+    torch.float16: 1e-2,
+    torch.float32: 1e-4,
+    torch.float64: 1e-7,
+}
 
 
 def _real(tensor):
@@ -103,7 +108,9 @@ class Graph:
         return all(
             not isinstance(declared, int) or declared == size
             for value in required_inputs(self._graph)
-            for declared, size in zip(value.shape, given[value.name].shape, strict=False)
+            for declared, size in zip(
+                value.shape, given[value.name].shape, strict=False
+            )
         )
 
     def _is_nearer_than_eager(self, inputs, results, *rule):
@@ -119,7 +126,9 @@ class Graph:
         """Its kind, and the error."""
         if self.failure:
             return self.failure
-        eager = list(map(torch.as_tensor, tree_leaves(self.model(*map(torch.clone, inputs)))))
+        eager = list(
+            map(torch.as_tensor, tree_leaves(self.model(*map(torch.clone, inputs))))
+        )
         expected = list(map(_real, eager))
         given = dict(zip(self._names, inputs, strict=True))
         feeds = {v.name: given[v.name] for v in required_inputs(self._graph)}
@@ -135,9 +144,14 @@ class Graph:
         if self._is_nearer_than_eager(inputs, results, limit, compares_indices):
             return MATCH, None
         blurred = (
-            [_one_kind(x, like.is_complex()) for x, like in zip(side, eager, strict=False)]
+            [
+                _one_kind(x, like.is_complex())
+                for x, like in zip(side, eager, strict=False)
+            ]
             for side in (results, expected)
         )
-        if len(results) == len(eager) and not _difference(*blurred, limit, compares_indices):
+        if len(results) == len(eager) and not _difference(
+            *blurred, limit, compares_indices
+        ):
             return NON_FINITE, error
         return WARNED if self._warned else WRONG, error

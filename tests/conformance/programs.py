@@ -77,10 +77,16 @@ def inputs_of(seed, shape):
 
 
 def as_function(lines):
-    names = [line.partition(" = ")[0] for line in lines if line.startswith("v") and " = " in line]
+    names = [
+        line.partition(" = ")[0]
+        for line in lines
+        if line.startswith("v") and " = " in line
+    ]
     results = ", ".join(name for name in names if name.isidentifier())
     scope = {"torch": torch}
-    exec("\n    ".join(["def run(x, y, z, index):", *lines, f"return {results}"]), scope)
+    exec(
+        "\n    ".join(["def run(x, y, z, index):", *lines, f"return {results}"]), scope
+    )
     return scope["run"]
 
 
@@ -102,15 +108,22 @@ def program(seed, length=6):
     """Its lines, and its inputs: the example, and with an odd seed those of other sizes."""
     draw = random.Random(seed)
     shapes = SHAPES if seed % 2 else SHAPES[:1] * 2
-    runs = [inputs_of(seed // 2 + 4 * index, shape) for index, shape in enumerate(shapes)]
+    runs = [
+        inputs_of(seed // 2 + 4 * index, shape) for index, shape in enumerate(shapes)
+    ]
     lines, count = ["v0 = x.clone()", "v1 = y.clone()", "v2 = z.clone()"], 3
     while len(lines) < 3 + length:
         steps = draw.choices(STEPS, (3, 3, 2, 3, 2))[0]
         # The later a value, the likelier, so that steps build on each other.
-        a, b, c = (f"v{max(draw.randrange(count), draw.randrange(count))}" for _ in "abc")
+        a, b, c = (
+            f"v{max(draw.randrange(count), draw.randrange(count))}" for _ in "abc"
+        )
         numbers = {"d": draw.choice((0, 1, -1)), "k": draw.randrange(3)}
         numbers |= {"n": draw.choice((2, -1, 0, 0.5, True)), "t": draw.choice(DTYPES)}
-        step, is_write = draw.choice(steps).format(a=a, b=b, c=c, **numbers), steps is STEPS[1]
+        step, is_write = (
+            draw.choice(steps).format(a=a, b=b, c=c, **numbers),
+            steps is STEPS[1],
+        )
         longer = [*lines, step if is_write else f"v{count} = {step}"]
         if _is_sound(longer, runs):
             lines, count = longer, count + (not is_write)
@@ -121,7 +134,10 @@ def outcome(lines, runs, exporter):
     is_dynamic = runs[0][0].shape != runs[1][0].shape
     graph = Graph(Model(as_function(lines)), runs[0], exporter, dynamic=is_dynamic)
     taken = [inputs for inputs in runs if graph.failure or graph.takes(inputs)]
-    return next((found for found in map(graph.outcome, taken) if found[0] != MATCH), (MATCH, None))
+    return next(
+        (found for found in map(graph.outcome, taken) if found[0] != MATCH),
+        (MATCH, None),
+    )
 
 
 def shortest(seed, exporter):
@@ -130,7 +146,10 @@ def shortest(seed, exporter):
     kind, error = outcome(lines, runs, exporter)
     for line in reversed(lines[3:]) if kind != MATCH else ():
         fewer = [other for other in lines if other is not line]
-        if _is_sound(fewer, runs) and (found := outcome(fewer, runs, exporter))[0] == kind:
+        if (
+            _is_sound(fewer, runs)
+            and (found := outcome(fewer, runs, exporter))[0] == kind
+        ):
             lines, error = fewer, found[1]
     cause = error and summary(getattr(error, "_failure", None) or error)
     return kind, "; ".join(lines[3:]), cause

@@ -55,7 +55,9 @@ def _shrunk(config, tables):
     for table in tables:
         for value, settings in table.items():
             for name in settings.split():
-                if type(getattr(config, name, None)) is int and not hasattr(config, "depths"):
+                if type(getattr(config, name, None)) is int and not hasattr(
+                    config, "depths"
+                ):
                     setattr(config, name, value)
     for name, value in vars(config).items():
         if isinstance(value, transformers.PreTrainedConfig):
@@ -103,7 +105,9 @@ def _ways_to_call(model):
         side = side if isinstance(side, int) else side[0]
         axes = {0: "batch", 2: "height", 3: "width"}
         for size in dict.fromkeys([min(side, 64), 128, side, 224, 299]):
-            yield {main: axes}, lambda b, n, s=size: [torch.rand(b, 3, s + 32 * n, s + 64 * (n > 0))]
+            yield {main: axes}, lambda b, n, s=size: [
+                torch.rand(b, 3, s + 32 * n, s + 64 * (n > 0))
+            ]
             yield {main: {0: "batch"}}, lambda b, _, s=size: [torch.rand(b, 3, s, s)]
     else:
         yield {main: both}, lambda b, n: [torch.randn(b, 4000 + 1700 * n)]
@@ -127,8 +131,13 @@ def _calibrate(subject):
 def _is_stable(subject):
     """Where rounding reorders its top scores, eager is no measure of a graph."""
     for (inputs,) in (subject.example, *subject.others):
-        nudged = [x * (1 + torch.randn_like(x) / 1e6) if x.is_floating_point() else x for x in inputs]
-        for a, b in zip(subject.eager((inputs,)), subject.eager((nudged,)), strict=True):
+        nudged = [
+            x * (1 + torch.randn_like(x) / 1e6) if x.is_floating_point() else x
+            for x in inputs
+        ]
+        for a, b in zip(
+            subject.eager((inputs,)), subject.eager((nudged,)), strict=True
+        ):
             if not is_close(a, b, MOST_ERROR / 4):
                 return False
     return True
@@ -157,7 +166,11 @@ def build(name):
     if source == "torchvision":
         builder = torchvision.models.get_model_builder(architecture)
         options = {"weights_backbone": None, "min_size": 64, "max_size": 128}
-        options = options if "weights_backbone" in inspect.signature(builder).parameters else {}
+        options = (
+            options
+            if "weights_backbone" in inspect.signature(builder).parameters
+            else {}
+        )
         return _subject(built(lambda: builder(**options)))
     classes = getattr(modeling_auto, f"MODEL_FOR_{source}_MAPPING_NAMES")[architecture]
     kind = getattr(transformers, classes if isinstance(classes, str) else classes[0])

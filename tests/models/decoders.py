@@ -84,6 +84,8 @@ def build(architecture):
     axes |= {f"past{n}": {0: "batch", 2: "past"} for n in range(len(example[2]))}
     # A padded prompt with an empty cache, and short steps after a long past.
     sizes = (3, 30, 0, 5), (1, 1, 37), (3, 2, 20, 5)
-    subject = Subject(model, example, axes, [model.inputs(*s) for s in sizes], _real_tokens)
+    subject = Subject(
+        model, example, axes, [model.inputs(*s) for s in sizes], _real_tokens
+    )
     assert all(map(subject.takes, (example, *subject.others)))
     return subject

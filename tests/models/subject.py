@@ -24,7 +24,11 @@ class Subject:
     relevant: Callable = lambda inputs, index, output: output
 
     def options(self, exporter):
-        options = {"input_names": list(self.axes), "opset_version": 18, "verbose": False}
+        options = {
+            "input_names": list(self.axes),
+            "opset_version": 18,
+            "verbose": False,
+        }
         if exporter == "torchscript":
             return {**options, "dynamo": False, "dynamic_axes": self.axes}
         shapes = tree_structure(self.example).unflatten(list(self.axes.values()))
@@ -41,7 +45,9 @@ class Subject:
 
     def feeds(self, session, inputs):
         given = dict(zip(self.axes, tree_leaves(inputs), strict=True))
-        return {v.name: given[v.name].contiguous().numpy() for v in session.get_inputs()}
+        return {
+            v.name: given[v.name].contiguous().numpy() for v in session.get_inputs()
+        }
 
     def eager(self, inputs):
         with torch.no_grad():
@@ -57,7 +63,9 @@ class Subject:
         """Raises if the graph does not load or run."""
         session = one_thread(path)
         for inputs in (self.example, *self.others):
-            results = map(torch.from_numpy, session.run(None, self.feeds(session, inputs)))
+            results = map(
+                torch.from_numpy, session.run(None, self.feeds(session, inputs))
+            )
             for index, pair in enumerate(zip(results, self.eager(inputs), strict=True)):
                 parts = (self.relevant(inputs, index, x) for x in pair)
                 if pair[0].shape != pair[1].shape or not is_close(*parts, MOST_ERROR):

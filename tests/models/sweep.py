@@ -78,7 +78,11 @@ def measure(build, sides, name, exporter):
         feeds = functools.partial(subject.feeds, inputs=subject.others[0])
         ratio = time_ratio(*paths.values(), feeds, 0.7)
         # What may be noise is measured again, for longer.
-        return found, ratio if ratio < MOST_MEDIAN_RATIO else time_ratio(*paths.values(), feeds, 3)
+        return found, (
+            ratio
+            if ratio < MOST_MEDIAN_RATIO
+            else time_ratio(*paths.values(), feeds, 3)
+        )
 
 
 def drawn(build, names, count, seed, workers):
@@ -94,7 +98,9 @@ def drawn(build, names, count, seed, workers):
     known = {}
     for (name,), found in in_workers(builds, zip(names), workers):
         known[name] = found
-        settled = names[: next((i for i, n in enumerate(names) if n not in known), None)]
+        settled = names[
+            : next((i for i, n in enumerate(names) if n not in known), None)
+        ]
         if len(chosen := [n for n in settled if known[n]]) >= count:
             break
     return chosen[:count]
@@ -111,7 +117,10 @@ def report(results, sides):
             cells = [f"{counts[RIGHT] / len(found):.1%} ({counts[RIGHT]})"]
             cells += [str(counts[kind]) for kind in KINDS[1:]]
             print(f"| {exporter}, {side} | {len(found)} | {' | '.join(cells)} |")
-        if counts[RIGHT] + counts[ONE_SIZE] < LEAST_RIGHT[exporter] * len(found) or counts[WRONG] + counts[BROKEN]:
+        if (
+            counts[RIGHT] + counts[ONE_SIZE] < LEAST_RIGHT[exporter] * len(found)
+            or counts[WRONG] + counts[BROKEN]
+        ):
             misses.append(f"Too few graphs are right under {exporter}.")
     for exporter, found in results.items():
         if not (ratios := [ratio for _, ratio in found if ratio]):
@@ -138,7 +147,9 @@ def main():
     parser.add_argument("set", choices=("decoders", "architectures"))
     parser.add_argument("names", nargs="*", help="the default is to draw them")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--sample", type=int, help="of the decoders; the default is all")
+    parser.add_argument(
+        "--sample", type=int, help="of the decoders; the default is all"
+    )
     parser.add_argument("--kind", action="append", help="of the architectures")
     parser.add_argument("--exporter", choices=LEAST_RIGHT)
     parser.add_argument("--no-stock", action="store_true")
@@ -150,7 +161,9 @@ def main():
     print_machine()
     print(f"torch {torch.__version__}, transformers {transformers.__version__}")
     if options.set == "decoders":
-        build, pools = decoders.build, [(decoders.NAMES, options.sample or len(decoders.NAMES))]
+        build, pools = decoders.build, [
+            (decoders.NAMES, options.sample or len(decoders.NAMES))
+        ]
     else:
         from tests.models import architectures
 
@@ -164,18 +177,33 @@ def main():
             outcome(_warm_up(), side, exporter, f"{folder}/model.onnx")
     gc.freeze()
     names = options.names or [
-        name for pool in pools for name in drawn(build, *pool, options.seed, options.workers)
+        name
+        for pool in pools
+        for name in drawn(build, *pool, options.seed, options.workers)
     ]
     exporters = [options.exporter] if options.exporter else list(LEAST_RIGHT)
     results = {exporter: [] for exporter in exporters}
     work = functools.partial(measure, build, sides)
     jobs = [(name, exporter) for name in names for exporter in exporters]
     died = dict.fromkeys(sides, DIED), None
-    for (name, exporter), found in in_workers(work, jobs, options.workers, 1, 3 * MOST_SECONDS):
+    for (name, exporter), found in in_workers(
+        work, jobs, options.workers, 1, 3 * MOST_SECONDS
+    ):
         by_side, ratio = found = found or died
         results[exporter].append(found)
-        cells = [f"{side}: {kind} in {spent or 0:.1f} s" for side, (kind, spent, _) in by_side.items()]
-        print(name, exporter, *cells, f"{ratio or 0:.2f}", by_side["ours"][2], sep="\t", flush=True)
+        cells = [
+            f"{side}: {kind} in {spent or 0:.1f} s"
+            for side, (kind, spent, _) in by_side.items()
+        ]
+        print(
+            name,
+            exporter,
+            *cells,
+            f"{ratio or 0:.2f}",
+            by_side["ours"][2],
+            sep="\t",
+            flush=True,
+        )
     print(*(misses := report(results, sides)), sep="\n")
     return bool(misses)
 

@@ -52,7 +52,9 @@ submodules_of = Attribute(
     "torch.nn:Module._modules", TORCH_2_11_ON, "a module's children"
 )
 flat_weight_names_of = Attribute(
-    "torch.nn:RNNBase._flat_weights_names", TORCH_2_11_ON, "its weights, in a kernel's order"
+    "torch.nn:RNNBase._flat_weights_names",
+    TORCH_2_11_ON,
+    "its weights, in a kernel's order",
 )
 uncompiled_of = Attribute(
     "torch._dynamo:OptimizedModule._orig_mod",

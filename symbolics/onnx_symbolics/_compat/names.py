@@ -115,7 +115,9 @@ class private_aten:
     fft_r2c = Name("torch:ops.aten._fft_r2c", TORCH_2_11_ON, "FFTs")
     grouped_mm = Name("torch:ops.aten._grouped_mm", TORCH_2_11_ON, "experts")
     native_batch_norm_legit = Name(
-        "torch:ops.aten._native_batch_norm_legit", TORCH_2_11_ON, "batch norm with no history"
+        "torch:ops.aten._native_batch_norm_legit",
+        TORCH_2_11_ON,
+        "batch norm with no history",
     )
     native_batch_norm_legit_functional = Name(
         "torch:ops.aten._native_batch_norm_legit_functional",

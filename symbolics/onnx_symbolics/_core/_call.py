@@ -116,7 +116,9 @@ def _is_whole(model: Any, whole: "Call", spread: "Call", in_doubt: bool) -> bool
         return False
     if not _binds(model, *spread.tree):
         return True
-    return runs_in_eager(model, whole) and (in_doubt or not runs_in_eager(model, spread))
+    return runs_in_eager(model, whole) and (
+        in_doubt or not runs_in_eager(model, spread)
+    )
 
 
 @dataclass(frozen=True)

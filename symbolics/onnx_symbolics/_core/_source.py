@@ -72,7 +72,8 @@ def asking_frame() -> FrameType:
     return next(
         frame
         for frame, _ in traceback.walk_stack(sys._getframe())
-        if (path := frame.f_code.co_filename).startswith(_LAYERS) or not in_library(path)
+        if (path := frame.f_code.co_filename).startswith(_LAYERS)
+        or not in_library(path)
     )
 
 

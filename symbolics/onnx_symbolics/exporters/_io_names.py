@@ -9,11 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from torch import nn
-
-from onnx_symbolics._compat.attributes import uncompiled_of
 from onnx_symbolics._compat.containers import fields_of, keys_of
-from onnx_symbolics._compat.names import core
 from onnx_symbolics._compat.typed import TreeSpec, pytree
 from onnx_symbolics._core._call import Call, signature_of
 from onnx_symbolics._core._errors import warn

@@ -28,7 +28,8 @@ def _quantizers(model: Any) -> list[Any]:
         module
         for module in _modules(model)
         if isinstance(module, quantization.FakeQuantize)
-        and type(module).forward in _FAKE_QUANTIZERS and has_data(module.scale)
+        and type(module).forward in _FAKE_QUANTIZERS
+        and has_data(module.scale)
     ]
 
 
@@ -64,7 +65,9 @@ def _fixed(module: Any) -> Callable[[Tensor], Tensor]:
     limits = {"quant_min": observer.quant_min, "quant_max": observer.quant_max}
     if not module.is_per_channel:
         grid = {"scale": float(module.scale), "zero_point": int(module.zero_point)}
-        return functools.partial(torch.fake_quantize_per_tensor_affine, **grid, **limits)
+        return functools.partial(
+            torch.fake_quantize_per_tensor_affine, **grid, **limits
+        )
     return lambda x: torch.fake_quantize_per_channel_affine(
         x, module.scale, module.zero_point, module.ch_axis, **limits
     )
@@ -75,5 +78,7 @@ def at_fixed_scales(model: Any) -> Iterator[None]:
     """For the export alone, in which their switches cannot be read."""
     with ExitStack() as stack:
         for module in _quantizers(model):
-            stack.enter_context(patches.MODULE_FORWARD.replaced_on(module, _fixed(module)))
+            stack.enter_context(
+                patches.MODULE_FORWARD.replaced_on(module, _fixed(module))
+            )
         yield

@@ -31,7 +31,9 @@ _FAR = 12
 _TERMS = range(36)
 
 
-def _near(x: Tensor, order: float, weight: Callable[[int], float] = lambda _: 1) -> Tensor:
+def _near(
+    x: Tensor, order: float, weight: Callable[[int], float] = lambda _: 1
+) -> Tensor:
     """J's series, for x from 0 up."""
     terms = [weight(k) / math.gamma(k + 1) / math.gamma(k + order + 1) for k in _TERMS]
     return (x / 2) ** order * polynomial(-x * x / 4, terms)
@@ -58,7 +60,9 @@ def _second_kind(x: Tensor, order: int) -> Tensor:
 
     near = 2 * (x / 2).log() * _near(x, order) - _near(x, order, digammas)
     near = (near - 2 / x if order else near) / math.pi
-    return torch.where(x == 0, -torch.inf, torch.where(x < _FAR, near, _far(x, order, 1 / 4)))
+    return torch.where(
+        x == 0, -torch.inf, torch.where(x < _FAR, near, _far(x, order, 1 / 4))
+    )
 
 
 def _scaled_k(x: Tensor, order: float) -> Tensor:

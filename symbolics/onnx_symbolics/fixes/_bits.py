@@ -16,7 +16,11 @@ BITS = Fix(
     "bits",
     "A shift of a negative number or past the width is wrong, and frexp is missing.",
     [
-        Case("shifts", lambda x, n: (x << n, x >> n), (T([[-7], [2**62 + 1]]), T([0, 1, 63, 64]))),
+        Case(
+            "shifts",
+            lambda x, n: (x << n, x >> n),
+            (T([[-7], [2**62 + 1]]), T([0, 1, 63, 64])),
+        ),
         Case("frexp", torch.frexp, (T([0, -8, 0.3, 1e-30, torch.inf]),)),
     ],
 )
@@ -29,14 +33,20 @@ def _shift(is_left: bool) -> Callable[..., Any]:
     def lower(g: Builder, given: Scalar, count: Scalar) -> Any:
         if (dtype := result_type(given, count)).is_floating_point:
             return None
-        x, bits = (Term(g, g.cast(g.cast(v, dtype), torch.int64)) for v in (given, count))
+        x, bits = (
+            Term(g, g.cast(g.cast(v, dtype), torch.int64)) for v in (given, count)
+        )
         width = 8 * dtype.itemsize
         is_all = (bits < 0) | (bits >= (width if is_left else min(width, 63)))
         powers = x.like([*(2**n for n in range(63)), -(2**63)])
         factor = powers.take(where(is_all, 0, bits), 0)
         if is_left:
             return where(is_all, 0, x * factor).to(dtype).value
-        return where(is_all, -(x < 0).to(x.dtype), (x - x % factor) / factor).to(dtype).value
+        return (
+            where(is_all, -(x < 0).to(x.dtype), (x - x % factor) / factor)
+            .to(dtype)
+            .value
+        )
 
     return lower
 
@@ -45,7 +55,13 @@ for _is_left, _named, _operator in (
     (True, aten.bitwise_left_shift, aten.__lshift__),
     (False, aten.bitwise_right_shift, aten.__rshift__),
 ):
-    _ops = _named.Tensor, _named.Tensor_Scalar, _named.Scalar_Tensor, _operator.Tensor, _operator.Scalar
+    _ops = (
+        _named.Tensor,
+        _named.Tensor_Scalar,
+        _named.Scalar_Tensor,
+        _operator.Tensor,
+        _operator.Scalar,
+    )
     BITS.lowers(*_ops, stands_alone=True)(_shift(_is_left))
 
 

@@ -1,8 +1,5 @@
 """Integer and floor division, and remainders."""
 
-from collections.abc import Callable
-from typing import Any
-
 import onnx_ir as ir
 import torch
 
@@ -26,6 +23,7 @@ DIVISION = Fix(
     ],
     every_opset=True,
 )
+
 
 def _rounds_up(g: Builder, rest: ir.Value, b: ir.Value, dtype: torch.dtype) -> ir.Value:
     """Whether truncation went the other way than floor does."""

@@ -31,12 +31,18 @@ def _resizing(name: str) -> Callable[..., Any]:
     # These take the first half of a spectrum.
     takes_half = name.startswith(("irfft", "hfft"))
 
-    def stand_in(x: Tensor, n: Any = None, dim: Any = None, norm: Any = None, s: Any = None) -> Any:
+    def stand_in(
+        x: Tensor, n: Any = None, dim: Any = None, norm: Any = None, s: Any = None
+    ) -> Any:
         given = s if n is None else n
         lengths = list(given) if isinstance(given, (list, tuple)) else [given]
         if not all(type(length) is int for length in lengths):
             return NotImplemented
-        dims = range(-len(lengths), 0) if dim is None else [dim] if isinstance(dim, int) else dim
+        dims = (
+            range(-len(lengths), 0)
+            if dim is None
+            else [dim] if isinstance(dim, int) else dim
+        )
         if not jit.is_tracing() and all(isinstance(x.shape[d], int) for d in dims):
             return NotImplemented
         for place, (axis, length) in enumerate(zip(dims, lengths, strict=True), 1):

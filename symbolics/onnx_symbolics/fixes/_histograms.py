@@ -84,13 +84,17 @@ def _histogram(
     return totals / totals.sum() / volumes if density else totals
 
 
-def _all_edges(points: Tensor, bins: Any, limits: Sequence[float] | None) -> list[Tensor]:
+def _all_edges(
+    points: Tensor, bins: Any, limits: Sequence[float] | None
+) -> list[Tensor]:
     columns = points.reshape(-1, points.shape[-1]).unbind(1)
     bins = [bins] * len(columns) if isinstance(bins, int) else bins
     return [
-        _edges(values, own, limits and limits[2 * axis : 2 * axis + 2])
-        if isinstance(own, int)
-        else own.clone()
+        (
+            _edges(values, own, limits and limits[2 * axis : 2 * axis + 2])
+            if isinstance(own, int)
+            else own.clone()
+        )
         for axis, (values, own) in enumerate(zip(columns, bins, strict=True))
     ]
 
@@ -104,7 +108,9 @@ def _in_several_dimensions(
     density: bool = False,
 ) -> Any:
     edges = _all_edges(x, bins, range)
-    return torch.return_types.histogramdd((_histogram(x, edges, weight, density), tuple(edges)))
+    return torch.return_types.histogramdd(
+        (_histogram(x, edges, weight, density), tuple(edges))
+    )
 
 
 @HISTOGRAMS.captures_for(torch.histogram, Tensor.histogram)
@@ -116,5 +122,7 @@ def _in_one_dimension(
     weight: Tensor | None = None,
     density: bool = False,
 ) -> Any:
-    totals, (edges,) = _in_several_dimensions(x.reshape(-1, 1), [bins], range, weight, density)
+    totals, (edges,) = _in_several_dimensions(
+        x.reshape(-1, 1), [bins], range, weight, density
+    )
     return torch.return_types.histogram((totals, edges))

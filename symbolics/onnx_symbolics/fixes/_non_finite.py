@@ -28,7 +28,9 @@ NON_FINITE.distrusts("log_softmax", lambda self, **_: self.dtype == torch.float6
 @NON_FINITE.rewrites_as(aten.sign.default)
 def _sign(x: Tensor) -> Any:
     """That of a NaN is 0 to torch."""
-    return torch.where(x.isnan(), 0, x.sign()) if x.is_floating_point() else NotImplemented
+    return (
+        torch.where(x.isnan(), 0, x.sign()) if x.is_floating_point() else NotImplemented
+    )
 
 
 @NON_FINITE.rewrites_as(aten.heaviside.default)
@@ -37,7 +39,9 @@ def _step(x: Tensor, at_zero: Tensor) -> Tensor:
 
 
 @NON_FINITE.rewrites_as(aten.log_softmax.int, aten.special_log_softmax.default)
-def _log_softmax_of_doubles(x: Tensor, dim: int, dtype: torch.dtype | None = None) -> Any:
+def _log_softmax_of_doubles(
+    x: Tensor, dim: int, dtype: torch.dtype | None = None
+) -> Any:
     """For doubles, the runtime takes its logarithm of a sum that is no NaN."""
     if (dtype or x.dtype) != torch.float64 or surely(x.numel() == 0):
         return NotImplemented

@@ -48,7 +48,11 @@ def _in_float32(op: Any) -> Callable[..., Any]:
 
 for _op in (
     *(aten.layer_norm, aten.native_layer_norm, aten.group_norm, aten.native_group_norm),
-    *(aten.instance_norm, aten.rms_norm, private_aten.native_batch_norm_legit_no_training),
+    *(
+        aten.instance_norm,
+        aten.rms_norm,
+        private_aten.native_batch_norm_legit_no_training,
+    ),
 ):
     NORMS.rewrites_as(_op.default)(_in_float32(_op.default))
 NORMS.distrusts(

@@ -226,7 +226,9 @@ def _keeping_nan_and_its_place(op: Any, rank: int) -> Callable[..., Any]:
         numbers = torch.arange(math.prod(sizes), device=x.device).reshape(sizes)
         # Of several in a window, torch takes the last.
         last = op(torch.where(x.isnan(), numbers, -1).float(), *window)[0].long()
-        return torch.where(last < 0, values, torch.nan), torch.where(last < 0, places, last)
+        return torch.where(last < 0, values, torch.nan), torch.where(
+            last < 0, places, last
+        )
 
     return rewrite
 

@@ -8,8 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from onnx_symbolics._compat.names import private_aten
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 from onnx_symbolics._core._errors import warn
+from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
 RESIZE = Fix(
     "resize",
@@ -93,4 +93,6 @@ for _op in (
 ):
     RESIZE.rewrites_as(_op.default)(_of_bytes(_op.default))
     RESIZE.rewrites_as(_op.vec)(_of_bytes(_op.vec))
-    RESIZE.distrusts(_op.__name__, lambda **given: next(iter(given.values())).dtype == torch.uint8)
+    RESIZE.distrusts(
+        _op.__name__, lambda **given: next(iter(given.values())).dtype == torch.uint8
+    )

@@ -101,7 +101,9 @@ def _reduce(
     if how in ("amax", "amin") and x.is_floating_point():
         # The runtime's comparison passes over a NaN.
         nans = start.isnan().int().scatter_add(dim, index, source.isnan().int())
-        return torch.where(nans > 0, torch.nan, start.scatter_reduce(dim, index, source, how))
+        return torch.where(
+            nans > 0, torch.nan, start.scatter_reduce(dim, index, source, how)
+        )
     if how != "mean":
         return start.scatter_reduce(dim, index, source, how)
     counts = torch.full_like(x, int(include_self), dtype=torch.int64)

@@ -16,7 +16,11 @@ STATISTICS = Fix(
     "statistics",
     "cov, corrcoef, mode and combinations cannot be exported.",
     [
-        Case("covariance", lambda x: (x.cov(aweights=x[0].abs()), x.corrcoef()), (wave(3, 5),)),
+        Case(
+            "covariance",
+            lambda x: (x.cov(aweights=x[0].abs()), x.corrcoef()),
+            (wave(3, 5),),
+        ),
         Case("mode", torch.mode, (T([[3.0, 1, 3, 2, 1, 3], [5, 4, 9, 8, 7, 6]]),)),
         Case("pairs", torch.combinations, (wave(4),), (0,)),
     ],
@@ -34,7 +38,11 @@ def _covariance(
     for given in (fweights, aweights):
         weights = weights if given is None else weights * given
     total = weights.sum()
-    lost = correction if aweights is None else correction * (weights * aweights).sum() / total
+    lost = (
+        correction
+        if aweights is None
+        else correction * (weights * aweights).sum() / total
+    )
     apart = rows - (rows * weights).sum(1, keepdim=True) / total
     result = apart @ (apart * weights).t() / (total - lost).clamp(min=0)
     return result.to(rows.dtype).squeeze((0, 1))
@@ -66,7 +74,10 @@ def _mode(x: Tensor, dim: int = -1, keepdim: bool = False) -> Any:
 
 @STATISTICS.captures_for(torch.combinations)
 def _combinations(x: Tensor, r: int = 2, with_replacement: bool = False) -> Any:
-    if r < 2 or (isinstance(size := x.size(0), int) and not math.comb(size + (r - 1) * with_replacement, r)):
+    if r < 2 or (
+        isinstance(size := x.size(0), int)
+        and not math.comb(size + (r - 1) * with_replacement, r)
+    ):
         return x.new_zeros((0, r) if r else 0) if r != 1 else x[:, None].clone()
     places = torch.arange(size, device=x.device)
     grids = [places[(..., *[None] * after)] for after in reversed(range(r))]

@@ -17,19 +17,29 @@ class Edit:
         self._names = (f"{stem}/{purpose}{count}" for count in itertools.count())
 
     def op(
-        self, op_type: str, inputs: Sequence[Any], dtype: ir.DataType | None, **attributes: Any
+        self,
+        op_type: str,
+        inputs: Sequence[Any],
+        dtype: ir.DataType | None,
+        **attributes: Any,
     ) -> ir.Value:
         name = next(self._names)
         output = ir.Value(name=name, type=ir.TensorType(dtype) if dtype else None)
-        made = ir.node(op_type, inputs, attributes, outputs=[output], name=f"node_{name}")
+        made = ir.node(
+            op_type, inputs, attributes, outputs=[output], name=f"node_{name}"
+        )
         made.metadata_props.update(self.node.metadata_props)
         self.node.prepend(made)
         return output
 
-    def again(self, first: ir.Value, dtype: ir.DataType | None, op_type: str = "") -> ir.Value:
+    def again(
+        self, first: ir.Value, dtype: ir.DataType | None, op_type: str = ""
+    ) -> ir.Value:
         """The node itself, or one with the same attributes, on another first input."""
         inputs = [first, *self.node.inputs[1:]]
-        return self.op(op_type or self.node.op_type, inputs, dtype, **self.node.attributes)
+        return self.op(
+            op_type or self.node.op_type, inputs, dtype, **self.node.attributes
+        )
 
     def constant(self, numbers: Any, dtype: ir.DataType) -> ir.Value:
         array = numpy.asarray(numbers).astype(dtype.numpy())

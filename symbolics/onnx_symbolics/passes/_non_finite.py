@@ -36,11 +36,13 @@ def _only_finds_barred_rows(node: ir.Node) -> bool:
     """Attention asks in every layer which rows of its mask are all -inf."""
     result = node.outputs[0]
     limits = [
-        user.op_type in ("Equal", "Less") and ir.convenience.get_const_tensor(user.inputs[1] or result)
+        user.op_type in ("Equal", "Less")
+        and ir.convenience.get_const_tensor(user.inputs[1] or result)
         for user in result.consumers()
     ]
     return not result.is_graph_output() and all(
-        limit and limit.size == 1 and limit.numpy().item() <= limit.dtype.min for limit in limits
+        limit and limit.size == 1 and limit.numpy().item() <= limit.dtype.min
+        for limit in limits
     )
 
 
@@ -101,5 +103,9 @@ def keep_non_finite(node: ir.Node, opset: int) -> None:
         return
     if node.op_type == "Clip":
         _clip(Edit(node, "bound"), x, opset)
-    elif node.op_type in _EXTREMES and _may_be_nan(x) and not _only_finds_barred_rows(node):
+    elif (
+        node.op_type in _EXTREMES
+        and _may_be_nan(x)
+        and not _only_finds_barred_rows(node)
+    ):
         _extreme(Edit(node, "nan"), x, opset)

@@ -85,7 +85,9 @@ class Trace(TorchDispatchMode):
             [self.recorded] if self.recorded else current_lines(),
             sources,
             coarsest(*(t.dtype for t in results), *(s.computed_in for s in sources)),
-            any(t.is_quantized for t in results) or "quantized" in func.name() or any(s.quantized for s in sources),
+            any(t.is_quantized for t in results)
+            or "quantized" in func.name()
+            or any(s.quantized for s in sources),
             is_empty or any(s.uninitialized for s in sources),
             any(s.from_inputs for s in sources)
             or any(

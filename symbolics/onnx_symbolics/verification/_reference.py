@@ -12,8 +12,8 @@ from onnx_symbolics._compat.tensors import has_data
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call, plain
 from onnx_symbolics._core._dataclasses import restored
-from onnx_symbolics._core._wrappers import without_compiling, without_wrappers
 from onnx_symbolics._core._state import Snapshot, Write, equal
+from onnx_symbolics._core._wrappers import without_compiling, without_wrappers
 from onnx_symbolics.verification._export_flags import View, seen_as
 
 Watch = contextlib.AbstractContextManager[Any]

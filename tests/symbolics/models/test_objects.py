@@ -94,7 +94,10 @@ pytree.register_pytree_node(
     lambda cache: ([cache.keys], None),
     lambda children, _: Cache(*children),
     serialized_type_name="tests.Cache",
-    flatten_with_keys_fn=lambda cache: ([(pytree.GetAttrKey("keys"), cache.keys)], None),
+    flatten_with_keys_fn=lambda cache: (
+        [(pytree.GetAttrKey("keys"), cache.keys)],
+        None,
+    ),
 )
 
 

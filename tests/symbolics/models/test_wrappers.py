@@ -49,10 +49,14 @@ def test_a_wrapper_leaves_no_trace(name, path, dynamo):
 
 
 def test_a_distributed_model(path, dynamo):
-    distributed.init_process_group("gloo", store=distributed.HashStore(), rank=0, world_size=1)
+    distributed.init_process_group(
+        "gloo", store=distributed.HashStore(), rank=0, world_size=1
+    )
     try:
         model = nn.Sequential(layer(), nn.BatchNorm1d(3))
-        at_other_batches(nn.parallel.DistributedDataParallel(model).eval(), path, dynamo)
+        at_other_batches(
+            nn.parallel.DistributedDataParallel(model).eval(), path, dynamo
+        )
     finally:
         distributed.destroy_process_group()
 

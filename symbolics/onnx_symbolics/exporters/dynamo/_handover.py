@@ -45,8 +45,14 @@ def _by_axes(request: Request) -> dict[str, Any]:
         own = unused_name("_".join(map(str, places.paths[index])), names)
         name = names[index] = names[index] or ("input_" * own[0].isdigit() + own)
         axes[name] = {
-            axis: dim if isinstance(dim, str) else getattr(dim, "__name__", f"{name}_{axis}")
-            for axis, dim in (spec.items() if isinstance(spec, dict) else enumerate(spec or ()))
+            axis: (
+                dim
+                if isinstance(dim, str)
+                else getattr(dim, "__name__", f"{name}_{axis}")
+            )
+            for axis, dim in (
+                spec.items() if isinstance(spec, dict) else enumerate(spec or ())
+            )
             if not isinstance(dim, int | None) and dim is not torch.export.Dim.STATIC
         }
     return {"input_names": names, "dynamic_axes": axes}

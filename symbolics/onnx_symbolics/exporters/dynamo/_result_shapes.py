@@ -33,7 +33,9 @@ def result_shapes() -> Iterator[None]:
         decomposing_as(aten.lstm.input, _shapes_alone),
         decomposing_as(aten.gru.input, _shapes_alone),
         decomposing_as(aten.fake_quantize_per_tensor_affine.default, _like_the_input),
-        decomposing_as(aten.fake_quantize_per_tensor_affine.tensor_qparams, _like_the_input),
+        decomposing_as(
+            aten.fake_quantize_per_tensor_affine.tensor_qparams, _like_the_input
+        ),
         decomposing_as(aten.fake_quantize_per_channel_affine.default, _like_the_input),
         # Stock's own remedy for the capture step, which takes seconds to compile.
         patches.LSTM_AS_LOOP.replaced_by(nullcontext),

@@ -16,7 +16,6 @@ from onnx_symbolics._compat.attributes import (
 )
 from onnx_symbolics._compat.names import jit
 from onnx_symbolics._core._call import as_module
-from onnx_symbolics._core._unsupported import Unsupported
 
 
 class NoSource(Exception):

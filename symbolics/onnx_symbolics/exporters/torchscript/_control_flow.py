@@ -35,7 +35,10 @@ def _marker(
         @staticmethod
         def forward(_: Any, *given: Tensor) -> tuple[Tensor, ...]:
             # The tracer wants to see each result made.
-            made = [torch.empty(n, dtype=x.dtype, device=x.device) for n, x in zip(shapes, results, strict=True)]
+            made = [
+                torch.empty(n, dtype=x.dtype, device=x.device)
+                for n, x in zip(shapes, results, strict=True)
+            ]
             with unrecorded():
                 return tuple(map(Tensor.copy_, made, results))
 
@@ -46,7 +49,10 @@ def _marker(
             for index, output in enumerate([made] if count == 1 else made):
                 sources = given[-alike * count :][index::count]
                 known = [sizes_of(x) or [None] * len(shapes[index]) for x in sources]
-                sizes = [s[0] if len(set(s)) == 1 else None for s in zip(*known, strict=False)]
+                sizes = [
+                    s[0] if len(set(s)) == 1 else None
+                    for s in zip(*known, strict=False)
+                ]
                 tensor = jit.TensorType.get().with_dtype(dtypes[index])
                 output.setType(tensor.with_sizes(sizes))
             return made
@@ -138,7 +144,9 @@ def _build(end: ir.Node) -> None:
         carried = [ir.val(f"{name}/carried{n}", kind) for n, kind in enumerate(types)]
         ir.convenience.replace_all_uses_with(begin.outputs, carried)
         turn = ir.val(f"{name}/turn", ir.DataType.INT64, [])
-        body.inputs.extend([turn, ir.val(f"{name}/going", ir.DataType.BOOL, []), *carried])
+        body.inputs.extend(
+            [turn, ir.val(f"{name}/going", ir.DataType.BOOL, []), *carried]
+        )
         end.attributes.add(ir.AttrGraph("body", body))
     else:
         sides = {"then_branch": inputs[1 : count + 1], "else_branch": inputs[-count:]}
@@ -146,7 +154,9 @@ def _build(end: ir.Node) -> None:
         for side, results in reversed(sides.items()):
             end.resize_inputs(len(end.inputs) - count)
             outer = [node for node in between if node.graph is graph]
-            end.attributes.add(ir.AttrGraph(side, _block(f"{name}/{side}", outer, results, types)))
+            end.attributes.add(
+                ir.AttrGraph(side, _block(f"{name}/{side}", outer, results, types))
+            )
     end.domain = ""
     end.resize_inputs(len(start))
     for index, value in enumerate(start):

@@ -18,9 +18,9 @@ from onnx_symbolics._compat.tensors import has_data
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call, plain
 from onnx_symbolics._core._dataclasses import restored
-from onnx_symbolics._core._wrappers import without_compiling
 from onnx_symbolics._core._state import preserved
 from onnx_symbolics._core._unsupported import Unsupported
+from onnx_symbolics._core._wrappers import without_compiling
 from onnx_symbolics.exporters._io_names import IOPaths
 from onnx_symbolics.exporters._overrides import len_as_size, method_overrides
 from onnx_symbolics.exporters.torchscript._traced_numbers import (

@@ -66,12 +66,21 @@ class Sizes:
             return lambda size, *rest, **named: func(size.clone(), *rest, **named)
         return func if kwargs else _IN_PLACE.get(func.__name__, func)
 
-    def as_numbers(self, func: Callable[..., Any], args: tuple[Any, ...]) -> tuple[Any, ...]:
+    def as_numbers(
+        self, func: Callable[..., Any], args: tuple[Any, ...]
+    ) -> tuple[Any, ...]:
         """Beside a tensor of rank 0, a size would promote as a tensor does."""
         if len(args) != 2 or func.__name__ not in _ARITHMETIC:
             return args
-        sizes, others = ([x for x in args if self._has(x) == side] for side in (True, False))
-        if not sizes or not others or not isinstance(other := others[0], Tensor) or other.dim():
+        sizes, others = (
+            [x for x in args if self._has(x) == side] for side in (True, False)
+        )
+        if (
+            not sizes
+            or not others
+            or not isinstance(other := others[0], Tensor)
+            or other.dim()
+        ):
             return args
         dtype = torch.result_type(other, 0.5 if sizes[0].is_floating_point() else 1)
         if dtype == torch.promote_types(other.dtype, sizes[0].dtype):

@@ -13,7 +13,15 @@ from onnx_ir.passes.common import InlinePass
 from onnx_symbolics._core import _dataflow
 from onnx_symbolics._core._source import at, recorded_line
 from onnx_symbolics._core._unsupported import Unsupported
-from onnx_symbolics.passes.opsets import _axes, _elementwise, _layers, _sampling, _scatter, _shapes, _signals
+from onnx_symbolics.passes.opsets import (
+    _axes,
+    _elementwise,
+    _layers,
+    _sampling,
+    _scatter,
+    _shapes,
+    _signals,
+)
 from onnx_symbolics.passes.opsets._schemas import conform, fits, schema
 from onnx_symbolics.passes.opsets._sequences import unroll_maps
 from onnx_symbolics.passes.opsets._static_info import StaticInfo

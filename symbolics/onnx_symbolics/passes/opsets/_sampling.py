@@ -36,7 +36,10 @@ def _taps(step: Step, axis: int) -> list[tuple[ir.Value, ir.Value]]:
     else:
         below = step.op("Floor", place)
         share = step.op("Sub", place, below)
-        taps = [(below, step.op("Sub", one, share)), (step.op("Add", below, one), share)]
+        taps = [
+            (below, step.op("Sub", one, share)),
+            (step.op("Add", below, one), share),
+        ]
     return [
         (
             step.cast(inside := within(pixel), _T.INT64),
@@ -53,13 +56,20 @@ def _gather_the_corners(step: Step) -> Result:
     flat = step.constant([0, 0, -1])
     pixels, channels = step.op("Reshape", step[0], flat), step.constant([1])
     shape = step.op(
-        "Concat", step.op("Shape", step[0], end=2), step.op("Shape", step[1], start=1, end=3), axis=0
+        "Concat",
+        step.op("Shape", step[0], end=2),
+        step.op("Shape", step[1], start=1, end=3),
+        axis=0,
     )
     corners = []
-    for (row, down), (column, across) in itertools.product(_taps(step, 2), _taps(step, 3)):
+    for (row, down), (column, across) in itertools.product(
+        _taps(step, 2), _taps(step, 3)
+    ):
         places = step.op("Add", step.op("Mul", row, step.size(3)), column)
         places = step.op("Expand", step.op("Unsqueeze", places, channels), shape)
-        taken = step.op("GatherElements", pixels, step.op("Reshape", places, flat), axis=2)
+        taken = step.op(
+            "GatherElements", pixels, step.op("Reshape", places, flat), axis=2
+        )
         weights = step.op("Unsqueeze", step.op("Mul", down, across), channels)
         corners.append(step.op("Mul", step.op("Reshape", taken, shape), weights))
     return step.op("Sum", *corners)
@@ -75,12 +85,20 @@ def _fold_by_convolution(step: Step) -> Result:
     spans = [(block - 1) * gap + 1 for block, gap in zip(blocks, gaps, strict=True)]
     room = [pads[a] + pads[a + rank] - spans[a] for a in range(rank)]
     free = step.op("Add", step[1], step.constant(room))
-    counts = step.op("Add", step.op("Div", free, step.constant(strides)), step.constant(1))
-    columns = step.op("Reshape", step[0], step.op("Concat", step.constant([-1, area]), counts, axis=0))
+    counts = step.op(
+        "Add", step.op("Div", free, step.constant(strides)), step.constant(1)
+    )
+    columns = step.op(
+        "Reshape", step[0], step.op("Concat", step.constant([-1, area]), counts, axis=0)
+    )
     kernels = step.constant(numpy.eye(area).reshape(area, 1, *blocks), step.dtype())
     whole = step.op("ConvTranspose", columns, kernels, strides=strides, dilations=gaps)
-    ends = step.op("Sub", step.op("Mod", free, step.constant(strides)), step.constant(pads[rank:]))
+    ends = step.op(
+        "Sub", step.op("Mod", free, step.constant(strides)), step.constant(pads[rank:])
+    )
     starts = step.constant([0, 0, *(-pad for pad in pads[:rank]), 0, 0])
     image = step.op("Pad", whole, step.op("Concat", starts, ends, axis=0))
     batch = step.op("Shape", step[0], end=1)
-    return step.op("Reshape", image, step.op("Concat", batch, step.constant([-1]), step[1], axis=0))
+    return step.op(
+        "Reshape", image, step.op("Concat", batch, step.constant([-1]), step[1], axis=0)
+    )

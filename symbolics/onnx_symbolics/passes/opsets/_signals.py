@@ -29,24 +29,33 @@ def _transform(step: Step) -> Result:
     length = length if step.optional(1) is None else _scalar(step, step[1])
     half = step.op("Add", step.op("Div", length, two), one)
     rows = _column(step, step.count_to(given))
-    columns = step.count_to(half if step.get("onesided", 0) and not is_inverse else length)
+    columns = step.count_to(
+        half if step.get("onesided", 0) and not is_inverse else length
+    )
 
     def real(value: ir.Value) -> ir.Value:
         return step.cast(value, _T.DOUBLE)
 
     # Whole turns go first, while they are exact.
-    turns = step.op("Div", real(step.op("Mod", step.op("Mul", rows, columns), length)), real(length))
-    angles = step.op("Mul", turns, step.constant(math.tau if is_inverse else -math.tau, _T.DOUBLE))
+    turns = step.op(
+        "Div", real(step.op("Mod", step.op("Mul", rows, columns), length)), real(length)
+    )
+    angles = step.op(
+        "Mul", turns, step.constant(math.tau if is_inverse else -math.tau, _T.DOUBLE)
+    )
     weights = real(step.op("Less", rows, half if takes_half else length))
     if takes_half:
         # Each stands for its mirror image too, unless it is its own.
-        is_mirrored = step.cast(step.op("Mod", step.op("Mul", rows, two), length), _T.BOOL)
+        is_mirrored = step.cast(
+            step.op("Mod", step.op("Mul", rows, two), length), _T.BOOL
+        )
         weights = step.op("Add", weights, step.op("Mul", weights, real(is_mirrored)))
     if is_inverse:
         weights = step.op("Div", weights, real(length))
     shifted = step.op("Add", angles, step.constant(math.pi / 2, _T.DOUBLE))
     cosines, sines = (
-        step.cast(step.op("Mul", step.op("Sin", a), weights), dtype) for a in (shifted, angles)
+        step.cast(step.op("Mul", step.op("Sin", a), weights), dtype)
+        for a in (shifted, angles)
     )
     order = [*(a for a in range(rank - 1) if a != axis), axis]
     pairs = step[0]
@@ -54,15 +63,25 @@ def _transform(step: Step) -> Result:
         # A real signal may have one part alone.
         pairs = step.op("Pad", pairs, step.constant([0] * (2 * rank - 1) + [1]))
     a, b = (
-        step.op("Transpose", step.op("Gather", pairs, step.constant(n), axis=rank - 1), perm=order)
+        step.op(
+            "Transpose",
+            step.op("Gather", pairs, step.constant(n), axis=rank - 1),
+            perm=order,
+        )
         for n in (0, 1)
     )
     parts = [step.op("Sub", step.op("MatMul", a, cosines), step.op("MatMul", b, sines))]
     if not takes_half:
-        parts.append(step.op("Add", step.op("MatMul", a, sines), step.op("MatMul", b, cosines)))
+        parts.append(
+            step.op("Add", step.op("MatMul", a, sines), step.op("MatMul", b, cosines))
+        )
     last = step.constant([rank - 1])
-    result = step.op("Concat", *(step.op("Unsqueeze", p, last) for p in parts), axis=rank - 1)
-    return step.op("Transpose", result, perm=[*map(order.index, range(rank - 1)), rank - 1])
+    result = step.op(
+        "Concat", *(step.op("Unsqueeze", p, last) for p in parts), axis=rank - 1
+    )
+    return step.op(
+        "Transpose", result, perm=[*map(order.index, range(rank - 1)), rank - 1]
+    )
 
 
 @RULES.below(17, "STFT")
@@ -70,10 +89,14 @@ def _frame_by_frame(step: Step) -> Result:
     signal, hop, window = step[0], _scalar(step, step[1]), step.optional(2)
     if step.rank() == 2:
         signal = step.op("Unsqueeze", signal, step.constant([2]))
-    length = step.op("Size", window) if step.optional(3) is None else _scalar(step, step[3])
+    length = (
+        step.op("Size", window) if step.optional(3) is None else _scalar(step, step[3])
+    )
     end = step.op("Add", step.op("Sub", step.size(1), length), step.constant(1))
     starts = _column(step, step.op("Range", step.constant(0), end, hop))
-    frames = step.op("Gather", signal, step.op("Add", starts, step.count_to(length)), axis=1)
+    frames = step.op(
+        "Gather", signal, step.op("Add", starts, step.count_to(length)), axis=1
+    )
     if window is not None:
         frames = step.op("Mul", frames, _column(step, window))
     return step.op("DFT", frames, axis=2, onesided=step.get("onesided", 1))
