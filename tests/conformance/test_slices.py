@@ -16,8 +16,8 @@ SAMPLES = {
     "float64": "nn.functional.conv2d log_softmax",
     "bool": "isclose",
     "uint8": "bitwise_right_shift",
-    "values": "amin-float32 renorm-float32 narrow-int64",
-    "dynamic": "fft.rfft2-int64 kron-float32 chunk-float32",
+    "values": "amin-float32 renorm-float32 narrow-int64 lu-float32 grid_sampler_2d-float32",
+    "dynamic": "fft.rfft2-int64 kron-float32 chunk-float32 unsafe_split-float32",
     "in place": "polygamma.polygamma_n_1-float32",
     "out=": "sign-float32 linalg.inv-float32",
     "opset 13": "fft.irfft-float32 stft-float32 nn.functional.grid_sample-float32",
@@ -36,7 +36,7 @@ def test_a_sample_matches_in_its_slice(group, name, exporter):
 
 
 @each_exporter
-@pytest.mark.parametrize("seed", [1, 34, 38, 53, 115, 148])
+@pytest.mark.parametrize("seed", [16, 34, 38, 53, 115, 148, 167, 259, 302])
 def test_a_random_program_matches(seed, exporter):
     assert programs.outcome(*programs.program(seed), exporter) == (MATCH, None)
 
@@ -61,3 +61,13 @@ def test_the_judge_sees_a_planted_fault(monkeypatch, planted, kind):
     monkeypatch.setitem(CAPTURES, torch.clone, [planted])
     inputs = (torch.cat([wave(2), torch.tensor([torch.inf])]),)
     assert Graph(Model(torch.clone), inputs, "dynamo").outcome(inputs)[0] == kind
+
+
+def test_a_write_through_an_expansion_is_refused():
+    _, error = programs.outcome(*programs.program(221), "dynamo")
+    assert "a view that `expand` made" in str(error)
+
+
+def test_an_empty_example_that_torch_cannot_trace_is_named():
+    graph = Graph(Model(torch.acosh), (wave(1, 0, 3),), "dynamo", dynamic=True)
+    assert "an input of shape [1, 0, 3] has no elements" in str(graph.failure[1])

@@ -81,7 +81,10 @@ class Outputs(torch.nn.Module):
 
     def forward(self, inputs):
         if not isinstance(self.model, transformers.PreTrainedModel):
-            return tree_leaves(self.model(*inputs))
+            takes_list = self.names == ["image"]
+            return tree_leaves(
+                self.model(inputs) if takes_list else self.model(*inputs)
+            )
         options = {"use_cache": False} if self.model.config.is_encoder_decoder else {}
         result = self.model(**dict(zip(self.names, inputs, strict=True)), **options)
         scores = [result[name] for name in ("logits", "pred_boxes") if name in result]
@@ -98,7 +101,11 @@ def _ways_to_call(model):
     """Makers of inputs from a batch and a step in size, with the axes that those move."""
     config, both = getattr(model, "config", None), {0: "batch", 1: "length"}
     main = getattr(model, "main_input_name", "pixel_values")
-    if main == "input_ids":
+    if type(model).__module__.startswith("torchvision.models.detection"):
+        # These take a list of images, and give a result for each.
+        axes = {"image": {1: "height", 2: "width"}}
+        yield axes, lambda _, n: [torch.rand(3, 64 + 32 * n, 96)]
+    elif main == "input_ids":
         yield {main: both, "attention_mask": both}, lambda b, n: _tokens(b, 12 + 7 * n)
     elif main == "pixel_values":
         side = getattr(config, "image_size", None) or 64
@@ -128,16 +135,29 @@ def _calibrate(subject):
     subject.model.eval()
 
 
+class _TiesToTheFirst(torch.overrides.TorchFunctionMode):
+    def __torch_function__(self, func, types, args=(), kwargs=None):
+        result = func(*args, **(kwargs or {}))
+        if func.__name__ != "topk":
+            return result
+        names = dict(
+            zip(("input", "k", "dim", "largest"), args, strict=False), **kwargs or {}
+        )
+        dim = names.get("dim", -1)
+        both = args[0].sort(dim=dim, descending=names.get("largest", True), stable=True)
+        return type(result)([x.narrow(dim, 0, names["k"]) for x in both])
+
+
 def _is_stable(subject):
-    """Where rounding reorders its top scores, eager is no measure of a graph."""
+    """Where rounding or a tie orders its top scores, eager is no measure of a graph."""
     for (inputs,) in (subject.example, *subject.others):
         nudged = [
             x * (1 + torch.randn_like(x) / 1e6) if x.is_floating_point() else x
             for x in inputs
         ]
-        for a, b in zip(
-            subject.eager((inputs,)), subject.eager((nudged,)), strict=True
-        ):
+        with _TiesToTheFirst():
+            others = subject.eager((nudged,))
+        for a, b in zip(subject.eager((inputs,)), others, strict=True):
             if not is_close(a, b, MOST_ERROR / 4):
                 return False
     return True

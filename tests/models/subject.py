@@ -35,8 +35,10 @@ class Subject:
         return {**options, "dynamic_shapes": shapes}
 
     def at_one_image_size(self):
-        """None unless its height and width are dynamic."""
-        if not any("height" in axes.values() for axes in self.axes.values()):
+        """None unless its batch, height and width are dynamic."""
+        if not any(
+            {"batch", "height"} <= {*axes.values()} for axes in self.axes.values()
+        ):
             return None
         ((image,),) = self.example
         others = [([torch.rand(batch, *image.shape[1:])],) for batch in (3, 1)]

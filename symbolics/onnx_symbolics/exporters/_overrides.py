@@ -57,11 +57,10 @@ def _stand_ins(func: Any) -> list[Callable[..., Any]]:
     return [functools.partial(ours, op) for ours in CAPTURES[CUSTOM_OPERATORS]]
 
 
-def _is_alike(a: torch.Tensor, b: torch.Tensor) -> bool:
-    sizes = zip(a.shape, b.shape, strict=False)
-    return (a.dtype, a.dim()) == (b.dtype, b.dim()) and all(
-        surely(m == n) for m, n in sizes
-    )
+def _is_alike(target: torch.Tensor, result: torch.Tensor) -> bool:
+    sizes = zip(target.shape, result.shape, strict=False)
+    fits = result.dtype in (target.dtype, torch.bool) and target.dim() == result.dim()
+    return fits and all(surely(m == n) for m, n in sizes)
 
 
 class FunctionOverrides(FunctionMode):

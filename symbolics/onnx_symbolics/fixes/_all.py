@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from onnx_symbolics.fixes import (
+    _aliases,
     _attention,
     _audio,
     _bessel,
@@ -23,6 +24,7 @@ from onnx_symbolics.fixes import (
     _kernels,
     _layers,
     _linalg,
+    _losses,
     _named_tensors,
     _non_finite,
     _norms,
@@ -48,6 +50,7 @@ from onnx_symbolics.fixes import (
     _stability,
     _statistics,
     _views,
+    _volumes,
     _windows,
 )
 from onnx_symbolics.fixes._fix import Fix
@@ -70,6 +73,7 @@ FIXES = (
     _ordering.ORDERING,
     _scatter.SCATTER,
     _views.VIEWS,
+    _aliases.ALIASES,
     _stability.STABILITY,
     _gamma.GAMMA,
     _special.SPECIAL,
@@ -86,7 +90,9 @@ FIXES = (
     _pooling.POOLING,
     _windows.WINDOWS,
     _resize.RESIZE,
+    _volumes.VOLUMES,
     _layers.LAYERS,
+    _losses.LOSSES,
     _dynamic.DYNAMIC,
     _experts.EXPERTS,
     _histograms.HISTOGRAMS,

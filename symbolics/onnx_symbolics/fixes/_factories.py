@@ -147,7 +147,9 @@ def _tensor_of_tensors(data: Any, dtype: Any = None, device: Any = None) -> Any:
 @FACTORIES.captures_for(torch.fill)
 def _fill(x: torch.Tensor, value: Any) -> Any:
     """The tracer records it as an operator that does not exist."""
-    return NotImplemented if torch.is_tensor(value) else torch.full_like(x, value)
+    if torch.is_tensor(value):
+        return value.to(x.dtype).expand_as(x).clone()
+    return torch.full_like(x, int(value) if isinstance(value, bool) else value)
 
 
 @FACTORIES.captures_for(torch.as_tensor, torch.asarray)

@@ -18,6 +18,7 @@ FACTORIZATIONS = Fix(
     "lu, qr, slogdet and matrix_exp cannot be exported.",
     [
         Case("lu", lambda a: (torch.linalg.lu(a), a[:, 1:].slogdet()), (_TALL,), (0,)),
+        Case("lu_packed", torch.linalg.lu_factor, (_TALL,)),
         Case("qr", lambda a: (a.qr(), torch.linalg.qr(a, "complete")), (_TALL,)),
         Case("exponential", torch.matrix_exp, (_TALL[:, 1:],)),
     ],
@@ -53,7 +54,11 @@ def _lu(g: Builder, a: Operand, *, pivot: bool) -> list[ir.Value]:
     rows, columns, places = own.rows, own.columns, own.steps.counting()
 
     def step(k: Term, m: Term, pivots: Term, failure: Term) -> list[Term]:
-        sizes = where(rows < k if pivot else ~rows.equals(k), -1, abs(m.line(k, -1)))
+        sizes = abs(m.line(k, -1))
+        # BLAS keeps the first row until another is greater, which a NaN never is.
+        for_nan = where(rows.equals(k), sizes.like(torch.inf), -1)
+        sizes = where(sizes.op("IsNaN"), for_nan, sizes)
+        sizes = where(rows < k if pivot else ~rows.equals(k), -1, sizes)
         best, current = sizes.op("ArgMax", axis=-2), m.line(k, -2)
         chosen = m.op("GatherElements", best.expand_as(current), axis=-2)
         m = where(rows.equals(k), chosen, where(rows.equals(best), current, m))
@@ -71,6 +76,12 @@ def _lu(g: Builder, a: Operand, *, pivot: bool) -> list[ir.Value]:
     m, pivots, failure = repeat(own.steps, start, step)
     integers = pivots.squeeze(-2), failure.squeeze(-1).squeeze(-1)
     return [m.to(a.dtype).value, *(x.to(torch.int32).value for x in integers)]
+
+
+@FACTORIZATIONS.rewrites_as(aten.linalg_lu_factor.default)
+def _lu_unchecked(a: Tensor, *, pivot: bool = True) -> Any:
+    """The check of the result has a side effect, which stock cannot translate."""
+    return aten.linalg_lu_factor_ex(a, pivot=pivot)[:2]
 
 
 _ROW_ORDER = operator(

@@ -1,4 +1,4 @@
-"""Losses, normalization and embeddings, with the arguments that stock drops."""
+"""Normalization and embeddings, with the arguments that stock drops."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,14 +14,8 @@ from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 T = torch.tensor
 LAYERS = Fix(
     "layers",
-    "label_smoothing and other arguments are ignored, and an empty bag is wrong.",
+    "max_norm and other arguments are ignored, and an empty bag is wrong.",
     [
-        Case(
-            "label_smoothing",
-            lambda x, t: F.cross_entropy(x, t, label_smoothing=0.3),
-            (wave(2, 3), T([0, 2])),
-        ),
-        Case("soft_labels", lambda x: F.cross_entropy(x, x.softmax(0)), (wave(2, 3),)),
         Case(
             "max_norm",
             lambda w, i: F.embedding(i, w * 3, max_norm=1),
@@ -37,20 +31,7 @@ LAYERS = Fix(
 LAYERS.distrusts("embedding_bag")
 LAYERS.distrusts("prelu", lambda weight, **_: weight.axes == ())
 LAYERS.distrusts("instance_norm", lambda running_mean, **_: running_mean)
-LAYERS.distrusts(
-    "prelu nll_loss_nd cross_entropy_loss", lambda self, **_: len(self.axes or ()) < 2
-)
-LAYERS.distrusts(
-    "cross_entropy_loss", lambda target, **_: target.dtype.is_floating_point
-)
-
-
-@LAYERS.rewrites_as(aten.cross_entropy_loss.default)
-def _cross_entropy(x: Tensor, target: Tensor, *rest: Any) -> Any:
-    smoothing = rest[3] if len(rest) > 3 else 0
-    if x.dim() > 1 and not smoothing and not target.is_floating_point():
-        return NotImplemented
-    return decomposed(aten.cross_entropy_loss.default, x, target, *rest)
+LAYERS.distrusts("prelu", lambda self, **_: len(self.axes or ()) < 2)
 
 
 @LAYERS.rewrites_as(aten.embedding_bag.default, aten.embedding_bag.padding_idx)

@@ -6,8 +6,10 @@ import onnx_ir as ir
 import torch
 from torch import Tensor
 
+from onnx_symbolics._compat.names import private_aten
 from onnx_symbolics.fixes._builder import Builder, Operand
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._terms import Term, where
 
 T = torch.tensor
 _WITH_NAN = T([[3.0, torch.nan, 1, 2], [4, 2, 8, 6]])
@@ -33,11 +35,19 @@ ORDERING = Fix(
             lambda x: x.unique_consecutive(True, True),
             (T([[1.5, 1.5], [2, 1.5]]),),
         ),
+        Case(
+            "unique_with_nan",
+            lambda x: x.unique(return_inverse=True, return_counts=True),
+            (T([[2.0, torch.nan], [1, 2]]),),
+        ),
         Case("weighted_counts", torch.bincount, (T([0, 2, 2]), wave(3))),
     ],
 )
 ORDERING.distrusts("bucketize")
-ORDERING.distrusts("unique_dim _unique2", lambda sorted, **_: not sorted)
+ORDERING.distrusts("unique_dim", lambda sorted, **_: not sorted)
+ORDERING.distrusts(
+    "_unique2", lambda self, sorted, **_: self.dtype.is_floating_point or not sorted
+)
 
 
 @ORDERING.rewrites_as(aten.sort.stable)
@@ -152,6 +162,38 @@ def _weighted_counts(
     bins = g.op("ConstantOfShape", g.op("ReduceMax", ends), value=zero)
     added = g.cast(weights, dtype)
     return g.op("ScatterElements", bins, places, added, reduction="add")
+
+
+@ORDERING.lowers(private_aten.unique2.default)
+def _unique_floats(
+    g: Builder, x: Operand, _sorted: bool, inverse: bool, counts: bool
+) -> list[ir.Value] | None:
+    """A NaN derails the runtime's search. torch puts each one at the end, by itself."""
+    if not x.dtype.is_floating_point:
+        return None
+    flat = Term(g, x.value).reshape([-1])
+    is_nan = flat.op("IsNaN")
+    numbers, nans = flat.op("Compress", ~is_nan), flat.op("Compress", is_nan)
+    values, *integers = g.several("Unique", [numbers.value], 4)
+    for value in integers:
+        value.dtype = ir.DataType.INT64
+    found, (_, places, sizes) = Term(g, values), (Term(g, v) for v in integers)
+    nth_nan, nth_number = (
+        flags.to(torch.int64).op("CumSum", 0) - 1 for flags in (is_nan, ~is_nan)
+    )
+    # The spare place is for a NaN that comes before any number.
+    places = places.op("Concat", [0], axis=0).take(nth_number, 0)
+    places = where(is_nan, found.size(0) + nth_nan, places)
+    sizes = sizes.op("Concat", sizes.like(1).expand_as(nans), axis=0)
+    return [
+        found.op("Concat", nans, axis=0).value,
+        (
+            places.reshape(Term(g, x.value).op("Shape")).value
+            if inverse or counts
+            else g.constant([])
+        ),
+        sizes.value if counts else g.constant([]),
+    ]
 
 
 @ORDERING.lowers(aten.unique_consecutive.default)

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat.names import private_aten
+from onnx_symbolics._compat.names import jit, private_aten
 from onnx_symbolics._compat.tensors import surely
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
@@ -26,6 +26,16 @@ POOLING = Fix(
         Case(
             "adaptive_max",
             lambda x: F.adaptive_max_pool2d(x, (3, 4), True),
+            (_IMAGE,),
+            (2,),
+        ),
+        Case(
+            "adaptive_to_a_size",
+            lambda x: (
+                F.adaptive_max_pool2d(x, (None, 4), True),
+                F.adaptive_avg_pool2d(x, ((x.shape[2] + 1) // 2, None)),
+                F.adaptive_max_pool1d(x[0].mT, x.shape[2] + 1),
+            ),
             (_IMAGE,),
             (2,),
         ),
@@ -84,6 +94,10 @@ def _adaptive_mean(x: Tensor, counts: Sequence[int]) -> Tensor:
     ):
         pool = F.avg_pool2d if len(counts) == 2 else F.avg_pool3d
         return pool(x, [size // count for size, count in pairs])
+    return _mean_of_windows(x, counts)
+
+
+def _mean_of_windows(x: Tensor, counts: Sequence[int]) -> Tensor:
     for dim, count in enumerate(counts, -len(counts)):
         places, inside = _windows(x, dim, count)
         taken = torch.where(inside, x.movedim(dim, -1)[..., places], 0)
@@ -100,12 +114,42 @@ def _adaptive_max(x: Tensor, counts: Sequence[int]) -> tuple[Tensor, Tensor]:
     # The last axis first, so that of equal values the earliest wins.
     for dim, count in reversed(list(enumerate(counts, -len(counts)))):
         places, _ = _windows(x, dim, count)
-        x, best = x.movedim(dim, -1)[..., places].max(-1)
-        origins = origins.movedim(dim, -1)[..., places].gather(-1, best[..., None])[
-            ..., 0
-        ]
+        windows, sources = (t.movedim(dim, -1)[..., places] for t in (x, origins))
+        x, best = windows.max(-1)
+        origins = sources.gather(-1, best[..., None])[..., 0]
+        # Of several NaNs in a window, torch takes the last.
+        last = torch.where(windows.isnan(), sources, -1).amax(-1)
+        origins = torch.where(last < 0, origins, last)
         x, origins = x.movedim(-1, dim), origins.movedim(-1, dim)
     return x, origins
+
+
+def _dynamic_counts(x: Tensor, size: Any, rank: int) -> list[Any] | None:
+    """None where all are known. In `size`, None stands for the input's own."""
+    given = size if isinstance(size, (list, tuple)) else [size] * rank
+    counts = [x.size(dim) if n is None else n for dim, n in enumerate(given, -rank)]
+    return None if all(type(count) is int for count in counts) else counts
+
+
+def _capture_dynamic_counts(rank: int) -> None:
+    """The operators take plain numbers, so the example's would stay."""
+
+    def mean(x: Tensor, output_size: Any) -> Any:
+        counts = _dynamic_counts(x, output_size, rank) if jit.is_tracing() else None
+        return _mean_of_windows(x, counts) if counts else NotImplemented
+
+    def maximum(x: Tensor, output_size: Any, return_indices: bool = False) -> Any:
+        if not (counts := _dynamic_counts(x, output_size, rank)):
+            return NotImplemented
+        both = _adaptive_max(x, counts)
+        return both if return_indices else both[0]
+
+    name = f"adaptive_max_pool{rank}d"
+    POOLING.captures_for(getattr(F, f"adaptive_avg_pool{rank}d"))(mean)
+    POOLING.captures_for(getattr(F, name))(maximum)
+    POOLING.captures_for(getattr(F, f"{name}_with_indices"))(
+        lambda x, output_size, return_indices=True: maximum(x, output_size, True)
+    )
 
 
 def _each(values: Sequence[int], rank: int) -> list[int]:
@@ -234,6 +278,7 @@ def _keeping_nan_and_its_place(op: Any, rank: int) -> Callable[..., Any]:
 
 
 for _rank in (1, 2, 3):
+    _capture_dynamic_counts(_rank)
     _both = getattr(aten, f"max_pool{_rank}d_with_indices").default
     NAN_POOLING.rewrites_as(_both)(_keeping_nan_and_its_place(_both, _rank))
     NAN_POOLING.distrusts(f"max_pool{_rank}d max_pool{_rank}d_with_indices")

@@ -29,6 +29,10 @@ RESIZE = Fix(
 )
 
 
+# The runtime blends neighbouring channels with a weight of 0, which spreads a NaN.
+RESIZE.distrusts("upsample_linear1d")
+
+
 def _triangle(d: Tensor) -> Tensor:
     return (1 - d).clamp(min=0)
 

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from onnx_symbolics._compat.attributes import base_of
+from onnx_symbolics._compat.modes import unrecorded
 from onnx_symbolics._compat.names import jit
 from onnx_symbolics._compat.tensors import surely
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, shaped
@@ -42,6 +43,12 @@ VIEWS = Fix(
         Case("narrow_from_the_end", lambda x: x.narrow(0, -2, 2), (wave(5),)),
         Case("cross_on_the_first_axis", lambda x: torch.cross(x, x.t()), (wave(3, 3),)),
         Case("roll_by_a_size", lambda x: x.roll(x.shape[0] // 2, 0), (wave(4),), (0,)),
+        Case(
+            "split_by_a_size",
+            lambda x: torch.cat([x, -x, x[:1]]).split(len(x) + 1),
+            (wave(4),),
+            (0,),
+        ),
     ],
 )
 VIEWS.distrusts("hstack vstack dstack atleast_1d atleast_2d atleast_3d")
@@ -49,6 +56,16 @@ VIEWS.distrusts("diagonal as_strided cross")
 VIEWS.distrusts("flip", lambda dims, **_: not dims)
 VIEWS.distrusts("narrow", lambda start, **_: isinstance(start, int) and start < 0)
 VIEWS.distrusts("roll")
+VIEWS.distrusts(
+    "unfold", lambda self, **_: any(axis.size is None for axis in self.axes or ())
+)
+# The last part would keep the example's size.
+VIEWS.distrusts(
+    "split unsafe_split",
+    lambda self, dim, split_size=None, **_: isinstance(split_size, int)
+    and self.axes
+    and self.axes[dim].size is None,
+)
 
 
 @VIEWS.lowers(aten.view_as.default, aten.reshape_as.default, torchscript_only=True)
@@ -158,6 +175,25 @@ def _split_evenly(x: Tensor, count: Any, dim: int = 0) -> Any:
     bounds = [part * each + lesser(rest, part) for part in range(count + 1)]
     before = [slice(None)] * (dim % x.dim())
     return tuple(x[(*before, slice(*pair))] for pair in itertools.pairwise(bounds))
+
+
+@VIEWS.rewrites_as(aten.split.Tensor, aten.unsafe_split.Tensor)
+def _split_by_a_size(x: Tensor, each: Any, dim: int = 0) -> Any:
+    """As many parts as in the example. Stock's optimizer fails on its own translation."""
+    if type(each) is not torch.SymInt:
+        return NotImplemented
+    count = int((x.shape[dim] + each - 1) // each)
+    return [aten.slice(x, dim, n * each, (n + 1) * each) for n in range(count)]
+
+
+@VIEWS.captures_for(torch.split, Tensor.split)
+def _split_by_a_traced_size(x: Tensor, each: Any, dim: int = 0) -> Any:
+    """The tracer follows sizes in a list, and fixes one that stands alone."""
+    if not jit.is_tracing() or not isinstance(each, Tensor) or each.dim():
+        return NotImplemented
+    with unrecorded():
+        whole = max(-(-x.size(dim) // int(each)) - 1, 0)
+    return x.split_with_sizes([*[each] * whole, x.size(dim) - whole * each], dim)
 
 
 @VIEWS.captures_for(torch.roll, Tensor.roll)

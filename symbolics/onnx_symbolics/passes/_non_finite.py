@@ -91,6 +91,29 @@ def _clip(edit: Edit, x: ir.Value, opset: int) -> None:
             node.replace_input_with(index, edit.constant(limit, dtype))
 
 
+def _grid_sample(edit: Edit, x: ir.Value) -> None:
+    """The runtime reads the first pixel for a place that is not finite."""
+    node, grid, dtype = edit.node, edit.node.inputs[1], x.dtype
+    assert grid is not None and dtype is not None
+    mode = node.attributes.get_string("mode", "linear") or ""
+    padding = node.attributes.get_string("padding_mode", "zeros")
+    if "cubic" not in mode and padding != "zeros":
+        if padding == "border":
+            bounds = [edit.constant(limit, dtype) for limit in (-1, 1)]
+            node.replace_input_with(1, edit.op("Clip", [grid, *bounds], dtype))
+        return
+    zero_or_nan = edit.op("Sub", [grid, grid], dtype)
+    last, second = (edit.constant([axis], _T.INT64) for axis in (-1, 1))
+    spots = edit.op("ReduceSum", [zero_or_nan, last], dtype, keepdims=0)
+    spots = edit.op("Unsqueeze", [spots, second], dtype)
+    sampled = edit.again(x, dtype)
+    if mode == "nearest":
+        outside = [edit.op("IsNaN", [spots], _T.BOOL), edit.constant(0, dtype)]
+        edit.finish(edit.op("Where", [*outside, sampled], dtype))
+    else:
+        edit.finish(edit.op("Add", [sampled, spots], dtype))
+
+
 def keep_non_finite(node: ir.Node, opset: int) -> None:
     """The node's input must have its type by now."""
     x = node.inputs[0] if node.inputs else None
@@ -101,7 +124,9 @@ def keep_non_finite(node: ir.Node, opset: int) -> None:
         or not (x.dtype and x.dtype.is_floating_point())
     ):
         return
-    if node.op_type == "Clip":
+    if node.op_type == "GridSample":
+        _grid_sample(Edit(node, "place"), x)
+    elif node.op_type == "Clip":
         _clip(Edit(node, "bound"), x, opset)
     elif (
         node.op_type in _EXTREMES

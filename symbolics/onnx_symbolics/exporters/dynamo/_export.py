@@ -23,7 +23,7 @@ from onnx_symbolics.exporters._request import Exported, Exporter, Request
 from onnx_symbolics.exporters._stock import run_stock
 from onnx_symbolics.exporters.dynamo import _dynamic_shapes, _rename
 from onnx_symbolics.exporters.dynamo._capture import capturing
-from onnx_symbolics.exporters.dynamo._failures import decision_by_data
+from onnx_symbolics.exporters.dynamo._failures import decision_by_data, empty_example
 from onnx_symbolics.exporters.dynamo._guards import frozen_sizes, guards_of
 from onnx_symbolics.exporters.dynamo._handover import handover, is_quantized
 from onnx_symbolics.exporters.dynamo._lowering import lowered
@@ -131,6 +131,8 @@ def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
     except NoSource:
         raise handover(request) from None
     except Exception as error:
+        if refusal := empty_example(error, request.call):
+            raise refusal from error
         if (refusal := decision_by_data(error)) is None:
             raise
         raise (handover(request) if scripts else refusal) from error

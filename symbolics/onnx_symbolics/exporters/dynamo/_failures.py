@@ -3,13 +3,23 @@
 import traceback
 
 import torch
+from torch.fx import Node
 
 from onnx_symbolics._compat.attributes import schema_of
 from onnx_symbolics._compat.names import stock_dynamo
-from onnx_symbolics._compat.typed import OpOverload
+from onnx_symbolics._compat.tensors import surely
+from onnx_symbolics._compat.typed import OpOverload, pytree
+from onnx_symbolics._core._call import Call
 from onnx_symbolics._core._errors import causes
 from onnx_symbolics._core._source import at, raising_line, recorded_line
 from onnx_symbolics._core._unsupported import NoTranslation, Unsupported
+
+_aten = torch.ops.aten
+_EXPANSIONS = (
+    _aten.expand.default,
+    _aten.expand_as.default,
+    _aten.broadcast_to.default,
+)
 
 
 def decision_by_data(error: Exception) -> NoTranslation | None:
@@ -25,22 +35,47 @@ def decision_by_data(error: Exception) -> NoTranslation | None:
     return None
 
 
-def refuse_writes_through_unfold(program: torch.export.ExportedProgram) -> None:
-    """torch would set to 0 each element that lies in none of the windows."""
-    views = list(
-        program.graph.find_nodes(
-            op="call_function", target=torch.ops.aten.unfold.default
-        )
+def empty_example(error: Exception, call: Call) -> NoTranslation | None:
+    """torch divides by the sizes of the example to order a result's strides."""
+    *_, cause = causes(error)
+    tensors = filter(torch.is_tensor, pytree.tree_leaves(call.tree))
+    shape = next((list(x.shape) for x in tensors if not x.numel()), None)
+    if shape is None or not isinstance(cause, ZeroDivisionError):
+        return None
+    return NoTranslation(
+        f"torch.export divided by zero, and an input of shape {shape} has no elements. "
+        "Give each dynamic axis a size of 2 or more in the example. The graph can still "
+        "take an empty input."
     )
-    for view in views:
-        for user in view.users:
-            if not isinstance(user.target, OpOverload) or user.args[0] is not view:
+
+
+def _shares_elements(view: Node) -> bool:
+    """Whether several of its elements may be one in memory, or some lie in no window."""
+    if view.target is _aten.unfold.default:
+        return True
+    is_expansion = view.target in _EXPANSIONS
+    return is_expansion and not surely(
+        view.meta["val"].numel() == view.all_input_nodes[0].meta["val"].numel()
+    )
+
+
+def _refuse_writes_through(view: Node) -> None:
+    views = [view]
+    for made in views:
+        for user in made.users:
+            if not isinstance(user.target, OpOverload) or user.args[0] is not made:
                 continue
             if schema_of(user.target).is_mutable:
+                maker = str(view.target).split(".")[1]
                 raise Unsupported(
                     f"{schema_of(user.target).name}{at(recorded_line(user.stack_trace))} "
-                    "writes through a view that `unfold` made, which torch.export gets "
-                    "wrong. Clone the windows first, or use dynamo=False."
+                    f"writes through a view that `{maker}` made, which torch.export gets "
+                    "wrong. Clone the view first, or write to its base."
                 )
             if user.target.is_view:
                 views.append(user)
+
+
+def refuse_writes_that_go_wrong(program: torch.export.ExportedProgram) -> None:
+    for view in filter(_shares_elements, program.graph.nodes):
+        _refuse_writes_through(view)

@@ -106,12 +106,13 @@ def guards_of(program: torch.onnx.ONNXProgram) -> list[Condition]:
 
 
 def _fixed(size: torch.SymInt) -> int | None:
-    if size.node.expr.is_number:
-        return int(size.node.expr)
-    for check in size.node.shape_env.deferred_runtime_asserts.get(None, ()):
-        if isinstance(check.expr, sympy.Eq) and check.expr.lhs == size.node.expr:
-            if check.expr.rhs.is_number:
-                return int(check.expr.rhs)
+    shapes, symbol = size.node.shape_env, size.node.expr
+    if (bounds := shapes.bound_sympy(symbol)).is_singleton():
+        return int(bounds.lower)
+    for check in shapes.deferred_runtime_asserts.get(None, ()):
+        claim = check.expr
+        if isinstance(claim, sympy.Eq) and claim.lhs == symbol and claim.rhs.is_number:
+            return int(claim.rhs)
     return None
 
 

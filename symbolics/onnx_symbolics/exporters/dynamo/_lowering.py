@@ -17,7 +17,7 @@ from onnx_symbolics._core._dtypes import ONNX_DTYPES
 from onnx_symbolics._core._source import recorded_line
 from onnx_symbolics._core._unsupported import Unsupported, no_translation
 from onnx_symbolics.exporters.dynamo._empty_tensors import empty_translation
-from onnx_symbolics.exporters.dynamo._failures import refuse_writes_through_unfold
+from onnx_symbolics.exporters.dynamo._failures import refuse_writes_that_go_wrong
 from onnx_symbolics.exporters.dynamo._guards import declare_fixed_sizes
 from onnx_symbolics.fixes._builder import Axis, Builder, Operand, Site
 from onnx_symbolics.fixes._fix import Fix, Lowering
@@ -215,7 +215,7 @@ def lowered(fixes: Sequence[Fix], own: Mapping[Any, Any]) -> Iterator[None]:
     stock_decompose = patches.DECOMPOSE_PROGRAM.current
 
     def decompose(program: torch.export.ExportedProgram, **options: Any) -> Any:
-        refuse_writes_through_unfold(program)
+        refuse_writes_that_go_wrong(program)
         return stock_decompose(program, **options)
 
     def lowering_of(node: Node) -> Lowering | None:

@@ -75,6 +75,18 @@ def _put(
     return None
 
 
+def _broadcast(x: Tensor, indices: Any, values: Any) -> Any:
+    """To broadcast them itself, an assignment records the example's sizes."""
+    if not isinstance(values, Tensor) or not values.dim():
+        return values
+    with unrecorded():
+        if (shape := x[indices].shape) == values.shape:
+            return values
+    while values.dim() > len(shape):
+        values = values[0]
+    return values.expand_as(x[indices])
+
+
 class ViewWrites:
     def __init__(self) -> None:
         self._views = WeakTensorKeyDictionary()
@@ -152,6 +164,9 @@ class ViewWrites:
             if func.__name__ != "__setitem__" and rest:
                 rest[0] = tuple(rest[0])
             written = _put(target, *rest, **kwargs)
+            if written is None and func.__name__ == "__setitem__":
+                rest[1] = _broadcast(target, *rest)
+                args = target, *rest
         if written is not None:
             with unrecorded():
                 result = func(*args, **kwargs)
