@@ -36,7 +36,7 @@ def test_a_sample_matches_in_its_slice(group, name, exporter):
 
 
 @each_exporter
-@pytest.mark.parametrize("seed", [16, 34, 38, 53, 115, 148, 167, 259, 302])
+@pytest.mark.parametrize("seed", [16, 34, 38, 53, 115, 148, 167, 259, 373])
 def test_a_random_program_matches(seed, exporter):
     assert programs.outcome(*programs.program(seed), exporter) == (MATCH, None)
 

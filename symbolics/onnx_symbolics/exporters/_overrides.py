@@ -112,7 +112,7 @@ class FunctionOverrides(FunctionMode):
         )
         parts = pytree.tree_leaves(result)
         with unrecorded():
-            if len(parts) != len(targets) or not all(map(_is_alike, parts, targets)):
+            if len(parts) != len(targets) or not all(map(_is_alike, targets, parts)):
                 return NotImplemented
         for pair in zip(targets, parts, strict=True):
             self.run(torch.Tensor.copy_, pair, {})

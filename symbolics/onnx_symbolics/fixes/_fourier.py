@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
+import onnx_ir as ir
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from onnx_symbolics._compat.names import jit
+from onnx_symbolics.fixes._builder import Builder, Operand, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, wave
+from onnx_symbolics.fixes._operators import operator
 
 FOURIER = Fix(
     "fourier",
@@ -17,13 +20,26 @@ FOURIER = Fix(
 )
 
 
+_FIRST = operator(
+    "first(Tensor x, int dim, int count) -> Tensor",
+    lambda x, dim, count: x.index_select(dim, torch.arange(count, device=x.device)),
+)
+
+
+@FOURIER.lowers(_FIRST, stands_alone=True)
+def _first(g: Builder, x: Operand, dim: int, count: int) -> ir.Value:
+    """It declares its size, which TorchScript would not work out."""
+    sizes = [count if at == dim else axis.size for at, axis in enumerate(x.axes or ())]
+    return shaped(g.op("Gather", x.value, g.counting(count), axis=dim), sizes)
+
+
 def _of_length(x: Tensor, dim: int, length: int) -> Tensor:
     """Zeros are added first, so that no branch asks which is longer."""
     if x.is_complex():
         pairs = _of_length(torch.view_as_real(x.resolve_conj()), dim % x.dim(), length)
         return torch.view_as_complex(pairs.contiguous())
     padded = F.pad(x, [0, 0] * (x.dim() - 1 - dim % x.dim()) + [0, length])
-    return padded.index_select(dim, torch.arange(length, device=x.device))
+    return _FIRST(padded, dim % x.dim(), length)  # type: ignore[no-any-return]
 
 
 def _resizing(name: str) -> Callable[..., Any]:

@@ -237,7 +237,7 @@ def _einsum(equation: str, operands: list[Tensor], **options: Any) -> Any:
     return decomposed(aten.einsum.default, equation, operands, **options)
 
 
-@LINALG.rewrites_as(aten.kron.default)
+@LINALG.captures_for(torch.kron, Tensor.kron)
 def _kronecker(a: Tensor, b: Tensor) -> Tensor:
     """torch's own fixes every size, and says nothing of it."""
     rank = max(a.dim(), b.dim())
@@ -247,7 +247,7 @@ def _kronecker(a: Tensor, b: Tensor) -> Tensor:
     return (a * b).reshape([m * n for m, n in zip(left, right, strict=True)])
 
 
-@LINALG.rewrites_as(aten.linalg_multi_dot.default)
+@LINALG.captures_for(torch.linalg.multi_dot)
 def _product_at_any_size(matrices: list[Tensor]) -> Any:
     """torch picks the cheapest order for the example, and keeps its sizes."""
     if all(isinstance(size, int) for matrix in matrices for size in matrix.shape):

@@ -40,6 +40,7 @@ VIEWS = Fix(
             lambda x: x.t().as_strided((2, 2), (1, 2)),
             (wave(2, 3),),
         ),
+        Case("windows", lambda x: x.unfold(-1, 2, 3), (wave(2, 7),), (0,)),
         Case("narrow_from_the_end", lambda x: x.narrow(0, -2, 2), (wave(5),)),
         Case("cross_on_the_first_axis", lambda x: torch.cross(x, x.t()), (wave(3, 3),)),
         Case("roll_by_a_size", lambda x: x.roll(x.shape[0] // 2, 0), (wave(4),), (0,)),
@@ -56,9 +57,6 @@ VIEWS.distrusts("diagonal as_strided cross")
 VIEWS.distrusts("flip", lambda dims, **_: not dims)
 VIEWS.distrusts("narrow", lambda start, **_: isinstance(start, int) and start < 0)
 VIEWS.distrusts("roll")
-VIEWS.distrusts(
-    "unfold", lambda self, **_: any(axis.size is None for axis in self.axes or ())
-)
 # The last part would keep the example's size.
 VIEWS.distrusts(
     "split unsafe_split",
@@ -156,6 +154,29 @@ def _roll(g: Builder, x: Operand, shifts: Any, dims: Any) -> ir.Value | None:
         result = last.op("Concat", first, axis=dim)
     result = result if dims else result.reshape(Term(g, x.value).op("Shape"))
     return shaped(result.value, [axis.size for axis in x.axes])
+
+
+@VIEWS.lowers(aten.unfold.default, torchscript_only=True)
+def _windows(g: Builder, x: Operand, dim: Any, size: Any, step: Any) -> ir.Value | None:
+    """Stock takes a slice for each window, and stacks them wrongly for a negative axis."""
+    if not x.axes or {type(dim), type(size), type(step)} != {int}:
+        return None
+    sizes: list[Any] = [axis.size for axis in x.axes]
+    dim %= len(sizes)
+    whole = Term(g, x.value)
+    if (length := sizes[dim]) is None:
+        count = ((whole.size(dim) - size) / step + 1).value
+    else:
+        count = sizes[dim] = (length - size) // step + 1
+    starts = Term(g, g.along("Unsqueeze", g.counting(count), [1])) * step
+    taken = whole.take(starts + list(range(size)), dim)
+    order = [axis for axis in range(len(sizes) + 1) if axis != dim + 1]
+    return shaped(taken.op("Transpose", perm=[*order, dim + 1]).value, [*sizes, size])
+
+
+@VIEWS.lowers(torch.ops.prims.copy_strided.default)
+def _in_another_layout(g: Builder, x: Operand, _strides: Any) -> ir.Value:
+    return g.op("Identity", x.value)
 
 
 @VIEWS.lowers(aten.copy.default, stands_alone=True)

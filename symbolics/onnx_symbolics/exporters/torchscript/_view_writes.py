@@ -143,6 +143,10 @@ class ViewWrites:
             result = func(*args, **kwargs)
             self._written(result)
             return result
+        if func.__name__ == "einsum" and len(args) == 2 and _is_tracked(args[1]):
+            result = func(*args)
+            self._note(lambda source: func(args[0], source), args[1], result)
+            return result
         if not args or not _is_tracked(args[0]):
             return func(*args, **kwargs)
         target, *rest = args
