@@ -20,26 +20,29 @@ FOURIER = Fix(
 )
 
 
-_FIRST = operator(
-    "first(Tensor x, int dim, int count) -> Tensor",
-    lambda x, dim, count: x.index_select(dim, torch.arange(count, device=x.device)),
-)
+def _padded_and_cut(x: Tensor, dim: int, length: int) -> Tensor:
+    padded = F.pad(x, [0, 0] * (x.dim() - 1 - dim) + [0, length])
+    return padded.index_select(dim, torch.arange(length, device=x.device))
 
 
-@FOURIER.lowers(_FIRST, stands_alone=True)
-def _first(g: Builder, x: Operand, dim: int, count: int) -> ir.Value:
-    """It declares its size, which TorchScript would not work out."""
-    sizes = [count if at == dim else axis.size for at, axis in enumerate(x.axes or ())]
-    return shaped(g.op("Gather", x.value, g.counting(count), axis=dim), sizes)
+_RESIZED = operator("resized(Tensor x, int dim, int length) -> Tensor", _padded_and_cut)
 
 
-def _of_length(x: Tensor, dim: int, length: int) -> Tensor:
+@FOURIER.lowers(_RESIZED, stands_alone=True)
+def _resized(g: Builder, x: Operand, dim: int, length: int) -> ir.Value:
     """Zeros are added first, so that no branch asks which is longer."""
+    sizes = [axis.size for axis in x.axes or ()]
+    sizes[dim], amounts = length, [0] * 2 * len(sizes)
+    amounts[len(sizes) + dim] = length
+    padded = g.op("Pad", x.value, g.constant(amounts))
+    return shaped(g.op("Gather", padded, g.counting(length), axis=dim), sizes)
+
+
+def _of_length(x: Tensor, dim: int, length: int) -> Any:
     if x.is_complex():
-        pairs = _of_length(torch.view_as_real(x.resolve_conj()), dim % x.dim(), length)
+        pairs = _RESIZED(torch.view_as_real(x.resolve_conj()), dim % x.dim(), length)
         return torch.view_as_complex(pairs.contiguous())
-    padded = F.pad(x, [0, 0] * (x.dim() - 1 - dim % x.dim()) + [0, length])
-    return _FIRST(padded, dim % x.dim(), length)  # type: ignore[no-any-return]
+    return _RESIZED(x, dim % x.dim(), length)
 
 
 def _resizing(name: str) -> Callable[..., Any]:

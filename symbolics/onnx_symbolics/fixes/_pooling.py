@@ -32,7 +32,7 @@ POOLING = Fix(
         Case(
             "adaptive_to_a_size",
             lambda x: (
-                F.adaptive_max_pool2d(x, (None, 4), True),
+                F.adaptive_max_pool2d(x, (x.shape[2], 4), True),
                 F.adaptive_avg_pool2d(x, ((x.shape[2] + 1) // 2, None)),
                 F.adaptive_max_pool1d(x[0].mT, x.shape[2] + 1),
             ),

@@ -214,7 +214,8 @@ def _split_by_a_traced_size(x: Tensor, each: Any, dim: int = 0) -> Any:
         return NotImplemented
     with unrecorded():
         whole = max(-(-x.size(dim) // int(each)) - 1, 0)
-    return x.split_with_sizes([*[each] * whole, x.size(dim) - whole * each], dim)
+    sizes: Any = [*[each] * whole, x.size(dim) - whole * each]
+    return x.split_with_sizes(sizes, dim)
 
 
 @VIEWS.captures_for(torch.roll, Tensor.roll)
