@@ -13,6 +13,15 @@ from onnx_symbolics.fixes._builder import Builder, Operand
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
 _Z = torch.view_as_complex(wave(2, 2, 2))
+
+
+def _spectral_layer(x: Tensor, weights: Tensor) -> Tensor:
+    spectrum = torch.fft.rfft(x)
+    kept = torch.zeros(x.shape[0], 2, 5, dtype=spectrum.dtype, device=x.device)
+    kept[..., :2] = torch.einsum("bix,iox->box", spectrum[..., :2], weights)
+    return torch.fft.irfft(kept, 8)  # type: ignore[no-any-return]
+
+
 COMPLEX = Fix(
     "complex",
     "TorchScript has no complex tensors or FFT, and dynamo lacks many of their operators.",
@@ -23,6 +32,7 @@ COMPLEX = Fix(
             (_Z,),
         ),
         Case("rearranging", lambda z: z.flip(0).cumsum(1).repeat(2, 1).mean(0), (_Z,)),
+        Case("spectral_layer", _spectral_layer, (wave(3, 2, 8), _Z * _Z[..., None])),
         Case("padded_fft", lambda x: torch.fft.fft2(x, (3, 6)).abs(), (wave(2, 4),)),
         Case(
             "spectrogram",
@@ -88,9 +98,29 @@ for _op in (
     *(aten.sum.default, aten.sum.dim_IntList, aten.mean.default, aten.mean.dim),
     *(aten.cumsum.default, aten.flip.default, aten.repeat.default, aten.neg.default),
     *(aten.index.Tensor, aten.index_select.default, aten.gather.default),
-    *(aten.tril.default, aten.triu.default),
+    *(aten.tril.default, aten.triu.default, aten.expand.default),
 ):
     _for_complex(_op)(_part_by_part(_op))
+
+
+_for_complex(aten.expand_as.default)(lambda z, like: z.expand(like.shape))
+
+
+def _filled(number: int | None) -> Callable[..., Any]:
+    def rewrite(
+        size: Any, value: Any = number, *, dtype: Any = None, **where: Any
+    ) -> Any:
+        if dtype is None or not dtype.is_complex:
+            return NotImplemented
+        options = {"dtype": dtype.to_real(), "device": where.get("device")}
+        return _joined(*(torch.full(size, part, **options) for part in _parts(value)))
+
+    return rewrite
+
+
+COMPLEX.rewrites_as(aten.zeros.default, aten.empty.memory_format)(_filled(0))
+COMPLEX.rewrites_as(aten.ones.default)(_filled(1))
+COMPLEX.rewrites_as(aten.full.default)(_filled(None))
 
 
 @_for_complex(aten.unsqueeze.default)
@@ -133,6 +163,40 @@ _for_complex(aten.mul.Tensor, aten.mul.Scalar)(_product(torch.mul))
 _for_complex(aten.matmul.default, aten.mm.default, aten.bmm.default)(
     _product(torch.matmul)
 )
+
+
+@_for_complex(aten.einsum.default)
+def _einsum(equation: str, operands: list[Tensor], **_: Any) -> Any:
+    def of_parts(*parts: Tensor) -> Tensor:
+        return torch.einsum(equation, *parts)
+
+    if len(operands) == 1:
+        return _part_by_part(of_parts)(*operands)
+    return _product(of_parts)(*operands) if len(operands) == 2 else NotImplemented
+
+
+def _writing(op: Any, place: int) -> Callable[..., Any]:
+    """For an operator that writes its argument at `place` into its first."""
+
+    def formula(*args: Any) -> Any:
+        if not args[0].is_complex():
+            return NotImplemented
+        before, after = args[1:place], args[place + 1 :]
+        pairs = zip(_parts(args[0]), _parts(args[place]), strict=True)
+        return _joined(
+            *(op(old, *before, new.to(old.dtype), *after) for old, new in pairs)
+        )
+
+    return formula
+
+
+for _op, _place in (
+    (aten.copy.default, 1),
+    (aten.slice_scatter.default, 1),
+    (aten.select_scatter.default, 1),
+    (aten.index_put.default, 2),
+):
+    _for_complex(_op)(_writing(_op, _place))
 
 
 @_for_complex(aten.add.Tensor, aten.add.Scalar)

@@ -32,7 +32,7 @@ ORDERING = Fix(
         ),
         Case(
             "runs",
-            lambda x: x.unique_consecutive(True, True),
+            lambda x: (x.unique_consecutive(True, True), x.unique_consecutive(dim=-1)),
             (T([[1.5, 1.5], [2, 1.5]]),),
         ),
         Case(
@@ -194,6 +194,16 @@ def _unique_floats(
         ),
         sizes.value if counts else g.constant([]),
     ]
+
+
+@ORDERING.captures_for(aten.unique_consecutive.default)
+def _runs_from_the_front(
+    x: Tensor, inverse: bool, counts: bool, dim: int | None
+) -> Any:
+    """torch miscounts the result's axes where the axis is negative."""
+    if dim is None or dim >= 0:
+        return NotImplemented
+    return aten.unique_consecutive(x, inverse, counts, dim + x.dim())
 
 
 @ORDERING.lowers(aten.unique_consecutive.default)

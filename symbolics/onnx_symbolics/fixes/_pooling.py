@@ -10,6 +10,7 @@ from torch import Tensor
 
 from onnx_symbolics._compat.names import jit, private_aten
 from onnx_symbolics._compat.tensors import surely
+from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
 _IMAGE = wave(1, 2, 5, 6)
@@ -35,6 +36,7 @@ POOLING = Fix(
                 F.adaptive_max_pool2d(x, (x.shape[2], 4), True),
                 F.adaptive_avg_pool2d(x, ((x.shape[2] + 1) // 2, None)),
                 F.adaptive_max_pool1d(x[0].mT, x.shape[2] + 1),
+                F.interpolate(x[0].mT, scale_factor=1.5, mode="area"),
             ),
             (_IMAGE,),
             (2,),
@@ -125,31 +127,55 @@ def _adaptive_max(x: Tensor, counts: Sequence[int]) -> tuple[Tensor, Tensor]:
 
 
 def _dynamic_counts(x: Tensor, size: Any, rank: int) -> list[Any] | None:
-    """None where all are known. In `size`, None stands for the input's own."""
+    """None unless one is a symbol. In `size`, None stands for the input's own."""
     given = size if isinstance(size, (list, tuple)) else [size] * rank
     counts = [x.size(dim) if n is None else n for dim, n in enumerate(given, -rank)]
-    return None if all(type(count) is int for count in counts) else counts
+    return counts if any(type(count) is torch.SymInt for count in counts) else None
+
+
+def _list_a_traced_size(pool: Callable[..., Any], rank: int) -> None:
+    """The tracer follows sizes in a list, and fixes one that stands alone."""
+
+    @POOLING.captures_for(pool)
+    def listed(x: Tensor, output_size: Any, **options: Any) -> Any:
+        is_alone = isinstance(output_size, Tensor)
+        return pool(x, [output_size] * rank, **options) if is_alone else NotImplemented
 
 
 def _capture_dynamic_counts(rank: int) -> None:
-    """The operators take plain numbers, so the example's would stay."""
+    """Most of these operators take plain numbers, so the example's would stay."""
 
     def mean(x: Tensor, output_size: Any) -> Any:
-        counts = _dynamic_counts(x, output_size, rank) if jit.is_tracing() else None
+        counts = _dynamic_counts(x, output_size, rank)
         return _mean_of_windows(x, counts) if counts else NotImplemented
 
-    def maximum(x: Tensor, output_size: Any, return_indices: bool = False) -> Any:
-        if not (counts := _dynamic_counts(x, output_size, rank)):
-            return NotImplemented
-        both = _adaptive_max(x, counts)
-        return both if return_indices else both[0]
+    def both(x: Tensor, output_size: Any, return_indices: bool = True) -> Any:
+        counts = _dynamic_counts(x, output_size, rank)
+        return _adaptive_max(x, counts) if counts else NotImplemented
 
-    name = f"adaptive_max_pool{rank}d"
-    POOLING.captures_for(getattr(F, f"adaptive_avg_pool{rank}d"))(mean)
-    POOLING.captures_for(getattr(F, name))(maximum)
-    POOLING.captures_for(getattr(F, f"{name}_with_indices"))(
-        lambda x, output_size, return_indices=True: maximum(x, output_size, True)
+    def maximum(x: Tensor, output_size: Any, return_indices: bool = False) -> Any:
+        found = both(x, output_size)
+        return found if return_indices or found is NotImplemented else found[0]
+
+    avg, top = f"adaptive_avg_pool{rank}d", f"adaptive_max_pool{rank}d"
+    POOLING.captures_for(getattr(F, avg), getattr(aten, avg).default)(mean)
+    POOLING.captures_for(getattr(F, top))(maximum)
+    for name in (avg, top, f"{top}_with_indices"):
+        _list_a_traced_size(getattr(F, name), rank)
+    POOLING.captures_for(getattr(F, f"{top}_with_indices"), getattr(aten, top).default)(
+        both
     )
+
+
+@POOLING.captures_for(F.interpolate)
+def _area_of_a_line(x: Tensor, *, size: Any, scale_factor: Any, **options: Any) -> Any:
+    """As that of an image, which alone may have a dynamic size."""
+    if x.dim() != 3 or options["mode"] != "area" or jit.is_tracing():
+        return NotImplemented
+    sizes = (
+        None if n is None else [1, *pytree.tree_leaves(n)] for n in (size, scale_factor)
+    )
+    return F.interpolate(x[:, :, None], *sizes, **options)[:, :, 0]
 
 
 def _each(values: Sequence[int], rank: int) -> list[int]:

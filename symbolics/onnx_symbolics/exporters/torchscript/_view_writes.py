@@ -36,6 +36,11 @@ def _scattered(
     accumulate: bool = False,
 ) -> Tensor:
     """`base`, with `values` in the places that `take` picks."""
+    if base.is_complex():
+        given = torch.as_tensor(values, dtype=base.dtype, device=base.device)
+        old, new = (torch.view_as_real(z.resolve_conj()) for z in (base, given))
+        parts = [_scattered(old[..., n], take, new[..., n], accumulate) for n in (0, 1)]
+        return torch.view_as_complex(torch.stack(parts, -1))
     places = take(torch.arange(base.numel(), device=base.device).view_as(base))
     values = torch.as_tensor(values, dtype=base.dtype, device=base.device)
     while values.dim() > places.dim():
@@ -70,7 +75,9 @@ def _put(
     """Stock drops duplicates that should add up, and knows a mask only with one value."""
     parts = indices if isinstance(indices, tuple) else (indices,)
     has_mask = any(isinstance(p, Tensor) and p.dtype == torch.bool for p in parts)
-    if accumulate or (has_mask and (len(parts) > 1 or getattr(values, "ndim", 0) > 0)):
+    is_hard = has_mask and (len(parts) > 1 or getattr(values, "ndim", 0) > 0)
+    # And it takes a complex tensor for one of real pairs.
+    if accumulate or is_hard or x.is_complex():
         return _scattered(x, lambda places: places[parts], values, accumulate)
     return None
 
