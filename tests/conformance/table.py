@@ -19,8 +19,8 @@ from tests.conformance.outcomes import (
 
 PAGE = Path(__file__).parents[2] / "docs/performance.md"
 KINDS = (MATCH, WRONG, BROKEN, REFUSED, CRASHED)
-LEAST_MATCHING = {"dynamo": 0.85, "torchscript": 0.60}
-MOST_HARMFUL = 0.005
+LEAST_MATCHING = {"dynamo": 0.97, "torchscript": 0.97}
+MOST_HARMFUL = 0.002
 
 
 def kind_in(result):

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from onnx_symbolics.fixes import _layers
+from onnx_symbolics.fixes import _losses
 from tests.conformance.outcomes import BROKEN, CRASHED, MATCH, REFUSED, WRONG, outcome
 from tests.symbolics.helpers import Model, wave
 
@@ -33,7 +33,7 @@ def test_a_fault_in_a_fix_is_never_taken_for_a_refusal(
     onnx_cell, monkeypatch, fault, kind
 ):
     if fault:
-        monkeypatch.setattr(_layers, "decomposed", fault)
+        monkeypatch.setattr(_losses, "decomposed", fault)
     if kind == CRASHED and onnx_cell.exporter == "torchscript":
         # It goes on to stock's symbolic, which has the fault that the fix is for.
         kind = BROKEN

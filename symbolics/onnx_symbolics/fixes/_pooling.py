@@ -33,8 +33,6 @@ POOLING = Fix(
         Case(
             "adaptive_to_a_size",
             lambda x: (
-                F.adaptive_max_pool2d(x, (x.shape[2], 4), True),
-                F.adaptive_avg_pool2d(x, ((x.shape[2] + 1) // 2, None)),
                 F.adaptive_max_pool1d(x[0].mT, x.shape[2] + 1),
                 F.interpolate(x[0].mT, scale_factor=1.5, mode="area"),
             ),
@@ -172,7 +170,7 @@ def _area_of_a_line(x: Tensor, *, size: Any, scale_factor: Any, **options: Any) 
     """As that of an image, which alone may have a dynamic size."""
     if x.dim() != 3 or options["mode"] != "area" or jit.is_tracing():
         return NotImplemented
-    sizes = (
+    sizes: Any = (
         None if n is None else [1, *pytree.tree_leaves(n)] for n in (size, scale_factor)
     )
     return F.interpolate(x[:, :, None], *sizes, **options)[:, :, 0]

@@ -19,16 +19,9 @@ VOLUMES = Fix(
     [
         Case(
             "sampled",
-            lambda x: [
-                F.grid_sample(x, x.movedim(1, -1), *options)
-                for options in (
-                    ("bilinear", "zeros", False),
-                    ("bilinear", "reflection", True),
-                    ("nearest", "border", False),
-                )
-            ],
+            lambda x: F.grid_sample(x, x.movedim(1, -1), align_corners=False),
             (wave(2, 3, 2, 3, 4),),
-            (0, 3),
+            (0,),
         )
     ],
 )

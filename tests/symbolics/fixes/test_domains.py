@@ -169,3 +169,23 @@ def test_a_layer_with_no_kernel_for_doubles_computes_in_floats(onnx_cell):
     layer = torch.nn.ConvTranspose1d(1, 2, 2).double().eval()
     with pytest.warns(ExportWarning, match="ConvTranspose has no kernel for double"):
         onnx_cell.check(layer, (wave(4, 1, 3).double(),), rtol=1e-4, atol=1e-5)
+
+
+def test_a_volume_is_sampled_in_each_mode(path):
+    def model(x):
+        grid = x.movedim(1, -1) * 0.77
+        return [
+            F.grid_sample(x, grid, "bilinear", "reflection", True),
+            F.grid_sample(x, grid, "nearest", "reflection", False),
+            F.grid_sample(x, grid, "nearest", "border", True),
+        ]
+
+    agrees(model, (2, 3, 2, 3, 4), path, dynamo=True)
+
+
+@pytest.mark.parametrize("dynamo", [True, False])
+def test_adaptive_pooling_keeps_the_size_that_none_stands_for(path, dynamo):
+    def model(x):
+        return F.adaptive_max_pool2d(x, (None, 2)), F.adaptive_avg_pool2d(x, (None, 2))
+
+    agrees(model, (2, "n", 5), path, sizes=(7, 2), dynamo=dynamo)

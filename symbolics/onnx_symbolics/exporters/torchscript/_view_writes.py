@@ -37,7 +37,8 @@ def _scattered(
 ) -> Tensor:
     """`base`, with `values` in the places that `take` picks."""
     if base.is_complex():
-        given = torch.as_tensor(values, dtype=base.dtype, device=base.device)
+        is_alike = isinstance(values, Tensor) and values.dtype == base.dtype
+        given = values if is_alike else base.new_zeros([]) + values
         old, new = (torch.view_as_real(z.resolve_conj()) for z in (base, given))
         parts = [_scattered(old[..., n], take, new[..., n], accumulate) for n in (0, 1)]
         return torch.view_as_complex(torch.stack(parts, -1))
