@@ -83,10 +83,10 @@ def main(path, seed, record=""):
             if now != expected.get(key, MATCH)
         ]
         text = re.sub(
-            r"\| Exporter \| Samples .*?\n\n",
+            r"^\| Exporter \| Samples .*?\n\n",
             f"{table}\n\n",
             PAGE.read_text(),
-            flags=re.DOTALL,
+            flags=re.DOTALL | re.MULTILINE,
         )
         PAGE.write_text(text)
     right = sum(kind in (MATCH, FALSE_ALARM) for kind in ours.values())

@@ -59,7 +59,7 @@ def check(declared):
     found = declared.current
     for member in declared.members if isinstance(declared, Name) else ():
         getattr(found, member)
-    if isinstance(declared, Patch) and declared.parameters is not None:
+    if isinstance(declared, Patch) and declared.parameters not in (None, "..."):
         wanted = declared.parameters.replace(",", " ").split()
         actual = parameters_of(found)
         if wanted[-1:] == ["..."]:

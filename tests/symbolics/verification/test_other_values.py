@@ -37,6 +37,10 @@ def by_numpy(x):
     return x * 2 if x.numpy().mean() > 0 else x
 
 
+def by_a_flag_as_index(x):
+    return x[x.sum() > 0]
+
+
 def by_a_write(x):
     y = torch.zeros(2)
     y[0] = x[0]
@@ -53,6 +57,7 @@ def by_a_write(x):
         by_count,
         by_conversion,
         by_numpy,
+        by_a_flag_as_index,
         by_a_write,
     ],
 )

@@ -28,7 +28,8 @@ _ESCAPES = {
 }
 _COUNTS = {Tensor.__len__, Tensor.__iter__, Tensor.unbind}
 _READS = {Tensor.shape.__get__, Tensor.size, Tensor.numel}  # type: ignore[attr-defined]
-_WATCHED = {*_ESCAPES, *_COUNTS, *_READS, Tensor.__setitem__, torch.tensor}
+_INDEXING = {Tensor.__getitem__, Tensor.__setitem__}
+_WATCHED = {*_ESCAPES, *_COUNTS, *_READS, *_INDEXING, torch.tensor}
 _SIZED_BY_VALUES = (
     *("nonzero", "argwhere", "masked_select", "unique", "_unique", "bincount"),
     *("Int", "ScalarImplicit"),
@@ -80,6 +81,12 @@ def _origin_of(node: Any, operands: list[_Origin]) -> _Origin:
 
 def _line() -> Line | None:
     return next(iter(current_lines()), None)
+
+
+def _single_flags(index: Any) -> list[Tensor]:
+    """As an index, a bool tensor of rank 0 is made a Python bool."""
+    parts = filter(torch.is_tensor, index if isinstance(index, tuple) else [index])
+    return [part for part in parts if part.dtype == torch.bool and not part.dim()]
 
 
 class _Watch(FunctionMode):
@@ -143,6 +150,8 @@ class _Watch(FunctionMode):
         if func not in _WATCHED or not jit.is_tracing():
             return result
         operands = [x for x in args if isinstance(x, Tensor)]
+        if func in _INDEXING and (flags := _single_flags(args[1])):
+            self._note_escape(func, flags)
         if func in _READS:
             self._note_sizes(result)
         elif func is Tensor.__setitem__ and torch.is_tensor(args[-1]):
