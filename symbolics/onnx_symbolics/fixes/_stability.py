@@ -59,9 +59,8 @@ def _expm1(x: Tensor) -> Any:
     if x.is_complex():
         return NotImplemented
     x = floating(x)
-    near = x.exp()
-    small = torch.where(near == 1, x, (near - 1) * (x / near.log()))
-    return torch.where(x.abs() < 1, small, near - 1)
+    # Nothing cancels in this form, and it needs no Where, which is slow.
+    return (x / 2).tanh() * (x.exp() + 1)
 
 
 @STABILITY.rewrites_as(aten.log_sigmoid.default)
