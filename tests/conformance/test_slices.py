@@ -71,3 +71,10 @@ def test_a_write_through_an_expansion_is_refused():
 def test_an_empty_example_that_torch_cannot_trace_is_named():
     graph = Graph(Model(torch.acosh), (wave(1, 0, 3),), "dynamo", dynamic=True)
     assert "an input of shape [1, 0, 3] has no elements" in str(graph.failure[1])
+
+
+@each_exporter
+def test_a_count_of_zero_repeats_nothing_at_dynamic_sizes(exporter):
+    model = Model(lambda x, counts: x.repeat_interleave(counts, 1)).eval()
+    inputs = wave(2, 3, 4), torch.tensor([0, 1, 2])
+    assert Graph(model, inputs, exporter, dynamic=True).outcome(inputs) == (MATCH, None)

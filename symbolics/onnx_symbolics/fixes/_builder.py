@@ -270,3 +270,8 @@ def _stand_in(x: Scalar) -> Any:
 
 def result_type(a: Scalar, b: Scalar) -> torch.dtype:
     return torch.result_type(_stand_in(a), _stand_in(b))
+
+
+def is_empty(x: Operand) -> bool:
+    """Whether it is known to have no elements."""
+    return any(axis.size == 0 for axis in x.axes or ())

@@ -25,6 +25,14 @@ DOUBLES = Fix(
     [
         Case("functions", lambda x: [f(x) for f in _FORMULAS], (_X,)),
         Case(
+            "scaled",
+            lambda x: (
+                torch.addcdiv(1e-3 - x / 10, x, x * 0 + 1, value=0.1),
+                torch.addcmul(1e-3 - x * x / 10, x, x, value=0.1),
+            ),
+            (_X,),
+        ),
+        Case(
             "layers",
             lambda x, w: F.avg_pool2d(F.group_norm(F.conv2d(x, w, padding=1), 2), 2),
             (_IMAGE, wave(4, 2, 3, 2).double()),
@@ -88,6 +96,9 @@ for _op in (
     *(aten.group_norm, aten.instance_norm, aten.grid_sampler_2d),
 ):
     _for_doubles(_op.default, lambda *a, op=_op.default, **k: decomposed(op, *a, **k))
+# Stock rounds `value` to float32.
+_for_doubles(aten.addcdiv.default, lambda x, a, b, value=1: x + a / b * value)
+_for_doubles(aten.addcmul.default, lambda x, a, b, value=1: x + a * b * value)
 _for_doubles(
     aten.linalg_det.default, lambda a: (parts := a.slogdet())[0] * parts[1].exp()
 )

@@ -8,6 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from onnx_symbolics._compat.decompositions import decomposed
+from onnx_symbolics._compat.tensors import surely
+from onnx_symbolics.fixes._builder import is_empty
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
 T = torch.tensor
@@ -21,6 +23,12 @@ LOSSES = Fix(
             "label_smoothing",
             lambda x, t: F.cross_entropy(x, t, label_smoothing=0.3),
             (wave(2, 3), T([0, 2])),
+        ),
+        Case("negative_target", lambda x: F.kl_div(x, x, reduction="none"), (wave(4),)),
+        Case(
+            "no_samples",
+            lambda x, t: F.cross_entropy(x, t, wave(3), reduction="sum"),
+            (wave(0, 3), torch.zeros(0).long()),
         ),
         Case("soft_labels", lambda x: F.cross_entropy(x, x.softmax(0)), (wave(2, 3),)),
         Case(
@@ -42,6 +50,9 @@ LOSSES = Fix(
 LOSSES.distrusts(
     "nll_loss_nd cross_entropy_loss", lambda self, **_: len(self.axes or ()) < 2
 )
+# Stock gives 0 for a negative target, where torch gives NaN.
+LOSSES.distrusts("kl_div", lambda log_target, **_: not log_target)
+LOSSES.distrusts("nll_loss_nd cross_entropy_loss", lambda self, **_: is_empty(self))
 LOSSES.distrusts(
     "cross_entropy_loss", lambda target, **_: target.dtype.is_floating_point
 )
@@ -56,9 +67,19 @@ def _reduced(loss: Tensor, how: str) -> Tensor:
 @LOSSES.rewrites_as(aten.cross_entropy_loss.default)
 def _cross_entropy(x: Tensor, target: Tensor, *rest: Any) -> Any:
     smoothing = rest[3] if len(rest) > 3 else 0
-    if x.dim() > 1 and not smoothing and not target.is_floating_point():
+    is_usual = x.dim() > 1 and not smoothing and not surely(x.numel() == 0)
+    if is_usual and not target.is_floating_point():
         return NotImplemented
     return decomposed(aten.cross_entropy_loss.default, x, target, *rest)
+
+
+@LOSSES.rewrites_as(aten.nll_loss_nd.default)
+def _of_no_samples(
+    x: Tensor, target: Tensor, weight: Any = None, reduction: int = 1, *_: Any
+) -> Any:
+    if not surely(x.numel() == 0):
+        return NotImplemented
+    return _reduced(x.new_zeros(target.shape), ("none", "mean", "sum")[reduction])
 
 
 @LOSSES.rewrites_as(aten.nll_loss_nd.default)

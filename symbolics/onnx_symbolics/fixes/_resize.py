@@ -24,7 +24,12 @@ RESIZE = Fix(
                 ),
             ),
             (wave(1, 2, 8, 6),),
-        )
+        ),
+        Case(
+            "doubles",
+            lambda x: F.interpolate(x, (5, 4), mode="bilinear", antialias=True),
+            (wave(1, 2, 8, 6).double(),),
+        ),
     ],
 )
 
@@ -50,14 +55,19 @@ def _antialiased(kernel: Callable[[Tensor], Tensor]) -> Callable[..., Any]:
         height: float | None = None,
         width: float | None = None,
     ) -> Any:
-        if not (align_corners or height or width) or not x.is_floating_point():
+        is_double = x.dtype == torch.float64
+        if (
+            not (align_corners or height or width or is_double)
+            or not x.is_floating_point()
+        ):
             return NotImplemented
+        exact = x.dtype if is_double else torch.float32
         for dim, count, factor in zip((-2, -1), counts, (height, width), strict=True):
             size = x.shape[dim]
             old, new = (
-                torch.arange(n, device=x.device).float() + 0.5 for n in (size, count)
+                torch.arange(n, device=x.device).to(exact) + 0.5 for n in (size, count)
             )
-            one = torch.ones([], device=x.device)
+            one = torch.ones([], dtype=exact, device=x.device)
             if align_corners:
                 step = (
                     one * (size - 1) / torch.sym_max(count - 1, 1) * (one * count > 1)

@@ -213,6 +213,13 @@ def _index_leading_axes(g: Builder, x: Operand, indices: Any) -> ir.Value | None
     return shaped(result, [*sizes, *(axis.size for axis in x.axes[len(indices) :])])
 
 
+# Stock's loop fails on a count of 0.
+SCATTER.distrusts(
+    "repeat_interleave",
+    lambda repeats, **_: isinstance(repeats, Operand) and bool(repeats.axes),
+)
+
+
 @SCATTER.rewrites_as(aten.repeat_interleave.Tensor)
 def _places_of_repeats(counts: Tensor, *, output_size: Any = None) -> Any:
     """Stock takes no `output_size`."""

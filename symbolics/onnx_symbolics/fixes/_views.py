@@ -11,7 +11,7 @@ from onnx_symbolics._compat.attributes import base_of
 from onnx_symbolics._compat.modes import unrecorded
 from onnx_symbolics._compat.names import jit
 from onnx_symbolics._compat.tensors import surely
-from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, shaped
+from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, is_empty, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 from onnx_symbolics.fixes._terms import Term
 
@@ -43,6 +43,7 @@ VIEWS = Fix(
         Case("windows", lambda x: x.unfold(-1, 2, 3), (wave(2, 7),), (0,)),
         Case("narrow_from_the_end", lambda x: x.narrow(0, -2, 2), (wave(5),)),
         Case("cross_on_the_first_axis", lambda x: torch.cross(x, x.t()), (wave(3, 3),)),
+        Case("no_elements", lambda x: (x.reshape(3, 0), x.roll(1)), (wave(0, 2),)),
         Case("roll_by_a_size", lambda x: x.roll(x.shape[0] // 2, 0), (wave(4),), (0,)),
         Case(
             "split_by_a_size",
@@ -57,6 +58,8 @@ VIEWS.distrusts("diagonal as_strided cross")
 VIEWS.distrusts("flip", lambda dims, **_: not dims)
 VIEWS.distrusts("narrow", lambda start, **_: isinstance(start, int) and start < 0)
 VIEWS.distrusts("roll")
+# To stock's Reshape, a size of 0 means "as it was".
+VIEWS.distrusts("reshape view", lambda self, **_: is_empty(self))
 # The last part would keep the example's size.
 VIEWS.distrusts(
     "split unsafe_split",
@@ -140,6 +143,8 @@ def _roll(g: Builder, x: Operand, shifts: Any, dims: Any) -> ir.Value | None:
     """A shift may pass the size, and either may be known only at run time."""
     if not x.axes or not isinstance(shifts, list) or not isinstance(dims, list):
         return None
+    if is_empty(x):
+        return g.op("Identity", x.value)
     result = Term(g, x.value) if dims else Term(g, x.value).reshape([-1])
     for shift, dim in zip(shifts, dims or [0], strict=True):
         known = x.axes[dim].size if dims else None
