@@ -5,6 +5,13 @@ from tests.sandbox import Sandbox
 from tests.sandbox.server import SCRATCH
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache_folder(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture
 def sandbox(monkeypatch, tmp_path_factory):
     # The bot's own repositories go in memory too. Asked first, `tmp_path` stays on disk.

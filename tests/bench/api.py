@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import shutil
 import statistics
 import subprocess
@@ -14,6 +15,8 @@ from tests.programs import CACHE, call, program
 
 PYTHON = CACHE / "bench/bin/python"
 API = (sys.executable, "-m", "trunkwright", "api")
+HIDE_FAST = "import runpy, sys; sys.modules['ast_serialize'] = None; runpy.run_module('trunkwright', run_name='__main__')"
+WITHOUT_FAST = (sys.executable, "-c", HIDE_FAST, "api")
 FIXED = ("torch", "sympy", "networkx", "numpy", "onnx", "mpmath")
 # From a small module up to the largest package file.
 SINGLE_FILES = (
@@ -94,14 +97,38 @@ def whole_tree(site, scratch):
     print(f"\ntorch: {len(list(torch.rglob('*.py'))):,} files")
     modules = import_all(site, "torch", scratch)[0]
     accuracy(modules, findings_in(torch))
-    pairs = [
-        (import_all(site, "torch", scratch)[1], timed(*API, torch, statuses=(1,)))
+    ruff = (
+        program("ruff"),
+        "check",
+        "--no-cache",
+        "--isolated",
+        "--no-respect-gitignore",
+        ".",
+    )
+    rounds = [
+        (
+            import_all(site, "torch", scratch)[1],
+            timed(*API, "--no-cache", torch, statuses=(1,)),
+            timed(*WITHOUT_FAST, "--no-cache", torch, statuses=(1,)),
+            timed(*API, torch, statuses=(1,)),
+            timed(*ruff, statuses=(1,), cwd=torch),
+        )
         for _ in range(7)
     ]
-    importing, ours = map(statistics.median, zip(*pairs, strict=True))
-    print(
-        f"Median of 7: importing {importing:.1f} s, the check {ours:.2f} s; {importing / ours:.1f} times faster"
+    importing, cold, plain, warm, theirs = map(
+        statistics.median, zip(*rounds, strict=True)
     )
+    print(
+        f"Median of 7: importing {importing:.1f} s; `ruff check --no-cache` {theirs:.2f} s"
+    )
+    for name, seconds in (
+        ("cold", cold),
+        ("cold, without `fast`", plain),
+        ("cached", warm),
+    ):
+        print(
+            f"The check, {name}: {seconds:.2f} s, {importing / seconds:.1f} times as fast as importing"
+        )
 
 
 def single_files(site):
@@ -149,6 +176,9 @@ def fix_a_copy(site, package, scratch):
 
 if __name__ == "__main__":
     print_machine()
+    # The user's own cache stays as it is, and one inside the checkout would not be used.
+    cache = tempfile.TemporaryDirectory()
+    os.environ["XDG_CACHE_HOME"] = cache.name
     site = Path(
         call(PYTHON, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))")
     )

@@ -12,6 +12,7 @@ from trunkwright._cli import main
 
 FLAGS = """
     PATH --fix --black --baseline --since --runtime --allowlist
+    --signatures --ruff-format --no-cache
     --format text json github sarif lintrunner
 """
 RULES = """
@@ -48,6 +49,7 @@ BASELINE = """\
 IGNORE_COMMENT = "def helper():  # trunkwright: ignore[unlisted]\n    ...\n"
 # From the .lintrunner.toml and the lint action that `init --lint` wrote.
 LINTER = "-P -m trunkwright api --format=lintrunner --black -- @paths"
+OTHER_LINTER = "-P -m trunkwright.api._linter ruff -- @paths"
 ANNOTATOR = "-P -m trunkwright.api._annotate"
 
 
@@ -95,3 +97,9 @@ def test_a_stored_lint_set_up_still_annotates(project):
     assert output.startswith(
         "::error file=code/pkg/mod.py,line=5,title=PYFMT unlisted::"
     )
+
+
+def test_a_stored_linter_command_still_runs(project):
+    write(project, {"paths": "a.py\n", "a.py": "import os\n"})
+    output = subprocess.check_output([sys.executable, *OTHER_LINTER.split()])
+    assert_holds(json.loads(output), {"code": "RUFF", "name": "F401", "line": 1})

@@ -264,3 +264,20 @@ def test_long_chains_of_imports_and_branches_do_not_overflow(tree):
 def test_nothing_is_imported(tree):
     tree.write("open('ran', 'w')\n" + F).run("--fix")
     assert not (tree.root / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "source, is_fault",
+    [
+        ("__all__ += ['f']", True),
+        ("__all__.append('f')", True),
+        ("__all__ = __all__ + ['f']", True),
+        ("if input:\n  __all__.extend(['f'])", True),
+        ("try:\n  __all__ += ['f']\nexcept NameError:\n  __all__ = ['f']", False),
+        ("from os import __all__\n__all__ += ['f']", False),
+        ("globals()['__all__'] = []\n__all__ += ['f']", False),
+    ],
+)
+def test_adding_to_an_all_that_does_not_exist(tree, source, is_fault):
+    found = tree.write(f"def f(): ...\n{source}").findings()
+    assert found == ["malformed __all__"] * is_fault

@@ -25,8 +25,8 @@ def fix(tree, name="pkg/mod.py"):
 @pytest.mark.parametrize(
     "before, after",
     [
-        ("[]", '["f"]'),
-        ("()", '("f",)'),
+        ("[]", "['f']"),
+        ("()", "('f',)"),
         ("'a',", "'a', 'f',"),
         ("['a', 'z']  # sorted", "['a', 'f', 'z']  # sorted"),
         ('("z", "a")', '("z", "a", "f")'),
@@ -37,7 +37,7 @@ def fix(tree, name="pkg/mod.py"):
         ('["a"] if input else ["z"]', '["a", "f"] if input else ["f", "z"]'),
         ('"a z".split()', '"a z".split()\n__all__ = [*__all__, "f"]'),
         ('[("a")]', '[("a")]\n__all__ = [*__all__, "f"]'),
-        ("[]\nif input: __all__ += ['a']", "[\"f\"]\nif input: __all__ += ['a']"),
+        ("[]\nif input: __all__ += ['a']", "['f']\nif input: __all__ += ['a']"),
     ],
 )
 def test_a_name_is_added_in_the_lists_own_style(tree, before, after):
@@ -57,7 +57,7 @@ def test_a_name_is_added_in_the_lists_own_style(tree, before, after):
         (
             f"from __future__ import annotations\nimport os  # why\n\nT = TypeVar('T')\nN = 1\n{F}",
             "from __future__ import annotations\nimport os  # why\n\n"
-            f'__all__ = ["N", "f"]\n\nT = TypeVar(\'T\')\nN = 1\n{F}',
+            f"__all__ = ['N', 'f']\n\nT = TypeVar('T')\nN = 1\n{F}",
         ),
     ],
 )
@@ -299,3 +299,33 @@ def test_findings_and_fixes_agree_with_python_on_random_modules(tree):
 def test_a_star_import_counts_however_it_is_spaced(tree, gap):
     tree.write({"one.py": f"import os\n{F}", "_two.py": f"from one import{gap}*\nos"})
     assert b'["f", "os"]' in fix(tree, "one.py")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "MYPY = False\nif not MYPY:\n  kept = 1\n",
+        "if input:\n  kept = 1\n",
+        "try:\n  kept = 1\nexcept ImportError: pass\n",
+        "globals()['kept'] = 1\n",
+        "def _set():\n  global kept\n  kept = 1\n_set()\n",
+        "print(kept := 1)\n",
+        "from math import *\nkept = pi\n",
+    ],
+)
+def test_a_star_import_from_outside_the_project_keeps_its_names(tree, source):
+    tree.write(source + F).run("--fix")
+    assert tree.python("from pkg.mod import *; print(kept > 0)").endswith("True")
+
+
+@pytest.mark.parametrize(
+    "source, quote",
+    [
+        ("a = 'x'", "'"),
+        ('"""Doc."""\na = \'x\', "it\'s"  # "y" "z"', "'"),
+        ('a = \'x\', "y", "z"', '"'),
+        ("a = 1", '"'),
+    ],
+)
+def test_a_new_all_has_the_quotes_that_the_file_prefers(tree, source, quote):
+    assert f"__all__ = [{quote}a{quote}, " in fix(tree.write(f"{source}\n{F}")).decode()

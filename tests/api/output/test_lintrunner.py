@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.programs import ROOT, program
+from tests.programs import ROOT, call, program
 from trunkwright._cli import main
 
 UGLY = "__all__ = ['a']\ndef a( )->None: pass\ndef helper( )->None: pass\n"
@@ -94,6 +94,58 @@ def test_this_repositorys_config_can_fail_in_each_linter(tree, lintrunner):
     for name in (".lintrunner.toml", "pyproject.toml"):
         shutil.copy(ROOT / name, tree.root)
     tree.write({"toolkit/trunkwright/new.py": "import os\ndef f(): ...\n"})
+    tree.write({"symbolics/other.py": ""})
     expected = {"MYPY no-untyped-def", "PYFMT missing-all", "RUFF F401"}
     assert expected <= set(lintrunner("toolkit/trunkwright/new.py"))
     assert lintrunner("init", "--dry-run") == []
+
+
+@pytest.mark.parametrize(
+    "files, code",
+    [
+        ({"mypy.ini": "[mypy]\nplugins = not_installed"}, "MYPY"),
+        ({"ruff.toml": "no-such-key = 1"}, "RUFF"),
+    ],
+)
+def test_a_linter_that_cannot_start_fails_and_says_why(tree, lintrunner, files, code):
+    tree.write("size = 1\n").commit()
+    assert lintrunner("--all-files") == []
+    tree.write(files).commit()
+    assert f"{code} command-failed" in lintrunner("--all-files")
+    said = call(
+        sys.executable, "-m", "trunkwright.api._linter", code.lower(), "pkg/__init__.py"
+    )
+    assert "not_installed" in said or "no-such-key" in said
+
+
+def test_an_existing_project_is_green_at_first_under_its_own_tools(tree, lintrunner):
+    settings = {
+        "ruff.toml": "extend-exclude = ['old']\n[format]\nquote-style = 'single'\n",
+        "setup.cfg": "[flake8]\nexclude = old,.github\n[isort]\nskip = old\n[mypy]\nexclude = ^old/\n",
+        ".pylintrc": "[MAIN]\nignore-paths = old\ndisable = C\n",
+    }
+    sources = {
+        "pkg/mod.py": "def old():\n    return 'a'\n",
+        "old/a.py": "import sys,os\nx:int=''",
+    }
+    (tree.root / ".lintrunner.toml").unlink()
+    tree.write(settings | sources).commit()
+    main(["init", "--lint"])
+    assert lintrunner("--all-files") == []
+    tree.write({"pkg/new.py": 'import sys\nimport os\ndef f( ): return "a"\n'}).commit()
+    found = {"PYFMT missing-all", "FLAKE8 F401", "PYLINT unused-import", "ISORT isort"}
+    assert found <= set(lintrunner("--all-files"))
+    lintrunner("f", "--all-files")
+    assert tree.read("pkg/new.py").endswith(b"['f']\n\n\ndef f():\n    return 'a'\n")
+    assert tree.read("old/a.py").decode() == sources["old/a.py"]
+
+
+def test_a_pull_requests_breaks_become_annotations(tree):
+    tree.write("def f(a): ...").commit()
+    tree.write("\ndef f(): ...").commit()
+    said = call(
+        sys.executable, "-m", "trunkwright.api._annotate", "--breaks-since", "HEAD^1"
+    )
+    assert said.startswith(
+        "::warning file=pkg/mod.py,line=2,title=Breaking%3A parameter-removed::"
+    )

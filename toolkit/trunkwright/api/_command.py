@@ -14,6 +14,7 @@ from trunkwright.api.analysis._project import Project
 from trunkwright.api.analysis._selection import named_paths, select
 from trunkwright.api.checks import _parallel
 from trunkwright.api.checks._baseline import Baseline
+from trunkwright.api.checks._cache import check_with_cache
 from trunkwright.api.checks._finding import Finding
 from trunkwright.api.output._escape import display_path, escape_for_log
 from trunkwright.api.output._formats import FORMATS
@@ -24,9 +25,12 @@ class Options(NamedTuple):
     paths: Sequence[str] | None
     format: str
     fix: bool
-    black: bool
+    # `black` or `ruff`.
+    formatter: str | None
+    cache: bool
     record_baseline: bool
     since: str | None
+    signatures: bool
     runtime: bool
     allowlist: Path | None
 
@@ -43,7 +47,7 @@ def _find(
     options: Options, project: Project, named: Sequence[Path], files: list[Path]
 ) -> list[Finding]:
     if not options.runtime:
-        return _parallel.check(project, files)
+        return (check_with_cache if options.cache else _parallel.check)(project, files)
     from trunkwright.api.checks import _runtime
     from trunkwright.api.checks._allowlist import Allowlist
 
@@ -92,7 +96,7 @@ def _findings(options: Options, named: Sequence[Path]) -> list[Finding]:
         return sorted(finding for found in by_project for finding in found)
     from trunkwright.api.checks._since import compare
 
-    return compare(named, options.since) if named else []
+    return compare(named, options.since, options.signatures) if named else []
 
 
 def _lintrunner_messages(options: Options, named: Sequence[Path]) -> Iterator[str]:
@@ -106,8 +110,8 @@ def _lintrunner_messages(options: Options, named: Sequence[Path]) -> Iterator[st
         for project, findings in _check(options, named).items()
         for path, fix in propose_fixes(project, findings).items()
     }
-    for_black = [f for top in named for f in python_files(top)] if options.black else []
-    return _lintrunner.messages(fixes, for_black)
+    files = [f for top in named for f in python_files(top)] if options.formatter else []
+    return _lintrunner.messages(fixes, options.formatter, files)
 
 
 def _print(lines: Iterable[str]) -> None:

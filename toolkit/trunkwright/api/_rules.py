@@ -14,9 +14,21 @@ RUNTIME_RULES = {
     "runtime-exposed": "By PyTorch's rule, a name is public and does not look it.",
     "runtime-import": "The package cannot be imported.",
 }
+SIGNATURE_RULES = {
+    "parameter-removed": "A parameter is gone.",
+    "parameter-renamed": "A parameter that could be given by name has another name.",
+    "parameter-moved": "A parameter that could be given by position has another place.",
+    "parameter-required": "A parameter is newly required.",
+    "parameter-kind": "A parameter can no longer be given by position, or by name.",
+    "default-changed": "A parameter has another default.",
+    "member-removed": "A class has lost a method or an attribute.",
+    "base-removed": "A class no longer inherits from another.",
+    "kind-changed": "A name stands for another kind of thing.",
+}
 RULES = {
     **STATIC_RULES,
     **RUNTIME_RULES,
+    **SIGNATURE_RULES,
     "removed": "A public name is gone.",
     "added": "A public name is new.",
 }

@@ -44,6 +44,16 @@ def _add_arguments(parser: ArgumentParser) -> None:
         " same patch",
     )
     parser.add_argument(
+        "--ruff-format",
+        action="store_true",
+        help="like --black, with `ruff format` as the formatter",
+    )
+    parser.add_argument(
+        "--no-cache",
+        action="store_true",
+        help="check every file afresh, and store no result",
+    )
+    parser.add_argument(
         "--baseline",
         action="store_true",
         help="record the present findings in a file to commit, so that only new"
@@ -54,6 +64,12 @@ def _add_arguments(parser: ArgumentParser) -> None:
         metavar="REF",
         help="instead, list the public names that were added or removed since this"
         " tag, branch or commit; a removal fails",
+    )
+    parser.add_argument(
+        "--signatures",
+        action="store_true",
+        help="with --since: also report changed parameters, defaults, members, base"
+        " classes and kinds; each of these fails",
     )
     parser.add_argument(
         "--runtime",
@@ -69,14 +85,24 @@ def _add_arguments(parser: ArgumentParser) -> None:
     )
 
 
+def _formatter(arguments: Namespace) -> str | None:
+    if arguments.black and arguments.ruff_format:
+        raise UsageError("--black and --ruff-format cannot be used together")
+    return "black" if arguments.black else "ruff" if arguments.ruff_format else None
+
+
 def _validate(arguments: Namespace) -> None:
     for one, other in _CLASHES:
         if all(getattr(arguments, name) not in (None, False) for name in (one, other)):
             raise UsageError(f"--{one} and --{other} cannot be used together")
     if arguments.allowlist and not arguments.runtime:
         raise UsageError("--allowlist goes with --runtime")
+    if arguments.signatures and arguments.since is None:
+        raise UsageError("--signatures goes with --since")
     if arguments.black and arguments.format != "lintrunner":
         raise UsageError("--black goes with --format lintrunner")
+    if arguments.ruff_format and arguments.format != "lintrunner":
+        raise UsageError("--ruff-format goes with --format lintrunner")
 
 
 def _paths_in(file: str) -> list[str]:
@@ -105,9 +131,11 @@ def _run(arguments: Namespace) -> int:
             paths=_expand(arguments.paths) if arguments.paths else None,
             format=arguments.format,
             fix=arguments.fix,
-            black=arguments.black,
+            formatter=_formatter(arguments),
+            cache=not arguments.no_cache,
             record_baseline=arguments.baseline,
             since=arguments.since,
+            signatures=arguments.signatures,
             runtime=arguments.runtime,
             allowlist=Path(arguments.allowlist) if arguments.allowlist else None,
         )

@@ -48,7 +48,8 @@ def value_at_import(test: ast.expr, is_stub: bool) -> bool | None:
         case ast.Compare(left, [ast.Eq() | ast.NotEq() as operator], [right]):
             if {ast.unparse(left), ast.unparse(right)} == {"__name__", "'__main__'"}:
                 return isinstance(operator, ast.NotEq)
-    return is_stub if last_name(test).lstrip("_") == "TYPE_CHECKING" else None
+    is_for_type_checkers = last_name(test).lstrip("_") in ("TYPE_CHECKING", "MYPY")
+    return is_stub if is_for_type_checkers else None
 
 
 def possible_strings(node: ast.expr, scope: Scope) -> frozenset[ComputedEntry]:

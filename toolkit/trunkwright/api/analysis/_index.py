@@ -1,14 +1,22 @@
 """Reads a project's modules on demand, each of them once."""
 
 import functools
+import os
 import re
 from pathlib import Path
 
-from trunkwright.api.analysis._layout import Layout, python_files, source_file, stem_of
+from trunkwright.api.analysis._layout import (
+    Layout,
+    may_hold_modules,
+    python_files,
+    source_file,
+    stem_of,
+)
 from trunkwright.api.analysis._module import Binding, Module, Origin
 from trunkwright.api.analysis._project import Project
 from trunkwright.api.analysis._reader import read_module
-from trunkwright.api.analysis._source import MAX_BYTES, Source, Unreadable
+from trunkwright.api.analysis._reads import Reads
+from trunkwright.api.analysis._source import MAX_BYTES, Parser, Source, Unreadable
 
 # Past this many star imports in a row, the names count as unknown.
 MAX_DEPTH = 30
@@ -21,23 +29,43 @@ def _contents(folder: Path) -> dict[Path, bytes]:
     }
 
 
+def _subfolders(top: Path) -> list[Path]:
+    found = []
+    for folder, names, files in os.walk(top):
+        found.append(Path(folder))
+        is_environment = "pyvenv.cfg" in files
+        names[:] = [] if is_environment else filter(may_hold_modules, names)
+    return found
+
+
 class Index:
-    def __init__(self, project: Project) -> None:
-        self.layout = Layout(project)
+    def __init__(self, project: Project, parse: Parser = Source.parse) -> None:
+        self.layout, self.parse = Layout(project), parse
         self._modules: dict[Path, Module | Unreadable] = {}
         self._reading: list[Path] = []
+        self.reads = Reads()
         self._alone = functools.cache(self._read_alone)
         self.contents = functools.cache(_contents)
+        self._subfolders = functools.cache(_subfolders)
 
     def read(self, source: Source) -> Module:
         """This text as the module at its path, whatever the file holds."""
         self._reading.append(source.path)
+        self.reads.readers.append(source.path)
         try:
-            return read_module(source, self.layout, self.follow)
+            return read_module(source, self.parse(source), self.layout, self.follow)
         finally:
             self._reading.pop()
+            self.reads.readers.pop()
+
+    def _source_file(self, stem: Path, for_stub: bool = False) -> Path | None:
+        self.reads.folders.add(stem)
+        if path := source_file(stem, for_stub):
+            self.reads.note(path)
+        return path
 
     def module(self, path: Path) -> Module | Unreadable:
+        self.reads.note(path)
         if path not in self._modules:
             try:
                 self._modules[path] = self.read(Source.read(path))
@@ -50,19 +78,22 @@ class Index:
         if origin.stem is None or len(self._reading) > MAX_DEPTH:
             return None
         for_stub = bool(self._reading) and self._reading[-1].suffix == ".pyi"
-        path = source_file(origin.stem / (origin.name or ""), for_stub)
+        path = self._source_file(origin.stem / (origin.name or ""), for_stub)
         module = self.module(path) if path and path not in self._reading else None
         return module if isinstance(module, Module) else None
 
     def _read_alone(self, path: Path) -> Module | None:
         try:
-            return read_module(Source.read(path), self.layout, lambda origin: None)
+            source = Source.read(path)
+            return read_module(
+                source, self.parse(source), self.layout, lambda origin: None
+            )
         except Unreadable:
             return None
 
     def _lookup(self, stem: Path, name: str) -> Binding | None:
         """One name of a module. Its star imports are followed only if need be."""
-        if (path := source_file(stem)) is None or path.suffix == ".pyi":
+        if (path := self._source_file(stem)) is None or path.suffix == ".pyi":
             return None
         module = self._modules.get(path) or self._alone(path)
         if (
@@ -89,7 +120,7 @@ class Index:
     def may_be_set_from_outside(self, module: Module, name: str) -> bool:
         """Whether other code might set the name on the module, from outside."""
         for stem in module.imported:
-            path = source_file(stem)
+            path = self._source_file(stem)
             is_compiled = path and path.suffix == ".pyi" != module.source.path.suffix
             stub = self.module(path) if path and is_compiled else None
             if isinstance(stub, Module) and name in stub.bindings:
@@ -100,6 +131,8 @@ class Index:
             rf"{tail}\.{word}\s*=[^=]|setattr\(\s*[\w.]*{tail},\s*.{word}\b".encode()
         )
         # Code that sets such a name is nearly always in the same package.
+        self.reads.note(*self.contents(path.parent))
+        self.reads.folders.update(self._subfolders(path.parent))
         contents = self.contents(path.parent).values()
         return any(
             name.encode() in text and re.search(setting, text) for text in contents

@@ -35,6 +35,10 @@ def is_within(path: Path, folder: Path) -> bool:
     return path.parts[: len(folder.parts)] == folder.parts
 
 
+def may_hold_modules(folder_name: str) -> bool:
+    return not folder_name.startswith(".") and folder_name not in _NOT_THE_PROJECTS
+
+
 def _is_no_api(name: str, in_package: bool) -> bool:
     return bool(
         _ANYWHERE.fullmatch(name) or not in_package and _BESIDE_PACKAGES.fullmatch(name)

@@ -13,7 +13,7 @@ from trunkwright.api.analysis._source import Source
 
 # Ways to make, and to unmake, a name that no statement shows. Each starts with a
 # literal, which lets the search skip ahead.
-_CREATES_HIDDEN_NAMES = (
+CREATES_HIDDEN_NAMES = (
     *(
         rf"{space}\(\)(?!\s*\.\s*(?:get|items|keys|values|copy)\b)"
         for space in ("globals", "locals", "vars")
@@ -98,7 +98,7 @@ class Module:
     @functools.cached_property
     def may_have_hidden_names(self) -> bool:
         """Whether it may hold names that reading it does not show."""
-        return self.has_unknown_names or self._has_any(_CREATES_HIDDEN_NAMES)
+        return self.has_unknown_names or self._has_any(CREATES_HIDDEN_NAMES)
 
     @functools.cached_property
     def _bound_by_global_or_walrus(self) -> frozenset[str]:
@@ -119,6 +119,18 @@ class Module:
             or self.may_have_hidden_names
             or name in self._bound_by_global_or_walrus
         )
+
+    @property
+    def unsure_names(self) -> list[str]:
+        """Its own public names that may or may not exist after the import."""
+        unbound = self._bound_by_global_or_walrus - self.bindings.keys()
+        at_top = (name for name in sorted(unbound) if self._may_reach_top(name))
+        unsure = (name for name in self.exported if not self.surely_has(name))
+        return [*unsure, *(name for name in at_top if not name.startswith("_"))]
+
+    def _may_reach_top(self, name: str) -> bool:
+        declared = rf"\n\s*global\s[\w\s,]*\b{name}\b"
+        return bool(re.search(rf"{declared}|\n(?:\S.*)?\b{name}\s*:=", self._code))
 
     def surely_has(self, name: str) -> bool:
         if not (binding := self.bindings.get(name)) or not binding.is_certain:

@@ -51,6 +51,16 @@ def _call(
     return None
 
 
+def changes_in_place(statement: ast.stmt) -> bool:
+    """Whether it needs an `__all__` to be there."""
+    match statement:
+        case ast.AugAssign(target) | ast.Expr(ast.Call(ast.Attribute(target))):
+            return _is_all(target)
+        case ast.Assign([target], value) if _is_all(target):
+            return any(map(_is_all, ast.walk(value)))
+    return False
+
+
 def apply(statement: ast.stmt, evaluator: Evaluator, scope: Scope) -> bool:
     """False if the statement is none of the forms that are understood."""
     current = scope.listing or UNKNOWN

@@ -56,6 +56,8 @@ def pyproject_table(folder: Path, *keys: str) -> Any:
 def _problem(key: str, value: Any) -> str | None:
     if key == "version":
         return None if value == FORMAT_VERSION else "needs a later Trunkwright"
+    if "\\x00" in repr(value):
+        return "holds a NUL, which no path can"
     if key in _TEXTS:
         return None if isinstance(value, str) and value else "must be a file's path"
     if key not in _LISTS:

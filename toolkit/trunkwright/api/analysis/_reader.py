@@ -16,7 +16,13 @@ from trunkwright.api.analysis._expressions import (
 from trunkwright.api.analysis._imports import Importer
 from trunkwright.api.analysis._layout import Layout, is_package_file
 from trunkwright.api.analysis._listing import ANY_STRING, UNKNOWN, Listing
-from trunkwright.api.analysis._module import Binding, Kind, Module, Origin
+from trunkwright.api.analysis._module import (
+    CREATES_HIDDEN_NAMES,
+    Binding,
+    Kind,
+    Module,
+    Origin,
+)
 from trunkwright.api.analysis._scope import Scope
 from trunkwright.api.analysis._source import Source, Unreadable
 
@@ -56,7 +62,7 @@ class _Reader:
         self.helpers: dict[Origin, None] = {}
         self.acts_on_listing = self.listing_escapes = self.passes_own_name = False
         self.lists_in_dead_branch = False
-        self._block_depth = 0
+        self._block_depth = self._try_depth = 0
         self._passing_states: list[tuple[dict[str, Binding | None], Listing | None]] = (
             []
         )
@@ -157,7 +163,12 @@ class _Reader:
 
     def _attempt(self, node: ast.Try | ast.TryStar, scope: Scope) -> None:
         outer, self._passing_states = self._passing_states, []
+        catches = any(
+            not h.type or "Import" not in ast.unparse(h.type) for h in node.handlers
+        )
+        self._try_depth += catches
         whole = self.run(node.body, scope.branch())
+        self._try_depth -= catches
         passing_states, self._passing_states = self._passing_states, outer
         outer += passing_states
         outcomes = []
@@ -214,8 +225,19 @@ class _Reader:
             branch.has_raised = False
         scope.join(outcomes)
 
+    def _lacks_listing(self, scope: Scope) -> bool:
+        """For certain, and with no handler at hand for the NameError."""
+        may_be_set = self.listing_escapes or self.passes_own_name or self._try_depth
+        return not (
+            scope.listing or may_be_set or "__all__" in scope.names
+        ) and not any(
+            re.search(pattern, self.source.text) for pattern in CREATES_HIDDEN_NAMES
+        )
+
     def _simple(self, node: ast.stmt, scope: Scope) -> None:
         if self._reads_all(node):
+            if _mutations.changes_in_place(node) and self._lacks_listing(scope):
+                self.evaluator.fault(node, "this line changes it before it exists")
             if _mutations.apply(node, self.evaluator, scope):
                 return
             if _mutations.may_change(node):
@@ -304,11 +326,14 @@ class _Reader:
 
 
 def read_module(
-    source: Source, layout: Layout, load: Callable[[Origin], Module | None]
+    source: Source,
+    tree: ast.Module,
+    layout: Layout,
+    load: Callable[[Origin], Module | None],
 ) -> Module:
     reader, path = _Reader(source, layout, load), source.path
     try:
-        scope = reader.run(source.parse().body, Scope())
+        scope = reader.run(tree.body, Scope())
     except RecursionError:
         raise Unreadable("it is nested too deeply") from None
     return Module(

@@ -7,6 +7,7 @@ import itertools
 import re
 import tokenize
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,8 @@ class Unreadable(Exception):
     def __init__(self, reason: str, line: int | None = None) -> None:
         super().__init__(reason)
         self.line = line or 1
+        # Set where the error is met later than when its file is opened.
+        self.path: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -70,10 +73,14 @@ class Source:
     def words(self) -> frozenset[str]:
         return frozenset(re.findall(r"\w+", self.text))
 
+    @property
+    def mentions_ignore(self) -> bool:
+        return "wright:" in self.text or "WRIGHT:" in self.text
+
     @functools.cached_property
     def ignores(self) -> dict[int, set[str]]:
         """The rules silenced on each line. An empty set is all of them."""
-        if not any(word in self.text for word in ("wright:", "WRIGHT:")):
+        if not self.mentions_ignore:
             return {}
         tokens = tokenize.generate_tokens(io.StringIO(self.text, newline=None).readline)
         return {
@@ -88,3 +95,6 @@ class Source:
         return any(
             rules is not None and (not rules or rule in rules) for rules in silenced
         )
+
+
+Parser = Callable[[Source], ast.Module]

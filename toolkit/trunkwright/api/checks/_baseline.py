@@ -4,8 +4,8 @@ import json
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
+from trunkwright._atomic_write import write_atomically
 from trunkwright._errors import UsageError
-from trunkwright.api._atomic_write import write_atomically
 from trunkwright.api.analysis._project import Project
 from trunkwright.api.checks._finding import Finding
 

@@ -12,6 +12,9 @@ class Finding:
     name: str
     rule: str
     message: str
+    # The signature in each revision, for what `--signatures` finds.
+    before: str = ""
+    after: str = ""
 
     @property
     def fails(self) -> bool:

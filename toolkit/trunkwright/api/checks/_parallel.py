@@ -4,10 +4,12 @@ import functools
 import gc
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from trunkwright.api.analysis._index import Index
 from trunkwright.api.analysis._project import Project
+from trunkwright.api.analysis._quick_parse import quickest_parser
 from trunkwright.api.checks._finding import Finding
 from trunkwright.api.checks._static import check_file
 
@@ -16,27 +18,54 @@ _FILES_PER_PROCESS = 150
 _BATCH = 10
 
 
-def _check_files(index: Index, paths: Sequence[Path]) -> list[Finding]:
-    return [finding for path in paths for finding in check_file(index, path)]
+@dataclass
+class Checked:
+    findings: list[Finding] = field(default_factory=list)
+    # For each file, the files that its findings rest on. Strings cross processes faster.
+    reads: dict[str, list[str]] = field(default_factory=dict)
+    folders: set[str] = field(default_factory=set)
+
+
+def _index(project: Project) -> Index:
+    return Index(project, quickest_parser())
+
+
+def _check_files(index: Index, paths: Sequence[Path]) -> Checked:
+    checked, reads = Checked(), index.reads
+    for path in paths:
+        reads.readers = [path]
+        checked.findings += check_file(index, path)
+        checked.reads[str(path)] = list(map(str, reads.behind(path)))
+    checked.folders.update(map(str, reads.folders))
+    reads.folders.clear()
+    return checked
 
 
 # Filled in worker processes only, which end with the check.
-_workers_index = functools.cache(Index)
+_workers_index = functools.cache(_index)
 
 
-def _check_in_worker(project: Project, paths: Sequence[Path]) -> list[Finding]:
+def _check_in_worker(project: Project, paths: Sequence[Path]) -> Checked:
     return _check_files(_workers_index(project), paths)
 
 
-def check(project: Project, paths: Sequence[Path]) -> list[Finding]:
+def check_all(project: Project, paths: Sequence[Path]) -> Checked:
     count = min(os.cpu_count() or 1, len(paths) // _FILES_PER_PROCESS)
     if count < 2:
-        return sorted(_check_files(Index(project), paths))
+        return _check_files(_index(project), paths)
     from concurrent.futures import ProcessPoolExecutor
 
     # Neighbours import each other, so they go to the same worker.
     batches = [paths[i : i + _BATCH] for i in range(0, len(paths), _BATCH)]
+    whole = Checked()
     # Syntax trees hold no cycles, so looking for some is time lost.
     with ProcessPoolExecutor(count, initializer=gc.disable) as pool:
-        results = pool.map(functools.partial(_check_in_worker, project), batches)
-        return sorted(finding for findings in results for finding in findings)
+        for part in pool.map(functools.partial(_check_in_worker, project), batches):
+            whole.findings += part.findings
+            whole.reads |= part.reads
+            whole.folders |= part.folders
+    return whole
+
+
+def check(project: Project, paths: Sequence[Path]) -> list[Finding]:
+    return sorted(check_all(project, paths).findings)

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from trunkwright.api._atomic_write import write_atomically
+from trunkwright._atomic_write import write_atomically
 from trunkwright.api.analysis._project import Project
 from trunkwright.api.checks import _parallel
 from trunkwright.api.checks._baseline import Baseline

@@ -2,15 +2,18 @@
 
 import ast
 import bisect
+import functools
 import itertools
 import re
 from collections.abc import Iterator, Sequence
 
 from trunkwright.api.analysis._listing import Literal
+from trunkwright.api.analysis._outline import STRING
 from trunkwright.api.analysis._source import Source
 
 _LINE_LENGTH = 88
 _FILE_HEADER = re.compile(r"#!|.*coding[:=]")
+_STRING_OR_COMMENT = re.compile(rf"{STRING}|#[^\r\n]*", re.DOTALL)
 # (offset in the text, what goes there)
 _Insertion = tuple[int, str]
 
@@ -30,6 +33,16 @@ class Editor:
         self._starts = [0, *itertools.accumulate(map(len, self._lines))]
         ending = re.search(r"\r\n|\r|\n", source.text)
         self._newline = ending[0] if ending else "\n"
+
+    @functools.cached_property
+    def _quote(self) -> str:
+        """That of most strings. One that holds a quote had no choice, nor has a docstring."""
+        found = (match[0] for match in _STRING_OR_COMMENT.finditer(self._source.text))
+        free = [text[0] for text in found if re.fullmatch(r"""(['"])[^'"]*\1""", text)]
+        return "'" if free.count("'") > free.count('"') else '"'
+
+    def _quoted(self, name: str) -> str:
+        return f"{self._quote}{name}{self._quote}"
 
     def _offset(self, line: int | None, column: int | None) -> int:
         """ast counts columns in bytes of UTF-8."""
@@ -90,11 +103,7 @@ class Editor:
     def _into(self, literal: Literal, names: Sequence[str]) -> Iterator[_Insertion]:
         strings = [e for e in literal.elts if isinstance(e, ast.Constant)]
         values = [str(element.value) for element in strings]
-        quote = (
-            "'"
-            if strings and self._source.text[self._end(strings[0]) - 1] == "'"
-            else '"'
-        )
+        quote = self._source.text[self._end(strings[0]) - 1] if strings else self._quote
         is_sorted = len(values) == len(literal.elts) and values == sorted(values)
         places: dict[int, list[str]] = {}
         for name in sorted(names) if is_sorted else names:
@@ -125,11 +134,11 @@ class Editor:
             if not isinstance(statement, ast.FunctionDef)
             and "__all__" in ast.unparse(statement)
         ][-1]
-        return self._after(last, _assignment(["*__all__", *map(_quoted, names)]))
+        return self._after(last, _assignment(["*__all__", *map(self._quoted, names)]))
 
     def create(self, names: Sequence[str], after_all_imports: bool) -> str:
         tree = self._source.parse()
-        statement = _assignment([_quoted(name) for name in sorted(names)])
+        statement = _assignment([self._quoted(name) for name in sorted(names)])
         head = tree.body
         if not after_all_imports:
             definitions = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -145,10 +154,6 @@ class Editor:
             node.lineno for node in (first, *getattr(first, "decorator_list", ()))
         )
         return self._apply([(self._above_comments(line), f"{statement}\n\n")])
-
-
-def _quoted(name: str) -> str:
-    return f'"{name}"'
 
 
 def _assignment(items: Sequence[str]) -> str:

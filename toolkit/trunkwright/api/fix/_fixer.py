@@ -10,7 +10,6 @@ from trunkwright.api.analysis._module import Module
 from trunkwright.api.analysis._project import Project
 from trunkwright.api.analysis._source import Unreadable
 from trunkwright.api.checks._finding import Finding
-from trunkwright.api.checks._static import check_module
 from trunkwright.api.fix._dependents import Dependents
 from trunkwright.api.fix._editor import Editor
 
@@ -32,6 +31,11 @@ def _not_fixed(finding: Finding, reason: str) -> Finding:
     return replace(
         finding, message=f"{finding.message} This is not fixed for you: {reason}."
     )
+
+
+def _might_not_exist(finding: Finding, name: str) -> Fix:
+    reason = f"a star import of it gives `{name}`, which might not exist"
+    return Fix(remaining=[_not_fixed(finding, reason)])
 
 
 def _ready_line(module: Module, listing: Listing) -> int:
@@ -134,47 +138,32 @@ class Fixer:
     def _create(self, module: Module, finding: Finding) -> Fix:
         source, dependents = module.source, self._dependents
         is_starred = bool(dependents.star_importers(source.path))
-        if is_starred and module.may_have_hidden_names:
+        # Whoever uses `import *` on it, in the project or outside, has to keep its names.
+        if unsure := module.unsure_names:
+            return _might_not_exist(finding, unsure[0])
+        if module.may_have_hidden_names:
             reason = (
-                "it is star-imported, and has names that cannot be known by reading it"
+                "a star import of it gives names that cannot be known by reading it"
             )
             return Fix(remaining=[_not_fixed(finding, reason)])
         names = []
         for name, binding in module.bindings.items():
             if name.startswith("_"):
                 continue
-            is_sure = module.surely_has(name)
-            if (
-                binding.is_exported
-                and is_sure
-                and not source.is_ignored("unlisted", binding.header)
+            if binding.is_exported and not source.is_ignored(
+                "unlisted", binding.header
             ):
                 names.append(name)
-            elif is_starred and (
-                (binding.is_exported and not is_sure)
-                or dependents.needs(source.path, name)
-            ):
-                if not is_sure:
-                    reason = (
-                        f"a star import of it gives `{name}`, which might not exist"
-                    )
-                    return Fix(remaining=[_not_fixed(finding, reason)])
+            elif is_starred and dependents.needs(source.path, name):
+                if not module.surely_has(name):
+                    return _might_not_exist(finding, name)
                 names.append(name)
-        if not module.public_definitions.keys() & names:
-            return Fix(
-                remaining=[_not_fixed(finding, "they might not exist at import")]
-            )
         edited = self._first_correct_edit(
             module, [Editor(source).create(names, is_starred)], names
         )
         if edited is None:
             return Fix(remaining=[_not_fixed(finding, _NO_EDIT)])
-        remaining = [
-            _not_fixed(f, _UNSURE)
-            for f in check_module(self._index, edited)
-            if f.rule in FIXABLE
-        ]
-        return Fix(edited.source.text.encode(source.encoding), [finding], remaining)
+        return Fix(edited.source.text.encode(source.encoding), [finding])
 
     def fix(self, path: Path, findings: Sequence[Finding]) -> Fix:
         """The mended file, for these findings in it. Nothing is written."""

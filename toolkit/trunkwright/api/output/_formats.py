@@ -18,12 +18,15 @@ def _text(findings: Sequence[Finding]) -> list[str]:
     ]
 
 
+def _fields(finding: Finding) -> dict[str, object]:
+    fields = vars(finding) | {"path": display_path(finding.path)}
+    if not finding.before:
+        del fields["before"], fields["after"]
+    return fields
+
+
 def _json(findings: Sequence[Finding]) -> list[str]:
-    return [
-        json.dumps(
-            [vars(f) | {"path": display_path(f.path)} for f in findings], indent=2
-        )
-    ]
+    return [json.dumps(list(map(_fields, findings)), indent=2)]
 
 
 def _github(findings: Sequence[Finding]) -> list[str]:

@@ -1,7 +1,7 @@
 """Messages for lintrunner.
 
 lintrunner runs its linters side by side, and the last to write a file wins. So one
-linter makes both changes, `__all__` and then black's, and offers one replacement.
+linter makes both changes, `__all__` and then the formatter's, and offers one replacement.
 """
 
 import json
@@ -33,13 +33,11 @@ def _patch(path: Path, content: bytes, fixed: Sequence[Finding]) -> Iterator[str
         }
     except UnicodeDecodeError:
         # lintrunner would write the file back as UTF-8.
-        advice = (
-            " lintrunner patches only UTF-8; run `trunkwright api --fix` and black."
-        )
+        advice = " lintrunner patches only UTF-8; run `trunkwright api --fix` and the formatter."
         yield from (report(finding, advice) for finding in fixed)
         if not fixed:
             yield _message(
-                "format", f"black would change this.{advice}", path=str(path)
+                "format", f"The formatter would change this.{advice}", path=str(path)
             )
         return
     # A message with no replacement would outlive `-a`, so this one speaks for them all.
@@ -49,16 +47,18 @@ def _patch(path: Path, content: bytes, fixed: Sequence[Finding]) -> Iterator[str
     yield _message(name, description, path=str(path), line=line, **texts)
 
 
-def messages(fixes: Mapping[Path, Fix], also_black: Sequence[Path]) -> Iterator[str]:
+def messages(
+    fixes: Mapping[Path, Fix], formatter: str | None, to_format: Sequence[Path]
+) -> Iterator[str]:
     contents = {path: fix.content for path, fix in fixes.items() if fix.content}
-    if also_black:
+    if to_format:
         from trunkwright.api.fix._black import format_with_black
+        from trunkwright.api.fix._ruff import format_with_ruff
 
-        contents, errors = format_with_black(
-            {p: p.read_bytes() for p in also_black} | contents
-        )
+        run = format_with_ruff if formatter == "ruff" else format_with_black
+        contents, errors = run({p: p.read_bytes() for p in to_format} | contents)
         if errors:
-            yield _message("black-failed", errors)
+            yield _message(f"{formatter}-failed", errors)
     for path, content in contents.items():
         if content != path.read_bytes():
             yield from _patch(path, content, fixes.get(path, Fix()).fixed)

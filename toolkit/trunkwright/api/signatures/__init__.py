@@ -1,0 +1,3 @@
+"""Compares what the public names are in two revisions, importing neither."""
+
+__all__: list[str] = []
