@@ -199,9 +199,7 @@ def release_notes(count):
     print(f"\nRelease notes of {count:,} commits, median of {RUNS}:", end=" ")
     print(f"`git log` {log:.3f} s; start-up (an empty range) {empty:.3f} s")
     for name, seconds in zip(("Markdown", "JSON"), ours, strict=True):
-        print(
-            f"{name} {seconds:.3f} s; less start-up, {(seconds - empty) / log:.2f} times `git log`"
-        )
+        print(f"{name} {seconds:.3f} s, {seconds / log:.2f} times `git log`")
 
 
 def heading(text):
@@ -224,5 +222,5 @@ if __name__ == "__main__":
     slow_markdown()
     slow_descriptions()
     start_up()
-    release_notes(10_000)
+    release_notes(100_000)
     busy_hours()

@@ -7,7 +7,7 @@ import tarfile
 import pytest
 
 from tests.harness import is_merge
-from tests.programs import cached, clone
+from tests.programs import cached, clone, git
 from tests.queue_ci import QueueCi
 from tests.sandbox.model import Ruleset
 from tests.sandbox.server import Fault
@@ -15,7 +15,10 @@ from tests.stacks import open_stack
 from tests.workloads import EVERYTHING_ON
 from trunkwright.adopt._labels import sync
 from trunkwright.doctor._command import doctor
-from trunkwright.notes._command import notes
+from trunkwright.notes._command import Options, notes
+from trunkwright.notes.release._command import release
+
+DRAFT = Options(None, "markdown", True, None, False, None, None)
 
 
 @functools.cache
@@ -82,6 +85,23 @@ def use_both_queues(repo):
     repo.bot_token = token
 
 
+def make_a_release(repo, checkout):
+    def run():
+        git(checkout, "pull", "--quiet", "--tags")
+        assert release(repo.environment) == 0
+
+    repo.configure("release: true")
+    git(checkout, "tag", "v1.0.0")
+    for title in ("fix: one", "feat: two"):
+        repo.landed_pr(title=title, by="newcomer")
+        run()
+    assert "Merged" in repo.pull(max(repo.state.issues) - 1).comment(
+        '@bot merge -f "no CI"', by="maintainer"
+    )
+    run()
+    assert repo.state.releases[-1].tag_name == "v1.1.0"
+
+
 @pytest.fixture
 def bot_traffic(repo, tmp_path, monkeypatch):
     """Every kind of request that the bot makes."""
@@ -128,7 +148,8 @@ def bot_traffic(repo, tmp_path, monkeypatch):
     keep_informed(repo)
     monkeypatch.chdir(clone(repo.sandbox, tmp_path))
     for _ in range(2):
-        assert notes(repo.environment, None, "markdown", draft=True) == 0
+        assert notes(repo.environment, DRAFT) == 0
         repo.state.releases[0].body += "Stale."
+    make_a_release(repo, tmp_path)
     assert sync(repo.environment) == 0
     return [request for request in repo.sandbox.traffic if request.route]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.programs import git, write
+from tests.programs import clone, git, write
 from trunkwright._cli import main
 
 SITE = "https://example.com/org/project"
@@ -73,3 +73,19 @@ def history(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("GITHUB_TOKEN", raising=False)
     return History(tmp_path, capsys)
+
+
+@pytest.fixture
+def notes(repo, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(clone(repo.sandbox, tmp_path))
+    git(tmp_path, "tag", "v1")
+    for name, value in repo.environment.items():
+        monkeypatch.setenv(name, value)
+
+    def run(*arguments):
+        git(tmp_path, "pull", "--quiet")
+        capsys.readouterr()
+        assert main(["notes", *arguments]) == 0
+        return capsys.readouterr().out
+
+    return run

@@ -1,28 +1,8 @@
 """Release notes with a token: today's labels, and the draft release."""
 
-import pytest
-
-from tests.programs import clone, git
 from tests.sandbox.model import Release
-from trunkwright._cli import main
 
 MARKER = "<!-- trunkwright:notes:v1 The text below this line is rewritten. -->"
-
-
-@pytest.fixture
-def notes(repo, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(clone(repo.sandbox, tmp_path))
-    git(tmp_path, "tag", "v1")
-    for name, value in repo.environment.items():
-        monkeypatch.setenv(name, value)
-
-    def run(*arguments):
-        git(tmp_path, "pull", "--quiet")
-        capsys.readouterr()
-        assert main(["notes", *arguments]) == 0
-        return capsys.readouterr().out
-
-    return run
 
 
 def land(repo, title, *labels):

@@ -53,7 +53,7 @@ def test_json_has_every_field_of_format_1(history):
 @pytest.mark.parametrize(
     "title",
     [
-        "<img src=x> *a* _b_ `c` [d](e) ~~f~~ &amp; \\",
+        "<img src=x> *a* _b_ `c [d](e) ~~f~~ &amp; \\",
         "# Heading",
         "1. List",
         "- > nested",

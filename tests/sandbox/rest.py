@@ -108,6 +108,15 @@ def _set_ref(call, ref):
 
 @route("POST", REPO + "/git/refs", 201)
 def _(call):
+    if (ref := call.body["ref"]).startswith("refs/tags/"):
+        call.hub.require_write(call.token, call.repo)
+        store = call.repo.store
+        if ref.removeprefix("refs/tags/") in store.tags():
+            raise Refusal(422, "Reference already exists")
+        if not store.resolve(call.body["sha"]):
+            raise Refusal(422, "Object does not exist")
+        store.set_ref(ref, call.body["sha"])
+        return call.shapes.ref(call.repo, ref, call.body["sha"])
     if call.body["ref"].removeprefix("refs/heads/") in call.repo.branches:
         raise Refusal(422, "Reference already exists")
     return _set_ref(call, call.body["ref"])

@@ -75,9 +75,15 @@ def _(call):
 @route("GET", REPO + "/commits")
 def _(call):
     tip = found(call.repo.store.resolve(call.query.get("sha", "HEAD")))
-    return call.page(
-        call.repo.store.log(tip), lambda c: call.shapes.commit(call.repo, c)
-    )
+    commits = call.repo.store.log(tip)
+    if author := call.query.get("author"):
+        account = call.hub.accounts.get(author.lower())
+        commits = [
+            c
+            for c in commits
+            if c.author_email == (account.email if account else author)
+        ]
+    return call.page(commits, lambda c: call.shapes.commit(call.repo, c))
 
 
 @route("POST", REPO + "/check-runs", 201)
@@ -156,7 +162,15 @@ def _write_release(call, release):
     call.hub.require_write(call.token, call.repo)
     if len(call.body.get("body", "")) > 125_000:
         raise Refusal(422, "body is too long (maximum is 125000 characters)")
-    vars(release).update(call.body)
+    repo, fields = call.repo, vars(release) | call.body
+    if not fields["draft"]:
+        tag, others = fields["tag_name"], (r for r in repo.releases if r is not release)
+        if any(other.tag_name == tag and not other.draft for other in others):
+            raise Refusal(422, "Validation Failed: tag_name already_exists")
+        if tag not in repo.store.tags():
+            target = fields.get("target_commitish", repo.default_branch)
+            repo.store.set_ref(f"refs/tags/{tag}", found(repo.store.resolve(target)))
+    vars(release).update({key: fields[key] for key in vars(release)})
     return call.shapes.release(call.repo, release)
 
 

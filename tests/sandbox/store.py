@@ -125,6 +125,9 @@ class Store:
     def branches(self):
         return self._refs("refs/heads")
 
+    def tags(self):
+        return self._refs("refs/tags")
+
     def _refs(self, prefix):
         """Nothing packs the refs, so each is a file, and needs no process to read."""
         top, refs = f"{self.path}/{prefix}/", {}

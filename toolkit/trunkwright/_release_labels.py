@@ -7,6 +7,10 @@ from dataclasses import dataclass
 AREA = "release notes"
 TOPIC = "topic"
 NOT_USER_FACING = "not user facing"
+BREAKING = f"{TOPIC}: bc breaking"
+_SAYS_BREAKING = re.compile(r"(?<!non-)(?<!non )(?<!not )(?<!no )breaking")
+# As other projects spell the label: `breaking`, `type: breaking change`, `semver-major`.
+_BREAKING_LABEL = re.compile(r".*(breaking([ _-]changes?)?|semver\W+major)\W*")
 _LABEL = re.compile(r"\s*(?:(release\s+notes)|topics?)\s*:\s*(\S.*)", re.IGNORECASE)
 
 
@@ -32,3 +36,14 @@ class Place:
 def place_of(labels: Iterable[str]) -> Place:
     pairs = sorted(set(filter(None, map(kind_and_value, labels))))
     return Place(*(tuple(v for k, v in pairs if k == kind) for kind in (AREA, TOPIC)))
+
+
+def says_breaking(topic: str) -> bool:
+    return bool(_SAYS_BREAKING.search(topic.lower()))
+
+
+def is_breaking_label(label: str) -> bool:
+    if pair := kind_and_value(label):
+        return pair[0] == TOPIC and says_breaking(pair[1])
+    is_denied = "breaking" in label.lower() and not says_breaking(label)
+    return not is_denied and bool(_BREAKING_LABEL.fullmatch(label.lower()))

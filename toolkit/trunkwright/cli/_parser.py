@@ -14,6 +14,7 @@ from trunkwright.cli import (
     _notes,
     _owners,
     _queue,
+    _release,
     _run,
 )
 
@@ -28,6 +29,7 @@ COMMANDS = (
     _explain.COMMAND,
     _queue.COMMAND,
     _notes.COMMAND,
+    _release.COMMAND,
     _api.COMMAND,
     _run.COMMAND,
 )

@@ -272,7 +272,12 @@ def workflow_files(folder: Json | None) -> tuple[str, ...]:
 
 
 def summary(node: Json) -> Summary:
-    return Summary(node["body"], _labels(node), login_of(node["author"]))
+    return Summary(
+        node["body"].replace("\r\n", "\n"),
+        _labels(node),
+        login_of(node["author"]),
+        node["mergeCommit"] and node["mergeCommit"]["oid"],
+    )
 
 
 def pull_request(

@@ -70,19 +70,23 @@ class Git:
     def close(self) -> None:
         self._directory.cleanup()
 
-    def run(self, *arguments: str, input: str = "", **variables: str) -> _git.Result:
+    def run(
+        self, *arguments: str, input: str | bytes = "", **variables: str
+    ) -> _git.Result:
         try:
             return _git.run(
                 *arguments,
                 folder=Path(self._directory.name),
-                input=input.encode(errors="replace"),
+                input=(
+                    input.encode(errors="replace") if isinstance(input, str) else input
+                ),
                 environment=self._environment | variables,
                 timeout_seconds=_TIMEOUT_SECONDS,
             )
         except OSError as error:
             raise ForgeError(f"could not run git {arguments[0]}: {error}") from None
 
-    def output(self, *arguments: str, input: str = "", **variables: str) -> str:
+    def output(self, *arguments: str, input: str | bytes = "", **variables: str) -> str:
         result = self.run(*arguments, input=input, **variables)
         if result.returncode:
             raise failure(result)

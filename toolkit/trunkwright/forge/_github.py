@@ -148,6 +148,8 @@ class GitHub:
                 opened_at=datetime.fromisoformat(pull["created_at"]),
                 closed_at=_time(pull["closed_at"]),
                 is_merged=bool(pull["merged_at"]),
+                merge_commit=pull["merge_commit_sha"],
+                head=pull["head"]["sha"],
             )
             for pull in self.pages("/pulls", head=f"{owner}:{branch}", state="all")
         ]
@@ -183,6 +185,15 @@ class GitHub:
             for i, number in enumerate(batch):
                 if (node := data[f"t{i}"]) and node["__typename"] == "PullRequest":
                     yield number, _decode.summary(node)
+
+    def is_new_author(self, login: str, commit: str) -> bool:
+        """Whether GitHub knows the commit, and nothing by this account up to it."""
+        try:
+            return not self.get("/commits", author=login, sha=commit, per_page=1)
+        except Rejected as error:
+            if error.status in (404, 422):
+                return False
+            raise
 
     def releases(self) -> list[Release]:
         return [
@@ -314,6 +325,19 @@ class GitHub:
         release = {"tag_name": tag, "name": "Next release", "body": body, "draft": True}
         self.write("POST", "/releases", release)
 
+    def create_tag(self, tag: str, commit: str) -> None:
+        self.write("POST", "/git/refs", {"ref": f"refs/tags/{tag}", "sha": commit})
+
+    def publish_release(self, tag: str, body: str, is_prerelease: bool) -> None:
+        release = {
+            "tag_name": tag,
+            "name": tag,
+            "body": body,
+            "prerelease": is_prerelease,
+        }
+        # By date and version, so that one package's patch hides no other's release.
+        self.write("POST", "/releases", release | {"make_latest": "legacy"})
+
     def edit_release(self, release: Release, body: str) -> None:
         # A draft whose edit names no tag loses the one it had.
         change = {"tag_name": release.tag, "body": body}
@@ -347,8 +371,11 @@ class GitHub:
     def cancel_run(self, run: int) -> None:
         self.write("POST", f"/actions/runs/{run}/cancel")
 
+    def edit_pull(self, number: int, **changes: str) -> None:
+        self.write("PATCH", f"/pulls/{number}", changes)
+
     def close_pull(self, number: int) -> None:
-        self.write("PATCH", f"/pulls/{number}", {"state": "closed"})
+        self.edit_pull(number, state="closed")
 
     def rerun_failed_jobs(self, run: int) -> None:
         self.write("POST", f"/actions/runs/{run}/rerun-failed-jobs")

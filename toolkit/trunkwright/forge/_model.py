@@ -390,6 +390,7 @@ class Summary:
     body: str
     labels: tuple[str, ...]
     author: str | None
+    merge_commit: str | None
 
 
 @dataclass(frozen=True)
@@ -403,6 +404,9 @@ class BranchPull:
     opened_at: datetime
     closed_at: datetime | None
     is_merged: bool
+    # On an open pull request, this is only GitHub's trial merge.
+    merge_commit: str | None = None
+    head: str = ""
 
 
 @dataclass(frozen=True)

@@ -169,7 +169,7 @@ def threads(count: int, scope: Scope, sizes: ListSizes) -> str:
 
 def summaries(count: int) -> str:
     """For the release notes."""
-    fields = f"id body author {_ACTOR} {_LABELS.select()}"
+    fields = f"id body mergeCommit {{ oid }} author {_ACTOR} {_LABELS.select()}"
     return _by_number(count, f"__typename ... on PullRequest {{ {fields} }}")
 
 

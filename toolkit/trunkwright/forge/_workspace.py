@@ -2,7 +2,7 @@
 
 import bisect
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -64,6 +64,14 @@ class Workspace:
         rows = (line.split("\t") for line in listing.split("\n") if line)
         return {ref.removeprefix("refs/heads/"): commit for commit, ref in rows}
 
+    def remote_tags(self) -> dict[str, str]:
+        """The commit of each. That of an annotated tag is on a second line."""
+        listing = self.git.output("ls-remote", "--tags", "origin")
+        rows = (line.split("\t") for line in listing.split("\n") if line)
+        return {
+            ref.removeprefix("refs/tags/").removesuffix("^{}"): id for id, ref in rows
+        }
+
     def fetch(self, *commits: str) -> bool:
         """False if the server no longer has them."""
         if not (wanted := set(commits) - self._fetched):
@@ -75,6 +83,26 @@ class Workspace:
         elif "not our ref" not in result.stderr:
             raise failure(result)
         return not result.returncode
+
+    def fetch_files(self, tree: str, blobs: Iterable[str]) -> None:
+        """Those of the tree's that are not here, at once. Git would ask for each alone."""
+        objects = self.git.output(
+            "rev-list", "--objects", "--missing=print", "-1", tree
+        )
+        if missing := {row[1:] for row in objects.split("\n") if row[:1] == "?"} & set(
+            blobs
+        ):
+            options = ("--filter=blob:none", "--no-write-fetch-head", "--stdin")
+            wanted = "".join(f"{blob}\n" for blob in missing)
+            no_haves = "'fetch.negotiationAlgorithm=noop'"
+            self.git.output(
+                "fetch",
+                *_QUIETLY,
+                *options,
+                "origin",
+                input=wanted,
+                GIT_CONFIG_PARAMETERS=no_haves,
+            )
 
     def contains(self, descendant: str, ancestor: str) -> bool:
         found = self.git.answer("merge-base", "--is-ancestor", ancestor, descendant)
@@ -187,6 +215,9 @@ class Workspace:
         options = ("--first-parent", "--reverse")
         return self.git.output("rev-list", *options, f"{start}..{tip}").split()
 
+    def first_parents_of(self, tip: str) -> list[str]:
+        return self.git.output("rev-list", "--first-parent", tip).split()
+
     def first_to_contain(self, line: Sequence[str], commit: str) -> str:
         """The commit of that line of first parents which brought this one in."""
         if commit in line:
@@ -229,10 +260,16 @@ class Workspace:
 
     def add_file(self, parent: str | None, path: str, text: str, message: str) -> str:
         """A commit with this one file more. With no parent, it starts a history."""
+        return self.add_files(parent, {path: text.encode(errors="replace")}, message)
+
+    def add_files(
+        self, parent: str | None, files: Mapping[str, bytes], message: str
+    ) -> str:
         git = self.git
-        blob = git.output("hash-object", "-w", "--stdin", input=text)
         git.output("read-tree", "--no-sparse-checkout", parent or "--empty")
-        git.output("update-index", "--add", "--cacheinfo", f"100644,{blob},{path}")
+        for path, content in files.items():
+            blob = git.output("hash-object", "-w", "--stdin", input=content)
+            git.output("update-index", "--add", "--cacheinfo", f"100644,{blob},{path}")
         tree = git.output("write-tree", "--missing-ok")
         parents = ("-p", parent) if parent else ()
         return git.output("commit-tree", *parents, tree, input=message)

@@ -2,37 +2,50 @@
 
 import gc
 import re
+import sys
 from collections.abc import Mapping
 from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
 
 from trunkwright import _checkout
+from trunkwright._atomic_write import write_atomically
 from trunkwright._errors import UsageError
-from trunkwright.notes import _render
-from trunkwright.notes._change import Change
-from trunkwright.notes._history import read_range
-from trunkwright.notes._selection import new_changes
+from trunkwright.notes._reader import Reader
+from trunkwright.notes._settings import Settings, warn
+from trunkwright.notes.history._commits import require_whole_history, resolve
+from trunkwright.notes.output._json import as_json
+from trunkwright.notes.output._markdown import markdown
+from trunkwright.notes.versions._package import ReleasedPackage, released_package
+from trunkwright.notes.versions._tags import Tag, last_release, tag_names
+from trunkwright.notes.versions._upcoming import Upcoming
+from trunkwright.notes.versions._version import Version
 
 _REMOTE = re.compile(
     r"(?:(https?)://(?:[^@/]*@)?([\w.:-]+)/|(?:ssh://)?[\w.-]+@([\w.-]+)(?::\d+/|[:/]))"
     r"([\w.-]+/[\w.-]+?)(?:\.git)?/?"
 )
-_FORMS = {"markdown": _render.markdown, "json": _render.as_json}
 
 
-def _ends(typed: str) -> tuple[str | None, str]:
-    start, _, end = typed.partition("..")
+class Options(NamedTuple):
+    range: str | None
+    format: str
+    draft: bool
+    package: str | None
+    next_version: bool
+    prerelease: str | None
+    changelog: Path | None
+
+    @property
+    def needs_version(self) -> bool:
+        return self.next_version or self.changelog is not None
+
+
+def _ends(typed: str | None) -> tuple[str | None, str]:
+    start, _, end = (typed or "").partition("..")
     if end.startswith("."):
         raise UsageError(f"a range is FROM..TO, with two dots, not {typed!r}")
     return start or None, end or "HEAD"
-
-
-def _changes(start: str | None, end: str) -> list[Change]:
-    # A long history makes many objects and no cycle; looking for one doubles the time.
-    gc.disable()
-    try:
-        return new_changes(*read_range(start, end))
-    finally:
-        gc.enable()
 
 
 def _site(environ: Mapping[str, str]) -> str | None:
@@ -43,32 +56,112 @@ def _site(environ: Mapping[str, str]) -> str | None:
     return "/".join(part.rstrip("/") for part in parts if part) if all(parts) else None
 
 
-def _with_token(
-    environ: Mapping[str, str], typed: str | None, form: str, draft: bool
-) -> str:
+def _package(settings: Settings, options: Options) -> ReleasedPackage:
+    if options.package is not None:
+        return settings.package(options.package)
+    return settings.only_package() if options.needs_version else released_package(None)
+
+
+def _tag_named(ref: str | None, tags: list[Tag]) -> Tag | None:
+    return next((tag for tag in tags if ref in (tag.name, tag.ref)), None)
+
+
+def _default_start(package: ReleasedPackage, end: str) -> str | None:
+    last = last_release(package.tags(), end)
+    # A tag such as `v1` may follow the releases, and be none itself.
+    is_doubtful = "." not in last.version.text if last else bool(tag_names())
+    if is_doubtful and not package.name:
+        raise UsageError(
+            "no tag such as v1.2.3 says where the notes start; name a range, such as"
+            " v1.0..main, or a --package"
+        )
+    return last and resolve(last.ref)
+
+
+def _print_notes(reader: Reader, options: Options, package: ReleasedPackage) -> int:
+    first, last = _ends(options.range)
+    end, start = resolve(last), first and resolve(first)
+    if options.draft and reader.online:
+        from trunkwright.notes import _draft
+
+        github = reader.online.github
+        releases = github.releases()
+        if options.range is None:
+            start = _draft.last_published(releases, package, end)
+        text = markdown(reader.entries(start, end, package.paths), reader.site)
+        print(_draft.keep_draft(github, releases, package.name, text))
+        return 0
+    if options.range is None:
+        start = _default_start(package, end)
+    render = as_json if options.format == "json" else markdown
+    print(render(reader.entries(start, end, package.paths), reader.site), end="")
+    return 0
+
+
+def _write_changelog(
+    file: Path, upcoming: Upcoming, version: Version, site: str | None
+) -> None:
+    from trunkwright.notes.versions._changelog import Changelog
+
+    content = file.read_bytes() if file.exists() else None
+    changelog = Changelog(str(file), content, upcoming.package.name)
+    if version in changelog.versions:
+        print(f"{file} has a section for {version} already.", file=sys.stderr)
+        return
+    last = upcoming.last and upcoming.last.version
+    for other in changelog.versions:
+        if last and last < other < version:
+            warn(f"{file} has a section for {other}, which has no tag; remove it")
+    write_atomically(file.resolve(), upcoming.added_to(changelog, version, site))
+    print(f"Added {version} to {file}.", file=sys.stderr)
+
+
+def _versioned(reader: Reader, options: Options, package: ReleasedPackage) -> int:
+    first, last = _ends(options.range)
+    end, tags = resolve(last), package.tags()
+    # The section of a release that has its tag already.
+    tagged = None if options.next_version else _tag_named(last, tags)
+    earlier = [tag for tag in tags if not tagged or tag < tagged]
+    previous = _tag_named(first, tags) or last_release(earlier, end)
+    if not tags and tag_names():
+        warn(f"no tag has the form {package.tag_form}, so this is the first release")
+    start = resolve(first) if first else previous and resolve(previous.ref)
+    upcoming = Upcoming(
+        package, previous, end, reader.entries(start, end, package.paths)
+    )
+    version = tagged.version if tagged else upcoming.version(options.prerelease)
+    if version is None:
+        print(upcoming.nothing_to_release, file=sys.stderr)
+        return int(options.next_version)
+    if options.changelog:
+        _write_changelog(options.changelog, upcoming, version, reader.site)
+    if options.next_version:
+        from trunkwright.notes.versions._undeclared import undeclared_breaks
+
+        if warning := undeclared_breaks(upcoming):
+            warn(warning)
+        print(version)
+    return 0
+
+
+def _run(reader: Reader, options: Options) -> int:
+    act = _versioned if options.needs_version else _print_notes
+    # A long history makes many objects and no cycle; looking for one doubles the time.
+    gc.disable()
+    try:
+        return act(reader, options, _package(reader.settings, options))
+    finally:
+        gc.enable()
+
+
+def notes(environ: Mapping[str, str], options: Options) -> int:
+    require_whole_history()
+    if not (options.draft or environ.get("GITHUB_TOKEN")):
+        return _run(Reader(Settings(), _site(environ)), options)
     # Imported late: without a token, nothing should pay for PyGithub.
     from trunkwright.forge._environment import connect, repository_here
-    from trunkwright.notes import _online
+    from trunkwright.notes._online import Online
 
     with closing(connect(environ, repository_here(environ))) as github:
-        releases = github.releases() if draft else []
-        tag = _online.last_tag(releases)
-        start, end = _ends(typed or (f"refs/tags/{tag}.." if tag else ".."))
-        changes = _changes(start, end)
-        _online.bring_up_to_date(github, changes)
-        site = f"{github.access.server_url}/{github.access.repository}"
-        text = _FORMS[form](changes, site)
-        return _online.keep_draft(github, releases, text) + "\n" if draft else text
-
-
-def notes(environ: Mapping[str, str], typed: str | None, form: str, draft: bool) -> int:
-    if draft and form != "markdown":
-        raise UsageError("a draft release is Markdown; leave --format out")
-    if typed is None and not draft:
-        raise UsageError("name a range, such as v1.0..main")
-    if typed is None or draft or environ.get("GITHUB_TOKEN"):
-        text = _with_token(environ, typed, form, draft)
-    else:
-        text = _FORMS[form](_changes(*_ends(typed)), _site(environ))
-    print(text, end="")
-    return 0
+        online = Online(github)
+        return _run(Reader(Settings(), online.site, online), options)

@@ -32,9 +32,11 @@ from trunkwright.settings._rules import LOGIN
 from trunkwright.settings._sections import (
     Cla,
     Queue,
+    Releasing,
     Triage,
     read_cla,
     read_queue,
+    read_release,
     read_triage,
 )
 
@@ -63,6 +65,8 @@ class Config:
     ciflow: tuple[Flow, ...] = ()
     triage: Triage | None = None
     require_release_labels: bool = False
+    require_breaking_label: bool = False
+    release: Releasing | None = None
     cla: Cla | None = None
     queue: Queue | None = None
     packages: tuple[Package, ...] = ()
@@ -166,6 +170,12 @@ _READERS: dict[str, Reader] = {
     "require_release_labels": boolean.described(
         "Whether a merge needs a `release notes:` and a `topic:` label."
     ),
+    "require_breaking_label": boolean.described(
+        "Whether a merge that breaks the public Python API needs a breaking label."
+    ),
+    "release": read_release.described(
+        "Keeps a release pull request for each package, and publishes it once merged."
+    ),
     "cla": read_cla.described("The built-in Contributor License Agreement."),
     "queue": read_queue.described(
         "Tests each merge on top of the base branch, and those ahead of it, first."
@@ -197,13 +207,15 @@ def read_config(
     return _read(Document(_paths.CONFIG, content or b""), settings)
 
 
-def read_packages_config(content: bytes | None) -> tuple[Config, list[Problem]]:
-    """Only the keys about packages, for a command that does not load the features."""
+def read_packages_config(
+    content: bytes | None, *more_keys: str
+) -> tuple[Config, list[Problem]]:
+    """Only these keys and those about packages, for a command that loads no feature."""
 
     def is_wanted(key: str) -> bool:
         # A misspelt key must be reported, or CI would quietly test too little.
         near = difflib.get_close_matches(key, _PACKAGE_KEYS, cutoff=0.7)
-        return key in ("version", "<<") or bool(near)
+        return key in ("version", "<<", *more_keys) or bool(near)
 
     document = Document(_paths.CONFIG, content or b"")
     if isinstance(root := document.root, yaml.MappingNode):

@@ -37,6 +37,15 @@ class _ShallowLoader(yaml.BaseLoader):
         self.depth -= 1
         return node
 
+    def fetch_more_tokens(self) -> None:
+        try:
+            super().fetch_more_tokens()
+        except (ValueError, OverflowError):
+            raise yaml.MarkedYAMLError(
+                problem="an escape or a number is too large",
+                problem_mark=self.get_mark(),
+            ) from None
+
 
 def is_null(node: yaml.Node | None) -> bool:
     plain = isinstance(node, yaml.ScalarNode) and not node.style

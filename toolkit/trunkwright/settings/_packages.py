@@ -24,6 +24,9 @@ from trunkwright.settings._rules import read_patterns
 NAME = r"[A-Za-z0-9_@][A-Za-z0-9_@./+-]{0,99}"
 # Aliases can make a short file say a great deal.
 MAX_ENTRIES = 50_000
+VERSION_MARK = "{version}"
+_TAG = r"(?!.*(\.\.|//|/\.))(?:[\w@][\w@./+-]{0,99})?\{version\}(?:[+_/@-][\w@/+-]{0,99}\w)?"
+_FILE = r"(?!(.*/)?\.(\.|git)?(/|$))[^/\\\x00-\x1f][^\\\x00-\x1f]{0,500}"
 _MOST_SUGGESTED = 20
 _MOST_NAMED_IN_CYCLE = 20
 
@@ -35,6 +38,8 @@ class Package:
     # Spelled as those packages spell their names.
     depends_on: tuple[str, ...] = ()
     label: str | None = None
+    tag: str | None = None
+    changelog: str | None = None
 
 
 def touched_packages(
@@ -85,6 +90,12 @@ _KEYS = {
     "depends_on": list_of().described("The packages whose changes affect this one."),
     "label": one(".{1,50}", "one line of up to 50 characters").described(
         "The label for pull requests that change its files."
+    ),
+    "tag": one(
+        _TAG, 'a tag with {version} in it, in quotes: "core-v{version}"'
+    ).described("The form of its releases' tags. The default is NAME-v{version}."),
+    "changelog": one(_FILE, "a file's path from the top of the repository").described(
+        "Its changelog. The default is CHANGELOG.md in its first folder."
     ),
 }
 

@@ -1,4 +1,4 @@
-"""The config's `triage`, `cla` and `queue` sections, which the merge decision reads."""
+"""The config's `triage`, `cla`, `queue` and `release` sections."""
 
 from dataclasses import dataclass
 
@@ -19,6 +19,7 @@ from trunkwright.settings._readers import (
 )
 
 URL = (r"https?://[^\s<>]{1,500}", "an http or https URL")
+PRERELEASE = (r"(?!post$)[a-z]{1,20}", "a word in lower case, such as rc or beta")
 MAX_SLOTS = 20
 BRANCH = (r"(?!.*(\.\.|//|/\.|\.lock(/|$)))\w([\w./-]*\w)?", "a branch's name")
 
@@ -54,6 +55,13 @@ class Queue:
     checks: tuple[str, ...] = ()
     slots: int = 5
     lanes: bool = False
+
+
+@dataclass(frozen=True)
+class Releasing:
+    # With none, all of them.
+    packages: tuple[str, ...] = ()
+    prerelease: str | None = None
 
 
 _FLAKE_KEYS = {"check": one(), "error": one()}
@@ -105,4 +113,13 @@ read_queue = section(
         ),
     },
     "checks",
+)
+read_release = section(
+    Releasing,
+    {
+        "packages": list_of().described("The packages to release. The default is all."),
+        "prerelease": one(*PRERELEASE).described(
+            "Makes each release a pre-release of this kind, such as rc."
+        ),
+    },
 )

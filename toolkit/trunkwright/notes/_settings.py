@@ -1,0 +1,79 @@
+"""What the repository's own files say about its notes."""
+
+import functools
+import sys
+from pathlib import Path
+
+from trunkwright import _checkout, _git, _paths
+from trunkwright._errors import TrunkwrightError, UsageError
+from trunkwright.notes.history._commits import file_at
+from trunkwright.notes.versions._package import ReleasedPackage, released_package
+from trunkwright.settings import _release_categories
+from trunkwright.settings._config import Config, read_packages_config
+from trunkwright.settings._document import Problem
+
+_KEYS = ("long_lived_branches", "release", "require_release_labels")
+
+
+def warn(text: str) -> None:
+    print(f"trunkwright: warning: {text}", file=sys.stderr)
+
+
+def _refuse(problems: list[Problem]) -> None:
+    if problems:
+        listed = "\n".join(map(str, problems))
+        raise TrunkwrightError(f"correct the settings first:\n{listed}")
+
+
+class Settings:
+    """From the work tree, or from a commit where one is given or there is no tree."""
+
+    def __init__(self, commit: str | None = None) -> None:
+        top = _git.run("rev-parse", "--show-toplevel")
+        self._root = None if commit or top.returncode else Path(top.names)
+        self._commit = commit or "HEAD"
+        self._config, self._problems = read_packages_config(
+            self._read(_paths.CONFIG), *_KEYS
+        )
+
+    def _read(self, path: str) -> bytes | None:
+        if self._root:
+            return _checkout.read(self._root, path)
+        return file_at(self._commit, path)
+
+    @property
+    def long_lived_branches(self) -> tuple[str, ...]:
+        """Notes for a range need no more than this, so a faulty config does not stop them."""
+        return self._config.long_lived_branches
+
+    @property
+    def config(self) -> Config:
+        _refuse(self._problems)
+        return self._config
+
+    @functools.cached_property
+    def categories(self) -> _release_categories.Categories | None:
+        for path in _release_categories.PATHS:
+            if (content := self._read(path)) is not None:
+                categories, problems = _release_categories.read_categories(
+                    path, content
+                )
+                _refuse(problems)
+                return categories
+        return None
+
+    def package(self, name: str) -> ReleasedPackage:
+        packages = self.config.packages
+        for package in packages:
+            if package.name.lower() == name.lower():
+                return released_package(package)
+        names = ", ".join(package.name for package in packages[:20]) or "none"
+        raise UsageError(f"{_paths.CONFIG} has no package {name!r}; it lists {names}")
+
+    def only_package(self) -> ReleasedPackage:
+        packages = self.config.packages
+        if len(packages) > 1:
+            raise UsageError(
+                "each package has its own version; name one with --package"
+            )
+        return released_package(packages[0] if packages else None)

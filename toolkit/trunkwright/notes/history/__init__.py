@@ -1,0 +1,3 @@
+"""Which changes a range of commits ships."""
+
+__all__: list[str] = []

@@ -1,0 +1,160 @@
+"""What the notes ask git about the checkout's commits."""
+
+import os
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from trunkwright import _checkout, _git
+from trunkwright._errors import TrunkwrightError, UsageError
+
+# To stay within the limit on a command's length.
+_MOST_SEARCHED = 2000
+
+
+@dataclass(slots=True)
+class Commit:
+    sha: str
+    parents: list[str]
+    author: str
+    # When it was written, which a cherry-pick keeps.
+    time: str
+    message: str
+
+
+def ask(*arguments: str, lines: Iterable[str] = ()) -> _git.Result:
+    given = "".join(f"{line}\n" for line in lines).encode()
+    # Into a pipe, git would write each commit by itself.
+    result = _git.run(
+        *arguments, input=given, environment=os.environ | {"GIT_FLUSH": "0"}
+    )
+    if result.returncode:
+        raise TrunkwrightError(f"git {arguments[0]} failed: {result.stderr}")
+    return result
+
+
+def require_whole_history() -> None:
+    shallow = _git.run("rev-parse", "--is-shallow-repository")
+    if shallow.returncode:
+        raise UsageError("this is not a git repository; run the command inside one")
+    if shallow.stdout.strip() == "true":
+        raise TrunkwrightError(
+            "this clone is shallow, so the notes would have holes; run"
+            " `git fetch --unshallow --tags`, or check out with `fetch-depth: 0`"
+        )
+
+
+def find(ref: str) -> str | None:
+    options = ("--verify", "--quiet", "--end-of-options")
+    result = _git.run("rev-parse", *options, f"{ref}^{{commit}}")
+    is_missing = result.returncode or result.stdout.startswith("^")
+    return None if is_missing else result.stdout.strip()
+
+
+def resolve(ref: str) -> str:
+    if sha := find(ref):
+        return sha
+    raise UsageError(
+        f"this checkout has no commit, branch or tag {ref!r}; `git fetch --tags`"
+        " may bring it"
+    )
+
+
+def log(*arguments: str, lines: Iterable[str] = ()) -> list[Commit]:
+    """Children before their parents."""
+    options = ("-z", "--topo-order", "--no-show-signature", "--encoding=UTF-8")
+    form = "--format=%H%n%P%n%aN%n%at%n%B"
+    result = ask("log", *options, form, *arguments, "--", lines=lines)
+    # A lone carriage return does not end a title, so it stays.
+    text = result.raw_stdout.decode(errors="replace").replace("\r\n", "\n")
+    rows = (row.split("\n", 4) for row in text.split("\0")[:-1])
+    return [
+        Commit(sha, above.split(), who, at, said) for sha, above, who, at, said in rows
+    ]
+
+
+def look_up(ids: Collection[str]) -> dict[str, Commit]:
+    """Those that the checkout has, by their ids as given, which may be short."""
+    if not ids:
+        return {}
+    form = "--batch-check=%(objectname) %(objecttype)"
+    answers = ask("cat-file", form, lines=ids).stdout.splitlines()
+    full = {
+        typed: answer.split()[0]
+        for typed, answer in zip(ids, answers, strict=True)
+        if answer.endswith(" commit")
+    }
+    found = log("--no-walk", "--stdin", lines=full.values()) if full else []
+    commits = {commit.sha: commit for commit in found}
+    return {typed: commits[sha] for typed, sha in full.items()}
+
+
+def contains(descendant: str, ancestor: str) -> bool:
+    return not _git.run("merge-base", "--is-ancestor", ancestor, descendant).returncode
+
+
+def common_ancestor(commits: Collection[str]) -> str | None:
+    found = _git.run("merge-base", "--octopus", *commits) if commits else None
+    return found.names if found and not found.returncode else None
+
+
+def files_of(commits: Sequence[Commit]) -> dict[str, list[str]]:
+    """What each changes against its first parent, with both ends of a rename."""
+    options = (
+        "--stdin",
+        "--root",
+        "-r",
+        "--raw",
+        "--no-renames",
+        "--no-relative",
+        "-z",
+    )
+    pairs = (" ".join([commit.sha, *commit.parents[:1]]) for commit in commits)
+    fields = iter(ask("diff-tree", *options, lines=pairs).names.split("\0")[:-1])
+    files: dict[str, list[str]] = {commit.sha: [] for commit in commits}
+    current: list[str] = []
+    for field in fields:
+        if field.startswith(":"):
+            current.append(next(fields))
+        else:
+            current = files[field]
+    return files
+
+
+def file_at(commit: str, path: str) -> bytes | None:
+    listing = _git.run(
+        "--literal-pathspecs", "ls-tree", "--full-tree", commit, "--", path
+    )
+    if not listing.stdout:
+        return None
+    # To write over a link or a folder would lose it.
+    if not listing.stdout.startswith("100"):
+        raise TrunkwrightError(
+            f"{path} is a link or a folder, and must be a plain file"
+        )
+    return ask("cat-file", "blob", f"{commit}:{path}").raw_stdout
+
+
+def distance(start: str, end: str) -> int:
+    return int(ask("rev-list", "--count", f"{start}..{end}", "--").stdout)
+
+
+def date_of(sha: str) -> str:
+    return ask("log", "-1", "--no-show-signature", "--format=%cs", sha, "--").names
+
+
+def authors_up_to(sha: str) -> set[str]:
+    result = ask("log", "--no-show-signature", "--format=%aN", sha, "--")
+    return set(result.stdout.splitlines())
+
+
+def landings_of(numbers: Collection[int]) -> list[Commit]:
+    """On the default branch, the commits whose message names one of those pull requests."""
+    if not numbers or not (tip := trunk()):
+        return []
+    wanted = rf"\(#({'|'.join(map(str, sorted(numbers)[-_MOST_SEARCHED:]))})\)$"
+    return log("--first-parent", "--extended-regexp", f"--grep={wanted}", tip)
+
+
+def trunk() -> str | None:
+    branch = _checkout.default_branch()
+    return find(f"refs/remotes/origin/{branch}") or find(f"refs/heads/{branch}")

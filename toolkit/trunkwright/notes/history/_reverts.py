@@ -1,0 +1,159 @@
+"""Leaves out what was undone within a range, and the reverts that undid it."""
+
+import functools
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from trunkwright.notes.history import _revert_claims as claims
+from trunkwright.notes.history._backports import copied_commits
+from trunkwright.notes.history._change import Change
+from trunkwright.notes.history._commits import Commit, files_of
+from trunkwright.notes.history._line import Line
+
+_HINT = re.compile(r"re(?:vert|-?apply|-?land)|back ?out")
+# None is something from outside the range.
+_Targets = Sequence[Change | None]
+
+
+@dataclass
+class Standing:
+    # Newest first.
+    changes: list[Change] = field(default_factory=list)
+    # Each revert that went, with a change that it took along.
+    cancelled: list[tuple[Change, Change]] = field(default_factory=list)
+    # Those of the changes that revert something from outside the range.
+    outward: list[Change] = field(default_factory=list)
+
+
+class _Finder:
+    def __init__(self, line: Line) -> None:
+        self._line = line
+        # The newest so far, by number and by title.
+        self.landed: dict[object, Change] = {}
+        self.reverts: dict[object, Change] = {}
+
+    @functools.cached_property
+    def _commits(self) -> dict[str, Commit]:
+        return {commit.sha: commit for commit in self._line.commits}
+
+    @functools.cached_property
+    def _ids(self) -> list[str]:
+        return sorted(self._commits)
+
+    @functools.cached_property
+    def _owners(self) -> dict[str, Change]:
+        # To revert a pull request's only commit is to revert the pull request.
+        changes = self._line.changes
+        only = {c.inner[0].sha: c for c in changes if len(c.inner) == 1}
+        return only | {change.commit.sha: change for change in changes}
+
+    @functools.cached_property
+    def _copies(self) -> dict[str, Change]:
+        copies = ((copied_commits(c), c) for c in reversed(self._line.changes))
+        return {ids[0]: change for ids, change in copies if len(ids) == 1}
+
+    def _undone_with(self, commit: Commit) -> _Targets:
+        if len(commit.parents) < 2:
+            return [self._owners.get(commit.sha)]
+        had, brought = {commit.parents[0]}, {commit.sha}
+        for other in self._line.commits:
+            if other.sha in had:
+                had.update(other.parents)
+            elif other.sha in brought:
+                brought.update(other.parents)
+        brought -= had
+        return [change for change in self._line.changes if change.commit.sha in brought]
+
+    def _by_id(self, typed: str) -> _Targets:
+        if typed not in self._commits:
+            at = bisect_left(self._ids, typed)
+            typed = next(
+                (i for i in self._ids[at : at + 1] if i.startswith(typed)), typed
+            )
+        if commit := self._commits.get(typed):
+            return self._undone_with(commit)
+        # A revert that is backported still names the commit on trunk.
+        return [self._copies.get(typed)]
+
+    def _by_name(self, name: object) -> _Targets:
+        change = self.landed.get(name)
+        return self._undone_with(change.commit) if change else [None]
+
+    def targets(self, change: Change, subject: claims.Subject | None) -> _Targets:
+        found = [t for id in claims.reverted_commits(change) for t in self._by_id(id)]
+        if not claims.is_titled_as_revert(change):
+            return _borne_out(change, found) if change.inner else found
+        if not any(found):
+            pulls = claims.reverted_pulls(change)
+            found = [t for number in pulls for t in self._by_name(number)] or found
+        if subject and not any(found):
+            name = subject.number or subject.title
+            found = (
+                [*self._by_name(name)]
+                if subject.is_revert
+                else [self.reverts.get(name)]
+            )
+        return found
+
+
+def _borne_out(change: Change, targets: _Targets) -> _Targets:
+    """Nobody reads the commits inside a branch, so their files have to show it."""
+    known = [target for target in targets if target]
+    files = files_of([c.commit for c in (change, *known)]) if known else {}
+    return [t for t in known if {*files[t.commit.sha]} <= {*files[change.commit.sha]}]
+
+
+def _targets(line: Line) -> tuple[dict[Change, _Targets], list[set[Change]]]:
+    """What each revert undoes; and the pairs that take older work out and put it back."""
+    finder, targets, idle = _Finder(line), dict[Change, _Targets](), []
+    landed = finder.landed
+    away: dict[object, Change] = {}
+    for change in reversed(line.changes):
+        subject, found = None, None
+        if (
+            "evert" in change.commit.message
+            or change.inner
+            or _HINT.search(change.title.lower())
+        ) and not claims.is_partial(change):
+            subject = claims.read_subject(change.title)
+            found = [t for t in finder.targets(change, subject) if t is not change]
+        if found:
+            targets[change] = found
+        if subject and subject.is_revert:
+            names = {subject.number, subject.title} - {None, ""}
+            finder.reverts.update(dict.fromkeys(names, change))
+            if not any(found or ()):
+                away[subject.number or subject.title] = change
+        elif away:
+            name = (subject.number or subject.title) if subject else change.number
+            if revert := away.pop(name or change.title, None):
+                idle.append({revert, change})
+        landed[change.number] = landed[change.title] = change
+    return targets, idle
+
+
+def standing(line: Line) -> Standing:
+    targets, idle = _targets(line)
+    result, undone = Standing(), set()
+    for change in line.changes:
+        if change in undone:
+            continue
+        found = targets.get(change)
+        if found is None:
+            result.changes.append(change)
+            continue
+        is_revert = claims.is_titled_as_revert(change)
+        for target in filter(None, found):
+            # A reland that reverts the revert takes the first landing's place.
+            if is_revert or target not in targets:
+                undone.add(target)
+                result.cancelled.append((change, target))
+        if not (is_revert and all(found)):
+            result.changes.append(change)
+            result.outward += [change] if is_revert else []
+    if gone := {change for pair in idle if not pair & undone for change in pair}:
+        result.changes = [change for change in result.changes if change not in gone]
+        result.outward = [change for change in result.outward if change not in gone]
+    return result

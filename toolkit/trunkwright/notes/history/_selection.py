@@ -1,0 +1,122 @@
+"""Chooses what is new in a range: each piece of work once, and none that was undone."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from trunkwright.notes.history import _backports, _commits
+from trunkwright.notes.history._change import Change, read_change
+from trunkwright.notes.history._commits import Commit
+from trunkwright.notes.history._line import Line, Trust, line_of
+from trunkwright.notes.history._revert_claims import reverted_commits
+from trunkwright.notes.history._reverts import Standing, standing
+from trunkwright.notes.history._shipped import Shipped
+
+# Of these changes, the commits that did land the pull request that they name.
+Confirm = Callable[[Sequence[Change]], set[str]]
+
+
+def _confirmed_line(
+    commits: list[Commit], trust: Trust, confirm: Confirm | None
+) -> Line:
+    line = line_of(commits, trust)
+    if confirm and (more := confirm(line.doubtful)):
+        trust.confirmed |= more
+        return line_of(commits, trust)
+    return line
+
+
+def _once(changes: Iterable[Change]) -> list[Change]:
+    """A pull request that landed twice, by its newest landing."""
+    seen: dict[object, Change] = {}
+    for change in changes:
+        seen.setdefault(change.url or (change.number or change, change.title), change)
+    return list(seen.values())
+
+
+def _without_copies(changes: list[Change]) -> list[Change]:
+    """Where two lines were merged, both may have brought the same work."""
+    ids = {
+        commit.sha for change in changes for commit in (change.commit, *change.inner)
+    }
+    kept: dict[object, Change] = {}
+    for change in reversed(changes):
+        commit, copied = change.commit, _backports.copied_commits(change)
+        if not (copied and ids.issuperset(copied)):
+            kept.setdefault(
+                (commit.author, commit.time, change.title, change.number), change
+            )
+    return list(reversed(kept.values()))
+
+
+def _after_release(new: Standing, released: Standing, end: str) -> list[Change]:
+    """`released` is what only the last release has."""
+    shipped = Shipped(released.changes)
+    relanded = {change.number for change in new.changes} - {None}
+    # Users have what was picked, so that it is gone again is news.
+    news = [
+        revert
+        for revert, gone in new.cancelled
+        if shipped.has(gone) and gone.number not in relanded
+    ]
+    # What the release took out for itself is new to its users, unless it went here too.
+    taken_out, gone_here = (
+        {
+            commit.sha: commit
+            for commit in _commits.look_up(
+                {id for revert in side.outward for id in reverted_commits(revert)}
+            ).values()
+        }
+        for side in (released, new)
+    )
+    repeats = {r for r in new.outward if taken_out.keys() & reverted_commits(r)}
+    reverts_shipped = Shipped(new.outward)
+    returning = [
+        read_change(commit)
+        for revert in released.outward
+        if not reverts_shipped.has(revert)
+        for id in reverted_commits(revert)
+        if (commit := taken_out.get(id))
+        and id not in gone_here
+        and _commits.contains(end, id)
+    ]
+    candidates = (c for c in (*news, *new.changes, *returning) if c not in repeats)
+    return [change for change in candidates if not shipped.has(change)]
+
+
+def _not_on_both_lines(
+    changes: list[Change], commits: list[Commit], start: str, trust: Trust
+) -> list[Change]:
+    """A branch from before the release may bring what the release had got by a pick."""
+    later = {start}
+    for commit in reversed(commits):
+        if not later.isdisjoint(commit.parents):
+            later.add(commit.sha)
+    aside = [change for change in changes if change.commit.sha not in later]
+    if not aside or len(later) == 1:
+        return changes
+    parents = {
+        p for commit in commits if commit.sha not in later for p in commit.parents
+    }
+    forks = parents - {commit.sha for commit in commits}
+    if not (base := _commits.common_ancestor(forks)):
+        return changes
+    meanwhile = line_of(_commits.log(f"{base}..{start}"), trust)
+    shipped = Shipped(standing(meanwhile).changes)
+    repeats = {change for change in aside if shipped.has(change)}
+    return [change for change in changes if change not in repeats]
+
+
+def new_changes(
+    start: str | None, end: str, trust: Trust, confirm: Confirm | None = None
+) -> list[Change]:
+    """Those that the commit `end` ships and the commit `start` does not, oldest first."""
+    commits = _commits.log(f"{start}..{end}" if start else end)
+    new = standing(_confirmed_line(commits, trust, confirm))
+    changes = new.changes
+    _backports.attach_originals(changes)
+    if start and (released := _commits.log(f"{end}..{start}")):
+        changes = _after_release(new, standing(line_of(released, trust)), end)
+    if any(len(commit.parents) > 1 for commit in commits):
+        changes = _without_copies(changes)
+        if start:
+            changes = _not_on_both_lines(changes, commits, start, trust)
+    return _once(changes)[::-1]

@@ -1,0 +1,3 @@
+"""The notes as Markdown and as JSON."""
+
+__all__: list[str] = []

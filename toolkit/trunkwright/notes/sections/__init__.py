@@ -1,0 +1,3 @@
+"""Where in the notes a change belongs."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Versions, and the tags and files that hold them."""
+
+__all__: list[str] = []

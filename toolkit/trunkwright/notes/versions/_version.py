@@ -1,0 +1,94 @@
+"""Versions as SemVer and as Python spell them, their order, and the next one."""
+
+import enum
+import re
+from dataclasses import dataclass, field
+
+_NUMBER = "[0-9]{1,18}"
+# Python's `1.0rc1` and `1.0.post1`, or whatever SemVer allows after a hyphen.
+_SUFFIX = (
+    rf"(?:[._]?(?:alpha|beta|preview|pre|rc|dev|post|a|b|c)\.?(?:{_NUMBER})?)+"
+    r"|-[0-9a-z][0-9a-z.-]*"
+)
+PATTERN = rf"({_NUMBER}(?:\.{_NUMBER}){{0,2}})({_SUFFIX})?(?:\+[0-9a-z.-]+)?"
+_VERSION = re.compile(PATTERN, re.IGNORECASE)
+_PARTS = re.compile("[0-9]{1,18}|[a-z]+")
+# A development release comes before an alpha.
+_SPELLINGS = {"dev": "", "alpha": "a", "beta": "b", "c": "rc"}
+
+
+class Step(enum.IntEnum):
+    """How far a change moves the version."""
+
+    NONE = 0
+    PATCH = 1
+    MINOR = 2
+    MAJOR = 3
+
+
+@dataclass(frozen=True, order=True)
+class Version:
+    numbers: tuple[int, int, int]
+    # -1 before the release of those numbers, and 1 after it.
+    stage: int
+    parts: tuple[tuple[bool, int, str], ...]
+    text: str = field(compare=False)
+
+    def __str__(self) -> str:
+        return self.text
+
+    @property
+    def is_prerelease(self) -> bool:
+        return self.stage < 0
+
+
+def read_version(text: str) -> Version | None:
+    if not (match := _VERSION.fullmatch(text)):
+        return None
+    major, minor, patch, *_ = (*map(int, match[1].split(".")), 0, 0)
+    words = _PARTS.findall((match[2] or "").lower())
+    parts = tuple(
+        (False, int(w), "") if w.isdigit() else (True, 0, _SPELLINGS.get(w, w))
+        for w in words
+    )
+    stage = 0 if not words else 1 if words[0] == "post" else -1
+    return Version((major, minor, patch), stage, parts, text)
+
+
+def _version(text: str) -> Version:
+    version = read_version(text)
+    assert version is not None
+    return version
+
+
+FIRST = _version("0.1.0")
+
+
+def next_release(last: Version, step: Step) -> Version:
+    major, minor, patch = last.numbers
+    if step is Step.MAJOR and major == 0:
+        step = Step.MINOR
+    # A pre-release has taken its step already, unless the changes need a larger one.
+    moves = not last.is_prerelease
+    if step is Step.MAJOR:
+        major, minor, patch = major + bool(moves or minor or patch), 0, 0
+    elif step is Step.MINOR:
+        minor, patch = minor + bool(moves or patch), 0
+    else:
+        patch += moves
+    return _version(f"{major}.{minor}.{patch}")
+
+
+def next_prerelease(release: Version, last: Version | None, word: str) -> Version:
+    """The one after `last`, spelled like it, if that leads to the same release."""
+    first = _version(f"{'.'.join(map(str, release.numbers))}-{word}.1")
+    if not last or last.numbers != release.numbers:
+        return first
+    if last.parts[:1] != first.parts[:1]:
+        as_in_python = read_version(first.text.replace(f"-{word}.", word))
+        return first if "-" in last.text else as_in_python or first
+    text = last.text.partition("+")[0]
+    if len(last.parts) == 2 and (count := re.search("[0-9]+$", text)):
+        return _version(f"{text[: count.start()]}{int(count[0]) + 1}")
+    taken = [number for is_word, number, _ in last.parts[1:2] if not is_word]
+    return _version(f"{first.text[:-1]}{sum(taken) + 1}")
