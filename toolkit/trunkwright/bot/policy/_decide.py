@@ -18,6 +18,7 @@ from trunkwright.bot.policy._ghstack import is_odd_stack
 from trunkwright.bot.policy._ownership import missing_code_owners, missing_path_approval
 from trunkwright.bot.policy._signers import identity, unsigned
 from trunkwright.bot.policy.reasons._pull_request import (
+    ApiNotCompared,
     BaseIsLeftOver,
     BaseIsOpen,
     Draft,
@@ -28,6 +29,7 @@ from trunkwright.bot.policy.reasons._pull_request import (
     NoChanges,
     OnHold,
     TooLarge,
+    UndeclaredBreak,
     UnknownStackLayout,
     UnsignedCla,
     not_open,
@@ -89,6 +91,10 @@ def _blockers_under_any_rule(
     needs_labels = config.require_release_labels and not request.force
     if needs_labels and (kinds := place_of(pull.labels).missing):
         yield MissingReleaseLabels(tuple(kinds))
+    if (breaks := evidence.api_breaks) and breaks.names:
+        yield UndeclaredBreak(breaks.names)
+    elif breaks and breaks.fault:
+        yield ApiNotCompared(breaks.fault)
     if config.cla and (people := unsigned(pull, config.cla)):
         yield UnsignedCla(tuple(map(identity, people)))
 

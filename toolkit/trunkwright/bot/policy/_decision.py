@@ -52,6 +52,13 @@ class Request:
 
 
 @dataclass(frozen=True)
+class ApiBreaks:
+    names: tuple[str, ...] = ()
+    # Why the comparison could not be made.
+    fault: str | None = None
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What a snapshot does not hold, because it costs further requests."""
 
@@ -73,6 +80,8 @@ class Evidence:
     workflows: tuple[Workflow, ...] = ()
     # What the latest pull requests' checks were called. None: nobody has looked.
     recent_checks: RecentChecks | None = None
+    # None: no label is needed for them, or it has the label.
+    api_breaks: ApiBreaks | None = None
 
 
 @dataclass(frozen=True)

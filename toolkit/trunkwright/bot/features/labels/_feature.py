@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from trunkwright._release_labels import NOT_USER_FACING, TOPIC
+from trunkwright._release_labels import BREAKING, NOT_USER_FACING, TOPIC
 from trunkwright.bot.context._feature import CommandHandler, Feature, Stage, Step
 from trunkwright.bot.features.labels._automatic import (
     add_automatic,
@@ -30,6 +30,8 @@ from trunkwright.settings._config import Config
 def _known_labels(config: Config) -> Iterator[str]:
     if config.require_release_labels:
         yield f"{TOPIC}: {NOT_USER_FACING}"
+    if config.require_breaking_label:
+        yield BREAKING
     yield from (rule.name for rule in LABEL_RULES.of(config))
     yield from (package.label for package in config.packages if package.label)
     yield from config.hold_labels
@@ -62,6 +64,7 @@ LABELS = Feature(
         LABEL_RULES.of(config)
         or LABELER.of(config)
         or config.require_release_labels
+        or config.require_breaking_label
         or any(package.label for package in config.packages)
     ),
     is_out_of_date=is_reminder_out_of_date,

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from trunkwright._release_labels import kind_and_value
+from trunkwright._release_labels import is_breaking_label, kind_and_value
 from trunkwright.bot.commands._comment_reader import ReceivedCommand
 from trunkwright.bot.context._contexts import ThreadContext
 from trunkwright.bot.evidence._permissions import may_cancel
@@ -75,8 +75,10 @@ def labels_as_asked(
             changes.setdefault(event.label, []).append(event)
     for label, events in changes.items():
         was_on, is_on = not events[0].is_added, label in labels
-        is_lost = was_on and not is_on and config.require_release_labels
-        is_hindrance = (is_lost and kind_and_value(label)) or (
+        is_needed = (config.require_release_labels and kind_and_value(label)) or (
+            config.require_breaking_label and is_breaking_label(label)
+        )
+        is_hindrance = (was_on and not is_on and is_needed) or (
             is_on and not was_on and (config.flow(label) or config.is_hold(label))
         )
         if is_hindrance and not any(

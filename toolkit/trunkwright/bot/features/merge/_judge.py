@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
+from trunkwright._release_labels import is_breaking_label
 from trunkwright.bot.context._contexts import ThreadContext
+from trunkwright.bot.evidence._api_breaks import api_breaks
 from trunkwright.bot.evidence._bases import standing_on
 from trunkwright.bot.evidence._patches import is_same_patch
 from trunkwright.bot.features.merge._interference import labels_as_asked
@@ -63,6 +65,19 @@ def _may_be_excused(
     )
 
 
+def _must_keep_api(
+    context: ThreadContext, request: Request, evidence: Evidence
+) -> bool:
+    pull = context.pull
+    labels = pull.labels if evidence.labels is None else evidence.labels
+    return (
+        context.config.require_breaking_label
+        and pull.is_open
+        and not (request.force or pull.cut_short or pull.has_conflict)
+        and not any(map(is_breaking_label, labels))
+    )
+
+
 def judge(context: ThreadContext, request: Request) -> Decision:
     repository, pull = context.repository, context.pull
     evidence = Evidence()
@@ -85,6 +100,8 @@ def judge(context: ThreadContext, request: Request) -> Decision:
     if request.asked_at and request.requester:
         labels = labels_as_asked(context, request.asked_at, request.requester)
         evidence = replace(evidence, labels=labels)
+    if _must_keep_api(context, request, evidence):
+        evidence = replace(evidence, api_breaks=api_breaks(context))
     if _may_be_excused(context, request, rules):
         read_failure_logs(context)
         evidence = replace(evidence, diagnoses=diagnoses(context))

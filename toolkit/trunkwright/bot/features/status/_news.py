@@ -3,7 +3,7 @@
 That one more check has passed, while others still run, is no news.
 """
 
-from trunkwright._release_labels import place_of
+from trunkwright._release_labels import is_breaking_label, place_of
 from trunkwright.bot.context._contexts import LATELY, SummaryContext, ThreadContext
 from trunkwright.bot.features.ci_on_demand._start import was_started
 from trunkwright.bot.features.labels._settings import LABEL_RULES
@@ -65,6 +65,7 @@ def summary_digest(
         progress.is_running,
         sorted(filter(config.is_hold, pull.labels)),
         config.require_release_labels and place_of(pull.labels).missing,
+        config.require_breaking_label and any(map(is_breaking_label, pull.labels)),
         [
             rule.name
             for rule in LABEL_RULES.of(config)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from trunkwright._release_labels import NOT_USER_FACING, TOPIC
+from trunkwright._release_labels import BREAKING, NOT_USER_FACING, TOPIC
 from trunkwright.bot.policy.reasons._reason import Outlook, Reason, Remedy, typed
 from trunkwright.bot.text._escape import code, commit, series
 from trunkwright.forge._model import PullRequest
@@ -170,6 +170,34 @@ class MissingReleaseLabels(Reason):
         return (
             f"It needs {label_kinds(self.kinds)}, or else"
             f" {code(f'{TOPIC}: {NOT_USER_FACING}')}. Anyone can add one with {label}."
+        )
+
+
+@dataclass(frozen=True)
+class UndeclaredBreak(Reason):
+    names: tuple[str, ...]
+    remedy = Remedy.AUTHOR
+    outlook = Outlook.HERE
+
+    def text(self, config: Config) -> str:
+        label = typed(config, f'label "{BREAKING}"')
+        return (
+            f"It breaks the public API: {series(self.names)}. Keep the old way working, or"
+            f" declare the break with {label}. To see what changed, run"
+            f" {code('trunkwright api --since BASE --signatures')}."
+        )
+
+
+@dataclass(frozen=True)
+class ApiNotCompared(Reason):
+    cause: str
+    remedy = Remedy.AUTHOR
+    outlook = Outlook.HERE
+
+    def text(self, config: Config) -> str:
+        return (
+            "The bot cannot tell whether it breaks the public API:"
+            f" {code(self.cause, 300)}. Mend that, or add {code(BREAKING)}."
         )
 
 
