@@ -7,6 +7,7 @@ import yaml
 from tests.adopt.files import ACTION_FILE, bot_workflow, contents
 from tests.programs import ROOT, call, program, write
 from trunkwright._cli import main
+from trunkwright.adopt import _lint_tools
 from trunkwright.adopt._templates import template
 from trunkwright.bot.features._registry import FEATURES
 from trunkwright.bot.features.status._settings import STATUS_COMMENT
@@ -179,9 +180,9 @@ def test_lint_is_offered_and_follows_the_action_in_use(checkout, capsys):
 
 
 def test_the_templates_pin_the_linters_that_this_repository_tests_with():
-    templates = template("lintrunner.toml") + template("action.yml")
-    pins = re.findall(r"[\w-]+==[\d.]+", templates)
-    assert len(pins) == 5
+    pins = re.findall(r"[\w-]+==[\d.]+", template("action.yml"))
+    pins += (f"{name}=={version}" for name, version in _lint_tools._VERSIONS.items())
+    assert len(pins) == 8
     assert all(f'"{pin}"' in (ROOT / "pyproject.toml").read_text() for pin in pins)
 
 

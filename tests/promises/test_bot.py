@@ -13,11 +13,12 @@ from tests.stacks import open_stack
 from trunkwright._cli import main
 
 COMMANDS = {
-    "init": "--action --lint --notes --upgrade --queue",
+    "init": "--action --lint --notes --upgrade --queue --pre-commit",
     "queue": "",
     "affected": "--since --format text json",
     "labels": "sync",
-    "notes": "--format markdown json --draft",
+    "notes": "--format markdown json --draft --package --next-version --changelog --pre",
+    "release": "",
     "check": "",
     "owners": "PATH",
     "explain": "PR",

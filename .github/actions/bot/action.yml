@@ -6,7 +6,9 @@ inputs:
     description: The token that the bot acts with. An App token or a PAT can do more.
     default: ${{ github.token }}
   task:
-    description: '`run` handles the event. `notes` updates the draft release. `doctor` checks the set-up.'
+    description: >-
+      `run` handles the event. `notes` updates the draft release. `doctor` checks the set-up.
+      `release` keeps the release pull requests, and publishes those that were merged.
     default: run
 
 outputs:

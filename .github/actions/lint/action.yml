@@ -17,3 +17,10 @@ runs:
       run: |
         lintrunner --revision HEAD^1 --output json |
           python3 -P -m trunkwright.api._annotate
+    - name: Show what it breaks in the public API
+      if: ${{ !cancelled() }}
+      shell: bash
+      env:
+        PYTHONPATH: ${{ github.action_path }}/../../../toolkit
+      # A break may be meant, so it fails nothing here. The bot can ask for a label.
+      run: python3 -P -m trunkwright.api._annotate --breaks-since HEAD^1

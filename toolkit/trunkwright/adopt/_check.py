@@ -8,7 +8,7 @@ from trunkwright.adopt._actions import ARCHIVE, LOCAL_FILE
 from trunkwright.adopt._archive import sha256
 from trunkwright.adopt._check_labeler import labeler_problems
 from trunkwright.adopt._check_rules import code_owners_findings, optional_check_problems
-from trunkwright.adopt._generated import BOT
+from trunkwright.adopt._generated import BOT, NOTES
 from trunkwright.adopt._git_settings import git_obstacles
 from trunkwright.adopt._triggers import needed_triggers, triggers_in
 from trunkwright.adopt._workflows import find_workflows, name_pattern
@@ -136,11 +136,25 @@ def _queue_warnings(root: Path, config: Config) -> Iterator[Problem]:
         yield _warning(root, _paths.CONFIG, "lanes:", "`lanes` needs `packages`")
 
 
+def _release_warnings(root: Path, config: Config) -> Iterator[Problem]:
+    text = (_checkout.read(root, NOTES) or b"").decode(errors="replace")
+    releases = triggers_in(text).releases
+    if config.release and not releases:
+        message = (
+            "no workflow makes the releases; run `trunkwright init --upgrade --notes`"
+        )
+        yield _warning(root, _paths.CONFIG, "release:", message)
+    elif releases and not config.release:
+        message = f"it makes releases, and the config has no `release`; {_UPGRADE}"
+        yield _warning(root, NOTES, "task:", message)
+
+
 # What these find is printed, and does not make the command fail.
 _WARNINGS: tuple[Callable[[Path, Config], Iterable[Problem]], ...] = (
     _workflow_warnings,
     _freeze_warnings,
     _queue_warnings,
+    _release_warnings,
     _stored_file_warnings,
 )
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from trunkwright import _checkout, _paths
 from trunkwright.adopt import _actions
+from trunkwright.adopt._lint_tools import LintTools
 from trunkwright.adopt._templates import Values, only_if, yaml_list
 from trunkwright.adopt._triggers import Triggers
 
@@ -38,7 +39,11 @@ class Project:
         return (self.root / path).exists()
 
     def values(
-        self, action: str, triggers: Triggers | None = None, sha256: str = ""
+        self,
+        action: str,
+        triggers: Triggers | None = None,
+        sha256: str = "",
+        tools: LintTools | None = None,
     ) -> Values:
         """For the templates. `action` is the one that the file in question uses."""
         triggers, is_local = triggers or Triggers(), _actions.is_local(action)
@@ -56,4 +61,7 @@ class Project:
             "mentions": triggers.mentions,
             "if_freeze": only_if(triggers.freeze_label and triggers.hears_issues),
             "freeze_label": triggers.freeze_label,
+            "if_release": only_if(triggers.releases),
+            "if_draft": only_if(not triggers.releases),
+            **(tools or LintTools()).values,
         }

@@ -13,6 +13,8 @@ from trunkwright.adopt._generated import (
     Project,
 )
 from trunkwright.adopt._git_settings import git_obstacles
+from trunkwright.adopt._init_lint import record_baselines
+from trunkwright.adopt._lint_tools import tools_of
 from trunkwright.adopt._record import read_record, schema_file
 from trunkwright.adopt._starter import starter_config, starter_rules
 from trunkwright.adopt._templates import Values, fill, template
@@ -48,11 +50,26 @@ class NewFiles:
     def add_options(self, action: str, lint: bool, notes: bool) -> None:
         if lint:
             is_old_copy = _actions.has_old_copy(self.project.root)
-            values = self.project.values(_actions.lint_action(action, is_old_copy))
+            tools, is_new = tools_of(self.project.root), not self.project.has(
+                LINTRUNNER
+            )
+            values = self.project.values(
+                _actions.lint_action(action, is_old_copy), tools=tools
+            )
             self.generate(LINTRUNNER, values)
             self.generate(LINT, values)
+            if is_new:
+                print(
+                    f"note: the lint runs {', '.join(['the __all__ check', *tools.names])}."
+                )
+                record_baselines(self.project)
         if notes:
-            self.generate(NOTES, self.project.values(action))
+            config = FEATURES.read_config(
+                _checkout.read(self.project.root, _paths.CONFIG)
+            )[0]
+            self.generate(
+                NOTES, self.project.values(action, needed_triggers(config, ()))
+            )
 
 
 def print_git_obstacles(project: Project) -> None:
@@ -108,7 +125,11 @@ def init(given_action: str | None, lint: bool, notes: bool) -> int:
         print(f"The workflows use the action {action}.")
     if not project.has(LINTRUNNER):
         print(
-            "For Python, `trunkwright init --lint` adds the __all__ check, black, ruff and mypy."
+            "For Python, `trunkwright init --lint` adds the __all__ check to your linters."
+        )
+    elif lint:
+        print(
+            "`trunkwright init --pre-commit` also runs the __all__ check before each commit."
         )
     print(f"Read {_paths.RULES}, then commit these files to {branch}.")
     print("With a GITHUB_TOKEN, `trunkwright labels sync` creates the config's labels.")

@@ -4,13 +4,15 @@ import functools
 
 import yaml
 
+from trunkwright.settings._yaml import YAML_FAULTS
+
 
 @functools.lru_cache
 def compose(text: str) -> yaml.Node | None:
     """None if it is not YAML. Unlike in a `Document`, places count in `text` itself."""
     try:
         node: yaml.Node | None = yaml.compose(text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError):
+    except YAML_FAULTS:
         return None
     return node
 

@@ -8,6 +8,7 @@ from trunkwright import _checkout, _paths
 from trunkwright.adopt import _actions
 from trunkwright.adopt._archive import archive, sha256
 from trunkwright.adopt._generated import BOT, TEMPLATES, Project
+from trunkwright.adopt._lint_tools import tools_in
 from trunkwright.adopt._nodes import compose
 from trunkwright.adopt._schema import schema_line
 from trunkwright.adopt._templates import (
@@ -99,9 +100,12 @@ def _upgraded(
         text = follow(text, needed.workflows)
     # The base gets the file's own values, so that those are no change of the user's.
     found, old_hash = triggers_in(text), re.search(r'SHA256: "(\w*)"', text)
-    old_values = project.values(old_action, found, old_hash[1] if old_hash else "")
+    tools = tools_in(text)
+    old_values = project.values(
+        old_action, found, old_hash[1] if old_hash else "", tools
+    )
     new_hash = sha256(archive()) if path == _actions.LOCAL_FILE else ""
-    values = project.values(action, _triggers_after(found, needed), new_hash)
+    values = project.values(action, _triggers_after(found, needed), new_hash, tools)
     base = _base(path, text, recorded, old_values)
     merged = merge(base, text, fill(template(TEMPLATES[path]), values), is_yaml)
     return file.before if merged == f"{file.before}\n" else merged

@@ -27,6 +27,8 @@ class Triggers:
     # As an expression.
     freeze_label: str | None = None
     hears_issues: bool = False
+    # The notes workflow keeps release pull requests, and no draft.
+    releases: bool = False
 
     @property
     def mentions(self) -> str:
@@ -54,6 +56,7 @@ def needed_triggers(config: Config, workflows: Iterable[Workflow]) -> Triggers:
         config.handles,
         _literal(config.freeze_label) if config.freeze_label else None,
         hears_issues=bool(config.freeze_label),
+        releases=config.release is not None,
     )
 
 
@@ -70,6 +73,10 @@ def triggers_in(text: str) -> Triggers:
         tuple(_HANDLE.findall(condition)),
         label[1] if label else None,
         hears_issues=child(top, "on", "issues") is not None,
+        releases=any(
+            scalar(child(step, "with", "task")) == "release"
+            for step in entries(child(top, "jobs", "notes", "steps"))
+        ),
     )
 
 

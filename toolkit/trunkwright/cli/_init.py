@@ -22,13 +22,19 @@ def _add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--lint",
         action="store_true",
-        help="also set up lintrunner with the __all__ check, black, ruff and mypy,"
-        " and a workflow that runs it on pull requests",
+        help="also set up lintrunner with the __all__ check and the formatter and linters"
+        " that the project uses, a baseline, and a workflow that runs it on pull requests",
+    )
+    parser.add_argument(
+        "--pre-commit",
+        action="store_true",
+        help="also add the __all__ check to .pre-commit-config.yaml",
     )
     parser.add_argument(
         "--notes",
         action="store_true",
-        help="also add a workflow that keeps the release notes in a draft release",
+        help="also add a workflow that keeps the release notes in a draft release, or with"
+        " the config's `release` key in release pull requests",
     )
     parser.add_argument(
         "--queue",
@@ -40,11 +46,14 @@ def _add_arguments(parser: ArgumentParser) -> None:
 
 def _run(arguments: Namespace) -> int:
     from trunkwright.adopt._init import init
+    from trunkwright.adopt._init_lint import add_pre_commit_hook
     from trunkwright.adopt._init_queue import init_queue
     from trunkwright.adopt._upgrade import upgrade
 
     run = upgrade if arguments.upgrade else init
     status = run(arguments.action, lint=arguments.lint, notes=arguments.notes)
+    if arguments.pre_commit:
+        status = max(status, add_pre_commit_hook())
     return max(status, init_queue()) if arguments.queue else status
 
 

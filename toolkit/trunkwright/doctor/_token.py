@@ -11,6 +11,7 @@ from trunkwright.doctor._finding import Finding, ok, problem, warning
 from trunkwright.forge import _branches
 from trunkwright.forge._errors import Rejected
 from trunkwright.forge._push import may_push
+from trunkwright.settings._yaml import YAML_FAULTS
 
 _WORKFLOW = f"{_paths.WORKFLOWS}/{_paths.BOT_WORKFLOW}"
 _WRITES = ("actions", "contents", "issues", "pull-requests")
@@ -38,7 +39,7 @@ def _job_permissions(repository: LiveRepository) -> Iterator[Finding]:
         granted = workflow["jobs"]["bot"].get(
             "permissions", workflow.get("permissions")
         )
-    except (yaml.YAMLError, TypeError, KeyError, AttributeError):
+    except (*YAML_FAULTS, TypeError, KeyError, AttributeError):
         granted = None
     needed = {
         "checks": "read",

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from trunkwright import _git
 from trunkwright.settings._glob_steps import FaultyPattern
 from trunkwright.settings._minimatch import Minimatch
+from trunkwright.settings._yaml import YAML_FAULTS
 
 Table = dict[str, Any]
 _MAX_BYTES = 1024 * 1024
@@ -51,7 +50,7 @@ class Files:
                 if file.is_file() and file.stat().st_size <= _MAX_BYTES:
                     content = parse(file.read_text(encoding="utf-8-sig"))
                     found[posixpath.dirname(path)] = table(content)
-            except (OSError, ValueError, RecursionError, yaml.YAMLError):
+            except (OSError, *YAML_FAULTS):
                 continue
         return found
 

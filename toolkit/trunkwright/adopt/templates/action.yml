@@ -9,6 +9,7 @@ inputs:
     description: >-
       `run` handles the event. `notes` updates the draft release. `doctor` checks the set-up.
       `lint` runs lintrunner. `affected` lists the packages that a change affects.
+      `release` keeps the release pull requests, and publishes those that were merged.
     default: run
   since:
     description: For `affected`, the commit or branch to compare with. The default suits the event.
@@ -114,3 +115,10 @@ runs:
       run: |
         lintrunner --revision HEAD^1 --output json |
           python3 -P -m trunkwright.api._annotate
+    - name: Show what it breaks in the public API
+      if: ${{ !cancelled() && inputs.task == 'lint' }}
+      shell: bash
+      env:
+        PYTHONPATH: ${{ runner.temp }}/trunkwright-source
+      # A break may be meant, so it fails nothing here. The bot can ask for a label.
+      run: python3 -P -m trunkwright.api._annotate --breaks-since HEAD^1

@@ -67,6 +67,12 @@ triage:
 # A merge needs a `release notes: …` and a `topic: …` label, or `topic: not user facing`.
 # require_release_labels: true
 
+# A merge that breaks the public Python API needs the label `topic: bc breaking`.
+# require_breaking_label: true
+
+# A release pull request for each package. Run `trunkwright init --upgrade --notes` too.
+# release: true
+
 # `trunkwright labels sync` creates these. `paths` and `title` add one automatically.
 # labels:
 #   "module: onnx": {paths: [torch/onnx], title: ["[ONNX]"], cc: [a-login]}
