@@ -11,6 +11,7 @@ from pathlib import Path
 from tests.demo_ending import label_and_write_notes
 from tests.demo_monorepo import play_monorepo
 from tests.demo_queue import play_queue
+from tests.demo_release import play_release
 from tests.demo_stage import Demo, run, say, scene, show
 from tests.harness import PullRequest
 from tests.programs import ROOT, clone, commit_and_push, git, write
@@ -108,6 +109,6 @@ def play(sandbox, directory):
 
 
 if __name__ == "__main__":
-    for story in (play, play_monorepo, play_queue):
+    for story in (play, play_monorepo, play_queue, play_release):
         with Sandbox() as sandbox, tempfile.TemporaryDirectory() as directory:
             story(sandbox, Path(directory))

@@ -22,5 +22,10 @@ def test_the_demo_tells_the_whole_story_in_order():
         "Approved-by: web-owner",
         "Test pull requests 1, 2 on main: failure",
         "AttributeError: module 'prices' has no attribute 'total'",
+        "It breaks the public API: `pages.page`",
+        "core: Opened #2: Release core 1.4.0.",
+        "core: Published core-v1.4.0.",
+        "## 1.4.0 (core, ",
+        "refs/tags/core-v1.4.0",
     ]
     assert sorted(steps, key=output.index) == steps
