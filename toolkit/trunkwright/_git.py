@@ -3,9 +3,15 @@
 import functools
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+
+_BLOCK_BYTES = 1 << 15
+
+
+class Failed(Exception):
+    """With git's own words."""
 
 
 @dataclass(frozen=True)
@@ -53,3 +59,32 @@ def run(
     return Result(
         arguments[0], process.returncode, process.stdout, _text(process.stderr)
     )
+
+
+def records(*arguments: str, input: bytes = b"") -> Iterator[str]:
+    """The output of `-z`, while git still writes it. Raises Failed at its end."""
+    from tempfile import TemporaryFile
+
+    # As files, neither can fill up and stall git.
+    with TemporaryFile() as given, TemporaryFile() as errors:
+        given.write(input)
+        given.seek(0)
+        with subprocess.Popen(
+            ["git", *arguments],
+            # Into a pipe, git would write each record by itself.
+            env=os.environ | {"GIT_FLUSH": "0"},
+            stdin=given,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+        ) as process:
+            assert process.stdout
+            rest = b""
+            while more := process.stdout.read(max(len(rest), _BLOCK_BYTES)):
+                whole, end, rest = (rest + more).rpartition(b"\0")
+                if end:
+                    # A lone carriage return does not end a title, so it stays.
+                    text = whole.decode(errors="replace").replace("\r\n", "\n")
+                    yield from text.split("\0")
+        if process.returncode:
+            errors.seek(0)
+            raise Failed(_text(errors.read()))

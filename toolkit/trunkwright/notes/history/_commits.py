@@ -21,11 +21,14 @@ class Commit:
     message: str
 
 
+def _given(lines: Iterable[str]) -> bytes:
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
 def ask(*arguments: str, lines: Iterable[str] = ()) -> _git.Result:
-    given = "".join(f"{line}\n" for line in lines).encode()
     # Into a pipe, git would write each commit by itself.
     result = _git.run(
-        *arguments, input=given, environment=os.environ | {"GIT_FLUSH": "0"}
+        *arguments, input=_given(lines), environment=os.environ | {"GIT_FLUSH": "0"}
     )
     if result.returncode:
         raise TrunkwrightError(f"git {arguments[0]} failed: {result.stderr}")
@@ -63,13 +66,15 @@ def log(*arguments: str, lines: Iterable[str] = ()) -> list[Commit]:
     """Children before their parents."""
     options = ("-z", "--topo-order", "--no-show-signature", "--encoding=UTF-8")
     form = "--format=%H%n%P%n%aN%n%at%n%B"
-    result = ask("log", *options, form, *arguments, "--", lines=lines)
-    # A lone carriage return does not end a title, so it stays.
-    text = result.raw_stdout.decode(errors="replace").replace("\r\n", "\n")
-    rows = (row.split("\n", 4) for row in text.split("\0")[:-1])
-    return [
-        Commit(sha, above.split(), who, at, said) for sha, above, who, at, said in rows
-    ]
+    records = _git.records("log", *options, form, *arguments, "--", input=_given(lines))
+    rows = (record.split("\n", 4) for record in records)
+    try:
+        return [
+            Commit(sha, above.split(), who, at, said)
+            for sha, above, who, at, said in rows
+        ]
+    except _git.Failed as error:
+        raise TrunkwrightError(f"git log failed: {error}") from None
 
 
 def look_up(ids: Collection[str]) -> dict[str, Commit]:

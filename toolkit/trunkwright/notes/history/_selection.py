@@ -113,7 +113,9 @@ def new_changes(
     new = standing(_confirmed_line(commits, trust, confirm))
     changes = new.changes
     _backports.attach_originals(changes)
-    if start and (released := _commits.log(f"{end}..{start}")):
+    # Git would walk the whole range again to find that the start has nothing of its own.
+    is_behind = any(start in commit.parents for commit in commits)
+    if start and not is_behind and (released := _commits.log(f"{end}..{start}")):
         changes = _after_release(new, standing(line_of(released, trust)), end)
     if any(len(commit.parents) > 1 for commit in commits):
         changes = _without_copies(changes)

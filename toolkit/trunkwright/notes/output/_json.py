@@ -42,4 +42,4 @@ def as_json(entries: Sequence[Entry], site: str | None) -> str:
                 "entries": [_fields(entry, site) for entry in members],
             }
         )
-    return json.dumps({"version": FORMAT_VERSION, **lists}) + "\n"
+    return json.dumps({"version": FORMAT_VERSION, **lists}, check_circular=False) + "\n"
