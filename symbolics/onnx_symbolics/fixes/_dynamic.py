@@ -79,3 +79,13 @@ def _unflatten(g: Builder, x: Operand, dim: Any, sizes: Any) -> ir.Value | None:
     whole[dim : dim + 1] = sizes
     options = {"allowzero": 1} if g.site.opset >= 14 else {}
     return shaped(g.op("Reshape", x.value, g.shape(whole), **options), whole)
+
+
+@DYNAMIC.lowers(aten.reshape.default, aten.view.default, torchscript_only=True)
+def _reshape_of_nothing(g: Builder, x: Operand, sizes: Any) -> ir.Value | None:
+    """To stock's Reshape, a size of 0 means the input's size on that axis."""
+    may_be_empty = any(a.size is None and a.example == 0 for a in x.axes or ())
+    if g.site.opset < 14 or not may_be_empty or not isinstance(sizes, list):
+        return None
+    result = g.op("Reshape", x.value, g.shape(sizes), allowzero=1)
+    return shaped(result, [None if size == -1 else size for size in sizes])

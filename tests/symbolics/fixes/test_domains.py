@@ -1,5 +1,7 @@
 """Fixes at the edges of their operators' domains: empty, rank 0, and unusual dtypes."""
 
+import operator
+
 import onnx
 import pytest
 import torch
@@ -41,6 +43,39 @@ def axes_that_may_be_empty(x):
 
 def sizes_as_operands(x):
     return x.copysign(x.shape[0] - 3), x // (x.shape[0] + 1), x ** x.shape[0]
+
+
+def twins_that_name_their_overloads_otherwise(x):
+    whole, real = x * 3, x.abs().double() + 1
+    return (
+        whole.clone().floor_divide_(2),
+        whole.clone().floor_divide_(x * 2 + 1),
+        real.clone().float_power_(3),
+        real.clone().float_power_(x),
+        real.clone().ldexp_(x),
+        real.clone().polygamma_(1),
+    )
+
+
+def augmented_assignments(x):
+    names = [
+        "iadd",
+        "isub",
+        "imul",
+        "ifloordiv",
+        "imod",
+        "ipow",
+        "ilshift",
+        "irshift",
+        "iand",
+        "ior",
+        "ixor",
+    ]
+    return [
+        getattr(operator, name)(x * 3, other)
+        for name in names
+        for other in (2, x.abs().int() + 1)
+    ]
 
 
 def bytes_(x):
@@ -89,6 +124,8 @@ def a_negative_axis(x):
             (empty_vectors, ROWS, torch.float32),
             (scalars, (), torch.float32),
             (axes_that_may_be_empty, ROWS, torch.float32),
+            (twins_that_name_their_overloads_otherwise, (4, 3), torch.int64),
+            (augmented_assignments, (4, 3), torch.int64),
             (bytes_, ROWS, torch.uint8),
             (bools, ROWS, torch.bool),
             (bags, ROWS, torch.int64),
@@ -118,6 +155,13 @@ def test_an_example_of_size_0_or_1_stays_dynamic(example, path):
         return x.any(1), x.long().sum(0), x.scatter_add(1, x.abs().long(), x)
 
     agrees(model, ROWS, path, example=example, dynamo=False)
+
+
+def test_a_size_of_0_in_a_new_shape_is_0(path):
+    def model(x):
+        return (x + 1).reshape(3, x.shape[0]), torch.kron(x[:, :0], TABLE)
+
+    agrees(model, ROWS, path, example=0, dynamo=False)
 
 
 def value_with_leading_axes(y):

@@ -6,7 +6,7 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat.attributes import schema_of
+from onnx_symbolics._compat.attributes import schema_of, schemas_of
 from onnx_symbolics._compat.names import jit, stock_torchscript
 from onnx_symbolics._compat.typed import OpOverload, pytree
 from onnx_symbolics.exporters.torchscript._graph import has_schema
@@ -70,25 +70,23 @@ def _as_traced(value: Any) -> Any:
     return constant
 
 
+def _takes(schema: Any) -> list[tuple[str, bool]]:
+    return [(str(argument.type), argument.kwarg_only) for argument in schema.arguments]
+
+
 def _overload(node: Any) -> OpOverload | None:
     """The operator, or for one that works in place, its twin that does not."""
     schema = jit.parse_schema(node.schema())
     namespace, _, name = schema.name.partition("::")
-    if name == "pow_":
-        name, overload = "pow", f"Tensor_{schema.overload_name}"
-    else:
-        overload = schema.overload_name or "default"
-    twin = name if name.endswith("__") else name.removesuffix("_")
     ops = getattr(torch.ops, namespace)
-    found = (getattr(getattr(ops, n, None), overload, None) for n in (twin, name))
-    return next(
-        (
-            op
-            for op in found
-            if op and len(schema_of(op).arguments) == node.inputsSize()
-        ),
-        None,
-    )
+    if name.endswith("_") and not name.endswith("__"):
+        # Twins need not name their overloads alike.
+        twin: Any = getattr(ops, name[:-1], None)
+        for overload, other in schemas_of(twin, {}).items():
+            if _takes(other) == _takes(schema):
+                return getattr(twin, overload or "default")  # type: ignore[no-any-return]
+    op = getattr(getattr(ops, name, None), schema.overload_name or "default", None)
+    return op if op and len(schema_of(op).arguments) == node.inputsSize() else None
 
 
 @dataclass(frozen=True)
