@@ -34,3 +34,42 @@ def test_since_follows_module_names_not_files(tree):
     tree.run("--fix")
     found = [(f["rule"], f["module"], f["path"]) for f in tree.json("--since", "main")]
     assert found == [("removed", "pkg.gone", "pkg/gone.py")]
+
+
+REFUSE = "    raise AttributeError(name)\n"
+LOOKS_UP = "def _find(name):\n    return sys.modules.get(name)\n"
+INSTALLS = "def _install():\n    globals().update(TABLE)\n"
+
+
+def hook(test, rest=REFUSE):
+    return f"def __getattr__(name):\n    if {test}:\n        return 1\n{rest}"
+
+
+@pytest.mark.parametrize(
+    "kept, added, is_gone",
+    [
+        ("", hook("name == 'old'"), True),
+        ("", hook("name in {'old', 'older'}"), True),
+        ("", "_OLD: dict = {'old': 1}\n" + hook("name in _OLD"), True),
+        ("", f"def __getattr__(name):\n  if name != 'old':\n{REFUSE}  return 1", True),
+        (LOOKS_UP, "", True),
+        ("", hook("name == 'f'"), False),
+        ("", hook("name != 'old'"), False),
+        ("", hook("name in 'of old'"), False),
+        ("", hook("name.islower()"), False),
+        ("", hook("name == 'old'", "    return getattr(_impl, name)\n"), False),
+        ("", "from ._moved import _OLD\n" + hook("name in _OLD"), False),
+        ("", "_OLD = {**MORE}\n" + hook("name in _OLD"), False),
+        ("", "_OLD = {}\n_OLD.update(MORE)\n" + hook("name in _OLD"), False),
+        ("", "__getattr__ = migrated(__name__)", False),
+        ("", hook("name == 'old'") + "__getattr__ = migrated(__getattr__)", False),
+        ("", INSTALLS, False),
+        (INSTALLS + "_install()\n", "", False),
+        ("for _name in NAMES:\n    globals()[_name] = 1\n", "", False),
+        (LOOKS_UP, "from elsewhere import *", False),
+    ],
+)
+def test_a_name_is_gone_unless_the_module_could_make_it(tree, kept, added, is_gone):
+    tree.write(kept + F).commit()
+    found = tree.write(kept + added).findings("--since", "HEAD")
+    assert found == ["removed f"] * is_gone

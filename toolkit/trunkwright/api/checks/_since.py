@@ -3,12 +3,14 @@
 import ast
 import functools
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from trunkwright import _git
 from trunkwright._errors import UsageError
+from trunkwright.api.analysis._gone import Gone
+from trunkwright.api.analysis._module import Module
 from trunkwright.api.analysis._outline import parse_outline
 from trunkwright.api.analysis._revision import (
     is_in_tests,
@@ -18,7 +20,7 @@ from trunkwright.api.analysis._revision import (
 )
 from trunkwright.api.analysis._source import Parser, Source, Unreadable
 from trunkwright.api.checks._finding import Finding
-from trunkwright.api.checks._public import PublicModules, public_modules
+from trunkwright.api.checks._public import PublicModule, PublicModules, public_modules
 from trunkwright.api.checks._static import unreadable
 
 
@@ -34,6 +36,11 @@ def _shared(parse: Parser) -> Parser:
     return parse_once
 
 
+def _gone(before: PublicModule | None, after: PublicModule | None) -> Container[str]:
+    old, new = before and before.module, after and after.module
+    return Gone(old, new) if isinstance(old, Module) and isinstance(new, Module) else ()
+
+
 def _changed_names(
     old: PublicModules, new: PublicModules, ref: str
 ) -> Iterator[Finding]:
@@ -43,8 +50,9 @@ def _changed_names(
         if after and isinstance(after.module, Unreadable):
             yield unreadable(path, dotted, after.module)
         known = before.names if before else {}
+        gone = _gone(before, after)
         for name in known:
-            if not (after and after.may_be_public(name)):
+            if not (after and after.may_be_public(name)) or name in gone:
                 message = f"`{dotted}.{name}` was public at {ref} and is not now."
                 yield Finding(path, 1, dotted, name, "removed", message)
         for name, line in after.names.items() if after else ():

@@ -19,6 +19,7 @@ _PROTOCOLS = {
         for name in ("enter", "exit", "iter", "next")
     ),
     *("__call__", "__await__", "__matmul__", "__rmatmul__", "__fspath__", "__bytes__"),
+    *("__getattr__", "__missing__", "__get__", "__set__", "__delete__"),
 } - {*dir(object), "__getnewargs__"}
 # For type checkers, or made by the class's own methods.
 _NO_REAL_BASES = {"", "Protocol", "TypedDict", "NamedTuple"}
