@@ -209,6 +209,24 @@ def test_the_tracer_follows_a_write(write, path):
     agrees(model, ROWS, path, dynamo=False)
 
 
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda windows: windows.tril_(),
+        lambda windows: windows.tensor_split(2, 1)[1].tril_(),
+        lambda windows: windows.unbind()[0].t().zero_(),
+        lambda windows: torch.neg(windows.clone(), out=windows),
+    ],
+)
+def test_dynamo_refuses_a_write_through_windows(write, path):
+    def model(x):
+        write((y := x * 1).unfold(0, 2, 2))
+        return y
+
+    with pytest.raises(Exception, match="a view that `unfold` made"):
+        agrees(model, (5, 3), path, dynamo=True)
+
+
 def test_a_layer_with_no_kernel_for_doubles_computes_in_floats(onnx_cell):
     layer = torch.nn.ConvTranspose1d(1, 2, 2).double().eval()
     with pytest.warns(ExportWarning, match="ConvTranspose has no kernel for double"):

@@ -1,5 +1,6 @@
 """What torch.export cannot trace, or traces wrongly: where it is, and what to do."""
 
+import operator
 import traceback
 
 import torch
@@ -63,7 +64,11 @@ def _refuse_writes_through(view: Node) -> None:
     views = [view]
     for made in views:
         for user in made.users:
-            if not isinstance(user.target, OpOverload) or user.args[0] is not made:
+            if user.target is operator.getitem:
+                views.append(user)
+            if not isinstance(user.target, OpOverload):
+                continue
+            if user.kwargs.get("out", user.args[0] if user.args else None) is not made:
                 continue
             if schema_of(user.target).is_mutable:
                 maker = str(view.target).split(".")[1]
