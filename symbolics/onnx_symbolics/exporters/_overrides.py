@@ -21,6 +21,7 @@ from onnx_symbolics.fixes._all import CAPTURES, METHODS
 from onnx_symbolics.fixes._fix import CUSTOM_OPERATORS
 from onnx_symbolics.fixes._operators import NAMESPACE
 
+_INDEXING = (torch.Tensor.__getitem__, torch.Tensor.__setitem__)
 _SYMBOLS = {torch.SymBool: bool, torch.SymInt: int, torch.SymFloat: float}
 _SYMBOL_ATTRIBUTES = (
     patches.SYMBOOL_ATTRIBUTE,
@@ -63,6 +64,10 @@ def _is_alike(target: torch.Tensor, result: torch.Tensor) -> bool:
     return fits and all(surely(m == n) for m, n in sizes)
 
 
+def _is_single_flag(index: object) -> bool:
+    return torch.is_tensor(index) and index.dtype == torch.bool and not index.dim()
+
+
 class FunctionOverrides(FunctionMode):
     """Calls what a fix registered with `captures_for`, in the place of the function."""
 
@@ -74,6 +79,10 @@ class FunctionOverrides(FunctionMode):
     def run(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
+        if func in _INDEXING and _is_single_flag(args[1]):
+            # torch would make a Python bool of it. It is a mask for a new first axis.
+            widened = (self.run(torch.Tensor.unsqueeze, (x, 0), {}) for x in args[:2])
+            args = (*widened, *args[2:])
         has_out = kwargs.get("out") is not None
         if (
             has_out

@@ -78,6 +78,14 @@ def augmented_assignments(x):
     ]
 
 
+def a_flag_as_index(x):
+    y, total, flag = x * 1, x.sum(), x.sum() < 0
+    y[flag] += 1
+    y[:, 0][~flag] = 5
+    total[total > 0] = -1
+    return y, total, x[flag], x[~flag]
+
+
 def bytes_(x):
     return x << 1, x >> 1, x << x, x.any(1), x // 2, x**2
 
@@ -126,6 +134,7 @@ def a_negative_axis(x):
             (axes_that_may_be_empty, ROWS, torch.float32),
             (twins_that_name_their_overloads_otherwise, (4, 3), torch.int64),
             (augmented_assignments, (4, 3), torch.int64),
+            (a_flag_as_index, ROWS, torch.float32),
             (bytes_, ROWS, torch.uint8),
             (bools, ROWS, torch.bool),
             (bags, ROWS, torch.int64),

@@ -38,7 +38,7 @@ def by_numpy(x):
 
 
 def by_a_flag_as_index(x):
-    return x[x.sum() > 0]
+    return x[x.sum() > 0, ...]
 
 
 def by_a_write(x):
