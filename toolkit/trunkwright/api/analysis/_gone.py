@@ -114,7 +114,7 @@ class Gone:
             "__getattr__" not in new.bindings or _refuses_other_names(tree)
         )
 
-    def __contains__(self, name: str) -> bool:
+    def __contains__(self, name: object) -> bool:
         return (
             name in self._old.bindings
             and name not in self._new.bindings
