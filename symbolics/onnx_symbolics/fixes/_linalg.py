@@ -221,6 +221,10 @@ def _tensor_inverse(a: Tensor, split: int = 2) -> Tensor:
     return _inverse(square).reshape(*a.shape[split:], *a.shape[:split])
 
 
+_NARROW = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32)
+LINALG.distrusts("einsum", lambda tensors, **_: tensors[0].dtype in _NARROW)
+
+
 @LINALG.rewrites_as(aten.einsum.default)
 def _einsum(equation: str, operands: list[Tensor], **options: Any) -> Any:
     """ONNX broadcasts neither an ellipsis of another rank, nor a named axis of size 1."""
@@ -232,7 +236,9 @@ def _einsum(equation: str, operands: list[Tensor], **options: Any) -> Any:
         before, _, after = term.partition("...")
         for axis, name in (*enumerate(before), *enumerate(after, -len(after))):
             is_one.setdefault(name, set()).add(surely(x.shape[axis] == 1))
-    if len(ranks) <= 1 and all(len(seen) == 1 for seen in is_one.values()):
+    # torch sums narrow integers in int64, and multiplies them in their own dtype.
+    is_narrow = operands[0].dtype in _NARROW
+    if not is_narrow and len(ranks) <= 1 and all(len(s) == 1 for s in is_one.values()):
         return NotImplemented
     return decomposed(aten.einsum.default, equation, operands, **options)
 

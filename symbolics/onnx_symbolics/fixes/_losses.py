@@ -30,6 +30,15 @@ LOSSES = Fix(
             lambda x, t: F.cross_entropy(x, t, wave(3), reduction="sum"),
             (wave(0, 3), torch.zeros(0).long()),
         ),
+        Case(
+            "of_each_sample",
+            lambda x, t: (
+                F.cross_entropy(x, t, ignore_index=1, reduction="none")[1:],
+                F.nll_loss(x, t, wave(3), reduction="none"),
+            ),
+            (wave(4, 3), T([0, 2, 1, 2])),
+            (0,),
+        ),
         Case("soft_labels", lambda x: F.cross_entropy(x, x.softmax(0)), (wave(2, 3),)),
         Case(
             "margins",
@@ -88,6 +97,33 @@ def _of_one_sample(x: Tensor, target: Tensor, *rest: Any) -> Any:
     if x.dim() != 1:
         return NotImplemented
     return aten.nll_loss_nd(x[None], target.reshape(1), *rest).reshape([])
+
+
+def _of_each_sample(op: Any, is_of_scores: bool) -> None:
+    """With a dynamic size, torch takes the rank of an unreduced loss to be 0."""
+
+    @LOSSES.rewrites_as(op)
+    def rewrite(
+        x: Tensor,
+        target: Tensor,
+        weight: Tensor | None = None,
+        reduction: int = 1,
+        ignored: int = -100,
+        smoothing: float = 0,
+    ) -> Any:
+        is_static = all(isinstance(size, int) for size in x.shape)
+        if reduction or smoothing or is_static or x.dim() != target.dim() + 1:
+            return NotImplemented
+        dim, counts = min(1, target.dim()), target != ignored
+        classes = torch.where(counts, target, 0).long()
+        logs = x.log_softmax(dim) if is_of_scores else x
+        loss = -logs.gather(dim, classes.unsqueeze(dim)).squeeze(dim)
+        return torch.where(counts, loss if weight is None else loss * weight[classes], 0)
+
+
+_of_each_sample(aten.cross_entropy_loss.default, is_of_scores=True)
+for _op in (aten.nll_loss_nd, aten.nll_loss, aten.nll_loss2d):
+    _of_each_sample(_op.default, is_of_scores=False)
 
 
 @LOSSES.captures_for(F.multi_margin_loss)

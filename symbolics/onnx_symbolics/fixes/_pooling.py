@@ -49,6 +49,13 @@ POOLING = Fix(
             lambda x: F.max_pool2d(x, 2, 2, 1, 1, True),
             (_IMAGE,),
         ),
+        Case(
+            "indices_of_a_window_in_the_padding",
+            lambda x: F.max_pool2d(x, 3, 3, 1, 1, True, return_indices=True),
+            (_IMAGE,),
+            (2, 3),
+            more_inputs=((torch.full([1, 2, 8, 9], -1.0),),),
+        ),
     ],
 )
 POOLING.distrusts(
@@ -180,15 +187,10 @@ def _each(values: Sequence[int], rank: int) -> list[int]:
     return list(values) * (rank // len(values))
 
 
-def _padded(
-    x: Tensor,
-    spans: list[int],
-    strides: list[int],
-    pads: list[int],
-    ceil: bool,
-    fill: float,
-) -> Tensor:
-    """Padded to hold torch's windows exactly. Its last may not start in the padding."""
+def _padding(
+    x: Tensor, spans: list[int], strides: list[int], pads: list[int], ceil: bool
+) -> list[int]:
+    """What holds torch's windows exactly. Its last may not start in the padding."""
     amounts: list[int] = []
     for size, span, stride, pad in zip(
         x.shape[-len(spans) :], spans, strides, pads, strict=True
@@ -196,7 +198,7 @@ def _padded(
         last = (size + 2 * pad - span + (stride - 1) * ceil) // stride
         last = torch.sym_min(last, (size + pad - 1) // stride)
         amounts[:0] = [pad, last * stride + span - size - pad]
-    return F.pad(x, amounts, value=fill)
+    return amounts
 
 
 def _average(op: Any, rank: int) -> Callable[..., Any]:
@@ -216,10 +218,12 @@ def _average(op: Any, rank: int) -> Callable[..., Any]:
         )
         wide = x if x.is_floating_point() else x.float()
 
+        def padded(values: Tensor, fill: float) -> Tensor:
+            amounts = _padding(values, spans, strides, pads, ceil_mode)
+            return F.pad(values, amounts, value=fill)
+
         def mean(values: Tensor) -> Any:
-            return op(
-                _padded(values, spans, strides, pads, ceil_mode, 0), spans, strides
-            )
+            return op(padded(values, 0), spans, strides)
 
         if divisor:
             total = mean(wide) * math.prod(spans)
@@ -227,7 +231,7 @@ def _average(op: Any, rank: int) -> Callable[..., Any]:
         ones = wide.new_ones([1, *x.shape[-rank:]])
         if count_padding:
             # The padding counts, but not what ceil_mode adds beyond it.
-            ones = _padded(ones, spans, strides, pads, ceil_mode, 1)
+            ones = padded(ones, 1)
             for dim, size, pad in zip(
                 range(-rank, 0), x.shape[-rank:], pads, strict=True
             ):
@@ -242,6 +246,17 @@ def _average(op: Any, rank: int) -> Callable[..., Any]:
         return (total / count).to(x.dtype)
 
     return rewrite
+
+
+def _places_before_padding(
+    places: Tensor, padded: Sequence[int], sizes: Sequence[int]
+) -> Tensor:
+    """Indices into a flattened image, once the ends of its axes are cut to `sizes`."""
+    result, step = torch.zeros_like(places), 1
+    for wide, size in zip(reversed(padded), reversed(sizes), strict=True):
+        result = result + places % wide * step
+        places, step = places // wide, step * size
+    return result
 
 
 def _maximum(op: Any, rank: int) -> Callable[..., Any]:
@@ -264,12 +279,16 @@ def _maximum(op: Any, rank: int) -> Callable[..., Any]:
         if not ceil_mode or not can_overrun:
             return NotImplemented
         lowest = -torch.inf if x.is_floating_point() else torch.iinfo(x.dtype).min
-        return op(
-            _padded(x, spans, strides, pads, True, lowest),
-            sizes,
-            strides,
-            [0] * rank,
-            gaps,
+        # The operator keeps its own padding, so that no index points before the image.
+        amounts = _padding(x, spans, strides, pads, True)
+        ends = zip(amounts[::2], amounts[1::2], strict=True)
+        more = [n for pad, end in ends for n in (0, torch.sym_max(end - pad, 0))]
+        padded = F.pad(x, more, value=lowest)
+        result = op(padded, sizes, strides, pads, gaps)
+        if isinstance(result, Tensor):
+            return result
+        return result[0], _places_before_padding(
+            result[1], padded.shape[-rank:], x.shape[-rank:]
         )
 
     return rewrite
@@ -304,6 +323,7 @@ def _keeping_nan_and_its_place(op: Any, rank: int) -> Callable[..., Any]:
 for _rank in (1, 2, 3):
     _capture_dynamic_counts(_rank)
     _both = getattr(aten, f"max_pool{_rank}d_with_indices").default
+    POOLING.rewrites_as(_both)(_maximum(_both, _rank))
     NAN_POOLING.rewrites_as(_both)(_keeping_nan_and_its_place(_both, _rank))
     NAN_POOLING.distrusts(f"max_pool{_rank}d max_pool{_rank}d_with_indices")
     _mean, _max = (getattr(aten, f"{k}_pool{_rank}d").default for k in ("avg", "max"))

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat.names import private_aten
+from onnx_symbolics._compat.names import jit, private_aten
 from onnx_symbolics._core._errors import warn
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
@@ -88,17 +88,25 @@ RESIZE.rewrites_as(private_aten.upsample_bicubic2d_aa.default)(
 )
 
 
-def _of_bytes(op: Any) -> Callable[..., Any]:
-    def rewrite(x: Tensor, *rest: Any) -> Any:
+def _of_bytes(resize: Any) -> Callable[..., Any]:
+    def rewrite(x: Tensor, *rest: Any, **options: Any) -> Any:
         if x.dtype != torch.uint8:
             return NotImplemented
         warn(
-            f"{op.name()} of uint8 computes in float32. torch rounds after each axis, so "
-            "the results differ slightly. Resize floats to have the same in both."
+            "Resizing uint8 computes in float32. torch rounds after each axis, so the "
+            "results differ slightly. Resize floats to have the same in both."
         )
-        return op(x.float(), *rest).round().clamp(0, 255).byte()
+        return resize(x.float(), *rest, **options).round().clamp(0, 255).byte()
 
     return rewrite
+
+
+@RESIZE.captures_for(F.interpolate)
+def _of_traced_bytes(x: Tensor, **options: Any) -> Any:
+    """dynamo cannot translate the operator alone if the trace computes its sizes."""
+    if not jit.is_tracing() or options["mode"] not in ("bilinear", "bicubic"):
+        return NotImplemented
+    return _of_bytes(F.interpolate)(x, **options)
 
 
 for _op in (

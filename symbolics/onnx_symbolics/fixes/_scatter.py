@@ -161,6 +161,8 @@ def _index_add(
 ) -> Any:
     if not x.dim():
         return x + (source * alpha).sum().to(x.dtype)
+    if x.dtype == torch.bool:
+        return x.int().index_add(dim, index, source.int() * bool(alpha)) > 0
     return NotImplemented
 
 

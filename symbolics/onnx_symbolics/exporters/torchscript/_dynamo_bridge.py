@@ -8,6 +8,7 @@ dynamic, and its nodes are put in the place of the call.
 import contextlib
 import copy
 import dataclasses
+import io
 import logging
 import warnings
 from collections.abc import Sequence
@@ -172,6 +173,8 @@ def translate(
             scratch.enter_context(torch.autocast(device, enabled=False))
         scratch.callback(logging.disable, logging.root.manager.disable)
         logging.disable(logging.CRITICAL)
+        # torch prints the graph that it could not finish, which is not the user's.
+        scratch.enter_context(contextlib.redirect_stderr(io.StringIO()))
         # Only now, since most exports never need dynamo.
         from onnx_symbolics.exporters.dynamo._export import DYNAMO
 
