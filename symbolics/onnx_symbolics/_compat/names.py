@@ -140,6 +140,15 @@ class private_aten:
     upsample_bilinear2d_aa = Name(
         "torch:ops.aten._upsample_bilinear2d_aa", TORCH_2_11_ON, "antialiased resizing"
     )
+    upsample_nearest_exact1d = Name(
+        "torch:ops.aten._upsample_nearest_exact1d", TORCH_2_11_ON, "nearest-exact"
+    )
+    upsample_nearest_exact2d = Name(
+        "torch:ops.aten._upsample_nearest_exact2d", TORCH_2_11_ON, "nearest-exact"
+    )
+    upsample_nearest_exact3d = Name(
+        "torch:ops.aten._upsample_nearest_exact3d", TORCH_2_11_ON, "nearest-exact"
+    )
 
 
 class jit:

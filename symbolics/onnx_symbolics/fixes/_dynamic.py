@@ -54,6 +54,11 @@ def _is_declared_causal(mask: Any, is_causal: Any = None, size: Any = None) -> b
     return is_causal is True
 
 
+@DYNAMIC.lowers(aten.sym_numel.default)
+def _count_of_elements(g: Builder, x: Operand) -> ir.Value:
+    return g.op("Size", x.value)
+
+
 @DYNAMIC.lowers(aten.unflatten.int, torchscript_only=True)
 def _unflatten(g: Builder, x: Operand, dim: Any, sizes: Any) -> ir.Value | None:
     """Stock's result claims the example's sizes, and what follows relies on them."""

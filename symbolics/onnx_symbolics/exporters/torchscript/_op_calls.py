@@ -208,6 +208,9 @@ def _read(kind: str, value: Any, traced: Any, inputs: list[Any]) -> Any:
     is_tensor = "Tensor" in kind
     if isinstance(traced, Number | complex | str):
         return traced
+    if isinstance(traced, list) and {*map(type, traced)} == {float}:
+        # The graph's constant has rounded them to float32.
+        return traced
     if not is_tensor and (constant := constant_of(value)) is not None:
         return constant.tolist()
     if not is_tensor and (size := _static_size(value)) is not None:
