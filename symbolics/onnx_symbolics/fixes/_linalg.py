@@ -28,6 +28,11 @@ LINALG = Fix(
             (wave(2, 3), wave(4, 3) + 1),
             (0,),
         ),
+        Case(
+            "einsum_of_bytes",
+            lambda a: (torch.einsum("ij,kj->ik", a, a), torch.einsum("ij->i", a)),
+            ((wave(2, 3).abs() * 99).byte(),),
+        ),
         Case("pdist", torch.pdist, (wave(4, 3),)),
         Case("pairwise", lambda a: torch.pairwise_distance(a, a * 3, 1), (wave(2, 3),)),
     ],

@@ -112,13 +112,15 @@ def _of_each_sample(op: Any, is_of_scores: bool) -> None:
         smoothing: float = 0,
     ) -> Any:
         is_static = all(isinstance(size, int) for size in x.shape)
-        if reduction or smoothing or is_static or x.dim() != target.dim() + 1:
+        if reduction or smoothing or is_static or not 0 < target.dim() < x.dim():
             return NotImplemented
-        dim, counts = min(1, target.dim()), target != ignored
+        counts = target != ignored
         classes = torch.where(counts, target, 0).long()
-        logs = x.log_softmax(dim) if is_of_scores else x
-        loss = -logs.gather(dim, classes.unsqueeze(dim)).squeeze(dim)
-        return torch.where(counts, loss if weight is None else loss * weight[classes], 0)
+        logs = x.log_softmax(1) if is_of_scores else x
+        loss = -logs.gather(1, classes.unsqueeze(1)).squeeze(1)
+        return torch.where(
+            counts, loss if weight is None else loss * weight[classes], 0
+        )
 
 
 _of_each_sample(aten.cross_entropy_loss.default, is_of_scores=True)

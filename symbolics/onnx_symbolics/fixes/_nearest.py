@@ -44,7 +44,7 @@ NEAREST = Fix(
     every_opset=True,
 )
 # How many pixels of an axis of unknown size are tried.
-_LONG_AXIS = 2**16
+LONG_AXIS = 2**16
 
 
 @functools.cache
@@ -58,7 +58,7 @@ def _resize_agrees(size: int | None, count: int | None, factor: float | None) ->
         scale, step = numpy.float32(count / size), numpy.float32(size / count)
     else:
         return False
-    places = numpy.arange(count or _LONG_AXIS, dtype=numpy.float32)
+    places = numpy.arange(count or LONG_AXIS, dtype=numpy.float32)
     return numpy.array_equal(numpy.floor(places / scale), numpy.floor(places * step))
 
 

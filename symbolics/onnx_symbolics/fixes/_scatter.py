@@ -35,6 +35,7 @@ SCATTER = Fix(
         ),
         Case("index_reduce", lambda x, i, s: x.index_reduce(0, i, s, "prod"), _INTO),
         Case("duplicates", lambda x, i, s: x.index_add(0, i, s, alpha=2), _INTO),
+        Case("of_flags", lambda x, i, s: (x > 0).index_add(0, i, s > 0), _INTO),
         Case("larger_source", lambda x, i, s: x.scatter_add(0, i[:2], s), _INTO),
         Case("negative_indices", lambda x, i: x[i, -i], (wave(3, 4), T([1, 2]))),
         Case(
