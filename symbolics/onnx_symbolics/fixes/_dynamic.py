@@ -42,7 +42,6 @@ DYNAMIC = Fix(
             (wave(3), torch.tensor([2, 3])),
             more_inputs=((wave(3), torch.tensor([5, 7])),),
         ),
-        Case("numel", lambda x: x[x > 0].numel() / x.numel() + x, (wave(2, 3),), (0,)),
         Case("recurrent", _Recurrent, (wave(4, 2, 3),), (0,)),
         Case("attention", _Attention, (wave(2, 3, 4),), (0, 1)),
     ],

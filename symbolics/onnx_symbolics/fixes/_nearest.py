@@ -93,7 +93,7 @@ def _lowering(is_exact: bool) -> Callable[..., ir.Value | None]:
         # The last axis first, since its Gather is the slow one, and most calls enlarge.
         for axis in reversed(range(len(sizes))):
             count, factor = counts[axis], factors[axis]
-            old = whole.size(2 + axis).value if sizes[axis] is None else sizes[axis]
+            old = sizes[axis] or whole.size(2 + axis).value
             size = Term(g, g.cast(old, torch.int64))
             if count is None:
                 count = (size.to(torch.float64) * factor).value

@@ -49,13 +49,6 @@ POOLING = Fix(
             lambda x: F.max_pool2d(x, 2, 2, 1, 1, True),
             (_IMAGE,),
         ),
-        Case(
-            "indices_of_a_window_in_the_padding",
-            lambda x: F.max_pool2d(x, 3, 3, 1, 1, True, return_indices=True),
-            (_IMAGE,),
-            (2, 3),
-            more_inputs=((torch.full([1, 2, 8, 9], -1.0),),),
-        ),
     ],
 )
 POOLING.distrusts(

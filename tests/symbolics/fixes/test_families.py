@@ -108,3 +108,27 @@ def test_a_bridged_operator_goes_down_to_a_lower_opset(path):
         opset_version=13,
     )
     assert onnx_symbolics.load(path)(T([-200.0, -30])).tolist() == [-200, -30]
+
+
+def test_indices_of_max_pooling_with_a_window_in_the_padding(path, dynamo):
+    def model(x):
+        return F.max_pool2d(x, 3, 3, 1, 1, True, return_indices=True)
+
+    export(model, (wave(1, 2, 7, 6),), path, dynamo=dynamo, **dynamic(2, 3))
+    for x in (wave(1, 2, 8, 9), torch.full([1, 2, 8, 9], -1.0)):
+        torch.testing.assert_close(tuple(onnx_symbolics.load(path)(x)), model(x))
+
+
+def test_the_count_of_elements_follows_a_dynamic_size(onnx_cell):
+    onnx_cell.check(
+        lambda x: x[x > 0].numel() / x.numel() + x, (wave(2, 3),), **dynamic(0)
+    )
+
+
+def test_the_unreduced_loss_of_one_sample_with_dynamic_classes(onnx_cell):
+    onnx_cell.check(
+        lambda x, t: F.cross_entropy(x, t, x.abs(), reduction="none"),
+        (wave(4), T(1)),
+        input_names=["x", "t"],
+        dynamic_axes={"x": {0: "classes"}},
+    )
