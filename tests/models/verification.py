@@ -68,7 +68,7 @@ def judge_decoder(subject, path, exporter):
 def false_alarms(path, count, seed):
     outcomes = {name: collections.Counter() for name in EXPORTERS}
     shares = {name: [] for name in EXPORTERS}
-    for architecture in drawn(decoders.build, decoders.NAMES, count, seed, None):
+    for architecture in drawn(decoders.build, decoders.NAMES, count, seed, 1):
         subject = decoders.build(architecture)
         for exporter in EXPORTERS:
             outcome, share = judge_decoder(subject, path, exporter)
@@ -140,9 +140,10 @@ def subjects():
         [(torch.randn(b, n, 6),) for b, n in ((2, 5), (3, 30), (1, 2))],
     )
     for architecture in ("llama", "gpt2"):
-        model = decoders.small(architecture)
+        decoder = decoders.build(architecture)
+        model = decoder.model
         inputs = [model.inputs(*s) for s in ((2, 4, 6), (3, 9, 14, 5), (1, 1, 30))]
-        yield model, decoders.options(inputs[0])["dynamic_axes"], inputs
+        yield model, decoder.axes, inputs
 
 
 def plant(model, axes, inputs, path, dynamo, count, rng):
