@@ -18,6 +18,7 @@ HISTOGRAMS = Fix(
     "histc and histogram cannot be exported, or only for some limits.",
     [
         Case("between_extremes", lambda x: x.histc(3), (wave(2, 5),), (0,)),
+        Case("of_nothing", lambda x: torch.histogram(x, 3), (wave(0, 2),)),
         Case(
             "weighted_density",
             lambda x: torch.histogram(x, 4, range=(-1, 2), weight=x * x, density=True),
@@ -55,6 +56,10 @@ def _is_empty(x: Tensor) -> bool:
         return surely(x.numel() == 0)
 
 
+def _columns(points: Tensor) -> list[Tensor]:
+    return [values.reshape(-1) for values in points.unbind(-1)]
+
+
 def _edges(x: Tensor, count: int, limits: Sequence[float] | None) -> Tensor:
     if limits:
         low, high = (x.new_full([], limit) for limit in limits)
@@ -70,7 +75,7 @@ def _histogram(
     points: Tensor, edges: Sequence[Tensor], weight: Tensor | None, density: bool
 ) -> Tensor:
     """A point has a coordinate for each of `edges`. The last bin holds its upper edge."""
-    columns = points.reshape(-1, len(edges)).unbind(1)
+    columns = _columns(points)
     added = torch.ones_like(columns[0]) if weight is None else weight.reshape(-1)
     places, volumes = torch.zeros_like(added, dtype=torch.int64), points.new_ones([])
     for values, bounds in zip(columns, edges, strict=True):
@@ -87,7 +92,7 @@ def _histogram(
 def _all_edges(
     points: Tensor, bins: Any, limits: Sequence[float] | None
 ) -> list[Tensor]:
-    columns = points.reshape(-1, points.shape[-1]).unbind(1)
+    columns = _columns(points)
     bins = [bins] * len(columns) if isinstance(bins, int) else bins
     return [
         (

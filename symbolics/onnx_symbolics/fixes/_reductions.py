@@ -14,6 +14,9 @@ from onnx_symbolics.fixes._builder import Builder, Operand
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
 T = torch.tensor
+_INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
+# The most factors that get a Mul each, as the sizes of a shape do. More get a loop.
+_FEW_FACTORS = 8
 REDUCTIONS = Fix(
     "reductions",
     "Reductions mistake an absent axis, a scalar, an empty set, a dtype or a large sum.",
@@ -33,12 +36,19 @@ REDUCTIONS = Fix(
             (T([[0.5, 0], [1, -1]]),),
         ),
         Case("large_sum", torch.sum, (T([2**60, 3, -4]),)),
+        Case(
+            "large_product",
+            lambda n: (n.prod(), n.prod(1), n.prod(0, True, dtype=torch.int32)),
+            (T([[3**19, 3**19 + 2], [-7, 5**20], [3, 1]]),),
+            (0,),
+        ),
     ],
 )
 REDUCTIONS.distrusts("any all", lambda self, **_: self.dtype != torch.bool)
 REDUCTIONS.distrusts("nonzero", lambda self: self.axes == ())
 REDUCTIONS.distrusts("std_mean var_mean")
 REDUCTIONS.distrusts("sum", lambda self, **_: self.dtype == torch.int64)
+REDUCTIONS.distrusts("prod", lambda self, **_: self.dtype in _INTEGERS)
 REDUCTIONS.distrusts(
     "mean",
     lambda self, dtype=None, dim=None, **_: dtype is not None
@@ -167,6 +177,29 @@ def _exact_sum(
         g.along("ReduceSum", v, axes, keepdims=int(keepdim)) for v in (high, low)
     )
     return g.op("Add", g.op("Mul", high, unit), low)
+
+
+@REDUCTIONS.rewrites_as(aten.prod.default, aten.prod.dim_int)
+def _exact_product(
+    x: Tensor,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    dtype: torch.dtype | None = None,
+) -> Any:
+    """The runtime multiplies in doubles too."""
+    dtype = dtype or torch.int64
+    if x.dtype not in _INTEGERS or dtype not in _INTEGERS or not x.dim():
+        return NotImplemented
+    factors = (x.flatten() if dim is None else x.movedim(dim, 0)).long()
+    count, one = factors.shape[0], factors.new_ones(factors.shape[1:])
+    if isinstance(count, int) and count <= _FEW_FACTORS:
+        product = math.prod((factors[n] for n in range(count)), start=one)
+    else:
+        product = torch.cat([one[None], factors]).cumprod(0)[-1]
+    return (product.unsqueeze(dim) if keepdim and dim is not None else product).to(
+        dtype
+    )
 
 
 @REDUCTIONS.lowers(aten.nonzero.default)
