@@ -21,6 +21,7 @@ GAMMA = Fix(
             lambda x: (x.digamma(), x.polygamma(1), x.polygamma(3)),
             (_X,),
         ),
+        Case("half_near_a_pole", lambda x: x.polygamma(1), (_X.half() - 4.39,)),
     ],
 )
 # B2, B4, ...
@@ -99,7 +100,8 @@ def _polygamma(n: int, given: Tensor) -> Any:
         slope = slope * cotangent + float(coefficient)
     if n == 1:
         # torch rounds this angle, and near a pole that is most of the result.
-        slope = -math.pi / (floating(given) * math.pi).double().sin() ** 2
+        wide = torch.promote_types(floating(given).dtype, torch.float32)
+        slope = -math.pi / (given.to(wide) * math.pi).double().sin() ** 2
     else:
         slope = torch.where(x == x.floor(), -sign * torch.inf, slope)
     result = torch.where(reflect, -sign * result - math.pi * slope, result)
