@@ -16,6 +16,7 @@ import torch.nn.functional as F
 from onnx_symbolics._compat.names import private_aten
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._resized_axes import LONG_AXIS, counts_of, lengths
 from onnx_symbolics.fixes._terms import Term, where
 
 NEAREST = Fix(
@@ -43,8 +44,6 @@ NEAREST = Fix(
     ],
     every_opset=True,
 )
-# How many pixels of an axis of unknown size are tried.
-LONG_AXIS = 2**16
 
 
 @functools.cache
@@ -84,21 +83,16 @@ def _lowering(is_exact: bool) -> Callable[..., ir.Value | None]:
             factors = tuple(factors[0] or [None] * len(sizes))
         if any(isinstance(given, Operand) for given in (counts, *factors)):
             return None
-        pairs = zip(sizes, factors, strict=True)
-        counts = counts or [size and int(size * factor) for size, factor in pairs]
+        counts = counts_of(sizes, counts, factors)
         known = [count if isinstance(count, int) else None for count in counts]
         if not is_exact and all(map(_resize_agrees, sizes, known, factors)):
             return None
         result = whole = Term(g, x.value)
         # The last axis first, since its Gather is the slow one, and most calls enlarge.
         for axis in reversed(range(len(sizes))):
-            count, factor = counts[axis], factors[axis]
-            old = sizes[axis] or whole.size(2 + axis).value
-            size = Term(g, g.cast(old, torch.int64))
-            if count is None:
-                count = (size.to(torch.float64) * factor).value
-            new = Term(g, g.cast(count, torch.int64))
-            places = _places(size, new, factor, is_exact, is_image=len(sizes) == 2)
+            factor = factors[axis]
+            old, new = lengths(whole, 2 + axis, sizes[axis], counts[axis], factor)
+            places = _places(old, new, factor, is_exact, is_image=len(sizes) == 2)
             result = result.take(places, 2 + axis)
         return shaped(result.value, [*(axis.size for axis in x.axes[:2]), *known])
 

@@ -15,7 +15,7 @@ import torch.nn.functional as F
 
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
-from onnx_symbolics.fixes._nearest import LONG_AXIS
+from onnx_symbolics.fixes._resized_axes import LONG_AXIS, counts_of, lengths
 from onnx_symbolics.fixes._terms import Term, where
 
 SCALE_FACTORS = Fix(
@@ -93,7 +93,7 @@ def _lowering(kernel: Callable[[Term], _Shares]) -> Callable[..., ir.Value | Non
         if any(isinstance(given, Operand) for given in (counts, factors)):
             return None
         sizes = [axis.size for axis in x.axes[2:]]
-        counts, factors = (given or [None] * len(sizes) for given in (counts, factors))
+        factors = factors or [None] * len(sizes)
         if any(isinstance(factor, Operand) for factor in factors):
             return None
         # With a single axis, stock has no Resize to leave the call to.
@@ -101,16 +101,11 @@ def _lowering(kernel: Callable[[Term], _Shares]) -> Callable[..., ir.Value | Non
             return None
         exact = torch.promote_types(x.dtype, torch.float32)
         result = whole = Term(g, x.value).to(exact)
-        known = [axis.size for axis in x.axes[:2]]
-        for size, count, factor in zip(sizes, counts, factors, strict=True):
-            axis = len(known)
-            length = Term(g, g.cast(size or whole.size(axis).value, torch.int64))
-            if factor and size:
-                count = int(size * factor)
-            elif factor:
-                count = (length.to(torch.float64) * factor).value
-            known.append(count if isinstance(count, int) else None)
-            total = Term(g, g.cast(count, torch.int64))
+        counts = counts_of(sizes, counts, factors)
+        for axis, (size, count, factor) in enumerate(
+            zip(sizes, counts, factors, strict=True), 2
+        ):
+            length, total = lengths(whole, axis, size, count, factor)
             old, new, places = (n.to(exact) for n in (length, total, total.counting()))
             lying = sources(old, new, places, factor, align_corners)
             before = lying.op("Floor")
@@ -121,7 +116,9 @@ def _lowering(kernel: Callable[[Term], _Shares]) -> Callable[..., ir.Value | Non
                 for step, weight in kernel(lying - before).items()
             ]
             result = sum(parts[1:], parts[0])
-        return shaped(result.to(x.dtype).value, known)
+        known = [count if isinstance(count, int) else None for count in counts]
+        kept = [axis.size for axis in x.axes[:2]]
+        return shaped(result.to(x.dtype).value, [*kept, *known])
 
     return lower
 
