@@ -14,7 +14,7 @@ from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.tensors import has_data
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call, runs_in_eager
-from onnx_symbolics._core._errors import causes, summary, warn
+from onnx_symbolics._core._errors import ExportMismatch, causes, summary, warn
 from onnx_symbolics._core._garbage import fewer_collections
 from onnx_symbolics._core._runtime import read_graph
 from onnx_symbolics._core._source import raising_line
@@ -24,11 +24,14 @@ from onnx_symbolics._core._unsupported import NoTranslation, Unsupported
 from onnx_symbolics._fallback import is_on_purpose, stocks_verified_graph
 from onnx_symbolics.exporters import _named_tensors
 from onnx_symbolics.exporters._observers import at_fixed_scales, observers_stopped
-from onnx_symbolics.exporters._request import OnlyTorchScript, Request
+from onnx_symbolics.exporters._request import Exported, OnlyTorchScript, Request
 from onnx_symbolics.exporters._select import exporter_for
 from onnx_symbolics.exporters._stock import redirected
+from onnx_symbolics.exporters.size_branches._export import with_both_sides
+from onnx_symbolics.fixes._size_branches import ADVICE, SIZE_BRANCHES
 from onnx_symbolics.passes._for_the_runtime import mend_for_the_runtime
 from onnx_symbolics.passes.opsets import keeping_opset, opset_to_write, set_opset
+from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue
 from onnx_symbolics.verification._verify import Checks, Report, announce, examine
 
 _MODELS = (torch.nn.Module, torch.jit.ScriptFunction, torch.export.ExportedProgram)
@@ -123,13 +126,23 @@ def _write(
         options = {**request.options, "opset_version": opset_to_write(opset)}
         request = dataclasses.replace(request, options=options)
     with fewer_collections(), contextlib.ExitStack() as scratch:
-        with (
-            preserved(model, pytree.tree_leaves(call.tree)),
-            _explained(request),
-            at_fixed_scales(model),
-            exporter.watch_frozen(model, call) as frozen,
-        ):
-            exported = exporter.export(request, scratch)
+        frozen: list[FrozenValue | FrozenSize] = []
+
+        def trace() -> Exported:
+            with (
+                preserved(model, pytree.tree_leaves(call.tree)),
+                _explained(request),
+                at_fixed_scales(model),
+                exporter.watch_frozen(model, call) as found,
+            ):
+                exported = exporter.export(request, scratch)
+            frozen[:] = found
+            return exported
+
+        if keeps_both_sides := any(fix is SIZE_BRANCHES for fix in request.fixes):
+            exported = with_both_sides(request, exporter.sizes, trace)
+        else:
+            exported = trace()
         # First, since the runtime's kernels are those of an opset.
         set_opset(exported.model, opset)
         mend_for_the_runtime(exported.model, call.is_on_gpu)
@@ -139,6 +152,11 @@ def _write(
         if destination is not None:
             exported.save(path, destination)
         if not checks:
+            if keeps_both_sides:
+                warn(
+                    "size-branches traces each side of a decision at the example's "
+                    "sizes, and with verify=False nothing checks it at its own."
+                )
             return exported.program, None
         if not _holds_data(model, call):
             warn("Not checked: the graph, as the model or its inputs hold no data.")
@@ -148,7 +166,12 @@ def _write(
             guards=exporter.guards_of(exported.program),
             frozen=frozen,
         )
-        return exported.program, examine(model, call, saved, checks)
+        try:
+            return exported.program, examine(model, call, saved, checks)
+        except ExportMismatch as error:
+            if error._is_across_a_branch and not keeps_both_sides:
+                error.args = (f"{error}\n{ADVICE}",)
+            raise
 
 
 def _holds_data(model: Any, call: Call) -> bool:

@@ -36,6 +36,11 @@ first_symbol_of = Attribute(
     TORCH_2_11_ON,
     "a size, before torch found it equal to another",
 )
+example_values_of = Attribute(
+    "torch.fx.experimental.symbolic_shapes:ShapeEnv.real_tensor_prop_unbacked_vals",
+    TORCH_2_11_ON,
+    "what torch assumes of a size that it cannot work out",
+)
 
 parameters_of = Attribute(
     "torch.nn:Module._parameters", TORCH_2_11_ON, "a module's own weights"

@@ -21,3 +21,5 @@ ONNX_DTYPES = {
 TORCH_DTYPES: dict[ir.DataType | None, torch.dtype] = {
     theirs: ours for ours, theirs in ONNX_DTYPES.items()
 }
+# Those that hold a Python number whole, from the narrowest.
+EXACT_DTYPES = {bool: torch.bool, int: torch.int64, float: torch.float64}

@@ -44,15 +44,18 @@ def in_library(path: str) -> bool:
     return path.startswith(_LIBRARIES) and not path.startswith(_OURS + "fixes")
 
 
-def _users(frames: Iterable[tuple[str, int | str]]) -> list[Line]:
-    inside = itertools.takewhile(lambda frame: frame[0] not in _CALLERS, frames)
-    return [
-        Line(path, int(number))
-        for path, number in inside
-        if not in_library(path)
+def is_users(path: str) -> bool:
+    """Whether the file may hold code of the model's own."""
+    return (
+        not in_library(path)
         and not path.startswith("<eval_with_key>")
         and os.path.dirname(path) != _STANDARD_LIBRARY
-    ]
+    )
+
+
+def _users(frames: Iterable[tuple[str, int | str]]) -> list[Line]:
+    inside = itertools.takewhile(lambda frame: frame[0] not in _CALLERS, frames)
+    return [Line(path, int(number)) for path, number in inside if is_users(path)]
 
 
 def recorded_line(stack: str | None) -> Line | None:
@@ -90,10 +93,10 @@ def at(line: Line | None) -> str:
 def _only_complains(body: list[ast.stmt]) -> bool:
     if body and isinstance(body[-1], ast.Raise):
         return True
-    return bool(body) and all(map(_is_complaint, body))
+    return bool(body) and all(map(is_complaint, body))
 
 
-def _is_complaint(statement: ast.AST) -> bool:
+def is_complaint(statement: ast.AST) -> bool:
     call = statement.value if isinstance(statement, ast.Expr) else None
     if isinstance(call, ast.Call):
         return bool(_COMPLAINT.search(ast.unparse(call.func)))
@@ -106,7 +109,7 @@ def _validating_lines(source: str) -> set[int]:
         nodes = list(ast.walk(ast.parse(source)))
     except (SyntaxError, ValueError):
         return set()
-    checks: list[Any] = list(filter(_is_complaint, nodes))
+    checks: list[Any] = list(filter(is_complaint, nodes))
     checks += [
         node.test
         for node in nodes

@@ -14,6 +14,7 @@ from onnx_symbolics._core._call import Call
 from onnx_symbolics._core._interface import Interface
 from onnx_symbolics._core._staging import Destination
 from onnx_symbolics.exporters._stock import stock_export
+from onnx_symbolics.exporters.size_branches._merging import Sizes
 from onnx_symbolics.fixes._all import chosen
 from onnx_symbolics.fixes._fix import Fix
 from onnx_symbolics.verification._conditions import Condition
@@ -85,3 +86,4 @@ class Exporter:
     around_stock: Callable[[], AbstractContextManager[None]]
     # Adds what the options say and stock's file does not, lest less be checked.
     as_requested: Callable[[Request, Interface], Interface]
+    sizes: Sizes

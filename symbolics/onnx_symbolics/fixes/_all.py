@@ -47,6 +47,7 @@ from onnx_symbolics.fixes import (
     _scatter,
     _series,
     _singular_values,
+    _size_branches,
     _special,
     _squeeze,
     _stability,
@@ -110,6 +111,7 @@ FIXES = (
     _kernels.KERNELS,
     _pooling.NAN_POOLING,
     _stability.SIGMOID_TAIL,
+    _size_branches.SIZE_BRANCHES,
 )
 CAPTURES: dict[Any, list[Callable[..., Any]]] = {}
 for _function, _ours in (pair for fix in FIXES for pair in fix.captures):
@@ -122,7 +124,5 @@ def chosen(opt_in: Iterable[str]) -> tuple[Fix, ...]:
     names = {opt_in} if isinstance(opt_in, str) else set(opt_in)
     optional = [fix.name for fix in FIXES if fix.optional]
     if unknown := names - set(optional):
-        raise ValueError(
-            f"opt_in takes {' and '.join(optional)}, not {min(unknown)!r}."
-        )
+        raise ValueError(f"opt_in takes {', '.join(optional)}, not {min(unknown)!r}.")
     return tuple(fix for fix in FIXES if not fix.optional or fix.name in names)

@@ -207,12 +207,21 @@ class Builder:
         then: Callable[[], ir.Value],
         otherwise: Callable[[], ir.Value],
     ) -> ir.Value:
+        return self.branches(condition, lambda: [then()], lambda: [otherwise()])[0]
+
+    def branches(
+        self,
+        condition: ir.Value,
+        then: Callable[[], Sequence[ir.Value]],
+        otherwise: Callable[[], Sequence[ir.Value]],
+    ) -> Sequence[ir.Value]:
+        """An If with several results."""
         blocks = {
-            "then_branch": self._block([], lambda: [then()]),
-            "else_branch": self._block([], lambda: [otherwise()]),
+            "then_branch": self._block([], then),
+            "else_branch": self._block([], otherwise),
         }
-        dtype = blocks["then_branch"].outputs[0].dtype
-        return self._add("If", [condition], blocks, [dtype])[0]
+        dtypes = [value.dtype for value in blocks["then_branch"].outputs]
+        return self._add("If", [condition], blocks, dtypes)
 
     def loop(
         self,

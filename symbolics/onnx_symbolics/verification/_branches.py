@@ -76,6 +76,7 @@ class Branches:
         if not relations and (is_ordinary or is_declared):
             if any(not condition.is_guard for condition in turned):
                 run.disagreement.cause = f"The model decides by a size{at(line)}."
+                run.disagreement.is_across_a_branch = True
             raise run.disagreement
         self._name(line, f"It is wrong on {run.label}")
 

@@ -29,6 +29,7 @@ from onnx_symbolics.exporters.dynamo._handover import handover, is_quantized
 from onnx_symbolics.exporters.dynamo._lowering import lowered
 from onnx_symbolics.exporters.dynamo._result_shapes import result_shapes
 from onnx_symbolics.exporters.dynamo._shortcuts import shortcuts
+from onnx_symbolics.exporters.dynamo._sizes import SymbolicSizes
 from onnx_symbolics.exporters.dynamo._unscript import NoSource, as_python
 from onnx_symbolics.passes._exact_rules import exact_rules
 from onnx_symbolics.verification._saved_graph import SavedGraph
@@ -217,4 +218,5 @@ DYNAMO = Exporter(
     guards_of=guards_of,
     around_stock=shortcuts,
     as_requested=_as_requested,
+    sizes=SymbolicSizes(),
 )

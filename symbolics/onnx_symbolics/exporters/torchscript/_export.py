@@ -37,6 +37,7 @@ from onnx_symbolics.exporters.torchscript._input_names import names_as_in_stock
 from onnx_symbolics.exporters.torchscript._lowering import Lowerings
 from onnx_symbolics.exporters.torchscript._scripted_dicts import fold_dicts
 from onnx_symbolics.exporters.torchscript._shortcuts import shortcuts
+from onnx_symbolics.exporters.torchscript._sizes import TracedSizes
 from onnx_symbolics.verification._saved_graph import SavedGraph
 
 # Its integers, its scale and its zero point.
@@ -320,4 +321,5 @@ TORCHSCRIPT = Exporter(
     guards_of=lambda program: (),
     around_stock=names_as_in_stock,
     as_requested=_as_requested,
+    sizes=TracedSizes(),
 )

@@ -181,6 +181,8 @@ class Lowerings:
             for value, shape in zip(results, template.result_shapes(), strict=True)
         ]
         outputs = self._placeholder(g, call, types, template.nodes)
+        if isinstance(node.outputsAt(0).type(), jit.ListType):
+            return g.op("prim::ListConstruct", *outputs)
         return outputs[0] if isinstance(result, ir.Value) else outputs
 
     def _bridged(self, g: Any, call: OpCall) -> Any:

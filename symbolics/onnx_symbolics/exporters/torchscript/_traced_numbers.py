@@ -19,8 +19,8 @@ from torch import Tensor
 from onnx_symbolics._compat.modes import unrecorded
 from onnx_symbolics._compat.names import jit
 from onnx_symbolics._compat.typed import pytree
+from onnx_symbolics._core._dtypes import EXACT_DTYPES
 
-_DTYPES = {bool: torch.bool, int: torch.int64, float: torch.float64}
 _ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow")
 _BITWISE = (operator.and_, operator.or_, operator.xor)
 _ROUNDINGS = {
@@ -35,7 +35,7 @@ class TracedNumber:
     """No subclass of int, whose value C code would read without telling the tracer."""
 
     def __init__(self, value: Any, tensor: Tensor) -> None:
-        dtype = _DTYPES[type(value)]
+        dtype = EXACT_DTYPES[type(value)]
         self._value = value
         self._tensor = tensor if tensor.dtype == dtype else tensor.to(dtype)
 
@@ -118,11 +118,16 @@ def traced(value: Any, tensor: Tensor) -> TracedNumber:
     return (_TracedInt if type(value) is int else _TracedOther)(value, tensor)
 
 
+def value_of(number: TracedNumber) -> Any:
+    """In the example. Asking so makes no constant of it."""
+    return number._value
+
+
 def _fits(value: Any) -> bool:
     return type(value) in (bool, float) or (type(value) is int and abs(value) < 2**63)
 
 
-def _operand(number: Any, dtype: torch.dtype) -> Tensor:
+def operand(number: Any, dtype: torch.dtype) -> Tensor:
     if isinstance(number, TracedNumber):
         tensor = number._tensor
         return tensor if tensor.dtype == dtype else tensor.to(dtype)
@@ -132,9 +137,9 @@ def _operand(number: Any, dtype: torch.dtype) -> Tensor:
 
 def _apply(op: Callable[..., Any], *operands: Any) -> Any:
     """Python gives the value and its type, and the graph gets the same step."""
-    if any(isinstance(operand, Tensor) for operand in operands):
+    if any(isinstance(x, Tensor) for x in operands):
         return NotImplemented
-    if not all(isinstance(operand, numbers.Real) for operand in operands):
+    if not all(isinstance(x, numbers.Real) for x in operands):
         return op(*_replaced(operands, TracedNumber._fixed))
     values = _replaced(operands, lambda number: number._value)
     result = op(*values)
@@ -149,7 +154,7 @@ def _apply(op: Callable[..., Any], *operands: Any) -> Any:
         dtype = torch.bool
     if op in _ROUNDINGS:
         op = _ROUNDINGS[op if float in kinds else math.trunc]  # type: ignore[assignment]
-    return traced(value, op(*(_operand(x, dtype) for x in operands)))
+    return traced(value, op(*(operand(x, dtype) for x in operands)))
 
 
 def _method(op: Callable[..., Any], reflected: bool = False) -> Callable[..., Any]:
@@ -194,7 +199,7 @@ def holds_numbers(tree: Any) -> bool:
 
 def as_results(tree: Any) -> Any:
     """With the dtypes that stock gives to the numbers that a model returns."""
-    return _replaced(tree, lambda n: _operand(n, _natural_dtype(n)))
+    return _replaced(tree, lambda n: operand(n, _natural_dtype(n)))
 
 
 def _natural_dtype(number: TracedNumber) -> torch.dtype:
@@ -235,7 +240,7 @@ def as_arguments(func: Callable[..., Any], call: Any) -> Any:
 
     def tensors(dtype_of: Callable[[TracedNumber], torch.dtype]) -> Any:
         # A copy, as the function may return its argument, which the model may write to.
-        return _replaced(call, lambda n: _operand(n, dtype_of(n)).clone())
+        return _replaced(call, lambda n: operand(n, dtype_of(n)).clone())
 
     expected = outcome(func, _replaced(call, lambda number: number._value))
     for dtype_of in (usual, promoted, _natural_dtype) if expected is not None else ():

@@ -1,0 +1,59 @@
+"""Sizes as torch.export holds them, for the `size-branches` fix.
+
+A size that an If gives is a new symbol. torch is told its value in the example, so that
+it can answer questions about it as it does for the size of an input.
+"""
+
+from typing import Any
+
+import sympy  # type: ignore[import-untyped]
+import torch
+from torch import Tensor
+
+from onnx_symbolics._compat.attributes import example_values_of
+from onnx_symbolics.exporters.size_branches._merging import Sizes
+
+_SYMBOLS = {torch.SymBool: bool, torch.SymInt: int, torch.SymFloat: float}
+
+
+def _value(number: Any) -> Any:
+    """It still has symbols if it depends on the data."""
+    shapes = number.node.shape_env
+    known = number.node.expr.xreplace(example_values_of(shapes))
+    return sympy.sympify(sympy.sympify(known).xreplace(shapes.backed_var_to_val))
+
+
+class SymbolicSizes(Sizes):
+    def traced(self, value: Any) -> Any:
+        if type(value) not in _SYMBOLS or not value.node.expr.free_symbols:
+            return None
+        return None if _value(value).free_symbols else value
+
+    def in_example(self, number: Any) -> Any:
+        return _SYMBOLS[type(number)](_value(number))
+
+    def tensor(self, number: Any, dtype: torch.dtype) -> Tensor:
+        return torch.scalar_tensor(number, dtype=dtype)
+
+    def number(self, tensor: Tensor, in_example: Any) -> Any:
+        number = tensor.item()
+        self._note(number, in_example)
+        return number
+
+    def negation(self, truth: Any) -> Any:
+        return torch.sym_not(truth)
+
+    def extreme(self, a: Any, b: Any, *, is_max: bool) -> Any:
+        return (torch.sym_max if is_max else torch.sym_min)(a, b)
+
+    def note_shape(self, merged: Tensor, in_example: Tensor) -> None:
+        for size, like in zip(merged.shape, in_example.shape, strict=True):
+            if type(like) is int:
+                self._note(size, like)
+            elif not _value(like).free_symbols:
+                self._note(size, self.in_example(like))
+
+    def _note(self, number: Any, in_example: Any) -> None:
+        if type(number) in _SYMBOLS and _value(number).is_Symbol:
+            values = example_values_of(number.node.shape_env)
+            values[number.node.expr] = sympy.sympify(in_example)

@@ -1,0 +1,110 @@
+"""Finds the Python functions that a model runs, and swaps their code for a while."""
+
+import ast
+import collections
+import contextlib
+import functools
+import linecache
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from types import CellType, CodeType, FrameType, FunctionType, MethodType
+from typing import Any
+
+import torch
+
+from onnx_symbolics._core._source import is_users
+from onnx_symbolics.exporters.size_branches._syntax import DECISIONS, rewrite
+
+
+def _holds(value: Any) -> Iterable[Any]:
+    """Where a function may be kept, from a module's globals or from a model."""
+    kind = type(value)
+    if kind is FunctionType:
+        return [*(value.__closure__ or ()), *vars(value).values()]
+    if kind is CellType:
+        return [] if value == CellType() else [value.cell_contents]
+    if issubclass(kind, type):
+        return [*value.__bases__, *vars(value).values()]
+    if issubclass(kind, torch.nn.Module):
+        return [kind, *vars(value).values()]
+    if issubclass(kind, dict):
+        return dict.values(value)
+    if kind in (list, tuple):
+        return list(value)
+    inner = {property: "fget", functools.partial: "func", MethodType: "__func__"}
+    inner |= {staticmethod: "__func__", classmethod: "__func__"}
+    return [getattr(value, inner[kind])] if kind in inner else []
+
+
+def functions_run_by(run: Callable[[], object], model: Any) -> list[FunctionType]:
+    """The user's. A frame knows only its code, so the function has to be looked for."""
+    frames: dict[CodeType, dict[str, Any]] = {}
+
+    def note(frame: FrameType, *_: Any) -> None:
+        frames[frame.f_code] = frame.f_globals
+
+    profiler = sys.getprofile()
+    sys.setprofile(note)
+    try:
+        run()
+    finally:
+        sys.setprofile(profiler)
+    frames = {code: at for code, at in frames.items() if is_users(code.co_filename)}
+    pending, seen = [model, *frames.values()], dict[int, Any]()
+    while pending:
+        if id(value := pending.pop()) not in seen:
+            seen[id(value)] = value
+            pending += _holds(value)
+    return [
+        f for f in seen.values() if type(f) is FunctionType and f.__code__ in frames
+    ]
+
+
+def _codes_in(code: CodeType) -> Iterator[CodeType]:
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield inner
+            yield from _codes_in(inner)
+
+
+def _place(code: CodeType) -> tuple[object, ...]:
+    return code.co_qualname, code.co_firstlineno, code.co_freevars
+
+
+def _rewritten(path: str, lines: set[int]) -> dict[object, list[CodeType]]:
+    """The whole file is compiled, so that each function has its class and its closure."""
+    tree = ast.parse("".join(linecache.getlines(path)))
+    pending: list[ast.AST] = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.FunctionDef | ast.Lambda):
+            first = next(iter(getattr(node, "decorator_list", ())), node)
+            if first.lineno in lines and not getattr(node, "name", "").startswith(
+                DECISIONS
+            ):
+                rewrite(node)
+        pending += ast.iter_child_nodes(node)
+    found = collections.defaultdict(list)
+    for code in _codes_in(compile(tree, path, "exec", dont_inherit=True)):
+        found[_place(code)].append(code)
+    return dict(found)
+
+
+@contextlib.contextmanager
+def deciding_through(
+    decisions: object, functions: list[FunctionType]
+) -> Iterator[None]:
+    """A function whose source is not at hand stays as it is."""
+    by_file = collections.defaultdict(list)
+    for function in functions:
+        by_file[function.__code__.co_filename].append(function)
+    with contextlib.ExitStack() as stack:
+        for path, own in by_file.items():
+            codes = _rewritten(path, {f.__code__.co_firstlineno for f in own})
+            for function in own:
+                if len(found := codes.get(_place(function.__code__), [])) == 1:
+                    stack.callback(setattr, function, "__code__", function.__code__)
+                    stack.callback(function.__globals__.pop, DECISIONS, None)
+                    function.__code__ = found[0]
+                    function.__globals__[DECISIONS] = decisions
+        yield

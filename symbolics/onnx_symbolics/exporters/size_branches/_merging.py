@@ -1,0 +1,109 @@
+"""Makes one value of those that the two sides of a decision gave."""
+
+import abc
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from onnx_symbolics._core._dtypes import EXACT_DTYPES
+from onnx_symbolics.fixes._size_branches import EITHER
+
+
+class Sizes(abc.ABC):
+    """How an exporter holds the numbers that the graph computes from sizes."""
+
+    @abc.abstractmethod
+    def traced(self, value: Any) -> Any:
+        """Such a number, in a form that has Python's arithmetic. None for anything else."""
+
+    @abc.abstractmethod
+    def in_example(self, number: Any) -> Any:
+        """Its value, which this does not fix."""
+
+    @abc.abstractmethod
+    def tensor(self, number: Any, dtype: torch.dtype) -> Tensor:
+        """Of a plain number too."""
+
+    @abc.abstractmethod
+    def number(self, tensor: Tensor, in_example: Any) -> Any:
+        """The reverse."""
+
+    @abc.abstractmethod
+    def negation(self, truth: Any) -> Any: ...
+
+    @abc.abstractmethod
+    def extreme(self, a: Any, b: Any, *, is_max: bool) -> Any: ...
+
+    @abc.abstractmethod
+    def note_shape(self, merged: Tensor, in_example: Tensor) -> None: ...
+
+
+class Unmergeable(Exception):
+    """An If gives tensors of one dtype and one rank, and nothing else."""
+
+
+class Merge:
+    def __init__(self, sizes: Sizes, truth: Any) -> None:
+        self._sizes, self._truth = sizes, truth
+        self._taken = 0 if sizes.in_example(truth) else 1
+        self._pairs: list[Sequence[Tensor]] = []
+        self._results: list[Tensor] = []
+
+    def of(self, then: Any, otherwise: Any) -> Any:
+        """With one If for all the tensors and numbers in them."""
+        build = self._plan(then, otherwise)
+        if self._pairs:
+            condition = self._sizes.tensor(self._truth, torch.bool)
+            self._results = EITHER(condition, *zip(*self._pairs, strict=True))
+        return build()
+
+    def _chosen(self, pair: Sequence[Tensor]) -> Callable[[], Tensor]:
+        self._pairs.append(pair)
+        index = len(self._pairs) - 1
+        return lambda: self._results[index]
+
+    def _plan(self, a: Any, b: Any) -> Callable[[], Any]:
+        if a is b or (type(a) is type(b) in (str, int, float) and a == b):
+            return lambda: a
+        numbers = [
+            x if type(x) in EXACT_DTYPES else self._sizes.traced(x) for x in (a, b)
+        ]
+        if all(number is not None for number in numbers):
+            return self._of_numbers(numbers)
+        if isinstance(a, Tensor) and isinstance(b, Tensor):
+            return self._of_tensors(a, b)
+        if type(a) is type(b) is dict and list(a) == list(b):
+            values = self._plan(list(a.values()), list(b.values()))
+            return lambda: dict(zip(a, values(), strict=True))
+        kinds = {tuple if type(x) is torch.Size else type(x) for x in (a, b)}
+        kind: Any = kinds.pop()
+        is_named = issubclass(kind, tuple) and hasattr(kind, "_fields")
+        if kinds or not (kind in (list, tuple) or is_named) or len(a) != len(b):
+            raise Unmergeable
+        parts = list(map(self._plan, a, b))
+        make = (lambda items: kind(*items)) if is_named else kind
+        return lambda: make([part() for part in parts])
+
+    def _of_tensors(self, a: Tensor, b: Tensor) -> Callable[[], Tensor]:
+        if (a.dtype, a.dim(), a.device) != (b.dtype, b.dim(), b.device):
+            raise Unmergeable
+        chosen = self._chosen((a, b))
+
+        def merged() -> Tensor:
+            self._sizes.note_shape(chosen(), (a, b)[self._taken])
+            return chosen()
+
+        return merged
+
+    def _of_numbers(self, numbers: list[Any]) -> Callable[[], Any]:
+        sizes, truth = self._sizes, self._truth
+        values = [
+            n if type(n) in EXACT_DTYPES else sizes.in_example(n) for n in numbers
+        ]
+        kind = max(map(type, values), key=list(EXACT_DTYPES).index)
+        if kind is bool:
+            return lambda: (truth & numbers[0]) | (sizes.negation(truth) & numbers[1])
+        chosen = self._chosen([sizes.tensor(n, EXACT_DTYPES[kind]) for n in numbers])
+        return lambda: sizes.number(chosen(), kind(values[self._taken]))

@@ -1,0 +1,237 @@
+"""Rewrites a function so that `Decisions` makes its decisions.
+
+Python tells nobody that it branches, so the sides of an `if` become functions:
+
+    if odd:                     def then(): nonlocal x; x = pad(x)
+        x = pad(x)              def otherwise(): nonlocal x; pass
+                                decisions.branch(odd, then, otherwise, ("x",))
+"""
+
+import ast
+from collections.abc import Iterable, Iterator, Sequence
+
+from onnx_symbolics._core._source import is_complaint
+
+DECISIONS = "_onnx_symbolics_decisions"
+_CONVERSIONS = {"int", "float", "bool", "round", "min", "max", "ceil", "floor", "trunc"}
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+_LOOPS = (ast.For, ast.AsyncFor, ast.While)
+# These mean something else inside another function.
+_OF_THE_FRAME = (ast.Yield, ast.YieldFrom, ast.Await, ast.NamedExpr)
+_READS_THE_FRAME = {"super", "locals", "vars", "eval", "exec"}
+_PLAIN = (
+    ast.Assign,
+    ast.AugAssign,
+    ast.AnnAssign,
+    ast.If,
+    ast.For,
+    ast.Pass,
+    ast.Raise,
+)
+
+
+def _walk(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    return (inner for node in nodes for inner in ast.walk(node))
+
+
+def _names(nodes: Iterable[ast.AST], use: type) -> set[str]:
+    return {
+        n.id for n in _walk(nodes) if isinstance(n, ast.Name) and isinstance(n.ctx, use)
+    }
+
+
+def _read(nodes: Sequence[ast.AST]) -> set[str]:
+    updates = (n.target for n in _walk(nodes) if isinstance(n, ast.AugAssign))
+    return _names(nodes, ast.Load) | _names(updates, ast.Store)
+
+
+def _assigned(block: Sequence[ast.AST]) -> set[str]:
+    """A comprehension's variables are its own."""
+    nodes = list(_walk(block))
+    targets = [t for n in nodes if isinstance(n, ast.Assign) for t in n.targets]
+    single = (ast.AugAssign, ast.AnnAssign, ast.For)
+    targets += [n.target for n in nodes if isinstance(n, single)]
+    return _names(targets, ast.Store)
+
+
+def _needed(block: Sequence[ast.stmt], after: set[str]) -> set[str]:
+    """The variables whose values matter before a block, given those that do after it."""
+    for statement in reversed(block):
+        if isinstance(statement, ast.If):
+            sides = _needed(statement.body, after) | _needed(statement.orelse, after)
+            after = sides | _read([statement.test])
+        elif isinstance(statement, ast.Assign):
+            after = after - _assigned([statement]) | _read([statement])
+        else:
+            after = after | _read([statement])
+    return after
+
+
+def _can_move(nodes: Iterable[ast.AST]) -> bool:
+    return not any(
+        isinstance(n, _OF_THE_FRAME)
+        or (isinstance(n, ast.Name) and n.id in _READS_THE_FRAME)
+        for n in _walk(nodes)
+    )
+
+
+def _returns(block: Sequence[ast.stmt]) -> bool:
+    """Whether every way through it does."""
+    return any(
+        isinstance(s, ast.Return)
+        or (isinstance(s, ast.If) and _returns(s.body) and _returns(s.orelse))
+        for s in block
+    )
+
+
+def _only_computes(block: Sequence[ast.stmt], may_return: bool) -> bool:
+    """Whether all that it does, as far as its text shows, is to set variables or to check."""
+    allowed = (*_PLAIN, ast.Return) if may_return else _PLAIN
+    for node in _walk(block):
+        is_part = isinstance(node, ast.Attribute | ast.Subscript)
+        if is_part and not isinstance(node.ctx, ast.Load):  # type: ignore[attr-defined]
+            return False
+        is_plain = isinstance(node, allowed) or is_complaint(node)
+        if isinstance(node, ast.stmt) and not is_plain:
+            return False
+    return _can_move(block) and not any(isinstance(s, ast.Raise) for s in block)
+
+
+def _asking(method: str, like: ast.AST, *args: ast.expr) -> ast.Call:
+    function = ast.Attribute(ast.Name(DECISIONS, ast.Load()), method, ast.Load())
+    return ast.copy_location(ast.Call(function, list(args), []), like)
+
+
+def _no_parameters() -> ast.arguments:
+    return ast.arguments([], [], None, [], [], None, [])
+
+
+def _later(value: ast.expr) -> ast.Lambda:
+    return ast.copy_location(ast.Lambda(_no_parameters(), value), value)
+
+
+class _Expressions(ast.NodeTransformer):
+    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
+        # A function inside a class cannot see the class's variables.
+        return node
+
+    def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
+        self.generic_visit(node)
+        sides = node.body, node.orelse
+        if not _can_move(sides):
+            return node
+        return _asking("branch", node, node.test, *map(_later, sides))
+
+    def visit_BoolOp(self, node: ast.BoolOp) -> ast.AST:
+        self.generic_visit(node)
+        if not _can_move(node.values):
+            return node
+        *firsts, result = node.values
+        for first in reversed(firsts):
+            method = "both" if isinstance(node.op, ast.And) else "either"
+            result = _asking(method, first, first, _later(result))
+        return result
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        """`a < n < b` holds an `and`. Only a variable may be evaluated twice."""
+        self.generic_visit(node)
+        middles = node.comparators[:-1]
+        if not middles or not all(isinstance(n, ast.Name) for n in middles):
+            return node
+        steps = zip([node.left, *middles], node.ops, node.comparators, strict=True)
+        parts: list[ast.expr] = [
+            ast.copy_location(ast.Compare(a, [op], [b]), node) for a, op, b in steps
+        ]
+        return self.visit_BoolOp(ast.copy_location(ast.BoolOp(ast.And(), parts), node))
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        self.generic_visit(node)
+        is_not = isinstance(node.op, ast.Not)
+        return _asking("negation", node, node.operand) if is_not else node
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        name = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
+        if name in _CONVERSIONS and not node.keywords:
+            node.func = _asking("keeping_sizes", node, node.func)
+        return node
+
+
+class _Statements:
+    def __init__(self, function: ast.FunctionDef) -> None:
+        nodes = list(_walk(function.body))
+        # An inner function may read them at any time.
+        self._captured = _read([n for n in nodes if isinstance(n, _SCOPES)])
+        shared = (ast.Global, ast.Nonlocal)
+        self._outer = {x for n in nodes if isinstance(n, shared) for x in n.names}
+        self.shared: set[str] = set()
+
+    def _side(
+        self, name: str, block: list[ast.stmt], names: set[str], needed: set[str]
+    ) -> ast.stmt:
+        side = ast.parse(f"def {name}(): pass").body[0]
+        assert isinstance(side, ast.FunctionDef)
+        own: list[ast.stmt] = [ast.Nonlocal(sorted(names))] if names else []
+        side.body = [*own, *self.block(block, needed)] or side.body
+        return side
+
+    def _decision(
+        self, node: ast.If, otherwise: list[ast.stmt], needed: set[str], returns: bool
+    ) -> list[ast.stmt] | None:
+        both = [*node.body, *otherwise]
+        names = _assigned(both)
+        if names & self._outer or not _only_computes(both, returns):
+            return None
+        self.shared |= names
+        kept = ast.Tuple(list(map(ast.Constant, sorted(names & needed))), ast.Load())
+        sides = {f"{DECISIONS}_then": node.body, f"{DECISIONS}_else": otherwise}
+        made = [self._side(name, body, names, needed) for name, body in sides.items()]
+        functions = (ast.Name(name, ast.Load()) for name in sides)
+        call = _asking("branch", node.test, node.test, *functions, kept)
+        made.append(ast.Return(call) if returns else ast.Expr(call))
+        return [ast.copy_location(statement, node) for statement in made]
+
+    def block(self, block: list[ast.stmt], after: set[str]) -> list[ast.stmt]:
+        needs = [after | self._captured]
+        for statement in reversed(block[1:]):
+            needs.append(_needed([statement], needs[-1]) | self._captured)
+        made: list[ast.stmt] = []
+        for index, statement in enumerate(block):
+            needed, rest = needs.pop(), block[index + 1 :]
+            if isinstance(statement, ast.If):
+                otherwise = [*statement.orelse, *rest]
+                if _returns(statement.body) and _returns(otherwise):
+                    if found := self._decision(statement, otherwise, set(), True):
+                        return made + found
+                elif found := self._decision(
+                    statement, statement.orelse, needed, False
+                ):
+                    made += found
+                    continue
+            made.append(self._within(statement, needed))
+        return made
+
+    def _within(self, statement: ast.stmt, needed: set[str]) -> ast.stmt:
+        if isinstance(statement, ast.AnnAssign):
+            # A variable that is annotated cannot be nonlocal.
+            value = statement.value
+            plain = ast.Assign([statement.target], value) if value else ast.Pass()
+            return ast.copy_location(plain, statement)
+        if isinstance(statement, (*_LOOPS, ast.Try)):
+            needed = needed | _read([statement])
+        for field in () if isinstance(statement, _SCOPES) else ("body", "orelse"):
+            if inner := getattr(statement, field, None):
+                setattr(statement, field, self.block(inner, needed))
+        return statement
+
+
+def rewrite(function: ast.FunctionDef | ast.Lambda) -> None:
+    if isinstance(function, ast.Lambda):
+        function.body = _Expressions().visit(function.body)
+    else:
+        statements = _Statements(function)
+        body = statements.block(function.body, set())
+        # Else a variable that only a side sets would not be the function's.
+        declared = (ast.parse(f"{name}: 0").body[0] for name in statements.shared)
+        function.body = [*map(_Expressions().visit, body), *declared]
+    ast.fix_missing_locations(function)
