@@ -14,7 +14,7 @@ from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.tensors import has_data
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call, runs_in_eager
-from onnx_symbolics._core._errors import ExportMismatch, causes, summary, warn
+from onnx_symbolics._core._errors import causes, summary, warn
 from onnx_symbolics._core._garbage import fewer_collections
 from onnx_symbolics._core._runtime import read_graph
 from onnx_symbolics._core._source import raising_line
@@ -165,13 +165,9 @@ def _write(
             exported.to_verify(path if destination is not None else None),
             guards=exporter.guards_of(exported.program),
             frozen=frozen,
+            advice_on_branches="" if keeps_both_sides else ADVICE,
         )
-        try:
-            return exported.program, examine(model, call, saved, checks)
-        except ExportMismatch as error:
-            if error._is_across_a_branch and not keeps_both_sides:
-                error.args = (f"{error}\n{ADVICE}",)
-            raise
+        return exported.program, examine(model, call, saved, checks)
 
 
 def _holds_data(model: Any, call: Call) -> bool:

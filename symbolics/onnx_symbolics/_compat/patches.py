@@ -95,7 +95,19 @@ CAPTURE = Patch(
     f"{_DYNAMO}._capture_strategies:TorchExportNonStrictStrategy._capture",
     TORCH_2_11_ON,
     "wraps the model's run",
-    parameters="self, model, ...",
+    parameters="self, model, args, kwargs, dynamic_shapes",
+)
+STRICT_CAPTURE = Patch(
+    f"{_DYNAMO}._capture_strategies:TorchExportStrictStrategy._capture",
+    TORCH_2_11_ON,
+    "is left out with size-branches",
+    parameters="self, ...",
+)
+SOLVE_RANGES = Patch(
+    "torch.fx.experimental.symbolic_shapes:DimConstraints.solve",
+    TORCH_2_11_ON,
+    "goes on where sympy cannot",
+    parameters="self",
 )
 MODULE_CALL = Patch(
     "torch.nn:Module._call_impl",

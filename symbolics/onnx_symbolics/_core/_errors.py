@@ -8,8 +8,6 @@ class ExportMismatch(RuntimeError):
     """The graph is invalid, does not run, or disagrees with eager PyTorch."""
 
     __module__ = "onnx_symbolics"
-    # Whether the model's Python takes another way at the size that shows it.
-    _is_across_a_branch = False
 
 
 class ExportWarning(UserWarning):

@@ -28,15 +28,15 @@ MAX_PROBES = 12
 
 
 class Branches:
-    def __init__(self, runs: AxisSweep) -> None:
-        self._runs = runs
+    def __init__(self, runs: AxisSweep, advice: str) -> None:
+        self._runs, self._advice = runs, advice
         self._named: set[Line | None] = set()
         self._probes = 0
 
     def examine(self, frozen: Sequence[FrozenSize]) -> None:
         """After the runs near the example."""
         for run in self._runs.taken:
-            self._settle(run, is_ordinary=True)
+            self._settle(run, is_ordinary=not self._is_taken_by_chance(run))
         for condition in self._distinct_conditions():
             for direction in self._runs.directions:
                 self._cross(condition, direction)
@@ -45,11 +45,20 @@ class Branches:
         for direction in self._runs.directions:
             self._name_escapes(frozen, direction)
 
+    def _is_taken_by_chance(self, run: Run) -> bool:
+        """A model that takes multiples alone may still take 1, which broadcasts."""
+        return all(condition.is_guard for condition in self._runs.turned(run)) and any(
+            direction.runs.get(1) is run
+            and direction.example + 1 not in direction.runs
+            and 2 * direction.example in direction.runs
+            for direction in self._runs.directions
+        )
+
     def _name(self, line: Line | None, consequence: str) -> None:
         if line not in self._named:
             self._named.add(line)
             self._runs.trials.skip(
-                f"the other side of a decision by size{at(line)}, as the graph holds "
+                f"the other side of a decision by size{at(line)}, as the graph may hold "
                 f"only the example's side. {consequence}"
             )
 
@@ -75,8 +84,8 @@ class Branches:
         is_declared = all(axis.greatest for axis in run.sizes)
         if not relations and (is_ordinary or is_declared):
             if any(not condition.is_guard for condition in turned):
-                run.disagreement.cause = f"The model decides by a size{at(line)}."
-                run.disagreement.is_across_a_branch = True
+                cause = f"The model decides by a size{at(line)}. {self._advice}"
+                run.disagreement.cause = cause.strip()
             raise run.disagreement
         self._name(line, f"It is wrong on {run.label}")
 

@@ -69,7 +69,8 @@ def try_other_sizes(trials: Trials, axes: Axes, call: Call, saved: SavedGraph) -
             continue
         if direction := _direction_of(runs, symbol):
             runs.directions.append(direction)
-    Branches(runs).examine([x for x in saved.frozen if isinstance(x, FrozenSize)])
+    frozen = [found for found in saved.frozen if isinstance(found, FrozenSize)]
+    Branches(runs, saved.advice_on_branches).examine(frozen)
     moved = {axis for run in runs.taken for axis in run.sizes}
     if stuck := [str(axis) for axis in axes.all if axis not in moved]:
         trials.skip(

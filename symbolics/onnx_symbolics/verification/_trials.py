@@ -36,7 +36,6 @@ class Disagreement(Exception):
     def __init__(self, what: str, blame: Callable[[], str] = str) -> None:
         self._what, self._blame = what, blame
         self.cause = ""
-        self.is_across_a_branch = False
 
     def explained(self) -> str:
         return "\n".join(filter(None, [self._what, self.cause, self._blame()]))

@@ -123,9 +123,7 @@ def _examine(
         frozen = [found for found in saved.frozen if isinstance(found, FrozenValue)]
         try_other_values(trials, example, frozen)
     except Disagreement as disagreement:
-        mismatch = ExportMismatch(disagreement.explained())
-        mismatch._is_across_a_branch = disagreement.is_across_a_branch
-        raise mismatch from None
+        raise ExportMismatch(disagreement.explained()) from None
     report._interface = trials.interface
     report.checked += trials.passed
     report.unchecked += trials.unchecked

@@ -39,6 +39,7 @@ INSTANCES = {
     "ScriptFunction": lambda: jit.script(doubled),
     "ScriptModule": lambda: jit.script(torch.nn.ReLU()),
     "ScriptObject": lambda: torch.ops.quantized.linear_prepack_fp16(torch.ones(1, 1)),
+    "ShapeEnv": ShapeEnv,
     "SymNode": lambda: ShapeEnv().create_unbacked_symint().node,
     "Tensor": lambda: torch.ones(1),
     "_SymbolicFunctionGroup": symbolics,

@@ -101,6 +101,13 @@ def numbers(x):
     return x * scale + min(n, 7) + max([2, n, 4]) + int(n > 6) + (n % 3 or 9)
 
 
+def with_a_plain_flag(x):
+    never, causal = x.shape[0] > 1 and x is None, x.shape[0] > 1 and x is not None
+    x = F.scaled_dot_product_attention(*[x[None]] * 3, is_causal=never)
+    x = F.scaled_dot_product_attention(x, x, x, is_causal=causal)[0]
+    return x.flip(0) if x.shape[0] % 2 else x
+
+
 def far_away(x):
     return x * 2 if x.shape[0] > 100 else x + 1
 
@@ -146,7 +153,7 @@ class Derived(Base):
 MODELS = [
     *(padded_to_a_multiple, cut_or_filled, with_a_flag, same_padding, early_returns),
     *(in_a_loop, in_containers, fails_on_the_other_side, numbers, far_away),
-    beside_cond,
+    *(with_a_plain_flag, beside_cond),
     lambda x: x / int(x.shape[0]),
     Derived().eval(),
 ]

@@ -10,7 +10,7 @@ from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.containers import children_of
 from onnx_symbolics._compat.names import core
 from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._call import plain
+from onnx_symbolics._core._call import Call, plain
 from onnx_symbolics._core._dataclasses import opened, restored
 from onnx_symbolics._core._tensor_key import TensorKey
 from onnx_symbolics.exporters._overrides import (
@@ -21,6 +21,7 @@ from onnx_symbolics.exporters._overrides import (
 )
 from onnx_symbolics.exporters.dynamo._input_checks import Assumptions
 from onnx_symbolics.exporters.dynamo._printing import with_printing
+from onnx_symbolics.exporters.dynamo._sizes_of_one import past_sizes_of_one
 
 _SELECTING = {torch.Tensor.__getitem__, torch.Tensor.select, torch.select}
 
@@ -68,7 +69,15 @@ class _Capturing(FunctionOverrides):
         return func(*args, **kwargs)
 
 
-def _capture(own: set[str], strategy: Any, model: Any, *rest: Any) -> Any:
+def _solve_if_possible(constraints: Any) -> None:
+    """sympy gives up on some. The solution only serves to suggest other ranges."""
+    with contextlib.suppress(NotImplementedError):
+        patches.SOLVE_RANGES.original(constraints)
+
+
+def _capture(
+    own: set[str], strategy: Any, model: Any, args: Any, kwargs: Any, shapes: Any
+) -> Any:
     stock_capture, assumptions = patches.CAPTURE.original, Assumptions()
     stock_call = getattr(model, patches.MODULE_CALL.name)
 
@@ -81,9 +90,18 @@ def _capture(own: set[str], strategy: Any, model: Any, *rest: Any) -> Any:
             has_dataclass = any(opened(leaf) is not leaf for leaf in leaves)
             return _constant_keys(plain(result) if has_dataclass else result)
 
-    with patches.MODULE_CALL.replaced_on(model, call):
+    def capture(example: Call, shapes: Any) -> Any:
+        return with_printing(
+            lambda: stock_capture(strategy, model, *example.tree, shapes)
+        )
+
+    with (
+        patches.MODULE_CALL.replaced_on(model, call),
+        patches.SOLVE_RANGES.replaced_by(_solve_if_possible),
+    ):
+        example = Call(args, kwargs or {})
         return assumptions.past_checks(
-            lambda: with_printing(lambda: stock_capture(strategy, model, *rest))
+            lambda: past_sizes_of_one(capture, model, example, shapes)
         )
 
 

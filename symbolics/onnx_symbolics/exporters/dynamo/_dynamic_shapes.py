@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import torch
@@ -177,14 +177,43 @@ def specs_of(model: Any, call: Call, shapes: Any) -> list[Any]:
     ]
 
 
-def _as_dims(spec: Any, value: Any) -> Any:
+def _by_axis(spec: Any) -> dict[int, Any]:
+    return dict(spec.items() if isinstance(spec, Mapping) else enumerate(spec or ()))
+
+
+def dynamic_axes(model: Any, call: Call, shapes: Any) -> dict[int, set[int]]:
+    """Those that may be dynamic, by the identity of their tensor."""
+    leaves = pytree.tree_leaves(call.tree)
+    return {
+        id(leaf): {
+            axis
+            for axis, dim in _by_axis(spec).items()
+            if not isinstance(dim, int | None) and dim != torch.export.Dim.STATIC
+        }
+        for leaf, spec in zip(leaves, specs_of(model, call, shapes), strict=True)
+    }
+
+
+def with_fixed(model: Any, call: Call, shapes: Any, axes: Mapping[int, Any]) -> Any:
+    """`axes` are by the identity of their tensor."""
+
+    def fixed(spec: Any, tensor: torch.Tensor) -> Any:
+        own = axes.get(id(tensor), ())
+        return {axis: dim for axis, dim in _by_axis(spec).items() if axis not in own}
+
+    arguments = _arguments(model, call)
+    return {name: _changed(fixed, shapes[name], arguments[name]) for name in shapes}
+
+
+def _as_dims(spec: Any, _: torch.Tensor) -> Any:
     """With a hint in the place of each axis name."""
+    return pytree.tree_map_only(str, lambda _: torch.export.Dim.DYNAMIC, spec)
+
+
+def _changed(change: Callable[[Any, Any], Any], spec: Any, value: Any) -> Any:
+    """`change` gets each tensor's spec, and the tensor."""
     if isinstance(value, torch.Tensor):
-
-        def hint(dim: Any) -> Any:
-            return torch.export.Dim.DYNAMIC if isinstance(dim, str) else dim
-
-        return pytree.tree_map(hint, spec)
+        return change(spec, value)
     values, specs = children_of(value), children_of(spec)
     if values is None or specs is None or len(values) != len(specs):
         return spec
@@ -192,7 +221,9 @@ def _as_dims(spec: Any, value: Any) -> Any:
         # torch wants a tuple for a tuple, and a list for a list or a registered class.
         spec = tuple(spec) if type(value) is tuple else list(spec)
     level = pytree.tree_structure(spec, is_leaf=lambda child: child is not spec)
-    return level.unflatten(list(map(_as_dims, specs, values)))
+    return level.unflatten(
+        [_changed(change, *pair) for pair in zip(specs, values, strict=True)]
+    )
 
 
 @contextlib.contextmanager
@@ -208,7 +239,7 @@ def _axes_named(model: Any, call: Call, shapes: Any) -> Iterator[None]:
         arguments = _arguments(model, call)
         if not isinstance(given, Mapping) or given.keys() != arguments.keys():
             return stock_convert(given)
-        return {name: _as_dims(given[name], arguments[name]) for name in given}, True
+        return {n: _changed(_as_dims, given[n], arguments[n]) for n in given}, True
 
     def rename(program: Any, _: Any) -> None:
         inputs = user_inputs(program.exported_program)
@@ -241,10 +272,9 @@ def declared(
     for leaf, spec, fake in zip(
         leaves, specs_of(model, call, shapes), traced, strict=True
     ):
-        dims = spec.items() if isinstance(spec, Mapping) else enumerate(spec or ())
         ranges = [
             _range(axis % leaf.dim(), dim, not isinstance(fake.shape[axis], int))
-            for axis, dim in dims
+            for axis, dim in _by_axis(spec).items()
         ]
         yield [found for found in ranges if found]
 

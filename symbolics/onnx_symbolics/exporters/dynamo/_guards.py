@@ -2,9 +2,9 @@
 
 import functools
 import operator
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from types import FrameType
 from typing import Any
 
 import numpy
@@ -16,6 +16,7 @@ from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.attributes import first_symbol_of
 from onnx_symbolics._core._source import Line, in_library, recorded_line
 from onnx_symbolics.exporters.dynamo._dynamic_shapes import is_value, user_inputs
+from onnx_symbolics.exporters.dynamo._questions import overheard
 from onnx_symbolics.verification._conditions import Condition, Formula
 from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue
 
@@ -67,7 +68,7 @@ def _line(place: Any) -> Line | None:
     return Line(frame.filename, frame.lineno) if is_users else None
 
 
-def _assumed(shapes: Any) -> Iterator[tuple[Any, Line | None]]:
+def assumed(shapes: Any) -> Iterator[tuple[Any, Line | None]]:
     for guard in shapes.guards:
         yield guard.expr, _line(guard.sloc)
     for symbol, place in shapes.replacements_slocs.items():
@@ -94,7 +95,7 @@ def guards_of(program: torch.onnx.ONNXProgram) -> list[Condition]:
                 axes.setdefault(first_symbol_of(size.node), (str(value.name), axis))
                 shapes = size.node.shape_env
     found = []
-    for expression, line in _assumed(shapes) if shapes else ():
+    for expression, line in assumed(shapes) if shapes else ():
         try:
             is_comparison = isinstance(expression, sympy.Rel)
             sides = [_formula(s, axes) for s in expression.args if is_comparison]
@@ -139,21 +140,10 @@ def frozen_sizes() -> Iterator[list[FrozenValue | FrozenSize]]:
     """
     found: list[FrozenValue | FrozenSize] = []
 
-    def noting(convert: Callable[[Any], int]) -> Callable[[Any], int]:
-        def converted(size: Any) -> int:
-            frame = sys._getframe(1)
-            if not in_library(frame.f_code.co_filename):
-                shapes, symbols = size.node.shape_env, size.node.expr.free_symbols
-                values = map(shapes.backed_var_to_val.get, symbols)
-                sizes = frozenset((None, int(n)) for n in values if n is not None)
-                line = Line(frame.f_code.co_filename, frame.f_lineno)
-                found.append(FrozenSize(line, sizes, is_truth=False))
-            return convert(size)
+    def note(frame: FrameType, sizes: list[int], _: int) -> None:
+        line = Line(frame.f_code.co_filename, frame.f_lineno)
+        read = frozenset((None, size) for size in sizes)
+        found.append(FrozenSize(line, read, is_truth=False))
 
-        return converted
-
-    with (
-        patches.SYMINT_INT.replaced_by(noting(patches.SYMINT_INT.current)),
-        patches.SYMINT_INDEX.replaced_by(noting(patches.SYMINT_INDEX.current)),
-    ):
+    with overheard(note, patches.SYMINT_INT, patches.SYMINT_INDEX):
         yield found

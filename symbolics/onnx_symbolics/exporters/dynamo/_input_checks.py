@@ -3,7 +3,6 @@
 It cannot know which way they go. But one way is an error, so the graph takes the other.
 """
 
-import sys
 import traceback
 from collections.abc import Callable
 from types import CodeType
@@ -14,6 +13,7 @@ import torch
 from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.names import stock_dynamo
 from onnx_symbolics._core._source import Line, asking_frame, only_validates
+from onnx_symbolics.exporters.dynamo import _questions
 
 _Result = TypeVar("_Result")
 
@@ -49,12 +49,12 @@ class Assumptions:
 
         def truth(condition: torch.SymBool) -> bool:
             # Inside torch, an error is the answer that it asks for.
-            is_layers = sys._getframe(1) is asking_frame()
+            is_layers = _questions.asker() is asking_frame()
             return (
                 self.truth(lambda: stock(condition)) if is_layers else stock(condition)
             )
 
-        skipped = {*patches.SKIPPED_FILES.current(), __file__}
+        skipped = {*patches.SKIPPED_FILES.current(), __file__, _questions.__file__}
         with (
             patches.SYMBOOL_TRUTH.replaced_by(truth),
             patches.SKIPPED_FILES.replaced_by(lambda: skipped),

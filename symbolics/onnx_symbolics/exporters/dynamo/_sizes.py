@@ -4,12 +4,14 @@ A size that an If gives is a new symbol. torch is told its value in the example,
 it can answer questions about it as it does for the size of an input.
 """
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import sympy  # type: ignore[import-untyped]
 import torch
 from torch import Tensor
 
+from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.attributes import example_values_of
 from onnx_symbolics.exporters.size_branches._merging import Sizes
 
@@ -23,7 +25,14 @@ def _value(number: Any) -> Any:
     return sympy.sympify(sympy.sympify(known).xreplace(shapes.backed_var_to_val))
 
 
+def _decline(*_: Any) -> None:
+    raise RuntimeError("The strict mode would keep one side of each decision.")
+
+
 class SymbolicSizes(Sizes):
+    def tracing(self) -> AbstractContextManager[None]:
+        return patches.STRICT_CAPTURE.replaced_by(_decline)
+
     def traced(self, value: Any) -> Any:
         if type(value) not in _SYMBOLS or not value.node.expr.free_symbols:
             return None
@@ -44,7 +53,8 @@ class SymbolicSizes(Sizes):
         return torch.sym_not(truth)
 
     def extreme(self, a: Any, b: Any, *, is_max: bool) -> Any:
-        return (torch.sym_max if is_max else torch.sym_min)(a, b)
+        pick: Any = torch.sym_max if is_max else torch.sym_min
+        return pick(a, b)
 
     def note_shape(self, merged: Tensor, in_example: Tensor) -> None:
         for size, like in zip(merged.shape, in_example.shape, strict=True):

@@ -13,6 +13,7 @@ from onnx_symbolics._compat.attributes import version_of
 from onnx_symbolics._compat.names import jit
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._dtypes import EXACT_DTYPES
+from onnx_symbolics._core._errors import causes
 from onnx_symbolics.exporters.size_branches._merging import Merge, Sizes
 
 _Side = Callable[[], Any]
@@ -63,6 +64,12 @@ class Decisions:
         self._sizes = sizes
         # Those that have to keep the example's side. The trace that found one is spoilt.
         self.one_sided: set[CodeType] = set()
+        self._last_truth: CodeType | None = None
+
+    def learn_from(self, error: Exception) -> None:
+        """A flag of torch's, such as `is_causal`, takes nothing but a plain bool."""
+        if self._last_truth and any("SymBool" in str(cause) for cause in causes(error)):
+            self.one_sided.add(self._last_truth)
 
     def _traced(self, value: Any) -> Any:
         # torch.cond traces its branches by reading their bytecode, and ours with it.
@@ -124,6 +131,7 @@ class Decisions:
             merge = Merge(self._sizes, truth)
             result, *merged = merge.of(*(sides if is_true else sides[::-1]))
             taken |= zip(names, merged, strict=True)
+            self._last_truth = place if merge.made_a_truth else self._last_truth
         except Exception:
             self.one_sided.add(place)
             # An operator that fails leaves the tracer off.

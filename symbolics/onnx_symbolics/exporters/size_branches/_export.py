@@ -21,12 +21,13 @@ def with_both_sides(
     with without_compiling():
         functions = functions_run_by(lambda: runs_in_eager(model, call), model)
     decisions = Decisions(sizes)
-    with deciding_through(decisions, functions):
+    with deciding_through(decisions, functions), sizes.tracing():
         while True:
             known = len(decisions.one_sided)
             try:
                 exported = export()
-            except Exception:
+            except Exception as error:
+                decisions.learn_from(error)
                 if len(decisions.one_sided) == known:
                     raise
             if len(decisions.one_sided) == known:

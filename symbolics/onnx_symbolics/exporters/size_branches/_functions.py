@@ -71,7 +71,7 @@ def _place(code: CodeType) -> tuple[object, ...]:
     return code.co_qualname, code.co_firstlineno, code.co_freevars
 
 
-def _rewritten(path: str, lines: set[int]) -> dict[object, list[CodeType]]:
+def _rewritten(path: str, lines: set[int]) -> dict[Any, list[CodeType]]:
     """The whole file is compiled, so that each function has its class and its closure."""
     tree = ast.parse("".join(linecache.getlines(path)))
     pending: list[ast.AST] = [tree]

@@ -2,6 +2,7 @@
 
 import abc
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -13,6 +14,10 @@ from onnx_symbolics.fixes._size_branches import EITHER
 
 class Sizes(abc.ABC):
     """How an exporter holds the numbers that the graph computes from sizes."""
+
+    def tracing(self) -> AbstractContextManager[None]:
+        """What has to be in place for the export."""
+        return nullcontext()
 
     @abc.abstractmethod
     def traced(self, value: Any) -> Any:
@@ -50,6 +55,7 @@ class Merge:
         self._taken = 0 if sizes.in_example(truth) else 1
         self._pairs: list[Sequence[Tensor]] = []
         self._results: list[Tensor] = []
+        self.made_a_truth = False
 
     def of(self, then: Any, otherwise: Any) -> Any:
         """With one If for all the tensors and numbers in them."""
@@ -97,13 +103,22 @@ class Merge:
 
         return merged
 
+    def _of_truths(self, a: Any, b: Any) -> Any:
+        truth = self._truth
+        # As in `odd and False`, where one side gives the condition itself.
+        a, b = True if a is truth else a, False if b is truth else b
+        if a is b:
+            return a
+        self.made_a_truth = True
+        return (truth & a) | (self._sizes.negation(truth) & b)
+
     def _of_numbers(self, numbers: list[Any]) -> Callable[[], Any]:
-        sizes, truth = self._sizes, self._truth
+        sizes = self._sizes
         values = [
             n if type(n) in EXACT_DTYPES else sizes.in_example(n) for n in numbers
         ]
         kind = max(map(type, values), key=list(EXACT_DTYPES).index)
         if kind is bool:
-            return lambda: (truth & numbers[0]) | (sizes.negation(truth) & numbers[1])
+            return lambda: self._of_truths(*numbers)
         chosen = self._chosen([sizes.tensor(n, EXACT_DTYPES[kind]) for n in numbers])
         return lambda: sizes.number(chosen(), kind(values[self._taken]))

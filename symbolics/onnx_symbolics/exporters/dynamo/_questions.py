@@ -1,0 +1,42 @@
+"""Listens as Python asks a symbolic size for its value or its truth."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from types import FrameType
+from typing import Any
+
+from onnx_symbolics._compat.patches import Patch
+from onnx_symbolics._core._source import in_library
+
+
+def asker() -> FrameType:
+    """The frame that called the caller, past those that only listen."""
+    frame = sys._getframe(2)
+    while frame.f_code.co_filename == __file__ and frame.f_back:
+        frame = frame.f_back
+    return frame
+
+
+@contextmanager
+def overheard(
+    listen: Callable[[FrameType, Any, Any], None], *methods: Patch
+) -> Iterator[None]:
+    """For the model's own code. `listen` gets its frame, the input sizes used, and the answer."""
+
+    def listening(ask: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        def asked(size: Any) -> Any:
+            # Before the answer, which may fix the size.
+            frame, symbols = asker(), size.node.expr.free_symbols
+            answer = ask(size)
+            if not in_library(frame.f_code.co_filename):
+                values = map(size.node.shape_env.backed_var_to_val.get, symbols)
+                listen(frame, [int(n) for n in values if n is not None], answer)
+            return answer
+
+        return asked
+
+    with ExitStack() as stack:
+        for method in methods:
+            stack.enter_context(method.replaced_by(listening(method.current)))
+        yield
