@@ -1,6 +1,7 @@
 """OpInfo beyond the usual: other dtypes, values, sizes and opsets."""
 
 import copy
+import re
 
 import torch
 from torch.utils._pytree import tree_leaves
@@ -134,6 +135,9 @@ def _with_other_values(sample, exporter, op, dtype):
     graph = Graph(sample, inputs, exporter, opt_in=["nan-pooling"])
     yield "usual", graph.outcome(inputs)
     for kind in VALUES:
+        if kind == "NaN" and re.search("chebyshev|laguerre|legendre", op.name):
+            # For a NaN, torch's loop ends before it has set the variable that it returns.
+            continue
         other = _with_values(inputs, kind, dtype)
         if not all(map(torch.equal, inputs, other)) and can_be_judged(sample, other):
             yield kind, graph.outcome(other, compares_indices=op.name not in TIES)

@@ -69,8 +69,9 @@ def test_a_write_through_an_expansion_is_refused():
 
 
 def test_an_empty_example_that_torch_cannot_trace_is_named():
-    graph = Graph(Model(torch.acosh), (wave(1, 0, 3),), "dynamo", dynamic=True)
-    assert "an input of shape [1, 0, 3] has no elements" in str(graph.failure[1])
+    model = Model(lambda x: x.acosh() + (1 if x.shape[1] else 2))
+    graph = Graph(model, (wave(1, 0, 3),), "dynamo", dynamic=True)
+    assert "an input of shape [1, 0, 3], which has no elements" in str(graph.failure[1])
 
 
 @each_exporter

@@ -135,7 +135,9 @@ def _calibrate(subject):
     subject.model.eval()
 
 
-class _TiesToTheFirst(torch.overrides.TorchFunctionMode):
+class _OtherTies(torch.overrides.TorchFunctionMode):
+    """Ranks the scores as if each had been rounded another way."""
+
     def __torch_function__(self, func, types, args=(), kwargs=None):
         result = func(*args, **(kwargs or {}))
         if func.__name__ != "topk":
@@ -144,8 +146,10 @@ class _TiesToTheFirst(torch.overrides.TorchFunctionMode):
             zip(("input", "k", "dim", "largest"), args, strict=False), **kwargs or {}
         )
         dim = names.get("dim", -1)
-        both = args[0].sort(dim=dim, descending=names.get("largest", True), stable=True)
-        return type(result)([x.narrow(dim, 0, names["k"]) for x in both])
+        scores = args[0] * (1 + torch.randn_like(args[0], dtype=torch.float64) / 1e6)
+        order = scores.argsort(dim=dim, descending=names.get("largest", True))
+        order = order.narrow(dim, 0, names["k"])
+        return type(result)([args[0].gather(dim, order), order])
 
 
 def _is_stable(subject):
@@ -155,7 +159,7 @@ def _is_stable(subject):
             x * (1 + torch.randn_like(x) / 1e6) if x.is_floating_point() else x
             for x in inputs
         ]
-        with _TiesToTheFirst():
+        with _OtherTies():
             others = subject.eager((nudged,))
         for a, b in zip(subject.eager((inputs,)), others, strict=True):
             if not is_close(a, b, MOST_ERROR / 4):

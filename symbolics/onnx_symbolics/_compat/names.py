@@ -104,6 +104,7 @@ class private_aten:
         "torch:ops.aten._adaptive_avg_pool3d", TORCH_2_11_ON, "adaptive pooling"
     )
     cdist_forward = Name("torch:ops.aten._cdist_forward", TORCH_2_11_ON, "cdist")
+    chunk_cat = Name("torch:ops.aten._chunk_cat", TORCH_2_11_ON, "pads and joins")
     unique2 = Name("torch:ops.aten._unique2", TORCH_2_11_ON, "unique")
     pdist_forward = Name("torch:ops.aten._pdist_forward", TORCH_2_11_ON, "pdist")
     conj_physical = Name("torch:ops.aten._conj_physical", TORCH_2_11_ON, "conjugates")

@@ -151,6 +151,12 @@ SYMINT_INT = Patch(
     "notes a size that gets fixed",
     parameters="self",
 )
+SYMINT_TRUTH = Patch(
+    "torch:SymInt.__bool__",
+    TORCH_2_11_ON,
+    "notes a decision by a size",
+    parameters="self",
+)
 SYMINT_INDEX = Patch(
     "torch:SymInt.__index__",
     TORCH_2_11_ON,
@@ -309,6 +315,12 @@ FIND_SYMBOLICS = Patch(
     TORCH_2_11_ON,
     "chooses our lowerings",
     parameters="name",
+)
+AUTOGRAD_APPLY = Patch(
+    "torch.autograd:Function.apply",
+    TORCH_2_11_ON,
+    "traces its forward as plain code",
+    parameters="...",
 )
 NAME_LOOKUP = Patch(
     "torch.jit._trace:_create_interpreter_name_lookup_fn",

@@ -26,7 +26,7 @@ _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _PYTHON_FRAME = re.compile(r'File "([^"]+)", line (\d+)')
 _TRACER_FRAME = re.compile(r"^(.+)\((\d+)\): \S+$", re.MULTILINE)
 _COMPLAINT = re.compile(
-    r"^(print|log(ger|ging)?\.\w+)$|warn|_check$|_assert|\.(tolist|numpy|item)$"
+    r"^(print|log(ger|ging)?\.\w+)$|warn|_check(_tensor_all)?$|_assert|\.(tolist|numpy|item)$"
 )
 
 

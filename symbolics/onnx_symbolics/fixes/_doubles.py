@@ -171,3 +171,8 @@ for _rank in (1, 2, 3):
     _conv = getattr(aten, f"conv{_rank}d").default
     _for_doubles(_conv, lambda *a, op=_conv: decomposed(op, *a))
     _for_doubles(getattr(aten, f"avg_pool{_rank}d").default, _average(_rank))
+
+
+# Stock makes a float32 of their numbers.
+_for_doubles(aten.fill.Scalar, torch.full_like)
+_for_doubles(aten.hardtanh.default, lambda x, low=-1, high=1: x.clamp(low, high))

@@ -66,7 +66,7 @@ def _unflatten(g: Builder, x: Operand, dim: Any, sizes: Any) -> ir.Value | None:
         return None
     dim %= len(x.axes)
     known = [axis.size for axis in x.axes]
-    if None not in known and g.site.opset >= 13:
+    if (None not in known and g.site.opset >= 13) or 0 in known:
         return None
     whole: list[Any] = [
         g.size(x.value, axis) if size is None else size

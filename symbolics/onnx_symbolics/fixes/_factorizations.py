@@ -205,7 +205,10 @@ def _product_of_reflections(g: Builder, a: Operand, given: Operand) -> ir.Value:
         k = count - 1 - turn
         below = where(own.rows > k, own.start.line(k, -1), 0)
         v = where(own.rows.equals(k), 1, below)
-        return [q - scales.line(k, -1) * v * own.down(v * q)]
+        overlaps = where(own.columns.equals(k), 1, own.down(v * q))
+        reflected = q - scales.line(k, -1) * v * overlaps
+        # The rest is not touched, not even by a NaN.
+        return [where((own.rows >= k) & (own.columns >= k), reflected, q)]
 
     return repeat(count, [own.identity()], step)[0].to(a.dtype).value
 

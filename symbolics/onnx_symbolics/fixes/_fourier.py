@@ -8,9 +8,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat.names import jit
+from onnx_symbolics._compat.names import jit, private_aten
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
-from onnx_symbolics.fixes._fix import Case, Fix, wave
+from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 from onnx_symbolics.fixes._operators import operator
 
 FOURIER = Fix(
@@ -18,6 +18,37 @@ FOURIER = Fix(
     "A transform of a given length is fixed to padding, or to cutting, as the example was.",
     [Case("given_length", lambda x: torch.fft.rfft(x, 4).abs(), (wave(2, 4),), (1,))],
 )
+
+
+def _real_at_the_ends(pairs: Tensor, axis: int, length: Any) -> Tensor:
+    """A real signal's spectrum is real at 0 and at half the sampling rate.
+
+    The runtime leaves a rounding error there, whose sign would decide the phase.
+    """
+    bins = torch.arange(pairs.shape[axis], device=pairs.device)
+    is_real = (2 * bins % length == 0).reshape(-1, *[1] * (-axis - 1))
+    return torch.where(is_real & (torch.arange(2, device=pairs.device) == 1), 0, pairs)
+
+
+@FOURIER.rewrites_as(private_aten.fft_r2c.default)
+def _spectrum_of_reals(x: Tensor, dims: list[int], *rest: Any) -> Any:
+    if len(dims) != 1:
+        return NotImplemented
+    axis = dims[0] % x.dim() - x.dim()
+    pairs = torch.view_as_real(private_aten.fft_r2c(x, dims, *rest))
+    real = _real_at_the_ends(pairs, axis - 1, x.shape[axis])
+    return torch.view_as_complex(real.contiguous())
+
+
+@FOURIER.rewrites_as(aten.stft.default)
+def _spectrogram_of_reals(x: Tensor, n_fft: int, *rest: Any) -> Any:
+    if any(torch.is_tensor(given) and given.is_complex() for given in (x, *rest)):
+        return NotImplemented
+    result = aten.stft.default(x, n_fft, *rest)
+    if not result.is_complex():
+        return _real_at_the_ends(result, -3, n_fft)
+    pairs = _real_at_the_ends(torch.view_as_real(result), -3, n_fft)
+    return torch.view_as_complex(pairs.contiguous())
 
 
 def _padded_and_cut(x: Tensor, dim: int, length: int) -> Tensor:

@@ -70,10 +70,8 @@ def _bags(
 @LAYERS.rewrites_as(private_aten.native_batch_norm_legit_functional.default)
 def _batch_norm_in_training(x: Tensor, *rest: Any) -> Any:
     """Stock normalizes by the running statistics, where training takes the batch's."""
-    op = private_aten.native_batch_norm_legit_functional.default
-    # It also works out the saved statistics of doubles in float32.
-    is_wrong = rest[4] or x.dtype == torch.float64
-    return decomposed(op, x, *rest) if is_wrong else NotImplemented
+    # Outside training too, its saved statistics have the wrong shape.
+    return decomposed(private_aten.native_batch_norm_legit_functional.default, x, *rest)
 
 
 @LAYERS.rewrites_as(private_aten.native_batch_norm_legit_no_training.default)

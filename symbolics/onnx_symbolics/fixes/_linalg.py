@@ -13,6 +13,7 @@ from onnx_symbolics._compat.names import private_aten
 from onnx_symbolics._compat.tensors import surely
 from onnx_symbolics.fixes._builder import Builder, Operand
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._terms import Term, repeat, where
 
 _MATRIX = torch.tensor([[[0.0, 2, 1], [1, 1, 0], [3, 0, 1]]])
 LINALG = Fix(
@@ -109,11 +110,6 @@ def _identity_like(a: Tensor) -> Tensor:
     return torch.eye(a.shape[-1], dtype=a.dtype, device=a.device).expand_as(a)
 
 
-def _triangle(a: Tensor, upper: bool, unit: bool = False) -> Tensor:
-    part = a.triu(int(unit)) if upper else a.tril(-int(unit))
-    return part + _identity_like(a) if unit else part
-
-
 @LINALG.rewrites_as(aten.linalg_inv.default)
 def _inverse(a: Tensor) -> Tensor:
     return _solve_matrices(a, _identity_like(a))
@@ -133,14 +129,40 @@ def _solve_with_info(a: Tensor, b: Tensor, *, left: bool = True, **_: Any) -> An
 def _solve_triangular(
     a: Tensor, b: Tensor, *, upper: bool, left: bool = True, unitriangular: bool = False
 ) -> Tensor:
-    a = _triangle(a, upper, unitriangular)
-    return _solve_matrices(a, b) if left else _solve_matrices(a.mT, b.mT).mT
+    if not left:
+        return _solve_triangular(
+            a.mT, b.mT, upper=not upper, unitriangular=unitriangular
+        ).mT
+    batch = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    a, b = (m.expand(*batch, *m.shape[-2:]) for m in (a, b))
+    solve: Any = aten.linalg_solve_triangular.default
+    return solve(a, b, upper=upper, unitriangular=unitriangular)  # type: ignore[no-any-return]
+
+
+@LINALG.lowers(aten.linalg_solve_triangular.default)
+def _substitute(
+    g: Builder, a: Operand, b: Operand, *, upper: bool, unitriangular: bool
+) -> ir.Value:
+    """Row by row, in doubles. A zero on the diagonal spoils only the rows after it."""
+    factors, start = (Term(g, m.value).to(torch.float64) for m in (a, b))
+    size = factors.size(-1)
+    rows = size.counting().unsqueeze(1)
+
+    def step(turn: Term, x: Term) -> list[Term]:
+        k = size - 1 - turn if upper else turn
+        column, row = factors.line(k, -1), x.line(k, -2)
+        row = row if unitriangular else row / column.line(k, -2)
+        rest = where(rows < k if upper else rows > k, x - column * row, x)
+        return [where(rows.equals(k), row, rest)]
+
+    return repeat(size, [start], step)[0].to(a.dtype).value
 
 
 @LINALG.rewrites_as(aten.cholesky_solve.default)
 def _cholesky_solve(b: Tensor, factor: Tensor, upper: bool = False) -> Tensor:
-    lower = (factor.mT if upper else factor).tril()
-    return _solve_matrices(lower.mT, _solve_matrices(lower, b))
+    lower = factor.mT if upper else factor
+    half = torch.linalg.solve_triangular(lower, b, upper=False)
+    return torch.linalg.solve_triangular(lower.mT, half, upper=True)  # type: ignore[no-any-return]
 
 
 @LINALG.rewrites_as(aten.cholesky_inverse.default)

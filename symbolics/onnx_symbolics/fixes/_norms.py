@@ -1,5 +1,6 @@
 """Normalization in mixed precision, and weight normalization."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -79,3 +80,25 @@ def _statistics_of_halves(x: Tensor, *rest: Any) -> Any:
 def _batch_norm_of_the_batch(x: Tensor, *rest: Any) -> Any:
     """Stock's arguments are out of place for this overload."""
     return decomposed(private_aten.native_batch_norm_legit.no_stats, x, *rest)
+
+
+@NORMS.rewrites_as(aten.group_norm.default)
+def _group_norm_of_a_selection(
+    x: Tensor,
+    groups: int,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+    *_: bool,
+) -> Any:
+    """Stock's Reshape fails on an empty batch, as that of an image with no boxes is."""
+    count: Any = x.shape[0]
+    if isinstance(count, int) or count.node.hint:
+        return NotImplemented
+    rows = x.reshape(count, groups, math.prod(x.shape[1:]) // groups)
+    rows = rows.to(torch.promote_types(x.dtype, torch.float32))
+    apart = rows - rows.mean(2, keepdim=True)
+    spread = ((apart * apart).mean(2, keepdim=True) + eps).sqrt()
+    result, per_channel = (apart / spread).reshape(x.shape), [-1, *[1] * (x.dim() - 2)]
+    result = result if weight is None else result * weight.reshape(per_channel)
+    return (result if bias is None else result + bias.reshape(per_channel)).to(x.dtype)

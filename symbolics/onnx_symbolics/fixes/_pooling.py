@@ -291,9 +291,10 @@ def _keeping_nan(op: Any) -> Callable[..., Any]:
     def rewrite(x: Tensor, *window: Any) -> Any:
         if not x.is_floating_point():
             return NotImplemented
-        return torch.where(
-            op(x.isnan().float(), *window) > 0, torch.nan, op(x, *window)
-        )
+        kinds = op(2 * x.isnan().float() + (x > -torch.inf), *window)
+        # The runtime starts from the lowest number, which is above -inf.
+        result = torch.where(kinds == 0, -torch.inf, op(x, *window))
+        return torch.where(kinds == 2, torch.nan, result)
 
     return rewrite
 

@@ -155,7 +155,9 @@ def _scaled_product(product: Callable[[Tensor, Tensor], Tensor]) -> Callable[...
     def rewrite(
         x: Tensor, a: Tensor, b: Tensor, *, beta: Any = 1, alpha: Any = 1
     ) -> Any:
-        if x.is_floating_point() and beta != 0:
+        # Gemm's own factors are float32.
+        is_rounded = x.dtype == torch.float64 and (alpha, beta) != (1, 1)
+        if x.is_floating_point() and beta != 0 and not is_rounded:
             return NotImplemented
         if not x.is_floating_point() and not x.is_complex():
             beta, alpha = int(beta), int(alpha)
@@ -174,7 +176,11 @@ _PRODUCTS: dict[Any, Callable[[Tensor, Tensor], Tensor]] = {
 }
 for _op, _product in _PRODUCTS.items():
     PROMOTION.rewrites_as(_op)(_scaled_product(_product))
-PROMOTION.distrusts("baddbmm addmm", lambda beta, **_: beta == 0)
+PROMOTION.distrusts(
+    "baddbmm addmm",
+    lambda self, beta, alpha, **_: beta == 0
+    or (self.dtype == torch.float64 and (alpha, beta) != (1, 1)),
+)
 
 
 @PROMOTION.rewrites_as(aten.linear.default)

@@ -47,6 +47,9 @@ REDUCTIONS = Fix(
 REDUCTIONS.distrusts("any all", lambda self, **_: self.dtype != torch.bool)
 REDUCTIONS.distrusts("nonzero", lambda self: self.axes == ())
 REDUCTIONS.distrusts("std_mean var_mean")
+REDUCTIONS.distrusts(
+    "std var", lambda self, **_: any(axis.example == 0 for axis in self.axes or ())
+)
 REDUCTIONS.distrusts("sum", lambda self, **_: self.dtype == torch.int64)
 REDUCTIONS.distrusts("prod", lambda self, **_: self.dtype in _INTEGERS)
 REDUCTIONS.distrusts(
@@ -210,3 +213,25 @@ def _nonzero_of_a_scalar(g: Builder, x: Operand) -> ir.Value | None:
     return g.op(
         "ConstantOfShape", g.shape([count, 0]), value=g.literal([0], torch.int64)
     )
+
+
+def _spread_of_nothing(op: Any) -> Callable[..., Any]:
+    """Over an axis that is empty at run time. The runtime's mean is 0 there."""
+
+    def rewrite(x: Tensor, dim: Any = None, **options: Any) -> Any:
+        sizes = [x.shape[d] for d in dim] if dim and x.dim() else x.shape
+        if all(isinstance(size, int) for size in sizes):
+            return NotImplemented
+        count = torch.scalar_tensor(
+            math.prod(sizes), dtype=torch.int64, device=x.device
+        )
+        return pytree.tree_map(
+            lambda result: torch.where(count == 0, torch.nan, result),
+            op(x, dim, **options),
+        )
+
+    return rewrite
+
+
+for _op in (aten.var, aten.std, aten.var_mean, aten.std_mean):
+    REDUCTIONS.rewrites_as(_op.correction)(_spread_of_nothing(_op.correction))

@@ -36,7 +36,9 @@ SIZE_BRANCHES = Fix(
     every_opset=True,
     optional=True,
 )
-ADVICE = f'With opt_in=["{SIZE_BRANCHES.name}"], the graph can decide by the size too.'
+ADVICE = (
+    f'Unless that is a loop, opt_in=["{SIZE_BRANCHES.name}"] lets the graph decide too.'
+)
 
 
 def _pick(condition: Tensor, then: list[Tensor], otherwise: list[Tensor]) -> Any:

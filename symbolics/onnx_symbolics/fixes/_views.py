@@ -1,7 +1,7 @@
 """Views, and writes through them. See exporters/torchscript/_view_writes.py."""
 
 import itertools
-from typing import Any
+from typing import Any, cast
 
 import onnx_ir as ir
 import torch
@@ -9,7 +9,7 @@ from torch import Tensor
 
 from onnx_symbolics._compat.attributes import base_of
 from onnx_symbolics._compat.modes import unrecorded
-from onnx_symbolics._compat.names import jit
+from onnx_symbolics._compat.names import jit, private_aten
 from onnx_symbolics._compat.tensors import surely
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, is_empty, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
@@ -254,3 +254,28 @@ def _chunks_of_a_dynamic_axis(x: Tensor, chunks: Any, dim: int = 0) -> Any:
     return tuple(
         x[(*before, slice(*pair))] for pair in itertools.pairwise([*starts, None])
     )
+
+
+@VIEWS.captures_for(torch.tensor_split, Tensor.tensor_split)
+def _sections_in_a_tensor(x: Tensor, sections: Any, dim: int = 0) -> Any:
+    """A graph has a fixed number of them anyway. Stock's sequence takes few dtypes."""
+    if not jit.is_tracing() or not isinstance(sections, Tensor) or sections.dim():
+        return NotImplemented
+    count, size = int(sections), cast(Tensor, x.size(dim))
+    ends: Any = [
+        n * (size // count) + (size % count).clamp(max=n) for n in range(count + 1)
+    ]
+    before = [slice(None)] * (dim % x.dim())
+    return tuple(x[(*before, slice(*pair))] for pair in itertools.pairwise(ends))
+
+
+@VIEWS.rewrites_as(private_aten.chunk_cat.default)
+def _chunks_side_by_side(tensors: list[Tensor], dim: int, count: int) -> Tensor:
+    """Stock pads a tensor only if the example needs it."""
+
+    def chunks(x: Tensor) -> Tensor:
+        axis = dim % x.dim()
+        padding = [0, 0] * (x.dim() - 1 - axis) + [0, -x.shape[axis] % count]
+        return torch.constant_pad_nd(x, padding).reshape(*x.shape[:axis], count, -1)
+
+    return torch.cat(list(map(chunks, tensors)), -1)

@@ -34,7 +34,10 @@ def _in_voxels(place: Tensor, size: Tensor, padding: int, aligned: bool) -> Tens
     if padding == _REFLECTION:
         place = span - (place.abs().fmod(2 * span.clamp(min=1)) - span).abs()
     place = place + first
-    return place if padding == _ZEROS else place.clamp(min=0).minimum(size - 1)
+    if padding == _ZEROS:
+        return place
+    # torch takes a NaN to the far end.
+    return torch.where(place < size - 1, place.clamp(min=0), size - 1)
 
 
 @VOLUMES.rewrites_as(aten.grid_sampler_3d.default)

@@ -94,10 +94,16 @@ def _convolution(
     groups: int,
     *_: bool,
 ) -> Any:
-    if not transposed or not _overruns(stride, output_padding):
-        return NotImplemented
     rank = weight.dim() - 2
     none = [0] * rank
+    if not transposed and any(isinstance(pad, torch.SymInt) for pad in padding):
+        # As "same" is for a kernel of dynamic size. Conv takes only constants.
+        x = F.pad(x, [pad for pad in (padding * rank)[:rank][::-1] for _ in range(2)])
+        return torch.convolution(
+            x, weight, bias, stride, none, dilation, False, none, groups
+        )
+    if not transposed or not _overruns(stride, output_padding):
+        return NotImplemented
     whole = torch.convolution(
         x, weight, None, stride, none, dilation, True, none, groups
     )

@@ -14,6 +14,7 @@ import onnx_ir as ir
 
 from onnx_symbolics._compat.names import runtime
 from onnx_symbolics._core._errors import warn
+from onnx_symbolics._core._unsupported import Unsupported
 from onnx_symbolics.passes._editing import Edit
 from onnx_symbolics.passes._types import TYPE_NAMES, Binding, binding, schema_of, typed
 
@@ -125,6 +126,11 @@ def _mend(
         fits = _runs(node.op_type, opset, on_gpu, tuple(types.items()))
         return fits and not _fails_at_run_time(node, types)
 
+    if opset < 13 and _T.BFLOAT16 in (*bound.values(), node.attributes.get_int("to")):
+        raise Unsupported(
+            f"Opset {opset} cannot express {node.op_type}, because it has a value of type "
+            "tensor(bfloat16). That type needs opset_version=13 or higher."
+        )
     if node.op_type in _LEFT_ALONE or "Sequence" in node.op_type or runs(bound):
         return None
     choices = [(dtype, *_WIDER.get(dtype, ())) for dtype in bound.values()]

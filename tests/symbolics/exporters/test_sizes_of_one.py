@@ -51,9 +51,11 @@ def test_the_batch_alone_grows_if_another_axis_is_at_its_largest(path):
     "model",
     [
         lambda x: _attends(x) + (1 if x.shape[0] == 1 else 2),
+        lambda x: _attends(x) + (2 if x.shape[0] - 1 else 1),
         lambda x: _attends(x) / int(x.shape[0]),
+        lambda x: _attends(x).squeeze().softmax(0),
     ],
-    ids=["branch", "int"],
+    ids=["branch", "truth", "int", "squeeze"],
 )
 def test_the_graph_keeps_the_way_that_the_example_takes(path, model):
     x = wave(1, 4, 8)
@@ -91,5 +93,5 @@ def test_a_size_of_one_that_is_taken_only_by_broadcasting_is_named(path):
 @pytest.mark.parametrize("model", [torch.exp, torch.linalg.pinv], ids=["exp", "pinv"])
 def test_a_dynamic_axis_may_be_empty_in_the_example(path, model):
     export(lambda x: model(x), (wave(2, 0, 3),), path, verify=False, **dynamic(0, 1))
-    x = wave(3, 2, 3)
-    torch.testing.assert_close(onnx_symbolics.load(path)(x), model(x))
+    for x in (wave(2, 0, 3), wave(3, 2, 3)):
+        torch.testing.assert_close(onnx_symbolics.load(path)(x), model(x))

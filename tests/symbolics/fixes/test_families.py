@@ -31,7 +31,9 @@ def test_an_optional_fix_applies_only_when_named(path, dynamo):
     with pytest.raises(ExportMismatch):
         export(model, (x,), path, dynamo=dynamo)
     export(model, (x,), path, dynamo=dynamo, opt_in=["nan-pooling"])
-    with pytest.raises(ValueError, match="opt_in takes nan-pooling and sigmoid-tail"):
+    with pytest.raises(
+        ValueError, match="opt_in takes nan-pooling, sigmoid-tail, size-"
+    ):
         export(model, (x,), path, opt_in=["pow"])
 
 

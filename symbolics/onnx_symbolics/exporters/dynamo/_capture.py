@@ -76,7 +76,13 @@ def _solve_if_possible(constraints: Any) -> None:
 
 
 def _capture(
-    own: set[str], strategy: Any, model: Any, args: Any, kwargs: Any, shapes: Any
+    own: set[str],
+    grow: bool,
+    strategy: Any,
+    model: Any,
+    args: Any,
+    kwargs: Any,
+    shapes: Any,
 ) -> Any:
     stock_capture, assumptions = patches.CAPTURE.original, Assumptions()
     stock_call = getattr(model, patches.MODULE_CALL.name)
@@ -101,11 +107,13 @@ def _capture(
     ):
         example = Call(args, kwargs or {})
         return assumptions.past_checks(
-            lambda: past_sizes_of_one(capture, model, example, shapes)
+            lambda: past_sizes_of_one(capture, model, example, shapes, grow)
         )
 
 
-def capturing(own: Iterable[Any]) -> contextlib.AbstractContextManager[None]:
-    """`own` are the operators that the user has translated."""
+def capturing(
+    own: Iterable[Any], grow: bool
+) -> contextlib.AbstractContextManager[None]:
+    """`own` are the operators that the user has translated. `grow` asks for larger sizes."""
     names = set(map(operator_name, own))
-    return patches.CAPTURE.replaced_by(lambda *args: _capture(names, *args))
+    return patches.CAPTURE.replaced_by(lambda *args: _capture(names, grow, *args))

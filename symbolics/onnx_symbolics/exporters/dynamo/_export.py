@@ -133,6 +133,8 @@ def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
         raise handover(request) from None
     except Exception as error:
         if refusal := empty_example(error, request.call):
+            with contextlib.suppress(Exception):
+                return _export(request, scratch, scripts, grow=True)
             raise refusal from error
         if (refusal := decision_by_data(error)) is None:
             raise
@@ -140,7 +142,10 @@ def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
 
 
 def _export(
-    request: Request, scratch: contextlib.ExitStack, scripts: list[Any]
+    request: Request,
+    scratch: contextlib.ExitStack,
+    scripts: list[Any],
+    grow: bool = False,
 ) -> Exported:
     options, call = dict(request.options), request.call.copy()
     for ours in ("input_names", "output_names", "dynamic_axes"):
@@ -154,7 +159,7 @@ def _export(
             shortcuts(),
             lowered(request.fixes, options.get("custom_translation_table") or {}),
             exact_rules(),
-            capturing(options.get("custom_translation_table") or {}),
+            capturing(options.get("custom_translation_table") or {}, grow),
             result_shapes(),
         ):
             # The last dict is the keywords, so a dict before it stays an argument.

@@ -1,6 +1,7 @@
 """What torch.export cannot trace, or traces wrongly: where it is, and what to do."""
 
 import operator
+import re
 import traceback
 
 import torch
@@ -41,10 +42,12 @@ def empty_example(error: Exception, call: Call) -> NoTranslation | None:
     *_, cause = causes(error)
     tensors = filter(torch.is_tensor, pytree.tree_leaves(call.tree))
     shape = next((list(x.shape) for x in tensors if not x.numel()), None)
-    if shape is None or not isinstance(cause, ZeroDivisionError):
+    # Or it finds that what it assumed of a dynamic size is false of 0.
+    is_false = isinstance(cause, AssertionError) and re.match(r"\w+ != \w+", str(cause))
+    if shape is None or not (is_false or isinstance(cause, ZeroDivisionError)):
         return None
     return NoTranslation(
-        f"torch.export divided by zero, and an input of shape {shape} has no elements. "
+        f"torch.export fails on an input of shape {shape}, which has no elements. "
         "Give each dynamic axis a size of 2 or more in the example. The graph can still "
         "take an empty input."
     )

@@ -16,6 +16,7 @@ from onnx_symbolics._core._dataflow import downstream
 from onnx_symbolics._core._dtypes import ONNX_DTYPES
 from onnx_symbolics._core._source import recorded_line
 from onnx_symbolics._core._unsupported import Unsupported, no_translation
+from onnx_symbolics.exporters.dynamo._double_constants import with_exact_constants
 from onnx_symbolics.exporters.dynamo._empty_tensors import empty_translation
 from onnx_symbolics.exporters.dynamo._failures import refuse_writes_that_go_wrong
 from onnx_symbolics.exporters.dynamo._guards import declare_fixed_sizes
@@ -245,12 +246,15 @@ def lowered(fixes: Sequence[Fix], own: Mapping[Any, Any]) -> Iterator[None]:
         if not lowering and not stock:
             raise _no_translation(node)
         if stock and node.target not in own:
-            stock = _explaining(node, stock)
+            stock = _explaining(node, with_exact_constants(node, stock))
         return _translation(lowering, node, stock) if lowering else stock, message
 
     def translate(program: torch.export.ExportedProgram, **options: Any) -> Any:
         # Stock drops torch's assertions, and would translate what they had asked.
         program.graph.eliminate_dead_code()
+        for node in program.graph.nodes:
+            if getattr(node.meta.get("val"), "dtype", None) is torch.complex32:
+                raise _no_translation(node)
         _name_results_after_their_casts(program)
         program.graph.output_node().meta[_IS_RESULT] = True
         result = stock_translate(program, **options)

@@ -37,8 +37,8 @@ def _noting(answers: set[object]) -> AbstractContextManager[None]:
         if not only_validates(line):
             answers.add((line, frame.f_lasti, answer))
 
-    methods = patches.SYMBOOL_TRUTH, patches.SYMINT_INT, patches.SYMINT_INDEX
-    return overheard(note, *methods)
+    truths = patches.SYMBOOL_TRUTH, patches.SYMINT_TRUTH
+    return overheard(note, *truths, patches.SYMINT_INT, patches.SYMINT_INDEX)
 
 
 def _sizes(program: ExportedProgram, call: Call) -> Iterator[tuple[Tensor, int, Any]]:
@@ -88,6 +88,12 @@ def _took_a_size_for_one(program: ExportedProgram, call: Call, axes: _Axes) -> b
     )
 
 
+def _squeezed(program: ExportedProgram) -> list[int]:
+    """The rank that each squeeze leaves."""
+    nodes = (n for n in program.graph.nodes if str(n.target).startswith("aten.squeeze"))
+    return [node.meta["val"].dim() for node in nodes]
+
+
 def _is_empty(call: Call, axes: _Axes) -> bool:
     leaves = pytree.tree_leaves(call.tree)
     return any(not leaf.shape[axis] for leaf in leaves for axis in axes[id(leaf)])
@@ -111,8 +117,9 @@ def _larger(call: Call, axes: _Axes) -> Iterator[Call]:
 
 
 def past_sizes_of_one(
-    capture: _Capture, model: Any, call: Call, shapes: Any
+    capture: _Capture, model: Any, call: Call, shapes: Any, is_forced: bool
 ) -> ExportedProgram:
+    """With `is_forced`, larger sizes are tried even if the example's seem to do."""
     axes = _dynamic_shapes.dynamic_axes(model, call, shapes)
     if not any(axes.values()):
         return capture(call, shapes)
@@ -128,14 +135,19 @@ def past_sizes_of_one(
         failure = error
     if program and (fixed := _broadcast_axes(program, call)):
         shapes = _dynamic_shapes.with_fixed(model, call, shapes, fixed)
-        return past_sizes_of_one(capture, model, call, shapes)
-    if not program or _took_a_size_for_one(program, call, axes):
+        return past_sizes_of_one(capture, model, call, shapes, is_forced)
+    if is_forced or not program or _took_a_size_for_one(program, call, axes):
         for larger in _larger(call, axes):
             again: set[object] = set()
             with suppress(Exception), _noting(again):
                 other = capture(larger, shapes)
                 # Else the graph would be that of another way through the model.
-                if again == answers and not _broken_by(call, other, larger):
+                is_alike = not program or _squeezed(other) == _squeezed(program)
+                if (
+                    is_alike
+                    and again == answers
+                    and not _broken_by(call, other, larger)
+                ):
                     other.example_inputs = call.tree
                     return other
     if program is None:

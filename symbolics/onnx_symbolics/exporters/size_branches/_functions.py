@@ -100,7 +100,11 @@ def deciding_through(
         by_file[function.__code__.co_filename].append(function)
     with contextlib.ExitStack() as stack:
         for path, own in by_file.items():
-            codes = _rewritten(path, {f.__code__.co_firstlineno for f in own})
+            try:
+                codes = _rewritten(path, {f.__code__.co_firstlineno for f in own})
+            except SyntaxError:
+                # The file has changed, or is a notebook's cell.
+                continue
             for function in own:
                 if len(found := codes.get(_place(function.__code__), [])) == 1:
                     stack.callback(setattr, function, "__code__", function.__code__)

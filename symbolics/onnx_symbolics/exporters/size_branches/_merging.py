@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from onnx_symbolics._compat.containers import field_names
 from onnx_symbolics._core._dtypes import EXACT_DTYPES
 from onnx_symbolics.fixes._size_branches import EITHER
 
@@ -85,7 +86,7 @@ class Merge:
             return lambda: dict(zip(a, values(), strict=True))
         kinds = {tuple if type(x) is torch.Size else type(x) for x in (a, b)}
         kind: Any = kinds.pop()
-        is_named = issubclass(kind, tuple) and hasattr(kind, "_fields")
+        is_named = bool(field_names(a))
         if kinds or not (kind in (list, tuple) or is_named) or len(a) != len(b):
             raise Unmergeable
         parts = list(map(self._plan, a, b))

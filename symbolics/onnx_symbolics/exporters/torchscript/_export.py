@@ -26,6 +26,9 @@ from onnx_symbolics.exporters._io_names import IOPaths, in_order_of_names
 from onnx_symbolics.exporters._negative_axes import from_front
 from onnx_symbolics.exporters._request import Exported, Exporter, Request
 from onnx_symbolics.exporters._stock import run_stock
+from onnx_symbolics.exporters.torchscript._autograd_functions import (
+    past_autograd_functions,
+)
 from onnx_symbolics.exporters.torchscript._control_flow import build_control_flow
 from onnx_symbolics.exporters.torchscript._flatten import NUMBERS, Flattened, is_complex
 from onnx_symbolics.exporters.torchscript._frozen_values import frozen_values
@@ -282,17 +285,22 @@ def _as_requested(request: Request, interface: Interface) -> Interface:
     )
 
 
-def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
-    raw = Path(scratch.enter_context(tempfile.TemporaryDirectory()), "model.onnx")
+def _run(request: Request, path: Path) -> _Export:
     job = _Export(request, keep_numbers=True)
     try:
-        job.run(raw, request.options)
+        job.run(path, request.options)
     except Exception:
         if not job.flat.kept_numbers:
             raise
         # The model may need real numbers. They are constants then, as under stock.
         job = _Export(request, keep_numbers=False)
-        job.run(raw, request.options)
+        job.run(path, request.options)
+    return job
+
+
+def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
+    raw = Path(scratch.enter_context(tempfile.TemporaryDirectory()), "model.onnx")
+    job = past_autograd_functions(lambda: _run(request, raw))
     job.inputs().warn_of_doubts(request.options.get("input_names") or ())
     job.outputs().warn_of_doubts(request.options.get("output_names") or ())
     model = read_graph(raw)

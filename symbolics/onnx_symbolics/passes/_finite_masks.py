@@ -1,0 +1,72 @@
+"""Attention clears the rows that its mask bars. A mask that cannot hold -inf bars none.
+
+Many models mask with the lowest finite number, and add a bias that they have learned.
+"""
+
+import math
+
+import numpy
+import onnx_ir as ir
+
+_KEEP_ELEMENTS = (
+    *("Expand", "Gather", "Identity", "Reshape", "Slice", "Squeeze", "Transpose"),
+    "Unsqueeze",
+)
+_DEEPEST, _LARGEST_TABLE = 12, 2**20
+
+
+def _maker(value: ir.Value | None, *op_types: str) -> ir.Node | None:
+    node = value.producer() if value else None
+    return node if node and node.op_type in op_types and not node.domain else None
+
+
+def _least(value: ir.Value | None, depth: int = _DEEPEST) -> float:
+    """No element of a float32 tensor is less. NaN if one may be a NaN."""
+    if not value or not depth or value.is_graph_input():
+        return math.nan
+    if (known := ir.convenience.get_const_tensor(value)) is not None:
+        is_small = 0 < known.size <= _LARGEST_TABLE
+        return float(known.numpy().min()) if is_small else math.nan
+    if node := _maker(value, *_KEEP_ELEMENTS):
+        return _least(node.inputs[0], depth - 1)
+    if node := _maker(value, "Where", "Add"):
+        bounds = numpy.float32([_least(x, depth - 1) for x in node.inputs[-2:]])  # type: ignore[arg-type]
+        with numpy.errstate(all="ignore"):
+            return float(bounds.sum() if node.op_type == "Add" else bounds.min())
+    if (node := _maker(value, "Cast")) and node.inputs[0]:
+        is_idle = node.inputs[0].dtype == value.dtype == ir.DataType.FLOAT
+        return _least(node.inputs[0], depth - 1) if is_idle else math.nan
+    return math.nan
+
+
+def _is_idle(clearing: ir.Node) -> bool:
+    test = _maker(clearing.inputs[0], "Less", "Equal")
+    best = test and _maker(test.inputs[0], "ReduceMax")
+    product = _maker(clearing.inputs[2], "MatMul")
+    weights = product and _maker(product.inputs[0], "Softmax")
+    scores = weights and _maker(weights.inputs[0], "Add")
+    if not (test and best and scores) or (mask := best.inputs[0]) not in scores.inputs:
+        return False
+    limit = test.inputs[1] and ir.convenience.get_const_tensor(test.inputs[1])
+    if not limit or limit.dtype != ir.DataType.FLOAT or limit.size != 1:
+        return False
+    least, number = _least(mask), limit.numpy().item()
+    return bool(least >= number if test.op_type == "Less" else least > number)
+
+
+def _remove_if_unread(node: ir.Node | None) -> None:
+    if not node or not node.graph:
+        return
+    if not any(value.uses() or value.is_graph_output() for value in node.outputs):
+        sources = [value.producer() for value in node.inputs if value]
+        node.graph.remove(node, safe=True)
+        for source in sources:
+            _remove_if_unread(source)
+
+
+def drop_idle_clearings(graph: ir.Graph) -> None:
+    for node in list(graph):
+        is_inner = node.op_type == "Where" and not node.outputs[0].is_graph_output()
+        if is_inner and _is_idle(node) and node.inputs[2]:
+            node.outputs[0].replace_all_uses_with(node.inputs[2])
+            _remove_if_unread(node)

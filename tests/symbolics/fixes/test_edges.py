@@ -1,0 +1,178 @@
+"""Results at the edges of an operator's domain, which its usual case does not reach."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+import onnx_symbolics
+from tests.symbolics.helpers import dynamic, export, operators, wave
+
+T = torch.tensor
+DIGITS = 8.123456789012
+
+
+def assert_same(model, path, *args, tolerance=1e-4):
+    torch.testing.assert_close(
+        onnx_symbolics.load(path)(*args),
+        model(*args),
+        rtol=tolerance,
+        atol=tolerance,
+        equal_nan=True,
+    )
+
+
+def test_a_python_number_keeps_its_digits_in_float64(path, dynamo):
+    def model(x):
+        return (
+            *(x.clone().fill_(DIGITS), x.masked_fill(x > 0, DIGITS)),
+            *(F.hardtanh(x, -DIGITS, DIGITS), x.add(x, alpha=DIGITS)),
+            torch.addmm(x, x, x.T @ x, beta=DIGITS, alpha=DIGITS),
+        )
+
+    x = wave(2, 3).double() * 10
+    export(model, (x,), path, dynamo=dynamo)
+    assert_same(model, path, x, tolerance=1e-12)
+
+
+def test_a_real_signal_has_torchs_phase_at_both_ends_of_its_spectrum(path, dynamo):
+    def model(x):
+        frames = torch.stft(x, 10, window=wave(10) + 3, return_complex=True)
+        return torch.fft.rfft(x)[..., [0, -1]].angle(), frames[:, [0, -1]].angle()
+
+    x = wave(8, 30) ** 3 - 0.3
+    export(model, (x,), path, dynamo=dynamo)
+    assert_same(model, path, x)
+
+
+@pytest.mark.parametrize("upper", [False, True])
+@pytest.mark.parametrize("left", [False, True])
+def test_a_zero_on_the_diagonal_spoils_only_the_rows_after_it(path, upper, left):
+    def model(a, b):
+        return torch.linalg.solve_triangular(a, b, upper=upper, left=left)
+
+    a, b = wave(2, 3, 3) + 3, wave(3, 3)
+    export(model, (a, b), path)
+    a[:, 1, 1] = 0
+    assert_same(model, path, a, b)
+
+
+def test_a_nan_in_a_reflection_stays_in_its_columns(path):
+    a, scales = wave(4, 3), wave(3)
+    export(lambda *x: torch.linalg.householder_product(*x), (a, scales), path)
+    a[3, 1] = torch.nan
+    assert_same(torch.linalg.householder_product, path, a, scales)
+
+
+@pytest.mark.parametrize("padding", ["border", "reflection"])
+def test_a_nan_in_the_grid_of_a_volume(path, padding):
+    def model(x, grid):
+        return F.grid_sample(x, grid, padding_mode=padding, align_corners=False)
+
+    x, grid = wave(1, 1, 2, 3, 4), wave(1, 1, 1, 3, 3) / 2
+    export(model, (x, grid), path)
+    assert_same(model, path, x, grid.masked_fill(torch.eye(3) > 0, torch.nan))
+
+
+def test_a_window_of_minus_infinity(path, dynamo):
+    model, x = torch.nn.MaxPool3d(1).eval(), T([[[[[1, -torch.inf, torch.nan]]]]])
+    export(model, (x,), path, dynamo=dynamo, opt_in=["nan-pooling"])
+    assert_same(model, path, x)
+
+
+def test_the_variance_of_an_axis_that_is_empty_at_run_time(path):
+    def model(x):
+        return x.var(0), x.std(), *torch.var_mean(x, 0)
+
+    export(model, (wave(3, 2),), path, **dynamic(0))
+    assert_same(model, path, wave(0, 2))
+
+
+def test_same_padding_for_a_kernel_of_dynamic_size(path, dynamo):
+    def model(kernel, x):
+        return F.conv1d(x, kernel, padding="same")
+
+    args = wave(3, 2, 3), wave(1, 2, 9)
+    options = {"input_names": ["k", "x"], "dynamic_axes": {"k": {2: "width"}}}
+    export(model, args, path, dynamo=dynamo, verify=False, **options)
+    assert_same(model, path, wave(3, 2, 5), args[1])
+
+
+def test_chunks_that_the_example_does_not_pad(path, dynamo):
+    def model(x):
+        return torch._chunk_cat([x, x[..., 0]], 1, 3)
+
+    export(model, (wave(2, 6, 3),), path, dynamo=dynamo, **dynamic(1))
+    assert_same(model, path, wave(2, 4, 3))
+
+
+def test_bytes_split_by_a_count_in_a_tensor(path):
+    def model(x):
+        return x.tensor_split(T(3), -1)
+
+    export(model, (torch.arange(7).byte(),), path, dynamo=False, **dynamic(0))
+    assert_same(model, path, torch.arange(11).byte())
+
+
+def test_batch_norm_with_statistics_outside_training(path, dynamo):
+    def model(x, w):
+        return torch._native_batch_norm_legit(x, w, w, w * 2, w * w, False, 0.1, 1e-5)
+
+    args = wave(3, 2, 4), wave(2)
+    export(model, args, path, dynamo=dynamo)
+    assert_same(model, path, *args)
+
+
+def test_an_empty_axis_is_unflattened_at_opset_11(path):
+    model = torch.nn.Unflatten(1, (2, 0, 0)).eval()
+    export(model, (wave(2, 0),), path, dynamo=False, opset_version=11)
+    assert_same(model, path, wave(2, 0))
+
+
+def test_a_type_that_the_opset_lacks_is_refused(path, dynamo):
+    options = {"dynamo": dynamo, "verify": False}
+    with pytest.raises(torch.onnx.OnnxExporterError, match="Opset 11 .*bfloat16"):
+        export(lambda x: x.bfloat16(), (wave(3),), path, opset_version=11, **options)
+    with pytest.raises(torch.onnx.OnnxExporterError, match="aten::.* cannot be expr"):
+        export(lambda x: x.chalf(), (wave(3),), path, **options)
+
+
+def test_an_autograd_function_may_read_a_tensor_that_is_no_argument(path, dynamo):
+    class Reversible(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x, others):
+            context.save_for_backward(x)
+            return x * others["scale"]
+
+    def model(x):
+        return Reversible.apply(x, {"scale": x.sin()})
+
+    export(model, (wave(3),), path, dynamo=dynamo)
+    assert_same(model, path, wave(3) * 2)
+
+
+def test_group_norm_of_an_empty_selection(path):
+    def model(x, w):
+        return F.group_norm(x[x[:, 0, 0] > 0], 2, w, w * 2)
+
+    export(model, (wave(5, 4, 3), wave(4)), path)
+    for x in (wave(5, 4, 3), -wave(5, 4, 3).abs()):
+        assert_same(model, path, x, wave(4))
+
+
+@pytest.mark.parametrize(
+    "barred, bias, can_bar",
+    [(torch.finfo().min, -3.0, False), (-torch.inf, 0.0, True), (-3e38, -3e38, True)],
+)
+def test_rows_are_cleared_only_if_the_mask_can_bar_them(
+    path, dynamo, barred, bias, can_bar
+):
+    table = torch.full([1, 2, 3, 3], bias)
+
+    def model(q, seen):
+        mask = torch.where(seen, 0.0, barred) + table
+        return F.scaled_dot_product_attention(q, q, q, mask) + 1
+
+    q, seen = wave(1, 2, 3, 4), torch.ones(1, 1, 3, 3).tril(-1).bool()
+    export(model, (q, seen), path, dynamo=dynamo)
+    assert ("ReduceMax" in operators(path)) == can_bar
+    assert_same(model, path, q, seen)
