@@ -89,7 +89,7 @@ class Fix:
     cases: Sequence[Case]
     # Whether its lowerings heed `g.site.opset`. Others are written for opset 18.
     every_opset: bool = False
-    # Applied only on request, as it slows ordinary models.
+    # Applied only on request, as it slows ordinary models or runs more of their code.
     optional: bool = False
     rewrites: list[tuple[OpOverload, Callable[..., Any]]] = field(default_factory=list)
     lowerings: list[tuple[OpOverload, Lowering]] = field(default_factory=list)
