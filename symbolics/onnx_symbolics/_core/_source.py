@@ -23,6 +23,7 @@ _LIBRARIES = (os.path.dirname(torch.__file__) + os.sep, _OURS)
 _CALLERS = (jit.tracer_file, os.path.join(_OURS, "verification", "_reference.py"))
 _LAYERS = os.path.dirname(torch.nn.__file__) + os.sep
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_EXPORTERS_OWN = re.compile(r"site-packages[/\\](sympy|onnx_ir|onnxscript)[/\\]")
 _PYTHON_FRAME = re.compile(r'File "([^"]+)", line (\d+)')
 _TRACER_FRAME = re.compile(r"^(.+)\((\d+)\): \S+$", re.MULTILINE)
 _COMPLAINT = re.compile(
@@ -49,6 +50,7 @@ def is_users(path: str) -> bool:
     return (
         not in_library(path)
         and not path.startswith("<eval_with_key>")
+        and not _EXPORTERS_OWN.search(path)
         and os.path.dirname(path) != _STANDARD_LIBRARY
     )
 

@@ -17,11 +17,13 @@ from onnx_symbolics._compat.tensors import surely
 from onnx_symbolics._compat.typed import OpOverload, pytree
 from onnx_symbolics._core._source import in_library
 from onnx_symbolics._core._wrappers import without_wrappers
+from onnx_symbolics.exporters._indices import plain_index
 from onnx_symbolics.fixes._all import CAPTURES, METHODS
 from onnx_symbolics.fixes._fix import CUSTOM_OPERATORS
 from onnx_symbolics.fixes._operators import NAMESPACE
 
 _INDEXING = (torch.Tensor.__getitem__, torch.Tensor.__setitem__)
+_DATA = torch.Tensor.data.__get__  # type: ignore[attr-defined]
 _SYMBOLS = {torch.SymBool: bool, torch.SymInt: int, torch.SymFloat: float}
 _SYMBOL_ATTRIBUTES = (
     patches.SYMBOOL_ATTRIBUTE,
@@ -79,6 +81,11 @@ class FunctionOverrides(FunctionMode):
     def run(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
+        if func == _DATA:
+            # Neither exporter sees that a write to it reaches the tensor.
+            func = torch.Tensor.detach
+        if func in _INDEXING:
+            args = (args[0], plain_index(args[1]), *args[2:])
         if func in _INDEXING and _is_single_flag(args[1]):
             # torch would make a Python bool of it. It is a mask for a new first axis.
             widened = (self.run(torch.Tensor.unsqueeze, (x, 0), {}) for x in args[:2])

@@ -144,6 +144,13 @@ def _tensor_of_tensors(data: Any, dtype: Any = None, device: Any = None) -> Any:
     return _stacked(data, like.dtype).to(like.device)
 
 
+@FACTORIES.captures_for(torch.Tensor.new_tensor)
+def _new_tensor(
+    x: torch.Tensor, data: Any, dtype: Any = None, device: Any = None
+) -> Any:
+    return _tensor_of_tensors(data, dtype or x.dtype, device or x.device)
+
+
 @FACTORIES.captures_for(torch.fill)
 def _fill(x: torch.Tensor, value: Any) -> Any:
     """The tracer records it as an operator that does not exist."""

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from onnx_symbolics._compat.names import jit, private_aten
+from onnx_symbolics._compat.tensors import surely
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 from onnx_symbolics.fixes._operators import operator
@@ -56,16 +57,18 @@ def _padded_and_cut(x: Tensor, dim: int, length: int) -> Tensor:
     return padded.index_select(dim, torch.arange(length, device=x.device))
 
 
-_RESIZED = operator("resized(Tensor x, int dim, int length) -> Tensor", _padded_and_cut)
+_RESIZED = operator(
+    "resized(Tensor x, int dim, SymInt length) -> Tensor", _padded_and_cut
+)
 
 
 @FOURIER.lowers(_RESIZED, stands_alone=True)
-def _resized(g: Builder, x: Operand, dim: int, length: int) -> ir.Value:
+def _resized(g: Builder, x: Operand, dim: int, length: Any) -> ir.Value:
     """Zeros are added first, so that no branch asks which is longer."""
     sizes = [axis.size for axis in x.axes or ()]
     sizes[dim], amounts = length, [0] * 2 * len(sizes)
     amounts[len(sizes) + dim] = length
-    padded = g.op("Pad", x.value, g.constant(amounts))
+    padded = g.op("Pad", x.value, g.shape(amounts))
     return shaped(g.op("Gather", padded, g.counting(length), axis=dim), sizes)
 
 
@@ -86,17 +89,18 @@ def _resizing(name: str) -> Callable[..., Any]:
     ) -> Any:
         given = s if n is None else n
         lengths = list(given) if isinstance(given, (list, tuple)) else [given]
-        if not all(type(length) is int for length in lengths):
+        if not all(type(length) in (int, torch.SymInt) for length in lengths):
             return NotImplemented
         dims = (
             range(-len(lengths), 0)
             if dim is None
             else [dim] if isinstance(dim, int) else dim
         )
-        if not jit.is_tracing() and all(isinstance(x.shape[d], int) for d in dims):
+        sizes = [*lengths, *(x.shape[d] for d in dims)]
+        if not jit.is_tracing() and all(isinstance(size, int) for size in sizes):
             return NotImplemented
         for place, (axis, length) in enumerate(zip(dims, lengths, strict=True), 1):
-            if length > 0:
+            if not surely(length <= 0):
                 is_half = takes_half and place == len(lengths)
                 x = _of_length(x, axis, length // 2 + 1 if is_half else length)
         return transform(x, given, **({} if dim is None else {"dim": dim}), norm=norm)

@@ -150,3 +150,11 @@ def _one_hot(g: Builder, x: Operand, classes: Operand | int) -> ir.Value | None:
         count = g.op("Add", g.op("ReduceMax", x.value, keepdims=0), g.constant(1))
     hot = g.op("Equal", g.along("Unsqueeze", x.value, [len(x.axes)]), g.counting(count))
     return shaped(g.cast(hot, torch.int64), [*(axis.size for axis in x.axes), count])
+
+
+@RANGES.captures_for(torch.nn.functional.one_hot)
+def _one_hot_of_a_size(x: torch.Tensor, num_classes: Any = -1) -> Any:
+    if type(num_classes) is not torch.SymInt:
+        return NotImplemented
+    count: Any = num_classes
+    return (x[..., None] == torch.arange(count, device=x.device)).long()

@@ -230,3 +230,41 @@ def _places_of_repeats(counts: Tensor, *, output_size: Any = None) -> Any:
         return NotImplemented
     places = torch.arange(output_size, device=counts.device)
     return torch.searchsorted(counts.cumsum(0), places, right=True).to(counts.dtype)
+
+
+@SCATTER.rewrites_as(aten.index_put.default)
+def _put_by_a_later_mask(
+    x: Tensor, indices: list[Tensor | None], values: Tensor, accumulate: bool = False
+) -> Any:
+    """As in `x[:, mask] = 0`. Stock takes a mask only for the first axes."""
+    given = [index for index in indices if index is not None]
+    if indices[0] is not None or all(index.dtype != torch.bool for index in given):
+        return NotImplemented
+    if len(given) == 1 and not accumulate and surely(values.numel() == 1):
+        before = next(n for n, index in enumerate(indices) if index is not None)
+        after = [None] * (x.dim() - before - given[0].dim())
+        return torch.where(given[0][(..., *after)], values.reshape([]), x)
+    places: list[Tensor | None] = []
+    for index in indices:
+        is_mask = index is not None and index.dtype == torch.bool
+        places += (
+            index.nonzero().unbind(1) if is_mask and index is not None else [index]
+        )
+    return aten.index_put(x, places, values, accumulate)
+
+
+@SCATTER.rewrites_as(aten.repeat_interleave.self_int)
+def _repeat_by_a_size(x: Tensor, count: Any, dim: int | None = None, **_: Any) -> Any:
+    """Stock repeats nothing if the count is dynamic."""
+    if isinstance(count, int):
+        return NotImplemented
+    x, axis = (x.reshape(-1), 0) if dim is None else (x, dim % x.dim())
+    before, (size, *after) = x.shape[:axis], x.shape[axis:]
+    spread = x.unsqueeze(axis + 1).expand(*before, size, count, *after)
+    return spread.reshape(*before, size * count, *after)
+
+
+@SCATTER.captures_for(torch.index_fill, Tensor.index_fill)
+def _fill_with_a_size(x: Tensor, dim: int, index: Tensor, value: Any) -> Any:
+    is_alike = not isinstance(value, Tensor) or value.dtype == x.dtype
+    return NotImplemented if is_alike else x.index_fill(dim, index, value.to(x.dtype))

@@ -259,12 +259,16 @@ def _chunks_of_a_dynamic_axis(x: Tensor, chunks: Any, dim: int = 0) -> Any:
 @VIEWS.captures_for(torch.tensor_split, Tensor.tensor_split)
 def _sections_in_a_tensor(x: Tensor, sections: Any, dim: int = 0) -> Any:
     """A graph has a fixed number of them anyway. Stock's sequence takes few dtypes."""
-    if not jit.is_tracing() or not isinstance(sections, Tensor) or sections.dim():
+    if not jit.is_tracing():
         return NotImplemented
-    count, size = int(sections), cast(Tensor, x.size(dim))
-    ends: Any = [
-        n * (size // count) + (size % count).clamp(max=n) for n in range(count + 1)
-    ]
+    if isinstance(sections, list | tuple) and any(map(torch.is_tensor, sections)):
+        ends: Any = [0, *sections, None]
+    elif isinstance(sections, Tensor) and not sections.dim():
+        count, size = int(sections), cast(Tensor, x.size(dim))
+        each, more = size // count, size % count
+        ends = [n * each + more.clamp(max=n) for n in range(count + 1)]
+    else:
+        return NotImplemented
     before = [slice(None)] * (dim % x.dim())
     return tuple(x[(*before, slice(*pair))] for pair in itertools.pairwise(ends))
 

@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 
 import onnx_symbolics
-from tests.symbolics.helpers import dynamic, export, operators, wave
+from tests.symbolics.helpers import dynamic, export, line_of, operators, wave
 
 T = torch.tensor
 DIGITS = 8.123456789012
@@ -176,3 +176,136 @@ def test_rows_are_cleared_only_if_the_mask_can_bar_them(
     export(model, (q, seen), path, dynamo=dynamo)
     assert ("ReduceMax" in operators(path)) == can_bar
     assert_same(model, path, q, seen)
+
+
+@pytest.mark.parametrize("axes", [(), (0,)], ids=["static", "dynamic"])
+@pytest.mark.parametrize("filling", [2.0, T(2.0)], ids=["number", "tensor"])
+def test_a_mask_of_rows_is_assigned_to(path, dynamo, axes, filling):
+    def model(x):
+        rows, planes, put = x[:, 0].clone(), x.clone(), x.clone()
+        rows[x[:, 0, 0] > 0] = filling
+        planes[x[..., 0] > 0] = filling
+        return rows, planes, put.index_put_((x[:, 0, 0] > 0,), T(5.0))
+
+    export(model, (wave(3, 3, 3),), path, dynamo=dynamo, **dynamic(*axes))
+    assert_same(model, path, -wave(3, 3, 3))
+
+
+def test_an_empty_slice_is_assigned_to(path, dynamo):
+    def model(x):
+        shifted = x.clone()
+        shifted[..., 1:] = x[..., :-1]
+        return shifted
+
+    export(model, (wave(3, 1),), path, dynamo=dynamo)
+    assert_same(model, path, wave(3, 1) * 2)
+
+
+def test_the_length_of_a_selection_follows_the_data(path, dynamo):
+    def model(x):
+        return x - len(x[x > 0]) * len(x.nonzero())
+
+    export(model, (wave(5),), path, dynamo=dynamo)
+    assert_same(model, path, wave(5).abs())
+
+
+INDICES = {
+    "later mask": lambda x: (slice(None), x[0, :, 0] > 0),
+    "last masks": lambda x: (..., x[0] > 0),
+    "mask and list": lambda x: (slice(None), x[0, :, 0] > 0, T([1])),
+    "lists apart": lambda x: (T([2, 0]), slice(None), T([1, 0])),
+    "new axis": lambda x: (None, T([2, 0])),
+    "new axis and slice": lambda x: (None, slice(1, None)),
+    "mask and places": lambda x: (x[:, 0, 0] > 0, x[x[:, 0, 0] > 0, 0, 0].long()),
+    "true": lambda x: True,
+    "list of bools": lambda x: [True, False, True],
+}
+
+
+@pytest.mark.parametrize("index", INDICES.values(), ids=INDICES)
+def test_assignments_by_each_kind_of_index(path, dynamo, index):
+    def model(x):
+        filled, tripled = x.clone(), x.clone()
+        filled[index(x)] = 2.0
+        tripled[index(x)] = x[index(x)] * 3
+        return filled, tripled
+
+    export(model, (wave(3, 3, 3),), path, dynamo=dynamo)
+    assert_same(model, path, -wave(3, 3, 3))
+
+
+def test_a_write_to_data_reaches_the_tensor(path, dynamo):
+    def model(x):
+        y = x.clone()
+        y.data[0] = 1
+        y.data.mul_(x.data)
+        return y
+
+    export(model, (wave(3, 2),), path, dynamo=dynamo)
+    assert_same(model, path, -wave(3, 2))
+
+
+def test_a_mask_of_bytes_selects(path, dynamo):
+    def model(x):
+        return x[:, (x[0] > 0).byte()]
+
+    export(model, (wave(3, 4),), path, dynamo=dynamo)
+    assert_same(model, path, -wave(3, 4))
+
+
+def test_an_assignment_at_a_place_that_a_size_gives(path, dynamo):
+    def model(x):
+        cache = torch.zeros(2, 9, 3)
+        cache[:, x.size(0)] = x[0]
+        cache[0, x.size(0) % 3, 1:] = 7
+        return cache
+
+    export(model, (wave(4, 3),), path, dynamo=dynamo, verify=False, **dynamic(0))
+    assert_same(model, path, wave(6, 3))
+
+
+BY_A_SIZE = {
+    "repeats": lambda x: (x.repeat_interleave(len(x), -1), x.repeat_interleave(len(x))),
+    "classes": lambda x: F.one_hot(x.argmax(0), x.size(0)),
+    "places": lambda x: x.tensor_split([1, x.size(0) - 1]),
+    "filling": lambda x: x.index_fill(1, T([0]), x.size(0)),
+    "new_tensor": lambda x: x.new_tensor([x.size(0), 2.5]),
+}
+
+
+@pytest.mark.parametrize("model", BY_A_SIZE.values(), ids=BY_A_SIZE)
+def test_an_argument_that_is_a_dynamic_size(path, dynamo, model):
+    export(model, (wave(4, 3),), path, dynamo=dynamo, verify=False, **dynamic(0))
+    for rows in (5, 6):
+        assert_same(model, path, wave(rows, 3))
+
+
+@pytest.mark.parametrize("name", ["unfold", "leaky_relu"])
+def test_a_parameter_that_takes_no_dynamic_size_is_named(path, name):
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            if name == "unfold":
+                return x.unfold(0, x.size(0), 1)
+            return F.leaky_relu(x, 1 / x.size(0))
+
+    with pytest.raises(torch.onnx.OnnxExporterError) as raised:
+        export(Model().eval(), (wave(4, 3),), path, **dynamic(0))
+    assert f"{name} at {line_of(Model, f'.{name}(')}" in str(raised.value)
+
+
+def test_a_window_of_a_static_size_stays_a_pooling_node(path, dynamo):
+    def model(x):
+        return F.avg_pool2d(x, x.size(3)), F.max_pool2d(x, x.size(3) // 2)
+
+    export(model, (wave(2, 2, 4, 4),), path, dynamo=dynamo, **dynamic(0))
+    assert {"AveragePool", "MaxPool"} <= {*operators(path)}
+
+
+def test_a_fourier_transform_of_a_length_that_a_size_gives(path):
+    def model(x):
+        padded = torch.fft.rfft(x, 2 * x.size(0), 0)
+        return torch.fft.irfft(padded**2, x.size(0) + 1, 0)
+
+    export(model, (wave(4, 3),), path, verify=False, **dynamic(0))
+    for rows in (5, 6):
+        assert_same(model, path, wave(rows, 3))

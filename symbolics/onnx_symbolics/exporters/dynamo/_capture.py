@@ -13,12 +13,14 @@ from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call, plain
 from onnx_symbolics._core._dataclasses import opened, restored
 from onnx_symbolics._core._tensor_key import TensorKey
+from onnx_symbolics.exporters._indices import is_a_list
 from onnx_symbolics.exporters._overrides import (
     FunctionOverrides,
     len_as_size,
     method_overrides,
     operator_name,
 )
+from onnx_symbolics.exporters.dynamo._fixed_sizes import FixedSizes
 from onnx_symbolics.exporters.dynamo._input_checks import Assumptions
 from onnx_symbolics.exporters.dynamo._printing import with_printing
 from onnx_symbolics.exporters.dynamo._sizes_of_one import past_sizes_of_one
@@ -54,19 +56,33 @@ def _take_as_from_the_front(index: Any) -> None:
             core.check(place >= 0)
 
 
+def _has_a_dynamic_place(index: Any) -> bool:
+    parts = index if isinstance(index, tuple) else ()
+    is_view = not any(
+        is_a_list(part) or isinstance(part, torch.Tensor | bool) for part in parts
+    )
+    return is_view and any(type(part) is torch.SymInt for part in parts)
+
+
 class _Capturing(FunctionOverrides):
-    def __init__(self, assumptions: Assumptions, own: set[str]) -> None:
+    def __init__(
+        self, assumptions: Assumptions, fixed: FixedSizes, own: set[str]
+    ) -> None:
         super().__init__(own.__contains__)
-        self._assumptions = assumptions
+        self._assumptions, self._fixed = assumptions, fixed
 
     def call(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
         if func is torch.Tensor.__bool__:
             return self._assumptions.truth(lambda: func(*args))
+        if func is torch.Tensor.__setitem__ and _has_a_dynamic_place(args[1]):
+            # An assignment would fix the place, where taking a view does not.
+            view = self.call(torch.Tensor.__getitem__, args[:2], {})
+            return func(view, ..., args[2])
         if func in _SELECTING:
             _take_as_from_the_front(args[-1 if func.__name__ == "select" else 1])
-        return func(*args, **kwargs)
+        return self._fixed.watch(func, args, kwargs)
 
 
 def _solve_if_possible(constraints: Any) -> None:
@@ -85,12 +101,13 @@ def _capture(
     shapes: Any,
 ) -> Any:
     stock_capture, assumptions = patches.CAPTURE.original, Assumptions()
+    fixed = FixedSizes()
     stock_call = getattr(model, patches.MODULE_CALL.name)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         # Entered last, so that it sees each call before torch's own modes do.
         args, kwargs = restored((args, kwargs))
-        with method_overrides(), _Capturing(assumptions, own), len_as_size():
+        with method_overrides(), _Capturing(assumptions, fixed, own), len_as_size():
             result = stock_call(*args, **kwargs)
             leaves = pytree.tree_leaves(result)
             has_dataclass = any(opened(leaf) is not leaf for leaf in leaves)
@@ -104,6 +121,7 @@ def _capture(
     with (
         patches.MODULE_CALL.replaced_on(model, call),
         patches.SOLVE_RANGES.replaced_by(_solve_if_possible),
+        fixed.explaining(),
     ):
         example = Call(args, kwargs or {})
         return assumptions.past_checks(

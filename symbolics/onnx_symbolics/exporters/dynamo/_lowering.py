@@ -31,6 +31,11 @@ _NUMBER_DTYPES = {
     torch.SymInt: torch.int64,
     torch.SymFloat: torch.float32,
 }
+# How a translation says that it cannot take its arguments.
+_DECLINED = (
+    *(NotImplementedError, AssertionError, TypeError, ValueError),
+    torch.onnx.OnnxExporterError,
+)
 _CASTS = (
     private_aten.to_copy.default,
     torch.ops.prims.convert_element_type.default,
@@ -183,7 +188,7 @@ def _explaining(node: Node, translate: Callable[..., Any]) -> Callable[..., Any]
     def explained(*args: Any, **kwargs: Any) -> Any:
         try:
             return translate(*args, **kwargs)
-        except (NotImplementedError, AssertionError, TypeError, ValueError) as error:
+        except _DECLINED as error:
             raise _no_translation(node) from error
 
     return explained

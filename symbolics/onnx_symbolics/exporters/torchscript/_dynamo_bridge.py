@@ -32,6 +32,7 @@ from onnx_symbolics.passes.opsets import set_opset
 DYNAMO_OPSET = 18
 # For scripted code, which has no example, and for an empty one, which torch divides by.
 _ANY_SIZE = 6
+_POSITIVE = ("output_size", "kernel_size", "stride", "n", "k", "s")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -97,12 +98,7 @@ class _Alone(torch.nn.Module):
         ]
         for name, given in self.call.with_operands(values).items():
             for size in pytree.tree_leaves(given):
-                if isinstance(size, torch.SymInt) and name in (
-                    "output_size",
-                    "n",
-                    "k",
-                    "s",
-                ):
+                if isinstance(size, torch.SymInt) and name in _POSITIVE:
                     core.check(size > 0)
         results = [
             result if isinstance(result, torch.Tensor) else torch.tensor(result)

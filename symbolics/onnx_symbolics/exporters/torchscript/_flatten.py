@@ -23,6 +23,7 @@ from onnx_symbolics._core._unsupported import Unsupported
 from onnx_symbolics._core._wrappers import without_compiling
 from onnx_symbolics.exporters._io_names import IOPaths
 from onnx_symbolics.exporters._overrides import len_as_size, method_overrides
+from onnx_symbolics.exporters.torchscript._frozen_values import is_sized_by_values
 from onnx_symbolics.exporters.torchscript._traced_numbers import (
     as_results,
     holds_numbers,
@@ -103,12 +104,19 @@ class Flattened:
             )
 
         tracing = Tracing(inputs if self._keep_numbers else ())
-        lengths = self._keep_numbers and self._dynamic
+        self.kept_numbers = False
+
+        def length(count: int, size: torch.Tensor) -> Any:
+            if not self._dynamic and not is_sized_by_values(size):
+                return count
+            self.kept_numbers = True
+            return traced(count, size)
+
         with (
             preserved(self._model),
             method_overrides(),
             without_compiling(),
-            len_as_size(traced) if lengths else contextlib.nullcontext(),
+            len_as_size(length) if self._keep_numbers else contextlib.nullcontext(),
         ):
             try:
                 with tracing:
@@ -120,7 +128,7 @@ class Flattened:
                         as_results(result) if holds_numbers(result) else result
                     )
             finally:
-                self.kept_numbers = tracing.kept_numbers or lengths
+                self.kept_numbers |= tracing.kept_numbers
             tracing.aliases.refresh(self.result)
             with unrecorded():
                 updated = [t.clone() for t in _running_statistics(self._model)]

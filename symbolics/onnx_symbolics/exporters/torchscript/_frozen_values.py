@@ -17,6 +17,7 @@ from onnx_symbolics._core._source import (
     current_lines,
     only_validates,
 )
+from onnx_symbolics.exporters.torchscript._graph import values_behind
 from onnx_symbolics.exporters.torchscript._op_calls import dtype_of
 from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue
 
@@ -58,6 +59,16 @@ def _is_sized_by_values(node: Any, kind: str) -> bool:
         return any(dtype_of(index) == torch.bool for index in indices)
     is_where = kind == "where" and node.inputsSize() == 1
     return is_where or kind.startswith(_SIZED_BY_VALUES)
+
+
+def is_sized_by_values(tensor: Tensor) -> bool:
+    """Whether a step on the way to it has a size that the data decides."""
+    nodes = (value.node() for value in values_behind(tensor))
+    kinds = ((node, node.kind().partition("::")[2]) for node in nodes)
+    return any(
+        kind not in ("Int", "ScalarImplicit") and _is_sized_by_values(node, kind)
+        for node, kind in kinds
+    )
 
 
 def _origin_of(node: Any, operands: list[_Origin]) -> _Origin:

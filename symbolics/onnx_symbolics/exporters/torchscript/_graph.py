@@ -5,6 +5,8 @@ from typing import Any
 
 import torch
 
+from onnx_symbolics._compat.names import jit
+
 
 def all_nodes(block: Any) -> Iterator[Any]:
     """The nodes of a graph or a block in order, each followed by those inside it."""
@@ -30,3 +32,14 @@ def complex_constants_as_pairs(graph: Any) -> None:
             constant.node().moveBefore(node)
             node.output().replaceAllUsesWith(constant)
             node.destroy()
+
+
+def values_behind(tensor: torch.Tensor) -> Iterator[Any]:
+    """Its own in the running trace, and all that it is computed from."""
+    pending, seen = [jit.get_value_trace(tensor)], set[int]()
+    while pending:
+        value = pending.pop()
+        if value.unique() not in seen:
+            seen.add(value.unique())
+            yield value
+            pending += value.node().inputs()

@@ -12,6 +12,7 @@ from onnx_symbolics._compat.modes import unrecorded
 from onnx_symbolics._compat.names import jit
 from onnx_symbolics.exporters._overrides import FunctionOverrides
 from onnx_symbolics.exporters.torchscript import _control_flow
+from onnx_symbolics.exporters.torchscript._graph import values_behind
 from onnx_symbolics.exporters.torchscript._immutable_sizes import Sizes
 from onnx_symbolics.exporters.torchscript._lowering import has_own_symbolic
 from onnx_symbolics.exporters.torchscript._traced_numbers import (
@@ -69,13 +70,7 @@ def _without_bools(
 
 
 def _depends_on(inputs: set[int], tensor: torch.Tensor) -> bool:
-    pending, seen = [jit.get_value_trace(tensor)], set[int]()
-    while pending:
-        value = pending.pop()
-        if value.unique() not in seen:
-            seen.add(value.unique())
-            pending += value.node().inputs()
-    return not inputs.isdisjoint(seen)
+    return any(value.unique() in inputs for value in values_behind(tensor))
 
 
 class Tracing(FunctionOverrides):

@@ -17,6 +17,7 @@ from onnx_symbolics._compat.attributes import base_of, version_of
 from onnx_symbolics._compat.modes import unrecorded
 from onnx_symbolics._compat.names import jit
 from onnx_symbolics._compat.typed import pytree
+from onnx_symbolics.exporters._indices import is_a_list, is_mask
 
 _COPYING = {"__setitem__", "copy_", "fill_", "index_put_", "zero_"}
 # These change a tensor's layout, and none of its elements.
@@ -75,11 +76,22 @@ def _put(
 ) -> Tensor | None:
     """Stock drops duplicates that should add up, and knows a mask only with one value."""
     parts = indices if isinstance(indices, tuple) else (indices,)
-    has_mask = any(isinstance(p, Tensor) and p.dtype == torch.bool for p in parts)
+    has_mask = any(map(is_mask, parts))
     is_hard = has_mask and (len(parts) > 1 or getattr(values, "ndim", 0) > 0)
+    # It loses a write behind a new axis, and fails on several lists that are not first.
+    lists = [n for n, part in enumerate(parts) if is_a_list(part)]
+    is_apart = len(lists) > 1 and lists[-1] >= len(lists)
+    is_hard = is_hard or is_apart or any(part is None or part is True for part in parts)
+    with unrecorded():
+        # torch's inference of shapes would divide by zero, and end the process.
+        is_hard = is_hard or (not has_mask and not x[parts].numel())
     # And it takes a complex tensor for one of real pairs.
     if accumulate or is_hard or x.is_complex():
         return _scattered(x, lambda places: places[parts], values, accumulate)
+    if has_mask and (more := x.dim() - parts[0].dim()):
+        # It would line the mask up with the last axes, and not with the first.
+        filling = torch.as_tensor(values, dtype=x.dtype, device=x.device)
+        return torch.where(parts[0][(..., *[None] * more)], filling, x)
     return None
 
 
