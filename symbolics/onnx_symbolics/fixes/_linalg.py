@@ -172,7 +172,10 @@ def _cholesky_inverse(factor: Tensor, upper: bool = False) -> Tensor:
 
 @LINALG.rewrites_as(aten.linalg_cholesky_ex.default)
 def _cholesky_with_info(a: Tensor, *, upper: bool = False, **_: Any) -> Any:
-    return torch.linalg.cholesky(a, upper=upper), _no_failures(a)
+    """`info` counts the columns up to the first that fails, and all after it are NaN."""
+    factor = torch.linalg.cholesky(a, upper=upper)
+    sound = (factor.diagonal(0, -2, -1) > 0).sum(-1, dtype=torch.int32)
+    return factor, torch.where(sound < a.shape[-1], sound + 1, 0)
 
 
 @LINALG.lowers(aten.linalg_cholesky.default)

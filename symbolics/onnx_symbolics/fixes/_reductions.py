@@ -48,7 +48,9 @@ REDUCTIONS.distrusts("any all", lambda self, **_: self.dtype != torch.bool)
 REDUCTIONS.distrusts("nonzero", lambda self: self.axes == ())
 REDUCTIONS.distrusts("std_mean var_mean")
 REDUCTIONS.distrusts(
-    "std var", lambda self, **_: any(axis.example == 0 for axis in self.axes or ())
+    "std var",
+    lambda self, correction=None, **_: isinstance(correction, float)
+    or any(axis.example == 0 for axis in self.axes or ()),
 )
 REDUCTIONS.distrusts("sum", lambda self, **_: self.dtype == torch.int64)
 REDUCTIONS.distrusts("prod", lambda self, **_: self.dtype in _INTEGERS)

@@ -124,3 +124,12 @@ def _unfold(x: Tensor, *window: Any) -> Any:
 @WINDOWS.rewrites_as(aten.col2im.default)
 def _fold(x: Tensor, *window: Any) -> Any:
     return aten.col2im(x[None], *window)[0] if x.dim() == 2 else NotImplemented
+
+
+@WINDOWS.captures_for(F.pad)
+def _circular_crop(
+    x: Tensor, pad: Any, mode: str = "constant", value: Any = None
+) -> Any:
+    """torch cannot even trace it for a dynamic size."""
+    crops = any(type(amount) is int and amount < 0 for amount in pad)
+    return _pad(x, list(pad), mode) if mode == "circular" and crops else NotImplemented

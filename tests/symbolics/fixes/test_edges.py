@@ -309,3 +309,28 @@ def test_a_fourier_transform_of_a_length_that_a_size_gives(path):
     export(model, (wave(4, 3),), path, verify=False, **dynamic(0))
     for rows in (5, 6):
         assert_same(model, path, wave(rows, 3))
+
+
+def test_a_correction_that_is_no_whole_number(path, dynamo):
+    def model(x):
+        return x.std(1, correction=1.3), x.var(correction=0.5)
+
+    export(model, (wave(2, 5),), path, dynamo=dynamo)
+    assert_same(model, path, wave(2, 5) ** 2)
+
+
+def test_cholesky_tells_where_it_fails(path, dynamo):
+    def model(a):
+        return torch.linalg.cholesky_ex(a).info
+
+    export(model, (torch.eye(3).repeat(4, 1, 1),), path, dynamo=dynamo)
+    diagonals = T([[1.0, 2, 3], [-1, 2, 3], [1, 0, 3], [1, 2, -3]])
+    assert_same(model, path, diagonals.diag_embed())
+
+
+def test_circular_padding_that_crops_a_dynamic_axis(path, dynamo):
+    def model(x):
+        return F.pad(x, (-1, 1, -2, 1), "circular")
+
+    export(model, (wave(1, 3, 4, 4),), path, dynamo=dynamo, **dynamic(0, 1, 2, 3))
+    assert_same(model, path, wave(2, 3, 6, 5))
