@@ -332,5 +332,7 @@ def test_circular_padding_that_crops_a_dynamic_axis(path, dynamo):
     def model(x):
         return F.pad(x, (-1, 1, -2, 1), "circular")
 
-    export(model, (wave(1, 3, 4, 4),), path, dynamo=dynamo, **dynamic(0, 1, 2, 3))
+    # Verification would try size 1, where nothing is left and torch reads other memory.
+    options = {"dynamo": dynamo, "verify": False, **dynamic(0, 1, 2, 3)}
+    export(model, (wave(1, 3, 4, 4),), path, **options)
     assert_same(model, path, wave(2, 3, 6, 5))
