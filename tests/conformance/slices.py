@@ -7,7 +7,7 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 from tests.conformance.judge import Graph
-from tests.conformance.outcomes import MATCH
+from tests.conformance.outcomes import MATCH, REFUSED
 from tests.conformance.samples import (
     OPERATORS,
     OTHER_DTYPES,
@@ -34,6 +34,9 @@ GROUPS = (
     "in place",
     "out=",
     *OPSETS,
+)
+_FIXED_SIZE = ValueError(
+    "The graph declares a size as fixed, though eager takes others."
 )
 # These do not check their inputs, so eager itself reads other memory, or crashes.
 _UNCHECKED = (
@@ -120,7 +123,9 @@ def _at_other_sizes(sample, exporter):
         return graph.failure
     runs = [inputs, *[other for other in others if graph.takes(other)][:3]]
     outcomes = map(graph.outcome, runs)
-    return next((found for found in outcomes if found[0] != MATCH), (MATCH, None))
+    fixes_a_size = not all(map(graph.takes, others))
+    at_best = (REFUSED, _FIXED_SIZE) if fixes_a_size else (MATCH, None)
+    return next((found for found in outcomes if found[0] != MATCH), at_best)
 
 
 def _with_no_elements(sample, exporter):

@@ -330,6 +330,9 @@ NAME_LOOKUP = Patch(
 )
 
 # These only make the TorchScript exporter faster.
+ONNX_LOG = Patch(
+    "torch._C:_jit_onnx_log", TORCH_2_11_ON, "prints a failed graph only if verbose"
+)
 NODE_INPUTS = Patch("torch._C:Node.inputs", TORCH_2_11_ON, "ends with no C++ exception")
 NODE_OUTPUTS = Patch(
     "torch._C:Node.outputs", TORCH_2_11_ON, "ends with no C++ exception"

@@ -172,10 +172,23 @@ def _cholesky_inverse(factor: Tensor, upper: bool = False) -> Tensor:
 
 @LINALG.rewrites_as(aten.linalg_cholesky_ex.default)
 def _cholesky_with_info(a: Tensor, *, upper: bool = False, **_: Any) -> Any:
-    """`info` counts the columns up to the first that fails, and all after it are NaN."""
-    factor = torch.linalg.cholesky(a, upper=upper)
+    """LAPACK stops at the first pivot that fails, and leaves the rest as it was given."""
+    a = a.mT if upper else a
+    factor = torch.linalg.cholesky(a)
     sound = (factor.diagonal(0, -2, -1) > 0).sum(-1, dtype=torch.int32)
-    return factor, torch.where(sound < a.shape[-1], sound + 1, 0)
+    columns, failed = torch.arange(a.shape[-1], device=a.device), sound[..., None, None]
+    done = torch.where(columns < failed, factor, 0)
+    is_pivot = (columns == failed) & (columns[:, None] == failed)
+    rest = torch.where(is_pivot, a - (done * done).sum(-1, keepdim=True), a)
+    factor = torch.where(columns < failed, factor, rest).tril()
+    return factor.mT if upper else factor, torch.where(
+        sound < a.shape[-1], sound + 1, 0
+    )
+
+
+@LINALG.rewrites_as(aten.cholesky.default)
+def _cholesky_by_its_old_name(a: Tensor, upper: bool = False) -> Any:
+    return torch.linalg.cholesky(a, upper=upper)
 
 
 @LINALG.lowers(aten.linalg_cholesky.default)
@@ -194,6 +207,8 @@ def _cholesky(g: Builder, a: Operand, *, upper: bool) -> ir.Value:
         column = g.op("Div", column, g.op("Sqrt", _line(g, column, k, -2)))
         column = g.op("Where", g.op("Less", rows, k), zero, column)
         rest = g.op("Sub", m, g.op("Mul", column, flipped(column)))
+        # A pivot that fails would put NaN into the finished columns too.
+        rest = g.op("Where", g.op("Less", columns, k), m, rest)
         return [going, g.op("Where", g.op("Equal", columns, k), column, rest)]
 
     start = flipped(g.cast(a, torch.float64), upper)

@@ -89,7 +89,7 @@ def _windows(x: Tensor, dim: int, count: int) -> tuple[Tensor, Tensor]:
 def _adaptive_mean(x: Tensor, counts: Sequence[int]) -> Tensor:
     sizes = x.shape[-len(counts) :]
     pairs = list(zip(sizes, counts, strict=True))
-    if all(
+    if not surely(x.numel() == 0) and all(
         isinstance(size, int) and surely(size % count == 0) for size, count in pairs
     ):
         pool = F.avg_pool2d if len(counts) == 2 else F.avg_pool3d
@@ -100,8 +100,10 @@ def _adaptive_mean(x: Tensor, counts: Sequence[int]) -> Tensor:
 def _mean_of_windows(x: Tensor, counts: Sequence[int]) -> Tensor:
     for dim, count in enumerate(counts, -len(counts)):
         places, inside = _windows(x, dim, count)
-        taken = torch.where(inside, x.movedim(dim, -1)[..., places], 0)
-        x = (taken.sum(-1) / inside.sum(-1)).movedim(-1, dim)
+        later = [1] * (-dim - 1)
+        inside = inside.reshape(*inside.shape, *later)
+        index: Any = (..., places, *[slice(None)] * len(later))
+        x = torch.where(inside, x[index], 0).sum(dim) / inside.sum(1)
     return x
 
 

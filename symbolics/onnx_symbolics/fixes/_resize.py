@@ -38,6 +38,14 @@ RESIZE = Fix(
 RESIZE.distrusts("upsample_linear1d")
 
 
+@RESIZE.rewrites_as(aten.upsample_linear1d.default)
+def _line_to_a_size(x: Tensor, size: Any, corners: bool, factor: Any = None) -> Any:
+    """As the overload that `scale-factors` lowers, with no Resize."""
+    if factor is not None:
+        return NotImplemented
+    return aten.upsample_linear1d.vec(x, size, corners, None)
+
+
 def _triangle(d: Tensor) -> Tensor:
     return (1 - d).clamp(min=0)
 

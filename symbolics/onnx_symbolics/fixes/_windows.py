@@ -117,8 +117,21 @@ def _convolution(
 
 
 @WINDOWS.rewrites_as(aten.im2col.default)
-def _unfold(x: Tensor, *window: Any) -> Any:
-    return aten.im2col(x[None], *window)[0] if x.dim() == 3 else NotImplemented
+def _unfold(x: Tensor, *window: list[int]) -> Tensor:
+    """Stock's needs a batch, and one that is not empty."""
+    kernel, dilation, padding, stride = ((given * 2)[:2] for given in window)
+    x = F.pad(x, [padding[1]] * 2 + [padding[0]] * 2) if any(padding) else x
+    *batch, channels = x.shape[:-2]
+    counts = []
+    for axis in (0, 1):
+        span = (kernel[axis] - 1) * dilation[axis] + 1
+        counts.append((x.shape[axis - 2] - span) // stride[axis] + 1)
+        starts = torch.arange(counts[-1], device=x.device) * stride[axis]
+        steps = torch.arange(kernel[axis], device=x.device) * dilation[axis]
+        x = x.index_select(axis - 2, (steps[:, None] + starts).flatten())
+    x = x.reshape(*batch, channels, kernel[0], counts[0], kernel[1], counts[1])
+    rows = channels * kernel[0] * kernel[1]
+    return x.transpose(-3, -2).reshape(*batch, rows, counts[0] * counts[1])
 
 
 @WINDOWS.rewrites_as(aten.col2im.default)

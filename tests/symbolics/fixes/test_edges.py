@@ -336,3 +336,23 @@ def test_circular_padding_that_crops_a_dynamic_axis(path, dynamo):
     options = {"dynamo": dynamo, "verify": False, **dynamic(0, 1, 2, 3)}
     export(model, (wave(1, 3, 4, 4),), path, **options)
     assert_same(model, path, wave(2, 3, 6, 5))
+
+
+@pytest.mark.parametrize("upper", [False, True])
+def test_a_cholesky_factor_that_fails_is_left_as_torch_leaves_it(path, upper):
+    def model(a):
+        return tuple(torch.linalg.cholesky_ex(a, upper=upper))
+
+    export(model, (torch.eye(4).repeat(3, 1, 1),), path)
+    a = wave(3, 4, 4) @ wave(3, 4, 4).mT + torch.eye(4)
+    a[0, 0, 0], a[1, 2, 2] = -1, -1
+    assert_same(model, path, a)
+
+
+def test_a_nan_stays_in_its_channel_when_a_line_is_resized(path, dynamo):
+    def model(x):
+        return F.interpolate(x, 3, mode="linear")
+
+    export(model, (x := wave(2, 3, 4),), path, dynamo=dynamo)
+    x[0, 1, 1] = torch.nan
+    assert_same(model, path, x)

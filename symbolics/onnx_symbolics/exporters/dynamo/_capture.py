@@ -1,6 +1,7 @@
 """What is different while torch.export runs the model's own Python."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -121,12 +122,12 @@ def _capture(
     with (
         patches.MODULE_CALL.replaced_on(model, call),
         patches.SOLVE_RANGES.replaced_by(_solve_if_possible),
-        fixed.explaining(),
     ):
         example = Call(args, kwargs or {})
-        return assumptions.past_checks(
-            lambda: past_sizes_of_one(capture, model, example, shapes, grow)
+        grown = functools.partial(
+            past_sizes_of_one, capture, model, example, shapes, grow
         )
+        return fixed.explained(lambda: assumptions.past_checks(grown))
 
 
 def capturing(

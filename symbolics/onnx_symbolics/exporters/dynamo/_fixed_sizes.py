@@ -1,7 +1,7 @@
 """Names the call that fixes a dynamic size. torch says only which input's axis it was."""
 
+import contextlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -9,13 +9,18 @@ import torch
 from onnx_symbolics._core._source import at, current_lines
 from onnx_symbolics._core._unsupported import NoTranslation
 
+_OF_AN_ARGUMENT = "takes only a constant where the model gives it a dynamic size"
+_OF_A_TENSOR = "fixes a dynamic size of its input"
 
-def _symbols_in(args: tuple[Any, ...]) -> Iterator[Any]:
+
+def _symbols_in(args: tuple[Any, ...], of_tensors: bool) -> Iterator[Any]:
     for value in args:
         if type(value) in (torch.SymInt, torch.SymFloat):
             yield value
         elif isinstance(value, list | tuple):
-            yield from _symbols_in(tuple(value))
+            yield from _symbols_in(tuple(value), of_tensors)
+        elif of_tensors and isinstance(value, torch.Tensor):
+            yield from _symbols_in(tuple(value.shape), of_tensors)
 
 
 def _is_free(size: Any) -> bool:
@@ -26,11 +31,13 @@ def _is_free(size: Any) -> bool:
 class FixedSizes:
     def __init__(self) -> None:
         self._first: str | None = None
+        # This slows each call, so it is only for a second trace after a failure.
+        self._of_tensors = False
 
     def watch(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
-        given = _symbols_in((*args, *kwargs.values()))
+        given = _symbols_in((*args, *kwargs.values()), self._of_tensors)
         free = [size for size in given if _is_free(size)]
         result = func(*args, **kwargs)
         if not self._first and not all(map(_is_free, free)):
@@ -38,14 +45,20 @@ class FixedSizes:
             self._first = f"{func.__name__}{at(line)}"
         return result
 
-    @contextmanager
-    def explaining(self) -> Iterator[None]:
+    def explained(self, trace: Callable[[], Any]) -> Any:
         try:
-            yield
+            return trace()
         except ValueError as error:
-            if not self._first or "static shape" not in str(error):
+            if "static shape" not in str(error):
+                raise
+            if not self._first:
+                self._of_tensors = True
+                with contextlib.suppress(ValueError):
+                    trace()
+            if not self._first:
                 raise
             raise NoTranslation(
-                f"{self._first} takes only a constant where the model gives it a dynamic "
-                "size. Leave that axis fixed, or write the line with tensor operators."
+                f"{self._first} {_OF_A_TENSOR if self._of_tensors else _OF_AN_ARGUMENT}. "
+                "Leave that axis fixed, or write the line with other operators. "
+                f"torch says: {str(error).splitlines()[-1].lstrip('- ')}"
             ) from error

@@ -1,8 +1,8 @@
 """Keeps sizes dynamic where torch fixes them only to find a result's shape.
 
 An LSTM or a GRU becomes one ONNX node. But torch finds its shape by unrolling it, which
-fixes the length, and that shape then misleads the optimizer. For fake quantization it
-runs the kernel itself, which takes no dynamic size.
+fixes the length, and that shape then misleads the optimizer. For fake quantization and
+`max_pool1d` it runs the kernel itself, which takes no dynamic size.
 """
 
 from collections.abc import Iterator
@@ -27,11 +27,16 @@ def _like_the_input(x: torch.Tensor, *_: Any) -> torch.Tensor:
     return torch.empty_like(x)
 
 
+def _pooled(x: torch.Tensor, *window: Any) -> Any:
+    return aten.max_pool1d_with_indices(x, *window)[0]
+
+
 @contextmanager
 def result_shapes() -> Iterator[None]:
     with (
         decomposing_as(aten.lstm.input, _shapes_alone),
         decomposing_as(aten.gru.input, _shapes_alone),
+        decomposing_as(aten.max_pool1d.default, _pooled),
         decomposing_as(aten.fake_quantize_per_tensor_affine.default, _like_the_input),
         decomposing_as(
             aten.fake_quantize_per_tensor_affine.tensor_qparams, _like_the_input

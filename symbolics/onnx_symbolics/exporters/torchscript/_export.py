@@ -180,6 +180,8 @@ class _Export:
             enter(patches.SET_NAMES.replaced_by(name))
             enter(patches.MODEL_TO_GRAPH.replaced_by(convert))
             enter(patches.DECIDE_INPUT_FORMAT.replaced_by(lambda _, args: args))
+            if not options.get("verbose"):
+                enter(patches.ONNX_LOG.replaced_by(lambda *_: None))
             # Stock leaves this off when tracing fails.
             stack.callback(
                 torch.set_autocast_cache_enabled, torch.is_autocast_cache_enabled()

@@ -1,0 +1,81 @@
+"""Operators that torch itself exports only at the example's sizes."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+from tests.symbolics.fixes.direct import agrees
+from tests.symbolics.helpers import dynamic, export, line_of, wave
+
+
+def taken(x):
+    order = x[:, :1].argsort(0)
+    return (
+        torch.take_along_dim(x, order, 0),
+        x.take_along_dim(order[:1] * 0 - 1, dim=-1),
+        x.take_along_dim(order),
+    )
+
+
+def gradients(x):
+    places = torch.arange(len(x)) ** 2 + 0.5
+    return (
+        torch.gradient(x, spacing=[2.0, 0.5], edge_order=2),
+        torch.gradient(x.long(), dim=-1),
+        torch.gradient(x, spacing=[places], dim=0),
+        torch.gradient(x, spacing=[places], dim=[0], edge_order=2),
+    )
+
+
+def norms(x):
+    return (
+        torch.linalg.matrix_norm(x, -1, (2, 0), keepdim=True),
+        torch.linalg.matrix_norm(x, ord=torch.inf),
+        torch.linalg.norm(x[0], 1),
+        torch.linalg.norm(x, 2, dim=(0, 1)),
+    )
+
+
+def pooled(x):
+    return (
+        F.max_pool1d(x, 3, 2, 1),
+        F.max_pool1d(x[0], 2, 1, dilation=2, ceil_mode=True),
+        F.adaptive_avg_pool3d(x[None], (None, None, None)),
+    )
+
+
+@pytest.mark.parametrize(
+    "model, shape",
+    [
+        (taken, ("n", 3)),
+        (gradients, ("n", 3)),
+        (norms, ("n", 2, "n")),
+        (pooled, ("n", 2, "n")),
+    ],
+)
+def test_a_size_stays_dynamic(model, shape, path, dynamo):
+    agrees(model, shape, path, sizes=(7, 3), dynamo=dynamo)
+
+
+def test_an_empty_batch_is_unfolded(path, dynamo):
+    def model(x):
+        return F.unfold(x, (2, 3), dilation=(2, 1), padding=(1, 2), stride=(1, 2))
+
+    agrees(model, ("n", 2, 5, 6), path, dynamo=dynamo)
+
+
+def test_the_call_that_fixes_a_dynamic_size_is_named(path):
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            y = x.relu()
+            return y.view(3, 2, 2)
+
+    with pytest.raises(torch.onnx.OnnxExporterError) as raised:
+        export(Model().eval(), (wave(3, 4),), path, **dynamic(0))
+    assert f"view at {line_of(Model, '.view(')}" in str(raised.value)
+
+
+def test_a_refusal_does_not_print_the_whole_graph(path, capfd):
+    with pytest.raises(torch.onnx.OnnxExporterError, match="nextafter"):
+        export(lambda x: x.nextafter(-x), (wave(3),), path, dynamo=False)
+    assert "graph(" not in "".join(capfd.readouterr())
