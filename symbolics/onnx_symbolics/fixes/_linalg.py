@@ -186,9 +186,11 @@ def _cholesky_with_info(a: Tensor, *, upper: bool = False, **_: Any) -> Any:
     )
 
 
-@LINALG.rewrites_as(aten.cholesky.default)
-def _cholesky_by_its_old_name(a: Tensor, upper: bool = False) -> Any:
-    return torch.linalg.cholesky(a, upper=upper)
+# torch 2.14 has dropped this older name.
+if hasattr(aten, "cholesky"):
+    LINALG.rewrites_as(aten.cholesky.default)(
+        lambda a, upper=False: torch.linalg.cholesky(a, upper=upper)
+    )
 
 
 @LINALG.lowers(aten.linalg_cholesky.default)
