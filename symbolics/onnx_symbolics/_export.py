@@ -14,11 +14,11 @@ from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.tensors import has_data
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call, runs_in_eager
-from onnx_symbolics._core._errors import causes, summary, warn
+from onnx_symbolics._core._errors import ExportMismatch, causes, summary, warn
 from onnx_symbolics._core._garbage import fewer_collections
 from onnx_symbolics._core._runtime import read_graph
-from onnx_symbolics._core._source import raising_line
-from onnx_symbolics._core._staging import Destination, staged
+from onnx_symbolics._core._source import is_installed, raising_line
+from onnx_symbolics._core._staging import Destination, empty_folder_of, staged
 from onnx_symbolics._core._state import preserved
 from onnx_symbolics._core._unsupported import NoTranslation, Unsupported
 from onnx_symbolics._fallback import is_on_purpose, stocks_verified_graph
@@ -85,7 +85,7 @@ def export_checked(
         raise ValueError("With dynamo=False, `f` must say where to write the graph.")
     with patches.LOCK, staged(destination) as path, observers_stopped(model):
         try:
-            program, report = _write_by_either(request, path, destination, checks)
+            program, report = _write_past_libraries(request, path, destination, checks)
         except Exception as error:
             if not stock_fallback or is_on_purpose(error):
                 raise
@@ -100,6 +100,33 @@ def export_checked(
                 f"graph, which verifies. Please report the fault. {summary(error)}"
             )
         return program, report and announce(report)
+
+
+def _write_past_libraries(
+    request: Request, path: Path, destination: Destination, checks: Checks | None
+) -> tuple[torch.onnx.ONNXProgram | None, Report | None]:
+    """A user cannot mend a library's decision by a size, so `size-branches` does."""
+    try:
+        return _write_by_either(request, path, destination, checks)
+    except ExportMismatch as mismatch:
+        if _keeps_both_sides(request) or not is_installed(mismatch._deciding_file):
+            raise
+        # Its traceback would keep the first graph in memory.
+        first = ExportMismatch(*mismatch.args)
+    empty_folder_of(path)
+    request = dataclasses.replace(
+        request, fixes=(*request.fixes, SIZE_BRANCHES), may_rewrite=is_installed
+    )
+    try:
+        return _write_by_either(request, path, destination, checks)
+    except ExportMismatch:
+        raise
+    except Exception:
+        raise first from None
+
+
+def _keeps_both_sides(request: Request) -> bool:
+    return any(fix is SIZE_BRANCHES for fix in request.fixes)
 
 
 def _write_by_either(
@@ -139,7 +166,7 @@ def _write(
             frozen[:] = found
             return exported
 
-        if keeps_both_sides := any(fix is SIZE_BRANCHES for fix in request.fixes):
+        if keeps_both_sides := _keeps_both_sides(request):
             exported = with_both_sides(request, exporter.sizes, trace)
         else:
             exported = trace()
@@ -165,7 +192,9 @@ def _write(
             exported.to_verify(path if destination is not None else None),
             guards=exporter.guards_of(exported.program),
             frozen=frozen,
-            advice_on_branches="" if keeps_both_sides else ADVICE,
+            advice_on_branches=lambda file: (
+                "" if keeps_both_sides and request.may_rewrite(file) else ADVICE
+            ),
         )
         return exported.program, examine(model, call, saved, checks)
 

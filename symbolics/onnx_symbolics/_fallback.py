@@ -11,7 +11,7 @@ import torch
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._errors import ExportWarning, UsageError, causes
 from onnx_symbolics._core._runtime import read_graph
-from onnx_symbolics._core._staging import Destination, is_file
+from onnx_symbolics._core._staging import Destination, empty_folder_of, is_file
 from onnx_symbolics._core._state import preserved
 from onnx_symbolics._core._unsupported import NoTranslation, Unsupported
 from onnx_symbolics.exporters._io_names import IOPaths
@@ -87,8 +87,7 @@ def stocks_verified_graph(
     request: Request, path: Path, destination: Destination, checks: Checks
 ) -> tuple[torch.onnx.ONNXProgram | None, Report] | None:
     """Writes it at `path`, in the place of all that is in that folder."""
-    for file in path.parent.iterdir():
-        file.unlink()
+    empty_folder_of(path)
     try:
         return _export(request, path, destination, checks)
     except Exception:

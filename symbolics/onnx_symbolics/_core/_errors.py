@@ -8,6 +8,8 @@ class ExportMismatch(RuntimeError):
     """The graph is invalid, does not run, or disagrees with eager PyTorch."""
 
     __module__ = "onnx_symbolics"
+    # The file that decides by a size, if the graph is wrong across that decision.
+    _deciding_file = ""
 
 
 class ExportWarning(UserWarning):

@@ -10,6 +10,7 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Iterable
+from pathlib import PurePath
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -53,6 +54,11 @@ def is_users(path: str) -> bool:
         and not _EXPORTERS_OWN.search(path)
         and os.path.dirname(path) != _STANDARD_LIBRARY
     )
+
+
+def is_installed(path: str) -> bool:
+    """Whether the file belongs to a package, and so is not the user's to change."""
+    return not {"site-packages", "dist-packages"}.isdisjoint(PurePath(path).parts)
 
 
 def _users(frames: Iterable[tuple[str, int | str]]) -> list[Line]:

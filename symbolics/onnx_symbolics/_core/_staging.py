@@ -25,6 +25,12 @@ def _move(staged: Path, place: Path) -> None:
     shutil.move(staged, place)
 
 
+def empty_folder_of(path: Path) -> None:
+    """Of a staged path, before another graph is written there."""
+    for file in path.parent.iterdir():
+        file.unlink()
+
+
 @contextmanager
 def staged(destination: Destination) -> Iterator[Path]:
     """A path to save the model at. If the block ends well, it goes to `destination`."""

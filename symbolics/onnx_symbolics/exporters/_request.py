@@ -28,6 +28,8 @@ class Request:
     dynamo: bool
     options: dict[str, Any]
     fixes: tuple[Fix, ...]
+    # Which files `size-branches` applies to, if it is among the fixes.
+    may_rewrite: Callable[[str], bool] = lambda file: True
 
     @classmethod
     def of(cls, model: Any, args: Any, options: Mapping[str, Any]) -> "Request":

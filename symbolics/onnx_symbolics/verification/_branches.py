@@ -2,7 +2,7 @@
 
 import collections
 import contextlib
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy
@@ -28,7 +28,7 @@ MAX_PROBES = 12
 
 
 class Branches:
-    def __init__(self, runs: AxisSweep, advice: str) -> None:
+    def __init__(self, runs: AxisSweep, advice: Callable[[str], str]) -> None:
         self._runs, self._advice = runs, advice
         self._named: set[Line | None] = set()
         self._probes = 0
@@ -84,7 +84,8 @@ class Branches:
         is_declared = all(axis.greatest for axis in run.sizes)
         if not relations and (is_ordinary or is_declared):
             if any(not condition.is_guard for condition in turned):
-                cause = f"The model decides by a size{at(line)}. {self._advice}"
+                file = run.disagreement.deciding_file = line.path if line else ""
+                cause = f"The model decides by a size{at(line)}. {self._advice(file)}"
                 run.disagreement.cause = cause.strip()
             raise run.disagreement
         self._name(line, f"It is wrong on {run.label}")

@@ -40,5 +40,5 @@ class SavedGraph:
     frozen: Sequence[FrozenValue | FrozenSize] = ()
     # For a file that states no interface: adds what was asked to the one inferred.
     complete: Callable[[Interface], Interface] = lambda interface: interface
-    # What to try if the graph is wrong across a branch on a size.
-    advice_on_branches: str = ""
+    # What to try if the graph is wrong across a branch on a size, given the branch's file.
+    advice_on_branches: Callable[[str], str] = lambda file: ""

@@ -35,7 +35,7 @@ class Disagreement(Exception):
 
     def __init__(self, what: str, blame: Callable[[], str] = str) -> None:
         self._what, self._blame = what, blame
-        self.cause = ""
+        self.cause = self.deciding_file = ""
 
     def explained(self) -> str:
         return "\n".join(filter(None, [self._what, self.cause, self._blame()]))

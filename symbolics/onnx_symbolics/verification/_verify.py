@@ -123,7 +123,9 @@ def _examine(
         frozen = [found for found in saved.frozen if isinstance(found, FrozenValue)]
         try_other_values(trials, example, frozen)
     except Disagreement as disagreement:
-        raise ExportMismatch(disagreement.explained()) from None
+        mismatch = ExportMismatch(disagreement.explained())
+        mismatch._deciding_file = disagreement.deciding_file
+        raise mismatch from None
     report._interface = trials.interface
     report.checked += trials.passed
     report.unchecked += trials.unchecked

@@ -20,6 +20,7 @@ def with_both_sides(
     model, call = request.model, request.call
     with without_compiling():
         functions = functions_run_by(lambda: runs_in_eager(model, call), model)
+    functions = [f for f in functions if request.may_rewrite(f.__code__.co_filename)]
     decisions = Decisions(sizes)
     with deciding_through(decisions, functions), sizes.tracing():
         while True:
