@@ -55,7 +55,7 @@ def export(
     With `verify`, the graph runs in ONNX Runtime against eager PyTorch: on `args`, on
     each of `more_inputs`, and at other sizes of each dynamic axis. If they differ by
     more than `atol + rtol * |eager|`, this raises ExportMismatch and writes nothing.
-    `opt_in` names optional fixes, which cost run time. With `stock_fallback`, stock's
+    `opt_in` names the fixes that are off by default. With `stock_fallback`, stock's
     graph is written, with a warning, where ours fails and stock's verifies.
     """
     options["opt_in"] = opt_in

@@ -19,7 +19,6 @@ import transformers
 
 import onnx_symbolics
 from onnx_symbolics._core._errors import summary
-from onnx_symbolics.fixes._size_branches import ADVICE
 from tests.bench.timing import print_machine
 from tests.models import decoders
 from tests.models.subject import Subject
@@ -30,9 +29,7 @@ LEAST_RIGHT = {"dynamo": 0.95, "torchscript": 0.80}
 RIGHT, WRONG, BROKEN, REFUSED = "right", "wrong", "will not run", "refused"
 # Refused with a dynamic height and width, and right with a dynamic batch alone.
 ONE_SIZE = "right at one image size"
-# Refused at first, and right with the optional fix that the error names.
-BOTH_SIDES = "right with size-branches"
-KINDS = RIGHT, BOTH_SIDES, ONE_SIZE, WRONG, BROKEN, REFUSED
+KINDS = RIGHT, ONE_SIZE, WRONG, BROKEN, REFUSED
 MOST_MEDIAN_RATIO, MOST_RATIO = 1.03, 1.10
 MOST_SECONDS = 300
 DIED = REFUSED, None, f"The process died, or took over {MOST_SECONDS} seconds."
@@ -42,19 +39,14 @@ SIDES = {
 }
 
 
-def outcome(subject, side, exporter, path, **options):
+def outcome(subject, side, exporter, path):
     """Its kind, the export's CPU time, and the error."""
     gc.collect()
     start = time.process_time()
     try:
-        options |= subject.options(exporter)
+        options = subject.options(exporter)
         SIDES[side](subject.model, subject.example, path, **options)
     except Exception as error:
-        if ADVICE in str(error):
-            kind, *rest = outcome(
-                subject, side, exporter, path, opt_in=["size-branches"]
-            )
-            return BOTH_SIDES if kind == RIGHT else kind, *rest
         fixed = subject.at_one_image_size()
         is_right = fixed and outcome(fixed, side, exporter, path)[0] == RIGHT
         cause = summary(getattr(error, "_failure", None) or error)
@@ -127,7 +119,7 @@ def report(results, sides):
             cells += [str(counts[kind]) for kind in KINDS[1:]]
             print(f"| {exporter}, {side} | {len(found)} | {' | '.join(cells)} |")
         if (
-            counts[RIGHT] + counts[BOTH_SIDES] < LEAST_RIGHT[exporter] * len(found)
+            counts[RIGHT] < LEAST_RIGHT[exporter] * len(found)
             or counts[WRONG] + counts[BROKEN]
         ):
             misses.append(f"Too few graphs are right under {exporter}.")

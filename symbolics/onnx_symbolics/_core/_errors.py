@@ -9,7 +9,7 @@ class ExportMismatch(RuntimeError):
 
     __module__ = "onnx_symbolics"
     # The file that decides by a size, if the graph is wrong across that decision.
-    _deciding_file = ""
+    _deciding_file: str = ""
 
 
 class ExportWarning(UserWarning):

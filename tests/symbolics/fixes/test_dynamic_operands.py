@@ -4,6 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from onnx_symbolics import ExportWarning, load
 from tests.symbolics.fixes.direct import agrees
 from tests.symbolics.helpers import dynamic, export, line_of, wave
 
@@ -79,3 +80,15 @@ def test_a_refusal_does_not_print_the_whole_graph(path, capfd):
     with pytest.raises(torch.onnx.OnnxExporterError, match="nextafter"):
         export(lambda x: x.nextafter(-x), (wave(3),), path, dynamo=False)
     assert "graph(" not in "".join(capfd.readouterr())
+
+
+def test_a_false_assumption_about_a_size_is_left_to_verification(path):
+    def model(x, past):
+        # One row is left, which torch takes to be as many as x has.
+        return x + torch.ones(1, 3)[max(0, 1 - x.shape[0] - past.shape[0]) :]
+
+    shapes = (({0: "length"}, {0: "past"}),)
+    with pytest.warns(ExportWarning, match="false in the example"):
+        export(model, (wave(4, 3), wave(5, 3)), path, dynamic_shapes=shapes)
+    inputs = wave(7, 3), wave(2, 3)
+    torch.testing.assert_close(load(path)(*inputs), model(*inputs))

@@ -13,6 +13,7 @@ from onnx_symbolics._compat.names import core
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call, plain
 from onnx_symbolics._core._dataclasses import opened, restored
+from onnx_symbolics._core._errors import summary, warn
 from onnx_symbolics._core._tensor_key import TensorKey
 from onnx_symbolics.exporters._indices import is_a_list
 from onnx_symbolics.exporters._overrides import (
@@ -88,8 +89,17 @@ class _Capturing(FunctionOverrides):
 
 def _solve_if_possible(constraints: Any) -> None:
     """sympy gives up on some. The solution only serves to suggest other ranges."""
-    with contextlib.suppress(NotImplementedError):
+    try:
         patches.SOLVE_RANGES.original(constraints)
+    except NotImplementedError:
+        pass
+    except ValueError as error:
+        if "inconsistencies" not in str(error):
+            raise
+        warn(
+            "torch assumed something of a size that is false in the example, so only "
+            f"verification vouches for this graph. {summary(error)}"
+        )
 
 
 def _capture(

@@ -31,7 +31,8 @@ def decision_by_data(error: Exception) -> NoTranslation | None:
             return NoTranslation(
                 f"A tensor's value decides a branch, a loop or a size{at(line)}, and a "
                 "graph can hold only one side of a decision in Python. Use torch.where, "
-                "torch.cond or torch.while_loop, or script that part. "
+                "torch.cond or torch.while_loop, or script that part. If the line is a "
+                "library's, try dynamo=False, for which some have code of their own. "
                 f"torch says: {str(cause).splitlines()[0]}"
             )
     return None

@@ -133,9 +133,12 @@ def _takes_other_sizes(
         shapes = [list(example.shape) for example in examples]
         for index, dim in axes:
             shapes[index][dim] += 1
-        with contextlib.suppress(RuntimeError, ValueError, IndexError):
-            alone(*(x.new_ones(n) for x, n in zip(examples, shapes, strict=True)))
-            return True
+        pairs = list(zip(examples, shapes, strict=True))
+        # A divisor may not be 0, and the first of some offsets has to be.
+        for fill in (1, 0):
+            with contextlib.suppress(RuntimeError, ValueError, IndexError):
+                alone(*(x.new_full(shape, fill) for x, shape in pairs))
+                return True
     return False
 
 
