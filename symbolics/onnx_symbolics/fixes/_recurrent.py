@@ -230,7 +230,10 @@ def _without_lengths(cell: str) -> Callable[..., Any]:
             return NotImplemented
         *shared, batch_first = options
         has_projections = len(weights) // (shared[1] * (1 + shared[4])) % 2
-        if cell in ("LSTM", "GRU") and x.dtype != torch.float64 and not has_projections:
+        # Stock reads the hidden size from the state, where Dim.AUTO makes it a symbol.
+        width = (state[0] if cell == "LSTM" else state).shape[-1]
+        is_usual = x.dtype != torch.float64 and type(width) is not torch.SymInt
+        if cell in ("LSTM", "GRU") and is_usual and not has_projections:
             return NotImplemented
         x = x.transpose(0, 1) if batch_first else x
         y, *last = run_layers(cell, x, None, state, weights, *shared)

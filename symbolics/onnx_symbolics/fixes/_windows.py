@@ -56,6 +56,12 @@ WINDOWS.distrusts("col2im im2col")
 WINDOWS.distrusts("_convolution_mode", lambda dilation, **_: max(dilation) > 1)
 WINDOWS.distrusts("_convolution convolution", _overruns)
 WINDOWS.distrusts("pad", lambda pad, mode, **_: mode != "constant" and _crops(pad))
+# Stock counts on a batch axis, and without one it may corrupt memory.
+WINDOWS.distrusts(
+    "pad",
+    lambda self, pad, mode, **_: mode == "circular"
+    and not (isinstance(pad, list) and len(self.axes or ()) == len(pad) // 2 + 2),
+)
 
 
 @WINDOWS.rewrites_as(aten.pad.default)

@@ -63,9 +63,9 @@ def try_other_sizes(trials: Trials, axes: Axes, call: Call, saved: SavedGraph) -
     if not axes.all:
         return
     runs = AxisSweep(trials, axes, call, saved.guards)
-    for symbol in axes.symbols:
-        has_moved = any(symbol in found.move for found in runs.directions)
-        if has_moved or _follows_a_later_part(axes, symbol):
+    # A total comes last, and moves by itself only if none of its parts has moved it.
+    for symbol in sorted(axes.symbols, key=lambda s: _follows_a_later_part(axes, s)):
+        if any(symbol in found.move for found in runs.directions):
             continue
         if direction := _direction_of(runs, symbol):
             runs.directions.append(direction)

@@ -92,3 +92,22 @@ def test_a_false_assumption_about_a_size_is_left_to_verification(path):
         export(model, (wave(4, 3), wave(5, 3)), path, dynamic_shapes=shapes)
     inputs = wave(7, 3), wave(2, 3)
     torch.testing.assert_close(load(path)(*inputs), model(*inputs))
+
+
+@pytest.mark.parametrize(
+    "shape, pad", [((2, "n"), (1, 2)), ((2, "n", 5), (1, 2, 3, 0))]
+)
+def test_circular_padding_needs_no_batch(shape, pad, path, dynamo):
+    agrees(lambda x: F.pad(x, pad, "circular"), shape, path, sizes=(7,), dynamo=dynamo)
+
+
+def test_every_size_of_a_recurrent_state_may_be_automatic(path):
+    gru, inputs = torch.nn.GRU(2, 3, num_layers=2).eval(), (wave(5, 2), wave(2, 3))
+    automatic = dict.fromkeys((0, 1), torch.export.Dim.AUTO)
+    # The length is the sum of two other sizes, and is tried all the same.
+    with pytest.warns(
+        ExportWarning, match="other sizes of axis 1 of input, axis 0 of hx"
+    ):
+        export(gru, inputs, path, dynamic_shapes=(automatic, automatic))
+    inputs = wave(8, 2), wave(2, 3)
+    torch.testing.assert_close(load(path)(*inputs), gru(*inputs))
