@@ -356,3 +356,11 @@ def test_a_nan_stays_in_its_channel_when_a_line_is_resized(path, dynamo):
     export(model, (x := wave(2, 3, 4),), path, dynamo=dynamo)
     x[0, 1, 1] = torch.nan
     assert_same(model, path, x)
+
+
+def test_the_runtime_loads_a_product_with_the_result_of_a_loop(path):
+    def model(x):
+        return torch.linalg.matrix_norm(x, 2, (-1, 0))
+
+    export(model, (wave(2, 3, 2),), path, dynamo=False)
+    assert_same(model, path, wave(2, 3, 2) ** 2)

@@ -35,6 +35,17 @@ _ANY_SIZE = 6
 _POSITIVE = ("output_size", "kernel_size", "stride", "n", "k", "s")
 
 
+def _without_symbols(value: ir.Value) -> ir.Shape | None:
+    """They mean nothing in the larger graph, where ONNX infers what it can.
+
+    It cannot infer the rank of a Loop's result, and without one the runtime may crash
+    while it fuses a Transpose into a MatMul.
+    """
+    node = value.producer()
+    is_needed = node and node.op_type == "Loop" and value.shape is not None
+    return ir.Shape([None] * len(value.shape or ())) if is_needed else None
+
+
 @dataclasses.dataclass(frozen=True)
 class Subgraph:
     proto: onnx.GraphProto
@@ -64,8 +75,7 @@ class Subgraph:
         ):
             value.name = f"{prefix}/{count}" if value.name != "" else ""
             if value not in blocks:
-                # Its symbols mean nothing in the larger graph.
-                value.shape = None
+                value.shape = _without_symbols(value)
         for count, node in enumerate(every):
             node.name = f"node_{prefix}/{count}"
             node.metadata_props.clear()
