@@ -111,3 +111,7 @@ def test_every_size_of_a_recurrent_state_may_be_automatic(path):
         export(gru, inputs, path, dynamic_shapes=(automatic, automatic))
     inputs = wave(8, 2), wave(2, 3)
     torch.testing.assert_close(load(path)(*inputs), gru(*inputs))
+
+
+def test_an_example_may_hold_a_single_window(path, dynamo):
+    agrees(lambda x: F.unfold(x, 4), (2, 2, 5, "n"), path, sizes=(7,), dynamo=dynamo)

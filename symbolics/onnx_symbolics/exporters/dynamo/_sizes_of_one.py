@@ -129,8 +129,9 @@ def past_sizes_of_one(
         with _noting(answers):
             program = capture(call, shapes)
     except Exception as error:
-        # torch also divides by the sizes of the example, to order a result's strides.
-        if "static shape of 1 " not in str(error) and not _is_empty(call, axes):
+        # The size of 1 may be a result's, such as a count of windows. torch also divides
+        # by the sizes of the example, to order a result's strides.
+        if "static shape of " not in str(error) and not _is_empty(call, axes):
             raise
         failure = error
     if program and (fixed := _broadcast_axes(program, call)):
