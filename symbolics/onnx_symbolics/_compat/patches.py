@@ -328,11 +328,11 @@ NAME_LOOKUP = Patch(
     "skips our frames when naming an input",
     parameters="...",
 )
-
-# These only make the TorchScript exporter faster.
 ONNX_LOG = Patch(
     "torch._C:_jit_onnx_log", TORCH_2_11_ON, "prints a failed graph only if verbose"
 )
+
+# These only make the TorchScript exporter faster.
 NODE_INPUTS = Patch("torch._C:Node.inputs", TORCH_2_11_ON, "ends with no C++ exception")
 NODE_OUTPUTS = Patch(
     "torch._C:Node.outputs", TORCH_2_11_ON, "ends with no C++ exception"
