@@ -186,6 +186,15 @@ def test_at_lower_opsets(path, dynamo, opset):
     assert_right_at_every_size(model, path)
 
 
+def test_a_remainder_by_one_needs_no_branch(path, dynamo):
+    def model(x):
+        return x + 1 if int(x.shape[0]) % 1 else x - 1
+
+    export(model, (wave(6, 3),), path, dynamo=dynamo, **OPTIONS)
+    assert "If" not in operators(path)
+    assert_right_at_every_size(model, path)
+
+
 def test_only_the_side_that_is_taken_runs(path, dynamo):
     export(Derived().eval(), (wave(6, 3),), path, dynamo=dynamo, **OPTIONS)
     assert "Gemm" in operators(path)

@@ -127,6 +127,10 @@ def _fits(value: Any) -> bool:
     return type(value) in (bool, float) or (type(value) is int and abs(value) < 2**63)
 
 
+def _is_one(number: Any) -> bool:
+    return type(number) is int and number == 1
+
+
 def operand(number: Any, dtype: torch.dtype) -> Tensor:
     if isinstance(number, TracedNumber):
         tensor = number._tensor
@@ -149,6 +153,9 @@ def _apply(op: Callable[..., Any], *operands: Any) -> Any:
     if not jit.is_tracing() or not all(map(_fits, (*values, value))):
         return op(*_replaced(operands, TracedNumber._fixed))
     kinds = set(map(type, (*values, value)))
+    if op is operator.mod and kinds == {int} and _is_one(operands[1]):
+        # At every size, so that padding for a stride of 1 stays a constant.
+        return 0
     dtype = torch.float64 if float in kinds else torch.int64
     if op in _BITWISE and kinds == {bool}:
         dtype = torch.bool
