@@ -67,6 +67,8 @@ def _edges(x: Tensor, count: int, limits: Sequence[float] | None) -> Tensor:
         low, high = x.new_zeros([]), x.new_ones([])
     else:
         low, high = x.min(), x.max()
+        # So they are where a dynamic axis is empty.
+        low, high = torch.where(low > high, 0, low), torch.where(low > high, 1, high)
     margin = (low == high).to(x.dtype) / 2
     return aten.linspace(low - margin, high + margin, count + 1, dtype=x.dtype)  # type: ignore[no-any-return]
 

@@ -82,6 +82,19 @@ def _cross_entropy(x: Tensor, target: Tensor, *rest: Any) -> Any:
     return decomposed(aten.cross_entropy_loss.default, x, target, *rest)
 
 
+@LOSSES.captures_for(aten.cross_entropy_loss.default)
+def _of_weighted_soft_labels(
+    x: Tensor, target: Tensor, weight: Any, reduction: int, _: int, smoothing: float
+) -> Any:
+    """torch's own fixes a dynamic number of classes."""
+    if weight is None or not target.is_floating_point():
+        return NotImplemented
+    axis = min(x.dim() - 1, 1)
+    shares = target * (1 - smoothing) + smoothing / x.shape[axis]
+    terms = (x.log_softmax(axis) * shares).movedim(axis, -1) * weight
+    return _reduced(-terms.sum(-1), ("none", "mean", "sum")[reduction])
+
+
 @LOSSES.rewrites_as(aten.nll_loss_nd.default)
 def _of_no_samples(
     x: Tensor, target: Tensor, weight: Any = None, reduction: int = 1, *_: Any

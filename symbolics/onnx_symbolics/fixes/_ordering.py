@@ -1,5 +1,6 @@
 """Order statistics, and searches in sorted values."""
 
+from collections.abc import Callable
 from typing import Any
 
 import onnx_ir as ir
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor
 
 from onnx_symbolics._compat.names import private_aten
+from onnx_symbolics._compat.tensors import surely
 from onnx_symbolics.fixes._builder import Builder, Operand
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 from onnx_symbolics.fixes._terms import Term, where
@@ -87,10 +89,16 @@ def _median(x: Tensor, dim: int, keepdim: bool = False) -> Any:
     return _ranked(x, dim, torch.where(nans > 0, numbers, (numbers - 1) // 2), keepdim)
 
 
-ORDERING.rewrites_as(aten.median.default)(lambda x: _median(x.reshape(-1), 0)[0])
-ORDERING.rewrites_as(aten.nanmedian.default)(
-    lambda x: _median_of_numbers(x.reshape(-1), 0)[0]
-)
+def _of_all(median: Callable[[Tensor, int], Any]) -> Callable[[Tensor], Any]:
+    return lambda x: (
+        torch.full([], torch.nan, device=x.device).to(x.dtype)
+        if surely(x.numel() == 0)
+        else median(x.reshape(-1), 0)[0]
+    )
+
+
+ORDERING.rewrites_as(aten.median.default)(_of_all(_median))
+ORDERING.rewrites_as(aten.nanmedian.default)(_of_all(_median_of_numbers))
 
 
 @ORDERING.rewrites_as(aten.searchsorted.Tensor, aten.searchsorted.Scalar)

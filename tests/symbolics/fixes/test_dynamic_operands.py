@@ -115,3 +115,22 @@ def test_every_size_of_a_recurrent_state_may_be_automatic(path):
 
 def test_an_example_may_hold_a_single_window(path, dynamo):
     agrees(lambda x: F.unfold(x, 4), (2, 2, 5, "n"), path, sizes=(7,), dynamo=dynamo)
+
+
+def test_a_histogram_of_nothing_has_edges_from_0_to_1(path, dynamo):
+    agrees(lambda x: tuple(x.histogram(4)), ("n", 2), path, dynamo=dynamo)
+
+
+def test_the_median_of_nothing_is_nan(path, dynamo):
+    agrees(lambda x: (x.median(), x.nanmedian()), (2, 0), path, dynamo=dynamo)
+
+
+@pytest.mark.parametrize("reduction", ["none", "mean"])
+def test_weighted_soft_labels_of_any_number_of_classes(reduction, path):
+    def model(x):
+        labels, weights = x.cos().softmax(1), x[0, :, 0].abs()
+        return F.cross_entropy(
+            x, labels, weights, reduction=reduction, label_smoothing=0.2
+        )
+
+    agrees(model, (2, "n", 3), path, sizes=(7, 2), dynamo=False)
