@@ -65,10 +65,12 @@ LOSSES.distrusts("nll_loss_nd cross_entropy_loss", lambda self, **_: is_empty(se
 LOSSES.distrusts(
     "cross_entropy_loss", lambda target, **_: target.dtype.is_floating_point
 )
+# In the order of ATen's numbers for them.
+_REDUCTIONS = ("none", "mean", "sum")
 
 
 def _reduced(loss: Tensor, how: str) -> Tensor:
-    if how not in ("none", "mean", "sum"):
+    if how not in _REDUCTIONS:
         raise ValueError(f"{how} is not a valid value for reduction")
     return loss if how == "none" else loss.mean() if how == "mean" else loss.sum()
 
@@ -92,7 +94,7 @@ def _of_weighted_soft_labels(
     axis = min(x.dim() - 1, 1)
     shares = target * (1 - smoothing) + smoothing / x.shape[axis]
     terms = (x.log_softmax(axis) * shares).movedim(axis, -1) * weight
-    return _reduced(-terms.sum(-1), ("none", "mean", "sum")[reduction])
+    return _reduced(-terms.sum(-1), _REDUCTIONS[reduction])
 
 
 @LOSSES.rewrites_as(aten.nll_loss_nd.default)
@@ -101,7 +103,7 @@ def _of_no_samples(
 ) -> Any:
     if not surely(x.numel() == 0):
         return NotImplemented
-    return _reduced(x.new_zeros(target.shape), ("none", "mean", "sum")[reduction])
+    return _reduced(x.new_zeros(target.shape), _REDUCTIONS[reduction])
 
 
 @LOSSES.rewrites_as(aten.nll_loss_nd.default)

@@ -42,8 +42,9 @@ def _without_symbols(value: ir.Value) -> ir.Shape | None:
     while it fuses a Transpose into a MatMul.
     """
     node = value.producer()
-    is_needed = node and node.op_type == "Loop" and value.shape is not None
-    return ir.Shape([None] * len(value.shape or ())) if is_needed else None
+    if node is None or node.op_type != "Loop" or value.shape is None:
+        return None
+    return ir.Shape([None] * len(value.shape))
 
 
 @dataclasses.dataclass(frozen=True)
