@@ -48,6 +48,13 @@ def test_the_line_that_names_the_error_is_found(line):
         "subprocess.CalledProcessError: Command 'pytest' returned non-zero exit status 1.",
         "##[error]The operation was canceled.",
         "RuntimeError: 3 tests failed!",
+        "##[error]The action 'Test' has timed out after 30 minutes.",
+        "##[error]The background step 'Serve' has timed out after 5 minutes.",
+        "##[error]Executing the custom container implementation failed. Please contact"
+        " your self hosted runner administrator.",
+        "##[error]One or more containers failed to start.",
+        "##[error]Failed to initialize container postgres:16",
+        "##[error]The process '/usr/bin/make' failed",
     ],
 )
 def test_what_any_failure_could_say_is_no_evidence(line):
@@ -85,3 +92,9 @@ def test_a_log_too_long_to_read_whole_is_no_evidence(more):
 def test_the_same_error_in_a_second_place_tells_two_failures_apart():
     old, new = (f"a.c:{line}:1: error: expected ';'" for line in (3, 70))
     assert excerpt(old).signature != excerpt(old, new).signature
+
+
+def test_a_step_that_ran_out_of_time_is_no_evidence_whatever_failed_before():
+    ending = "##[error]The action 'Test' has timed out after 30 minutes."
+    found = excerpt("KeyError: 'a'", ending)
+    assert found.line == "KeyError: 'a'" and not found.signature

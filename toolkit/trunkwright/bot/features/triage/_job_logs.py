@@ -37,6 +37,17 @@ _EXIT = re.compile(
     r"|return(ed)?[ _]?code|\b(code|status|error|exit|exited with|returned):? -?\d+\W*$"
     r"|cancell?ed|exceeded the maximum|shutdown signal|lost communication"
 )
+# What the runner itself says of a step or a job, whatever went wrong in it.
+_RUNNERS_WORDS = re.compile(
+    r"The (action|background step) .* has timed out after|Executing the custom container"
+    r" implementation failed|One or more containers failed to start|Failed to initialize"
+    r"( container|, )|The (hosted |self-hosted )?runner\b|The job (was not|has exceeded)"
+    r"|The process '.*' failed|Docker (\w+ )+fail"
+)
+# What was still to run after one of these is not known.
+_CUT_SHORT = re.compile(
+    r"has timed out after|exceeded the maximum|operation was canceled"
+)
 # Words that any failure could be told in.
 _EMPTY_WORDS = frozenset(
     re.findall(
@@ -59,7 +70,8 @@ _VOLATILE = re.compile(
 
 def _is_generic(line: str) -> bool:
     words = re.findall(r"[^\W\d]{2,}", line.lower())
-    return bool(_EXIT.search(line)) or _EMPTY_WORDS.issuperset(words)
+    is_an_ending = _EXIT.search(line) or _RUNNERS_WORDS.search(line)
+    return bool(is_an_ending) or _EMPTY_WORDS.issuperset(words)
 
 
 def _failed_steps(log: str) -> Iterator[str]:
@@ -86,7 +98,7 @@ def _excerpt(job: int, lines: Iterable[str]) -> LogExcerpt:
     best = ranked[min(ranked)]
     shown = one_line(best[0].removeprefix(_MARK)).encode()[:_SHOWN_BYTES]
     line = shown.decode(errors="ignore")
-    if min(ranked) == len(_RANKS):
+    if min(ranked) == len(_RANKS) or any(_CUT_SHORT.search(text) for _, text in steady):
         return LogExcerpt(job, line)
     # Without line numbers, only the count shows the same mistake in a second place.
     errors = sorted(error for error, _ in steady)
