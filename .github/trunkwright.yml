@@ -34,6 +34,9 @@ trunk_workflows:
   - "matrix-cuda.yml"
   - "torch-versions.yml"
 
+# Its job that runs only on workflow_dispatch posts a status, and publishes nothing.
+safe_to_dispatch: [matrix-cuda.yml]
+
 # The label ciflow/cuda, or the tag, runs the matrix on GPUs once a writer says so.
 ciflow:
   cuda:

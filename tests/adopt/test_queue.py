@@ -5,6 +5,7 @@ import pytest
 from tests.adopt.files import CONFIG
 from tests.programs import call, program, write
 from trunkwright._cli import main
+from trunkwright.bot.features._registry import FEATURES
 from trunkwright.settings._workflows import read_workflow
 
 FILE = ".github/workflows/ci.yml"
@@ -129,3 +130,67 @@ def test_a_workflow_that_may_publish_is_only_taken_when_the_config_names_it(
     write(checkout, {CONFIG: "queue: {checks: [CI]}"})
     assert main(["init", "--queue"]) == 0
     assert "wake-trunkwright" in (checkout / FILE).read_text()
+    assert main(["check"]) == 0 and "may publish" in capsys.readouterr().out
+
+
+def test_a_secret_is_named_with_the_way_to_accept_it(checkout, capsys):
+    set_up(checkout, " pull_request", "env: {A: '${{ secrets.codecov_token }}'}\n")
+    assert main(["init", "--queue"]) == 0
+    advice = 'list ["CODECOV_TOKEN"] under `queue.secrets`'
+    assert advice in capsys.readouterr().out
+    assert main(["check"]) == 0 and advice in capsys.readouterr().out
+    write(checkout, {CONFIG: "queue: {checks: [CI], secrets: [Codecov_Token]}"})
+    assert main(["check"]) == 0 and "secret" not in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "after, said, cure",
+    [
+        (
+            "    title: {if: github.event.pull_request.number}\n",
+            "only on pull requests: `CI / title`",
+            "pull_request_only: [title]",
+        ),
+        ("concurrency: ci-${{ github.head_ref }}\n", "concurrency group", "slots: 1"),
+        ("    tidy: {steps: [{run: git push}]}\n", "commit to its branch", None),
+    ],
+)
+def test_what_would_stall_the_queue_is_named(checkout, capsys, after, said, cure):
+    set_up(checkout, " pull_request", after)
+    write(checkout, {CONFIG: "queue: {checks: [CI]}"})
+    assert main(["init", "--queue"]) == 0 and said in capsys.readouterr().out
+    assert main(["check"]) == 0 and said in capsys.readouterr().out
+    if cure:
+        write(checkout, {CONFIG: f"queue: {{checks: [CI], {cure}}}"})
+        assert main(["check"]) == 0 and said not in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "listed",
+    [
+        "",
+        "trunk_workflows:",
+        "trunk_workflows: [] # None.",
+        "trunk_workflows: a.yml",
+        "Trunk_Workflows: [a.yml]",
+        "trunk_workflows:\n- a.yml",
+    ],
+)
+def test_a_workflow_that_ran_on_trunk_goes_on_running_there(checkout, listed):
+    set_up(checkout, " {pull_request: {}, push: {branches: [main], paths: ['*.c']}}")
+    write(checkout, {CONFIG: f"queue: {{checks: [CI]}}\n{listed}"})
+    assert main(["init", "--queue"]) == 0
+    config, problems = FEATURES.read_config((checkout / CONFIG).read_bytes())
+    assert config.trunk_workflows == ("a.yml",) * ("a.yml" in listed) + ("ci.yml",)
+    assert not problems
+
+
+def test_no_merge_starts_a_workflow_that_may_publish(checkout, capsys):
+    set_up(checkout, " [push, workflow_dispatch]", "    ship: {environment: live}\n")
+    main(["init"])
+    config = FEATURES.read_config((checkout / CONFIG).read_bytes())[0]
+    said = "the job `ship` has an `environment`"
+    assert config.trunk_workflows == () and said in capsys.readouterr().out
+    for safe in ("", "ci.yml"):
+        write(checkout, {CONFIG: f"trunk_workflows: ci.yml\nsafe_to_dispatch: {safe}"})
+        assert main(["check"]) == 0 and (said in capsys.readouterr().out) != bool(safe)

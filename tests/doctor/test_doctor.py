@@ -221,3 +221,21 @@ def test_a_rule_against_the_queues_branches_is_reported(repo, doctor):
     QueueCi(repo)
     repo.state.rulesets["trunkwright/line"] = Ruleset()
     assert "Rules apply to the queue's branch trunkwright/line" in doctor()
+
+
+def test_a_listed_workflow_that_may_publish_is_found(repo, doctor):
+    text = "on: [push, workflow_dispatch]\njobs: {a: {steps: [{run: npm publish}]}}"
+    repo.commit({".github/workflows/package.yml": text})
+    repo.configure("trunk_workflows: [package.yml]")
+    assert "starts package.yml after each merge, and it may publish" in doctor()
+
+
+def test_with_an_app_a_candidates_push_starts_more_than_the_queues_workflows(
+    repo, doctor
+):
+    QueueCi(repo)
+    text = "on: push\njobs: {a: {env: {A: '${{ secrets.CHAT }}'}}}"
+    repo.commit({".github/workflows/tell.yml": text})
+    assert "CHAT" not in doctor()
+    repo.use_app()
+    assert "tell.yml would give a fork's code secrets: CHAT" in doctor()

@@ -13,5 +13,6 @@ OWN_JOBS = frozenset({"bot", "doctor", "wake", "relay", "notes"})
 QUEUE_STATE_BRANCH = "trunkwright/line"
 QUEUE_STATE_FILE = "queue.json"
 CANDIDATE_PREFIX = "trunkwright/queue/"
+SOME_CANDIDATE = f"{CANDIDATE_PREFIX}1-0"
 # The job that ends a CI workflow by starting the bot. It is no check.
 WAKE_JOB = "wake-trunkwright"

@@ -11,8 +11,9 @@ from trunkwright.adopt._check_rules import code_owners_findings, optional_check_
 from trunkwright.adopt._generated import BOT, NOTES
 from trunkwright.adopt._git_settings import git_obstacles
 from trunkwright.adopt._triggers import needed_triggers, triggers_in
-from trunkwright.adopt._workflows import find_workflows, name_pattern
+from trunkwright.adopt._workflows import find_ci, find_workflows, name_pattern
 from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.policy.queue._hazards import hazards
 from trunkwright.bot.policy.queue._workflows import (
     queue_workflows,
     sources_of,
@@ -136,6 +137,15 @@ def _queue_warnings(root: Path, config: Config) -> Iterator[Problem]:
         yield _warning(root, _paths.CONFIG, "lanes:", "`lanes` needs `packages`")
 
 
+def _hazard_warnings(root: Path, config: Config) -> Iterator[Problem]:
+    # Which token the bot has shows only on GitHub, where `doctor` looks.
+    found = hazards(
+        config, find_ci(root), _checkout.default_branch(), has_actions_token=True
+    )
+    for workflow, near, text, remedy in found:
+        yield _warning(root, workflow.path, near, f"{text} {remedy}")
+
+
 def _release_warnings(root: Path, config: Config) -> Iterator[Problem]:
     text = (_checkout.read(root, NOTES) or b"").decode(errors="replace")
     releases = triggers_in(text).releases
@@ -154,6 +164,7 @@ _WARNINGS: tuple[Callable[[Path, Config], Iterable[Problem]], ...] = (
     _workflow_warnings,
     _freeze_warnings,
     _queue_warnings,
+    _hazard_warnings,
     _release_warnings,
     _stored_file_warnings,
 )

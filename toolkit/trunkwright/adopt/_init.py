@@ -16,11 +16,13 @@ from trunkwright.adopt._git_settings import git_obstacles
 from trunkwright.adopt._init_lint import record_baselines
 from trunkwright.adopt._lint_tools import tools_of
 from trunkwright.adopt._record import read_record, schema_file
-from trunkwright.adopt._starter import starter_config, starter_rules
+from trunkwright.adopt._starter import left_out_of_trunk, starter_config, starter_rules
 from trunkwright.adopt._templates import Values, fill, template
 from trunkwright.adopt._triggers import needed_triggers
 from trunkwright.adopt._workflows import find_workflows
 from trunkwright.bot.features._registry import FEATURES
+from trunkwright.settings._workflow_risks import sign_of_publishing
+from trunkwright.settings._workflows import Workflow
 
 
 class NewFiles:
@@ -77,6 +79,15 @@ def print_git_obstacles(project: Project) -> None:
         print(f"warning: {path}: {obstacle}")
 
 
+def _not_started_on_trunk(workflow: Workflow, ci: list[Workflow], trunk: str) -> str:
+    if sign := sign_of_publishing(workflow, ci, trunk):
+        return left_out_of_trunk(workflow.file, sign)
+    return (
+        f"a merge by GITHUB_TOKEN will not start {workflow.file}. Give it a"
+        " workflow_dispatch trigger and list it under trunk_workflows."
+    )
+
+
 def init(given_action: str | None, lint: bool, notes: bool) -> int:
     _actions.require_published(given_action)
     project = Project.here()
@@ -113,8 +124,7 @@ def init(given_action: str | None, lint: bool, notes: bool) -> int:
             " `trunkwright init --upgrade` replaces it with one archive."
         )
     remarks += (
-        f"a merge by GITHUB_TOKEN will not start {workflow.file}. Give it a"
-        " workflow_dispatch trigger and list it under trunk_workflows."
+        _not_started_on_trunk(workflow, ci, branch)
         for workflow in ci
         if workflow.always_runs_on("push", branch) and not workflow.can_be_dispatched
     )

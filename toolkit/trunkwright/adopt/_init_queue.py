@@ -1,6 +1,5 @@
 """`trunkwright init --queue`: turns the merge queue on, and prepares CI for it."""
 
-import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,14 +7,19 @@ from dataclasses import replace
 from trunkwright import _checkout, _paths
 from trunkwright._errors import TrunkwrightError
 from trunkwright.adopt._generated import Project
+from trunkwright.adopt._nodes import compose, pairs, with_entries
 from trunkwright.adopt._queue_workflows import wake_job, with_trigger, with_wake_job
 from trunkwright.adopt._revisions import Revision, unrevised
 from trunkwright.adopt._templates import quoted, yaml_list
 from trunkwright.adopt._upgrade import write_revision
-from trunkwright.adopt._workflows import find_workflows
+from trunkwright.adopt._workflows import find_ci
 from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.policy.queue._hazards import hazards, publishing_hazard
 from trunkwright.bot.policy.queue._workflows import queue_workflows, wakes_the_bot
+from trunkwright.settings._config import Config
 from trunkwright.settings._rules import read_rules
+from trunkwright.settings._sections import ALL_SECRETS
+from trunkwright.settings._workflow_risks import secrets_of
 from trunkwright.settings._workflows import Workflow, read_workflow
 
 _CAUTION = (
@@ -24,21 +28,10 @@ _CAUTION = (
     " and that none needs a pull request."
 )
 
-# Signs that a workflow can reach beyond its own run. Coverage services do no harm.
-_MAY_PUBLISH = re.compile(
-    r"secrets\.(?!GITHUB_TOKEN|CODECOV|COVERALLS)|secrets: *inherit|write-all"
-    r"|^ *environment:|\b(contents|packages|pages|id-token|deployments): *write"
-    r"|publish|deploy|gh-pages",
-    re.IGNORECASE | re.MULTILINE,
-)
 
-
-def _may_publish(project: Project, workflow: Workflow) -> bool:
-    text = re.sub("(?m)^ *#.*", "", unrevised(project, workflow.path).before)
-    return "release" in workflow.triggers or bool(_MAY_PUBLISH.search(text))
-
-
-def _checks(project: Project, workflows: Sequence[Workflow]) -> list[str]:
+def _checks(
+    project: Project, workflows: Sequence[Workflow], config: Config
+) -> list[str]:
     """The mandatory workflows, or those of them that already run with no pull request."""
     rules = read_rules(_checkout.read(project.root, _paths.RULES))[0]
     mandatory = [name for rule in rules for name in rule.checks or ()]
@@ -46,30 +39,36 @@ def _checks(project: Project, workflows: Sequence[Workflow]) -> list[str]:
         workflow
         for workflow in workflows
         if workflow.jobs and workflow.runs_on("pull_request", project.branch)
-        if workflow.file not in (*_paths.OWN_WORKFLOWS, _paths.LINT_WORKFLOW)
+        if workflow.file != _paths.LINT_WORKFLOW
     ]
     ci = [w for w in ci if any(map(w.is_named_by, mandatory))] or ci
     ci = [w for w in ci if w.triggers.keys() & {"push", "merge_group"}] or ci
-    risky = [workflow for workflow in ci if _may_publish(project, workflow)]
-    for workflow in risky:
+    names = []
+    for workflow in ci:
+        if not (sign := publishing_hazard(workflow, workflows, config, project.branch)):
+            names.append(workflow.name)
+            continue
+        secrets = ", ".join(secrets_of(workflow, workflows)).replace(ALL_SECRETS, "all")
         print(
-            f"note: {workflow.file} is left out of the queue, as it may publish or uses"
-            f" secrets. If it is safe on unmerged code, add {quoted(workflow.name)} to"
-            " `queue.checks`, and run this again."
+            f"note: {workflow.file} is left out of the queue, as it may publish or deploy:"
+            f" {sign}. If it is safe on unmerged code, list it under `safe_to_dispatch`, add"
+            f" {quoted(workflow.name)} to `queue.checks`, and run this again."
+            + (secrets and f" Candidates would get these secrets: {secrets}.")
+            + (secrets and " `queue.secrets` lists those that a fork's code may get.")
         )
-    return [workflow.name for workflow in ci if workflow not in risky]
+    return names
 
 
-def _turn_on(project: Project, workflows: Sequence[Workflow]) -> tuple[str, ...]:
-    """The queue's checks."""
+def _turn_on(project: Project, workflows: Sequence[Workflow]) -> Config:
+    """Return the config, which then has a queue."""
     file = unrevised(project, _paths.CONFIG)
     config, problems = FEATURES.read_config(file.content)
     if problems or file.conflicts:
         lines = "".join(f"\n{problem}" for problem in (*file.conflicts, *problems))
         raise TrunkwrightError(f"mend the config first:{lines}")
     if config.queue:
-        return config.queue.checks
-    if not (checks := _checks(project, workflows)):
+        return config
+    if not (checks := _checks(project, workflows, config)):
         raise TrunkwrightError(
             "no workflow is clearly fit for the queue, which would have nothing to test;"
             f" write `queue: {{checks: [NAME]}}` in {_paths.CONFIG}, and run this again"
@@ -83,7 +82,7 @@ def _turn_on(project: Project, workflows: Sequence[Workflow]) -> tuple[str, ...]
     if problems or not config.queue:
         raise TrunkwrightError(f"put this into {_paths.CONFIG} yourself:\n{section}")
     write_revision(project, file)
-    return config.queue.checks
+    return config
 
 
 def _prepared(project: Project, workflow: Workflow) -> Revision | None:
@@ -116,14 +115,43 @@ def _print_instructions(workflow: Workflow) -> None:
         print(textwrap.indent(wake_job(workflow), " " * 4), end="")
 
 
+def _keep_running_on_trunk(
+    project: Project, config: Config, files: Sequence[str]
+) -> None:
+    """List the workflows under `trunk_workflows`, since GITHUB_TOKEN's merges start none."""
+    if not (new := [file for file in files if file not in config.trunk_workflows]):
+        return
+    file = unrevised(project, _paths.CONFIG)
+    keys = {key.lower(): node for key, node in pairs(compose(file.before))}
+    if node := keys.get("trunk_workflows"):
+        text = with_entries(file.before, node, new)
+    else:
+        text = f"{file.before.rstrip()}\n\ntrunk_workflows:{yaml_list(new, 2)}\n"
+    file = replace(file, after=text)
+    wanted = replace(config, trunk_workflows=(*config.trunk_workflows, *new))
+    if FEATURES.read_config(file.content) == (wanted, []):
+        write_revision(project, file)
+    else:
+        print(f"note: list {', '.join(new)} under `trunk_workflows` yourself.")
+
+
 def init_queue() -> int:
     project = Project.here()
-    workflows, status = find_workflows(project.root)[0], 0
-    for workflow in queue_workflows(_turn_on(project, workflows), workflows):
+    workflows, trunk, status = find_ci(project.root), project.branch, 0
+    config, on_trunk = _turn_on(project, workflows), []
+    for workflow in queue_workflows(
+        config.queue.checks if config.queue else (), workflows
+    ):
         if not (file := _prepared(project, workflow)):
             _print_instructions(workflow)
             status = 1
-        elif file.after != file.before:
+            continue
+        if file.after != file.before:
             write_revision(project, file)
+        is_safe = not publishing_hazard(workflow, workflows, config, trunk)
+        on_trunk += [workflow.file] * (is_safe and workflow.runs_on("push", trunk))
+    _keep_running_on_trunk(project, config, on_trunk)
+    for hazard in hazards(config, workflows, trunk, has_actions_token=True):
+        print(f"note: {hazard.text} {hazard.remedy}")
     print(f"note: {_CAUTION}")
     return status

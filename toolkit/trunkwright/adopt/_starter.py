@@ -16,6 +16,7 @@ from trunkwright.settings._code_owners import (
     read_code_owners,
 )
 from trunkwright.settings._rules import read_rules
+from trunkwright.settings._workflow_risks import sign_of_publishing
 from trunkwright.settings._workflows import Workflow
 
 _LABELER = ".github/labeler.yml"
@@ -69,10 +70,23 @@ def _labeler(root: Path) -> tuple[bool, str | None]:
     )
 
 
+def left_out_of_trunk(file: str, sign: str) -> str:
+    return (
+        f"a merge by GITHUB_TOKEN will not start {file}, which may publish or deploy:"
+        f" {sign}. If it is safe to dispatch after each merge, list it under"
+        " `trunk_workflows` and `safe_to_dispatch`."
+    )
+
+
 def starter_config(project: Project, ci: Sequence[Workflow]) -> tuple[str, list[str]]:
     """The text, and notes on what it made of the files that it found."""
     root = project.root
-    on_trunk = [w for w in ci if w.always_runs_on("push", project.branch)]
+    on_trunk = {
+        workflow.file: sign_of_publishing(workflow, ci, project.branch)
+        for workflow in ci
+        if workflow.always_runs_on("push", project.branch)
+        and workflow.can_be_dispatched
+    }
     # pytorchbot never let -f skip this check, and a repository moving over expects that.
     rules = read_rules(_checkout.read(root, _paths.RULES))[0]
     cla = ["EasyCLA"] if any("EasyCLA" in (r.checks or ()) for r in rules) else []
@@ -89,11 +103,11 @@ def starter_config(project: Project, ci: Sequence[Workflow]) -> tuple[str, list[
         "packages": packages.rstrip("\n") or _EXAMPLE_PACKAGES,
         "labeler": _switch("labeler", has_labeler),
         "unforceable": yaml_list(cla, 2),
-        "trunk": yaml_list((w.file for w in on_trunk if w.can_be_dispatched), 2),
+        "trunk": yaml_list((file for file, sign in on_trunk.items() if not sign), 2),
     }
-    return fill(template("config.yml"), values), [
-        note for note in (owners_note, labeler_note) if note
-    ]
+    left_out = (left_out_of_trunk(file, why) for file, why in on_trunk.items() if why)
+    notes = filter(None, (owners_note, labeler_note, *left_out))
+    return fill(template("config.yml"), values), list(notes)
 
 
 def starter_rules(project: Project, ci: Sequence[Workflow]) -> str:

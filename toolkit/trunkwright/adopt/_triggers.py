@@ -8,8 +8,7 @@ from dataclasses import dataclass
 import yaml
 
 from trunkwright import _paths
-from trunkwright.adopt._nodes import child, compose, entries, scalar
-from trunkwright.adopt._templates import quoted
+from trunkwright.adopt._nodes import child, compose, entries, scalar, with_entries
 from trunkwright.adopt._workflows import name_pattern
 from trunkwright.settings._config import Config
 from trunkwright.settings._workflows import Workflow
@@ -81,19 +80,7 @@ def triggers_in(text: str) -> Triggers:
 
 
 def follow(text: str, patterns: Iterable[str]) -> str:
-    """Adds those that are missing to the `workflow_run` list, in that list's style."""
+    """Adds those that are missing to the `workflow_run` list."""
     node = _followed(compose(text))
-    if not isinstance(node, yaml.SequenceNode):
-        return text
-    listed = entries(node)
-    missing = [quoted(p) for p in patterns if p not in map(scalar, listed)]
-    if not listed:
-        at, added = node.end_mark.index - 1, ", ".join(missing)
-    elif node.flow_style:
-        at, added = listed[-1].end_mark.index, "".join(f", {p}" for p in missing)
-    else:
-        at = text.index("\n", listed[-1].end_mark.index - 1)
-        line = text[: listed[0].start_mark.index].rpartition("\n")[2]
-        indent = " " * (len(line) - len(line.lstrip()))
-        added = "".join(f"\n{indent}- {pattern}" for pattern in missing)
-    return text[:at] + added + text[at:]
+    is_list = isinstance(node, yaml.SequenceNode)
+    return with_entries(text, node, patterns) if node and is_list else text

@@ -20,3 +20,8 @@ def find_workflows(root: Path) -> tuple[list[Workflow], list[Problem]]:
         if file.suffix in (".yml", ".yaml") and file.is_file()
     ]
     return workflows, [problem for w in workflows for problem in w.problems]
+
+
+def find_ci(root: Path) -> list[Workflow]:
+    """Return the workflows that are not the bot's own."""
+    return [w for w in find_workflows(root)[0] if w.file not in _paths.OWN_WORKFLOWS]

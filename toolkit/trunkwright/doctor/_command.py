@@ -20,6 +20,7 @@ _EXAMINATIONS: dict[str, Examination] = {
     "Token": _token.examine,
     "Queries": _costs.examine,
     "Merging": _branch_rules.examine,
+    "Workflows": _settings.workflows,
     "Merge queue": _queue.examine,
     "Checks": _settings.checks,
     "Teams": _settings.teams,

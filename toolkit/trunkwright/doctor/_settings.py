@@ -7,6 +7,7 @@ from trunkwright import _paths
 from trunkwright.bot.features.stable_branch._settings import STABLE_CHECKS
 from trunkwright.bot.policy._decision import Evidence
 from trunkwright.bot.policy._expected_checks import FilterVerdicts, nearest_name
+from trunkwright.bot.policy.queue._hazards import hazards
 from trunkwright.bot.reader._repository import LiveRepository
 from trunkwright.doctor._finding import Finding, ok, problem, warning
 from trunkwright.forge import _branches, _queries
@@ -35,6 +36,15 @@ def files(repository: LiveRepository) -> Iterator[Finding]:
                 f"The config names the workflow {file}, which {trunk} does not have.",
                 f"Add the workflow, or correct the name in {_paths.CONFIG}.",
             )
+
+
+def workflows(repository: LiveRepository) -> Iterator[Finding]:
+    trunk, config = repository.default_branch, repository.config
+    ci = repository.workflows_on(trunk)
+    found = hazards(config, ci, trunk, repository.has_actions_token)
+    yield from [warning(hazard.text, hazard.remedy) for hazard in found] or [
+        ok("No workflow that the bot starts shows a sign of harm.")
+    ]
 
 
 def _reported(

@@ -61,6 +61,7 @@ class Config:
     freeze_label: str | None = "merge blocking"
     unforceable_checks: tuple[str, ...] = ()
     trunk_workflows: tuple[str, ...] = ()
+    safe_to_dispatch: tuple[str, ...] = ()
     former_accounts: tuple[str, ...] = ()
     ciflow: tuple[Flow, ...] = ()
     triage: Triage | None = None
@@ -159,6 +160,9 @@ _READERS: dict[str, Reader] = {
     ),
     "trunk_workflows": list_of(*WORKFLOW_FILE).described(
         "Workflows that the bot dispatches after a merge by GITHUB_TOKEN."
+    ),
+    "safe_to_dispatch": list_of(*WORKFLOW_FILE).described(
+        "Workflows that look as if they publish or deploy, and that the bot may start."
     ),
     "former_accounts": list_of(LOGIN, "a login").described(
         "The logins that the bot used to act as."

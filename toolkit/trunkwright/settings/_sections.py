@@ -1,5 +1,6 @@
 """The config's `triage`, `cla`, `queue` and `release` sections."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import yaml
@@ -21,6 +22,7 @@ from trunkwright.settings._readers import (
 URL = (r"https?://[^\s<>]{1,500}", "an http or https URL")
 PRERELEASE = (r"(?!post$)[a-z]{1,20}", "a word in lower case, such as rc or beta")
 MAX_SLOTS = 20
+ALL_SECRETS = "*"
 BRANCH = (r"(?!.*(\.\.|//|/\.|\.lock(/|$)))\w([\w./-]*\w)?", "a branch's name")
 
 
@@ -55,6 +57,18 @@ class Queue:
     checks: tuple[str, ...] = ()
     slots: int = 5
     lanes: bool = False
+    # Those that the code of a fork may get on a candidate.
+    secrets: tuple[str, ...] = ()
+    # The jobs that a candidate may skip, though they ran on its members.
+    pull_request_only: tuple[str, ...] = ()
+
+    def unaccepted(self, secrets: Iterable[str]) -> list[str]:
+        """Return those of the secrets that the config does not give to forks."""
+        accepted = set(map(str.upper, self.secrets))
+        return [] if ALL_SECRETS in accepted else sorted(set(secrets) - accepted)
+
+    def is_pull_request_only(self, check: str) -> bool:
+        return any(part in check for part in self.pull_request_only)
 
 
 @dataclass(frozen=True)
@@ -110,6 +124,12 @@ read_queue = section(
         "slots": number(1, MAX_SLOTS).described("How many are tested at once."),
         "lanes": boolean.described(
             "Whether changes to unrelated packages are tested and merged apart."
+        ),
+        "secrets": list_of(r"\w+|\*", 'the name of a secret, or "*"').described(
+            'The secrets that a fork\'s code may get on a candidate. "*" is all of them.'
+        ),
+        "pull_request_only": list_of().described(
+            "Jobs that run only on pull requests, which a candidate may skip."
         ),
     },
     "checks",

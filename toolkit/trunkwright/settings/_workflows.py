@@ -3,26 +3,31 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import yaml
 
 from trunkwright import _paths
 from trunkwright.settings._config import Config
 from trunkwright.settings._document import Document, Problem
+from trunkwright.settings._expressions import Context, may_hold
 from trunkwright.settings._filters import UnclearPattern, selected
 
 PULL_EVENTS = ("pull_request", "pull_request_target")
 _MAX_BYTES = 4 * 2**20
 _EXPRESSION = re.compile(r"\$\{\{.*?\}\}", re.DOTALL)
+# Without one of these in its `if`, a job is skipped when one that it needs is.
+_OUTLIVES_A_SKIP = re.compile(r"\b(always|cancelled|failure)\(", re.IGNORECASE)
 
 
-def _fields(node: yaml.Node | None) -> dict[str, yaml.Node]:
+def fields_of(node: yaml.Node | None) -> dict[str, yaml.Node]:
+    """Return a mapping's values by key. Any other node has none."""
     pairs = node.value if isinstance(node, yaml.MappingNode) else []
     return {key.value: value for key, value in pairs if isinstance(key.value, str)}
 
 
-def _strings(node: yaml.Node | None) -> list[str]:
+def texts_of(node: yaml.Node | None) -> list[str]:
+    """Return the texts of a list, or the one text of a scalar."""
     nodes = node.value if isinstance(node, yaml.SequenceNode) else [node]
     return [n.value for n in nodes if isinstance(n, yaml.ScalarNode) and n.value]
 
@@ -33,6 +38,20 @@ class Job:
     pieces: tuple[str, ...]
     id: str
     needs: tuple[str, ...] = ()
+    # Its `if`, and the workflow that it calls.
+    condition: str = ""
+    uses: str = ""
+    steps: tuple[dict[str, yaml.Node], ...] = field(default=(), compare=False)
+    keys: dict[str, yaml.Node] = field(default_factory=dict, compare=False)
+
+    @property
+    def step_conditions(self) -> list[str]:
+        return ["".join(texts_of(step.get("if"))) for step in self.steps]
+
+    def in_context(self, context: Context) -> "Job":
+        """Return it with only the steps that may run there."""
+        pairs = zip(self.steps, self.step_conditions, strict=True)
+        return replace(self, steps=tuple(s for s, c in pairs if may_hold(c, context)))
 
     @property
     def name(self) -> str:
@@ -45,13 +64,24 @@ class Job:
 
 
 def _job(job_id: str, keys: dict[str, yaml.Node]) -> Job:
-    pieces = _EXPRESSION.split("".join(_strings(keys.get("name"))) or job_id)
+    pieces = _EXPRESSION.split("".join(texts_of(keys.get("name"))) or job_id)
     # GitHub adds the matrix's values, and the name of a called workflow's job.
-    if "matrix" in _fields(keys.get("strategy")) and len(pieces) == 1:
+    if "matrix" in fields_of(keys.get("strategy")) and len(pieces) == 1:
         pieces = [f"{pieces[0]} (", ""]
     elif "uses" in keys:
         pieces = [*pieces[:-1], f"{pieces[-1]} / ", ""]
-    return Job(tuple(pieces), job_id, tuple(_strings(keys.get("needs"))))
+    steps = keys.get("steps")
+    return Job(
+        tuple(pieces),
+        job_id,
+        tuple(texts_of(keys.get("needs"))),
+        "".join(texts_of(keys.get("if"))),
+        "".join(texts_of(keys.get("uses"))),
+        tuple(
+            map(fields_of, steps.value if isinstance(steps, yaml.SequenceNode) else ())
+        ),
+        keys,
+    )
 
 
 @dataclass(frozen=True)
@@ -62,6 +92,7 @@ class Workflow:
     triggers: dict[str, dict[str, yaml.Node]]
     jobs: tuple[Job, ...]
     problems: tuple[Problem, ...]
+    keys: dict[str, yaml.Node] = field(compare=False)
 
     @property
     def path(self) -> str:
@@ -74,15 +105,15 @@ class Workflow:
     @property
     def followed(self) -> list[str]:
         """The name patterns of the workflows whose end starts this one."""
-        return _strings(self.triggers.get("workflow_run", {}).get("workflows"))
+        return texts_of(self.triggers.get("workflow_run", {}).get("workflows"))
 
     def takes(self, *given: str) -> bool:
         """Whether it can be dispatched with just these inputs."""
         dispatch = self.triggers.get("workflow_dispatch")
-        inputs = _fields((dispatch or {}).get("inputs"))
-        others = (_fields(spec) for name, spec in inputs.items() if name not in given)
+        inputs = fields_of((dispatch or {}).get("inputs"))
+        others = (fields_of(spec) for name, spec in inputs.items() if name not in given)
         is_short = any(
-            _strings(spec.get("required")) == ["true"] and "default" not in spec
+            texts_of(spec.get("required")) == ["true"] and "default" not in spec
             for spec in others
         )
         return dispatch is not None and inputs.keys() >= set(given) and not is_short
@@ -96,9 +127,9 @@ class Workflow:
         if key in filters and ignore in filters:
             raise UnclearPattern(f"{key} beside {ignore}")
         if key in filters:
-            return any(selected(_strings(filters[key]), names))
+            return any(selected(texts_of(filters[key]), names))
         return ignore not in filters or not all(
-            selected(_strings(filters[ignore]), names)
+            selected(texts_of(filters[ignore]), names)
         )
 
     def takes_branch(self, event: str, branch: str) -> bool:
@@ -115,7 +146,7 @@ class Workflow:
 
     def runs_on(self, event: str, branch: str) -> bool:
         """Whether every such event on the branch starts it, if the right files changed."""
-        types = _strings(self.triggers.get(event, {}).get("types"))
+        types = texts_of(self.triggers.get(event, {}).get("types"))
         if event in self.triggers and (
             not types or {"opened", "synchronize"} <= set(types)
         ):
@@ -126,6 +157,29 @@ class Workflow:
 
     def always_runs_on(self, event: str, branch: str) -> bool:
         return self.runs_on(event, branch) and not self.filters_paths(event)
+
+    def needed_by(self, job: Job) -> list[Job]:
+        """Return the jobs that must end before this one starts."""
+        left, found = {other.id: other for other in self.jobs}, [job]
+        for later in found:
+            found += filter(None, (left.pop(name, None) for name in later.needs))
+        return found[1:]
+
+    def may_run(self, job: Job, context: Context) -> bool:
+        """Return whether its `if`, and those of the jobs it needs, can hold there."""
+        left, reached = {other.id: other for other in self.jobs}, [job]
+        for later in reached:
+            if not may_hold(later.condition, context):
+                return False
+            if not _OUTLIVES_A_SKIP.search(later.condition):
+                reached += filter(None, (left.pop(name, None) for name in later.needs))
+        return True
+
+    def job_of(self, check: str) -> Job | None:
+        """Return the job that gives this check, if the file shows which."""
+        name = check.removeprefix(f"{self.name} / ")
+        jobs = (job for job in self.jobs if job.is_called(name))
+        return max(jobs, key=lambda job: len(job.name), default=None)
 
     @property
     def check_names(self) -> list[str]:
@@ -150,15 +204,18 @@ class Workflow:
 def read_workflow(file: str, content: bytes) -> Workflow:
     path = f"{_paths.WORKFLOWS}/{file}"
     document = Document(path, content, max_bytes=_MAX_BYTES)
-    top = _fields(document.root)
-    triggers = {event: _fields(v) for event, v in _fields(top.get("on")).items()}
-    triggers |= {event: {} for event in _strings(top.get("on"))}
+    top = fields_of(document.root)
+    triggers = {event: fields_of(v) for event, v in fields_of(top.get("on")).items()}
+    triggers |= {event: {} for event in texts_of(top.get("on"))}
     return Workflow(
         file,
         # GitHub names a nameless workflow by its path.
-        name=next(iter(_strings(top.get("name"))), path),
-        run_name="".join(_strings(top.get("run-name"))),
+        name=next(iter(texts_of(top.get("name"))), path),
+        run_name="".join(texts_of(top.get("run-name"))),
         triggers=triggers,
-        jobs=tuple(_job(k, _fields(v)) for k, v in _fields(top.get("jobs")).items()),
+        jobs=tuple(
+            _job(k, fields_of(v)) for k, v in fields_of(top.get("jobs")).items()
+        ),
         problems=tuple(document.problems),
+        keys=top,
     )

@@ -8,12 +8,10 @@ from trunkwright.bot.state._queue import Ci
 from trunkwright.settings._filters import UnclearPattern
 from trunkwright.settings._workflows import Workflow
 
-_SOME_CANDIDATE = f"{_paths.CANDIDATE_PREFIX}1-0"
-
 
 def starts_on_push(workflow: Workflow) -> bool:
     """On any candidate, if an App or a PAT pushes it."""
-    return workflow.always_runs_on("push", _SOME_CANDIDATE)
+    return workflow.always_runs_on("push", _paths.SOME_CANDIDATE)
 
 
 def wakes_the_bot(workflow: Workflow) -> bool:
@@ -86,3 +84,24 @@ def ci_for(
         has_actions_token and not all(map(wakes_the_bot, dispatched)),
         is_edited,
     )
+
+
+def started_on_a_candidate(
+    names: Sequence[str], workflows: Sequence[Workflow], has_actions_token: bool
+) -> list[Workflow]:
+    """Return the queue's workflows, and the others that the candidate's push starts."""
+    queued = queue_workflows(names, workflows)
+    return [
+        workflow
+        for workflow in workflows
+        if workflow in queued
+        or (not has_actions_token and _may_start_on_push(workflow))
+    ]
+
+
+def _may_start_on_push(workflow: Workflow) -> bool:
+    with suppress(UnclearPattern):
+        return "push" in workflow.triggers and workflow.takes_branch(
+            "push", _paths.SOME_CANDIDATE
+        )
+    return True
