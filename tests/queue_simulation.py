@@ -9,9 +9,9 @@ import statistics
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from trunkwright.bot.policy.queue._planner import (
+from trunkwright.bot.merging.queue._planner import (
     Eject,
-    Land,
+    LandBatch,
     Rest,
     Result,
     Revise,
@@ -38,7 +38,7 @@ def _simple_move(state, results, sizes_to_start):
         return Revise(state.without_candidates(strays))
     for candidate in sorted(state.candidates, key=lambda c: -len(c.members)):
         if results[candidate.commit] is Result.GREEN:
-            return Land(candidate)
+            return LandBatch(candidate)
         if results[candidate.commit] is Result.RED and len(candidate.members) == 1:
             return Eject(line[0], candidate)
     running, red = (_sizes(state, results, r) for r in (Result.RUNNING, Result.RED))
@@ -116,7 +116,7 @@ class Simulation:
     def settle(self):
         while True:
             match self.plan(self.state, BASE, self.results(), self.slots):
-                case Land(candidate):
+                case LandBatch(candidate):
                     self._land(candidate)
                 case Eject(member):
                     self.ejected.append(member.number)

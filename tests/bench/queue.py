@@ -20,7 +20,7 @@ from tests.queue_simulation import (
     under_load,
 )
 from tests.sandbox import Sandbox
-from trunkwright.bot.policy.queue._planner import next_move
+from trunkwright.bot.merging.queue._planner import next_move
 
 PLANS = {
     "A run for each": a_run_for_each,

@@ -1,12 +1,12 @@
 import pytest
 
 from trunkwright.bot.features._registry import FEATURES
-from trunkwright.bot.features.labels._settings import LabelRule
-from trunkwright.bot.features.status._settings import StatusComment
 from trunkwright.settings._config import Config
 from trunkwright.settings._flows import Flow
+from trunkwright.settings._labels import LabelRule
 from trunkwright.settings._rules import Rule, read_rules
 from trunkwright.settings._sections import Cla, Flake, Triage
+from trunkwright.settings._status_comment import StatusComment
 
 RULES = """\
 - name: Docs

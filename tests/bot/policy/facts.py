@@ -3,8 +3,8 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from trunkwright.bot.policy._decide import decide
-from trunkwright.bot.policy._decision import Evidence, Policy, Request
+from trunkwright.bot.merging.rules._decide import decide
+from trunkwright.bot.merging.rules._decision import Evidence, Request
 from trunkwright.forge._model import (
     Check,
     Outcome,
@@ -14,6 +14,7 @@ from trunkwright.forge._model import (
     Source,
 )
 from trunkwright.settings._config import Config
+from trunkwright.settings._policy import Policy
 from trunkwright.settings._rules import DEFAULT_RULE
 
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)

@@ -3,9 +3,9 @@
 import pytest
 
 from tests.bot.policy.facts import NOON, approval, decision_on, job, objection, pull
-from trunkwright.bot.policy._decision import Evidence, Verdict
-from trunkwright.bot.policy.reasons._checks import FailedChecks, PendingChecks
-from trunkwright.bot.policy.reasons._pull_request import (
+from trunkwright.bot.merging.rules._decision import Evidence, Verdict
+from trunkwright.bot.merging.rules.reasons._checks import FailedChecks, PendingChecks
+from trunkwright.bot.merging.rules.reasons._pull_request import (
     AlreadyMerged,
     BaseIsLeftOver,
     BaseIsOpen,
@@ -19,8 +19,8 @@ from trunkwright.bot.policy.reasons._pull_request import (
     UnknownStackLayout,
     UnsignedCla,
 )
-from trunkwright.bot.policy.reasons._reason import Remedy
-from trunkwright.bot.policy.reasons._reviews import (
+from trunkwright.bot.merging.rules.reasons._reason import Remedy
+from trunkwright.bot.merging.rules.reasons._reviews import (
     ChangesRequested,
     MissingApproval,
     NoRuleCovers,

@@ -5,9 +5,9 @@ from datetime import timedelta
 import pytest
 
 from tests.bot.policy.facts import NOON, decision_on, job, pull
-from trunkwright.bot.policy._causes import Cause, Diagnosis
-from trunkwright.bot.policy._decision import Evidence, Verdict
-from trunkwright.bot.policy.reasons._checks import (
+from trunkwright.bot.merging.rules._causes import Cause, Diagnosis
+from trunkwright.bot.merging.rules._decision import Evidence, Verdict
+from trunkwright.bot.merging.rules.reasons._checks import (
     CheckForEarlierBase,
     ExcusedFailures,
     FailedChecks,

@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 
 from tests.bot.policy.facts import decision_on, job, pull
-from trunkwright.bot.policy._decision import Evidence, Verdict
-from trunkwright.bot.policy.reasons._checks import (
+from trunkwright.bot.merging.rules._decision import Evidence, Verdict
+from trunkwright.bot.merging.rules.reasons._checks import (
     FailedChecks,
     FailedUnforceableChecks,
     FilterInDoubt,

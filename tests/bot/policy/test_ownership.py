@@ -6,10 +6,10 @@ import random
 import pytest
 
 from tests.bot.policy.facts import approval, decision_on, job, objection, pull
-from trunkwright.bot.policy._decision import Evidence, Verdict
-from trunkwright.bot.policy._fewest_approvals import fewest_approvals
-from trunkwright.bot.policy.reasons._checks import MissingChecks
-from trunkwright.bot.policy.reasons._reviews import (
+from trunkwright.bot.merging.rules._decision import Evidence, Verdict
+from trunkwright.bot.merging.rules._fewest_approvals import fewest_approvals
+from trunkwright.bot.merging.rules.reasons._checks import MissingChecks
+from trunkwright.bot.merging.rules.reasons._reviews import (
     Approvers,
     ChangesRequested,
     FewestApprovals,

@@ -13,8 +13,8 @@ from trunkwright.adopt._git_settings import git_obstacles
 from trunkwright.adopt._triggers import needed_triggers, triggers_in
 from trunkwright.adopt._workflows import find_ci, find_workflows, name_pattern
 from trunkwright.bot.features._registry import FEATURES
-from trunkwright.bot.policy.queue._hazards import hazards
-from trunkwright.bot.policy.queue._workflows import (
+from trunkwright.bot.merging import (
+    hazards,
     queue_workflows,
     sources_of,
     starts_on_push,

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from trunkwright import _checkout, _paths
 from trunkwright.bot.features.labels._labeler import read_labeler
-from trunkwright.bot.features.labels._settings import LABELER
 from trunkwright.settings._config import Config
 from trunkwright.settings._document import Problem
+from trunkwright.settings._labels import LABELER
 
 
 def labeler_problems(root: Path, config: Config) -> list[Problem]:

@@ -14,8 +14,12 @@ from trunkwright.adopt._templates import quoted, yaml_list
 from trunkwright.adopt._upgrade import write_revision
 from trunkwright.adopt._workflows import find_ci
 from trunkwright.bot.features._registry import FEATURES
-from trunkwright.bot.policy.queue._hazards import hazards, publishing_hazard
-from trunkwright.bot.policy.queue._workflows import queue_workflows, wakes_the_bot
+from trunkwright.bot.merging import (
+    hazards,
+    publishing_hazard,
+    queue_workflows,
+    wakes_the_bot,
+)
 from trunkwright.settings._config import Config
 from trunkwright.settings._rules import read_rules
 from trunkwright.settings._sections import ALL_SECRETS

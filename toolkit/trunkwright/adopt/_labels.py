@@ -8,8 +8,8 @@ from trunkwright._errors import TrunkwrightError
 from trunkwright.adopt._check_labeler import labeler_problems
 from trunkwright.bot.features._registry import FEATURES
 from trunkwright.bot.features.labels._labeler import read_labeler
-from trunkwright.bot.features.labels._settings import LABEL_RULES, LABELER, LabelRule
 from trunkwright.forge._environment import connect, repository_here
+from trunkwright.settings._labels import LABEL_RULES, LABELER, LabelRule
 
 
 def sync(environ: Mapping[str, str]) -> int:

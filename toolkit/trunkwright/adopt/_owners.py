@@ -8,9 +8,7 @@ from pathlib import Path
 from trunkwright import _checkout, _paths
 from trunkwright._errors import TrunkwrightError, UsageError
 from trunkwright.bot.features._registry import FEATURES
-from trunkwright.bot.policy._fewest_approvals import fewest_approvals
-from trunkwright.bot.policy._ownership import by_code_owners
-from trunkwright.bot.policy.reasons._reviews import Approvers
+from trunkwright.bot.merging import Approvers, by_code_owners, fewest_approvals
 from trunkwright.settings._code_owners import LOCATIONS, read_code_owners
 from trunkwright.settings._rules import (
     Rule,

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from trunkwright.bot.features.merge._settings import MERGE_METHOD
 from trunkwright.bot.features.stable_branch._settings import STABLE_CHECKS
+from trunkwright.bot.merging import MERGE_METHOD
 from trunkwright.bot.reader._repository import LiveRepository
 from trunkwright.bot.text import _github_refusals as refusals
 from trunkwright.doctor._finding import Finding, ok, problem, warning

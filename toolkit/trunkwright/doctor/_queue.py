@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from trunkwright import _paths
-from trunkwright.bot.policy.queue._workflows import (
+from trunkwright.bot.merging import (
     cannot_start,
     queue_workflows,
     sources_of,

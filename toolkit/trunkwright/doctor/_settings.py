@@ -5,9 +5,7 @@ from itertools import filterfalse
 
 from trunkwright import _paths
 from trunkwright.bot.features.stable_branch._settings import STABLE_CHECKS
-from trunkwright.bot.policy._decision import Evidence
-from trunkwright.bot.policy._expected_checks import FilterVerdicts, nearest_name
-from trunkwright.bot.policy.queue._hazards import hazards
+from trunkwright.bot.merging import Evidence, FilterVerdicts, hazards, nearest_name
 from trunkwright.bot.reader._repository import LiveRepository
 from trunkwright.doctor._finding import Finding, ok, problem, warning
 from trunkwright.forge import _branches, _queries

@@ -2,6 +2,7 @@
 
 import enum
 import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,6 +12,10 @@ ACTIONS_ACCOUNT = "github-actions[bot]"
 
 def same_login(one: str | None, other: str | None) -> bool:
     return one is not None and other is not None and one.lower() == other.lower()
+
+
+def is_ghstack_branch(branch: str) -> bool:
+    return bool(re.fullmatch(r"gh/[^/]+/[0-9]+/head", branch))
 
 
 @dataclass(frozen=True)
@@ -325,6 +330,19 @@ class PullRequest(Thread, PullSummary, Surroundings):
     node_id: str = ""
     is_in_github_queue: bool = False
     github_queue_events: tuple[GithubQueueEvent, ...] = ()
+
+    def stack_branch(self, kind: str) -> str:
+        """Return the name of its `base`, `head` or `orig` branch in ghstack's layout."""
+        return self.head_branch.removesuffix("head") + kind
+
+    @property
+    def is_stacked(self) -> bool:
+        is_paired = self.base == self.stack_branch("base")
+        return is_ghstack_branch(self.head_branch) and is_paired and not self.is_fork
+
+    @property
+    def is_odd_stack(self) -> bool:
+        return is_ghstack_branch(self.head_branch) and not self.is_stacked
 
 
 @dataclass(frozen=True)

@@ -149,7 +149,7 @@ class _Evaluation:
         return _LITERALS.get(name, self._context.get(name, UNKNOWN))
 
     def _operand(self) -> Value:
-        token = self._tokens.popleft()
+        token: str = self._tokens.popleft()
         if token == "!":
             return _negated(self._operand())
         if token.startswith("'"):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from trunkwright.bot.features.triage._job_logs import from_log
+from trunkwright.bot.merging.facts._job_logs import from_log
 
 
 def excerpt(*lines, at="2026-01-02T03:04:05.6789012Z"):

@@ -61,7 +61,7 @@ class DeferredCommands:
     give_up: Callable[[ThreadContext, str, str], None]
 
 
-class Need(enum.Enum):
+class NeedsReading(enum.Enum):
     """Whether a pull request has to be read in full."""
 
     NO = enum.auto()
@@ -82,7 +82,9 @@ class Feature:
     # Whether they may have work on this one.
     has_work: Callable[[ThreadContext], bool] = _never
     # From a summary alone: whether it owes something there.
-    needs_reading: Callable[[SummaryContext], Need] = lambda context: Need.NO
+    needs_reading: Callable[[SummaryContext], NeedsReading] = (
+        lambda context: NeedsReading.NO
+    )
     # Likewise, whether its notice there is out of date. None: it cannot tell.
     is_out_of_date: Callable[[SummaryContext], bool | None] = lambda context: None
     after_run: Callable[[RunContext], None] = lambda context: None

@@ -5,7 +5,6 @@ from datetime import datetime
 from typing import Protocol
 
 from trunkwright.bot.commands._grammar import Grammar
-from trunkwright.bot.policy._decision import Policy
 from trunkwright.bot.state._queue import QueueState
 from trunkwright.forge._model import (
     BranchPull,
@@ -23,6 +22,7 @@ from trunkwright.forge._workspace import Workspace
 from trunkwright.settings._code_owners import CodeOwners
 from trunkwright.settings._config import Config
 from trunkwright.settings._document import Problem
+from trunkwright.settings._policy import Policy
 from trunkwright.settings._workflows import Workflow
 
 

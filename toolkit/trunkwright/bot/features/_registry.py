@@ -6,17 +6,16 @@ from trunkwright.bot.features.ci_on_demand._feature import CI_ON_DEMAND
 from trunkwright.bot.features.cla._feature import CLA
 from trunkwright.bot.features.help._feature import HELP
 from trunkwright.bot.features.labels._feature import LABELS
-from trunkwright.bot.features.merge._feature import MERGE
-from trunkwright.bot.features.queue._feature import QUEUE
 from trunkwright.bot.features.rebase._feature import REBASE
 from trunkwright.bot.features.rerun._feature import RERUN
 from trunkwright.bot.features.revert._feature import REVERT
 from trunkwright.bot.features.stable_branch._feature import STABLE_BRANCH
 from trunkwright.bot.features.status._feature import STATUS
+from trunkwright.bot.merging import MERGE, MERGE_QUEUE
 
 FEATURES = Registry(
     MERGE,
-    QUEUE,
+    MERGE_QUEUE,
     REBASE,
     REVERT,
     BACKPORT,

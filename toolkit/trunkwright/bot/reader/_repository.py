@@ -8,7 +8,6 @@ from datetime import datetime
 from trunkwright import _paths
 from trunkwright.bot.commands._comment_reader import CommentReader
 from trunkwright.bot.context._registry import Registry
-from trunkwright.bot.policy._decision import Policy
 from trunkwright.bot.reader._adoption import Adoption
 from trunkwright.bot.reader._budget import Budget
 from trunkwright.bot.reader._files import BranchFiles
@@ -39,6 +38,7 @@ from trunkwright.forge._model import (
 from trunkwright.forge._workspace import Workspace
 from trunkwright.settings._code_owners import CodeOwners, is_email
 from trunkwright.settings._config import TRIAGE_LABELS
+from trunkwright.settings._policy import Policy
 from trunkwright.settings._rules import read_rules
 from trunkwright.settings._workflows import Workflow
 

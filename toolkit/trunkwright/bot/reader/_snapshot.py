@@ -1,14 +1,37 @@
 """One thread as it was last read, with what the bot has done to it since."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 
-from trunkwright.bot.policy._ghstack import is_stacked
-from trunkwright.bot.policy._heads import arrival_without_log
 from trunkwright.bot.reader._repository import LiveRepository
 from trunkwright.forge._client import PAGE
-from trunkwright.forge._model import Comment, Landing, PullRequest, Push, Thread
+from trunkwright.forge._model import (
+    Comment,
+    Landing,
+    PullRequest,
+    Push,
+    Thread,
+    WorkflowRun,
+)
+
+
+def _arrival_without_log(
+    pull: PullRequest, runs: Mapping[int, WorkflowRun]
+) -> datetime | None:
+    """A time by which the head had come to the branch, and since which it has stayed.
+
+    It can leave and come back only by way of a force-push, and the timeline has those.
+    """
+    last = pull.force_pushes[-1] if pull.force_pushes else None
+    if last and last.after == pull.head:
+        return last.at
+    branch = (pull.head_repository, pull.head_branch)
+    own = {number for number, run in runs.items() if run.is_from(*branch)}
+    # Where another branch has had this commit, another app's suite may be that one's.
+    starts = (at for at, run in pull.suite_starts if run in own or own == runs.keys())
+    return min((at for at in starts if not last or at > last.at), default=None)
 
 
 class Snapshot:
@@ -35,11 +58,7 @@ class Snapshot:
             filter(None, comments), thread.deletions
         )
         # GitHub shows a stack's pull request as just closed; the bot's reply tells.
-        if (
-            isinstance(thread, PullRequest)
-            and is_stacked(thread)
-            and not thread.is_open
-        ):
+        if isinstance(thread, PullRequest) and thread.is_stacked and not thread.is_open:
             for reply in self.conversation.replies:
                 if sha := reply.marker.landed:
                     at, by = reply.comment.created_at, reply.comment.author
@@ -96,4 +115,4 @@ class Snapshot:
             return pushes[0].at if pushes[0].after == pull.head else None
         has_runs = pull.head_repository and any(run for _, run in pull.suite_starts)
         runs = self._repository.workflow_runs(pull.head) if has_runs else {}
-        return arrival_without_log(pull, runs)
+        return _arrival_without_log(pull, runs)

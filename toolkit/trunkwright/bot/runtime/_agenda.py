@@ -12,12 +12,13 @@ from datetime import timedelta
 from trunkwright.bot.commands._comment_reader import ReceivedCommand
 from trunkwright.bot.commands._syntax import Command
 from trunkwright.bot.context._contexts import LATELY, SummaryContext
-from trunkwright.bot.context._feature import Need
+from trunkwright.bot.context._feature import NeedsReading
 from trunkwright.bot.features._registry import FEATURES
-from trunkwright.bot.features.merge._auto import shows_news, summary_digest
-from trunkwright.bot.features.merge._commands import Merge
-from trunkwright.bot.policy._progress import (
+from trunkwright.bot.merging import (
+    Merge,
     awaited_runs,
+    shows_news,
+    summary_digest,
     surely_waits_for_ci,
     unseen_checks,
 )
@@ -250,9 +251,9 @@ class _Sorter:
     def add_for_features(self, context: SummaryContext, author: Askers) -> None:
         number = context.summary.number
         needs = {feature.needs_reading(context) for feature in FEATURES.features}
-        if Need.YES in needs:
+        if NeedsReading.YES in needs:
             self.promised.append(Task(number, Priority.ANSWER, author))
-        elif Need.PERHAPS in needs and context.is_worth_a_guess:
+        elif NeedsReading.PERHAPS in needs and context.is_worth_a_guess:
             self.promised.append(Task(number, Priority.ANSWER, author, is_guess=True))
 
     def is_out_of_date(self, context: SummaryContext) -> bool:

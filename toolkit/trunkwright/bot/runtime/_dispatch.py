@@ -5,8 +5,7 @@ from trunkwright.bot.commands._messages import mistake
 from trunkwright.bot.commands._syntax import Mistake
 from trunkwright.bot.context._effects import Answer
 from trunkwright.bot.features._registry import FEATURES
-from trunkwright.bot.features.merge._cancel import handle_edited
-from trunkwright.bot.policy.reasons._pull_request import FaultySettings
+from trunkwright.bot.merging import FaultySettings, handle_edited
 from trunkwright.bot.runtime import _messages as messages
 from trunkwright.bot.runtime._thread import LiveThread
 from trunkwright.bot.text._failures import could_not, rejected

@@ -8,7 +8,7 @@ from contextlib import closing
 from trunkwright._errors import TrunkwrightError, UsageError
 from trunkwright.bot.executor._repository import RepositoryExecutor
 from trunkwright.bot.features._registry import FEATURES
-from trunkwright.bot.features.merge._explanation import explain_merge
+from trunkwright.bot.merging import explain_merge
 from trunkwright.bot.reader._repository import LiveRepository
 from trunkwright.bot.runtime._thread import LiveThread
 from trunkwright.bot.state._labels import IDLE_LABEL, PENDING_LABEL

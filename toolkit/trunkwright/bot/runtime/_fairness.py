@@ -10,7 +10,7 @@ from trunkwright.bot.commands._comment_reader import (
 from trunkwright.bot.commands._syntax import Command
 from trunkwright.bot.context._effects import Reply
 from trunkwright.bot.features._registry import FEATURES
-from trunkwright.bot.features.merge._interference import open_cancel
+from trunkwright.bot.merging import open_cancel
 from trunkwright.bot.reader._budget import Priority
 from trunkwright.bot.runtime import _messages as messages
 from trunkwright.bot.runtime._thread import LiveThread

@@ -21,8 +21,7 @@ from trunkwright.bot.context._effects import (
 from trunkwright.bot.context._feature import DeferredCommands, Stage
 from trunkwright.bot.executor._thread import StartOver
 from trunkwright.bot.features._registry import FEATURES
-from trunkwright.bot.features.merge._carrying_out import resume_merge
-from trunkwright.bot.features.merge._landing import has_landed_after_all
+from trunkwright.bot.merging import has_landed_after_all, resume_merge
 from trunkwright.bot.reader._budget import Priority
 from trunkwright.bot.runtime._dispatch import run_command
 from trunkwright.bot.runtime._failures import (

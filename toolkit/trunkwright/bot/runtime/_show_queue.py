@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import closing
 
 from trunkwright.bot.features._registry import FEATURES
-from trunkwright.bot.features.queue._messages import whole_queue
+from trunkwright.bot.merging import whole_queue
 from trunkwright.bot.reader._repository import LiveRepository
 from trunkwright.forge._environment import connect, repository_here
 from trunkwright.forge._overview import read_repository

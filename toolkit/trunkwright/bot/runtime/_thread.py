@@ -7,7 +7,6 @@ from typing import Any, TypeVar, cast
 from trunkwright.bot.context._effects import Effect
 from trunkwright.bot.executor._repository import RepositoryExecutor
 from trunkwright.bot.executor._thread import ThreadExecutor
-from trunkwright.bot.policy._ghstack import is_stacked
 from trunkwright.bot.reader._repository import BATCH
 from trunkwright.bot.reader._snapshot import Snapshot
 from trunkwright.bot.state._conversation import Conversation
@@ -55,7 +54,7 @@ class LiveThread:
     def destination(self) -> str:
         pull = self.pull
         # A closed pull request keeps the name that its base had before a rename.
-        is_trunk = is_stacked(pull) or not (pull.is_open or pull.base_exists)
+        is_trunk = pull.is_stacked or not (pull.is_open or pull.base_exists)
         return self.repository.default_branch if is_trunk else pull.base
 
     def take_over_from(self, earlier: "LiveThread") -> None:

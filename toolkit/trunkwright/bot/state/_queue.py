@@ -96,7 +96,7 @@ class Candidate:
         return replace(self, members=self.members[landed:], trees=self.trees[landed:])
 
 
-class Cause(enum.StrEnum):
+class PauseCause(enum.StrEnum):
     FROZEN = "frozen"
     TRUNK_IS_RED = "trunk is red"
     CI_CANNOT_START = "CI cannot start"
@@ -106,7 +106,7 @@ class Cause(enum.StrEnum):
 @dataclass(frozen=True)
 class Pause:
     base: str
-    cause: Cause
+    cause: PauseCause
     # The issues, the checks or the workflows that it is about.
     names: tuple[str, ...] = ()
     # The link to a failed job, or what GitHub said.
@@ -242,7 +242,7 @@ def _candidate(fields: dict[str, Any]) -> Candidate:
 def _pause(fields: dict[str, Any]) -> Pause:
     return Pause(
         str(fields["base"]),
-        Cause(fields["cause"]),
+        PauseCause(fields["cause"]),
         _texts(fields["names"]),
         str(fields["detail"]),
         tuple(map(int, fields["only"])),

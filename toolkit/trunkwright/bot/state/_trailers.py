@@ -36,3 +36,23 @@ def command_key(message: str, trailer: str = MERGE_COMMAND) -> str | None:
     """The command that a commit with this message was landed on."""
     match = re.search(rf"^{trailer}: \S+#(\S+)$", last_block(message), re.MULTILINE)
     return match[1] if match else None
+
+
+REVERT_BRANCH = re.compile(r"revert-([0-9]{1,9})-([0-9a-f]{12})")
+
+
+REVERT_COMMAND = "Revert-Command"
+
+
+REVERT_FACTS = (
+    "Reverted-Pull-Request",
+    "Reverted-by",
+    "Revert-Reason",
+    "Revert-Class",
+    REVERT_COMMAND,
+)
+
+
+def revert_facts(message: str) -> tuple[tuple[str, str], ...]:
+    pairs = (line.partition(": ") for line in last_block(message).split("\n"))
+    return tuple((key, value) for key, _, value in pairs if key in REVERT_FACTS)

@@ -10,17 +10,6 @@ from trunkwright.bot.context._effects import (
     Reply,
 )
 from trunkwright.bot.context._outcomes import Refused
-from trunkwright.bot.evidence._bases import standing_on
-from trunkwright.bot.evidence._landed_commits import landed_commit
-from trunkwright.bot.evidence._messages import (
-    NOT_LANDED,
-    WRITERS_ONLY,
-    already_reverted,
-    conflict_by_hand,
-    no_such_branch,
-    nothing_to_undo,
-)
-from trunkwright.bot.evidence._reverts import find_revert, is_undone_at, revert_claims
 from trunkwright.bot.features.backport import _messages as messages
 from trunkwright.bot.features.backport._commands import CherryPick
 from trunkwright.bot.features.backport._commit_message import (
@@ -28,12 +17,27 @@ from trunkwright.bot.features.backport._commit_message import (
     picked_from,
     without_branch_tags,
 )
-from trunkwright.bot.policy.reasons._pull_request import BaseIsLeftOver
+from trunkwright.bot.merging import (
+    BaseIsLeftOver,
+    find_revert,
+    is_undone_at,
+    landed_commit,
+    revert_claims,
+    standing_on,
+)
 from trunkwright.bot.state._labels import BACKPORT_LABEL
 from trunkwright.bot.state._marker import Marker
 from trunkwright.bot.state._trailers import without_skip_marks
 from trunkwright.bot.text._escape import paragraphs
 from trunkwright.bot.text._github_refusals import HELD_CI
+from trunkwright.bot.text._history import (
+    NOT_LANDED,
+    WRITERS_ONLY,
+    already_reverted,
+    conflict_by_hand,
+    no_such_branch,
+    nothing_to_undo,
+)
 from trunkwright.forge._workspace import Commit, Conflict, Workspace
 
 

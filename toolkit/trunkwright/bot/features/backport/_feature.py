@@ -5,7 +5,7 @@ from trunkwright.bot.context._feature import (
     CommandHandler,
     DeferredCommands,
     Feature,
-    Need,
+    NeedsReading,
     Stage,
     Step,
 )
@@ -27,10 +27,10 @@ def _has_work(context: ThreadContext) -> bool:
     )
 
 
-def _needs_reading(context: SummaryContext) -> Need:
+def _needs_reading(context: SummaryContext) -> NeedsReading:
     is_promised = not context.summary.is_locked and promised(context.conversation)
     is_owed = context.pull.has_label(BACKPORT_LABEL) or is_promised
-    return Need.YES if is_owed and not context.pull.is_open else Need.NO
+    return NeedsReading.YES if is_owed and not context.pull.is_open else NeedsReading.NO
 
 
 BACKPORT = Feature(

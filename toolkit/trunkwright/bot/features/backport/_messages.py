@@ -1,8 +1,8 @@
 """What the bot says of a backport."""
 
 from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.evidence._messages import who_asked
 from trunkwright.bot.text._escape import code, link, mention, paragraphs
+from trunkwright.bot.text._history import who_asked
 from trunkwright.forge._model import PullRequest
 
 
@@ -34,7 +34,7 @@ def backport_description(
 ) -> str:
     return paragraphs(
         f"A backport of #{pull.number} to {code(onto)}."
-        f" {who_asked(received, classification)}",
+        f" {who_asked(received.requester, received.url, classification)}",
         fixes and f"It fixes {fixes if fixes[0] == '#' else link(code(fixes), fixes)}.",
     )
 

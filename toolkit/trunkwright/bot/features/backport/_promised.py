@@ -6,7 +6,7 @@ from trunkwright.bot.context._outcomes import Refused
 from trunkwright.bot.features.backport import _messages as messages
 from trunkwright.bot.features.backport._backport import open_backport
 from trunkwright.bot.features.backport._commands import CherryPick
-from trunkwright.bot.policy.reasons._command import CommandChanged
+from trunkwright.bot.merging import CommandChanged
 from trunkwright.bot.state._conversation import Conversation
 from trunkwright.bot.state._labels import BACKPORT_LABEL
 from trunkwright.bot.state._marker import Marker, settled

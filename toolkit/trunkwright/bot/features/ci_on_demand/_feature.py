@@ -2,21 +2,21 @@
 
 from trunkwright.bot.context._contexts import SummaryContext, ThreadContext
 from trunkwright.bot.context._effects import TryReplying
-from trunkwright.bot.context._feature import Feature, Need, Stage, Step
-from trunkwright.bot.features.ci_on_demand._start import (
-    start_wanted,
+from trunkwright.bot.context._feature import Feature, NeedsReading, Stage, Step
+from trunkwright.bot.features.ci_on_demand._start import start_wanted
+from trunkwright.bot.merging import (
+    mentioned_flows,
     unstarted,
     was_started,
     was_turned_down,
 )
-from trunkwright.bot.policy._flows import mentioned_flows
 from trunkwright.bot.state._conversation import COMMAND_LIFETIME
 
 
-def _needs_reading(context: SummaryContext) -> Need:
+def _needs_reading(context: SummaryContext) -> NeedsReading:
     summary, pull, conversation = context.summary, context.pull, context.conversation
     if not pull.is_open or summary.is_locked or context.age > COMMAND_LIFETIME:
-        return Need.NO
+        return NeedsReading.NO
     flows = [
         flow
         for flow in mentioned_flows(pull, context.repository.config)
@@ -26,9 +26,9 @@ def _needs_reading(context: SummaryContext) -> Need:
     ]
     new = [flow for flow in flows if not was_turned_down(flow, pull, conversation)]
     if not summary.missing_until and any(pull.has_label(flow.name) for flow in new):
-        return Need.YES
+        return NeedsReading.YES
     has_changed = context.is_subject or summary.updated_at > conversation.last_reply_at
-    return Need.PERHAPS if new or (flows and has_changed) else Need.NO
+    return NeedsReading.PERHAPS if new or (flows and has_changed) else NeedsReading.NO
 
 
 def _holds_up_a_merge(context: ThreadContext) -> bool:

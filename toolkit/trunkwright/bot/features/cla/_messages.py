@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from trunkwright import _paths
-from trunkwright.bot.policy._signers import identity
+from trunkwright.bot.merging import identity
 from trunkwright.bot.text._escape import bullets, code, link, mention, paragraphs
 from trunkwright.forge._errors import PushDenied
 from trunkwright.forge._model import Person

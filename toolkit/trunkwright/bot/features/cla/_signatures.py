@@ -13,11 +13,11 @@ from trunkwright.bot.context._effects import (
 )
 from trunkwright.bot.features.cla import _messages as messages
 from trunkwright.bot.features.cla._commands import SignCla
-from trunkwright.bot.policy._counted_checks import status_of
-from trunkwright.bot.policy._signers import (
+from trunkwright.bot.merging import (
     CLA_CONTEXT,
     cla_status,
     signature_file,
+    status_of,
     unsigned,
 )
 from trunkwright.bot.state._marker import Marker

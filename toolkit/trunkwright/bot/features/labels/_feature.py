@@ -3,28 +3,24 @@
 from collections.abc import Iterator
 
 from trunkwright._release_labels import BREAKING, NOT_USER_FACING, TOPIC
-from trunkwright.bot.context._feature import CommandHandler, Feature, Stage, Step
-from trunkwright.bot.features.labels._automatic import (
-    add_automatic,
-    mention_subscribers,
-)
-from trunkwright.bot.features.labels._commands import (
+from trunkwright.bot.commands._labels import (
     LABEL_SYNTAX,
     UNLABEL_SYNTAX,
     Label,
     Unlabel,
+)
+from trunkwright.bot.context._feature import CommandHandler, Feature, Stage, Step
+from trunkwright.bot.features.labels._automatic import (
+    add_automatic,
+    mention_subscribers,
 )
 from trunkwright.bot.features.labels._label import handle_labels
 from trunkwright.bot.features.labels._reminder import (
     is_reminder_out_of_date,
     remind_of_labels,
 )
-from trunkwright.bot.features.labels._settings import (
-    LABEL_RULES,
-    LABELER,
-    RESTRICTED_LABELS,
-)
 from trunkwright.settings._config import Config
+from trunkwright.settings._labels import LABEL_RULES, LABELER, RESTRICTED_LABELS
 
 
 def _known_labels(config: Config) -> Iterator[str]:

@@ -5,12 +5,12 @@ from fnmatch import fnmatchcase
 
 from trunkwright._release_labels import kind_and_value, place_of
 from trunkwright.bot.commands._comment_reader import ReceivedCommand
+from trunkwright.bot.commands._labels import Label, Unlabel
 from trunkwright.bot.context._contexts import ThreadContext
 from trunkwright.bot.context._effects import Answer, ChangeLabels
-from trunkwright.bot.evidence._permissions import may_cancel
 from trunkwright.bot.features.labels import _messages as messages
-from trunkwright.bot.features.labels._commands import Label, Unlabel
 from trunkwright.bot.features.labels._restricted import STARTS_CI, is_restricted
+from trunkwright.bot.merging import may_cancel
 from trunkwright.bot.state._labels import OWN_LABELS
 from trunkwright.bot.text._escape import paragraphs
 from trunkwright.bot.text._markdown import has_markup

@@ -2,8 +2,8 @@
 
 from fnmatch import fnmatchcase
 
-from trunkwright.bot.features.labels._settings import RESTRICTED_LABELS
 from trunkwright.settings._config import TRIAGE_LABELS, Config
+from trunkwright.settings._labels import RESTRICTED_LABELS
 
 STARTS_CI = "ciflow/*"
 # PyTorch's names for the labels that excuse a failure or vouch for an issue.

@@ -3,16 +3,19 @@
 from trunkwright.bot.commands._comment_reader import ReceivedCommand
 from trunkwright.bot.context._contexts import ThreadContext
 from trunkwright.bot.context._effects import Answer, Reply, RerunFailedJobs, RerunFlow
-from trunkwright.bot.evidence._permissions import unseen_fault
-from trunkwright.bot.features.ci_on_demand._messages import flow_held
-from trunkwright.bot.features.ci_on_demand._start import may_run, was_started
 from trunkwright.bot.features.rerun import _messages as messages
 from trunkwright.bot.features.rerun._commands import Rerun
 from trunkwright.bot.features.rerun._settings import RERUN_LIMIT
-from trunkwright.bot.policy._counted_checks import failures_seen
-from trunkwright.bot.policy.reasons._pull_request import not_open
+from trunkwright.bot.merging import (
+    failures_seen,
+    may_run,
+    not_open,
+    unseen_fault,
+    was_started,
+)
 from trunkwright.bot.state._marker import Marker
 from trunkwright.bot.text._escape import bullets
+from trunkwright.bot.text._flows import flow_held
 from trunkwright.forge._errors import Rejected
 from trunkwright.forge._model import Check, Outcome, same_login
 

@@ -4,21 +4,12 @@ from trunkwright.bot.commands._comment_reader import ReceivedCommand
 from trunkwright.bot.features.revert._commands import Revert
 from trunkwright.bot.state._trailers import (
     FORMAT_TRAILER,
-    last_block,
+    REVERT_FACTS,
     trailer_block,
     without_skip_marks,
 )
 from trunkwright.forge._model import PullRequest
 from trunkwright.forge._workspace import Commit
-
-REVERT_COMMAND = "Revert-Command"
-_REVERT_FACTS = (
-    "Reverted-Pull-Request",
-    "Reverted-by",
-    "Revert-Reason",
-    "Revert-Class",
-    REVERT_COMMAND,
-)
 
 
 def revert_title(commit: Commit) -> str:
@@ -30,15 +21,10 @@ def revert_message(
 ) -> str:
     why = (command.message, command.classification)
     facts = zip(
-        _REVERT_FACTS, (pull.url, received.requester, *why, received.url), strict=True
+        REVERT_FACTS, (pull.url, received.requester, *why, received.url), strict=True
     )
     trailers = (*facts, FORMAT_TRAILER)
     return without_skip_marks(
         f"{revert_title(commit)}\n\nThis reverts commit {commit.sha}.\n\n"
         f"{trailer_block(trailers)}\n"
     )
-
-
-def revert_facts(message: str) -> tuple[tuple[str, str], ...]:
-    pairs = (line.partition(": ") for line in last_block(message).split("\n"))
-    return tuple((key, value) for key, _, value in pairs if key in _REVERT_FACTS)

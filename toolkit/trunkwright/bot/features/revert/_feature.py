@@ -1,7 +1,13 @@
 """Registers `revert`, and the report on a revert that landed as a pull request."""
 
 from trunkwright.bot.context._contexts import SummaryContext
-from trunkwright.bot.context._feature import CommandHandler, Feature, Need, Stage, Step
+from trunkwright.bot.context._feature import (
+    CommandHandler,
+    Feature,
+    NeedsReading,
+    Stage,
+    Step,
+)
 from trunkwright.bot.features.revert._commands import REVERT_SYNTAX
 from trunkwright.bot.features.revert._pull_request import (
     may_be_unreported,
@@ -10,12 +16,12 @@ from trunkwright.bot.features.revert._pull_request import (
 from trunkwright.bot.features.revert._revert import handle_revert
 
 
-def _needs_reading(context: SummaryContext) -> Need:
+def _needs_reading(context: SummaryContext) -> NeedsReading:
     summary, conversation = context.summary, context.conversation
     is_bots = conversation.is_bot(summary.author) and context.is_worth_a_guess
     has_ended = not (context.pull.is_open or summary.is_locked)
     is_owed = is_bots and has_ended and may_be_unreported(context.pull, conversation)
-    return Need.YES if is_owed else Need.NO
+    return NeedsReading.YES if is_owed else NeedsReading.NO
 
 
 REVERT = Feature(

@@ -1,10 +1,9 @@
 """What the bot says of a revert."""
 
 from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.evidence._messages import who_asked
 from trunkwright.bot.features.revert._commands import Revert
-from trunkwright.bot.policy._ghstack import is_stacked
 from trunkwright.bot.text._escape import code, commit, paragraphs, shell
+from trunkwright.bot.text._history import who_asked
 from trunkwright.forge._model import PullRequest
 from trunkwright.settings._config import Config
 
@@ -24,7 +23,7 @@ def reverted(sha: str, branch: str, revert: str) -> str:
 
 
 def how_to_reland(pull: PullRequest, revert: str) -> str:
-    if is_stacked(pull):
+    if pull.is_stacked:
         return (
             f"To reland #{pull.number}, reopen it, rebase and fix the stack, and run"
             " `ghstack`."
@@ -40,7 +39,7 @@ def revert_description(
 ) -> str:
     return paragraphs(
         f"This reverts commit {sha}.",
-        f"It undoes #{pull.number}. {who_asked(received, command.classification)}",
+        f"It undoes #{pull.number}. {who_asked(received.requester, received.url, command.classification)}",
         f"Reason: {code(command.message, _WHOLE_REASON)}",
     )
 

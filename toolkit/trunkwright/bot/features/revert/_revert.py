@@ -13,26 +13,21 @@ from trunkwright.bot.context._effects import (
     StartTrunkCi,
 )
 from trunkwright.bot.context._outcomes import Refused
-from trunkwright.bot.evidence._landed_commits import home_of, landed_commit
-from trunkwright.bot.evidence._messages import (
+from trunkwright.bot.features.revert import _messages as messages
+from trunkwright.bot.features.revert._commands import Revert
+from trunkwright.bot.features.revert._commit_message import revert_message, revert_title
+from trunkwright.bot.features.revert._pull_request import REVERTED_LABEL, revert_branch
+from trunkwright.bot.merging import find_revert, home_of, landed_commit
+from trunkwright.bot.state._trailers import REVERT_COMMAND, command_key
+from trunkwright.bot.text._escape import paragraphs
+from trunkwright.bot.text._github_refusals import HELD_CI, push_denied
+from trunkwright.bot.text._history import (
     NOT_LANDED,
     WRITERS_ONLY,
     already_reverted,
     conflict_by_hand,
     nothing_to_undo,
 )
-from trunkwright.bot.evidence._reverts import find_revert
-from trunkwright.bot.features.revert import _messages as messages
-from trunkwright.bot.features.revert._commands import Revert
-from trunkwright.bot.features.revert._commit_message import (
-    REVERT_COMMAND,
-    revert_message,
-    revert_title,
-)
-from trunkwright.bot.features.revert._pull_request import REVERTED_LABEL, revert_branch
-from trunkwright.bot.state._trailers import command_key
-from trunkwright.bot.text._escape import paragraphs
-from trunkwright.bot.text._github_refusals import HELD_CI, push_denied
 from trunkwright.forge._errors import Denial, ForgeError
 from trunkwright.forge._workspace import Commit, Conflict
 

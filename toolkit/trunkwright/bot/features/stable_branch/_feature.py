@@ -6,7 +6,7 @@ from trunkwright.bot.context._contexts import RunContext
 from trunkwright.bot.context._effects import FastForward
 from trunkwright.bot.context._feature import Feature
 from trunkwright.bot.features.stable_branch._settings import STABLE_CHECKS
-from trunkwright.bot.policy._counted_checks import has_passed
+from trunkwright.bot.merging import has_passed
 from trunkwright.bot.text._actions_log import log
 from trunkwright.forge._errors import ForgeError
 from trunkwright.forge._model import Check

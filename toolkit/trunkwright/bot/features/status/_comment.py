@@ -3,11 +3,6 @@
 from trunkwright.bot.commands._comment_reader import ReceivedCommand
 from trunkwright.bot.context._contexts import ThreadContext
 from trunkwright.bot.context._effects import Answer, PostNotice, Reply, WithdrawNotice
-from trunkwright.bot.features.ci_on_demand._start import unstarted
-from trunkwright.bot.features.merge._explanation import (
-    explain_merge,
-    waiting_with_flags,
-)
 from trunkwright.bot.features.status import _messages as messages
 from trunkwright.bot.features.status._commands import DrCi
 from trunkwright.bot.features.status._news import (
@@ -16,19 +11,22 @@ from trunkwright.bot.features.status._news import (
     summary_digest,
     why_no_status,
 )
-from trunkwright.bot.features.status._settings import STATUS_COMMENT
-from trunkwright.bot.features.triage._failures import (
+from trunkwright.bot.merging import (
+    Cause,
+    checks_of,
     diagnoses,
     excerpts_to_keep,
+    explain_merge,
     is_triage_settled,
     log_excerpts,
     read_failure_logs,
     reopen_triage,
+    unstarted,
+    waiting_with_flags,
 )
-from trunkwright.bot.policy._causes import Cause
-from trunkwright.bot.policy._counted_checks import checks_of
 from trunkwright.bot.state._marker import MAX_COMMENT, Marker
 from trunkwright.forge._model import Check, Outcome
+from trunkwright.settings._status_comment import STATUS_COMMENT
 
 
 def _post(context: ThreadContext) -> None:

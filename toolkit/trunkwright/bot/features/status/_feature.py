@@ -6,8 +6,8 @@ from trunkwright.bot.context._feature import CommandHandler, Feature, Stage, Ste
 from trunkwright.bot.features.status._commands import DRCI_SYNTAX
 from trunkwright.bot.features.status._comment import handle_drci, update_status
 from trunkwright.bot.features.status._news import is_status_out_of_date
-from trunkwright.bot.features.status._settings import STATUS_COMMENT
 from trunkwright.settings._config import TRIAGE_LABELS, Config
+from trunkwright.settings._status_comment import STATUS_COMMENT
 
 
 def _known_labels(config: Config) -> Iterator[str]:

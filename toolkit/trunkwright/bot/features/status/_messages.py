@@ -6,14 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import quote
 
 from trunkwright import _paths
-from trunkwright.bot.features.status._settings import (
-    LINK_FIELDS,
-    STATUS_COMMENT,
-    StatusComment,
-)
-from trunkwright.bot.policy._causes import Cause, Diagnosis
-from trunkwright.bot.policy._counted_checks import is_optional
-from trunkwright.bot.policy._decision import Policy
+from trunkwright.bot.merging import Cause, Diagnosis, is_optional
 from trunkwright.bot.state._marker import LogExcerpt
 from trunkwright.bot.text._escape import (
     code,
@@ -24,6 +17,12 @@ from trunkwright.bot.text._escape import (
     series,
 )
 from trunkwright.forge._model import Check, Outcome, PullRequest
+from trunkwright.settings._policy import Policy
+from trunkwright.settings._status_comment import (
+    LINK_FIELDS,
+    STATUS_COMMENT,
+    StatusComment,
+)
 
 TURNED_OFF = f"`status_comment` is not turned on in {code(_paths.CONFIG)}."
 NOT_OPEN = "It is not open, so it has no status."

@@ -5,31 +5,29 @@ That one more check has passed, while others still run, is no news.
 
 from trunkwright._release_labels import is_breaking_label, place_of
 from trunkwright.bot.context._contexts import LATELY, SummaryContext, ThreadContext
-from trunkwright.bot.features.ci_on_demand._start import was_started
-from trunkwright.bot.features.labels._settings import LABEL_RULES
-from trunkwright.bot.features.merge._explanation import (
-    waiting_with_flags,
-)
 from trunkwright.bot.features.status import _messages as messages
-from trunkwright.bot.features.status._settings import STATUS_COMMENT
-from trunkwright.bot.features.triage._failures import (
-    diagnoses,
-)
-from trunkwright.bot.policy._counted_checks import (
+from trunkwright.bot.merging import (
+    awaited_runs,
     checks_of,
+    diagnoses,
     has_reported,
     is_optional,
+    mentioned_flows,
+    standing_of,
     status_of,
+    unseen_checks,
+    unsigned,
+    waiting_with_flags,
+    wanted_flows,
+    was_started,
 )
-from trunkwright.bot.policy._decision import Policy
-from trunkwright.bot.policy._flows import mentioned_flows, wanted_flows
-from trunkwright.bot.policy._progress import awaited_runs, unseen_checks
-from trunkwright.bot.policy._signers import unsigned
-from trunkwright.bot.policy.queue._places import standing_of
 from trunkwright.bot.state._conversation import COMMAND_LIFETIME, Conversation
 from trunkwright.bot.state._marker import digest_of
 from trunkwright.forge._model import Outcome, PullSummary
 from trunkwright.settings._config import Config
+from trunkwright.settings._labels import LABEL_RULES
+from trunkwright.settings._policy import Policy
+from trunkwright.settings._status_comment import STATUS_COMMENT
 
 STATUS_NOTICE = "status"
 

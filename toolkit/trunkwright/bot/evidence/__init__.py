@@ -1,3 +1,0 @@
-"""Look-ups in GitHub and git that several features need."""
-
-__all__: list[str] = []

@@ -1,3 +1,0 @@
-"""`merge` and `cancel`, and the merges that wait."""
-
-__all__: list[str] = []

@@ -1,3 +1,0 @@
-"""The merge queue: builds candidates, tests them, and lands what has passed."""
-
-__all__: list[str] = []

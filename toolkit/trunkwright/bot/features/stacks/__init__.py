@@ -1,3 +1,0 @@
-"""ghstack's stacks, which `merge` and `rebase` take whole."""
-
-__all__: list[str] = []

@@ -1,0 +1,123 @@
+"""The message of the commit that lands. docs/formats.md defines its trailers."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from trunkwright.bot.commands._comment_reader import ReceivedCommand
+from trunkwright.bot.merging._commands import Merge
+from trunkwright.bot.merging.rules._decision import Decision
+from trunkwright.bot.merging.rules.reasons._queue import SkippedQueue
+from trunkwright.bot.state._labels import OWN_LABELS
+from trunkwright.bot.state._trailers import (
+    FORMAT_TRAILER,
+    MERGE_COMMAND,
+    credit,
+    trailer_block,
+    without_skip_marks,
+)
+from trunkwright.bot.text._escape import one_line
+from trunkwright.bot.text._markdown import shown_lines
+from trunkwright.forge._model import PullRequest, same_login
+
+# Lines that pass for a trailer, here or in PyTorch's history, or at which git stops
+# looking for trailers.
+_FORGERY = re.compile(
+    r"""\s*(pull.request(\ resolved)? | [\w-]+[-\ ]by | [\w-]+-command | trunkwright-[\w-]+
+        | label | skip-checks | (force|excuse|revert)-(reason|class)
+        | reverted-pull-request | (skipped|excused)-[\w-]+)\s*:
+    | ---(\s|$) | .\ -{10,}\ >8""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_STACK_LIST = re.compile(r"^Stack.{0,200}:\r?\n(\* [^\r\n]+(\r?\n|\Z))+", re.MULTILINE)
+_CC_LINE = re.compile(r"cc:?(\s+@[\w/-]+,?)+\s*", re.IGNORECASE)
+_SIGN_OFF = re.compile(
+    r" {0,8}signed-off-by *: *([^<>\s][^<>]{0,200}(?:<[^<>\s]+>)?)\s*", re.IGNORECASE
+)
+
+
+def _defuse(line: str) -> str:
+    return f"> {line}" if _FORGERY.match(line) else line
+
+
+def commit_title(pull: PullRequest) -> str:
+    return without_skip_marks(_defuse(f"{one_line(pull.title)} (#{pull.number})"))
+
+
+def _description(pull: PullRequest) -> tuple[str, list[str]]:
+    """What lands of it, and its sign-offs."""
+    text = _STACK_LIST.sub("", pull.body, 1) if pull.is_stacked else pull.body
+    kept, signed = [], []
+    for shown, is_code in shown_lines(text):
+        line = re.sub(r"[\x00-\x08\x0e-\x1b\x7f\ufeff]", "", shown)
+        if _SIGN_OFF.fullmatch(line) and not is_code:
+            signed.append(line)
+        elif not _CC_LINE.fullmatch(line):
+            kept.append(_defuse(line).rstrip())
+    return re.sub(r"\n{4,}", "\n\n", "\n".join(kept)).strip("\n"), signed
+
+
+def _sign_offs(pull: PullRequest, description: Iterable[str]) -> Iterable[str]:
+    said = (line for message in pull.commit_messages for line in message.splitlines())
+    matches = filter(None, map(_SIGN_OFF.fullmatch, (*said, *description)))
+    people: dict[str, str] = {}
+    for match in matches:
+        people.setdefault(one_line(match[1]).lower(), match[1])
+    return people.values()
+
+
+def _co_authors(pull: PullRequest) -> Iterator[str]:
+    # GitHub makes the pull request's author the commit's author.
+    seen: set[str] = set()
+    for person in pull.commit_authors:
+        email = person.email
+        keys = {key.lower() for key in (email, person.login) if key}
+        if email and not keys & seen and not same_login(person.login, pull.author):
+            yield credit(person)
+        seen |= keys
+
+
+def _trailers(
+    pull: PullRequest, received: ReceivedCommand, merge: Merge, decision: Decision
+) -> Iterator[tuple[str, str]]:
+    yield "Pull-Request", pull.url
+    for login in decision.approvers:
+        yield "Approved-by", login
+    yield MERGE_COMMAND, received.url
+    if merge.force is not None:
+        yield "Forced-by", received.requester
+        yield "Force-Reason", merge.force
+        for check in decision.bypassed:
+            yield "Skipped-Check", f"{check.name} ({check.outcome})"
+        for number in pull.freezes:
+            yield "Skipped-Freeze", f"#{number}"
+    elif merge.ignore is not None:
+        yield "Excused-by", received.requester
+        yield "Excuse-Reason", merge.ignore or "already failing when merge -i was given"
+        for check in decision.bypassed:
+            yield "Excused-Check", check.name
+    for note in decision.notes:
+        if isinstance(note, SkippedQueue):
+            yield "Skipped-Queue", note.base
+    for check, cause in decision.excused:
+        yield "Excused-Failure", f"{check.name} ({cause})"
+    for label in sorted(decision.labels):
+        if label.lower() not in OWN_LABELS:
+            yield "Label", label
+    yield FORMAT_TRAILER
+    for author in _co_authors(pull):
+        yield "Co-authored-by", author
+
+
+def commit_body(
+    pull: PullRequest,
+    received: ReceivedCommand,
+    merge: Merge,
+    decision: Decision,
+    carried: Iterable[tuple[str, str]] = (),
+) -> str:
+    description, lines = _description(pull)
+    signed = (("Signed-off-by", person) for person in _sign_offs(pull, lines))
+    block = trailer_block(
+        (*carried, *_trailers(pull, received, merge, decision), *signed)
+    )
+    return without_skip_marks(f"{description}\n\n{block}\n".lstrip("\n"))

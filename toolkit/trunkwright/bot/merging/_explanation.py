@@ -1,0 +1,63 @@
+"""What would become of a merge now, for the status comment and for `explain`."""
+
+from dataclasses import dataclass, replace
+
+from trunkwright.bot.context._contexts import ThreadContext
+from trunkwright.bot.merging import _messages as messages
+from trunkwright.bot.merging._attempt import read_back
+from trunkwright.bot.merging._judge import judge
+from trunkwright.bot.merging._queueing import with_place
+from trunkwright.bot.merging._verdict import review_waiting
+from trunkwright.bot.merging.rules._decision import Decision, Request
+from trunkwright.bot.merging.rules.reasons._stack import RestOfStackNotJudged
+from trunkwright.bot.state._conversation import WaitingMerge
+from trunkwright.forge._model import PullRequest
+from trunkwright.settings._config import Config
+
+JSON_FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Explanation:
+    pull: PullRequest
+    decision: Decision
+    # Who asked for the waiting merge. None where it is about a writer's plain one.
+    requester: str | None
+
+    def text(self, config: Config) -> str:
+        return messages.explanation(self.pull, self.decision, self.requester, config)
+
+    def as_json(self, config: Config) -> dict[str, object]:
+        decision = self.decision
+        return {
+            "format": JSON_FORMAT_VERSION,
+            "pull_request": self.pull.number,
+            "head": self.pull.head,
+            "requester": self.requester,
+            "verdict": decision.verdict.name.lower(),
+            "rule": decision.rule and decision.rule.name,
+            "rules": [rule.name for rule in decision.rules],
+            "approvers": decision.approvers,
+            "blockers": [reason.as_json(config) for reason in decision.blockers],
+            "waits": [reason.as_json(config) for reason in decision.waits],
+            "notes": [reason.as_json(config) for reason in decision.notes],
+        }
+
+
+def waiting_with_flags(context: ThreadContext) -> WaitingMerge | None:
+    """The waiting merge, if it does not stop at everything that a plain one would."""
+    waiting = context.conversation.waiting
+    attempt = waiting and read_back(context, waiting)
+    flags = attempt and {attempt.merge.force, attempt.merge.ignore, attempt.merge.auto}
+    return None if flags == {None} else waiting
+
+
+def explain_merge(context: ThreadContext, waiting: WaitingMerge | None) -> Explanation:
+    """The decision on that merge, or else on a writer's plain one."""
+    if waiting and (decision := review_waiting(context, waiting, thorough=True)):
+        requester = waiting.asked_by(context.conversation) or "?"
+        return Explanation(context.pull, with_place(context, decision), requester)
+    decision = with_place(context, judge(context, Request()))
+    if context.pull.is_stacked:
+        decision = replace(decision, notes=(*decision.notes, RestOfStackNotJudged()))
+    return Explanation(context.pull, decision, None)

@@ -1,0 +1,212 @@
+"""Chooses where a pull request is to stand, replays it there and pushes."""
+
+from dataclasses import dataclass
+
+from trunkwright.bot.commands._comment_reader import ReceivedCommand
+from trunkwright.bot.context._contexts import ThreadContext
+from trunkwright.bot.context._effects import (
+    AwaitNewHead,
+    FollowUp,
+    PushBranches,
+)
+from trunkwright.bot.merging._rebase_stack import read_whole_stack, stack_moves
+from trunkwright.bot.merging.facts._patches import is_same_patch
+from trunkwright.bot.merging.facts._stacks import forget_stack, trunk_and_orig
+from trunkwright.bot.merging.rules._heads import own_push
+from trunkwright.bot.merging.rules.reasons._pull_request import (
+    UnknownStackLayout,
+    not_open,
+)
+from trunkwright.bot.merging.rules.reasons._stack import StackOutOfSync, StackRefused
+from trunkwright.bot.text import _rebase as messages
+from trunkwright.bot.text._escape import paragraphs
+from trunkwright.bot.text._github_refusals import HELD_CI, push_denied
+from trunkwright.bot.text._history import no_such_branch
+from trunkwright.forge._errors import Denial, PushDenied
+from trunkwright.forge._model import same_login
+from trunkwright.forge._workspace import Conflict, Workspace
+
+
+@dataclass(frozen=True)
+class Rebased:
+    old: str
+    new: str
+    # None where an earlier run pushed and did not get to say so.
+    target: str | None
+
+
+class NotRebased(Exception):
+    def __init__(self, reason: str, by_hand: str | None = None) -> None:
+        super().__init__(messages.not_rebased(reason, by_hand))
+
+
+@dataclass(frozen=True)
+class _Plan:
+    target: str
+    onto: str
+    # The last commit that is not the pull request's own.
+    start: str
+
+
+def require_rebase_permission(
+    context: ThreadContext, received: ReceivedCommand
+) -> None:
+    pull, repository = context.pull, context.repository
+    is_author = same_login(received.requester, pull.author)
+    # Anyone can open a pull request from somebody else's branch in this repository.
+    if not (is_author and pull.is_fork) and not context.can_write(received.requester):
+        raise NotRebased(
+            messages.AUTHOR_MAY_NOT_PUSH if is_author else messages.MAY_NOT_REBASE
+        )
+    if not pull.is_open:
+        raise NotRebased(not_open(pull).text(context.config))
+    if pull.is_odd_stack:
+        raise NotRebased(UnknownStackLayout().text(context.config))
+    shared = (repository.default_branch, repository.config.stable_branch)
+    if not pull.is_fork and pull.head_branch in shared:
+        raise NotRebased(messages.shared_branch(pull.head_branch))
+
+
+def _plan(
+    context: ThreadContext, git: Workspace, head: str, asked: str | None, to_land: bool
+) -> _Plan:
+    repository, destination = context.repository, context.destination
+    follows_trunk = destination == repository.default_branch
+    stable = repository.config.stable_branch if follows_trunk else None
+    tips = git.branch_tips(*filter(None, (destination, asked or stable)))
+    for branch in filter(None, (asked, destination)):
+        if branch not in tips:
+            raise NotRebased(no_such_branch(branch))
+    base = tips[destination]
+    start = git.merge_base(head, base) if git.fetch(head) else None
+    if start is None:
+        raise NotRebased(messages.NO_MERGE_BASE)
+    target = asked or destination
+    if stable in tips and not asked:
+        is_ahead = git.contains(tips[stable], start)
+        target = (
+            stable if is_ahead and git.contains(base, tips[stable]) else destination
+        )
+    onto = tips[target]
+    if to_land and not git.contains(base, onto):
+        raise NotRebased(messages.target_outside_base(target, destination))
+    # Replaying from further back than the base would drag trunk's commits along.
+    shared = git.merge_base(head, onto)
+    return _Plan(
+        target, onto, shared if shared and git.contains(shared, start) else start
+    )
+
+
+def _replay(context: ThreadContext, git: Workspace, plan: _Plan, by_hand: str) -> str:
+    head = context.pull.head
+    new = git.rebase(plan.start, head, plan.onto)
+    if isinstance(new, Conflict):
+        raise NotRebased(messages.rebase_conflict(plan.target, new.paths), by_hand)
+    has_merges = git.has_merges(plan.start, head)
+    if has_merges and not git.is_replay(plan.start, head, plan.onto, new):
+        raise NotRebased(messages.MERGE_COMMIT_CHANGES, by_hand)
+    if new == plan.onto:
+        raise NotRebased(messages.NOTHING_LEFT)
+    return new
+
+
+def earlier_rebase(context: ThreadContext, received: ReceivedCommand) -> Rebased | None:
+    """The push of a run that died, or of one that is running beside this one."""
+    pull = context.pull
+    old = own_push(
+        pull, context.head_pushes(), received.comment, context.repository.login
+    )
+    # With a PAT the bot's account is a person's too, so the actor alone is no proof.
+    return (
+        Rebased(old, pull.head, None) if old and is_same_patch(context, old) else None
+    )
+
+
+def _outcome(
+    context: ThreadContext,
+    received: ReceivedCommand,
+    wanted: Rebased,
+    denied: PushDenied | None,
+    by_hand: str | None,
+) -> Rebased:
+    if denied is None:
+        forget_stack(context)
+        return wanted
+    if denied.cause is not Denial.MOVED:
+        raise NotRebased(push_denied(denied), by_hand)
+    context.perform(AwaitNewHead(wanted.old))
+    if done := earlier_rebase(context, received):
+        return done
+    raise NotRebased(push_denied(denied))
+
+
+def _rebase_stack(
+    context: ThreadContext, received: ReceivedCommand, git: Workspace, asked: str | None
+) -> Rebased:
+    pull = context.pull
+    trunk, orig = trunk_and_orig(context, git)
+    stack = read_whole_stack(context, git, trunk, orig)
+    # A stack is whatever trunk lacks, so it can only stand on a commit of trunk's.
+    plan = _plan(context, git, orig, asked, to_land=True)
+    if not all(git.contains(plan.onto, landed.sha) for landed in stack.landed.values()):
+        if asked:
+            raise NotRebased(messages.target_lacks_landed(asked))
+        plan = _Plan(context.destination, trunk, plan.start)
+    if plan.start == plan.onto:
+        return Rebased(pull.head, pull.head, plan.target)
+    moves = stack_moves(context, git, stack, plan.target, plan.onto)
+    old, new = moves[pull.head_branch]
+    if old != pull.head:
+        raise StackRefused(StackOutOfSync(pull.number))
+    denied = context.perform(PushBranches(context.repository.name, moves))
+    context.perform(
+        FollowUp([e.number for e in stack.entries if e.number != pull.number])
+    )
+    return _outcome(context, received, Rebased(old, new, plan.target), denied, None)
+
+
+def rebase(
+    context: ThreadContext, received: ReceivedCommand, asked: str | None, to_land: bool
+) -> Rebased:
+    pull, repository = context.pull, context.repository
+    if pull.head_repository is None:
+        raise NotRebased(messages.FORK_IS_GONE)
+    git = repository.git()
+    if pull.is_stacked:
+        try:
+            return _rebase_stack(context, received, git, asked)
+        except StackRefused as refusal:
+            raise NotRebased(refusal.reason.text(context.config)) from None
+    plan = _plan(context, git, pull.head, asked, to_land)
+    if plan.start == plan.onto:
+        return Rebased(pull.head, pull.head, plan.target)
+    by_hand = messages.rebase_by_hand(repository.git_url, plan.target)
+    if pull.is_fork and not pull.maintainers_can_push:
+        is_org = pull.fork_of_organisation
+        raise NotRebased(
+            messages.ORGANISATION_FORK if is_org else messages.EDITS_NOT_ALLOWED,
+            by_hand,
+        )
+    new = _replay(context, git, plan, by_hand)
+    moves = {pull.head_branch: (pull.head, new)}
+    denied = context.perform(PushBranches(pull.head_repository, moves))
+    return _outcome(
+        context, received, Rebased(pull.head, new, plan.target), denied, by_hand
+    )
+
+
+def report_rebase(context: ThreadContext, done: Rebased) -> str:
+    if done.old == done.new:
+        return messages.up_to_date(done.target or context.destination)
+    text = messages.rebased(context.pull.head_branch, done.target, done.old, done.new)
+    if context.pull.is_stacked:
+        text = messages.stack_rebased(context.pull.url, done.target)
+    return paragraphs(
+        text,
+        HELD_CI if context.repository.has_actions_token else None,
+        (
+            messages.LOSES_SIGNATURES
+            if context.repository.protection(context.destination).requires_signatures
+            else None
+        ),
+    )

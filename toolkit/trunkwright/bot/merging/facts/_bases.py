@@ -1,0 +1,56 @@
+"""Whether a branch is one that work may land on."""
+
+from datetime import datetime
+from fnmatch import fnmatchcase
+
+from trunkwright.bot.context._repository import RepositoryReader
+from trunkwright.bot.state._marker import MergeIntent
+from trunkwright.forge._model import PullRequest, is_ghstack_branch
+
+
+def standing_on(
+    repository: RepositoryReader, branch: str, asked_at: datetime | None = None
+) -> tuple[tuple[int, ...], int | None]:
+    """The open pull requests whose branch it is, and the merged one that left it behind.
+
+    A guarded branch, such as develop, lives on after its own pull request.
+    """
+    if branch == repository.default_branch:
+        return (), None
+    if not (use := repository.branch_use(branch)):
+        return (), None
+    # Anyone can open a pull request from any branch, and must not end a merge by it.
+    still_open = tuple(
+        pull.number
+        for pull in use.open
+        if not (asked_at and pull.opened_at >= asked_at)
+        or (pull.author and repository.can_write(pull.author))
+    )
+    # GitHub calls a stack's pull request closed when it has landed.
+    left_over_from = use.merged or (use.closed if is_ghstack_branch(branch) else None)
+    if any(
+        fnmatchcase(branch, pattern)
+        for pattern in repository.config.long_lived_branches
+    ):
+        left_over_from = None
+    if (still_open or left_over_from) and not repository.protection(branch).is_guarded:
+        return still_open, None if still_open else left_over_from
+    return (), None
+
+
+def is_pinned_base(
+    repository: RepositoryReader, pull: PullRequest, intent: MergeIntent
+) -> bool:
+    """Whether the base is still the intent's, under that name or a new one."""
+    if intent.base in (pull.base, *pull.former_base_names):
+        return True
+    # It is not certain that a rename shows in the timeline.
+    is_on_trunk = pull.base == repository.default_branch
+    return (
+        is_on_trunk
+        and repository.branch_use(intent.base) is None
+        and not any(
+            other.is_merged and other.base == pull.base
+            for other in repository.pulls_from(intent.base)
+        )
+    )

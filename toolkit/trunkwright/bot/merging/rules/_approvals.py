@@ -1,0 +1,164 @@
+"""Whose reviews count: under a merge rule, for a group of files, and by CODEOWNERS."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from trunkwright.bot.merging.rules._decision import Evidence, Request
+from trunkwright.bot.merging.rules.reasons._reviews import (
+    Approvers,
+    MissingApproval,
+    MissingCodeOwner,
+    MissingPathApproval,
+    OutdatedApproval,
+)
+from trunkwright.forge._model import PullRequest, Review, same_login
+from trunkwright.settings._code_owners import CodeOwners
+from trunkwright.settings._rules import ANY_WRITER, DEFAULT_RULE, Rule, is_group
+
+
+def is_among(review: Review, names: Iterable[str], evidence: Evidence) -> bool:
+    return any(
+        (name == ANY_WRITER and review.by_writer)
+        or same_login(name, review.author)
+        or review.author.lower() in (evidence.teams.get(name) or ())
+        for name in names
+    )
+
+
+def _person(review: Review) -> str:
+    # PyTorch's rules name apps without their suffix.
+    return review.author.lower().removesuffix("[bot]")
+
+
+def speaks_for(review: Review, rule: Rule, evidence: Evidence) -> bool:
+    return is_among(review, rule.approved_by, evidence) or any(
+        same_login(name, _person(review)) for name in rule.approved_by
+    )
+
+
+def objectors(
+    pull: PullRequest, rules: Sequence[Rule], evidence: Evidence
+) -> tuple[str, ...]:
+    """A passer-by's change request would let anyone block any merge."""
+    return tuple(
+        review.author
+        for review in pull.reviews
+        if not review.approves
+        and (
+            review.by_writer
+            or any(speaks_for(review, rule, evidence) for rule in rules)
+        )
+    )
+
+
+def approvals_of(pull: PullRequest) -> list[Review]:
+    return [
+        review
+        for review in pull.reviews
+        if review.approves and not same_login(review.author, pull.author)
+    ]
+
+
+def without(names: Iterable[str], logins: Iterable[str | None]) -> tuple[str, ...]:
+    gone = {login.lower() for login in logins if login}
+    return tuple(name for name in names if name.lower() not in gone)
+
+
+def unknown_among(names: Iterable[str], evidence: Evidence) -> tuple[str, ...]:
+    return tuple(name for name in names if evidence.teams.get(name, ()) is None)
+
+
+def counted_approvers(
+    pull: PullRequest, rules: Sequence[Rule], evidence: Evidence
+) -> tuple[str, ...]:
+    return tuple(
+        review.author
+        for review in approvals_of(pull)
+        if review.author not in evidence.outdated
+        and (review.by_writer or any(speaks_for(review, r, evidence) for r in rules))
+    )
+
+
+def _for_rule(pull: PullRequest, rule: Rule, evidence: Evidence) -> list[str]:
+    # Where the rule needs nobody, a requester who cannot write still needs a writer.
+    reviews = {
+        _person(review): review.author
+        for review in approvals_of(pull)
+        if speaks_for(review, rule, evidence)
+        or (not rule.approved_by and review.by_writer)
+    }
+    return list(reviews.values())
+
+
+def missing_approval(
+    pull: PullRequest, rule: Rule, request: Request, evidence: Evidence
+) -> MissingApproval | None:
+    given = without(_for_rule(pull, rule, evidence), evidence.outdated)
+    if len(given) >= rule.approvals or (not rule.approved_by and request.by_writer):
+        return None
+    return MissingApproval(
+        None if rule is DEFAULT_RULE else rule.name,
+        without(rule.approved_by, given) or rule.approved_by,
+        unknown_among(rule.teams, evidence),
+        count=rule.approvals - len(given),
+        approved_by=given,
+    )
+
+
+def outdated_approval(
+    pull: PullRequest, rule: Rule, evidence: Evidence
+) -> OutdatedApproval | None:
+    """Where the rule would be met, if the patch were still the one that was approved."""
+    given = _for_rule(pull, rule, evidence)
+    outdated = tuple(login for login in given if login in evidence.outdated)
+    is_all = outdated and len(given) >= rule.approvals
+    return OutdatedApproval(outdated) if is_all else None
+
+
+def by_code_owners(
+    code_owners: CodeOwners, paths: Iterable[str]
+) -> dict[tuple[str, ...], list[str]]:
+    """The paths that have owners, grouped by them."""
+    groups = defaultdict(list)
+    for path in paths:
+        if owners := code_owners.owners_of(path):
+            groups[owners].append(path)
+    return groups
+
+
+def missing_code_owners(
+    pull: PullRequest, paths: Sequence[str], evidence: Evidence
+) -> Iterator[MissingCodeOwner]:
+    if not evidence.code_owners:
+        return
+    current = [r for r in approvals_of(pull) if r.author not in evidence.outdated]
+    for owners, owned in by_code_owners(evidence.code_owners, paths).items():
+        theirs = [review for review in current if is_among(review, owners, evidence)]
+        if not any(review.by_writer for review in theirs):
+            in_vain = tuple(review.author for review in theirs)
+            yield MissingCodeOwner(
+                tuple(owned),
+                without(owners, (pull.author, *in_vain)),
+                unknown_among(owners, evidence),
+                in_vain,
+            )
+
+
+def missing_path_approval(
+    pull: PullRequest,
+    paths: Sequence[str],
+    rules: Sequence[Rule],
+    request: Request,
+    evidence: Evidence,
+) -> MissingPathApproval | None:
+    """None if any of the rules has its approvals."""
+    choices: list[Approvers] = []
+    unknown: dict[str, None] = {}
+    for rule in rules:
+        if not (lack := missing_approval(pull, rule, request, evidence)):
+            return None
+        left = without(lack.approvers or [ANY_WRITER], (pull.author, *lack.approved_by))
+        if len(left) >= lack.count or any(map(is_group, left)):
+            choices.append(Approvers(rule.name, left, lack.count))
+        unknown |= dict.fromkeys(lack.unreadable_teams)
+    return MissingPathApproval(tuple(paths), tuple(choices), tuple(unknown))

@@ -1,0 +1,110 @@
+"""Which of a head's checks answer to a name in the settings, or to `merge -i`."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from trunkwright import _paths
+from trunkwright.bot.merging.rules._signers import CLA_CONTEXT, cla_status
+from trunkwright.forge._model import Check, Outcome, PullRequest, Source
+from trunkwright.settings._config import Config
+from trunkwright.settings._policy import Policy
+
+
+def is_unforceable(name: str, config: Config) -> bool:
+    is_cla = config.cla is not None and name == CLA_CONTEXT
+    return is_cla or any(part in name for part in config.unforceable_checks)
+
+
+def is_optional(name: str, policy: Policy) -> bool:
+    """A check that any rule or setting demands is not, whatever else is written."""
+    config = policy.config
+    return any(part in name for part in config.optional_checks) and not (
+        is_unforceable(name, config)
+        or config.flow(name)
+        or any(part in name for rule in policy.rules for part in rule.checks or ())
+    )
+
+
+def status_of(pull: PullRequest, context: str) -> Check | None:
+    """A workflow of that name won't do: a pull request can add one."""
+    statuses = (
+        check for check in pull.checks if check.source in (Source.STATUS, Source.APP)
+    )
+    return next((c for c in statuses if c.name.lower() == context.lower()), None)
+
+
+def checks_of(pull: PullRequest, config: Config) -> tuple[Check, ...]:
+    """With the CLA's status worked out afresh: the posted one may be old, or forged."""
+    if config.cla is None:
+        return pull.checks
+    posted = status_of(pull, CLA_CONTEXT)
+    others = (check for check in pull.checks if check is not posted)
+    return (*others, cla_status(pull, config.cla))
+
+
+def is_defined_by(check: Check, paths: Collection[str]) -> bool:
+    """Whether a change to these files decides what the check does, or is called."""
+    folder = f"{_paths.WORKFLOWS}/"
+    files = {path.removeprefix(folder) for path in paths if path.startswith(folder)}
+    # Any workflow may have made a report.
+    if check.source is Source.REPORT:
+        return bool(files)
+    # A `_target` event runs the default branch's workflow.
+    if check.source is not Source.JOB or str(check.event).endswith("_target"):
+        return False
+    is_called = " / " in check.name.removeprefix(f"{check.workflow} / ")
+    return check.file in files or (is_called and bool(files))
+
+
+def has_reported(name: str, checks: Sequence[Check]) -> bool:
+    return any(name in c.name and not c.is_for_earlier_base for c in checks)
+
+
+def has_passed(name: str, checks: Sequence[Check]) -> bool:
+    """What was skipped whole tested nothing."""
+    named = [c for c in checks if name in c.name and not c.is_for_earlier_base]
+    return all(c.passes for c in named) and any(
+        c.outcome is Outcome.PASSED for c in named
+    )
+
+
+def stand_ins(
+    name: str, checks: Sequence[Check], paths: Collection[str]
+) -> list[Check]:
+    """The checks that have this unforceable name, unless one of them is the real thing."""
+    named = [c for c in checks if name in c.name and not c.is_for_earlier_base]
+    is_real = (
+        check.outcome is not Outcome.SKIPPED and not is_defined_by(check, paths)
+        for check in named
+    )
+    return [] if any(is_real) else named
+
+
+def excused_by(
+    digests: Collection[str], asked_at: datetime | None, checks: Sequence[Check]
+) -> set[Check]:
+    """The failures that `merge -i` meant.
+
+    One may fail again on a re-run, unless it cannot be told from a namesake.
+    """
+    if not digests:
+        return set()
+    counts = Counter(d for check in checks for d in (check.digest, check.name_digest))
+
+    def is_meant(check: Check, digest: str) -> bool:
+        was_seen = asked_at and check.finished_at and check.finished_at <= asked_at
+        return digest in digests and bool(was_seen or counts[digest] == 1)
+
+    return {
+        check
+        for check in checks
+        if check.outcome is Outcome.FAILED
+        and (is_meant(check, check.digest) or is_meant(check, check.name_digest))
+    }
+
+
+def failures_seen(pull: PullRequest, written: datetime) -> list[Check]:
+    """The failures that were there when a command was written."""
+    failed = (check for check in pull.checks if check.outcome is Outcome.FAILED)
+    return [c for c in failed if c.finished_at and c.finished_at <= written]

@@ -1,0 +1,104 @@
+"""What a merge decision is made from, and what it says."""
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+
+from trunkwright.bot.merging.rules._causes import Cause, Diagnosis
+from trunkwright.bot.merging.rules.reasons._reason import Reason
+from trunkwright.forge._model import Check, RecentChecks
+from trunkwright.settings._code_owners import CodeOwners
+from trunkwright.settings._rules import Rule
+from trunkwright.settings._workflows import Workflow
+
+
+class Verdict(enum.Enum):
+    MERGE = enum.auto()
+    WAIT = enum.auto()
+    REFUSE = enum.auto()
+
+
+@dataclass(frozen=True)
+class Request:
+    by_writer: bool = True
+    force: bool = False
+    excused: frozenset[str] = frozenset()
+    expected: tuple[str, ...] = ()
+    # The head is about to be rebased, so its checks and conflicts don't count yet.
+    before_rebase: bool = False
+    # Who gave the command, and when.
+    requester: str | None = None
+    asked_at: datetime | None = None
+    # What the pull requests under it in its stack change, and so its runs had too.
+    paths_below: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ApiBreaks:
+    names: tuple[str, ...] = ()
+    # Why the comparison could not be made.
+    fault: str | None = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a snapshot does not hold, because it costs further requests."""
+
+    rename_sources: tuple[str, ...] = ()
+    # The lower-case logins behind each team and email address. None: that is not known.
+    teams: Mapping[str, frozenset[str] | None] = field(default_factory=dict)
+    # Those who approved another patch than today's.
+    outdated: frozenset[str] = frozenset()
+    head_age: timedelta = timedelta.max
+    # The open pull requests that must land first.
+    based_on: tuple[int, ...] = ()
+    # The merged pull request whose branch is the base.
+    left_over_from: int | None = None
+    # In place of its own, where somebody who may not cancel the merge has changed those.
+    labels: tuple[str, ...] | None = None
+    diagnoses: Mapping[Check, Diagnosis] = field(default_factory=dict)
+    # These two are the base's copies.
+    code_owners: CodeOwners | None = None
+    workflows: tuple[Workflow, ...] = ()
+    # What the latest pull requests' checks were called. None: nobody has looked.
+    recent_checks: RecentChecks | None = None
+    # None: no label is needed for them, or it has the label.
+    api_breaks: ApiBreaks | None = None
+
+
+@dataclass(frozen=True)
+class Decision:
+    # The rules that it is judged under. There are several only with `combine_rules`.
+    rules: tuple[Rule, ...] = ()
+    blockers: tuple[Reason, ...] = ()
+    waits: tuple[Reason, ...] = ()
+    notes: tuple[Reason, ...] = ()
+    approvers: tuple[str, ...] = ()
+    # The checks that -f or -i lets past.
+    bypassed: tuple[Check, ...] = ()
+    # The failures that are not this pull request's.
+    excused: tuple[tuple[Check, Cause], ...] = ()
+    missing: tuple[Check, ...] = ()
+    # The decisions on the pull requests under it in its stack, by number.
+    below: tuple[tuple[int, "Decision"], ...] = ()
+    labels: tuple[str, ...] = ()
+    # The checks that it has to wait for, and the names that must be among them.
+    awaited: tuple[Check, ...] = ()
+    required: tuple[str, ...] = ()
+    # How long until it may change, with no event to say so.
+    changes_in: timedelta | None = None
+
+    @property
+    def rule(self) -> Rule | None:
+        return self.rules[0] if self.rules else None
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.blockers:
+            return Verdict.REFUSE
+        return Verdict.WAIT if self.waits else Verdict.MERGE
+
+    def refused_for(self, *reasons: Reason | None) -> "Decision":
+        """With these reasons ahead of its own; a None is no reason."""
+        return replace(self, blockers=(*filter(None, reasons), *self.blockers))

@@ -1,0 +1,91 @@
+"""Which `ciflow` workflows a pull request asks for."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from trunkwright.bot.commands._labels import Label
+from trunkwright.bot.context._contexts import ThreadContext
+from trunkwright.bot.merging.rules._people import only_writers_push
+from trunkwright.bot.state._conversation import Conversation
+from trunkwright.bot.text._markdown import has_markup, has_tag, may_have_tag
+from trunkwright.forge._model import PullSummary
+from trunkwright.settings._config import Config
+from trunkwright.settings._flows import Flow
+
+
+def wanted_flows(pull: PullSummary, config: Config) -> list[Flow]:
+    return [
+        flow
+        for flow in config.ciflow
+        if pull.has_label(flow.name) or is_tagged(pull, flow)
+    ]
+
+
+def mentioned_flows(pull: PullSummary, config: Config) -> list[Flow]:
+    """The wanted flows and perhaps more, found without parsing the description."""
+    return [
+        flow
+        for flow in config.ciflow
+        if pull.has_label(flow.name)
+        or any(may_have_tag(pull.title, pull.body, tag) for tag in flow.tags)
+    ]
+
+
+def is_tagged(pull: PullSummary, flow: Flow) -> bool:
+    return any(has_tag(pull.title, pull.body, tag) for tag in flow.tags)
+
+
+def flow_action(verb: str, flow: Flow, pull: PullSummary) -> str:
+    return f"{verb} {flow.name} {pull.head}"
+
+
+def was_started(flow: Flow, pull: PullSummary, conversation: Conversation) -> bool:
+    return flow_action("started", flow, pull) in conversation.completed_actions
+
+
+def was_turned_down(flow: Flow, pull: PullSummary, conversation: Conversation) -> bool:
+    starts = (flow_action("held", flow, pull), flow_action("refused", flow, pull))
+    return any(action.startswith(starts) for action in conversation.completed_actions)
+
+
+def unstarted(
+    pull: PullSummary, conversation: Conversation, config: Config
+) -> list[Flow]:
+    flows = wanted_flows(pull, config) if pull.is_open else []
+    return [flow for flow in flows if not was_started(flow, pull, conversation)]
+
+
+def _asks(context: ThreadContext, flow: Flow) -> Iterator[tuple[datetime, str]]:
+    """When who asked for the flow with the present head in sight, or an earlier one."""
+    pull, name = context.pull, flow.name.lower()
+    for event in pull.label_events:
+        # The bot's own labelling follows a command, which may be older than the head.
+        is_a_persons = event.actor and not context.conversation.is_bot(event.actor)
+        if event.is_added and event.label.lower() == name and is_a_persons:
+            yield event.at, str(event.actor)
+    for received in context.conversation.commands():
+        comment, command = received.comment, received.command
+        is_sound = not comment.edited_at and comment.reviewed_commit in (
+            None,
+            pull.head,
+        )
+        if isinstance(command, Label) and is_sound:
+            typed = " ".join(command.names).lower().replace(",", " ").split()
+            if name in typed and not any(map(has_markup, typed)):
+                yield comment.created_at, received.requester
+
+
+def last_ask(context: ThreadContext, flow: Flow) -> tuple[datetime, str] | None:
+    """When a writer last asked, and who."""
+    asks = sorted(_asks(context, flow), reverse=True)
+    return next((ask for ask in asks if context.can_write(ask[1])), None)
+
+
+def may_run(context: ThreadContext, flow: Flow) -> bool:
+    pull, ask = context.pull, last_ask(context, flow)
+    if only_writers_push(context):
+        added = [e for e in pull.label_events if e.label.lower() == flow.name.lower()]
+        by_bot = any(context.conversation.is_bot(event.actor) for event in added[-1:])
+        return bool(ask or by_bot or is_tagged(pull, flow))
+    arrived = ask and context.head_arrival()
+    return bool(ask and arrived and arrived < ask[0])

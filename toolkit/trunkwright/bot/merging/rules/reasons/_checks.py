@@ -1,0 +1,192 @@
+"""Reasons in the checks."""
+
+from dataclasses import dataclass
+
+from trunkwright.bot.merging.rules.reasons._reason import Outlook, Reason, Remedy, typed
+from trunkwright.bot.text._escape import code, series
+from trunkwright.settings._config import Config
+
+
+@dataclass(frozen=True)
+class FailedChecks(Reason):
+    checks: tuple[str, ...]
+    remedy = Remedy.AUTHOR
+    outlook = Outlook.HERE
+
+    def text(self, config: Config) -> str:
+        return (
+            f"{series(self.checks)} failed. Push a fix or re-run; a writer can excuse failures"
+            f" with {typed(config, 'merge -i')}."
+        )
+
+
+@dataclass(frozen=True)
+class FailedUnforceableChecks(Reason):
+    checks: tuple[str, ...]
+    remedy = Remedy.AUTHOR
+    outlook = Outlook.HERE
+
+    def text(self, config: Config) -> str:
+        return f"{series(self.checks)} failed, and cannot be forced or excused. It has to pass."
+
+
+@dataclass(frozen=True)
+class PendingChecks(Reason):
+    checks: tuple[str, ...]
+    remedy = Remedy.NOBODY
+
+    def text(self, config: Config) -> str:
+        return f"It is waiting for {series(self.checks)} to finish."
+
+
+@dataclass(frozen=True)
+class MissingChecks(Reason):
+    checks: tuple[str, ...]
+    remedy = Remedy.NOBODY
+
+    def text(self, config: Config) -> str:
+        return (
+            f"It is waiting for {series(self.checks)}, which has not reported yet. If it"
+            " never starts, run `trunkwright doctor`."
+        )
+
+
+@dataclass(frozen=True)
+class FilterInDoubt(Reason):
+    check: str
+    workflow: str
+    cause: str
+    remedy = Remedy.WRITER
+
+    def text(self, config: Config) -> str:
+        force = typed(config, 'merge -f "REASON"')
+        return (
+            f"The filters of {code(self.workflow)} may keep {code(self.check)} from starting,"
+            f" but the bot cannot be sure, because {self.cause}. If it does not start, a"
+            f" writer can merge with {force}."
+        )
+
+
+@dataclass(frozen=True)
+class UnknownCheckName(Reason):
+    check: str
+    nearest: str | None
+    remedy = Remedy.MAINTAINER
+
+    def text(self, config: Config) -> str:
+        hint = f" The nearest name is {code(self.nearest)}." if self.nearest else ""
+        return (
+            f"No workflow and no recent check has {code(self.check)} in its name, so it may"
+            f" never report.{hint} A maintainer can correct the name in the bot's settings."
+        )
+
+
+@dataclass(frozen=True)
+class FilteredOutChecks(Reason):
+    checks: tuple[str, ...]
+    remedy = Remedy.NOBODY
+
+    def text(self, config: Config) -> str:
+        return (
+            "Not waited for, as the workflow's filters rule this pull request out:"
+            f" {series(self.checks)}."
+        )
+
+
+@dataclass(frozen=True)
+class OptionalChecks(Reason):
+    checks: tuple[str, ...]
+    remedy = Remedy.NOBODY
+
+    def text(self, config: Config) -> str:
+        return f"Not passed, but optional: {series(self.checks)}."
+
+
+@dataclass(frozen=True)
+class HeldChecks(Reason):
+    checks: tuple[str, ...]
+    remedy = Remedy.WRITER
+
+    def text(self, config: Config) -> str:
+        return (
+            f"It is waiting for {series(self.checks)}, which a writer must approve on the"
+            " Checks tab."
+        )
+
+
+@dataclass(frozen=True)
+class NoCheckYet(Reason):
+    remedy = Remedy.NOBODY
+
+    def text(self, config: Config) -> str:
+        return "No CI has reported on this commit yet."
+
+
+@dataclass(frozen=True)
+class CheckForEarlierBase(Reason):
+    check: str
+    remedy = Remedy.AUTHOR
+
+    def text(self, config: Config) -> str:
+        return (
+            f"{code(self.check)} ran only for an earlier base. Push, or close and reopen the"
+            " pull request, to start it for this one."
+        )
+
+
+@dataclass(frozen=True)
+class NotTheRealCheck(Reason):
+    check: str
+    skipped: tuple[str, ...]
+    # The jobs whose workflow the pull request changes.
+    changed: tuple[str, ...]
+    remedy = Remedy.MAINTAINER
+
+    def text(self, config: Config) -> str:
+        text = f"{code(self.check)} is unforceable, so it must really pass."
+        if self.skipped:
+            text += f" Being skipped or neutral does not count: {series(self.skipped)}."
+        if self.changed:
+            text += (
+                " A job whose workflow this pull request changes does not count:"
+                f" {series(self.changed)}. If that is the real check, a maintainer has to"
+                " merge this one by hand."
+            )
+        return text
+
+
+@dataclass(frozen=True)
+class SkippedChecks(Reason):
+    checks: tuple[str, ...]
+    remedy = Remedy.NOBODY
+
+    def text(self, config: Config) -> str:
+        return f"Skipped or neutral, which passes as it does on GitHub: {series(self.checks)}."
+
+
+@dataclass(frozen=True)
+class ExcusedFailures(Reason):
+    # Each check's name, and what its failure is down to.
+    failures: tuple[tuple[str, str], ...]
+    remedy = Remedy.NOBODY
+
+    def text(self, config: Config) -> str:
+        groups = (
+            f"{series([name for name, why in self.failures if why == cause])} ({cause})"
+            for cause in dict.fromkeys(why for _, why in self.failures)
+        )
+        return f"Excused, which the commit's trailers record: {'; '.join(groups)}."
+
+
+@dataclass(frozen=True)
+class TooManyToExcuse(Reason):
+    count: int
+    limit: int
+    remedy = Remedy.NOBODY
+
+    def text(self, config: Config) -> str:
+        return (
+            f"{self.count} failures are flaky or broken on trunk. With more than {self.limit},"
+            " none of them is excused. Re-run them, or ask a writer for"
+            f" {typed(config, 'merge -i')}."
+        )

@@ -1,0 +1,52 @@
+"""Reasons in what GitHub says of a merge, and in its own merge queue."""
+
+from dataclasses import dataclass
+
+from trunkwright.bot.merging.rules.reasons._reason import Reason, Remedy
+from trunkwright.bot.text._escape import code
+from trunkwright.bot.text._github_refusals import github_refused
+from trunkwright.settings._config import Config
+
+
+@dataclass(frozen=True)
+class GithubNotReady(Reason):
+    remedy = Remedy.NOBODY
+
+    def text(self, config: Config) -> str:
+        return "GitHub is still working out whether it can be merged."
+
+
+@dataclass(frozen=True)
+class GithubRefused(Reason):
+    message: str
+    remedy = Remedy.MAINTAINER
+
+    def text(self, config: Config) -> str:
+        return github_refused(self.message)
+
+
+@dataclass(frozen=True)
+class PushRefused(Reason):
+    message: str
+    remedy = Remedy.MAINTAINER
+
+    def text(self, config: Config) -> str:
+        return self.message
+
+
+@dataclass(frozen=True)
+class InGithubQueue(Reason):
+    remedy = Remedy.NOBODY
+
+    def text(self, config: Config) -> str:
+        return "It is in GitHub's merge queue, which will test it and merge it."
+
+
+@dataclass(frozen=True)
+class LeftGithubQueue(Reason):
+    cause: str
+    remedy = Remedy.AUTHOR
+
+    def text(self, config: Config) -> str:
+        cause = f": {code(self.cause)}" if self.cause else ""
+        return f"It was taken out of GitHub's merge queue{cause}."

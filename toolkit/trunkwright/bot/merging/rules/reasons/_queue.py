@@ -1,0 +1,118 @@
+"""Reasons in the merge queue."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from trunkwright.bot.merging.rules.reasons._reason import Outlook, Reason, Remedy, typed
+from trunkwright.bot.state._queue import PauseCause
+from trunkwright.bot.text._escape import code, link, series
+from trunkwright.settings._config import Config
+
+
+@dataclass(frozen=True)
+class InQueue(Reason):
+    base: str
+    place: int
+    # The checks of the first candidate that holds it.
+    candidate_url: str | None
+    # When it should land, in ISO 8601.
+    estimate: str | None
+    # The members that it conflicts with, and waits for.
+    waits_for: tuple[int, ...]
+    remedy = Remedy.NOBODY
+
+    def text(self, config: Config) -> str:
+        text = f"It is number {self.place} in the merge queue for {code(self.base)}"
+        if self.candidate_url:
+            text += f", and {link('is being tested', self.candidate_url)}"
+        text += "."
+        if self.waits_for:
+            text += " It conflicts with a pull request ahead of it, and waits for that."
+        if self.estimate:
+            time = datetime.fromisoformat(self.estimate)
+            text += f" It should land at about {time:%H:%M} UTC."
+        return text
+
+
+@dataclass(frozen=True)
+class QueuePaused(Reason):
+    base: str
+    cause: PauseCause
+    names: tuple[str, ...]
+    detail: str
+    remedy = Remedy.MAINTAINER
+
+    def text(self, config: Config) -> str:
+        names, restart = series(self.names), typed(config, "queue --restart")
+        why = {
+            PauseCause.FROZEN: (
+                f"merges are frozen while {', '.join(f'#{n}' for n in self.names)} is open."
+                " It goes on when the freeze ends."
+            ),
+            PauseCause.TRUNK_IS_RED: (
+                f"{link(names, self.detail)} failed twice on {code(self.base)} itself. It goes"
+                f" on when that branch changes. A writer can send a fix ahead with"
+                f" {typed(config, 'merge --priority')}, or try again with {restart}."
+            ),
+            PauseCause.CI_CANNOT_START: (
+                f"the bot cannot start {names} on a candidate. {self.detail}"
+                " `trunkwright init --queue` prepares a workflow for the queue."
+            ),
+            PauseCause.CI_DID_NOT_REPORT: (
+                f"{names} did not run on a candidate, or was skipped there. Run"
+                f" `trunkwright doctor`, and after that a writer can use {restart}."
+            ),
+        }[self.cause]
+        return f"The merge queue for {code(self.base)} is paused, because {why}"
+
+
+@dataclass(frozen=True)
+class FailedInQueue(Reason):
+    base: str
+    checks: tuple[str, ...]
+    url: str | None
+    # The telling line of the first one's log.
+    line: str
+    remedy = Remedy.AUTHOR
+
+    def text(self, config: Config) -> str:
+        error = f": {code(self.line)}" if self.line else ""
+        return (
+            f"On top of {code(self.base)}, {link(series(self.checks), self.url)} did not"
+            f" pass{error}. The merge queue tried it twice, and {code(self.base)} passes"
+            " without it. Rebase it, and fix what fails."
+        )
+
+
+@dataclass(frozen=True)
+class NoCandidate(Reason):
+    cause: str
+    remedy = Remedy.MAINTAINER
+
+    def text(self, config: Config) -> str:
+        force = typed(config, 'merge -f "REASON"')
+        return (
+            f"The merge queue cannot test it. {self.cause} A writer can go around the queue"
+            f" with {force}."
+        )
+
+
+@dataclass(frozen=True)
+class QueueNeedsWriter(Reason):
+    remedy = Remedy.WRITER
+    outlook = Outlook.HERE
+
+    def text(self, config: Config) -> str:
+        return (
+            "The merge queue runs its code with the repository's secrets, so somebody with"
+            " write access must approve it, or give the command."
+        )
+
+
+@dataclass(frozen=True)
+class SkippedQueue(Reason):
+    base: str
+    remedy = Remedy.NOBODY
+
+    def text(self, config: Config) -> str:
+        return f"It went around the merge queue, so it was not tested on {code(self.base)}."
