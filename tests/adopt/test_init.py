@@ -10,8 +10,8 @@ from trunkwright._cli import main
 from trunkwright.adopt import _lint_tools
 from trunkwright.adopt._templates import template
 from trunkwright.bot.features._registry import FEATURES
-from trunkwright.bot.features.status._settings import STATUS_COMMENT
 from trunkwright.settings._rules import read_rules
+from trunkwright.settings._status_comment import STATUS_COMMENT
 
 ACTION = "example/tools/.github/actions/bot@" + "0" * 40
 JOB = "\njobs: {job: {runs-on: ubuntu-latest, steps: [{run: 'true'}]}}\n"

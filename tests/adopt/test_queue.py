@@ -3,7 +3,7 @@
 import pytest
 
 from tests.adopt.files import CONFIG
-from tests.programs import call, program, write
+from tests.programs import call, git, program, write
 from trunkwright._cli import main
 from trunkwright.bot.features._registry import FEATURES
 from trunkwright.settings._workflows import read_workflow
@@ -194,3 +194,10 @@ def test_no_merge_starts_a_workflow_that_may_publish(checkout, capsys):
     for safe in ("", "ci.yml"):
         write(checkout, {CONFIG: f"trunk_workflows: ci.yml\nsafe_to_dispatch: {safe}"})
         assert main(["check"]) == 0 and (said in capsys.readouterr().out) != bool(safe)
+
+
+def test_check_names_a_branch_that_is_in_the_queues_way(checkout, capsys):
+    write(checkout, {CONFIG: "queue: {checks: [CI]}"})
+    git(checkout, "commit", "--quiet", "--allow-empty", "--message", "Start")
+    git(checkout, "branch", "trunkwright")
+    assert main(["check"]) == 0 and "branch `trunkwright`" in capsys.readouterr().out

@@ -8,7 +8,7 @@ from tests.adopt.files import CI, CONFIG, JOBS, RULES, contents
 from tests.programs import git, write
 from trunkwright._cli import main
 from trunkwright.bot.features._registry import FEATURES
-from trunkwright.bot.features.labels._settings import LABELER
+from trunkwright.settings._labels import LABELER
 from trunkwright.settings._rules import read_rules
 
 

@@ -239,3 +239,30 @@ def test_with_an_app_a_candidates_push_starts_more_than_the_queues_workflows(
     assert "CHAT" not in doctor()
     repo.use_app()
     assert "tell.yml would give a fork's code secrets: CHAT" in doctor()
+
+
+def test_a_plan_without_rulesets_has_no_rules(repo, doctor):
+    QueueCi(repo)
+    repo.state.has_rulesets = False
+    assert doctor() == ""
+
+
+@pytest.mark.parametrize("shown_as", ["ruleset", "classic"])
+def test_the_demand_for_an_up_to_date_branch_is_found_in_either_form(
+    repo, doctor, shown_as
+):
+    QueueCi(repo)
+    repo.state.rulesets["main"] = Ruleset(
+        ("test",), shown_as=shown_as, requires_up_to_date=True
+    )
+    assert "problem: main takes only a branch that is up to date" in doctor()
+
+
+@pytest.mark.parametrize(
+    "branch", ["trunkwright", "trunkwright/queue", "trunkwright/line/a"]
+)
+def test_a_branch_in_the_way_of_the_bots_own_is_found(repo, doctor, branch):
+    repo.set_branch(branch, repo.tip())
+    assert doctor() == ""
+    QueueCi(repo)
+    assert f"problem: The branch {branch} is in the bot's way" in doctor()

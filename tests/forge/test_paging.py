@@ -26,3 +26,12 @@ def test_an_approval_and_a_command_are_found_beyond_the_first_page(repo):
     for i in range(149):
         pr.write(f"Chatter {i}")
     assert "Merged" in pr.sweep()
+
+
+def test_a_listing_that_runs_out_of_time_is_asked_for_in_smaller_pages(repo):
+    pulls = [repo.open_pr() for _ in range(12)]
+    for pr in pulls:
+        pr.write("@bot help")
+    repo.hub.most_pulls_in_time = 3
+    repo.sweep()
+    assert all(len(pr.replies) == 1 for pr in pulls)

@@ -230,3 +230,16 @@ def test_a_stored_record_of_version_1_is_published(repo, releasing):
     assert (
         releasing.published == ["core-v1.3.1"] and "v1 state=published" in pr.issue.body
     )
+
+
+def test_a_tag_that_github_token_may_not_make_is_left_to_a_person(repo, releasing):
+    repo.commit({".github/workflows/ci.yml": "on: push\n"})
+    releasing.change("fix: read it whole"), releasing.run()
+    pull = releasing.merge()
+    repo.set_branch(pull.issue.head_branch, "0" * 40)
+    repo.commit({".github/workflows/ci.yml": "on: pull_request\n"})
+    command = releasing.run(status=1).split("`git ")[1].partition("`")[0]
+    git(releasing.folder, *command.split())
+    releasing.run()
+    assert releasing.published == ["core-v1.3.1"]
+    assert releasing.tags["core-v1.3.1"] == pull.landed.sha

@@ -9,7 +9,7 @@ import graphql
 from tests.sandbox.execution import Query
 from tests.sandbox.limits import MOST_NODES, price
 from tests.sandbox.model import Pull, Refusal, stamp
-from tests.sandbox.rulesets import listed_rules
+from tests.sandbox.rulesets import is_behind, listed_rules
 
 SCHEMA = graphql.build_schema(Path(__file__).with_name("schema.graphql").read_text())
 _MAX_BLOB = 512 * 1024
@@ -191,6 +191,12 @@ class _Graph:
             and (not branch or issue.head_branch == branch)
             and (not states or _state(issue) in states)
         ]
+        most = self.hub.most_pulls_in_time
+        if pulls and orderBy and not branch and most and page["first"] > most:
+            raise graphql.GraphQLError(
+                "Resource limits for this query exceeded.",
+                extensions={"type": "RESOURCE_LIMITS_EXCEEDED"},
+            )
         if orderBy:
             issues.sort(key=lambda issue: issue.updated_at, reverse=True)
         return _page(issues, self.thread, **page)
@@ -277,6 +283,11 @@ class _Graph:
             "isDraft": pull.is_draft,
             "isInMergeQueue": pull.is_in_merge_queue,
             "mergeable": mergeable,
+            "mergeStateStatus": lambda info: (
+                "BEHIND"
+                if not pull.closed_at and is_behind(self.repo, pull)
+                else "UNKNOWN"
+            ),
             "changedFiles": lambda info: len(changes()),
             "mergedAt": pull.merge_commit and stamp(pull.closed_at),
             "mergedBy": _actor(pull.merged_by),
@@ -339,6 +350,7 @@ class _Graph:
             "oid": sha,
             "tree": lambda info: {"oid": self.store.entry(f"{sha}^{{tree}}")[0]},
             "message": lambda info: details().message.rstrip("\n"),
+            "committedDate": lambda info: details().committer_date,
             "authors": _connection(lambda: details().authors, self.person),
             "checkSuites": _connection(suites, self.suite),
             "status": status,

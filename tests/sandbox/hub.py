@@ -43,9 +43,14 @@ class Hub(Checks, MergeQueue):
         self.repoints_reviews = False
         self.pull_heads_lag = False
         self.mergeable_is_unknown = False
+        self.names_merge_conflicts = False
         self.actions_token_may_push_to_forks = True
         self.merge_needs_workflow_scope = False
         self.actions_token_may_open_pulls = True
+        # What GitHub says as it turns down each of the next pushes, for no fault of theirs.
+        self.push_failures = []
+        # A query that lists more pull requests in full than this runs out of time.
+        self.most_pulls_in_time = None
 
     # Accounts and repositories
 
@@ -242,8 +247,9 @@ class Hub(Checks, MergeQueue):
             self.emit(token, "issues", action=action, issue={"number": issue.number})
 
     def set_draft(self, token, pull, is_draft):
-        pull.is_draft = is_draft
-        self.touch(pull)
+        was_draft, pull.is_draft, at = pull.is_draft, is_draft, self.touch(pull)
+        if was_draft and not is_draft:
+            pull.timeline.append(("ReadyForReviewEvent", at, None))
         self.relay(token, pull)
 
     def retarget(self, token, pull, base):
@@ -354,6 +360,8 @@ class Hub(Checks, MergeQueue):
         self.require_write(token, repo)
         base = repo.base_of(pull)
         tree = repo.store.merged_tree(base, pull.head)
+        if tree is None and self.names_merge_conflicts:
+            raise Refusal(405, "Pull Request has merge conflicts")
         if pull.closed_at or pull.is_draft or tree is None:
             raise Refusal(405, "Pull Request is not mergeable")
         if sha not in (None, pull.head):

@@ -9,7 +9,7 @@ PASSING = ("success", "skipped", "neutral")
 # The events whose runs GitHub shows on a pull request.
 SHOWN_EVENTS = (
     *("push", "pull_request", "pull_request_review", "pull_request_target"),
-    *("deployment", "deployment_status"),
+    *("deployment", "deployment_status", "dynamic"),
 )
 
 
@@ -65,8 +65,13 @@ class Checks:
             suite.status = "completed"
             suite.conclusion = "success" if results <= {*PASSING} else "failure"
             suite.conclusion = "skipped" if results == {"skipped"} else suite.conclusion
-            name = "workflow_run" if suite.workflow else "check_suite"
-            if not suite.is_silent:
+            if conclusion == "cancelled" and results <= {*PASSING, "cancelled"}:
+                suite.conclusion = "cancelled"
+            # No workflow can follow a run that has no file. Its app reports a result.
+            has_file = suite.workflow and suite.event != "dynamic"
+            name = "workflow_run" if has_file else "check_suite"
+            is_unheard = suite.event == "dynamic" and suite.conclusion != "success"
+            if not (suite.is_silent or is_unheard):
                 self.emit(None, name, **{name: self._subject_of(suite)})
         return job
 

@@ -82,6 +82,7 @@ class Ruleset:
     requires_queue: bool = False
     requires_last_push_approval: bool = False
     requires_linear_history: bool = False
+    requires_up_to_date: bool = False
     merge_methods: tuple = ("merge", "squash", "rebase")
 
 
@@ -217,6 +218,8 @@ class Repo:
     default_branch: str = "main"
     is_deleted: bool = False
     has_activity_log: bool = True
+    # A private repository on the Free plan has none.
+    has_rulesets: bool = True
     merge_methods: tuple = ("merge", "squash")
     # Writers whose membership of the organisation is private.
     hidden_members: set = field(default_factory=set)

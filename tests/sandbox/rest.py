@@ -106,6 +106,15 @@ def _set_ref(call, ref):
     return call.shapes.ref(repo, ref, sha)
 
 
+def _has_known_workflows(call):
+    """Whether the commit has no workflows, or just those of some branch's tip."""
+    ours, *known = (
+        call.repo.store.entry(f"{sha}:.github/workflows")
+        for sha in (call.body["sha"], *call.repo.branches.values())
+    )
+    return ours is None or ours in known
+
+
 @route("POST", REPO + "/git/refs", 201)
 def _(call):
     if (ref := call.body["ref"]).startswith("refs/tags/"):
@@ -115,6 +124,8 @@ def _(call):
             raise Refusal(422, "Reference already exists")
         if not store.resolve(call.body["sha"]):
             raise Refusal(422, "Object does not exist")
+        if not (call.token.may_push_workflows or _has_known_workflows(call)):
+            raise Refusal(403, "Resource not accessible by integration")
         store.set_ref(ref, call.body["sha"])
         return call.shapes.ref(call.repo, ref, call.body["sha"])
     if call.body["ref"].removeprefix("refs/heads/") in call.repo.branches:
@@ -131,8 +142,17 @@ def _(call):
     return _set_ref(call, f"refs/{call.path['ref']}")
 
 
+def _require_rulesets(repo):
+    if not repo.has_rulesets:
+        raise Refusal(
+            403,
+            "Upgrade to GitHub Pro or make this repository public to enable this feature.",
+        )
+
+
 @route("GET", REPO + "/rulesets/{ruleset_id}")
 def _(call):
+    _require_rulesets(call.repo)
     number = int(call.path["ruleset_id"])
     ruleset = found(dict(enumerate(call.repo.rulesets.values(), 1)).get(number))
     may_bypass = call.token.account.login in ruleset.bypass
@@ -148,6 +168,7 @@ def _(call):
 @route("GET", REPO + "/rules/branches/{branch}")
 def _(call):
     repo, branch = call.repo, call.path["branch"]
+    _require_rulesets(repo)
     ruleset = repo.rulesets.get(branch)
     if ruleset is None or ruleset.shown_as != "ruleset":
         return []

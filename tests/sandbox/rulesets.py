@@ -20,7 +20,7 @@ def listed_rules(ruleset):
     if ruleset.required_checks:
         yield "required_status_checks", {
             "required_status_checks": [{"context": c} for c in ruleset.required_checks],
-            "strict_required_status_checks_policy": False,
+            "strict_required_status_checks_policy": ruleset.requires_up_to_date,
         }
     if ruleset.requires_queue:
         yield "merge_queue", None
@@ -39,6 +39,13 @@ def _last_push_is_approved(pull):
     )
 
 
+def is_behind(repo, pull):
+    """GitHub minds that only where the base's protection does."""
+    ruleset = repo.rulesets.get(pull.base)
+    is_strict = ruleset and ruleset.requires_up_to_date and ruleset.required_checks
+    return bool(is_strict) and not repo.store.contains(pull.head, repo.base_of(pull))
+
+
 def violations(ruleset, repo, pull, method):
     if ruleset.requires_queue:
         yield "Changes must be made through the merge queue"
@@ -50,6 +57,9 @@ def violations(ruleset, repo, pull, method):
         yield f"{method.title()} merges are not allowed on this repository."
     if method == "merge" and ruleset.requires_linear_history:
         yield "This branch must not contain merge commits."
+    if is_behind(repo, pull):
+        count = len(ruleset.required_checks)
+        yield f"{count} of {count} required status checks are expected."
     results = {s.context: s.state for s in repo.latest_statuses(pull.head)}
     for suite in repo.suites:
         if suite.sha == pull.head and (

@@ -55,6 +55,7 @@ def serve(hub, token, request):
     if service == "git-upload-pack":
         output = repo.store.upload_pack(request.body, env)
     else:
+        env["FAILURE"] = hub.push_failures.pop(0) if hub.push_failures else ""
         output = repo.store.run(*command, input=request.body, env=env).stdout
         hub.note_pushes(token, repo)
     return f"application/x-{service}-result", output

@@ -30,6 +30,14 @@ def default_branch() -> str:
     return usual[0] if usual else _ask("branch", "--show-current") or "main"
 
 
+def remote_branches() -> list[str]:
+    """Return the branches of `origin` as last fetched or, with no remote, the local ones."""
+    folder, depth = ("refs/remotes/origin", 3) if origin_url() else ("refs/heads", 2)
+    return (
+        _ask("for-each-ref", f"--format=%(refname:lstrip={depth})", folder) or ""
+    ).split()
+
+
 def read(root: Path, path: str) -> bytes | None:
     file = root / path
     return file.read_bytes() if file.exists() else None

@@ -1,5 +1,7 @@
 """Where Trunkwright's files live in a repository."""
 
+from collections.abc import Collection, Iterable
+
 CONFIG = ".github/trunkwright.yml"
 RULES = ".github/merge_rules.yaml"
 SCHEMA = ".github/trunkwright.schema.json"
@@ -14,5 +16,15 @@ QUEUE_STATE_BRANCH = "trunkwright/line"
 QUEUE_STATE_FILE = "queue.json"
 CANDIDATE_PREFIX = "trunkwright/queue/"
 SOME_CANDIDATE = f"{CANDIDATE_PREFIX}1-0"
+QUEUE_BRANCHES = (QUEUE_STATE_BRANCH, SOME_CANDIDATE)
+RELEASE_PREFIX = "trunkwright/release/"
 # The job that ends a CI workflow by starting the bot. It is no check.
 WAKE_JOB = "wake-trunkwright"
+
+
+def branch_in_the_way(branches: Collection[str], new: Iterable[str]) -> str | None:
+    """Return a branch whose name is a folder of a new one's, or the other way round."""
+    pairs = ((a, b) for b in new for a in sorted(branches))
+    return next(
+        (a for a, b in pairs if a.startswith(f"{b}/") or b.startswith(f"{a}/")), None
+    )

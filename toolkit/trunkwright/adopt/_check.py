@@ -20,6 +20,7 @@ from trunkwright.bot.merging import (
     starts_on_push,
     wakes_the_bot,
 )
+from trunkwright.bot.text._github_refusals import in_the_way
 from trunkwright.settings._config import Config
 from trunkwright.settings._document import Problem
 from trunkwright.settings._rules import read_rules
@@ -146,6 +147,14 @@ def _hazard_warnings(root: Path, config: Config) -> Iterator[Problem]:
         yield _warning(root, workflow.path, near, f"{text} {remedy}")
 
 
+def _branch_warnings(root: Path, config: Config) -> Iterator[Problem]:
+    if other := _paths.branch_in_the_way(
+        _checkout.remote_branches(), config.own_branches
+    ):
+        near = "queue:" if config.queue else "release:"
+        yield _warning(root, _paths.CONFIG, near, in_the_way(other))
+
+
 def _release_warnings(root: Path, config: Config) -> Iterator[Problem]:
     text = (_checkout.read(root, NOTES) or b"").decode(errors="replace")
     releases = triggers_in(text).releases
@@ -165,6 +174,7 @@ _WARNINGS: tuple[Callable[[Path, Config], Iterable[Problem]], ...] = (
     _freeze_warnings,
     _queue_warnings,
     _hazard_warnings,
+    _branch_warnings,
     _release_warnings,
     _stored_file_warnings,
 )

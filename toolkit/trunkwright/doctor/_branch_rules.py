@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from trunkwright import _paths
 from trunkwright.bot.features.stable_branch._settings import STABLE_CHECKS
 from trunkwright.bot.merging import MERGE_METHOD
 from trunkwright.bot.reader._repository import LiveRepository
@@ -50,7 +51,7 @@ def _under_rule(
             f"{trunk} requires checks that `merge -f` and `merge -i` cannot pass: {names}.",
             refusals.REQUIRED_CHECKS,
         )
-    if parameters.get("strict_required_status_checks_policy"):
+    if parameters.get(_branches.STRICT):
         yield warning(
             f"{trunk} takes only a branch that is up to date.",
             "Use `merge -r`, or turn that rule off.",
@@ -65,6 +66,15 @@ def _own_branches(repository: LiveRepository) -> Iterator[Finding]:
             yield ok(f"No rule keeps the token from pushing to {branch}.")
         else:
             yield problem(f"The bot has to push to {branch}, and may not.", _BYPASS)
+
+
+def _names_of_branches(repository: LiveRepository) -> Iterator[Finding]:
+    if wanted := repository.config.own_branches:
+        there = repository.workspace.remote_branches()
+        if other := _paths.branch_in_the_way(there, wanted):
+            yield problem(
+                f"The branch {other} is in the bot's way.", refusals.in_the_way(other)
+            )
 
 
 def examine(repository: LiveRepository) -> Iterator[Finding]:
@@ -86,3 +96,4 @@ def examine(repository: LiveRepository) -> Iterator[Finding]:
             "If you need either as a push, run the bot with an App that may bypass.",
         )
     yield from _own_branches(repository)
+    yield from _names_of_branches(repository)

@@ -12,6 +12,7 @@ from trunkwright.forge._client import Json
 from trunkwright.forge._errors import ForgeError
 from trunkwright.forge._model import ListSizes
 from trunkwright.forge._queue import view_query
+from trunkwright.settings._config import TRIAGE_LABELS
 
 # GitHub ends a query after ten.
 _SLOW_SECONDS = 7
@@ -27,18 +28,19 @@ def _of_the_repository(repository: LiveRepository) -> Iterator[tuple[str, str, J
         "hasBranch": True,
     }
     history = {"path": _paths.CONFIG, "until": repository.github.now.isoformat()}
-    yield "The overview that each run starts with", _queries.OVERVIEW, overview
+    yield "The overview that each run starts with", _queries.overview(), overview
     yield "More recent pull requests", _queries.more_recent("pullRequests"), {}
     yield "More recent issues", _queries.more_recent("issues"), {}
     yield "More waiting merges", _queries.MORE_LABELLED, label
     yield "The settings", _queries.SETTINGS, {}
     yield "The labels", _queries.LABELS, {}
     yield "Whether a file exists", _queries.FILE, {"file": file}
-    yield "A file", _queries.file_texts(1), {"f0": file}
+    yield "A file", _queries.files(1, with_text=True), {"f0": file}
     yield "A folder", _queries.FOLDER, {"folder": f"HEAD:{_paths.WORKFLOWS}"}
     yield "A code owner's account", _queries.COMMIT_BY_EMAIL, {"email": "a@example.com"}
     yield "The names of recent checks", _queries.RECENT_CHECKS, {}
     yield "A file's history", _queries.FILE_HISTORY, history
+    yield "Issues on flaky jobs", _queries.TRIAGE_ISSUES, {"triage": TRIAGE_LABELS}
     yield "A branch's protection", _queries.PROTECTION, ref
     yield "A branch's pull requests", _queries.BRANCH_USE, ref
     yield "Trunk's commits", _queries.TRUNK, ref
@@ -59,7 +61,7 @@ def _of_a_pull_request(
     yield f"{name} for the release notes", _queries.summaries(1), number
     yield "A commit's checks", _queries.COMMIT_CHECKS, head
     candidate = {pull["headRefOid"]: _paths.CANDIDATE_PREFIX + "1"}
-    view = view_query([repository.default_branch], candidate, scope.freeze_label)
+    view = view_query([repository.default_branch], candidate, scope)
     yield "The merge queue, with one candidate", *view
     yield "A commit's authors", _queries.COMMIT_AUTHORS, head
 

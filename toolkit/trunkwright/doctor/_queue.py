@@ -49,7 +49,7 @@ def examine(repository: LiveRepository) -> Iterator[Finding]:
             "Turn one of the two queues off.",
         )
     yield from _workflows(repository, settings.checks)
-    for branch in (_paths.QUEUE_STATE_BRANCH, f"{_paths.CANDIDATE_PREFIX}1"):
+    for branch in _paths.QUEUE_BRANCHES:
         rules = _branches.binding_rules(github, branch, has_queue=False)
         if kinds := sorted({kind for kind, _ in rules} - _HARMLESS_RULES):
             yield problem(
@@ -57,7 +57,7 @@ def examine(repository: LiveRepository) -> Iterator[Finding]:
                 "Exclude trunkwright/** from that ruleset, or let the bot's App bypass it.",
             )
     for _, parameters in _branches.binding_rules(github, trunk, has_queue=False):
-        if parameters.get("strict_required_status_checks_policy"):
+        if parameters.get(_branches.STRICT):
             yield problem(
                 f"{trunk} takes only a branch that is up to date, which few in line are.",
                 "Turn that rule off. The queue does what it is for.",

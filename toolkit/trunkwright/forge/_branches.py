@@ -16,6 +16,8 @@ _STOP_PUSHES = {
     *("UPDATE", "LOCK_BRANCH", "PULL_REQUEST", "MERGE_QUEUE", "REQUIRED_SIGNATURES"),
     *("REQUIRED_STATUS_CHECKS", "REQUIRED_DEPLOYMENTS", "WORKFLOWS", "CODE_SCANNING"),
 }
+# The parameter of "Require branches to be up to date".
+STRICT = "strict_required_status_checks_policy"
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,34 @@ def merge_settings(github: GitHub, branch: str) -> MergeSettings:
     return MergeSettings(methods, bool(node["mergeQueue"]), node["viewerPermission"])
 
 
+def _listed_rules(github: GitHub, branch: str) -> list[Json]:
+    try:
+        return list(github.pages(f"/rules/branches/{quote(branch)}"))
+    except Rejected as error:
+        # A private repository on the Free plan can have no rulesets.
+        if error.status == 403 and "Upgrade to GitHub" in error.reason:
+            return []
+        raise
+
+
+def must_be_up_to_date(github: GitHub, branch: str) -> bool:
+    """Return whether a ruleset refuses the token's merge of a head that is behind."""
+    return any(
+        (rule.get("parameters") or {}).get(STRICT)
+        and _bypass_mode(github, rule["ruleset_id"]) in (None, "never")
+        for rule in _listed_rules(github, branch)
+    )
+
+
+def has_pull_that_is_behind(github: GitHub, branch: str) -> bool:
+    """The older kind of protection shows its demand for an up-to-date head only so."""
+    pulls = github.query(_queries.NEWEST_PULLS, {})["repository"]["pullRequests"]
+    return any(
+        (node["baseRefName"], node["mergeStateStatus"]) == (branch, "BEHIND")
+        for node in pulls["nodes"]
+    )
+
+
 def binding_rules(
     github: GitHub, branch: str, has_queue: bool
 ) -> list[tuple[str, Json]]:
@@ -58,7 +88,7 @@ def binding_rules(
 
     The older kind of protection is put in the words of rulesets.
     """
-    listed = list(github.pages(f"/rules/branches/{quote(branch)}"))
+    listed = _listed_rules(github, branch)
     rulesets = {rule["ruleset_id"] for rule in listed}
     bypassed = {r for r in rulesets if _bypass_mode(github, r) not in (None, "never")}
     rules = [
@@ -80,7 +110,9 @@ def binding_rules(
         }
         rules += ((kind, {}) for kind in flags if flags[kind])
         rules.append(("pull_request", {"required_approving_review_count": count}))
-        rules.append(("required_status_checks", {"required_status_checks": checks}))
+        is_strict = bool(checks) and has_pull_that_is_behind(github, branch)
+        demands = {"required_status_checks": checks, STRICT: is_strict}
+        rules.append(("required_status_checks", demands))
     return rules
 
 

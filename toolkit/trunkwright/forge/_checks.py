@@ -44,6 +44,7 @@ _REPLACES = {
 def _check(name: str, state: str, at: str | None, **details: Any) -> Check:
     finished_at = datetime.fromisoformat(at) if at else None
     details.setdefault("began_at", finished_at)
+    details["is_cancelled"] = state in _CALLED_OFF
     return Check(name, outcome_of(state), finished_at=finished_at, **details)
 
 
@@ -116,6 +117,7 @@ def _run_checks(
         "event": suite.event,
         "began_at": suite.created_at,
         "is_for_earlier_base": origin is Origin.EARLIER_BASE,
+        "may_be_anothers": origin is Origin.UNSURE,
     }
     others = [job for job in jobs if job["name"] != _paths.WAKE_JOB]
     is_woken = suite.event == "workflow_dispatch" and others != jobs
@@ -153,7 +155,7 @@ def _jobs(runs: Sequence[tuple[Suite, Origin]]) -> list[Check]:
 def _reports(runs: Sequence[tuple[Suite, Origin]], is_shared: bool) -> list[Check]:
     """The newest of each name, unless it may be another pull request's."""
     reports = [
-        _check_run(node, source=Source.REPORT)
+        _check_run(node, source=Source.REPORT, may_be_anothers=is_shared)
         for suite, origin in runs
         for node in _check_runs(suite)
         if _is_report(suite, node, origin)

@@ -17,7 +17,7 @@ import requests
 
 from trunkwright import __version__
 from trunkwright.forge._access import Access
-from trunkwright.forge._errors import ForgeError, Rejected
+from trunkwright.forge._errors import ForgeError, Rejected, TooSlow
 from trunkwright.forge._quota import Quota, RateLimited, rate_limited, read_quota
 
 Json = dict[str, Any]
@@ -105,6 +105,8 @@ class Client:
         errors = [e for e in answer.get("errors", ()) if not _is_harmless(e)]
         if any(_SAYS_LIMITED.search(error["message"]) for error in errors):
             raise rate_limited(headers, self.now)
+        if any("Resource limits" in error["message"] for error in errors):
+            raise TooSlow("GitHub gave a query up, as it took too long")
         if tolerates_gaps:
             errors = [error for error in errors if not _is_about_one_thread(error)]
         if errors or not answer.get("data"):
@@ -173,6 +175,7 @@ def _is_harmless(error: Json) -> bool:
         "headRepositoryOwner",
         "refUpdateRule",
         "repositoryRuleset",
+        "rules",
     }
     return no_such_thread or bool(hidden & set(path))
 
@@ -188,5 +191,6 @@ def _translate(what: str, error: github.GithubException, now: datetime) -> Excep
     if error.status == 429 or (error.status == 403 and says_limited):
         return rate_limited(headers, now)
     if error.status >= 500 or error.status in (401, 408):
-        return ForgeError(f"GitHub answered {what} with {error.status}: {reason}")
+        kind = TooSlow if error.status in (502, 504) else ForgeError
+        return kind(f"GitHub answered {what} with {error.status}: {reason}")
     return Rejected(what, error.status, reason)

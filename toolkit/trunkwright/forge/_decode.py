@@ -1,7 +1,8 @@
 """Turns GraphQL answers into the model's dataclasses."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from contextlib import suppress
+from datetime import UTC, datetime
 
 from trunkwright.forge import _queries, _suites
 from trunkwright.forge._checks import are_whole
@@ -25,6 +26,7 @@ from trunkwright.forge._model import (
     Surroundings,
     Thread,
     ThreadSummary,
+    speaks_of_a_revert,
 )
 from trunkwright.forge._paging import is_whole
 
@@ -256,6 +258,15 @@ def head_repository(node: Json) -> str | None:
 
 def surroundings(repository: Json) -> Surroundings:
     files = (repository.get("signatures") or {}).get("entries") or ()
+    trunk = (repository.get("trunk") or {}).get("target") or {}
+    nodes, commits = _nodes(trunk, "history"), []
+    for node in nodes:
+        # A commit can hold any date.
+        with suppress(ValueError, OverflowError):
+            commits.append(
+                (_time(node["committedDate"]).astimezone(UTC), node["message"])
+            )
+    oldest = min((at for at, _ in commits), default=None)
     return Surroundings(
         freezes=tuple(issue["number"] for issue in _nodes(repository, "freezes")),
         triage_issues=tuple(
@@ -263,6 +274,10 @@ def surroundings(repository: Json) -> Surroundings:
             for issue in _nodes(repository, "triage")
         ),
         signature_files=frozenset(file["name"] for file in files),
+        last_revert_at=max(
+            (at for at, text in commits if speaks_of_a_revert(text)), default=None
+        ),
+        reverts_known_since=oldest if len(nodes) == _queries.NEWEST_COMMITS else None,
     )
 
 
@@ -304,9 +319,14 @@ def pull_request(
             "cut_short": cut_short,
         },
         updated_at=_time(node["updatedAt"]),
-        has_conflict=node["mergeable"] == "CONFLICTING",
+        opened_at=_time(node["createdAt"]),
+        ready_at=max(
+            (_time(e["createdAt"]) for e in _events(node, "ReadyForReviewEvent")),
+            default=None,
+        ),
+        has_conflict={"CONFLICTING": True, "MERGEABLE": False}.get(node["mergeable"]),
         landing=_landing(node),
-        base_exists=node["baseRef"] is not None,
+        base_tip=_oid(node["baseRef"] and node["baseRef"]["target"]),
         former_base_names=tuple(rename.old for rename in renames),
         retargeted_at=max(
             (change.at for change in base_changes(node) if change not in renames),
@@ -324,6 +344,7 @@ def pull_request(
         suite_starts=_suite_starts(node, head),
         paths=tuple(file["path"] for file in files),
         renamed_paths=tuple(f["path"] for f in files if f["changeType"] == "RENAMED"),
+        added_paths=tuple(f["path"] for f in files if f["changeType"] == "ADDED"),
         commit_count=node["tip"]["totalCount"],
         commit_authors=tuple(person for c in commits for person in authors(c)),
         commit_messages=tuple(commit["message"] for commit in commits),

@@ -19,11 +19,18 @@ class Rejected(ForgeError):
         self.reason = reason
 
 
+class TooSlow(ForgeError):
+    """GitHub gave a query up. A smaller one may be answered in time."""
+
+
 class Denial(enum.Enum):
     MOVED = enum.auto()
     WORKFLOWS = enum.auto()
     UNSIGNED = enum.auto()
     NO_ACCESS = enum.auto()
+    # A branch `a` rules out every branch `a/b`. The message is the name of that branch.
+    IN_THE_WAY = enum.auto()
+    RULE = enum.auto()
     OTHER = enum.auto()
 
 

@@ -1,9 +1,11 @@
 """Small questions about a repository, which a merge decision only sometimes has."""
 
+from collections.abc import Sequence
+
 from trunkwright import _paths
 from trunkwright.forge import _decode, _queries, _suites
 from trunkwright.forge._github import GitHub
-from trunkwright.forge._model import RecentChecks
+from trunkwright.forge._model import Issue, RecentChecks
 
 
 def workflow_files(github: GitHub, branch: str) -> tuple[str, ...]:
@@ -39,3 +41,8 @@ def recent_checks(github: GitHub) -> RecentChecks:
             else:
                 outside.update(names)
     return RecentChecks(frozenset(jobs), frozenset(outside))
+
+
+def triage_issues(github: GitHub, labels: Sequence[str]) -> tuple[Issue, ...]:
+    data = github.query(_queries.TRIAGE_ISSUES, {"triage": labels})["repository"]
+    return _decode.surroundings(data).triage_issues

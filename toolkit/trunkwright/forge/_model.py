@@ -8,6 +8,13 @@ from dataclasses import dataclass
 from datetime import datetime
 
 ACTIONS_ACCOUNT = "github-actions[bot]"
+# The event of a run that GitHub starts by itself, such as code scanning. It has no file.
+DYNAMIC = "dynamic"
+
+
+def speaks_of_a_revert(message: str) -> bool:
+    """Return whether a commit's message calls it one, in git's words or in a title."""
+    return bool(re.search(r"^[^\w\n]{0,9}(this )?reverts?\b", message, re.I | re.M))
 
 
 def same_login(one: str | None, other: str | None) -> bool:
@@ -97,6 +104,14 @@ class Check:
     is_for_earlier_base: bool = False
     # When its suite was made. For a status or a report, when it was last posted.
     began_at: datetime | None = None
+    # It counts as failed, but it did not come to a result.
+    is_cancelled: bool = False
+    # Another pull request from the same branch may have started it.
+    may_be_anothers: bool = False
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.outcome in (Outcome.PENDING, Outcome.HELD)
 
     @property
     def passes(self) -> bool:
@@ -125,6 +140,8 @@ class Progress:
     # When which of them failed, or was held for approval.
     setbacks: tuple[tuple[datetime, str], ...]
     changed_at: datetime | None
+    # Those of `running` whose end may start no run of the bot.
+    silent: tuple[str, ...] = ()
 
     @property
     def is_running(self) -> bool:
@@ -230,6 +247,7 @@ class QueueView:
     # By each candidate's commit.
     ci: Mapping[str, CommitCi]
     freezes: tuple[int, ...]
+    triage_issues: tuple["Issue", ...] = ()
 
 
 @dataclass(frozen=True)
@@ -300,14 +318,23 @@ class Surroundings:
     freezes: tuple[int, ...]
     triage_issues: tuple[Issue, ...]
     signature_files: frozenset[str]
+    # The default branch's latest commit that calls itself a revert.
+    last_revert_at: datetime | None
+    # How far back that was looked for. None: to the first commit.
+    reverts_known_since: datetime | None
 
 
 @dataclass(frozen=True)
 class PullRequest(Thread, PullSummary, Surroundings):
+    opened_at: datetime
     updated_at: datetime
-    has_conflict: bool
+    # When it last stopped being a draft.
+    ready_at: datetime | None
+    # None: GitHub has yet to work that out.
+    has_conflict: bool | None
     landing: Landing | None
-    base_exists: bool
+    # None: the base branch is gone.
+    base_tip: str | None
     # What the base was called before it was renamed.
     former_base_names: tuple[str, ...]
     # When the base last became another branch.
@@ -322,6 +349,7 @@ class PullRequest(Thread, PullSummary, Surroundings):
     suite_starts: tuple[tuple[datetime, int | None], ...]
     paths: tuple[str, ...]
     renamed_paths: tuple[str, ...]
+    added_paths: tuple[str, ...]
     commit_count: int
     commit_authors: tuple[Person, ...]
     commit_messages: tuple[str, ...]
@@ -489,3 +517,18 @@ class Event:
     @property
     def is_sweep(self) -> bool:
         return self.is_schedule or self.is_dispatch
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    tree: str
+    parents: tuple[str, ...]
+    # Name, email, and the date as git stores it.
+    author: tuple[str, str, str]
+    committed_at: datetime
+    message: str
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]

@@ -12,7 +12,7 @@ from datetime import datetime, timedelta
 from trunkwright.forge._checks import Origin, has_replaced_report
 from trunkwright.forge._github import GitHub
 from trunkwright.forge._model import BaseChange, Outcome
-from trunkwright.forge._suites import PULL_EVENTS, SHOWN_EVENTS, Suite
+from trunkwright.forge._suites import PULL_EVENTS, Suite
 
 # The runs of one event are made within this time of it.
 _START_LAG = timedelta(minutes=1)
@@ -110,7 +110,7 @@ def origins(
 
     def origin(suite: Suite) -> Origin:
         if suite.event not in PULL_EVENTS:
-            return Origin.HERE if suite.event in SHOWN_EVENTS else Origin.ELSEWHERE
+            return Origin.HERE if suite.is_shown else Origin.ELSEWHERE
         if suite.created_at < subject.opened_at:
             return Origin.ELSEWHERE
         if others.get(suite.run) is not Origin.ELSEWHERE and subject.had_another_base(

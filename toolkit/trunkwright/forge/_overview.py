@@ -1,6 +1,6 @@
 """The first reads of a run: the settings, and which threads may need attention."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from urllib.parse import urlsplit
@@ -8,10 +8,13 @@ from urllib.parse import urlsplit
 from trunkwright._errors import TrunkwrightError
 from trunkwright.forge import _decode, _queries
 from trunkwright.forge._client import PAGE, Json
+from trunkwright.forge._errors import TooSlow
 from trunkwright.forge._github import GitHub
 from trunkwright.forge._model import Person, Repository, ThreadSummary
 
 _WITHHELD = b"\xff"
+# A page of 25 pull requests becomes one of 8, and then one of 2.
+_SHRINK_STEP, _MOST_SHRINK = 3, 9
 
 
 def _content(blob: Json | None) -> bytes | None:
@@ -49,14 +52,22 @@ def read_repository(github: GitHub) -> Repository:
     return _repository(github.query(_queries.SETTINGS, {}), github.access.server_url)
 
 
-def read_files(github: GitHub, branch: str, paths: Sequence[str]) -> list[bytes | None]:
-    contents: list[bytes | None] = []
+def _objects(
+    github: GitHub, revision: str, paths: Sequence[str], with_text: bool
+) -> Iterator[Json | None]:
     for start in range(0, len(paths), PAGE):
         batch = enumerate(paths[start : start + PAGE])
-        files = {f"f{i}": f"refs/heads/{branch}:{path}" for i, path in batch}
-        data = github.query(_queries.file_texts(len(files)), files)["repository"]
-        contents += (_content(data[name]) for name in files)
-    return contents
+        files = {f"f{i}": f"{revision}:{path}" for i, path in batch}
+        data = github.query(_queries.files(len(files), with_text), files)["repository"]
+        yield from (data[name] for name in files)
+
+
+def read_files(github: GitHub, branch: str, paths: Sequence[str]) -> list[bytes | None]:
+    return list(map(_content, _objects(github, f"refs/heads/{branch}", paths, True)))
+
+
+def has_files(github: GitHub, commit: str, paths: Sequence[str]) -> bool:
+    return all(_objects(github, commit, paths, with_text=False))
 
 
 class Overview:
@@ -71,13 +82,14 @@ class Overview:
         self.unreadable: list[int] = []
         # Where each list of recently updated threads goes on, and how far back it is.
         self._rest: dict[str, tuple[str, datetime]] = {}
+        self._shrink = 1
         variables = {
             "pending": pending,
             "idle": idle,
             "branch": branch,
             "hasBranch": bool(branch),
         }
-        data = github.query_checks(_queries.OVERVIEW, variables, tolerates_gaps=True)
+        data = self._in_time(lambda: (_queries.overview(self._shrink), variables))
         node = data["repository"]
         self.repository = (
             # The viewer above is then the job's, and not the account that the bot acts as.
@@ -91,6 +103,16 @@ class Overview:
         self.heads: dict[int, str] = {n["number"]: n["headRefOid"] for n in on_branch}
         self.labelled = self._all_labelled(pending, node["pending"], node["pendingEnd"])
         self.idle = set(self._all_labelled(idle, node["idle"], node["idleEnd"]))
+
+    def _in_time(self, request: Callable[[], tuple[str, Json]]) -> Json:
+        """Send a query, with smaller pages each time that GitHub gives it up."""
+        while True:
+            try:
+                return self._github.query_checks(*request(), tolerates_gaps=True)
+            except TooSlow:
+                if self._shrink >= _MOST_SHRINK:
+                    raise
+                self._shrink *= _SHRINK_STEP
 
     def _all_labelled(self, label: str, page: Json, end: Json) -> list[int]:
         numbers: list[int] = []
@@ -124,12 +146,15 @@ class Overview:
         """Whether threads that were updated since then may be left to read."""
         return any(oldest >= since for _, oldest in self._rest.values())
 
-    def read_on(self) -> None:
-        """One more page, of the list that has got least far back."""
+    def _next_page(self) -> tuple[str, Json]:
         name = max(self._rest, key=lambda name: self._rest[name][1])
-        query, variables = _queries.more_recent(name), {"after": self._rest[name][0]}
-        data = self._github.query_checks(query, variables, tolerates_gaps=True)
-        self._take_pages(data["repository"])
+        return _queries.more_recent(name, self._shrink), {"after": self._rest[name][0]}
+
+    def read_on(self, since: datetime) -> None:
+        """Read a full page's worth more, of the lists that have got least far back."""
+        for _ in range(self._shrink):
+            if self.has_more(since):
+                self._take_pages(self._in_time(self._next_page)["repository"])
 
     def unread(self, numbers: Iterable[int]) -> list[int]:
         seen = {*self.summaries, *self.unreadable}
@@ -138,9 +163,12 @@ class Overview:
     def include(self, numbers: Iterable[int]) -> None:
         """Threads that may not have been updated lately."""
         wanted = self.unread(numbers)
-        for start in range(0, len(wanted), _queries.PULLS_FOR_A_POINT):
-            batch = wanted[start : start + _queries.PULLS_FOR_A_POINT]
-            query = _queries.thread_summaries(len(batch))
-            variables = _queries.numbered(batch)
-            data = self._github.query_checks(query, variables, tolerates_gaps=True)
-            self._take(data["repository"].values())
+
+        def next_batch() -> tuple[str, Json]:
+            batch = wanted[: _queries.PULLS_FOR_A_POINT // self._shrink]
+            return _queries.thread_summaries(len(batch)), _queries.numbered(batch)
+
+        while wanted:
+            nodes = self._in_time(next_batch)["repository"]
+            self._take(nodes.values())
+            del wanted[: len(nodes)]

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from trunkwright.forge._errors import Denial, PushDenied
+from trunkwright import _paths
+from trunkwright.forge._errors import Denial, ForgeError, PushDenied
 from trunkwright.forge._git import failure
 from trunkwright.forge._workspace import Workspace
 
@@ -13,8 +14,15 @@ _DENIALS = {
     Denial.WORKFLOWS: r"refusing to allow .* workflow",
     Denial.UNSIGNED: r"must have (verified|valid) signatures",
     Denial.NO_ACCESS: r"error: 403|[Pp]ermission (to .* )?denied|repository .* not found",
+    Denial.RULE: r"GH0[0-9]{2}:|[Pp]rotected branch|rule violations",
     Denial.OTHER: r"\[remote rejected\]",
 }
+# GitHub words these as refusals, though they pass.
+_OUTAGE = re.compile(
+    r"Unable to determine if workflow|Internal Server Error|fatal error in commit_refs"
+    r"|due to timeout|Service Unavailable|Bad Gateway|[Pp]lease try again"
+)
+_NAME_CLASH = re.compile(r"directory.file conflict|exists; cannot create")
 
 
 def may_push(workspace: Workspace) -> bool:
@@ -35,6 +43,11 @@ def push(
     return push_all(workspace, repository, {branch: (expected, commit)})
 
 
+def _remote_words(said: str) -> str:
+    remote = re.findall(r"^remote: (.*\S)", said, re.MULTILINE)
+    return " ".join(dict.fromkeys(remote)) or said.strip()
+
+
 def push_all(
     workspace: Workspace, repository: str, moves: Mapping[str, tuple[str, str]]
 ) -> PushDenied | None:
@@ -49,8 +62,13 @@ def push_all(
     if not result.returncode:
         return None
     said = f"{result.stderr}\n{result.stdout}"
+    if _OUTAGE.search(said):
+        raise ForgeError(f"GitHub failed to take a push: {_remote_words(said)}")
+    if _NAME_CLASH.search(said) and (
+        other := _paths.branch_in_the_way(workspace.remote_branches(), moves)
+    ):
+        return PushDenied(Denial.IN_THE_WAY, other)
     for cause, pattern in _DENIALS.items():
         if re.search(pattern, said):
-            remote = re.findall(r"^remote: (.*\S)", said, re.MULTILINE)
-            return PushDenied(cause, " ".join(remote) or said.strip())
+            return PushDenied(cause, _remote_words(said))
     raise failure(result)

@@ -70,12 +70,13 @@ _PULL_EVENTS = Connection(
     ... on HeadRefForcePushedEvent
         {{ createdAt beforeCommit {{ oid }} afterCommit {{ oid }} }}
     ... on LabeledEvent {_LABEL_EVENT} ... on UnlabeledEvent {_LABEL_EVENT}
+    ... on ReadyForReviewEvent {{ createdAt }}
     ... on BaseRefChangedEvent {{ createdAt previousRefName currentRefName }}
     ... on AutomaticBaseChangeSucceededEvent {{ createdAt oldBase newBase }}
     ... on AddedToMergeQueueEvent {{ createdAt actor {_ACTOR} }}
     ... on RemovedFromMergeQueueEvent {{ createdAt actor {_ACTOR} reason }}""",
     """itemTypes: [COMMENT_DELETED_EVENT, HEAD_REF_FORCE_PUSHED_EVENT,
-    LABELED_EVENT, UNLABELED_EVENT,
+    LABELED_EVENT, UNLABELED_EVENT, READY_FOR_REVIEW_EVENT,
     ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT,
     BASE_REF_CHANGED_EVENT, AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT]""",
 )
@@ -127,6 +128,9 @@ def _checks(suites: int) -> str:
 
 
 _PULL_FIELDS = "title body closed isDraft baseRefName headRefName headRefOid"
+NEWEST_COMMITS = 50
+_TRUNK_MESSAGES = f"""trunk: defaultBranchRef {{ target {{ ... on Commit {{
+    history(first: {NEWEST_COMMITS}) {{ nodes {{ message committedDate }} }} }} }} }}"""
 _SURROUNDINGS = {
     "freeze": (
         "String!",
@@ -158,13 +162,14 @@ def threads(count: int, scope: Scope, sizes: ListSizes) -> str:
             {_thread("PullRequest", sizes)} {_PULL_FIELDS} createdAt updatedAt
             mergeable changedFiles isInMergeQueue
             mergedAt mergedBy {_ACTOR} mergeCommit {{ oid message }}
-            isCrossRepository maintainerCanModify baseRef {{ name }}
+            isCrossRepository maintainerCanModify baseRef {{ target {{ oid }} }}
             headRepository {{ nameWithOwner }} headRepositoryOwner {{ __typename }}
             tip: commits(last: 1)
                 {{ totalCount nodes {{ commit {{ {_checks(sizes.suites)} }} }} }}
         }}"""
     variables = " ".join(f"${name}: {kind}" for name, (kind, _) in wanted.items())
-    return _by_number(count, thread, variables, " ".join(s for _, s in wanted.values()))
+    beside = " ".join((_TRUNK_MESSAGES, *(field for _, field in wanted.values())))
+    return _by_number(count, thread, variables, beside)
 
 
 def summaries(count: int) -> str:
@@ -229,24 +234,31 @@ _SETTINGS = f"""defaultBranchRef {{ name }}
         {{ ... on Tree {{ entries {{ name }} }} }}"""
 
 SETTINGS = _repository_query("", _SETTINGS, beside=_VIEWER)
-OVERVIEW = _repository_query(
-    "$pending: String! $idle: String! $branch: String! $hasBranch: Boolean!",
-    f"""{_SETTINGS}
+
+
+def overview(shrink: int = 1) -> str:
+    """`shrink` divides the pages of recent threads, here and below."""
+    return _repository_query(
+        "$pending: String! $idle: String! $branch: String! $hasBranch: Boolean!",
+        f"""{_SETTINGS}
     {_both_ends("pending")} {_both_ends("idle")}
     onBranch: pullRequests(first: 50, headRefName: $branch, {_BY_UPDATE})
         @include(if: $hasBranch) {{ nodes {{ number headRefOid }} }}
-    {_recent("pullRequests", _FIRST_PULLS)} {_recent("issues", _FIRST_ISSUES)}""",
-    beside=_VIEWER,
-)
+    {_recent("pullRequests", _FIRST_PULLS // shrink)}
+    {_recent("issues", _FIRST_ISSUES // shrink)}""",
+        beside=_VIEWER,
+    )
+
+
 MORE_LABELLED = _repository_query(
     "$label: String! $after: String",
     _labelled("labelled", "first: 100, after: $after", "label"),
 )
 
 
-def more_recent(name: str) -> str:
+def more_recent(name: str, shrink: int = 1) -> str:
     size = PAGE if name == "issues" else PULLS_FOR_A_POINT
-    return _repository_query("$after: String", _recent(name, size, "$after"))
+    return _repository_query("$after: String", _recent(name, size // shrink, "$after"))
 
 
 def thread_summaries(count: int) -> str:
@@ -267,15 +279,17 @@ LABELS = _repository_query("", f"id __typename {_LABELS.select()}")
 FILE = _repository_query("$file: String!", "object(expression: $file) { oid }")
 
 
-def file_texts(count: int) -> str:
+def files(count: int, with_text: bool) -> str:
     """`f0`, `f1`… for `$f0`, `$f1`…, each of the form `REF:PATH`."""
+    fields = _BLOB if with_text else "{ oid }"
     names = [f"f{i}" for i in range(count)]
     return _repository_query(
         " ".join(f"${name}: String!" for name in names),
-        " ".join(f"{name}: object(expression: ${name}) {_BLOB}" for name in names),
+        " ".join(f"{name}: object(expression: ${name}) {fields}" for name in names),
     )
 
 
+TRIAGE_ISSUES = _repository_query("$triage: [String!]", _SURROUNDINGS["triage"][1])
 FOLDER = _repository_query(
     "$folder: String!",
     "object(expression: $folder) { ... on Tree { entries { name } } }",
@@ -338,7 +352,7 @@ MERGE_SETTINGS = _repository_query(
 )
 
 
-def queue_view(bases: int, candidates: int, has_freeze: bool) -> str:
+def queue_view(bases: int, candidates: int, scope: Scope) -> str:
     """For the refs `$b0`…, and the commits `$c0`… with their branches `$r0`…."""
     variables, fields = [], []
     for i in range(bases):
@@ -351,9 +365,9 @@ def queue_view(bases: int, candidates: int, has_freeze: bool) -> str:
             f"c{i}: object(oid: $c{i}) {{ ... on Commit {{ {_checks(20)} }} }}"
         )
         fields.append(f"r{i}: ref(qualifiedName: $r{i}) {{ target {{ oid }} }}")
-    if has_freeze:
-        variables.append("$freeze: String!")
-        fields.append(_SURROUNDINGS["freeze"][1])
+    for name in scope_variables(scope):
+        variables.append(f"${name}: {_SURROUNDINGS[name][0]}")
+        fields.append(_SURROUNDINGS[name][1])
     return _repository_query(" ".join(variables), " ".join(fields))
 
 
@@ -364,5 +378,6 @@ DEQUEUE = """mutation($id: ID!) {
     dequeuePullRequest(input: {id: $id}) { clientMutationId } }"""
 
 NEWEST_PULLS = _repository_query(
-    "", f"pullRequests(first: 10, {_BY_UPDATE}) {{ nodes {{ id number headRefOid }} }}"
+    "",
+    f"pullRequests(first: 10, {_BY_UPDATE}) {{ nodes {{ id number headRefOid baseRefName mergeStateStatus }} }}",
 )

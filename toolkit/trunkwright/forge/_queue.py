@@ -6,39 +6,42 @@ from dataclasses import replace
 from trunkwright.forge import _decode, _queries
 from trunkwright.forge._client import Json
 from trunkwright.forge._github import GitHub
-from trunkwright.forge._model import CommitCi, QueueView
+from trunkwright.forge._model import CommitCi, QueueView, Scope
 from trunkwright.forge._snapshots import branch_ci
 
 
 def view_query(
-    bases: Sequence[str], branches: Mapping[str, str], freeze_label: str | None
+    bases: Sequence[str], branches: Mapping[str, str], scope: Scope
 ) -> tuple[str, Json]:
     """`branches` has each candidate's, by its commit."""
     variables: Json = {f"b{i}": f"refs/heads/{base}" for i, base in enumerate(bases)}
     for i, (commit, branch) in enumerate(branches.items()):
         variables |= {f"c{i}": commit, f"r{i}": f"refs/heads/{branch}"}
-    variables |= {"freeze": freeze_label} if freeze_label else {}
-    return _queries.queue_view(len(bases), len(branches), bool(freeze_label)), variables
+    scope = replace(scope, signatures=None)
+    variables |= _queries.scope_variables(scope)
+    return _queries.queue_view(len(bases), len(branches), scope), variables
 
 
 def read_view(
     github: GitHub,
     bases: Sequence[str],
     branches: Mapping[str, str],
-    freeze_label: str | None,
+    scope: Scope,
     flows: Collection[str],
 ) -> QueueView:
     if not (bases or branches):
         return QueueView({}, {}, ())
-    data = github.query_checks(*view_query(bases, branches, freeze_label))["repository"]
+    data = github.query_checks(*view_query(bases, branches, scope))["repository"]
     refs = {base: data[f"b{i}"] for i, base in enumerate(bases)}
     ci = {}
     for i, commit in enumerate(branches):
         node, ref = data[f"c{i}"], data[f"r{i}"]
         found = branch_ci(node, flows) if node else CommitCi()
         ci[commit] = replace(found, tip=ref["target"]["oid"] if ref else None)
+    around = _decode.surroundings(data)
     return QueueView(
         {base: ref["target"]["tree"]["oid"] for base, ref in refs.items() if ref},
         ci,
-        _decode.surroundings(data).freezes,
+        around.freezes,
+        around.triage_issues,
     )

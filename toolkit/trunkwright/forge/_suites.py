@@ -1,16 +1,19 @@
 """A commit's check suites, and what they show without their check runs."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from trunkwright import _paths
 from trunkwright.forge._client import Json
-from trunkwright.forge._model import Outcome, Progress
+from trunkwright.forge._model import DYNAMIC, Outcome, Progress
 
 PULL_EVENTS = tuple(f"pull_request{kind}" for kind in ("", "_target", "_review"))
 # GitHub shows no other event's run on a pull request.
-SHOWN_EVENTS = (*PULL_EVENTS, "push", "deployment", "deployment_status")
+_SHOWN_EVENTS = (*PULL_EVENTS, "push", "deployment", "deployment_status", DYNAMIC)
+# The paths of the workflows that GitHub starts by itself, and that test nothing.
+_NO_CI = re.compile("copilot|dependabot|dependency-graph|auto-submission|pages")
 # A summary holds this many of the newest suites.
 NEWEST = 50
 # Any other conclusion, cancelled and unknown ones included, is a failure.
@@ -44,6 +47,14 @@ class Suite:
     event: str = ""
     workflow: str = ""
     file: str = ""
+    # What follows `workflows/` in its address.
+    path: str = ""
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether the run is among a pull request's checks."""
+        is_a_chore = self.event == DYNAMIC and _NO_CI.search(self.path.lower())
+        return self.event in _SHOWN_EVENTS and not is_a_chore
 
     @property
     def outcome(self) -> Outcome:
@@ -86,6 +97,7 @@ def _suite(node: Json) -> Suite:
         run["event"],
         workflow["name"],
         workflow["resourcePath"].rpartition("/")[2],
+        workflow["resourcePath"].rpartition("/workflows/")[2],
     )
 
 
@@ -103,7 +115,7 @@ def _newest_runs(suites: Iterable[Suite]) -> list[Suite]:
 
 
 def progress(suites: Sequence[Suite], statuses: Sequence[Json]) -> Progress:
-    shown = [s for s in suites[-NEWEST:] if not s.run or s.event in SHOWN_EVENTS]
+    shown = [s for s in suites[-NEWEST:] if not s.run or s.is_shown]
     ci = [s for s in shown if not s.is_the_bots or state_of(s.node) == "FAILURE"]
     # Other apps leave empty suites queued for ever.
     ci = [s for s in ci if s.run or s.node["status"] != "QUEUED"]
@@ -127,4 +139,9 @@ def progress(suites: Sequence[Suite], statuses: Sequence[Json]) -> Progress:
             )
         ),
         changed_at=max((datetime.fromisoformat(r[2]) for r in results), default=None),
+        silent=tuple(
+            s.workflow
+            for s in latest
+            if s.event == DYNAMIC and s.outcome is Outcome.PENDING
+        ),
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from trunkwright.forge._git import Git, failure
+from trunkwright.forge._model import Commit
 
 _QUIETLY = ("--quiet", "--no-tags", "--no-recurse-submodules")
 _LAST_SECOND = int(datetime(9999, 1, 1, tzinfo=UTC).timestamp())
@@ -15,21 +16,6 @@ _LAST_SECOND = int(datetime(9999, 1, 1, tzinfo=UTC).timestamp())
 def _time(seconds: str) -> datetime:
     """A commit can hold any date, or none."""
     return datetime.fromtimestamp(min(int(seconds or 0), _LAST_SECOND), UTC)
-
-
-@dataclass(frozen=True)
-class Commit:
-    sha: str
-    tree: str
-    parents: tuple[str, ...]
-    # Name, email, and the date as git stores it.
-    author: tuple[str, str, str]
-    committed_at: datetime
-    message: str
-
-    @property
-    def subject(self) -> str:
-        return self.message.partition("\n")[0]
 
 
 @dataclass(frozen=True)

@@ -94,6 +94,12 @@ class Config:
         """The handle that replies use in their examples."""
         return self.handles[0]
 
+    @property
+    def own_branches(self) -> tuple[str, ...]:
+        """A name of each kind that the bot makes under `trunkwright/`."""
+        releases = (f"{_paths.RELEASE_PREFIX}0",) if self.release else ()
+        return (*(_paths.QUEUE_BRANCHES if self.queue else ()), *releases)
+
     def is_hold(self, label: str) -> bool:
         return label.lower() in map(str.lower, self.hold_labels)
 

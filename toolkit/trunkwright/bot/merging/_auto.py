@@ -62,7 +62,7 @@ def summary_digest(pull: PullSummary, policy: Policy) -> str:
 def _seen(context: ThreadContext) -> str:
     pull, cla = context.pull, context.config.cla
     rest = digest_of(
-        pull.has_conflict,
+        bool(pull.has_conflict),
         pull.freezes,
         pull.force_pushes[-1:],
         cla and unsigned(pull, cla),

@@ -13,7 +13,7 @@ from trunkwright.bot.merging.rules._decision import Decision
 from trunkwright.bot.state._marker import Marker
 from trunkwright.bot.state._trailers import command_key
 from trunkwright.forge._errors import PushDenied
-from trunkwright.forge._workspace import Commit
+from trunkwright.forge._model import Commit
 
 
 @dataclass

@@ -165,7 +165,7 @@ class LiveRepository:
             self.github,
             self.queue.bases,
             {c.commit: c.branch for c in self.saved_queue.candidates},
-            self.config.freeze_label,
+            self.scope,
             [flow.workflow for flow in self.config.ciflow],
         )
 

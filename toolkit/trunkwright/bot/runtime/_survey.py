@@ -55,7 +55,7 @@ def survey(repository: LiveRepository, overview: Overview, event: Event) -> None
         and overview.has_more(since)
         and repository.budget.claim(Priority.OUTSIDER)
     ):
-        overview.read_on()
+        overview.read_on(since)
         pages -= 1
     on_commit = (n for n, head in overview.heads.items() if head == event.commit)
     hinted = [event.number] if event.number else []

@@ -54,7 +54,7 @@ class LiveThread:
     def destination(self) -> str:
         pull = self.pull
         # A closed pull request keeps the name that its base had before a rename.
-        is_trunk = pull.is_stacked or not (pull.is_open or pull.base_exists)
+        is_trunk = pull.is_stacked or not (pull.is_open or pull.base_tip)
         return self.repository.default_branch if is_trunk else pull.base
 
     def take_over_from(self, earlier: "LiveThread") -> None:

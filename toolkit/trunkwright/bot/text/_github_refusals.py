@@ -31,6 +31,7 @@ REQUIRED_CHECKS = (
     f" checks only in {code(_paths.RULES)} and take them out of the branch's ruleset or"
     " protection, or run the bot with an App that may bypass the ruleset."
 )
+UP_TO_DATE = "The branch must be up to date with its base, which `merge -r` sees to."
 _REMEDIES = {
     "merge queue": QUEUE,
     "(verified|valid) signatures|signed commits": SIGNATURES,
@@ -46,16 +47,16 @@ _REMEDIES = {
         "The branch requires more approvals than the merge rules do. Ask for a review."
     ),
     "conversation|comments must be resolved": "Resolve the open review conversations.",
-    "out of date|up to date": (
-        "The branch must be up to date with its base, which `merge -r` sees to."
-    ),
+    "out of date|up to date": UP_TO_DATE,
+    "merge conflicts": "Resolve the conflict, and push.",
     "status check": REQUIRED_CHECKS,
 }
 HELD_CI = (
-    "GitHub holds CI after a push by GITHUB_TOKEN, and that token cannot release it."
+    "GitHub holds CI after a push by GITHUB_TOKEN."
     " A writer must approve the runs on the Checks tab. With an App token or a PAT,"
     " they start at once."
 )
+_TURNED_DOWN = "GitHub turned the push down. `trunkwright doctor` checks the rules."
 _DENIALS = {
     Denial.MOVED: "Somebody pushed to the branch meanwhile. Ask again.",
     Denial.WORKFLOWS: (
@@ -68,7 +69,8 @@ _DENIALS = {
         "The bot's token may not push to that repository. A writer's PAT can push to a"
         " fork that allows edits by maintainers."
     ),
-    Denial.OTHER: "GitHub turned the push down. `trunkwright doctor` checks the rules.",
+    Denial.RULE: _TURNED_DOWN,
+    Denial.OTHER: _TURNED_DOWN,
 }
 
 
@@ -84,6 +86,15 @@ def github_refused(message: str) -> str:
     return " ".join((quote, *(remedies or [unknown])))
 
 
+def in_the_way(branch: str) -> str:
+    return (
+        f"Git allows no branch `a/b` beside a branch `a`, so the branch {code(branch)} keeps"
+        " the bot from making one of its own. Rename it or delete it."
+    )
+
+
 def push_denied(denied: PushDenied) -> str:
+    if denied.cause is Denial.IN_THE_WAY:
+        return in_the_way(denied.message)
     said = "" if denied.cause is Denial.MOVED else f" Git said: {code(denied.message)}."
     return _DENIALS[denied.cause] + said

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from trunkwright import _paths
 from trunkwright.forge._github import GitHub
 from trunkwright.forge._model import BranchPull
 from trunkwright.forge._workspace import Workspace
@@ -13,8 +14,6 @@ from trunkwright.notes.versions._changelog import Changelog
 from trunkwright.notes.versions._package import ReleasedPackage
 from trunkwright.notes.versions._tags import Tag
 from trunkwright.notes.versions._upcoming import Upcoming
-
-BRANCH_PREFIX = "trunkwright/release/"
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,9 @@ class Job:
     def branch(self) -> str:
         # Both `a` and `a/b` may be packages, and a branch cannot be a folder too.
         name = self.package.name or self.base
-        return BRANCH_PREFIX + re.sub(r"[^\w-]", lambda m: f"%{ord(m[0]):02x}", name)
+        return _paths.RELEASE_PREFIX + re.sub(
+            r"[^\w-]", lambda m: f"%{ord(m[0]):02x}", name
+        )
 
     def say(self, text: str) -> None:
         print(f"{self.package.name}: {text}" if self.package.name else text)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from trunkwright._errors import TrunkwrightError
 from trunkwright._release_labels import NOT_USER_FACING, TOPIC
+from trunkwright.bot.text._github_refusals import in_the_way
 from trunkwright.forge import _branches
 from trunkwright.forge._errors import Denial, PushDenied, Rejected
 from trunkwright.forge._model import BranchPull
@@ -33,7 +34,9 @@ def _move(job: Job, old: str, new: str) -> PushDenied | None:
 
 def _require(job: Job, denied: PushDenied | None) -> None:
     if denied:
-        raise TrunkwrightError(f"cannot push to {job.branch}: {denied.message}")
+        is_named = denied.cause is Denial.IN_THE_WAY
+        why = in_the_way(denied.message) if is_named else denied.message
+        raise TrunkwrightError(f"cannot push to {job.branch}: {why}")
 
 
 def _withdraw(job: Job, pull: BranchPull, tip: str) -> None:

@@ -1,8 +1,10 @@
 """Tags a merged release pull request and publishes it. Each step can be run again."""
 
+import shlex
 from dataclasses import replace
 
 from trunkwright._errors import TrunkwrightError
+from trunkwright.forge._errors import Rejected
 from trunkwright.forge._model import BranchPull
 from trunkwright.notes._draft import MAX_RELEASE_BODY
 from trunkwright.notes.history import _commits
@@ -78,6 +80,20 @@ def _notes(job: Job, pull: BranchPull, commit: str, version: Version) -> str:
     return cut_to(MAX_RELEASE_BODY, notes)
 
 
+def _create_tag(job: Job, tag: str, commit: str) -> None:
+    try:
+        job.github.create_tag(tag, commit)
+    except Rejected as error:
+        if error.status != 403:
+            raise
+        raise TrunkwrightError(
+            f"{error}. The job needs `contents: write`, and GITHUB_TOKEN may be refused a"
+            " tag on a commit whose workflows have changed since. Make the tag yourself with"
+            f" `{shlex.join(['git', 'push', 'origin', f'{commit}:refs/tags/{tag}'])}`, and"
+            " run this again."
+        ) from None
+
+
 def _release(job: Job, pull: BranchPull, commit: str) -> str:
     version = _landed_version(job, commit)
     tag = job.package.tag(version)
@@ -88,7 +104,7 @@ def _release(job: Job, pull: BranchPull, commit: str) -> str:
     if not tagged:
         if _commits.find(f"refs/tags/{tag}") not in (None, commit):
             raise TrunkwrightError(f"only this checkout has the tag {tag}; delete it")
-        job.github.create_tag(tag, commit)
+        _create_tag(job, tag, commit)
         _commits.ask("update-ref", f"refs/tags/{tag}", commit)
     if not any(r.tag == tag and not r.is_draft for r in job.github.releases()):
         job.github.publish_release(tag, notes, version.is_prerelease)

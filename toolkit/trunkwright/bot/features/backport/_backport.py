@@ -38,7 +38,8 @@ from trunkwright.bot.text._history import (
     no_such_branch,
     nothing_to_undo,
 )
-from trunkwright.forge._workspace import Commit, Conflict, Workspace
+from trunkwright.forge._model import Commit
+from trunkwright.forge._workspace import Conflict, Workspace
 
 
 def _target(

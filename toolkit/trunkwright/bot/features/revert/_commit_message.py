@@ -8,8 +8,7 @@ from trunkwright.bot.state._trailers import (
     trailer_block,
     without_skip_marks,
 )
-from trunkwright.forge._model import PullRequest
-from trunkwright.forge._workspace import Commit
+from trunkwright.forge._model import Commit, PullRequest
 
 
 def revert_title(commit: Commit) -> str:

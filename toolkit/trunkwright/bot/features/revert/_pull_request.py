@@ -6,8 +6,7 @@ from trunkwright.bot.features.revert import _messages as messages
 from trunkwright.bot.state._conversation import Conversation
 from trunkwright.bot.state._marker import Marker
 from trunkwright.bot.state._trailers import REVERT_BRANCH
-from trunkwright.forge._model import PullSummary
-from trunkwright.forge._workspace import Commit
+from trunkwright.forge._model import Commit, PullSummary
 
 REVERTED_LABEL = "reverted"
 _REPORTED = "labelled reverted"

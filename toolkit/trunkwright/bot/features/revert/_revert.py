@@ -29,7 +29,8 @@ from trunkwright.bot.text._history import (
     nothing_to_undo,
 )
 from trunkwright.forge._errors import Denial, ForgeError
-from trunkwright.forge._workspace import Commit, Conflict
+from trunkwright.forge._model import Commit
+from trunkwright.forge._workspace import Conflict
 
 _MOST_PUSHES = 5
 
@@ -110,7 +111,7 @@ def _revert(context: ThreadContext, received: ReceivedCommand, command: Revert) 
         denied = context.perform(PushBranches(repository.name, {branch: (tip, sha)}))
         if denied is None:
             return _reverted(context, branch, commit, sha, None)
-        if denied.cause is Denial.OTHER:
+        if denied.cause in (Denial.RULE, Denial.OTHER):
             return _propose(context, received, command, branch, commit, sha)
         if denied.cause is not Denial.MOVED:
             raise Refused(push_denied(denied))

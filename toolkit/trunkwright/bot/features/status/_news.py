@@ -82,7 +82,7 @@ def snapshot_digest(context: ThreadContext) -> str:
     pending = [check.name for check in checks if check.outcome is Outcome.PENDING]
     is_running = not all(is_optional(name, policy) for name in pending)
     return digest_of(
-        pull.has_conflict,
+        bool(pull.has_conflict),
         pull.freezes,
         pull.reviews,
         wanted_flows(pull, config),

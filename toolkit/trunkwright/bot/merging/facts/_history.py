@@ -13,7 +13,8 @@ from trunkwright.bot.text._history import (
     WITH_OTHER_WORK,
     came_with,
 )
-from trunkwright.forge._workspace import Commit, Workspace
+from trunkwright.forge._model import Commit
+from trunkwright.forge._workspace import Workspace
 
 # Ours, which is also ghstack's newest, and ghstack's three older spellings.
 _NAMES_PULL = re.compile(

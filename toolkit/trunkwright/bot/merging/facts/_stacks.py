@@ -25,7 +25,8 @@ from trunkwright.bot.merging.rules.reasons._stack import (
     StackRefused,
     StackTooTall,
 )
-from trunkwright.forge._workspace import Commit, Conflict, Workspace
+from trunkwright.forge._model import Commit
+from trunkwright.forge._workspace import Conflict, Workspace
 
 _MOST_COMMITS = 50
 _KINDS = ("base", "head", "orig")
