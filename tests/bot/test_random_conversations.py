@@ -23,7 +23,7 @@ def test_nothing_lands_wrongly_nothing_is_lost_and_all_is_answered(repo, kind, s
 @pytest.mark.parametrize(
     "planted, finding",
     [
-        ("trunkwright.bot.merging._interference.may_cancel", "cancelled"),
+        ("trunkwright.bot.merging.rules._people.may_cancel", "cancelled"),
         ("trunkwright.bot.runtime._reconcile.resume_merge", "is lost"),
     ],
 )

@@ -65,7 +65,10 @@ def optional_check_problems(
         demanded |= dict.fromkeys(rule.checks or (), f"is mandatory in `{rule.name}`")
     for optional in config.optional_checks:
         for name, why in demanded.items():
-            if name in optional or optional in name:
+            # One job of a mandatory workflow can be optional.
+            is_one_job = optional.startswith(f"{name} / ") and " / " not in name
+            is_allowed = is_one_job and name not in config.unforceable_checks
+            if (name in optional or optional in name) and not is_allowed:
                 message = (
                     f"`{optional}` cannot be optional, because `{name}` {why}; use names"
                     " that are not part of each other, such as `workflow / job`"

@@ -43,6 +43,11 @@ def examine(repository: LiveRepository) -> Iterator[Finding]:
     if not (settings := repository.config.queue):
         yield ok("The config has no merge queue.")
         return
+    if repository.is_line_unreadable:
+        yield problem(
+            f"{_paths.QUEUE_STATE_FILE} on the branch {_paths.QUEUE_STATE_BRANCH} cannot be read.",
+            "Restore that file, or delete the branch.",
+        )
     if repository.has_github_queue(trunk):
         yield warning(
             f"{trunk} has GitHub's merge queue, so the bot hands its merges to that.",

@@ -56,6 +56,13 @@ def trunk_checks(github: GitHub, oid: str, flows: Collection[str]) -> tuple[Chec
     return branch_ci(_commit(github, oid), flows).checks
 
 
+def earlier_checks(github: GitHub, oid: str) -> tuple[Check, ...]:
+    commit = github.query_checks(_queries.COMMIT_CHECKS, {"oid": oid})["repository"][
+        "object"
+    ]
+    return branch_ci(commit, ()).checks if commit else ()
+
+
 def _is_rename(github: GitHub, change: BaseChange) -> bool:
     """GitHub changes a base by itself for a rename, or when its pull request merges."""
     if change.is_by_hand:

@@ -153,9 +153,11 @@ class Workspace:
         names = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
         author = dict(zip(names, author_of.author, strict=True)) if author_of else {}
         flags = [word for parent in parents for word in ("-p", parent)]
-        return self.git.output(
+        sha = self.git.output(
             "commit-tree", *flags, tree, input=message, **dates | author
         )
+        self._fetched.add(sha)
+        return sha
 
     def log(self, *arguments: str) -> list[Commit]:
         """Children before their parents."""

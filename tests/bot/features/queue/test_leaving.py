@@ -140,12 +140,19 @@ def test_a_run_of_a_pull_request_on_the_candidates_commit_does_not_count(repo, c
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"format": 1, "members": [{}]}'])
-def test_a_damaged_state_loses_nobody(repo, ci, text):
-    ci.line("a", "b")
-    repo.commit({QUEUE_STATE_FILE: text}, QUEUE_STATE_BRANCH)
-    repo.run("workflow_run")
-    ci.settle()
-    assert ci.landed == [1, 2] and ci.branches == []
+def test_a_damaged_line_is_an_error_and_loses_nobody(repo, ci, capsys, text):
+    pulls = ci.line("a", "b")
+    tip = repo.commit({QUEUE_STATE_FILE: text}, QUEUE_STATE_BRANCH)
+    pulls += ci.ready("c")
+    pulls[2].write("@bot merge")
+    for _ in range(2):
+        assert repo.run("schedule") == 1 and "cannot be read" in capsys.readouterr().err
+    assert repo.tip(QUEUE_STATE_BRANCH) == tip and ci.testing == [[1], [1, 2]]
+    for pr in pulls:
+        assert pr.is_waiting and sum("cannot be read" in r for r in pr.replies) == 1
+    repo.set_branch(QUEUE_STATE_BRANCH, "0" * 40)
+    repo.sweep(), ci.settle()
+    assert sorted(ci.landed) == [1, 2, 3] and ci.branches == []
 
 
 def test_a_later_releases_state_is_left_alone(repo, ci, capsys):

@@ -98,6 +98,9 @@ class RunContext(Protocol):
     def claim_quota(self) -> bool:
         """Whether the quota allows work that nobody waits for. If not, the summary says so."""
 
+    def can_afford(self, points: int, requests: int) -> bool:
+        """Whether so much quota is left. If not, the bot runs again when it is."""
+
     def read_pulls(self, numbers: Sequence[int]) -> Mapping[int, ThreadContext]:
         """Reads those of the numbers that are pull requests, afresh."""
 

@@ -188,6 +188,8 @@ class StartTrunkCi(Effect[list[str]]):
     branch: str
     # When the commit landed, if that was in an earlier run, which may have got here.
     landed_earlier: datetime | None
+    # Workflows to start beside the config's, on any branch and with any token.
+    more: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

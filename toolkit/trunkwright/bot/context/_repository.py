@@ -10,6 +10,7 @@ from trunkwright.forge._model import (
     BranchPull,
     BranchUse,
     Check,
+    Issue,
     Person,
     Protection,
     PullRequest,
@@ -32,6 +33,8 @@ class RepositoryReader(Protocol):
     # `OWNER/REPO`
     name: str
     git_url: str
+    # What a commit's id follows in its address.
+    commits_url: str
     default_branch: str
     workflows: tuple[str, ...]
     config: Config
@@ -48,6 +51,9 @@ class RepositoryReader(Protocol):
     is_last_try: bool
     # The merge queue, with what this run has changed in it.
     queue: QueueState
+    saved_queue: QueueState
+    # Both are then empty, and nothing is stored until somebody mends the file.
+    is_line_unreadable: bool
 
     @property
     def is_queue_saved(self) -> bool: ...
@@ -66,7 +72,16 @@ class RepositoryReader(Protocol):
 
     def has_github_queue(self, branch: str) -> bool: ...
     def last_push(self, branch: str) -> Push | None: ...
-    def commit_url(self, commit: str) -> str: ...
+    def must_be_up_to_date(self, branch: str) -> bool: ...
+
+    def read_config(self, content: bytes | None) -> tuple[Config, list[Problem]]: ...
+
+    def has_files(self, commit: str, paths: Sequence[str]) -> bool: ...
+
+    def triage_issues(self) -> tuple[Issue, ...]: ...
+
+    def earlier_checks(self, commit: str) -> tuple[Check, ...]:
+        """Those of a former head, which has none if GitHub has let go of it."""
 
     def was_adopted(self, time: datetime) -> bool:
         """Whether the bot's files were on the default branch by then."""

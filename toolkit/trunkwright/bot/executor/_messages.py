@@ -21,8 +21,9 @@ def not_proposed(branch: str, base: str, reason: str) -> str:
     )
 
 
-def dispatched(workflows: Sequence[str]) -> str:
-    return f"A commit by GITHUB_TOKEN starts no CI, so I started {series(workflows)}."
+def dispatched(workflows: Sequence[str], has_actions_token: bool) -> str:
+    why = "A commit by GITHUB_TOKEN starts no CI, so " if has_actions_token else ""
+    return f"{why}I started {series(workflows)}."
 
 
 def not_dispatched(workflow: str, reason: str) -> str:

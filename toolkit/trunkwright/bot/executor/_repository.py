@@ -65,8 +65,8 @@ class RepositoryExecutor:
             case FastForward(branch, commit, exists):
                 move = _branches.fast_forward if exists else _branches.create
                 move(github, branch, commit)
-            case StartTrunkCi(branch, landed_earlier):
-                return start_trunk_ci(self.repository, branch, landed_earlier)
+            case StartTrunkCi():
+                return start_trunk_ci(self.repository, effect)
             case DispatchOn(workflow, branch):
                 try:
                     github.dispatch(workflow, branch)

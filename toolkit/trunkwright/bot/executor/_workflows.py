@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from trunkwright import _paths
+from trunkwright.bot.context._effects import StartTrunkCi
 from trunkwright.bot.executor import _messages as messages
 from trunkwright.bot.reader._repository import LiveRepository
 from trunkwright.forge._errors import Rejected
@@ -22,15 +23,14 @@ def dispatch_flow(repository: LiveRepository, pull: PullRequest, workflow: str) 
     repository.github.dispatch(workflow, repository.default_branch, **inputs)
 
 
-def start_trunk_ci(
-    repository: LiveRepository, branch: str, landed_earlier: datetime | None
-) -> list[str]:
-    """What to say of it. After an earlier landing, another run may have got here."""
-    if not repository.has_actions_token or branch != repository.default_branch:
-        return []
+def start_trunk_ci(repository: LiveRepository, start: StartTrunkCi) -> list[str]:
+    """Return what to say of it. After an earlier landing, another run may have got here."""
+    branch, landed_earlier, usual = start.branch, start.landed_earlier, []
+    if repository.has_actions_token and branch == repository.default_branch:
+        drafts = {_paths.NOTES_WORKFLOW} & set(repository.workflows)
+        usual = [*repository.config.trunk_workflows, *drafts]
     started, notes = [], []
-    drafts = {_paths.NOTES_WORKFLOW} & set(repository.workflows)
-    for workflow in dict.fromkeys((*repository.config.trunk_workflows, *drafts)):
+    for workflow in dict.fromkeys((*usual, *start.more)):
         try:
             if not (
                 landed_earlier
@@ -40,4 +40,8 @@ def start_trunk_ci(
             started.append(workflow)
         except Rejected as error:
             notes.append(messages.not_dispatched(workflow, error.reason))
-    return [messages.dispatched(started), *notes] if started else notes
+    return (
+        [messages.dispatched(started, repository.has_actions_token), *notes]
+        if started
+        else notes
+    )

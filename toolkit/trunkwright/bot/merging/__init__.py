@@ -4,23 +4,18 @@
 what that asks for, and `_act` takes the step. The rest of the bot imports only this file.
 """
 
-from trunkwright.bot.merging._auto import shows_news, summary_digest
-from trunkwright.bot.merging._cancel import handle_edited
-from trunkwright.bot.merging._carrying_out import resume_merge
-from trunkwright.bot.merging._commands import Merge
+from trunkwright.bot.merging._act import has_landed_after_all, resume_merge
+from trunkwright.bot.merging._commands import MERGE_METHOD, Merge
 from trunkwright.bot.merging._explanation import explain_merge, waiting_with_flags
-from trunkwright.bot.merging._feature import MERGE
-from trunkwright.bot.merging._interference import open_cancel
-from trunkwright.bot.merging._landing import has_landed_after_all
+from trunkwright.bot.merging._feature import MERGE, handle_edited
 from trunkwright.bot.merging._rebase import (
     NotRebased,
     earlier_rebase,
     rebase,
     report_rebase,
-    require_rebase_permission,
 )
-from trunkwright.bot.merging._settings import MERGE_METHOD
 from trunkwright.bot.merging.facts._bases import standing_on
+from trunkwright.bot.merging.facts._branch_checks import is_green_on_trunk
 from trunkwright.bot.merging.facts._failures import (
     diagnoses,
     excerpts_to_keep,
@@ -29,11 +24,10 @@ from trunkwright.bot.merging.facts._failures import (
     read_failure_logs,
     reopen_triage,
 )
-from trunkwright.bot.merging.facts._history import (
+from trunkwright.bot.merging.facts._history import home_of, landed_commit
+from trunkwright.bot.merging.facts._reverts import (
     find_revert,
-    home_of,
     is_undone_at,
-    landed_commit,
     revert_claims,
 )
 from trunkwright.bot.merging.queue._feature import MERGE_QUEUE
@@ -52,7 +46,6 @@ from trunkwright.bot.merging.rules._causes import Cause, Diagnosis
 from trunkwright.bot.merging.rules._counted_checks import (
     checks_of,
     failures_seen,
-    has_passed,
     has_reported,
     is_optional,
     status_of,
@@ -73,10 +66,14 @@ from trunkwright.bot.merging.rules._flows import (
 from trunkwright.bot.merging.rules._people import (
     may_cancel,
     only_writers_push,
+    open_cancel,
+    rebase_fault,
     unseen_fault,
 )
 from trunkwright.bot.merging.rules._progress import (
     awaited_runs,
+    shows_news,
+    summary_digest,
     surely_waits_for_ci,
     unseen_checks,
 )
@@ -94,6 +91,7 @@ from trunkwright.bot.merging.rules.reasons._pull_request import (
     label_kinds,
     not_open,
 )
+from trunkwright.bot.merging.rules.reasons._queue import LineUnreadable
 from trunkwright.bot.merging.rules.reasons._reviews import Approvers
 
 __all__ = [
@@ -106,6 +104,7 @@ __all__ = [
     "Evidence",
     "FaultySettings",
     "FilterVerdicts",
+    "LineUnreadable",
     "MERGE",
     "MERGE_METHOD",
     "MERGE_QUEUE",
@@ -126,11 +125,11 @@ __all__ = [
     "flow_action",
     "handle_edited",
     "has_landed_after_all",
-    "has_passed",
     "has_reported",
     "hazards",
     "home_of",
     "identity",
+    "is_green_on_trunk",
     "is_optional",
     "is_triage_settled",
     "is_undone_at",
@@ -149,9 +148,9 @@ __all__ = [
     "queue_workflows",
     "read_failure_logs",
     "rebase",
+    "rebase_fault",
     "reopen_triage",
     "report_rebase",
-    "require_rebase_permission",
     "resume_merge",
     "revert_claims",
     "shows_news",

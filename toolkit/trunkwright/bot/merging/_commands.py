@@ -1,10 +1,15 @@
-"""How `merge` and `cancel` are typed."""
+"""How `merge` and `cancel` are typed, and the setting that says how a merge is made."""
 
 import re
 from dataclasses import dataclass
 
+import yaml
+
 from trunkwright.bot.commands._syntax import CheckedValue, Command, Option, Syntax
 from trunkwright.bot.merging import _messages as messages
+from trunkwright.settings._config import Setting
+from trunkwright.settings._document import Document
+from trunkwright.settings._readers import reads
 
 
 @dataclass(frozen=True)
@@ -95,4 +100,22 @@ CANCEL_SYNTAX = Syntax(
     "Call off every merge that was asked for before.",
     # Whatever else it says, it must not let a merge through.
     ignores_the_rest=True,
+)
+
+
+_METHODS = ("squash", "merge")
+
+
+@reads({"enum": _METHODS})
+def _merge_method(document: Document, node: yaml.Node, key: str) -> str:
+    method = str(node.value).lower()
+    if method not in _METHODS:
+        document.complain(
+            node, f"`{key}` must be squash or merge: only these can carry trailers"
+        )
+    return method
+
+
+MERGE_METHOD = Setting(
+    "merge_method", _merge_method.described("How a pull request is merged."), "squash"
 )

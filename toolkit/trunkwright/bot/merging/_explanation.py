@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 
 from trunkwright.bot.context._contexts import ThreadContext
 from trunkwright.bot.merging import _messages as messages
-from trunkwright.bot.merging._attempt import read_back
-from trunkwright.bot.merging._judge import judge
-from trunkwright.bot.merging._queueing import with_place
-from trunkwright.bot.merging._verdict import review_waiting
+from trunkwright.bot.merging._next import review
+from trunkwright.bot.merging._state import read_back, state_of
+from trunkwright.bot.merging.facts._read import with_facts
 from trunkwright.bot.merging.rules._decision import Decision, Request
+from trunkwright.bot.merging.rules._facts import Facts
+from trunkwright.bot.merging.rules._joining import with_place
+from trunkwright.bot.merging.rules._judge import judge
 from trunkwright.bot.merging.rules.reasons._stack import RestOfStackNotJudged
 from trunkwright.bot.state._conversation import WaitingMerge
 from trunkwright.forge._model import PullRequest
@@ -47,17 +49,22 @@ class Explanation:
 def waiting_with_flags(context: ThreadContext) -> WaitingMerge | None:
     """The waiting merge, if it does not stop at everything that a plain one would."""
     waiting = context.conversation.waiting
-    attempt = waiting and read_back(context, waiting)
+    attempt = waiting and read_back(context.conversation, waiting)
     flags = attempt and {attempt.merge.force, attempt.merge.ignore, attempt.merge.auto}
     return None if flags == {None} else waiting
 
 
-def explain_merge(context: ThreadContext, waiting: WaitingMerge | None) -> Explanation:
-    """The decision on that merge, or else on a writer's plain one."""
-    if waiting and (decision := review_waiting(context, waiting, thorough=True)):
-        requester = waiting.asked_by(context.conversation) or "?"
-        return Explanation(context.pull, with_place(context, decision), requester)
-    decision = with_place(context, judge(context, Request()))
-    if context.pull.is_stacked:
+def _explain(facts: Facts, waiting: WaitingMerge | None) -> Explanation:
+    pull = facts.pull
+    if waiting:
+        decision = with_place(facts, review(state_of(facts, waiting), facts))
+        return Explanation(pull, decision, waiting.asked_by(facts.conversation) or "?")
+    decision = with_place(facts, judge(facts, Request()))
+    if pull.is_stacked:
         decision = replace(decision, notes=(*decision.notes, RestOfStackNotJudged()))
-    return Explanation(context.pull, decision, None)
+    return Explanation(pull, decision, None)
+
+
+def explain_merge(context: ThreadContext, waiting: WaitingMerge | None) -> Explanation:
+    """Return the decision on that merge, or else on a writer's plain one."""
+    return with_facts(context, lambda facts: _explain(facts, waiting))

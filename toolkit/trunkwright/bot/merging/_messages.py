@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from trunkwright.bot.merging.rules._decision import Decision, Verdict
+from trunkwright.bot.merging.rules.reasons._reason import typed
 from trunkwright.bot.text._escape import (
     bullets,
     code,
@@ -139,3 +140,11 @@ def explanation(
 
 def landed_under(top: int, trunk: str, sha: str) -> str:
     return f"Merged into {code(trunk)} as {sha}, with #{top}."
+
+
+def merged_before_objection(reviewer: str, author: str | None, config: Config) -> str:
+    revert = typed(config, 'revert -m "REASON" -c ignoredsignal')
+    return (
+        f"{mention(reviewer, author)}I merged this before I saw that {code(reviewer)} requested"
+        f" changes. Make them in a new pull request, or a writer can undo this one with {revert}."
+    )

@@ -10,20 +10,15 @@ from trunkwright.bot.context._effects import (
     PushBranches,
 )
 from trunkwright.bot.merging._rebase_stack import read_whole_stack, stack_moves
-from trunkwright.bot.merging.facts._patches import is_same_patch
+from trunkwright.bot.merging.facts._read import with_facts
 from trunkwright.bot.merging.facts._stacks import forget_stack, trunk_and_orig
-from trunkwright.bot.merging.rules._heads import own_push
-from trunkwright.bot.merging.rules.reasons._pull_request import (
-    UnknownStackLayout,
-    not_open,
-)
+from trunkwright.bot.merging.rules._pins import rebased_from
 from trunkwright.bot.merging.rules.reasons._stack import StackOutOfSync, StackRefused
 from trunkwright.bot.text import _rebase as messages
 from trunkwright.bot.text._escape import paragraphs
 from trunkwright.bot.text._github_refusals import HELD_CI, push_denied
 from trunkwright.bot.text._history import no_such_branch
 from trunkwright.forge._errors import Denial, PushDenied
-from trunkwright.forge._model import same_login
 from trunkwright.forge._workspace import Conflict, Workspace
 
 
@@ -46,25 +41,6 @@ class _Plan:
     onto: str
     # The last commit that is not the pull request's own.
     start: str
-
-
-def require_rebase_permission(
-    context: ThreadContext, received: ReceivedCommand
-) -> None:
-    pull, repository = context.pull, context.repository
-    is_author = same_login(received.requester, pull.author)
-    # Anyone can open a pull request from somebody else's branch in this repository.
-    if not (is_author and pull.is_fork) and not context.can_write(received.requester):
-        raise NotRebased(
-            messages.AUTHOR_MAY_NOT_PUSH if is_author else messages.MAY_NOT_REBASE
-        )
-    if not pull.is_open:
-        raise NotRebased(not_open(pull).text(context.config))
-    if pull.is_odd_stack:
-        raise NotRebased(UnknownStackLayout().text(context.config))
-    shared = (repository.default_branch, repository.config.stable_branch)
-    if not pull.is_fork and pull.head_branch in shared:
-        raise NotRebased(messages.shared_branch(pull.head_branch))
 
 
 def _plan(
@@ -111,15 +87,9 @@ def _replay(context: ThreadContext, git: Workspace, plan: _Plan, by_hand: str) -
 
 
 def earlier_rebase(context: ThreadContext, received: ReceivedCommand) -> Rebased | None:
-    """The push of a run that died, or of one that is running beside this one."""
-    pull = context.pull
-    old = own_push(
-        pull, context.head_pushes(), received.comment, context.repository.login
-    )
-    # With a PAT the bot's account is a person's too, so the actor alone is no proof.
-    return (
-        Rebased(old, pull.head, None) if old and is_same_patch(context, old) else None
-    )
+    """Find the push of a run that died, or of one that is running beside this one."""
+    old = with_facts(context, lambda facts: rebased_from(facts, received))
+    return Rebased(old, context.pull.head, None) if old else None
 
 
 def _outcome(

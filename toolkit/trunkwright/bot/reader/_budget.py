@@ -90,6 +90,20 @@ class Budget:
             self._postpone(priority, until)
         return until is None
 
+    def claim_amounts(self, points: int, requests: int) -> bool:
+        """Return whether so much is left for a landing. If not, the bot is woken when it is."""
+        wanted = {"graphql": points, "core": requests}
+        # What would never fit waits for a fresh hour, which is the most that it can get.
+        short = [
+            quota.resets_at
+            for quota in self._github.quotas
+            if quota.remaining < wanted.get(quota.resource, 0)
+            and quota.share_left < Priority.SPARE.value
+        ]
+        if short:
+            self._postpone(Priority.LANDING, max(short))
+        return not short
+
     def add_work(self, requests: int) -> None:
         """For time in git, or for requests that were sent before the payer was known."""
         self._spent[self._payer] += requests

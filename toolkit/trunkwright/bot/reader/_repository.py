@@ -12,7 +12,7 @@ from trunkwright.bot.reader._adoption import Adoption
 from trunkwright.bot.reader._budget import Budget
 from trunkwright.bot.reader._files import BranchFiles
 from trunkwright.bot.state._conversation import COMMAND_LIFETIME, Conversation
-from trunkwright.bot.state._queue import read_state
+from trunkwright.bot.state._queue import QueueState, read_state
 from trunkwright.forge import _branches, _lookups, _queue, _snapshots
 from trunkwright.forge._git import Git
 from trunkwright.forge._github import GitHub
@@ -23,6 +23,7 @@ from trunkwright.forge._model import (
     Check,
     Comment,
     Deletion,
+    Issue,
     Person,
     Protection,
     PullRequest,
@@ -35,9 +36,11 @@ from trunkwright.forge._model import (
     ThreadSummary,
     WorkflowRun,
 )
+from trunkwright.forge._overview import has_files
 from trunkwright.forge._workspace import Workspace
 from trunkwright.settings._code_owners import CodeOwners, is_email
-from trunkwright.settings._config import TRIAGE_LABELS
+from trunkwright.settings._config import TRIAGE_LABELS, Config
+from trunkwright.settings._document import Problem
 from trunkwright.settings._policy import Policy
 from trunkwright.settings._rules import read_rules
 from trunkwright.settings._workflows import Workflow
@@ -64,9 +67,11 @@ class LiveRepository:
         self.summaries: Mapping[int, ThreadSummary] = {}
         self.name = github.access.repository
         self.git_url = github.access.git_url(self.name)
+        self.commits_url = f"{github.access.server_url}/{self.name}/commit"
         self.default_branch, self.workflows = facts.default_branch, facts.workflows
         self.grammar = registry.grammar
-        self.config, self.config_problems = registry.read_config(facts.config)
+        self._registry = registry
+        self.config, self.config_problems = self.read_config(facts.config)
         viewer, cla = facts.viewer, self.config.cla
         if cla and viewer.name.endswith("[bot]"):  # It writes reverts, and cannot sign.
             cla = replace(cla, exempt=(*cla.exempt, viewer.name, viewer.email))
@@ -98,7 +103,12 @@ class LiveRepository:
             functools.partial(_lookups.account_of, github)
         )
         self.branch_files = BranchFiles(github, facts, self.git)
-        self.queue = self.saved_queue = read_state(facts.queue_file)
+        stored = read_state(facts.queue_file) if facts.queue_commit else QueueState()
+        self.is_line_unreadable = stored is None
+        self.queue = self.saved_queue = stored or QueueState()
+        self._triage_issues = functools.cache(
+            lambda: _lookups.triage_issues(github, TRIAGE_LABELS)
+        )
         # The commit that holds the saved state, or "".
         self.queue_commit = facts.queue_commit
         self._merge_settings = functools.cache(
@@ -154,7 +164,9 @@ class LiveRepository:
 
     @property
     def is_queue_saved(self) -> bool:
-        is_left_over = self.queue_commit and not self.queue.members
+        is_left_over = self.queue_commit and not (
+            self.queue.members or self.is_line_unreadable
+        )
         return self.queue == self.saved_queue and not is_left_over
 
     def tip_of(self, branch: str) -> str | None:
@@ -163,7 +175,7 @@ class LiveRepository:
     def queue_view(self) -> QueueView:
         return _queue.read_view(
             self.github,
-            self.queue.bases,
+            list(dict.fromkeys((*self.queue.bases, *self.saved_queue.bases))),
             {c.commit: c.branch for c in self.saved_queue.candidates},
             self.scope,
             [flow.workflow for flow in self.config.ciflow],
@@ -175,8 +187,20 @@ class LiveRepository:
     def last_push(self, branch: str) -> Push | None:
         return next(self.github.pushes(self.name, branch), None)
 
-    def commit_url(self, commit: str) -> str:
-        return f"{self.github.access.server_url}/{self.name}/commit/{commit}"
+    def must_be_up_to_date(self, branch: str) -> bool:
+        return _branches.must_be_up_to_date(self.github, branch)
+
+    def read_config(self, content: bytes | None) -> tuple[Config, list[Problem]]:
+        return self._registry.read_config(content)
+
+    def has_files(self, commit: str, paths: Sequence[str]) -> bool:
+        return has_files(self.github, commit, paths)
+
+    def triage_issues(self) -> tuple[Issue, ...]:
+        return self._triage_issues()
+
+    def earlier_checks(self, commit: str) -> tuple[Check, ...]:
+        return _snapshots.earlier_checks(self.github, commit)
 
     def was_adopted(self, time: datetime) -> bool:
         return self._adoption.was_before(time)

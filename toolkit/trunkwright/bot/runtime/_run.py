@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from trunkwright._errors import UsageError
 from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.merging import LineUnreadable
 from trunkwright.bot.reader._budget import Budget
 from trunkwright.bot.reader._repository import LiveRepository
 from trunkwright.bot.runtime._failures import cause_of
@@ -41,9 +42,10 @@ def _one_pass(
         with closing(repository):
             survey(repository, overview, event)
             (work := Pass(repository, overview)).go(event)
-            return work.failures, [
-                str(problem) for problem in repository.policy.problems
-            ]
+            problems = [str(problem) for problem in repository.policy.problems]
+            if repository.is_line_unreadable:
+                problems.append(LineUnreadable().text(repository.config))
+            return work.failures, problems
     except (RateLimited, UsageError):
         raise
     except Exception as error:

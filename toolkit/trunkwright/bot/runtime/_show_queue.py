@@ -12,5 +12,6 @@ from trunkwright.forge._overview import read_repository
 
 def show_queue(environ: Mapping[str, str]) -> int:
     with closing(connect(environ, repository_here(environ))) as github:
-        print(whole_queue(LiveRepository(github, read_repository(github), FEATURES)))
-    return 0
+        repository = LiveRepository(github, read_repository(github), FEATURES)
+        print(whole_queue(repository))
+    return int(repository.is_line_unreadable)

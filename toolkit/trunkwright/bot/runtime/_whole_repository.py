@@ -35,6 +35,9 @@ class LiveRun:
     def claim_quota(self) -> bool:
         return self.repository.budget.claim(Priority.COSMETIC)
 
+    def can_afford(self, points: int, requests: int) -> bool:
+        return self.repository.budget.claim_amounts(points, requests)
+
     def read_pulls(self, numbers: Sequence[int]) -> dict[int, LiveThread]:
         return read_pulls(self._executor, numbers, self._threads)
 

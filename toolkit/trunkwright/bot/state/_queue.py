@@ -44,6 +44,10 @@ class Member:
     suspicion: Suspicion = Suspicion.NONE
     # The members that were ahead of it when it conflicted with them.
     waits_for: tuple[int, ...] = ()
+    # It only undoes commits of its base, so no freeze holds it.
+    is_revert: bool = False
+    # How often a candidate that it led came to no result.
+    lost_tries: int = 0
 
     @property
     def pin(self) -> tuple[int, str]:
@@ -57,7 +61,7 @@ class Ci:
     # The files of the workflows that must run on it, and those that the bot has to start.
     workflows: tuple[str, ...] = ()
     dispatched: tuple[str, ...] = ()
-    # The queue's checks that filters rule out, where the line has lanes.
+    # The queue's checks that filters rule out, for its base or for its lane.
     excused: tuple[str, ...] = ()
     # The end of some run will start no run of the bot.
     ends_silently: bool = False
@@ -101,6 +105,9 @@ class PauseCause(enum.StrEnum):
     TRUNK_IS_RED = "trunk is red"
     CI_CANNOT_START = "CI cannot start"
     CI_DID_NOT_REPORT = "CI did not report"
+    CI_WAS_CANCELLED = "CI was cancelled"
+    CANDIDATE_WAS_MOVED = "candidate was moved"
+    MUST_BE_UP_TO_DATE = "must be up to date"
 
 
 @dataclass(frozen=True)
@@ -154,7 +161,12 @@ class QueueState:
         """A member that is there with that head keeps its place, unless it gains priority."""
         old = self.member(new.number)
         if old and (old.head, old.base) == (new.head, new.base):
-            new = replace(new, suspicion=old.suspicion, waits_for=old.waits_for)
+            new = replace(
+                new,
+                suspicion=old.suspicion,
+                waits_for=old.waits_for,
+                lost_tries=old.lost_tries,
+            )
             if old.has_priority or not new.has_priority:
                 return self.updated([replace(new, has_priority=old.has_priority)])
         members = list(self.without([new.number]).members)
@@ -167,7 +179,15 @@ class QueueState:
         return replace(self, members=tuple(new.get(m.number, m) for m in self.members))
 
     def without_suspicion(self, members: Iterable[Member]) -> "QueueState":
-        return self.updated(replace(m, suspicion=Suspicion.NONE) for m in members)
+        return self.updated(
+            replace(m, suspicion=Suspicion.NONE, lost_tries=0) for m in members
+        )
+
+    def moving(self, base: str, is_frozen: bool) -> list[Member]:
+        """Return the members of a line that may be tested and landed."""
+        return [
+            member for member in self.line(base) if member.is_revert or not is_frozen
+        ]
 
     def moved_behind(self, member: Member, other: int) -> "QueueState":
         members = list(self.without([member.number]).members)
@@ -212,6 +232,8 @@ def _member(fields: dict[str, Any]) -> Member:
         str(fields["seen"]),
         Suspicion(fields["suspicion"]),
         tuple(map(int, fields["waits_for"])),
+        fields.get("is_revert") is True,
+        int(fields.get("lost_tries", 0)),
     )
 
 
@@ -249,8 +271,8 @@ def _pause(fields: dict[str, Any]) -> Pause:
     )
 
 
-def read_state(content: bytes | None) -> QueueState:
-    """A damaged file is an empty queue, which the waiting merges then join again."""
+def read_state(content: bytes | None) -> QueueState | None:
+    """Parse the stored line. Return None if it is damaged."""
     try:
         fields = json.loads(content or b"{}")
         if fields["format"] > FORMAT_VERSION:
@@ -265,4 +287,4 @@ def read_state(content: bytes | None) -> QueueState:
             tuple(map(_pause, fields["pauses"])),
         )
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
-        return QueueState()
+        return None

@@ -8,6 +8,17 @@ from trunkwright.forge._model import Person
 
 FORMAT_TRAILER = ("Trunkwright-Format", "1")
 MERGE_COMMAND = "Merge-Command"
+# The branches of the pull requests that the bot opens. Each has the number of its original.
+REVERT_BRANCH = re.compile(r"revert-([0-9]{1,9})-([0-9a-f]{12})")
+BACKPORT_BRANCH = re.compile(r"cherry-pick-([0-9]{1,9})-onto-")
+REVERT_COMMAND = "Revert-Command"
+REVERT_FACTS = (
+    "Reverted-Pull-Request",
+    "Reverted-by",
+    "Revert-Reason",
+    "Revert-Class",
+    REVERT_COMMAND,
+)
 _SKIP_MARK = re.compile(
     r"\[\s*((?:skip|no)[\s-]+ci|(?:ci|actions)[\s-]+skip|skip[\s-]+actions)\s*\]",
     re.IGNORECASE,
@@ -36,21 +47,6 @@ def command_key(message: str, trailer: str = MERGE_COMMAND) -> str | None:
     """The command that a commit with this message was landed on."""
     match = re.search(rf"^{trailer}: \S+#(\S+)$", last_block(message), re.MULTILINE)
     return match[1] if match else None
-
-
-REVERT_BRANCH = re.compile(r"revert-([0-9]{1,9})-([0-9a-f]{12})")
-
-
-REVERT_COMMAND = "Revert-Command"
-
-
-REVERT_FACTS = (
-    "Reverted-Pull-Request",
-    "Reverted-by",
-    "Revert-Reason",
-    "Revert-Class",
-    REVERT_COMMAND,
-)
 
 
 def revert_facts(message: str) -> tuple[tuple[str, str], ...]:

@@ -48,7 +48,6 @@ _REMEDIES = {
     ),
     "conversation|comments must be resolved": "Resolve the open review conversations.",
     "out of date|up to date": UP_TO_DATE,
-    "merge conflicts": "Resolve the conflict, and push.",
     "status check": REQUIRED_CHECKS,
 }
 HELD_CI = (

@@ -11,8 +11,8 @@ from trunkwright.bot.merging import (
     NotRebased,
     earlier_rebase,
     rebase,
+    rebase_fault,
     report_rebase,
-    require_rebase_permission,
     unseen_fault,
 )
 from trunkwright.bot.text._rebase import NO_STABLE_BRANCH
@@ -48,7 +48,8 @@ def handle_rebase(
 ) -> None:
     asked = command.branch
     try:
-        require_rebase_permission(context, received)
+        if fault := rebase_fault(context, received, context.repository.default_branch):
+            raise NotRebased(fault)
         if context.pull.head_repository and (fault := unseen_fault(context, received)):
             raise NotRebased(fault)
         if command.stable is not None and not (asked := context.config.stable_branch):

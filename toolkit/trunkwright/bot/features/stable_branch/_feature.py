@@ -1,26 +1,16 @@
 """Fast-forwards the stable branch at the end of a run."""
 
-from collections.abc import Sequence
-
 from trunkwright.bot.context._contexts import RunContext
 from trunkwright.bot.context._effects import FastForward
 from trunkwright.bot.context._feature import Feature
 from trunkwright.bot.features.stable_branch._settings import STABLE_CHECKS
-from trunkwright.bot.merging import has_passed
+from trunkwright.bot.merging import is_green_on_trunk
 from trunkwright.bot.text._actions_log import log
 from trunkwright.forge._errors import ForgeError
-from trunkwright.forge._model import Check
-from trunkwright.settings._config import Config
 
 # Each costs a request. A trunk that is red for longer gets a newer green commit anyway.
 _MOST_COMMITS = 50
 _MOST_COMMITS_FOR_AN_EVENT = 5
-
-
-def _is_green(checks: Sequence[Check], config: Config) -> bool:
-    unstable = config.triage.unstable if config.triage else ()
-    counted = [c for c in checks if not any(part in c.name for part in unstable)]
-    return all(has_passed(name, counted) for name in STABLE_CHECKS.of(config))
 
 
 def _advance(context: RunContext, branch: str) -> None:
@@ -29,7 +19,7 @@ def _advance(context: RunContext, branch: str) -> None:
     is_thorough = event.is_schedule or (event.is_sweep and context.has_spare_quota)
     most = _MOST_COMMITS if is_thorough else _MOST_COMMITS_FOR_AN_EVENT
     for commit in (c for i, c in enumerate(commits) if i < most or c == event.commit):
-        if _is_green(repository.trunk_checks(commit), repository.config):
+        if is_green_on_trunk(repository, commit, STABLE_CHECKS.of(repository.config)):
             context.perform(FastForward(branch, commit, exists))
             return log(f"{branch} is now at {commit}")
 

@@ -110,7 +110,7 @@ def status(
         diagnosis = diagnoses.get(check, Diagnosis(Cause.NEW))
         kind: str = Outcome.HELD if check.outcome is Outcome.HELD else Outcome.PENDING
         kind = diagnosis.cause if check.outcome is Outcome.FAILED else kind
-        kind = _OPTIONAL if is_optional(check.name, policy) else kind
+        kind = _OPTIONAL if is_optional(check, policy) else kind
         excerpt = excerpts.get(check.job or 0)
         entries[kind].append(_entry(check, excerpt, diagnosis.source))
     settings = STATUS_COMMENT.of(config)

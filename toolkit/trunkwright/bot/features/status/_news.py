@@ -79,8 +79,8 @@ def snapshot_digest(context: ThreadContext) -> str:
     config, waiting = policy.config, waiting_with_flags(context)
     checks = checks_of(pull, config)
     named = (*(rule.checks or () for rule in policy.rules), config.unforceable_checks)
-    pending = [check.name for check in checks if check.outcome is Outcome.PENDING]
-    is_running = not all(is_optional(name, policy) for name in pending)
+    pending = [check for check in checks if check.outcome is Outcome.PENDING]
+    is_running = not all(is_optional(check, policy) for check in pending)
     return digest_of(
         bool(pull.has_conflict),
         pull.freezes,

@@ -4,8 +4,7 @@ from datetime import datetime
 from fnmatch import fnmatchcase
 
 from trunkwright.bot.context._repository import RepositoryReader
-from trunkwright.bot.state._marker import MergeIntent
-from trunkwright.forge._model import PullRequest, is_ghstack_branch
+from trunkwright.forge._model import is_ghstack_branch
 
 
 def standing_on(
@@ -38,19 +37,9 @@ def standing_on(
     return (), None
 
 
-def is_pinned_base(
-    repository: RepositoryReader, pull: PullRequest, intent: MergeIntent
-) -> bool:
-    """Whether the base is still the intent's, under that name or a new one."""
-    if intent.base in (pull.base, *pull.former_base_names):
-        return True
-    # It is not certain that a rename shows in the timeline.
-    is_on_trunk = pull.base == repository.default_branch
-    return (
-        is_on_trunk
-        and repository.branch_use(intent.base) is None
-        and not any(
-            other.is_merged and other.base == pull.base
-            for other in repository.pulls_from(intent.base)
-        )
+def is_renamed_trunk(repository: RepositoryReader, name: str) -> bool:
+    """Return whether a base of that name is gone, and not by a merge into the default branch."""
+    trunk = repository.default_branch
+    return repository.branch_use(name) is None and not any(
+        other.is_merged and other.base == trunk for other in repository.pulls_from(name)
     )

@@ -12,11 +12,15 @@ from trunkwright.bot.merging.facts._job_logs import (
     from_annotations,
     from_log,
 )
-from trunkwright.bot.merging.rules._causes import Diagnosis, cause_in, diagnose
+from trunkwright.bot.merging.rules._causes import (
+    Diagnosis,
+    diagnose,
+    vouched_issues,
+)
 from trunkwright.bot.state._marker import LogExcerpt
 from trunkwright.bot.text._actions_log import log
 from trunkwright.forge._errors import ForgeError, Rejected
-from trunkwright.forge._model import Check, Issue, Outcome
+from trunkwright.forge._model import Check, Outcome
 
 MOST_LOGS = 30
 _Found = TypeVar("_Found")
@@ -154,29 +158,15 @@ def excerpts_to_keep(context: ThreadContext) -> tuple[LogExcerpt, ...]:
 
 
 def diagnoses(context: ThreadContext, trusting: bool = False) -> dict[Check, Diagnosis]:
-    """From what has been read. If `trusting`, it costs no request and may excuse too much."""
-    triage, pull = context.config.triage, context.pull
-    failed = [check for check in pull.checks if check.outcome is Outcome.FAILED]
-
-    def is_vouched_for(issue: Issue) -> bool:
-        # An issue's author can change its title after somebody else has labelled it.
-        author = issue.author
-        return (
-            trusting
-            or context.conversation.is_bot(author)
-            or bool(author and context.can_write(author))
+    """Go by the logs that have been read. If `trusting`, nobody is looked up."""
+    pull, issues = context.pull, context.pull.triage_issues
+    if not trusting:
+        issues = vouched_issues(
+            issues, pull.checks, context.conversation.is_bot, context.can_write
         )
-
-    if not triage:
-        return {}
-    relevant = (i for i in pull.triage_issues if any(cause_in(i, c) for c in failed))
-    issues = list(filter(is_vouched_for, relevant))
-    return {
-        check: diagnose(
-            check, log_excerpts(context).get(check.job or 0), triage, issues
-        )
-        for check in failed
-    }
+    return diagnose(
+        pull.checks, log_excerpts(context), context.repository.policy, issues
+    )
 
 
 def telling_line(repository: RepositoryReader, check: Check) -> str:

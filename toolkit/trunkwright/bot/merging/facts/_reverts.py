@@ -1,9 +1,148 @@
-"""The trailers of a revert that lands as a pull request."""
+"""Recognises a revert in a branch's history, and a merge that would bring its work back."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.state._trailers import REVERT_BRANCH, revert_facts
+from trunkwright.bot.context._repository import RepositoryReader
+from trunkwright.bot.merging.rules._facts import UndoneRevert
+from trunkwright.bot.state._trailers import BACKPORT_BRANCH, REVERT_BRANCH, revert_facts
+from trunkwright.forge._model import Commit, speaks_of_a_revert
+from trunkwright.forge._workspace import Conflict, Workspace
+
+_SHORTEST_ID = 7
+
+
+def is_undone_at(git: Workspace, commit: Commit, other: str) -> bool:
+    """Whether `other` has none of the commit's changes."""
+    return git.apply(commit.sha, commit.parents[0], other) == git.tree(other)
+
+
+def _undoes(git: Workspace, later: str, commit: Commit) -> bool:
+    """All of it or, as where a conflict was settled by hand, most of its lines."""
+    if is_undone_at(git, commit, later):
+        return not is_undone_at(git, commit, f"{later}^")
+    made = git.changed_lines(commit.parents[0], commit.sha)
+    undone = git.changed_lines(later, f"{later}^")
+    # A line that was rewritten, and not taken back, leaves a new one in its file.
+    files = {file for file, _, _ in made}
+    new = sum(
+        n
+        for (file, sign, _), n in (undone - made).items()
+        if sign == "-" and file in files
+    )
+    return ((made & undone).total() - new) * 2 > made.total()
+
+
+def revert_claims(
+    repository: RepositoryReader, git: Workspace, tip: str, number: int, commit: Commit
+) -> list[Commit]:
+    """The commits that say they revert it: in git's words, those of GitHub's button, or ours."""
+    here = re.escape(repository.name)
+    says = re.compile(
+        rf"^This reverts commit ([0-9a-f]{{{_SHORTEST_ID},}})\b"
+        rf"|^(?:Reverts (?:{here})?#|Reverted-Pull-Request: \S+/{here}/pull/){number}\b",
+        re.IGNORECASE | re.MULTILINE,
+    )
+    texts = (commit.sha[:_SHORTEST_ID], f"#{number}", f"/pull/{number}")
+    return [
+        later
+        for later in git.search(texts, f"{commit.sha}..{tip}")
+        if any(
+            not m[1] or commit.sha.startswith(m[1].lower())
+            for m in says.finditer(later.message)
+        )
+    ]
+
+
+def find_revert(
+    repository: RepositoryReader, git: Workspace, tip: str, number: int, commit: Commit
+) -> Commit | None:
+    """Anyone can write such words, so git must agree that the branch lost the change there."""
+    claims = revert_claims(repository, git, tip, number, commit)
+    line = git.first_parents(commit.sha, tip) if claims else []
+    # A branch that was merged may have undone it and put it back.
+    for arrival, claim in {
+        git.first_to_contain(line, c.sha): c for c in claims
+    }.items():
+        if _undoes(git, arrival, commit):
+            return claim
+    return None
+
+
+def is_only_revert(
+    git: Workspace, onto: str, tree: str, claimed: Sequence[str]
+) -> bool:
+    """Return whether reverting those commits gives the tree. To revert a revert is to reland."""
+    line, result = git.first_parents_of(onto), git.tree(onto)
+    for commit in (git.read(sha) for sha in line if sha.startswith(tuple(claimed))):
+        if speaks_of_a_revert(commit.message) or not commit.parents:
+            return False
+        if isinstance(
+            reverted := git.apply(commit.sha, commit.parents[0], result), Conflict
+        ):
+            return False
+        result = reverted
+    return result == tree != git.tree(onto)
+
+
+def _brings_back(git: Workspace, revert: Commit, merge: UndoneRevert) -> bool:
+    """Return whether the merge has most of the reverted lines, or a commit made of them."""
+    onto, tree = merge.onto, merge.tree
+    if is_undone_at(git, revert, tree):
+        return not is_undone_at(git, revert, onto)
+    reverted = git.changed_lines(revert.sha, revert.parents[0])
+    back = reverted & git.changed_lines(onto, tree)
+    if not back or back.total() * 2 > reverted.total():
+        return bool(back)
+    # The branch was built on a part of that work, or has rewritten much of it since.
+    own = (c for c in git.log("--no-merges", merge.head, f"^{onto}") if c.parents)
+    changes = (git.changed_lines(commit.parents[0], commit.sha) for commit in own)
+    return any(lines & back and lines <= reverted for lines in changes)
+
+
+def undone_revert(repository: RepositoryReader, merge: UndoneRevert) -> str | None:
+    git, since = repository.git(), f"--since={merge.since.isoformat()}"
+    recent = git.search(
+        ["revert"], "--regexp-ignore-case", "--first-parent", since, merge.onto
+    )
+    reverts = [c for c in recent if c.parents and speaks_of_a_revert(c.message)]
+    changed = set(git.changed_paths(merge.onto, merge.tree))
+    for revert in (*map(git.read, merge.ahead), *reverts):
+        meets = not changed.isdisjoint(git.changed_paths(revert.parents[0], revert.sha))
+        if meets and _brings_back(git, revert, merge):
+            return revert.sha
+    return None
+
+
+def revert_of_original(
+    context: ThreadContext, commits: Sequence[str], since: datetime
+) -> str | None:
+    """Look on the default branch, and on the branch that the bot picked a backport from."""
+    repository = context.repository
+    branches = {repository.default_branch}
+    if match := BACKPORT_BRANCH.match(context.pull.head_branch):
+        original = context.read_related([int(match[1])]).get(int(match[1]))
+        branches |= {original.destination} if original else set()
+    git = repository.git()
+    for tip in git.branch_tips(*branches).values():
+        for commit in map(
+            git.read, set(commits).intersection(git.first_parents_of(tip))
+        ):
+            number = re.search(r"\(#([0-9]{1,9})\)$", commit.subject)
+            revert = find_revert(
+                repository, git, tip, int(number[1]) if number else 0, commit
+            )
+            # Where the revert is itself undone, the work was relanded.
+            if (
+                revert
+                and revert.committed_at >= since
+                and not is_undone_at(git, revert, tip)
+            ):
+                return revert.sha
+    return None
 
 
 @dataclass

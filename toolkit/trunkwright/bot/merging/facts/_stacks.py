@@ -3,15 +3,13 @@
 Each pull request must show exactly its commit of `orig`, tree for tree.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.merging.facts._history import (
-    find_revert,
-    named_pulls,
-    pushed_landings,
-)
+from trunkwright.bot.merging.facts._history import named_pulls, pushed_landings
+from trunkwright.bot.merging.facts._reverts import find_revert
+from trunkwright.bot.merging.rules._facts import Stack, StackEntry
 from trunkwright.bot.merging.rules.reasons._pull_request import AlreadyMerged
 from trunkwright.bot.merging.rules.reasons._reason import Reason
 from trunkwright.bot.merging.rules.reasons._stack import (
@@ -25,20 +23,12 @@ from trunkwright.bot.merging.rules.reasons._stack import (
     StackRefused,
     StackTooTall,
 )
+from trunkwright.bot.state._trailers import command_key
 from trunkwright.forge._model import Commit
 from trunkwright.forge._workspace import Conflict, Workspace
 
 _MOST_COMMITS = 50
 _KINDS = ("base", "head", "orig")
-
-
-@dataclass(frozen=True)
-class StackEntry:
-    """One pull request of a stack, as its three branches have it."""
-
-    number: int
-    commit: Commit
-    tips: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -122,18 +112,11 @@ def read_stack(
     return StackReading(tuple(_entries(context, git, unlanded)), landed)
 
 
-@dataclass(frozen=True)
-class Stack:
-    trunk: str
-    # Bottom first, without those that have landed.
-    entries: tuple[StackEntry, ...]
-    # Trunk's tree after each of them.
-    trees: tuple[str, ...]
-
-
 @dataclass
 class _LastRead:
     stack: Stack | Reason | None = None
+    # The commands that trunk showed no landing of.
+    unlanded: set[str] = field(default_factory=set)
 
 
 def _read(context: ThreadContext) -> Stack:
@@ -163,6 +146,34 @@ def stack_to_land(context: ThreadContext) -> Stack | Reason:
     return cache.stack
 
 
-def forget_stack(context: ThreadContext) -> None:
-    """After a push, git must be read again."""
+def forget_stack(context: ThreadContext, may_have_landed: bool = False) -> None:
+    """Have git read again, as it must be after a push."""
+    if may_have_landed:
+        context.cache(_LastRead).unlanded.clear()
     context.cache(_LastRead).stack = None
+
+
+def landed_stack(context: ThreadContext, key: str) -> dict[int, Commit]:
+    """Return what trunk shows that the command has landed, by pull request."""
+    unlanded = context.cache(_LastRead).unlanded
+    if key in unlanded:
+        return {}
+    repository, trunk, own = (
+        context.repository,
+        context.destination,
+        context.pull.number,
+    )
+    git = repository.git()
+    tip = git.branch_tips(trunk).get(trunk)
+    found = git.search([f"/{own}#{key}"], "--first-parent", tip) if tip else []
+    commits = {
+        number: commit
+        for commit in reversed(found)
+        for number in named_pulls(repository, commit)[-1:]
+        if number
+        and commit.subject.endswith(f"(#{number})")
+        and command_key(commit.message) == key
+    }
+    if own not in commits:
+        unlanded.add(key)
+    return commits if own in commits else {}

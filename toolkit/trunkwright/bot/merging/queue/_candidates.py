@@ -6,10 +6,15 @@ from dataclasses import dataclass, replace
 
 from trunkwright.bot.context._contexts import ThreadContext
 from trunkwright.bot.context._repository import RepositoryReader
-from trunkwright.bot.merging._settings import MERGE_METHOD
-from trunkwright.bot.merging.facts._stacks import Stack, stack_to_land
-from trunkwright.bot.merging.queue._workflows import ci_for
-from trunkwright.bot.state._queue import Candidate, Member
+from trunkwright.bot.merging._commands import MERGE_METHOD
+from trunkwright.bot.merging.facts._stacks import stack_to_land
+from trunkwright.bot.merging.queue._workflows import (
+    ci_for,
+    is_for_other_branches,
+    runs_for,
+)
+from trunkwright.bot.merging.rules._facts import Stack, Turn
+from trunkwright.bot.state._queue import Candidate, Ci, Member
 from trunkwright.bot.state._trailers import FORMAT_TRAILER, trailer_block
 from trunkwright.forge._git import GitFailed
 from trunkwright.forge._workspace import Conflict
@@ -73,6 +78,38 @@ class Builder:
             trees.append(tree)
         return tuple(trees)
 
+    def turns(self, members: Sequence[Member]) -> list[Turn]:
+        """Return what each will land on, once `trees` has built them."""
+        pins = tuple(member.pin for member in members)
+        commits = [self._commits[pins[:count]][0] for count in range(1, len(pins) + 1)]
+        return [
+            Turn(
+                commits[place - 1] if place else None,
+                tuple(commits[i] for i in range(place) if members[i].is_revert),
+                is_last=place + 1 == len(members),
+            )
+            for place in range(len(members))
+        ]
+
+    def ci_for(self, settings: Queue, paths: Sequence[str]) -> Ci:
+        repository = self._repository
+        workflows, names = repository.workflows_on(self.base), list(settings.checks)
+        if self.base != repository.default_branch:
+            usual = repository.workflows_on(repository.default_branch)
+            elsewhere = [
+                n
+                for n in names
+                if is_for_other_branches(n, self.base, workflows, usual)
+            ]
+            workflows = tuple(w for w in workflows if runs_for(w, self.base))
+        else:
+            elsewhere = []
+        names = [name for name in names if name not in elsewhere]
+        ci = ci_for(
+            names, workflows, paths, repository.has_actions_token, settings.lanes
+        )
+        return replace(ci, excused=(*ci.excused, *elsewhere))
+
     def candidate(
         self,
         settings: Queue,
@@ -95,14 +132,7 @@ class Builder:
             )
         )
         message = f"{subject} {self.base}\n\n{trailers}\n"
-        paths = self._git.changed_paths(trees[0], trees[last])
-        ci = ci_for(
-            settings.checks,
-            repository.workflows_on(self.base),
-            paths,
-            repository.has_actions_token,
-            settings.lanes,
-        )
+        ci = self.ci_for(settings, self._git.changed_paths(trees[0], trees[last]))
         return Candidate(
             self._git.commit(trees[size], [self.tip], message, repository.now),
             self.base,

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 from trunkwright.bot.commands._comment_reader import ReceivedCommand
 from trunkwright.bot.commands._syntax import Command, Option, Syntax
 from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import Answer, ReplyOnce, ReviseQueue
+from trunkwright.bot.context._effects import Answer, ReviseQueue
 from trunkwright.bot.context._feature import CommandHandler, Feature, Stage, Step
-from trunkwright.bot.merging._queueing import leave, membership
+from trunkwright.bot.merging._replies import leave_the_line, tell_of_stall
 from trunkwright.bot.merging.queue import _messages as messages
 from trunkwright.bot.merging.queue._places import as_reason
 from trunkwright.bot.merging.queue._run import run_queue
+from trunkwright.bot.merging.rules._facts import member_in
 from trunkwright.bot.state._queue import PauseCause
-from trunkwright.bot.text._escape import mention, paragraphs
+from trunkwright.bot.text._escape import paragraphs
 
 
 @dataclass(frozen=True)
@@ -49,17 +50,16 @@ def _handle(
 
 
 def _keep_informed(context: ThreadContext) -> None:
-    waiting, member = context.conversation.waiting, membership(context)
-    if not (waiting and member):
-        return leave(context)
-    pause = context.repository.queue.pause_for(member)
+    repository, pull = context.repository, context.pull
+    member = member_in(repository.queue, pull, context.destination, repository.policy)
+    if not (member and context.conversation.waiting):
+        return leave_the_line(context)
+    pause = repository.queue.pause_for(member)
     # The pause is the last run's, and a freeze may have ended since.
-    if pause and (pause.cause is not PauseCause.FROZEN or context.pull.freezes):
-        asker = mention(waiting.asked_by(context.conversation))
-        text = f"{asker}{as_reason(pause).text(context.config)} This keeps its place."
-        context.perform(
-            ReplyOnce(f"paused {waiting.intent.command} {pause.cause}", text)
-        )
+    if pause and (
+        pause.cause is not PauseCause.FROZEN or (pull.freezes and not member.is_revert)
+    ):
+        tell_of_stall(context, pause.cause, as_reason(pause).text(context.config))
 
 
 MERGE_QUEUE = Feature(

@@ -4,16 +4,18 @@ from collections.abc import Iterator
 
 from trunkwright.bot.context._repository import RepositoryReader
 from trunkwright.bot.merging.queue._places import as_reason, places_in
-from trunkwright.bot.merging.rules.reasons._queue import InQueue
+from trunkwright.bot.merging.rules.reasons._queue import InQueue, LineUnreadable
 from trunkwright.bot.state._queue import Member, Suspicion
-from trunkwright.bot.text._escape import code, link, paragraphs
+from trunkwright.bot.text._escape import code, link, mention, paragraphs
+from trunkwright.bot.text._github_refusals import push_denied
+from trunkwright.forge._errors import PushDenied
 
 HEADING = "Merge queue"
 NO_QUEUE = "This repository has no merge queue. `queue` in the config turns it on."
 EMPTY = "The merge queue is empty."
 ONLY_WRITERS_RESTART = "Only somebody with write access can restart the queue. Ask one."
 RESTARTED = "The queue starts its tests again."
-FROZEN = "merges were frozen"
+DIED = "the run that was landing them failed"
 MOVED = "somebody else changed that branch"
 DIFFERS = "the branch does not have the tree that was tested"
 NOT_DISPATCHABLE = "It needs a `workflow_dispatch` trigger with no required input."
@@ -24,11 +26,15 @@ def left(number: int) -> str:
     return f"#{number}, which was tested with it, could not be merged"
 
 
-def stopped(base: str, cause: str) -> str:
+def not_stored(denied: PushDenied) -> str:
+    return f"The merge queue cannot store its line and its candidates. {push_denied(denied)}"
+
+
+def stopped(base: str, cause: str, asker: str | None) -> str:
     return (
-        f"The merge queue stopped landing on {code(base)} here, because {cause}. **What that"
-        " branch holds now has not been tested as a whole,** so check its CI. Whatever is"
-        " still in line is tested again."
+        f"{mention(asker)}The merge queue stopped landing on {code(base)} here, because {cause}. **What that"
+        " branch holds now has not been tested as a whole,** so check its CI. The queue"
+        " goes on with whatever is still in line."
     )
 
 
@@ -46,7 +52,7 @@ def _lines(repository: RepositoryReader, slots: int) -> Iterator[str]:
     state, room = repository.queue, _MOST_ROWS
     for base in state.bases:
         places = list(
-            places_in(state, base, slots, repository.now, repository.commit_url)
+            places_in(state, base, slots, repository.now, repository.commits_url)
         )
         rows = [
             f"| {place.place} | #{member.number} | {_state(member, place)}"
@@ -72,4 +78,6 @@ def _lines(repository: RepositoryReader, slots: int) -> Iterator[str]:
 def whole_queue(repository: RepositoryReader) -> str:
     if not (settings := repository.config.queue):
         return NO_QUEUE
+    if repository.is_line_unreadable:
+        return LineUnreadable().text(repository.config)
     return paragraphs(*_lines(repository, settings.slots)) or EMPTY

@@ -1,6 +1,6 @@
 """Where each member stands in its line, and when it should land."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from trunkwright.bot.merging.queue._lanes import lanes_of
@@ -18,7 +18,7 @@ def places_in(
     base: str,
     slots: int,
     now: datetime,
-    commit_url: Callable[[str], str],
+    commits_url: str,
 ) -> Iterator[tuple[Member, InQueue]]:
     """The estimate assumes that nothing fails, and that CI takes as long as it usually
     did on the pull requests."""
@@ -44,7 +44,7 @@ def places_in(
         if usual and member.number in starts and not state.pause_for(member):
             start, rounds = starts[member.number]
             estimate = max(start + usual * rounds, now).isoformat()
-        url = f"{commit_url(candidate.commit)}/checks" if candidate else None
+        url = f"{commits_url}/{candidate.commit}/checks" if candidate else None
         yield member, InQueue(base, place, url, estimate, member.waits_for)
 
 

@@ -215,12 +215,17 @@ def _with_conflicts_retried(state: QueueState, base: str) -> QueueState:
 
 
 def next_move(
-    state: QueueState, base: str, results: Mapping[str, Result], slots: int
+    state: QueueState,
+    base: str,
+    results: Mapping[str, Result],
+    slots: int,
+    is_frozen: bool = False,
 ) -> Move:
     """The candidates must stand on trunk as it is. `results` has each by its commit."""
     if (revised := _with_conflicts_retried(state, base)) != state:
         return Revise(revised)
-    lanes, candidates = lanes_of(state.line(base)), state.candidates_on(base)
+    lanes = lanes_of(state.moving(base, is_frozen))
+    candidates = state.candidates_on(base)
     of_lanes = [
         {c: results[c.commit] for c in candidates if is_of_lane(c, lane)}
         for lane in lanes

@@ -15,14 +15,17 @@ from trunkwright.bot.context._effects import (
     WakeUp,
 )
 from trunkwright.bot.merging.queue import _messages as messages
+from trunkwright.bot.merging.queue._landing import report_untested
 from trunkwright.bot.merging.queue._line import Line
-from trunkwright.bot.merging.queue._members import eject
+from trunkwright.bot.merging.queue._members import eject, tell
 from trunkwright.bot.merging.queue._places import standing_of
 from trunkwright.bot.merging.queue._planner import Result
 from trunkwright.bot.merging.queue._results import START_LIMIT
+from trunkwright.bot.merging.queue._tests import CandidateTests
 from trunkwright.bot.merging.queue._workflows import edits_a_workflow
 from trunkwright.bot.merging.rules.reasons._queue import NoCandidate
 from trunkwright.bot.state._queue import Candidate, Pause, PauseCause, QueueState
+from trunkwright.bot.text._actions_log import log
 from trunkwright.bot.text._escape import code
 from trunkwright.bot.text._github_refusals import push_denied
 from trunkwright.forge._errors import Denial, ForgeError, PushDenied
@@ -42,11 +45,23 @@ def _unsaved(run: RunContext, view: QueueView) -> list[Candidate]:
 
 
 def _not_stored(denied: PushDenied) -> ForgeError:
-    return ForgeError(f"the merge queue cannot be stored. {push_denied(denied)}")
+    return ForgeError(messages.not_stored(denied))
+
+
+def _wait_out(run: RunContext, denied: PushDenied) -> None:
+    """End no merge for a refusal that is no member's doing. They join again in a later run."""
+    repository, is_lasting = run.repository, denied.cause is Denial.IN_THE_WAY
+    members = repository.queue.members[:_MOST_TOLD]
+    run.perform(ReviseQueue(repository.saved_queue))
+    if is_lasting or repository.is_last_try:
+        tell(run, members, f"push {denied.cause.name}", messages.not_stored(denied))
+    if not is_lasting:
+        raise _not_stored(denied)
+    log(messages.not_stored(denied))
 
 
 def _give_up_on(run: RunContext, new: Sequence[Candidate], denied: PushDenied) -> None:
-    """Ends the merge of a member that GitHub will not take in a candidate."""
+    """End the merge of a member that GitHub will not take in a candidate."""
     state = run.repository.queue
     if denied.cause is Denial.WORKFLOWS:
         new = [candidate for candidate in new if candidate.ci.is_edited] or new
@@ -66,11 +81,18 @@ def _give_up_on(run: RunContext, new: Sequence[Candidate], denied: PushDenied) -
 
 def _start_ci(run: RunContext, line: Line, candidate: Candidate, is_new: bool) -> None:
     """Dispatches what has no run yet, and has the bot woken where no event is sure to."""
-    repository, ci, findings = run.repository, candidate.ci, line.findings(candidate)
-    if findings.result is not Result.RUNNING:
+    repository, ci, findings = (
+        run.repository,
+        candidate.ci,
+        line.tests.findings(candidate),
+    )
+    has_ended = findings.skipped or line.tests.loss_of(candidate)
+    if findings.result is not Result.RUNNING or has_ended:
         return
     age = repository.now - candidate.started_at
-    unstarted = [f for f in ci.dispatched if f not in line.ci_of(candidate).workflows]
+    unstarted = [
+        f for f in ci.dispatched if f not in line.tests.ci_of(candidate).workflows
+    ]
     is_due = is_new or age >= _RUN_LAG
     for file in unstarted if is_due else ():
         refusal = run.perform(DispatchOn(file, candidate.branch))
@@ -121,24 +143,30 @@ def run_queue(run: RunContext) -> None:
     settings = repository.config.queue
     if repository.is_queue_saved and not before.members:
         return
+    view = repository.queue_view()
+    bases = dict.fromkeys((*before.bases, *repository.saved_queue.bases))
+    if repository.policy.problems or not settings:
+        for base in bases:
+            tests = CandidateTests(repository, base, view)
+            if broken_off := tests.broken_off_at(view.trees.get(base)):
+                report_untested(run, *broken_off)
     if repository.policy.problems:
         return _save(run)
     if not settings:
         run.perform(FollowUp([member.number for member in before.members]))
         run.perform(ReviseQueue(QueueState()))
-    view = repository.queue_view()
-    bases = repository.queue.bases
     lines = [Line(run, settings, base, view) for base in bases] if settings else []
     while True:
         for line in lines:
             line.advance()
         state = repository.queue
-        bases = state.bases
-        candidates = tuple(c for c in state.candidates if c.base in bases)
-        pauses = tuple(pause for pause in state.pauses if pause.base in bases)
+        candidates = tuple(c for c in state.candidates if c.base in state.bases)
+        pauses = tuple(pause for pause in state.pauses if pause.base in state.bases)
         run.perform(ReviseQueue(replace(state, candidates=candidates, pauses=pauses)))
         if not (denied := run.perform(SaveQueue())):
             break
+        if denied.cause in (Denial.IN_THE_WAY, Denial.OTHER):
+            return _wait_out(run, denied)
         _give_up_on(run, _unsaved(run, view), denied)
     for line in lines:
         for candidate in repository.queue.candidates_on(line.base):

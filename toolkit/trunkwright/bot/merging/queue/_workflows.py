@@ -6,7 +6,7 @@ from contextlib import suppress
 from trunkwright import _paths
 from trunkwright.bot.state._queue import Ci
 from trunkwright.settings._filters import UnclearPattern
-from trunkwright.settings._workflows import Workflow
+from trunkwright.settings._workflows import PULL_EVENTS, Workflow
 
 
 def starts_on_push(workflow: Workflow) -> bool:
@@ -57,6 +57,28 @@ def _is_filtered_out(workflow: Workflow, paths: Sequence[str]) -> bool:
         if "pull_request" in workflow.triggers:
             return not workflow.takes_paths("pull_request", paths)
     return False
+
+
+def runs_for(workflow: Workflow, base: str) -> bool:
+    """Return False if its filters show that it tests only other branches than this one."""
+    events = [
+        e for e in (*PULL_EVENTS, "merge_group", "push") if e in workflow.triggers
+    ]
+    with suppress(UnclearPattern):
+        if events and not starts_on_push(workflow):
+            return any(workflow.takes_branch(event, base) for event in events)
+    return True
+
+
+def is_for_other_branches(
+    name: str, base: str, workflows: Sequence[Workflow], on_trunk: Sequence[Workflow]
+) -> bool:
+    """Return whether workflows give that check, but none that this base has and runs."""
+    sources = sources_of(name, workflows)
+    # One that cannot be read may be its source.
+    if any(w.problems for w in workflows) or any(runs_for(w, base) for w in sources):
+        return False
+    return bool(sources or sources_of(name, on_trunk))
 
 
 def ci_for(

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from trunkwright.bot.merging.rules._decision import Evidence, Request
 from trunkwright.bot.merging.rules.reasons._reviews import (
     Approvers,
+    ChangedSinceApproval,
     MissingApproval,
     MissingCodeOwner,
     MissingPathApproval,
@@ -90,10 +92,48 @@ def _for_rule(pull: PullRequest, rule: Rule, evidence: Evidence) -> list[str]:
     return list(reviews.values())
 
 
+def _unseen(login: str, paths: Sequence[str], evidence: Evidence) -> Sequence[str]:
+    unseen = evidence.unseen.get(login, frozenset())
+    return paths if unseen is None else [path for path in paths if path in unseen]
+
+
+def _not_covering(
+    paths: Sequence[str], owners: Sequence[str], request: Request, evidence: Evidence
+) -> set[str]:
+    """Return those whose approval does not cover these files as they are now."""
+    # The requester has seen the head, and stands in if they could have approved it.
+    requester = (request.requester or "").lower()
+    is_vouched = not owners or any(
+        name == ANY_WRITER
+        or name.lower() == requester
+        or requester in (evidence.teams.get(name) or ())
+        for name in owners
+    )
+    behind = (login for login in evidence.unseen if _unseen(login, paths, evidence))
+    return {*evidence.outdated, *(() if is_vouched else behind)}
+
+
+def changed_since_approval(
+    paths: Sequence[str], evidence: Evidence
+) -> ChangedSinceApproval | None:
+    unseen = {login: _unseen(login, paths, evidence) for login in evidence.unseen}
+    files = tuple(dict.fromkeys(chain(*unseen.values())))
+    return (
+        ChangedSinceApproval(tuple(filter(unseen.get, unseen)), files)
+        if files
+        else None
+    )
+
+
 def missing_approval(
-    pull: PullRequest, rule: Rule, request: Request, evidence: Evidence
+    pull: PullRequest,
+    paths: Sequence[str],
+    rule: Rule,
+    request: Request,
+    evidence: Evidence,
 ) -> MissingApproval | None:
-    given = without(_for_rule(pull, rule, evidence), evidence.outdated)
+    behind = _not_covering(paths, rule.approved_by, request, evidence)
+    given = without(_for_rule(pull, rule, evidence), behind)
     if len(given) >= rule.approvals or (not rule.approved_by and request.by_writer):
         return None
     return MissingApproval(
@@ -127,12 +167,15 @@ def by_code_owners(
 
 
 def missing_code_owners(
-    pull: PullRequest, paths: Sequence[str], evidence: Evidence
+    pull: PullRequest, paths: Sequence[str], request: Request, evidence: Evidence
 ) -> Iterator[MissingCodeOwner]:
     if not evidence.code_owners:
         return
-    current = [r for r in approvals_of(pull) if r.author not in evidence.outdated]
     for owners, owned in by_code_owners(evidence.code_owners, paths).items():
+        behind = _not_covering(owned, owners, request, evidence)
+        current = (
+            review for review in approvals_of(pull) if review.author not in behind
+        )
         theirs = [review for review in current if is_among(review, owners, evidence)]
         if not any(review.by_writer for review in theirs):
             in_vain = tuple(review.author for review in theirs)
@@ -155,7 +198,7 @@ def missing_path_approval(
     choices: list[Approvers] = []
     unknown: dict[str, None] = {}
     for rule in rules:
-        if not (lack := missing_approval(pull, rule, request, evidence)):
+        if not (lack := missing_approval(pull, paths, rule, request, evidence)):
             return None
         left = without(lack.approvers or [ANY_WRITER], (pull.author, *lack.approved_by))
         if len(left) >= lack.count or any(map(is_group, left)):

@@ -1,7 +1,9 @@
 """What a pull request's checks mean for a merge under its rules."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import timedelta
+from itertools import chain
 
 from trunkwright.bot.merging.rules._causes import Cause
 from trunkwright.bot.merging.rules._counted_checks import (
@@ -14,16 +16,22 @@ from trunkwright.bot.merging.rules._counted_checks import (
     status_of,
 )
 from trunkwright.bot.merging.rules._decision import Decision, Evidence, Request
-from trunkwright.bot.merging.rules._expected_checks import (
-    FilterVerdicts,
-    jobs_still_to_come,
-)
+from trunkwright.bot.merging.rules._expected_checks import FilterVerdicts
 from trunkwright.bot.merging.rules._flows import wanted_flows
+from trunkwright.bot.merging.rules._green import (
+    CheckResults,
+    Demands,
+    judge_checks,
+    known_workflows,
+    skipped_in_draft,
+    was_skipped_for_draft,
+)
 from trunkwright.bot.merging.rules.reasons._checks import (
     CheckForEarlierBase,
     ExcusedFailures,
     FailedChecks,
     FailedUnforceableChecks,
+    FailureMayBeAnothers,
     FilteredOutChecks,
     HeldChecks,
     MissingChecks,
@@ -31,17 +39,21 @@ from trunkwright.bot.merging.rules.reasons._checks import (
     NotTheRealCheck,
     OptionalChecks,
     PendingChecks,
+    SkippedAfterFailure,
+    SkippedAsDraft,
     SkippedChecks,
     TooManyToExcuse,
 )
 from trunkwright.bot.merging.rules.reasons._reason import Reason
-from trunkwright.forge._model import Check, Outcome, PullRequest, Source
+from trunkwright.forge._model import DYNAMIC, Check, Outcome, PullRequest, Source
 from trunkwright.settings._config import Config
 from trunkwright.settings._policy import Policy
 from trunkwright.settings._rules import Rule
 
 # How long CI gets to appear on a new head, where the rule demands none.
 CI_START = timedelta(minutes=5)
+# How often to look at a run that GitHub started itself, whose end may send no event.
+_POLL = timedelta(minutes=5)
 # With more flaky and broken jobs than this, CI has tested too little.
 MOST_EXCUSED = 10
 
@@ -80,12 +92,12 @@ def _missing(
 
 
 def has_ci_started(pull: PullRequest, policy: Policy) -> bool:
-    """That nothing is red proves nothing while it has not."""
+    """Return whether any real CI has shown itself. Until then, nothing has had a chance to fail."""
     config = policy.config
-    names = (c.name for c in pull.checks if c.source is not Source.REPORT)
     return not all(
-        is_unforceable(n, config) or config.flow(n) or is_optional(n, policy)
-        for n in names
+        is_unforceable(c.name, config) or config.flow(c.name) or is_optional(c, policy)
+        for c in pull.checks
+        if c.source is not Source.REPORT
     )
 
 
@@ -112,20 +124,32 @@ def _excused(
     return excused, notes
 
 
-def _failures(names: Sequence[str], config: Config) -> Iterator[Reason]:
+def _names(checks: Iterable[Check], outcome: Outcome | None = None) -> tuple[str, ...]:
+    return tuple(c.name for c in checks if outcome in (None, c.outcome))
+
+
+def _blockers(
+    results: CheckResults, failed: Sequence[Check], config: Config
+) -> Iterator[Reason]:
+    names = _names(check for check in failed if not check.may_be_anothers)
     if forceable := tuple(n for n in names if not is_unforceable(n, config)):
         yield FailedChecks(forceable)
     if unforceable := tuple(n for n in names if is_unforceable(n, config)):
         yield FailedUnforceableChecks(unforceable)
+    if results.not_run:
+        causes = dict.fromkeys(_names(chain(*results.not_run.values())))
+        yield SkippedAfterFailure(_names(results.not_run), tuple(causes))
 
 
-def _unfinished(names: Mapping[Outcome, Sequence[str]]) -> Iterator[Reason]:
-    if pending := names[Outcome.PENDING]:
-        yield PendingChecks(tuple(pending))
-    if held := names[Outcome.HELD]:
-        yield HeldChecks(tuple(held))
-    if missing := names[Outcome.MISSING]:
-        yield MissingChecks(tuple(missing))
+def _waits(checks: Sequence[Check]) -> Iterator[Reason]:
+    if pending := _names(checks, Outcome.PENDING):
+        yield PendingChecks(pending)
+    if held := _names(checks, Outcome.HELD):
+        yield HeldChecks(held)
+    if missing := _names(checks, Outcome.MISSING):
+        yield MissingChecks(missing)
+    if doubtful := _names((c for c in checks if c.may_be_anothers), Outcome.FAILED):
+        yield FailureMayBeAnothers(doubtful)
 
 
 def decide_checks(
@@ -153,35 +177,66 @@ def decide_checks(
     expected = () if all(rule.checks for rule in rules) else request.expected
     wanted = (*mandatory, *config.unforceable_checks, *expected)
     why_missing = _missing(pull, config, wanted, paths, filters)
-    optional = {check for check in checks if is_optional(check.name, policy)}
-    unpassed = tuple(c.name for c in checks if c in optional and not c.passes)
-    checks = (
-        *(check for check in checks if check not in optional),
-        *jobs_still_to_come(pull, paths, policy, evidence),
-    )
     missing = [Check(name, Outcome.MISSING) for name in why_missing]
-    ignored = excused_by(request.excused, request.asked_at, checks)
+
     may_excuse = all(rule.excuses for rule in rules) and not request.force
+    demands = Demands(policy, tuple(mandatory), True, evidence.issues, may_excuse)
+    workflows = known_workflows(evidence.workflows, paths)
+    optional = dict.fromkeys(check for check in checks if is_optional(check, policy))
+    ignored = {
+        check
+        for check in excused_by(request.excused, request.asked_at, checks)
+        if not (check in optional or is_unforceable(check.name, config))
+    }
     excused, notes = (
-        _excused(config, evidence, ignored | optional) if may_excuse else ({}, [])
+        _excused(config, evidence, {*ignored, *optional}) if may_excuse else ({}, [])
     )
-    names: dict[Outcome, list[str]] = {outcome: [] for outcome in Outcome}
-    bypassed = []
-    for check in (*checks, *missing):
-        is_waived = request.force or check in ignored
-        if is_waived and not check.passes and not is_unforceable(check.name, config):
-            bypassed.append(check)
-        elif check not in excused:
-            names[check.outcome].append(check.name)
-    if skipped := names[Outcome.SKIPPED]:
-        notes.insert(0, SkippedChecks(tuple(skipped)))
-    notes += [FilteredOutChecks(filtered_out)] if filtered_out else []
-    notes += [OptionalChecks(unpassed)] if unpassed else []
-    waits = [
-        *_unfinished(names),
-        *filter(None, map(why_missing.get, names[Outcome.MISSING])),
+    results = judge_checks(checks, demands, workflows, {*ignored, *excused})
+
+    def is_waived(check: Check) -> bool:
+        return (request.force or check in ignored) and not is_unforceable(
+            check.name, config
+        )
+
+    open_checks = [
+        c for c in (*results.failed, *results.unfinished, *missing) if not is_waived(c)
     ]
-    changes_in = None
+    unpassed = (
+        c
+        for c in (
+            *results.counted,
+            *(c for c in checks if c in ignored and demands.is_advisory(c)),
+            *missing,
+        )
+        if not c.passes
+    )
+    if request.force:
+        results = replace(results, not_run={})
+    waits = [
+        *_waits(open_checks),
+        *filter(None, map(why_missing.get, _names(open_checks, Outcome.MISSING))),
+    ]
+    drafts = [
+        check
+        for check in skipped_in_draft(pull)
+        if not request.force
+        and was_skipped_for_draft(check, results, demands, workflows)
+    ]
+    waits += [SkippedAsDraft(_names(drafts))] if drafts else []
+
+    passing = (
+        c for c in results.counted if c not in results.not_run and c not in drafts
+    )
+    if skipped := _names(passing, Outcome.SKIPPED):
+        notes.insert(0, SkippedChecks(skipped))
+    notes += [FilteredOutChecks(filtered_out)] if filtered_out else []
+    if lagging := _names(check for check in optional if not check.passes):
+        notes.append(OptionalChecks(lagging))
+
+    is_silent = {c.event for c in open_checks if c.outcome is Outcome.PENDING} == {
+        DYNAMIC
+    }
+    changes_in = _POLL if is_silent else None
     if not (request.force or has_ci_started(pull, policy)):
         may_start = filters.any_may_start() if listed else policy.has_ci_workflows
         if any(rule.checks is None for rule in rules):
@@ -190,15 +245,18 @@ def decide_checks(
             waits.append(NoCheckYet())
             changes_in = CI_START - evidence.head_age
     named = (*mandatory, *(flow.name for flow in wanted_flows(pull, config)))
-    awaited = (c for c in checks if not request.force or is_unforceable(c.name, config))
+    failed = [check for check in open_checks if check.outcome is Outcome.FAILED]
     return Decision(
-        blockers=tuple(_failures(names[Outcome.FAILED], config)),
+        blockers=tuple(_blockers(results, failed, config)),
         waits=tuple(waits),
         notes=tuple(notes),
         excused=tuple(excused.items()),
         missing=tuple(missing),
-        bypassed=tuple(bypassed),
-        awaited=tuple(awaited),
+        bypassed=tuple(filter(is_waived, unpassed)),
+        awaited=tuple(
+            c for c in results.counted if not request.force or not is_waived(c)
+        ),
         required=(*config.unforceable_checks, *(() if request.force else named)),
+        advisory=_names(filter(demands.is_advisory, checks)),
         changes_in=changes_in,
     )

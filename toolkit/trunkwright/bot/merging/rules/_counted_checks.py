@@ -1,8 +1,9 @@
 """Which of a head's checks answer to a name in the settings, or to `merge -i`."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
+from itertools import chain
 
 from trunkwright import _paths
 from trunkwright.bot.merging.rules._signers import CLA_CONTEXT, cla_status
@@ -16,14 +17,39 @@ def is_unforceable(name: str, config: Config) -> bool:
     return is_cla or any(part in name for part in config.unforceable_checks)
 
 
-def is_optional(name: str, policy: Policy) -> bool:
-    """A check that any rule or setting demands is not, whatever else is written."""
-    config = policy.config
-    return any(part in name for part in config.optional_checks) and not (
-        is_unforceable(name, config)
-        or config.flow(name)
-        or any(part in name for rule in policy.rules for part in rule.checks or ())
+def _names_the_job(part: str, check: Check) -> bool:
+    """Return whether a name in the settings means this check, and not its whole workflow."""
+    return part in check.name and not (
+        check.workflow and part in f"{check.workflow} / "
     )
+
+
+def _demanding(check: Check, policy: Policy, names: Iterable[str]) -> list[str]:
+    listed = chain(names, *(rule.checks or () for rule in policy.rules))
+    return [part for part in listed if part in check.name]
+
+
+def is_named_itself(check: Check, policy: Policy, names: Iterable[str]) -> bool:
+    """Return whether the settings ask for this very job, which then stays mandatory."""
+    config = policy.config
+    return bool(
+        is_unforceable(check.name, config)
+        or config.flow(check.name)
+        or any(_names_the_job(part, check) for part in _demanding(check, policy, names))
+    )
+
+
+def is_optional(check: Check, policy: Policy, names: Sequence[str] = ()) -> bool:
+    """Return whether `optional_checks` exempts the check.
+
+    An entry can exempt one job of a mandatory workflow, but not that whole workflow, and
+    not a job that a rule or one of `names` names itself.
+    """
+    parts = [part for part in policy.config.optional_checks if part in check.name]
+    if not parts or is_named_itself(check, policy, names):
+        return False
+    is_precise = any(_names_the_job(part, check) for part in parts)
+    return is_precise or not _demanding(check, policy, names)
 
 
 def status_of(pull: PullRequest, context: str) -> Check | None:
@@ -59,14 +85,6 @@ def is_defined_by(check: Check, paths: Collection[str]) -> bool:
 
 def has_reported(name: str, checks: Sequence[Check]) -> bool:
     return any(name in c.name and not c.is_for_earlier_base for c in checks)
-
-
-def has_passed(name: str, checks: Sequence[Check]) -> bool:
-    """What was skipped whole tested nothing."""
-    named = [c for c in checks if name in c.name and not c.is_for_earlier_base]
-    return all(c.passes for c in named) and any(
-        c.outcome is Outcome.PASSED for c in named
-    )
 
 
 def stand_ins(

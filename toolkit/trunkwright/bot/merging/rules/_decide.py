@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from trunkwright._release_labels import place_of
 from trunkwright.bot.merging.rules._approvals import (
+    changed_since_approval,
     counted_approvers,
     missing_approval,
     missing_code_owners,
@@ -34,7 +35,7 @@ from trunkwright.bot.merging.rules.reasons._pull_request import (
     UnsignedCla,
     not_open,
 )
-from trunkwright.bot.merging.rules.reasons._reason import Reason
+from trunkwright.bot.merging.rules.reasons._reason import Reason, Remedy
 from trunkwright.bot.merging.rules.reasons._reviews import (
     Approvers,
     ChangesRequested,
@@ -87,7 +88,7 @@ def _blockers_under_any_rule(
         yield UnreadableCodeOwners(
             evidence.code_owners.path, evidence.code_owners.fault
         )
-    if pull.freezes and not request.force:
+    if pull.freezes and not (request.force or evidence.is_revert):
         yield Frozen(pull.freezes)
     needs_labels = config.require_release_labels and not request.force
     if needs_labels and (kinds := place_of(pull.labels).missing):
@@ -117,10 +118,9 @@ def _under_rules(
     def checks_under(*rules: Rule) -> Decision:
         return decide_checks(pull, policy, rules, request, evidence)
 
-    def distance(rule: Rule) -> tuple[bool, ...]:
-        lack, checks = missing_approval(pull, rule, request, evidence), checks_under(
-            rule
-        )
+    def distance(files: Sequence[str], rule: Rule) -> tuple[bool, ...]:
+        lack = missing_approval(pull, files, rule, request, evidence)
+        checks = checks_under(rule)
         return bool(lack), bool(checks.blockers), bool(checks.waits)
 
     is_combined = policy.config.combine_rules and paths
@@ -129,7 +129,12 @@ def _under_rules(
         if is_combined
         else {tuple(covering_rules(policy.rules, paths)): paths}
     )
-    rules = list(dict.fromkeys(min(rules, key=distance) for rules in groups if rules))
+    closest = (
+        min(rules, key=functools.partial(distance, group))
+        for rules, group in groups.items()
+        if rules
+    )
+    rules = list(dict.fromkeys(closest))
     found = (
         missing_path_approval(pull, group, rules, request, evidence)
         for rules, group in groups.items()
@@ -145,7 +150,7 @@ def _under_rules(
         blockers.append(NoRuleCovers(rules[0].name, left_out))
     if is_combined:
         blockers += unapproved
-    elif lack := missing_approval(pull, rules[0], request, evidence):
+    elif lack := missing_approval(pull, paths, rules[0], request, evidence):
         blockers.append(outdated_approval(pull, rules[0], evidence) or lack)
     decision = replace(
         checks_under(*rules),
@@ -181,12 +186,14 @@ def decide(
     holds = _holds(pull.labels, policy.config)
     if evidence.labels is not None:
         pull = replace(pull, labels=evidence.labels)
-    paths = tuple(dict.fromkeys((*pull.paths, *evidence.rename_sources)))
+    paths = evidence.paths_of(pull)
     decision, unapproved = Decision(), list[MissingPathApproval]()
     if policy.rules:
         decision, unapproved = _under_rules(pull, paths, policy, request, evidence)
-    unowned = list(missing_code_owners(pull, paths, evidence))
+    unowned = list(missing_code_owners(pull, paths, request, evidence))
     decision = _with_code_owners(decision, unapproved, unowned, evidence)
+    if any(reason.remedy is Remedy.REVIEWER for reason in decision.blockers):
+        decision = decision.refused_for(changed_since_approval(paths, evidence))
     # A hold by somebody who may not cancel the merge stops it, but does not end it.
     if holds and not _holds(pull.labels, policy.config):
         decision = replace(decision, waits=(OnHold(holds), *decision.waits))

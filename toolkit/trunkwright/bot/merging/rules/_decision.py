@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from trunkwright.bot.merging.rules._causes import Cause, Diagnosis
-from trunkwright.bot.merging.rules.reasons._reason import Reason
-from trunkwright.forge._model import Check, RecentChecks
+from trunkwright.bot.merging.rules.reasons._reason import Outlook, Reason
+from trunkwright.forge._model import Check, Issue, PullRequest, RecentChecks
 from trunkwright.settings._code_owners import CodeOwners
 from trunkwright.settings._rules import Rule
 from trunkwright.settings._workflows import Workflow
@@ -32,6 +32,10 @@ class Request:
     asked_at: datetime | None = None
     # What the pull requests under it in its stack change, and so its runs had too.
     paths_below: tuple[str, ...] = ()
+    # In a stack: trunk before and after it lands.
+    trees: tuple[str, str] | None = None
+    # Outside CI that reported on these, or on the heads before today's, is waited for.
+    earlier_heads: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -46,10 +50,14 @@ class Evidence:
     """What a snapshot does not hold, because it costs further requests."""
 
     rename_sources: tuple[str, ...] = ()
+    # The files that the merge changes, where the base has moved one that it edits.
+    landing_paths: tuple[str, ...] = ()
     # The lower-case logins behind each team and email address. None: that is not known.
     teams: Mapping[str, frozenset[str] | None] = field(default_factory=dict)
     # Those who approved another patch than today's.
     outdated: frozenset[str] = frozenset()
+    # By approver, the files that an outsider has changed since. None is all of them.
+    unseen: Mapping[str, frozenset[str] | None] = field(default_factory=dict)
     head_age: timedelta = timedelta.max
     # The open pull requests that must land first.
     based_on: tuple[int, ...] = ()
@@ -58,6 +66,9 @@ class Evidence:
     # In place of its own, where somebody who may not cancel the merge has changed those.
     labels: tuple[str, ...] | None = None
     diagnoses: Mapping[Check, Diagnosis] = field(default_factory=dict)
+    issues: tuple[Issue, ...] = ()
+    # It only undoes commits of its base.
+    is_revert: bool = False
     # These two are the base's copies.
     code_owners: CodeOwners | None = None
     workflows: tuple[Workflow, ...] = ()
@@ -65,6 +76,12 @@ class Evidence:
     recent_checks: RecentChecks | None = None
     # None: no label is needed for them, or it has the label.
     api_breaks: ApiBreaks | None = None
+
+    def paths_of(self, pull: PullRequest) -> tuple[str, ...]:
+        """Return the files whose rules and owners have a say."""
+        return self.landing_paths or tuple(
+            dict.fromkeys((*pull.paths, *self.rename_sources))
+        )
 
 
 @dataclass(frozen=True)
@@ -86,6 +103,8 @@ class Decision:
     # The checks that it has to wait for, and the names that must be among them.
     awaited: tuple[Check, ...] = ()
     required: tuple[str, ...] = ()
+    # The names of the optional and unstable checks, which answer to those too.
+    advisory: tuple[str, ...] = ()
     # How long until it may change, with no event to say so.
     changes_in: timedelta | None = None
 
@@ -102,3 +121,12 @@ class Decision:
     def refused_for(self, *reasons: Reason | None) -> "Decision":
         """With these reasons ahead of its own; a None is no reason."""
         return replace(self, blockers=(*filter(None, reasons), *self.blockers))
+
+    def waiting_for(self, *reasons: Reason | None) -> "Decision":
+        return replace(self, waits=(*self.waits, *filter(None, reasons)))
+
+    def as_waiting(self) -> "Decision":
+        """Return it as a wait in place of a refusal, if every blocker can still be lifted."""
+        if any(reason.outlook is Outlook.FINAL for reason in self.blockers):
+            return self
+        return replace(self, blockers=(), waits=(*self.blockers, *self.waits))

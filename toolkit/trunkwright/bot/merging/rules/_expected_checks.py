@@ -1,19 +1,16 @@
 """What the base's workflows say of checks that have not reported: which will, and which not."""
 
 import difflib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
-from trunkwright import _paths
-from trunkwright.bot.merging.rules._counted_checks import is_optional
 from trunkwright.bot.merging.rules._decision import Evidence
 from trunkwright.bot.merging.rules.reasons._checks import (
     FilterInDoubt,
     UnknownCheckName,
 )
 from trunkwright.bot.text._escape import code
-from trunkwright.forge._model import Check, Outcome, PullRequest, Source
+from trunkwright.forge._model import PullRequest
 from trunkwright.settings._filters import UnclearPattern
-from trunkwright.settings._policy import Policy
 from trunkwright.settings._workflows import PULL_EVENTS, Workflow
 
 # Enterprise Server's filters look at no more. github.com's look at ten times as many.
@@ -155,41 +152,3 @@ def nearest_name(name: str, checks: Collection[str]) -> str | None:
     spellings = {part.lower(): part for part in parts}
     close = difflib.get_close_matches(name.lower(), spellings, n=1)
     return spellings[close[0]] if close else None
-
-
-def unfinished_optional_jobs(pull: PullRequest, policy: Policy) -> list[Check]:
-    return [
-        check
-        for check in pull.checks
-        if check.source is Source.JOB
-        and check.outcome in (Outcome.PENDING, Outcome.HELD)
-        and is_optional(check.name, policy)
-        and not is_optional(check.workflow or "", policy)
-    ]
-
-
-def jobs_still_to_come(
-    pull: PullRequest, edited: Collection[str], policy: Policy, evidence: Evidence
-) -> Iterator[Check]:
-    """A job appears only once those it needs have ended, so a run that seems to have
-    nothing left but an optional job may have more."""
-    runs = {check.run: check for check in unfinished_optional_jobs(pull, policy)}
-    workflows = {workflow.file: workflow for workflow in evidence.workflows}
-    for run, check in runs.items():
-        workflow = workflows.get(check.file or "")
-        if f"{_paths.WORKFLOWS}/{check.file}" in edited or (
-            workflow and workflow.problems
-        ):
-            yield Check(str(check.workflow), Outcome.PENDING, began_at=check.began_at)
-            continue
-        there = [other.name for other in pull.checks if other.run == run]
-        for job in workflow.jobs if workflow else ():
-            name = f"{check.workflow} / {job.name or job.id}"
-            if not (
-                is_optional(name, policy)
-                or job.id == _paths.WAKE_JOB
-                or any(
-                    job.is_called(n.removeprefix(f"{check.workflow} / ")) for n in there
-                )
-            ):
-                yield Check(name, Outcome.PENDING, began_at=check.began_at)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from trunkwright.bot.commands._labels import Label
-from trunkwright.bot.context._contexts import ThreadContext
+from trunkwright.bot.merging.rules._facts import ThreadFacts
 from trunkwright.bot.merging.rules._people import only_writers_push
 from trunkwright.bot.state._conversation import Conversation
 from trunkwright.bot.text._markdown import has_markup, has_tag, may_have_tag
@@ -55,15 +55,15 @@ def unstarted(
     return [flow for flow in flows if not was_started(flow, pull, conversation)]
 
 
-def _asks(context: ThreadContext, flow: Flow) -> Iterator[tuple[datetime, str]]:
+def _asks(facts: ThreadFacts, flow: Flow) -> Iterator[tuple[datetime, str]]:
     """When who asked for the flow with the present head in sight, or an earlier one."""
-    pull, name = context.pull, flow.name.lower()
+    pull, name = facts.pull, flow.name.lower()
     for event in pull.label_events:
         # The bot's own labelling follows a command, which may be older than the head.
-        is_a_persons = event.actor and not context.conversation.is_bot(event.actor)
+        is_a_persons = event.actor and not facts.conversation.is_bot(event.actor)
         if event.is_added and event.label.lower() == name and is_a_persons:
             yield event.at, str(event.actor)
-    for received in context.conversation.commands():
+    for received in facts.conversation.commands():
         comment, command = received.comment, received.command
         is_sound = not comment.edited_at and comment.reviewed_commit in (
             None,
@@ -75,17 +75,17 @@ def _asks(context: ThreadContext, flow: Flow) -> Iterator[tuple[datetime, str]]:
                 yield comment.created_at, received.requester
 
 
-def last_ask(context: ThreadContext, flow: Flow) -> tuple[datetime, str] | None:
+def last_ask(facts: ThreadFacts, flow: Flow) -> tuple[datetime, str] | None:
     """When a writer last asked, and who."""
-    asks = sorted(_asks(context, flow), reverse=True)
-    return next((ask for ask in asks if context.can_write(ask[1])), None)
+    asks = sorted(_asks(facts, flow), reverse=True)
+    return next((ask for ask in asks if facts.can_write(ask[1])), None)
 
 
-def may_run(context: ThreadContext, flow: Flow) -> bool:
-    pull, ask = context.pull, last_ask(context, flow)
-    if only_writers_push(context):
+def may_run(facts: ThreadFacts, flow: Flow) -> bool:
+    pull, ask = facts.pull, last_ask(facts, flow)
+    if only_writers_push(facts):
         added = [e for e in pull.label_events if e.label.lower() == flow.name.lower()]
-        by_bot = any(context.conversation.is_bot(event.actor) for event in added[-1:])
+        by_bot = any(facts.conversation.is_bot(event.actor) for event in added[-1:])
         return bool(ask or by_bot or is_tagged(pull, flow))
-    arrived = ask and context.head_arrival()
+    arrived = ask and facts.head_arrival()
     return bool(ask and arrived and arrived < ask[0])

@@ -1,8 +1,11 @@
-"""What a summary of a pull request shows of its checks, without their jobs."""
+"""What a summary of a pull request shows of its checks, and whether any of it is news."""
 
-from trunkwright.bot.merging.rules._counted_checks import is_optional
 from trunkwright.bot.merging.rules._flows import mentioned_flows
-from trunkwright.forge._model import PullSummary
+from trunkwright.bot.merging.rules._signers import unsigned
+from trunkwright.bot.state._conversation import WaitingMerge
+from trunkwright.bot.state._labels import OWN_LABELS
+from trunkwright.bot.state._marker import digest_of
+from trunkwright.forge._model import PullRequest, PullSummary
 from trunkwright.settings._policy import Policy
 
 
@@ -28,13 +31,55 @@ def unseen_checks(pull: PullSummary, policy: Policy) -> int:
 
 
 def awaited_runs(pull: PullSummary, policy: Policy) -> list[str]:
-    """The workflows and statuses that are running, but for those that are optional as a whole."""
-    return [name for name in pull.progress.running if not is_optional(name, policy)]
+    """Return the running workflows and statuses, but for those that may be advisory."""
+    config = policy.config
+    parts = (
+        *config.optional_checks,
+        *(config.triage.unstable if config.triage else ()),
+    )
+    return [
+        name
+        for name in pull.progress.running
+        if not any(part in name for part in parts)
+    ]
 
 
 def surely_waits_for_ci(pull: PullSummary, policy: Policy) -> bool:
-    """An optional name may be a job's, and so all that is left of one of those runs."""
-    names = pull.progress.names
+    """Return whether a run that the merge needs is going on, and will wake the bot."""
+    progress = pull.progress
+    # An optional name may be a job's, and so all that is left of one of those runs.
     parts = policy.config.optional_checks
-    jobs = [part for part in parts if not any(part in name for name in names)]
-    return len(awaited_runs(pull, policy)) > len(jobs)
+    jobs = [part for part in parts if not any(part in name for name in progress.names)]
+    return len(awaited_runs(pull, policy)) > len(jobs) + len(progress.silent)
+
+
+def summary_digest(pull: PullSummary, policy: Policy) -> str:
+    """Digest what a summary shows of a merge. One more passed check is no news while others run."""
+    progress = pull.progress
+    return digest_of(
+        policy,
+        pull.head,
+        pull.base,
+        pull.is_draft,
+        pull.verdicts,
+        sorted(label for label in pull.labels if label.lower() not in OWN_LABELS),
+        mentioned_flows(pull, policy.config),
+        progress.setbacks,
+        bool(awaited_runs(pull, policy)) or (progress.names, progress.changed_at),
+    )
+
+
+def snapshot_digest(pull: PullRequest, policy: Policy) -> str:
+    """Digest that, and the news that only a snapshot shows."""
+    cla = policy.config.cla
+    rest = digest_of(
+        bool(pull.has_conflict),
+        pull.freezes,
+        pull.force_pushes[-1:],
+        cla and unsigned(pull, cla),
+    )
+    return f"{summary_digest(pull, policy)} {rest}"
+
+
+def shows_news(pull: PullSummary, waiting: WaitingMerge, policy: Policy) -> bool:
+    return not str(waiting.marker.seen).startswith(summary_digest(pull, policy))

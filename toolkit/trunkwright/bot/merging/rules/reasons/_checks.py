@@ -190,3 +190,59 @@ class TooManyToExcuse(Reason):
             " none of them is excused. Re-run them, or ask a writer for"
             f" {typed(config, 'merge -i')}."
         )
+
+
+@dataclass(frozen=True)
+class SkippedAfterFailure(Reason):
+    checks: tuple[str, ...]
+    # The excused or optional jobs that they need.
+    failures: tuple[str, ...]
+    remedy = Remedy.AUTHOR
+    outlook = Outlook.HERE
+
+    def text(self, config: Config) -> str:
+        force = typed(config, 'merge -f "REASON"')
+        return (
+            f"{series(self.checks)} did not run, because {series(self.failures)} failed. That"
+            " failure can be passed over, but not the tests that it stopped. Re-run it, or"
+            f" rebase onto a fix. A writer can merge without them with {force}."
+        )
+
+
+@dataclass(frozen=True)
+class SkippedAsDraft(Reason):
+    checks: tuple[str, ...]
+    remedy = Remedy.AUTHOR
+
+    def text(self, config: Config) -> str:
+        return (
+            f"{series(self.checks)} was skipped while this was a draft, and has not run since."
+            " Push, or close and reopen the pull request. With `ready_for_review` among its"
+            " `types`, the workflow starts by itself."
+        )
+
+
+@dataclass(frozen=True)
+class FailureMayBeAnothers(Reason):
+    checks: tuple[str, ...]
+    remedy = Remedy.AUTHOR
+    outlook = Outlook.HERE
+
+    def text(self, config: Config) -> str:
+        return (
+            f"{series(self.checks)} failed, perhaps for another pull request from the same branch."
+            " Close that one and run the check again, or push a fix. A writer can excuse it"
+            f" with {typed(config, 'merge -i')}."
+        )
+
+
+@dataclass(frozen=True)
+class OutsideCiNotReported(Reason):
+    checks: tuple[str, ...]
+    remedy = Remedy.NOBODY
+
+    def text(self, config: Config) -> str:
+        return (
+            f"It is waiting for {series(self.checks)}, which reported on an earlier head. If that"
+            f" will not report on this one, use a plain {typed(config, 'merge')}."
+        )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from trunkwright.bot.merging.rules.reasons._reason import Reason, Remedy
+from trunkwright.bot.merging.rules.reasons._reason import Outlook, Reason, Remedy, typed
 from trunkwright.bot.text._escape import code
 from trunkwright.bot.text._github_refusals import github_refused
 from trunkwright.settings._config import Config
@@ -50,3 +50,18 @@ class LeftGithubQueue(Reason):
     def text(self, config: Config) -> str:
         cause = f": {code(self.cause)}" if self.cause else ""
         return f"It was taken out of GitHub's merge queue{cause}."
+
+
+@dataclass(frozen=True)
+class BehindBase(Reason):
+    base: str
+    message: str
+    remedy = Remedy.AUTHOR
+    outlook = Outlook.HERE
+
+    def text(self, config: Config) -> str:
+        return (
+            f"GitHub refused the merge: {code(self.message, 1000)}. It says that of a head that"
+            f" is behind {code(self.base)}, where a rule requires it to be up to date."
+            f" {typed(config, 'merge -r')} sees to that."
+        )

@@ -212,3 +212,41 @@ class UnsignedCla(Reason):
             f"The CLA is not signed by {series(self.people)}. Each can sign with"
             f" {typed(config, 'sign-cla')}; an email must first be linked to an account."
         )
+
+
+@dataclass(frozen=True)
+class BreaksSettings(Reason):
+    problems: tuple[str, ...]
+    remedy = Remedy.AUTHOR
+    outlook = Outlook.HERE
+
+    def text(self, config: Config) -> str:
+        return (
+            "The bot could not read its settings afterwards, and would then merge nothing:"
+            f" {series(self.problems)}. Mend that, which `trunkwright check` helps with."
+        )
+
+
+@dataclass(frozen=True)
+class UndoesRevert(Reason):
+    revert: str
+    remedy = Remedy.AUTHOR
+
+    def text(self, config: Config) -> str:
+        return (
+            f"It would bring back work that {commit(self.revert)} has reverted since this was"
+            " opened. Take that work out of the branch. To reland it on purpose, open a new"
+            " pull request."
+        )
+
+
+@dataclass(frozen=True)
+class OriginalWasReverted(Reason):
+    revert: str
+    remedy = Remedy.AUTHOR
+
+    def text(self, config: Config) -> str:
+        return (
+            f"It is a backport of a change that {commit(self.revert)} has reverted since. Close it,"
+            " or open a new pull request if that branch should have the change all the same."
+        )

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from trunkwright import _paths
 from trunkwright.bot.merging.rules.reasons._reason import Outlook, Reason, Remedy, typed
 from trunkwright.bot.state._queue import PauseCause
 from trunkwright.bot.text._escape import code, link, series
 from trunkwright.settings._config import Config
+from trunkwright.settings._sections import ALL_SECRETS
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,10 @@ class QueuePaused(Reason):
 
     def text(self, config: Config) -> str:
         names, restart = series(self.names), typed(config, "queue --restart")
+        go_on = (
+            f"Send the fix ahead with {typed(config, 'merge --priority')}, or try again with"
+            f" {restart}."
+        )
         why = {
             PauseCause.FROZEN: (
                 f"merges are frozen while {', '.join(f'#{n}' for n in self.names)} is open."
@@ -59,8 +65,24 @@ class QueuePaused(Reason):
                 " `trunkwright init --queue` prepares a workflow for the queue."
             ),
             PauseCause.CI_DID_NOT_REPORT: (
-                f"{names} did not run on a candidate, or was skipped there. Run"
-                f" `trunkwright doctor`, and after that a writer can use {restart}."
+                f"{names} did not run on a candidate, or was skipped there. Let it run on"
+                " `workflow_dispatch` too or, if it is only for pull requests, list it under"
+                " `queue.pull_request_only`. `trunkwright doctor` looks for other causes, and"
+                f" a writer can try again with {restart}."
+            ),
+            PauseCause.CI_WAS_CANCELLED: (
+                f"{names} was cancelled on one candidate after another. If the workflow has a"
+                " `concurrency` group, put `${{ github.ref }}` into its name, or all candidates"
+                f" share it. {go_on}"
+            ),
+            PauseCause.CANDIDATE_WAS_MOVED: (
+                "one candidate after another was pushed to or deleted. If CI commits to its"
+                f" branch, as a formatter may, let it do so only on pull requests. {go_on}"
+            ),
+            PauseCause.MUST_BE_UP_TO_DATE: (
+                f"a rule of {code(self.base)} requires each branch to be up to date, so GitHub"
+                " would merge only the first of a batch. Turn that rule off, since the queue"
+                " does what it is for."
             ),
         }[self.cause]
         return f"The merge queue for {code(self.base)} is paused, because {why}"
@@ -116,3 +138,36 @@ class SkippedQueue(Reason):
 
     def text(self, config: Config) -> str:
         return f"It went around the merge queue, so it was not tested on {code(self.base)}."
+
+
+@dataclass(frozen=True)
+class SecretsNotAccepted(Reason):
+    secrets: tuple[str, ...]
+    remedy = Remedy.MAINTAINER
+    outlook = Outlook.ELSEWHERE
+
+    def text(self, config: Config) -> str:
+        force = typed(config, 'merge -f "REASON"')
+        which = (
+            "every secret"
+            if ALL_SECRETS in self.secrets
+            else f"the secrets {series(self.secrets)}"
+        )
+        return (
+            f"The merge queue would run this fork's code with {which}. A maintainer can accept"
+            f" that under `queue.secrets` in {code(_paths.CONFIG)}, or a writer can go around"
+            f" the queue with {force}."
+        )
+
+
+@dataclass(frozen=True)
+class LineUnreadable(Reason):
+    remedy = Remedy.MAINTAINER
+    outlook = Outlook.ELSEWHERE
+
+    def text(self, config: Config) -> str:
+        return (
+            f"The merge queue has stopped, because {code(_paths.QUEUE_STATE_FILE)} on the branch"
+            f" {code(_paths.QUEUE_STATE_BRANCH)} cannot be read. Restore that file, or delete the"
+            " branch, and the waiting merges then join a new line."
+        )

@@ -212,3 +212,17 @@ class ChangesRequested(Reason):
             f"{series(self.reviewers)} requested changes. They can approve, or a writer can"
             " dismiss the review."
         )
+
+
+@dataclass(frozen=True)
+class ChangedSinceApproval(Reason):
+    reviewers: tuple[str, ...]
+    paths: tuple[str, ...]
+    remedy = Remedy.REVIEWER
+    outlook = Outlook.HERE
+
+    def text(self, config: Config) -> str:
+        return (
+            f"The approval by {series(self.reviewers)} does not cover {series(self.paths, most=5)},"
+            " which somebody without write access has changed since. Ask for a new one."
+        )

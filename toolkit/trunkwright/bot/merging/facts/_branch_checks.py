@@ -1,0 +1,48 @@
+"""Applies the definition of green to a commit on a branch, reading what it takes."""
+
+from collections.abc import Iterable, Sequence
+
+from trunkwright.bot.context._repository import RepositoryReader
+from trunkwright.bot.merging.rules._causes import vouched_issues
+from trunkwright.bot.merging.rules._green import (
+    Demands,
+    judge_checks,
+    known_workflows,
+    needs_workflows,
+)
+from trunkwright.forge._model import Check, Issue, same_login
+from trunkwright.settings._workflows import Workflow
+
+
+def branch_demands(
+    repository: RepositoryReader,
+    names: Iterable[str],
+    checks: Sequence[Check],
+    issues: Iterable[Issue],
+) -> Demands:
+    def is_bot(login: str | None) -> bool:
+        return any(same_login(login, account) for account in repository.accounts)
+
+    vouched = vouched_issues(issues, checks, is_bot, repository.can_write)
+    return Demands(repository.policy, tuple(names), issues=vouched)
+
+
+def workflows_for(
+    repository: RepositoryReader, branch: str, checks: Sequence[Check], demands: Demands
+) -> tuple[Workflow, ...]:
+    """Return the branch's workflows, if they can change what the checks mean."""
+    return repository.workflows_on(branch) if needs_workflows(checks, demands) else ()
+
+
+def is_green_on_trunk(
+    repository: RepositoryReader, commit: str, names: Sequence[str]
+) -> bool:
+    """Return whether a commit of the default branch has passed these checks."""
+    checks = repository.trunk_checks(commit)
+    may_be_unstable = repository.config.triage and not all(
+        check.passes for check in checks
+    )
+    issues = repository.triage_issues() if may_be_unstable else ()
+    demands = branch_demands(repository, names, checks, issues)
+    workflows = workflows_for(repository, repository.default_branch, checks, demands)
+    return judge_checks(checks, demands, known_workflows(workflows)).is_green

@@ -1,0 +1,127 @@
+"""Reads what CI has found on the candidates of one line."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from trunkwright.bot.context._repository import RepositoryReader
+from trunkwright.bot.merging.facts._branch_checks import branch_demands, workflows_for
+from trunkwright.bot.merging.queue import _messages as messages
+from trunkwright.bot.merging.queue._planner import Result
+from trunkwright.bot.merging.queue._results import (
+    Findings,
+    findings_on,
+    has_tested_as_a_candidate_would,
+)
+from trunkwright.bot.merging.rules._decision import Decision
+from trunkwright.bot.merging.rules._green import Demands
+from trunkwright.bot.state._queue import Candidate, Ci, Pause, PauseCause
+from trunkwright.forge._model import Check, CommitCi, PullRequest, QueueView
+from trunkwright.settings._sections import Queue
+
+# GitHub calls a job that outlasts its `timeout-minutes` cancelled, and only notes why.
+_TIMED_OUT = "exceeded the maximum execution time"
+_MOST_CANCELLED_JOBS_READ = 10
+
+
+class CandidateTests:
+    def __init__(
+        self, repository: RepositoryReader, base: str, view: QueueView
+    ) -> None:
+        self._repository, self._base, self._view = repository, base, view
+        self._saved = repository.saved_queue.candidates_on(base)
+        self._annotations = functools.cache(repository.failure_annotations)
+        # By commit.
+        self._findings: dict[str, Findings] = {}
+        self._distrusted: set[str] = set()
+
+    def ci_of(self, candidate: Candidate) -> CommitCi:
+        return self._view.ci.get(candidate.commit, CommitCi(tip=candidate.commit))
+
+    def _demands(self, ci: Ci, checks: Sequence[Check]) -> Demands:
+        settings = self._repository.config.queue or Queue()
+        names = (
+            n
+            for n in settings.checks
+            if n not in ci.excused and not settings.is_pull_request_only(n)
+        )
+        return branch_demands(self._repository, names, checks, self._view.triage_issues)
+
+    def _judge(
+        self, candidate: Candidate, parts: Sequence[tuple[PullRequest, Decision]]
+    ) -> Findings:
+        repository, ci = self._repository, self.ci_of(candidate)
+        is_lenient = all(
+            rule.excuses for _, decision in parts for rule in decision.rules
+        )
+        demands = replace(
+            self._demands(candidate.ci, ci.checks), excuses_unstable=is_lenient
+        )
+        workflows = workflows_for(repository, self._base, ci.checks, demands)
+        on_members = [check for pull, _ in parts for check in pull.checks]
+        judge = functools.partial(
+            findings_on, candidate, ci, demands, workflows, repository.now, on_members
+        )
+        cancelled = judge().cancelled[:_MOST_CANCELLED_JOBS_READ]
+        return judge(
+            [
+                c
+                for c in cancelled
+                if c.job and _TIMED_OUT in "".join(self._annotations(c.job))
+            ]
+        )
+
+    def findings(self, candidate: Candidate) -> Findings:
+        key = candidate.commit
+        if key not in self._findings:
+            self._findings[key] = self._judge(candidate, ())
+        return self._findings[key]
+
+    def compare_with_members(
+        self, candidate: Candidate, parts: Sequence[tuple[PullRequest, Decision]]
+    ) -> Findings:
+        """Judge a green candidate again, by its members' rules and by what ran on them."""
+        found = self._findings[candidate.commit] = self._judge(candidate, parts)
+        return found
+
+    def has_tested_itself(self, pull: PullRequest, ci: Ci) -> bool:
+        workflows = self._repository.workflows_on(self._base)
+        demands = self._demands(ci, pull.checks)
+        return has_tested_as_a_candidate_would(
+            pull.checks, demands, workflows, pull.paths
+        )
+
+    def ended_at(self, candidate: Candidate) -> datetime:
+        times = (check.finished_at for check in self.ci_of(candidate).checks)
+        return max((candidate.started_at, *filter(None, times)))
+
+    def distrust(self, candidate: Candidate) -> None:
+        self._distrusted.add(candidate.commit)
+
+    def loss_of(self, candidate: Candidate) -> Pause | None:
+        """Say why it will come to no result, as the pause that repeating this leads to."""
+        is_moved = self.ci_of(candidate).tip != candidate.commit
+        if is_moved or candidate.commit in self._distrusted:
+            return Pause(self._base, PauseCause.CANDIDATE_WAS_MOVED)
+        if cancelled := self.findings(candidate).cancelled:
+            names = tuple(
+                dict.fromkeys(check.workflow or check.name for check in cancelled)
+            )
+            return Pause(self._base, PauseCause.CI_WAS_CANCELLED, names)
+        return None
+
+    def tested_trees(self) -> set[str]:
+        return {
+            c.trees[-1] for c in self._saved if self.findings(c).result is Result.GREEN
+        }
+
+    def broken_off_at(self, tree: str | None) -> tuple[int, str] | None:
+        """Find the member after which an earlier run left a landing, and what to say of it."""
+        for candidate in self._saved:
+            if tree in candidate.trees[1:-1] and tree not in self.tested_trees():
+                return (
+                    candidate.members[candidate.trees.index(tree) - 1][0],
+                    messages.DIED,
+                )
+        return None

@@ -1,0 +1,152 @@
+"""Who may join the merge queue, who keeps a place in it, and as what member."""
+
+from dataclasses import replace
+from datetime import timedelta
+from itertools import chain
+
+from trunkwright.bot.merging.queue._places import as_reason, places_in
+from trunkwright.bot.merging.queue._workflows import (
+    edits_a_workflow,
+    started_on_a_candidate,
+)
+from trunkwright.bot.merging.rules._decision import Decision
+from trunkwright.bot.merging.rules._facts import (
+    Facts,
+    RenameSources,
+    Workflows,
+    WorkflowsIn,
+)
+from trunkwright.bot.merging.rules._outcome import is_revert, merged
+from trunkwright.bot.merging.rules._people import only_writers_push
+from trunkwright.bot.merging.rules._pins import MergeAttempt
+from trunkwright.bot.merging.rules._progress import summary_digest
+from trunkwright.bot.merging.rules.reasons._checks import PendingChecks
+from trunkwright.bot.merging.rules.reasons._pull_request import Frozen, MergeConflict
+from trunkwright.bot.merging.rules.reasons._queue import (
+    NoCandidate,
+    QueueNeedsWriter,
+    SecretsNotAccepted,
+)
+from trunkwright.bot.merging.rules.reasons._reason import Reason
+from trunkwright.bot.merging.rules.reasons._stack import LowerInStack
+from trunkwright.bot.state._labels import PENDING_LABEL
+from trunkwright.bot.state._queue import MAX_MEMBERS, Member
+from trunkwright.forge._model import PullRequest
+from trunkwright.settings._packages import affected_packages
+from trunkwright.settings._patterns import uncovered
+from trunkwright.settings._sections import ALL_SECRETS, Queue
+from trunkwright.settings._workflow_risks import secrets_of
+
+
+def innermost(reason: Reason) -> Reason:
+    return reason.reason if isinstance(reason, LowerInStack) else reason
+
+
+def keeps_its_place(facts: Facts, decision: Decision) -> bool:
+    """Return whether a member has only a freeze or a running check in its way."""
+    reasons = map(innermost, (*decision.blockers, *decision.waits))
+    return bool(facts.member) and all(
+        isinstance(r, Frozen | PendingChecks) for r in reasons
+    )
+
+
+def _secrets_for_a_fork(facts: Facts, settings: Queue) -> list[str]:
+    """Return the secrets that its code would get, and that no maintainer has accepted."""
+    pull = facts.pull
+    if not pull.is_fork or ALL_SECRETS in settings.secrets:
+        return []
+    workflows = {w.file: w for w in facts.get(Workflows(facts.destination))}
+    before = started_on_a_candidate(
+        settings.checks, [*workflows.values()], facts.has_actions_token
+    )
+    # A candidate runs its own copies of the workflows.
+    edited = tuple(path for path in pull.paths if edits_a_workflow([path]))
+    if edited and (trees := merged(facts)):
+        workflows |= {w.file: w for w in facts.get(WorkflowsIn(trees[1], edited))}
+    after = [*workflows.values()]
+    started = (
+        *before,
+        *started_on_a_candidate(settings.checks, after, facts.has_actions_token),
+    )
+    names = chain(
+        *(secrets_of(workflows[workflow.file], after) for workflow in started)
+    )
+    unaccepted = settings.unaccepted(names)
+    return [] if unaccepted and only_writers_push(facts) else unaccepted
+
+
+def queue_fault(
+    facts: Facts, attempt: MergeAttempt, decision: Decision, settings: Queue
+) -> Reason | None:
+    """Say why a merge that could land may not go into a candidate."""
+    pull, waiting = facts.pull, facts.conversation.waiting
+    writers = {review.author for review in pull.reviews if review.by_writer}
+    if writers.isdisjoint(decision.approvers) and not facts.can_write(
+        attempt.received.requester
+    ):
+        return QueueNeedsWriter()
+    if secrets := _secrets_for_a_fork(facts, settings):
+        return SecretsNotAccepted(tuple(secrets))
+    # The bot could not say so when it ended this one, and it must not go round again.
+    is_resumed = waiting and waiting.intent.command == attempt.received.key
+    if is_resumed and pull.is_locked and not pull.has_label(PENDING_LABEL):
+        return NoCandidate("It has already left the line.")
+    if facts.member:
+        return None
+    if len(facts.queue.members) >= MAX_MEMBERS:
+        return NoCandidate(f"It holds {MAX_MEMBERS:,} pull requests already.")
+    # The queue would send it straight back, and it would join again.
+    if pull.has_conflict is None and not pull.is_stacked and not merged(facts):
+        return MergeConflict(pull.base)
+    return None
+
+
+def _packages(facts: Facts, settings: Queue) -> tuple[str, ...] | None:
+    config, pull = facts.config, facts.pull
+    if not settings.lanes or pull.is_stacked:
+        return None
+    sources = facts.get(RenameSources(pull.number)) if pull.renamed_paths else ()
+    paths = strays = [*pull.paths, *sources]
+    for package in config.packages:
+        strays = uncovered(package.paths, strays)
+    names = affected_packages(config.packages, config.affects_all_packages, paths)
+    return None if strays or len(names) == len(config.packages) else tuple(names)
+
+
+def _minutes(pull: PullRequest, settings: Queue) -> int | None:
+    spans = (
+        check.finished_at - check.began_at
+        for check in pull.checks
+        if check.began_at and check.finished_at
+        if any(name in check.name for name in settings.checks)
+    )
+    return -(-max(spans, default=timedelta()) // timedelta(minutes=1)) or None
+
+
+def as_member(facts: Facts, attempt: MergeAttempt, settings: Queue) -> Member:
+    pull, old = facts.pull, facts.member
+    return Member(
+        pull.number,
+        pull.head,
+        facts.destination,
+        is_stack=pull.is_stacked,
+        has_priority=attempt.merge.priority is not None,
+        packages=old.packages if old else _packages(facts, settings),
+        minutes=_minutes(pull, settings),
+        seen=summary_digest(pull, facts.policy),
+        is_revert=old.is_revert if old else is_revert(facts),
+    )
+
+
+def with_place(facts: Facts, decision: Decision) -> Decision:
+    """Turn the decision on a member that keeps its place into a wait for its turn."""
+    state, settings = facts.queue, facts.config.queue
+    if not (settings and keeps_its_place(facts, decision)):
+        return decision
+    places = places_in(
+        state, facts.destination, settings.slots, facts.now, facts.commits_url
+    )
+    member, place = next(p for p in places if p[0].number == facts.pull.number)
+    pause = state.pause_for(member)
+    pauses = (as_reason(pause),) if pause else ()
+    return replace(decision, blockers=(), waits=(place, *pauses, *decision.waits))
