@@ -1,4 +1,4 @@
-"""`python -m tests.play_conversations FIRST COUNT` plays each kind with that many seeds."""
+"""`python -m tests.play_conversations FIRST COUNT [KIND]` plays that many seeds of each kind."""
 
 import contextlib
 import io
@@ -12,6 +12,7 @@ from tests.harness import Repository
 from tests.monorepo_conversations import MonorepoConversation
 from tests.queue_conversations import QueueConversation
 from tests.sandbox import Sandbox
+from tests.trunk_conversations import TrunkConversation
 
 
 def play(kind, seeds):
@@ -34,8 +35,9 @@ def play(kind, seeds):
 
 
 if __name__ == "__main__":
-    first, count = map(int, sys.argv[1:])
+    first, count = map(int, sys.argv[1:3])
     seeds = range(first, first + count)
-    kinds = (Conversation, MonorepoConversation, QueueConversation)
-    results = [play(kind, seeds) for kind in kinds]
+    kinds = (Conversation, MonorepoConversation, QueueConversation, TrunkConversation)
+    wanted = "".join(sys.argv[3:])
+    results = [play(kind, seeds) for kind in kinds if kind.__name__.startswith(wanted)]
     sys.exit(0 if all(results) else 1)

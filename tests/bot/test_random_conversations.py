@@ -7,13 +7,14 @@ import pytest
 from tests.conversations import Conversation
 from tests.monorepo_conversations import MonorepoConversation
 from tests.queue_conversations import QueueConversation
+from tests.trunk_conversations import TrunkConversation
 
 
 @pytest.mark.parametrize(
     "kind, seed",
     [
         *itertools.product([Conversation, MonorepoConversation], range(20)),
-        *itertools.product([QueueConversation], range(10)),
+        *itertools.product([QueueConversation, TrunkConversation], range(10)),
     ],
 )
 def test_nothing_lands_wrongly_nothing_is_lost_and_all_is_answered(repo, kind, seed):

@@ -248,6 +248,8 @@ class QueueView:
     ci: Mapping[str, CommitCi]
     freezes: tuple[int, ...]
     triage_issues: tuple["Issue", ...] = ()
+    # By a ruleset, which may also require a head to be up to date.
+    bases_that_require_checks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -358,7 +358,8 @@ def queue_view(bases: int, candidates: int, scope: Scope) -> str:
     for i in range(bases):
         variables.append(f"$b{i}: String!")
         tree = "target { ... on Commit { tree { oid } } }"
-        fields.append(f"b{i}: ref(qualifiedName: $b{i}) {{ {tree} }}")
+        rules = "rules(first: 100) { nodes { type } }"
+        fields.append(f"b{i}: ref(qualifiedName: $b{i}) {{ {tree} {rules} }}")
     for i in range(candidates):
         variables.append(f"$c{i}: GitObjectID! $r{i}: String!")
         fields.append(

@@ -22,6 +22,10 @@ def view_query(
     return _queries.queue_view(len(bases), len(branches), scope), variables
 
 
+def _requires_checks(ref: Json) -> bool:
+    return {"type": "REQUIRED_STATUS_CHECKS"} in (ref["rules"] or {}).get("nodes", ())
+
+
 def read_view(
     github: GitHub,
     bases: Sequence[str],
@@ -44,4 +48,5 @@ def read_view(
         ci,
         around.freezes,
         around.triage_issues,
+        tuple(base for base, ref in refs.items() if ref and _requires_checks(ref)),
     )

@@ -84,10 +84,6 @@ def _close_comments(context: ThreadContext) -> None:
         context.perform(EditReply(reply.comment, messages.AUTO_ENDED, ended))
 
 
-def _has_landed_by_the_bot(conversation: Conversation) -> bool:
-    return any(reply.marker.landed for reply in conversation.replies)
-
-
 def _objection(login: str | None) -> str:
     return f"answered objection {login}"
 
@@ -95,7 +91,7 @@ def _objection(login: str | None) -> str:
 def _answer_late_objections(context: ThreadContext) -> None:
     """Answer a change request that came too late. The merge API guards only the head."""
     pull = context.pull
-    if pull.landing and _has_landed_by_the_bot(context.conversation):
+    if pull.landing and context.conversation.has_landed:
         for login in objectors(
             pull, context.repository.policy.rules_for(pull.paths), Evidence()
         ):
@@ -104,7 +100,7 @@ def _answer_late_objections(context: ThreadContext) -> None:
 
 
 def _may_have_late_objection(context: SummaryContext) -> bool:
-    if not _has_landed_by_the_bot(context.conversation):
+    if not context.conversation.has_landed:
         return False
     verdicts = dict(context.pull.verdicts)
     latest = {c.author: c for c in context.summary.comments if c.url in verdicts}

@@ -182,6 +182,11 @@ class Conversation:
                 return None if intent.command in ended else waiting
         return None
 
+    @property
+    def has_landed(self) -> bool:
+        """Whether the bot has said that it merged this pull request."""
+        return any(reply.marker.landed for reply in self.replies)
+
     def notice(self, kind: str) -> BotComment | None:
         return next((r for r in self.replies if r.marker.notice == kind), None)
 

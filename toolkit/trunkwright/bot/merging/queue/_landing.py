@@ -84,9 +84,10 @@ def report_untested(run: RunContext, number: int, cause: str) -> None:
     def say(context: ThreadContext) -> bool:
         pull, base = context.pull, context.destination
         landing = pull.landing
-        # A forced merge of the same pull request gives the same tree, and says so itself.
+        # A merge by hand or by force gives the same tree, and is no landing of the queue's.
         was_forced = landing and "\nSkipped-Queue: " in landing.message
-        if was_forced or _UNTESTED in context.conversation.completed_actions:
+        is_ours = context.conversation.has_landed and not was_forced
+        if not is_ours or _UNTESTED in context.conversation.completed_actions:
             return True
         start = StartTrunkCi(
             base,

@@ -222,7 +222,8 @@ class Line:
             else:
                 send_back(self._run, busy)
             return True
-        if len(judged) > 1 and self._repository.must_be_up_to_date(self.base):
+        has_rule = len(judged) > 1 and self.base in self._view.bases_that_require_checks
+        if has_rule and self._repository.must_be_up_to_date(self.base):
             self._stall = Pause(self.base, PauseCause.MUST_BE_UP_TO_DATE)
             return True
         return not can_finish(

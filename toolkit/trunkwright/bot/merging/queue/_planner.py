@@ -198,9 +198,11 @@ def is_of_lane(candidate: Candidate, lane: Sequence[Member]) -> bool:
     return candidate.members == tuple(member.pin for member in front)
 
 
-def _with_conflicts_retried(state: QueueState, base: str) -> QueueState:
+def _with_conflicts_retried(
+    state: QueueState, base: str, is_frozen: bool
+) -> QueueState:
     """Such a member comes back behind those under test, so that it voids nothing."""
-    line = state.line(base)
+    line = state.moving(base, is_frozen)
     able = {member.number for member in line if not member.waits_for}
     tested = {
         n for candidate in state.candidates_on(base) for n, _ in candidate.members
@@ -222,7 +224,7 @@ def next_move(
     is_frozen: bool = False,
 ) -> Move:
     """The candidates must stand on trunk as it is. `results` has each by its commit."""
-    if (revised := _with_conflicts_retried(state, base)) != state:
+    if (revised := _with_conflicts_retried(state, base, is_frozen)) != state:
         return Revise(revised)
     lanes = lanes_of(state.moving(base, is_frozen))
     candidates = state.candidates_on(base)

@@ -121,10 +121,14 @@ def findings_on(
     unstarted = [file for file in candidate.ci.workflows if file not in ci.workflows]
     if unfinished:
         return Findings(Result.RUNNING, absent=tuple(unstarted))
-    absent = tuple(results.untested or unstarted)
-    skipped = _skipped_only_here(
-        ci.checks, on_members, demands, config.queue or Queue()
-    )
+    settings = config.queue or Queue()
+    untested = [
+        name for name in results.untested if not settings.is_pull_request_only(name)
+    ]
+    # No exemption makes a candidate green on which nothing has passed.
+    is_bare = len(results.untested) == len(demands.names)
+    absent = tuple((results.untested if is_bare else untested) or unstarted)
+    skipped = _skipped_only_here(ci.checks, on_members, demands, settings)
     # A member that changes a workflow may be the cause, and must not stall the line.
     if candidate.ci.is_edited and (skipped or (absent and age >= START_LIMIT)):
         return Findings(

@@ -41,11 +41,7 @@ class CandidateTests:
 
     def _demands(self, ci: Ci, checks: Sequence[Check]) -> Demands:
         settings = self._repository.config.queue or Queue()
-        names = (
-            n
-            for n in settings.checks
-            if n not in ci.excused and not settings.is_pull_request_only(n)
-        )
+        names = (name for name in settings.checks if name not in ci.excused)
         return branch_demands(self._repository, names, checks, self._view.triage_issues)
 
     def _judge(
@@ -119,7 +115,8 @@ class CandidateTests:
     def broken_off_at(self, tree: str | None) -> tuple[int, str] | None:
         """Find the member after which an earlier run left a landing, and what to say of it."""
         for candidate in self._saved:
-            if tree in candidate.trees[1:-1] and tree not in self.tested_trees():
+            is_half_way = tree in candidate.trees[1:-1] and tree != candidate.trees[0]
+            if is_half_way and tree not in self.tested_trees():
                 return (
                     candidate.members[candidate.trees.index(tree) - 1][0],
                     messages.DIED,

@@ -1,6 +1,6 @@
 """`merge`, at once or after a wait."""
 
-from tests.bot.features.merge.conftest import WAITING
+from tests.bot.merging.conftest import WAITING
 from tests.harness import is_merge
 from tests.sandbox.server import Fault
 

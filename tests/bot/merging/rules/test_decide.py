@@ -2,7 +2,14 @@
 
 import pytest
 
-from tests.bot.policy.facts import NOON, approval, decision_on, job, objection, pull
+from tests.bot.merging.rules.facts import (
+    NOON,
+    approval,
+    decision_on,
+    job,
+    objection,
+    pull,
+)
 from trunkwright.bot.merging.rules._decision import Evidence, Verdict
 from trunkwright.bot.merging.rules.reasons._checks import FailedChecks, PendingChecks
 from trunkwright.bot.merging.rules.reasons._pull_request import (

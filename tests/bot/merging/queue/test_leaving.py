@@ -149,7 +149,8 @@ def test_a_damaged_line_is_an_error_and_loses_nobody(repo, ci, capsys, text):
         assert repo.run("schedule") == 1 and "cannot be read" in capsys.readouterr().err
     assert repo.tip(QUEUE_STATE_BRANCH) == tip and ci.testing == [[1], [1, 2]]
     for pr in pulls:
-        assert pr.is_waiting and sum("cannot be read" in r for r in pr.replies) == 1
+        assert pr.is_waiting and len(pr.replies) == 2
+        assert pr.replies[1].startswith("@author") and "cannot be read" in pr.replies[1]
     repo.set_branch(QUEUE_STATE_BRANCH, "0" * 40)
     repo.sweep(), ci.settle()
     assert sorted(ci.landed) == [1, 2, 3] and ci.branches == []
