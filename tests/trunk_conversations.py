@@ -314,6 +314,13 @@ class TrunkConversation:
                 or (self.freeze and not (is_patient or story.is_revert))
             )
 
+    def files_after(self, story):
+        """With merge commits, a branch that was built on reverted work lands without it."""
+        if story.below:
+            return story.files
+        store = self.repo.state.store
+        return set(store.entries(store.merged_tree(self.repo.tip(), story.pr.head)))
+
     def judge_landing(self, story, head):
         reverted = self.reverted()
         lost = self.lost_files()
@@ -325,7 +332,7 @@ class TrunkConversation:
             "frozen": self.freeze and not story.is_revert,
             "under a faulty config": self.is_config_faulty,
             "a faulty config": story.has_typo,
-            "reverted work": story.base == "main" and lost & story.files,
+            "reverted work": story.base == "main" and lost & self.files_after(story),
             "a reverted backport": story.backports in reverted,
         }
         self.faults += (

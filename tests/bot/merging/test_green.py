@@ -191,3 +191,12 @@ def test_a_failure_that_may_be_another_pull_requests_makes_a_merge_wait(repo):
     other.close(), repo.hub.clock.advance(minutes=2)
     pr.start_workflow("CI", {"test": "success"})
     assert "Merged" in pr.settle()
+
+
+def test_trunks_outside_ci_is_not_waited_for_where_the_branch_began(repo):
+    repo.hub.post_status(
+        repo.token("maintainer"), repo.state, repo.tip(), "deploy", "success"
+    )
+    repo.set_branch("early", repo.tip(), "author")
+    repo.commit({"a": ""}, "early", by="author")
+    assert "Merged" in repo.open_pr(branch="early").comment("@bot merge --auto")

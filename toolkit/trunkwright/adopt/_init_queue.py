@@ -135,6 +135,7 @@ def _keep_running_on_trunk(
     wanted = replace(config, trunk_workflows=(*config.trunk_workflows, *new))
     if FEATURES.read_config(file.content) == (wanted, []):
         write_revision(project, file)
+        print(f"note: each merge by GITHUB_TOKEN now starts {', '.join(new)}.")
     else:
         print(f"note: list {', '.join(new)} under `trunk_workflows` yourself.")
 

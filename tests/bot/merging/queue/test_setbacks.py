@@ -188,3 +188,13 @@ def test_no_batch_is_begun_where_each_branch_must_be_up_to_date(repo, ci):
     del repo.state.rulesets["main"]
     repo.sweep()
     assert ci.landed == [1, 2]
+
+
+def test_where_that_rule_is_hidden_an_auto_merge_does_not_go_round(repo, ci):
+    repo.state.rulesets["main"] = Ruleset(
+        ("test",), shown_as="classic", requires_up_to_date=True
+    )
+    (pr,) = ci.line("a", command="@bot merge --auto")
+    ci.settle()
+    assert len(ci.all_runs) == 1 and "up to date" in pr.replies[-1]
+    ci.assert_at_rest()

@@ -441,4 +441,6 @@ def _after_refusal(
         and facts.get(MergeBase(pull.base, pull.head)) != pull.base_tip
     ):
         reason = BehindBase(pull.base, message)
-    return _stop(merge, attempt, Decision(blockers=(reason,)))
+    decision = Decision(blockers=(reason,))
+    # A member that waited this out would be tested and refused again without end.
+    return Refuse(decision) if facts.turn else _stop(merge, attempt, decision)

@@ -222,13 +222,21 @@ class Line:
             else:
                 send_back(self._run, busy)
             return True
-        has_rule = len(judged) > 1 and self.base in self._view.bases_that_require_checks
-        if has_rule and self._repository.must_be_up_to_date(self.base):
-            self._stall = Pause(self.base, PauseCause.MUST_BE_UP_TO_DATE)
-            return True
         return not can_finish(
             self._run, len(judged), (j.context for j in judged.values())
         )
+
+    def _is_refused_as_behind(
+        self, builder: Builder, members: Sequence[Member]
+    ) -> bool:
+        """Return whether a rule requires an up-to-date head, which only the first can have."""
+        if self.base not in self._view.bases_that_require_checks:
+            return False
+        git, head = self._repository.git(), members[0].head
+        is_current = (
+            len(members) == 1 and git.fetch(head) and git.contains(head, builder.tip)
+        )
+        return not is_current and self._repository.must_be_up_to_date(self.base)
 
     def _land_candidate(self, candidate: Candidate) -> None:
         members = [m for n, _ in candidate.members if (m := self._state.member(n))]
@@ -243,6 +251,9 @@ class Line:
             return self._held.add(candidate.commit)
         if not (builder := self._on_trunk()):
             return
+        if self._is_refused_as_behind(builder, members):
+            self._stall = Pause(self.base, PauseCause.MUST_BE_UP_TO_DATE)
+            return self._held.add(candidate.commit)
         pulls = {number: each.context for number, each in judged.items()}
         trees = builder.trees(members, pulls)
         if isinstance(trees, Misfit) or not is_as_built(

@@ -30,6 +30,7 @@ from trunkwright.bot.merging.rules.reasons._queue import (
 from trunkwright.bot.merging.rules.reasons._reason import Reason
 from trunkwright.bot.merging.rules.reasons._stack import LowerInStack
 from trunkwright.bot.state._labels import PENDING_LABEL
+from trunkwright.bot.state._marker import AutoState
 from trunkwright.bot.state._queue import MAX_MEMBERS, Member
 from trunkwright.forge._model import PullRequest
 from trunkwright.settings._packages import affected_packages
@@ -64,6 +65,9 @@ def _secrets_for_a_fork(facts: Facts, settings: Queue) -> list[str]:
     if edited and (trees := merged(facts)):
         workflows |= {w.file: w for w in facts.get(WorkflowsIn(trees[1], edited))}
     after = [*workflows.values()]
+    # GitHub may read what the bot cannot.
+    if any(workflow.problems and workflow.path in edited for workflow in after):
+        return [] if only_writers_push(facts) else [ALL_SECRETS]
     started = (
         *before,
         *started_on_a_candidate(settings.checks, after, facts.has_actions_token),
@@ -96,7 +100,10 @@ def queue_fault(
     if len(facts.queue.members) >= MAX_MEMBERS:
         return NoCandidate(f"It holds {MAX_MEMBERS:,} pull requests already.")
     # The queue would send it straight back, and it would join again.
-    if pull.has_conflict is None and not pull.is_stacked and not merged(facts):
+    may_conflict = pull.has_conflict is None or (
+        waiting and waiting.marker.state == AutoState.ELSEWHERE
+    )
+    if may_conflict and not pull.is_stacked and not merged(facts):
         return MergeConflict(pull.base)
     return None
 

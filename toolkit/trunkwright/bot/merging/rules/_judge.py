@@ -227,7 +227,9 @@ def _decide(facts: Facts, request: Request, evidence: Evidence) -> Decision:
 def _silent_outside_ci(facts: Facts, request: Request) -> OutsideCiNotReported | None:
     """Find the CI outside Actions that reported on an earlier head, and not on this one."""
     pull, config = facts.pull, facts.config
-    pushed_over = (push.before for push in facts.head_pushes()[:_MOST_EARLIER_HEADS])
+    # Before it was opened, the branch may have stood on a commit of trunk's.
+    pushes = facts.head_pushes()[:_MOST_EARLIER_HEADS]
+    pushed_over = (push.before for push in pushes if push.at >= pull.opened_at)
     heads = dict.fromkeys((*(request.earlier_heads or ()), *pushed_over))
     here = {check.name for check in pull.checks}
     demands = Demands(facts.policy, (), counts_all=True)

@@ -80,8 +80,8 @@ class QueuePaused(Reason):
                 f" branch, as a formatter may, let it do so only on pull requests. {go_on}"
             ),
             PauseCause.MUST_BE_UP_TO_DATE: (
-                f"a rule of {code(self.base)} requires each branch to be up to date, so GitHub"
-                " would merge only the first of a batch. Turn that rule off, since the queue"
+                f"a rule of {code(self.base)} requires each branch to be up to date, and few"
+                " in line are. Turn that rule off, since the queue"
                 " does what it is for."
             ),
         }[self.cause]
