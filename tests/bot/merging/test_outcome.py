@@ -190,3 +190,17 @@ def test_two_changes_to_the_config_are_read_together(repo):
     ci.settle()
     assert ci.landed == [1] and "given twice" in second.replies[-1]
     assert ci.tree(repo.tip()) in ci.passed_trees
+
+
+@pytest.mark.parametrize("is_backport", [True, False])
+def test_a_revert_counts_from_when_it_was_merged(repo, is_backport):
+    repo.configure("merge_method: merge"), repo.set_branch("release", repo.tip())
+    bad = repo.commit({"a": TEXT})
+    repo.commit({"a": None}, "undo", f"Revert it\n\nThis reverts commit {bad}.\n")
+    revert = repo.open_pr(branch="undo", title="Revert it")
+    base = "release" if is_backport else "main"
+    message = f"A\n\n(cherry picked from commit {bad})\n" * is_backport
+    repo.commit({"a": TEXT}, "again", message, parents=[repo.tip("release")])
+    pr = repo.open_pr(branch="again", base=base)
+    revert.comment("@bot merge")
+    assert "has reverted since" in pr.comment("@bot merge")

@@ -105,9 +105,7 @@ def _brings_back(git: Workspace, revert: Commit, merge: UndoneRevert) -> bool:
 
 def undone_revert(repository: RepositoryReader, merge: UndoneRevert) -> str | None:
     git, since = repository.git(), f"--since={merge.since.isoformat()}"
-    recent = git.search(
-        ["revert"], "--regexp-ignore-case", "--first-parent", since, merge.onto
-    )
+    recent = git.search(["revert"], "--regexp-ignore-case", since, merge.onto)
     reverts = [c for c in recent if c.parents and speaks_of_a_revert(c.message)]
     changed = set(git.changed_paths(merge.onto, merge.tree))
     for revert in (*map(git.read, merge.ahead), *reverts):
@@ -122,6 +120,7 @@ def revert_of_original(
 ) -> str | None:
     """Look on the default branch, and on the branch that the bot picked a backport from."""
     repository = context.repository
+    is_the_bots = context.conversation.is_bot(context.pull.author)
     branches = {repository.default_branch}
     if match := BACKPORT_BRANCH.match(context.pull.head_branch):
         original = context.read_related([int(match[1])]).get(int(match[1]))
@@ -136,11 +135,14 @@ def revert_of_original(
                 repository, git, tip, int(number[1]) if number else 0, commit
             )
             # Where the revert is itself undone, the work was relanded.
-            if (
-                revert
-                and revert.committed_at >= since
-                and not is_undone_at(git, revert, tip)
-            ):
+            if not revert or is_undone_at(git, revert, tip):
+                continue
+            # It may have been written long before it was merged.
+            arrival = git.first_to_contain(
+                git.first_parents(commit.sha, tip), revert.sha
+            )
+            # The bot opens no backport of reverted work, so none of its own is deliberate.
+            if is_the_bots or git.read(arrival).committed_at >= since:
                 return revert.sha
     return None
 

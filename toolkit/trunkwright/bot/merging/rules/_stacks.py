@@ -108,15 +108,19 @@ def judge_stack(facts: Facts, attempt: MergeAttempt, request: Request) -> Decisi
             request, paths_below=under, trees=(trees[height], trees[height + 1])
         )
 
+    # These look-ups come first, since each one has all that stands before it done again.
+    late = {
+        entry.number: _late_head(below[entry.number], attempt)
+        for entry in lower
+        if below[entry.number].pull.head == entry.tips["head"]
+    }
     whole = _judge_entry(facts, top, at(len(lower), request))
     for height, entry in enumerate(lower):
         own = below[entry.number]
         part = _judge_entry(
             own, entry, at(height, _request_below(own, attempt, request))
         )
-        part = part.refused_for(_cancel_below(own, attempt))
-        if own.pull.head == entry.tips["head"]:
-            part = part.refused_for(_late_head(own, attempt))
+        part = part.refused_for(late.get(entry.number), _cancel_below(own, attempt))
         whole = replace(
             whole,
             blockers=(
