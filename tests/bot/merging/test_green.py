@@ -200,3 +200,9 @@ def test_trunks_outside_ci_is_not_waited_for_where_the_branch_began(repo):
     repo.set_branch("early", repo.tip(), "author")
     repo.commit({"a": ""}, "early", by="author")
     assert "Merged" in repo.open_pr(branch="early").comment("@bot merge --auto")
+
+
+def test_a_running_unstable_job_does_not_show_that_ci_has_started(repo):
+    repo.configure("triage: {unstable: [nightly]}")
+    pr = repo.open_pr(checks={"nightly": "pending"})
+    assert "No CI has reported" in pr.comment("@bot merge")

@@ -340,11 +340,9 @@ def _without_news(merge: Accepted, facts: Facts) -> Keep | None:
         if cancel_after(facts, attempt.received, only_open=True):
             return None
         hope = best_case(facts, request)
-        return (
-            Keep(hope.changes_in)
-            if hope and hope.verdict is not Verdict.MERGE
-            else None
-        )
+        if not hope or hope.verdict is Verdict.MERGE:
+            return None
+        return Keep(None if hope.blockers else hope.changes_in)
     has_left = any(push.at > record.reply.created_at for push in pull.force_pushes)
     if has_left or (pull.head, pull.base) != (record.intent.head, record.intent.base):
         return None

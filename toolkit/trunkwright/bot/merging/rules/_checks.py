@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import chain
 
-from trunkwright.bot.merging.rules._causes import Cause
+from trunkwright.bot.merging.rules._causes import Cause, is_unstable
 from trunkwright.bot.merging.rules._counted_checks import (
     checks_of,
     excused_by,
@@ -21,6 +21,7 @@ from trunkwright.bot.merging.rules._flows import wanted_flows
 from trunkwright.bot.merging.rules._green import (
     CheckResults,
     Demands,
+    KnownWorkflows,
     judge_checks,
     known_workflows,
     skipped_in_draft,
@@ -94,11 +95,17 @@ def _missing(
 def has_ci_started(pull: PullRequest, policy: Policy) -> bool:
     """Return whether any real CI has shown itself. Until then, nothing has had a chance to fail."""
     config = policy.config
-    return not all(
-        is_unforceable(c.name, config) or config.flow(c.name) or is_optional(c, policy)
-        for c in pull.checks
-        if c.source is not Source.REPORT
-    )
+
+    def is_beside_it(check: Check) -> bool:
+        return bool(
+            check.source is Source.REPORT
+            or is_unforceable(check.name, config)
+            or config.flow(check.name)
+            or is_optional(check, policy)
+            or (check.is_unfinished and is_unstable(check, policy, pull.triage_issues))
+        )
+
+    return not all(map(is_beside_it, pull.checks))
 
 
 def _excused(
@@ -128,17 +135,12 @@ def _names(checks: Iterable[Check], outcome: Outcome | None = None) -> tuple[str
     return tuple(c.name for c in checks if outcome in (None, c.outcome))
 
 
-def _blockers(
-    results: CheckResults, failed: Sequence[Check], config: Config
-) -> Iterator[Reason]:
-    names = _names(check for check in failed if not check.may_be_anothers)
+def _failures(checks: Sequence[Check], config: Config) -> Iterator[Reason]:
+    names = _names((c for c in checks if not c.may_be_anothers), Outcome.FAILED)
     if forceable := tuple(n for n in names if not is_unforceable(n, config)):
         yield FailedChecks(forceable)
     if unforceable := tuple(n for n in names if is_unforceable(n, config)):
         yield FailedUnforceableChecks(unforceable)
-    if results.not_run:
-        causes = dict.fromkeys(_names(chain(*results.not_run.values())))
-        yield SkippedAfterFailure(_names(results.not_run), tuple(causes))
 
 
 def _waits(checks: Sequence[Check]) -> Iterator[Reason]:
@@ -150,6 +152,31 @@ def _waits(checks: Sequence[Check]) -> Iterator[Reason]:
         yield MissingChecks(missing)
     if doubtful := _names((c for c in checks if c.may_be_anothers), Outcome.FAILED):
         yield FailureMayBeAnothers(doubtful)
+
+
+def _with_skipped(
+    decision: Decision,
+    pull: PullRequest,
+    results: CheckResults,
+    demands: Demands,
+    workflows: KnownWorkflows,
+) -> Decision:
+    """Add what the skipped jobs mean. Each passes, unless it was kept from running."""
+    drafts = [
+        check
+        for check in skipped_in_draft(pull)
+        if was_skipped_for_draft(check, results, demands, workflows)
+    ]
+    if drafts:
+        decision = decision.waiting_for(SkippedAsDraft(_names(drafts)))
+    if results.not_run:
+        causes = tuple(dict.fromkeys(_names(chain(*results.not_run.values()))))
+        stopped = SkippedAfterFailure(_names(results.not_run), causes)
+        decision = replace(decision, blockers=(*decision.blockers, stopped))
+    if drafts or results.not_run:
+        notes = (note for note in decision.notes if not isinstance(note, SkippedChecks))
+        return replace(decision, notes=tuple(notes))
+    return decision
 
 
 def decide_checks(
@@ -194,49 +221,21 @@ def decide_checks(
     results = judge_checks(checks, demands, workflows, {*ignored, *excused})
 
     def is_waived(check: Check) -> bool:
-        return (request.force or check in ignored) and not is_unforceable(
-            check.name, config
-        )
+        may_waive = not is_unforceable(check.name, config)
+        return may_waive and (request.force or check in ignored)
 
-    open_checks = [
-        c for c in (*results.failed, *results.unfinished, *missing) if not is_waived(c)
-    ]
-    unpassed = (
-        c
-        for c in (
-            *results.counted,
-            *(c for c in checks if c in ignored and demands.is_advisory(c)),
-            *missing,
-        )
-        if not c.passes
-    )
-    if request.force:
-        results = replace(results, not_run={})
-    waits = [
-        *_waits(open_checks),
-        *filter(None, map(why_missing.get, _names(open_checks, Outcome.MISSING))),
-    ]
-    drafts = [
-        check
-        for check in skipped_in_draft(pull)
-        if not request.force
-        and was_skipped_for_draft(check, results, demands, workflows)
-    ]
-    waits += [SkippedAsDraft(_names(drafts))] if drafts else []
-
-    passing = (
-        c for c in results.counted if c not in results.not_run and c not in drafts
-    )
-    if skipped := _names(passing, Outcome.SKIPPED):
+    outstanding = (*results.failed, *results.unfinished, *missing)
+    open_checks = [check for check in outstanding if not is_waived(check)]
+    doubts = map(why_missing.get, _names(open_checks, Outcome.MISSING))
+    waits = [*_waits(open_checks), *filter(None, doubts)]
+    if skipped := _names(results.counted, Outcome.SKIPPED):
         notes.insert(0, SkippedChecks(skipped))
     notes += [FilteredOutChecks(filtered_out)] if filtered_out else []
     if lagging := _names(check for check in optional if not check.passes):
         notes.append(OptionalChecks(lagging))
 
-    is_silent = {c.event for c in open_checks if c.outcome is Outcome.PENDING} == {
-        DYNAMIC
-    }
-    changes_in = _POLL if is_silent else None
+    events = {check.event for check in open_checks if check.outcome is Outcome.PENDING}
+    changes_in = _POLL if events == {DYNAMIC} else None
     if not (request.force or has_ci_started(pull, policy)):
         may_start = filters.any_may_start() if listed else policy.has_ci_workflows
         if any(rule.checks is None for rule in rules):
@@ -245,18 +244,22 @@ def decide_checks(
             waits.append(NoCheckYet())
             changes_in = CI_START - evidence.head_age
     named = (*mandatory, *(flow.name for flow in wanted_flows(pull, config)))
-    failed = [check for check in open_checks if check.outcome is Outcome.FAILED]
-    return Decision(
-        blockers=tuple(_blockers(results, failed, config)),
+    advisory = list(filter(demands.is_advisory, checks))
+    every = (*results.counted, *(c for c in advisory if c in ignored), *missing)
+    decision = Decision(
+        blockers=tuple(_failures(open_checks, config)),
         waits=tuple(waits),
         notes=tuple(notes),
         excused=tuple(excused.items()),
         missing=tuple(missing),
-        bypassed=tuple(filter(is_waived, unpassed)),
+        bypassed=tuple(c for c in every if not c.passes and is_waived(c)),
         awaited=tuple(
-            c for c in results.counted if not request.force or not is_waived(c)
+            c for c in results.counted if not (request.force and is_waived(c))
         ),
         required=(*config.unforceable_checks, *(() if request.force else named)),
-        advisory=_names(filter(demands.is_advisory, checks)),
+        advisory=_names(advisory),
         changes_in=changes_in,
     )
+    if request.force:
+        return decision
+    return _with_skipped(decision, pull, results, demands, workflows)

@@ -127,6 +127,9 @@ class Decision:
 
     def as_waiting(self) -> "Decision":
         """Return it as a wait in place of a refusal, if every blocker can still be lifted."""
-        if any(reason.outlook is Outlook.FINAL for reason in self.blockers):
+        if not self.blockers or any(r.outlook is Outlook.FINAL for r in self.blockers):
             return self
-        return replace(self, blockers=(), waits=(*self.blockers, *self.waits))
+        # No runner is held for a clock while somebody has yet to act.
+        return replace(
+            self, blockers=(), waits=(*self.blockers, *self.waits), changes_in=None
+        )
