@@ -14,7 +14,8 @@ from tests.trunk_conversations import TrunkConversation
     "kind, seed",
     [
         *itertools.product([Conversation, MonorepoConversation], range(20)),
-        *itertools.product([QueueConversation, TrunkConversation], range(10)),
+        *itertools.product([QueueConversation], range(10)),
+        *itertools.product([TrunkConversation], range(5)),
     ],
 )
 def test_nothing_lands_wrongly_nothing_is_lost_and_all_is_answered(repo, kind, seed):

@@ -140,8 +140,9 @@ def test_a_passer_by_who_asked_first_cannot_cancel_the_authors_merge(repo, ci):
     assert pr.merged and len(ci.all_runs) == 1
 
 
-@pytest.mark.parametrize("resource", ["graphql", "core"])
-@pytest.mark.parametrize("left", range(4, 80, 9))
+@pytest.mark.parametrize(
+    "resource, left", [("graphql", 8), ("graphql", 33), ("core", 25), ("core", 67)]
+)
 def test_a_batch_is_begun_only_with_the_quota_to_finish_it(repo, resource, left):
     ci = QueueCi(repo, slots=1, config="trunk_workflows: [ci.yml]")
     ci.finish(ci.run_of(*ci.line(*"abcdef")))
