@@ -102,13 +102,24 @@ def test_a_branch_built_on_reverted_work_does_not_bring_it_back(repo, how, files
     assert "bring back work" in second.comment("@bot merge") and repo.read("a") is None
 
 
-def test_a_reland_and_an_unrelated_change_are_let_through(repo):
+@pytest.mark.parametrize(
+    "how, lands",
+    [
+        ("unawares", False),
+        ("by its title", True),
+        ("from its branch", True),
+        ("anew", True),
+    ],
+)
+def test_a_later_pull_request_relands_it_only_on_purpose(repo, how, lands):
     first, other = repo.open_pr({"a": TEXT}), repo.open_pr({"a.txt": TEXT})
     first.comment("@bot merge"), first.comment(REVERT)
-    reland = built_on(repo, first.head, {"fix": ""})
-    assert "Merged" in other.comment("@bot merge") and "Merged" in reland.comment(
-        "@bot merge"
-    )
+    branch = first.issue.head_branch if how == "from its branch" else "later"
+    start = repo.commit({"a": TEXT}, branch) if how == "anew" else first.head
+    repo.commit({"fix": ""}, branch, by="author", parents=[start])
+    later = repo.open_pr(branch=branch, title="Reland a" if "title" in how else "Add b")
+    later.comment("@bot merge")
+    assert later.merged == lands and "Merged" in other.comment("@bot merge")
 
 
 def test_nor_does_one_that_stands_behind_the_revert_in_line(repo):

@@ -1,6 +1,6 @@
 """Turns GraphQL answers into the model's dataclasses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -256,16 +256,18 @@ def head_repository(node: Json) -> str | None:
     return node["headRepository"]["nameWithOwner"] if node["headRepository"] else None
 
 
+def _dated(commits: Iterable[Json]) -> Iterator[tuple[datetime, str]]:
+    """Yield each one's date and message. A commit can hold a date that is none."""
+    for commit in commits:
+        with suppress(ValueError, OverflowError):
+            yield _time(commit["committedDate"]).astimezone(UTC), commit["message"]
+
+
 def surroundings(repository: Json) -> Surroundings:
     files = (repository.get("signatures") or {}).get("entries") or ()
     trunk = (repository.get("trunk") or {}).get("target") or {}
-    nodes, commits = _nodes(trunk, "history"), []
-    for node in nodes:
-        # A commit can hold any date.
-        with suppress(ValueError, OverflowError):
-            commits.append(
-                (_time(node["committedDate"]).astimezone(UTC), node["message"])
-            )
+    nodes = _nodes(trunk, "history")
+    commits = list(_dated(nodes))
     oldest = min((at for at, _ in commits), default=None)
     return Surroundings(
         freezes=tuple(issue["number"] for issue in _nodes(repository, "freezes")),
@@ -346,6 +348,7 @@ def pull_request(
         renamed_paths=tuple(f["path"] for f in files if f["changeType"] == "RENAMED"),
         added_paths=tuple(f["path"] for f in files if f["changeType"] == "ADDED"),
         commit_count=node["tip"]["totalCount"],
+        first_commit_at=min((at for at, _ in _dated(commits)), default=None),
         commit_authors=tuple(person for c in commits for person in authors(c)),
         commit_messages=tuple(commit["message"] for commit in commits),
         reviews=_standing_reviews(node),

@@ -353,6 +353,8 @@ class PullRequest(Thread, PullSummary, Surroundings):
     renamed_paths: tuple[str, ...]
     added_paths: tuple[str, ...]
     commit_count: int
+    # By the author's own clock, so it proves nothing.
+    first_commit_at: datetime | None
     commit_authors: tuple[Person, ...]
     commit_messages: tuple[str, ...]
     reviews: tuple[Review, ...]

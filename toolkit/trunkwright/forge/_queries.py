@@ -50,7 +50,7 @@ _REVIEWS = Connection(
 _FILES = Connection("files", "path changeType")
 _AUTHORS = Connection("authors", "name email user { login databaseId }")
 _COMMITS = Connection(
-    "commits", f"commit {{ id __typename message {_AUTHORS.select(10)} }}"
+    "commits", f"commit {{ id __typename message committedDate {_AUTHORS.select(10)} }}"
 )
 _RUNS = Connection(
     "checkRuns",

@@ -199,3 +199,14 @@ def test_where_that_rule_is_hidden_an_auto_merge_does_not_go_round(repo, ci):
     ci.settle()
     assert len(ci.all_runs) == 1 and "up to date" in pr.replies[-1]
     ci.assert_at_rest()
+
+
+@pytest.mark.parametrize(
+    "failures", [["Internal Server Error"], ["", "Internal Server Error"]]
+)
+def test_a_restart_outlasts_a_push_that_fails(repo, ci, failures):
+    (pr,) = ci.line("a")
+    old = ci.run_of(pr)
+    repo.hub.push_failures += failures
+    pr.comment("@bot queue --restart")
+    assert old.conclusion == "cancelled" and ci.run_of(pr) is not old

@@ -66,6 +66,7 @@ _READY = PullRequest(
     paths=("core/a.py",),
     renamed_paths=(),
     commit_count=1,
+    first_commit_at=NOON,
     commit_authors=(),
     commit_messages=(),
     reviews=(approval("maintainer"),),

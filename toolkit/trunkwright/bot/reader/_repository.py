@@ -239,8 +239,8 @@ class LiveRepository:
     def branch_use(self, branch: str) -> BranchUse | None:
         return _branches.use_of(self.github, branch)
 
-    def pulls_from(self, branch: str) -> list[BranchPull]:
-        return self.github.pulls_from(branch)
+    def pulls_from(self, branch: str, owner: str = "") -> list[BranchPull]:
+        return self.github.pulls_from(branch, owner)
 
     def trunk_since(self, branch: str) -> tuple[bool, list[str]]:
         return _branches.trunk_since(self.github, branch)

@@ -85,6 +85,8 @@ class Candidate:
     ci: Ci = Ci()
     # Another lane has landed since, so `trees` are no longer those that were tested.
     is_carried: bool = False
+    # A writer has restarted the queue. The line drops it and cancels its runs.
+    is_dropped: bool = False
 
     @property
     def branch(self) -> str:
@@ -258,6 +260,7 @@ def _candidate(fields: dict[str, Any]) -> Candidate:
             ci["is_edited"] is True,
         ),
         fields["is_carried"] is True,
+        fields.get("is_dropped") is True,
     )
 
 

@@ -54,6 +54,7 @@ from trunkwright.bot.merging.rules._facts import (
     StatusesPassedAt,
     UndoneRevert,
     Unknown,
+    WasBranchMerged,
     Workflows,
     WorkflowsIn,
 )
@@ -131,6 +132,12 @@ def _ask(context: ThreadContext, lookup: Lookup[object]) -> object:
             return of(number).head_arrival()
         case RenameSources(number):
             return repository.rename_sources(of(number).pull)
+        case WasBranchMerged(number):
+            pull = of(number).pull
+            owner = (pull.head_repository or "").partition("/")[0]
+            return any(
+                p.is_merged for p in repository.pulls_from(pull.head_branch, owner)
+            )
         case BrokenApi(number):
             return api_breaks(of(number))
         case LogExcerpts(number, reads_logs):

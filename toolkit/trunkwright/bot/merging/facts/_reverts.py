@@ -90,17 +90,30 @@ def is_only_revert(
 
 def _brings_back(git: Workspace, revert: Commit, merge: UndoneRevert) -> bool:
     """Return whether the merge has most of the reverted lines, or a commit made of them."""
-    onto, tree = merge.onto, merge.tree
-    if is_undone_at(git, revert, tree):
-        return not is_undone_at(git, revert, onto)
-    reverted = git.changed_lines(revert.sha, revert.parents[0])
+    onto, tree, parent = merge.onto, merge.tree, revert.parents[0]
+    reverted = git.changed_lines(revert.sha, parent)
     back = reverted & git.changed_lines(onto, tree)
-    if not back or back.total() * 2 > reverted.total():
-        return bool(back)
-    # The branch was built on a part of that work, or has rewritten much of it since.
-    own = (c for c in git.log("--no-merges", merge.head, f"^{onto}") if c.parents)
-    changes = (git.changed_lines(commit.parents[0], commit.sha) for commit in own)
-    return any(lines & back and lines <= reverted for lines in changes)
+    is_whole = is_undone_at(git, revert, tree) and not is_undone_at(git, revert, onto)
+    if not (is_whole or back):
+        return False
+    is_later = revert.committed_at >= merge.opened_at
+    if is_later and (is_whole or back.total() * 2 > reverted.total()):
+        return True
+    paths = set(git.changed_paths(parent, revert.sha))
+
+    def is_part_of_it(commit: Commit) -> bool:
+        own = git.changed_paths(commit.parents[0], commit.sha)
+        if not (own and paths.issuperset(own)):
+            return False
+        lines = git.changed_lines(commit.parents[0], commit.sha)
+        is_in_merge = is_whole or bool(lines & back)
+        return is_in_merge and (lines & reverted).total() * 2 >= lines.total()
+
+    return any(
+        is_part_of_it(commit)
+        for commit in git.log("--no-merges", merge.head, f"^{onto}")
+        if commit.parents and (is_later or commit.committed_at < revert.committed_at)
+    )
 
 
 def undone_revert(repository: RepositoryReader, merge: UndoneRevert) -> str | None:

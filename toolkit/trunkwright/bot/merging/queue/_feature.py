@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from trunkwright.bot.commands._comment_reader import ReceivedCommand
 from trunkwright.bot.commands._syntax import Command, Option, Syntax
 from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import Answer, ReviseQueue
+from trunkwright.bot.context._effects import Answer, ReviseQueue, SaveQueue
 from trunkwright.bot.context._feature import CommandHandler, Feature, Stage, Step
 from trunkwright.bot.merging._replies import leave_the_line, tell_of_stall
 from trunkwright.bot.merging.queue import _messages as messages
@@ -42,8 +42,12 @@ def _handle(
     if command.restart is not None and repository.queue.members:
         if not context.can_write(received.requester):
             return context.perform(Answer(received, messages.ONLY_WRITERS_RESTART))
-        state = replace(repository.queue, candidates=(), pauses=())
+        dropped = (replace(c, is_dropped=True) for c in repository.queue.candidates)
+        state = replace(repository.queue, candidates=tuple(dropped), pauses=())
         context.perform(ReviseQueue(state.without_suspicion(state.members)))
+        # Before the answer, or a run that failed later would lose the command.
+        if denied := context.perform(SaveQueue()):
+            return context.perform(Answer(received, messages.not_stored(denied)))
         preface = messages.RESTARTED
     text = paragraphs(preface, messages.whole_queue(repository))
     context.perform(Answer(received, text))

@@ -88,7 +88,9 @@ class Line:
         """Void each candidate that trunk has left behind."""
         self._tree, state = tree, self._state
         own = state.candidates_on(self.base)
-        left = (candidate.on(tree or "") for candidate in own)
+        left = (
+            candidate.on(tree or "") for candidate in own if not candidate.is_dropped
+        )
         others = state.without_candidates(own).candidates
         if own and all(tree not in candidate.trees for candidate in own):
             state = state.without_suspicion(state.line(self.base))

@@ -25,7 +25,10 @@ def places_in(
     line = state.line(base)
     times = sorted(member.minutes for member in line if member.minutes)
     usual = timedelta(minutes=times[len(times) // 2]) if times else None
-    candidates = sorted(state.candidates_on(base), key=lambda c: -len(c.members))
+    candidates = sorted(
+        (c for c in state.candidates_on(base) if not c.is_dropped),
+        key=lambda c: -len(c.members),
+    )
     tested_by = {number: c for c in candidates for number, _ in c.members}
     starts: dict[int, tuple[datetime, int]] = {}
     for lane in lanes_of(line):

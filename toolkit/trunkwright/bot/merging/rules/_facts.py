@@ -138,6 +138,13 @@ class BrokenApi(Lookup[ApiBreaks]):
 
 
 @dataclass(frozen=True)
+class WasBranchMerged(Lookup[bool]):
+    """Whether an earlier pull request from its branch was merged."""
+
+    number: int
+
+
+@dataclass(frozen=True)
 class LogExcerpts(Lookup[Mapping[int, LogExcerpt]]):
     """Those that the bot has kept and, if `reads_logs`, the rest."""
 
@@ -301,6 +308,8 @@ class UndoneRevert(GitLookup[str | None]):
     head: str
     tree: str
     since: datetime
+    # A revert from before this counts only against commits that are older still.
+    opened_at: datetime
     ahead: tuple[str, ...]
 
 

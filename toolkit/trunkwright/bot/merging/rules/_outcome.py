@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from itertools import chain
 
 from trunkwright import _paths
@@ -16,6 +17,7 @@ from trunkwright.bot.merging.rules._facts import (
     RevertOfOriginal,
     SettingsProblems,
     UndoneRevert,
+    WasBranchMerged,
 )
 from trunkwright.bot.merging.rules._heads import reviewed_commits
 from trunkwright.bot.merging.rules._people import has_outsider_pushed
@@ -32,6 +34,7 @@ from trunkwright.settings._policy import Policy
 from trunkwright.settings._rules import ANY_WRITER, Rule
 
 _REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{7,64})\b", re.MULTILINE)
+_RELAND = re.compile(r"\bre-?(land|appl|merg|submit)|revert.*revert", re.IGNORECASE)
 _PICKED = re.compile(r"^\(cherry picked from commit ([0-9a-f]{40,64})\)", re.MULTILINE)
 # Whether the base still has the changed files costs a point for each hundred.
 _MOST_FILES_TO_ASK_FOR = 200
@@ -139,22 +142,32 @@ def is_revert(facts: Facts) -> bool:
     return trees is not None and facts.get(IsOnlyRevert(*trees, commits))
 
 
-def _may_meet_a_revert(facts: Facts) -> bool:
+def _may_meet_a_revert(facts: Facts, since: datetime) -> bool:
     """Go by the snapshot, which has the default branch's latest commits."""
     pull = facts.pull
     if facts.destination != facts.default_branch:
         return True
-    # A branch that was built on another has that one's commits beside its own.
-    is_older = pull.reverts_known_since and pull.opened_at <= pull.reverts_known_since
-    return bool(
-        (pull.last_revert_at and pull.last_revert_at >= pull.opened_at)
-        or (is_older and pull.commit_count > 1)
+    is_older = pull.reverts_known_since and since <= pull.reverts_known_since
+    has_later_revert = pull.last_revert_at and pull.last_revert_at >= since
+    return bool(has_later_revert or (is_older and pull.commit_count > 1))
+
+
+def _undone_revert(facts: Facts, since: datetime) -> Reason | None:
+    pull, ahead = facts.pull, facts.turn.reverts if facts.turn else ()
+    if not (ahead or _may_meet_a_revert(facts, since)):
+        return None
+    if not (trees := merged(facts)):
+        return MergeConflict(pull.base)
+    onto, tree = trees
+    revert = facts.get(
+        UndoneRevert(onto, pull.head, tree, since, pull.opened_at, ahead)
     )
+    return UndoesRevert(revert) if revert else None
 
 
 def reverted_work(facts: Facts) -> Reason | None:
-    """Find work in it that was reverted since it was opened. A later one is a reland."""
-    pull, ahead = facts.pull, facts.turn.reverts if facts.turn else ()
+    """Find work in it that was reverted. Only a pull request opened afterwards can reland it."""
+    pull = facts.pull
     # A stack relands by reopening its pull request, and has its own rule for that.
     if pull.is_stacked:
         return None
@@ -162,10 +175,11 @@ def reverted_work(facts: Facts) -> Reason | None:
         lookup = RevertOfOriginal(picked, pull.opened_at, pull.last_revert_at)
         if revert := facts.get(lookup):
             return OriginalWasReverted(revert)
-    if not (ahead or _may_meet_a_revert(facts)):
-        return None
-    if not (trees := merged(facts)):
-        return MergeConflict(pull.base)
-    onto, tree = trees
-    revert = facts.get(UndoneRevert(onto, pull.head, tree, pull.opened_at, ahead))
-    return UndoesRevert(revert) if revert else None
+    # A branch that was built on another has that one's commits beside its own.
+    may_be_built_on_it = pull.commit_count > 1 and not _RELAND.search(pull.title)
+    written = pull.first_commit_at if may_be_built_on_it else None
+    reason = _undone_revert(facts, min(pull.opened_at, written or pull.opened_at))
+    # Whoever opens a second pull request from a branch knows what became of the first.
+    if reason and written and facts.get(WasBranchMerged(pull.number)):
+        return _undone_revert(facts, pull.opened_at)
+    return reason

@@ -234,9 +234,9 @@ class UndoesRevert(Reason):
 
     def text(self, config: Config) -> str:
         return (
-            f"It would bring back work that {commit(self.revert)} has reverted since this was"
-            " opened. Take that work out of the branch. To reland it on purpose, open a new"
-            " pull request."
+            f"It would bring back work that {commit(self.revert)} has reverted since it was"
+            " written. Take that work out of the branch. To reland it on purpose, open a new"
+            ' pull request with "Reland" in its title.'
         )
 
 
