@@ -368,15 +368,14 @@ class TrunkConversation:
     def is_owed(self, story):
         """A part of a pair may break trunk, and a branch may be left with nothing of its own."""
         others = [s for s in self.stories if s is not story]
-        shares_work = any(
-            s.files & story.files
+        is_absorbed = any(
+            story.files and story.files <= s.files
             for s in others
             if s.base == story.base and s.has_landed
         )
         has_lost_work = any(s.files & story.files for s in self.reverted())
         is_paired = story.files & {"left", "right"}
         is_doubtful = is_paired or has_lost_work
-        is_absorbed = shares_work and not story.built_on
         return story.command and not (story.is_spoiled or is_doubtful or is_absorbed)
 
     # The bot
