@@ -141,6 +141,8 @@ def _after_waiting(merge: Accepted, facts: Facts) -> Action:
         return keep
     if landed := earlier_landing(merge.key, facts):
         return landed
+    if isinstance(facts.setback, Reason) and merge.attempt and facts.pull.is_open:
+        return _stop(merge, merge.attempt, Decision(blockers=(facts.setback,)))
     decision = review(merge, facts)
     if not merge.attempt:
         return Refuse(decision)
@@ -151,9 +153,7 @@ def _route(
     merge: MergeState, attempt: MergeAttempt, decision: Decision, facts: Facts
 ) -> Action:
     """Send a merge on by its decision: to the base, to a queue, to wait or to its end."""
-    settings, pull = facts.config.queue, facts.pull
-    if isinstance(facts.setback, Reason) and pull.is_open:
-        return _stop(merge, attempt, Decision(blockers=(facts.setback,)))
+    settings = facts.config.queue
     is_forced, is_ready = (
         attempt.merge.force is not None,
         decision.verdict is Verdict.MERGE,
