@@ -40,16 +40,21 @@ class Settings:
 @dataclass
 class MonorepoStory(Story):
     settings: Settings = None
-    packages_at: dict = field(default_factory=dict)
+    files_at: dict = field(default_factory=dict)
+    # How often the head had moved when each writer last reviewed it.
+    moves_seen: dict = field(default_factory=dict)
     # The `merge --auto` commands that something has rightly ended, or may have.
     ended: set = field(default_factory=set)
 
-    def packages(self):
-        if self.head not in self.packages_at:
+    def files(self, head):
+        if head not in self.files_at:
             store, trunk = self.pr.issue.head_repo.store, self.pr.repo.tip()
-            paths = store.git("diff", "--name-only", f"{trunk}...{self.head}").split()
-            self.packages_at[self.head] = {path.split("/")[0] for path in paths}
-        return self.packages_at[self.head]
+            paths = store.git("diff", "--name-only", f"{trunk}...{head}").split()
+            self.files_at[head] = set(paths)
+        return self.files_at[head]
+
+    def packages(self):
+        return {path.split("/")[0] for path in self.files(self.head)}
 
     def due(self):
         """The workflows that GitHub starts for this head."""
@@ -66,25 +71,43 @@ class MonorepoStory(Story):
     def has_no_rule(self):
         return len(self.packages()) > 1 and not self.settings.combines
 
-    def lack_of_approval(self, merge):
-        approvers = {
-            login
-            for login, (review, patch) in self.verdicts.items()
-            if review.state == "APPROVED"
-            and (merge.by in WRITERS or patch == self.patches[self.head])
-        }
+    def has_missed(self, login, package, is_sure):
+        """Whether an outsider has changed the package since their review, or may have."""
+        changed = self.files(self.head) ^ self.files(self.verdicts[login][1])
+        is_changed = any(path.startswith(package) for path in changed)
+        is_outsiders = [by == "stranger" for by in self.moves[self.moves_seen[login] :]]
+        is_hidden = not self.pr.issue.head_repo.has_activity_log
+        if is_sure:
+            return is_changed and all(is_outsiders)
+        return is_changed and (any(is_outsiders) or is_hidden)
+
+    def lacks_owners(self, merge, is_sure):
+        def count(owners, package):
+            return sum(
+                review.state == "APPROVED"
+                and (merge.by in WRITERS or patch == self.patches[self.head])
+                and (merge.by in owners or not self.has_missed(login, package, is_sure))
+                for login, (review, patch) in self.verdicts.items()
+                if login in owners
+            )
+
         needed = {"core": self.settings.core_approvals, "web": 1}
         is_owned = self.settings.has_code_owners and "web" in self.packages()
+        return any(count(OWNERS[p], p) < needed[p] for p in self.packages()) or (
+            is_owned and not count({"maintainer"}, "web")
+        )
+
+    def lack_of_approval(self, merge):
         return (
             super().lack_of_approval(merge)
             or self.has_no_rule()
-            or any(len(approvers & OWNERS[p]) < needed[p] for p in self.packages())
-            or (is_owned and "maintainer" not in approvers)
+            or self.lacks_owners(merge, is_sure=True)
         )
 
     def is_approval_in_doubt(self, merge):
         has_log = self.pr.issue.head_repo.has_activity_log
-        return bool(not (merge.by in WRITERS or has_log) and self.force_pushes)
+        is_hidden = not (merge.by in WRITERS or has_log) and self.force_pushes
+        return bool(is_hidden) or self.lacks_owners(merge, is_sure=False)
 
     def is_unseen(self, merge):
         if merge.text != AUTO:
@@ -178,6 +201,13 @@ class MonorepoConversation(Conversation):
         for file in sorted(story.due() - story.runs().keys()):
             self.start(story, file)
         super().finish(story, failures)
+
+    def review(self, story, event=None, by=None):
+        before = dict(story.verdicts)
+        super().review(story, event, by)
+        for login, verdict in story.verdicts.items():
+            if verdict is not before.get(login):
+                story.moves_seen[login] = len(story.moves)
 
     def push_as_a_writer(self, story):
         self.push(story, "author")
