@@ -17,9 +17,9 @@ from onnx_symbolics._core._call import Call, runs_in_eager
 from onnx_symbolics._core._errors import ExportMismatch, causes, summary, warn
 from onnx_symbolics._core._garbage import fewer_collections
 from onnx_symbolics._core._runtime import read_graph
+from onnx_symbolics._core._settings import kept_settings
 from onnx_symbolics._core._source import is_installed, raising_line
 from onnx_symbolics._core._staging import Destination, empty_folder_of, staged
-from onnx_symbolics._core._state import preserved
 from onnx_symbolics._core._unsupported import NoTranslation, Unsupported
 from onnx_symbolics._fallback import is_on_purpose, stocks_verified_graph
 from onnx_symbolics.exporters import _named_tensors
@@ -83,7 +83,12 @@ def export_checked(
     request = Request.of(model, args, options)
     if destination is None and not request.dynamo:
         raise ValueError("With dynamo=False, `f` must say where to write the graph.")
-    with patches.LOCK, staged(destination) as path, observers_stopped(model):
+    with (
+        patches.LOCK,
+        kept_settings(),
+        staged(destination) as path,
+        observers_stopped(model),
+    ):
         try:
             program, report = _write_past_libraries(request, path, destination, checks)
         except Exception as error:
@@ -157,7 +162,7 @@ def _write(
 
         def trace() -> Exported:
             with (
-                preserved(model, pytree.tree_leaves(call.tree)),
+                request.preserved(),
                 _explained(request),
                 at_fixed_scales(model),
                 exporter.watch_frozen(model, call) as found,

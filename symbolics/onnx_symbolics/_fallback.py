@@ -8,11 +8,9 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._errors import ExportWarning, UsageError, causes
 from onnx_symbolics._core._runtime import read_graph
 from onnx_symbolics._core._staging import Destination, empty_folder_of, is_file
-from onnx_symbolics._core._state import preserved
 from onnx_symbolics._core._unsupported import NoTranslation, Unsupported
 from onnx_symbolics.exporters._io_names import IOPaths
 from onnx_symbolics.exporters._request import Request
@@ -56,11 +54,7 @@ def _export(
     exporter = exporter_for(dynamo=request.dynamo)
     with contextlib.ExitStack() as stack:
         enter = stack.enter_context
-        # Stock leaves this off when tracing fails.
-        stack.callback(
-            torch.set_autocast_cache_enabled, torch.is_autocast_cache_enabled()
-        )
-        enter(preserved(model, pytree.tree_leaves(call.tree)))
+        enter(request.preserved())
         enter(exporter.around_stock())
         frozen = enter(exporter.watch_frozen(model, call))
         args = (*call.args, call.kwargs)

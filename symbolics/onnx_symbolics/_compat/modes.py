@@ -54,16 +54,3 @@ def untraced() -> Iterator[None]:
     """Real tensors, in the middle of a trace."""
     with core.unset_fake_temporarily(), core.disable_current_modes():
         yield
-
-
-@contextmanager
-def without_tf32() -> Iterator[None]:
-    """Not through torch.backends, whose flags torch's own test tools freeze."""
-    cublas, cudnn = core.get_cublas_tf32(), core.get_cudnn_tf32()
-    core.set_cublas_tf32(False)
-    core.set_cudnn_tf32(False)
-    try:
-        yield
-    finally:
-        core.set_cublas_tf32(cublas)
-        core.set_cudnn_tf32(cudnn)

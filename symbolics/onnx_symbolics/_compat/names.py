@@ -80,17 +80,23 @@ class core:
     count_function_modes = Name(
         "torch._C:_len_torch_function_stack", TORCH_2_11_ON, "reorders the modes"
     )
-    get_cublas_tf32 = Name(
-        "torch._C:_get_cublas_allow_tf32", TORCH_2_11_ON, "restores TF32"
+    precision_of = Name(
+        "torch._C:_get_fp32_precision_getter", TORCH_2_11_ON, "reads fp32_precision"
+    )
+    set_precision = Name(
+        "torch._C:_set_fp32_precision_setter", TORCH_2_11_ON, "sets fp32_precision"
     )
     get_cudnn_tf32 = Name(
         "torch._C:_get_cudnn_allow_tf32", TORCH_2_11_ON, "restores TF32"
     )
-    set_cublas_tf32 = Name(
-        "torch._C:_set_cublas_allow_tf32", TORCH_2_11_ON, "turns TF32 off"
-    )
     set_cudnn_tf32 = Name(
         "torch._C:_set_cudnn_allow_tf32", TORCH_2_11_ON, "turns TF32 off"
+    )
+    set_cudnn_enabled = Name(
+        "torch._C:_set_cudnn_enabled", TORCH_2_11_ON, "sets that flag and no other"
+    )
+    set_mkldnn_enabled = Name(
+        "torch._C:_set_mkldnn_enabled", TORCH_2_11_ON, "sets that flag and no other"
     )
 
 

@@ -79,6 +79,12 @@ DETECT_CAUSAL_MASK = Patch(
 )
 
 # While torch.export runs the model.
+BACKENDS_OFF = Patch(
+    "torch.export._trace:_ignore_backend_decomps",
+    TORCH_2_11_ON,
+    "leaves the precision settings alone",
+    parameters="",
+)
 SKIPPED_FILES = Patch(
     "torch.fx.experimental.symbolic_shapes:uninteresting_files",
     TORCH_2_11_ON,

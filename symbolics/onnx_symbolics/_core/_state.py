@@ -6,7 +6,7 @@ import operator
 import sys
 import types
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy
@@ -20,12 +20,10 @@ from onnx_symbolics._compat.attributes import (
 )
 from onnx_symbolics._compat.modes import unrecorded
 from onnx_symbolics._compat.names import jit
-from onnx_symbolics._compat.tensors import has_data
+from onnx_symbolics._core._weights import Contents, equal_tensors, is_dense
 
 # The nearest come first, so a model that points to its trainer's dataset loses nothing.
 MAX_OBJECTS = 200_000
-# Of tensors and arrays other than buffers, smallest first.
-MAX_COPIED_BYTES = 2**26
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "onnx_symbolics", "torch"}
 _TABLES = (parameters_of.name, buffers_of.name, submodules_of.name)
 _BOOKKEEPING = {*_TABLES, *(key for key in vars(torch.nn.Module()) if "hook" in key)}
@@ -55,21 +53,10 @@ def equal(first: Any, second: Any) -> bool:
     """Whether two numbers, strings, arrays or tensors have the same value."""
     if isinstance(first, numpy.ndarray) and isinstance(second, numpy.ndarray):
         return first.shape == second.shape and first.tobytes() == second.tobytes()
-    if not (_is_dense(first) and _is_dense(second)):
+    if not (is_dense(first) and is_dense(second)):
         is_plain = isinstance(first, _ATOMS) and isinstance(second, _ATOMS)
         return first is second or (is_plain and bool(first == second))
-    if any(
-        getattr(first, a) != getattr(second, a) for a in ("dtype", "device", "shape")
-    ):
-        return False
-    return torch.equal(first, second) or (
-        not first.is_quantized and torch.allclose(first, second, 0, 0, equal_nan=True)
-    )
-
-
-def _is_dense(value: object) -> bool:
-    is_plain = type(value) in (torch.Tensor, torch.nn.Parameter)
-    return is_plain and has_data(value) and value.layout == torch.strided
+    return equal_tensors(first, second)
 
 
 def _is_value(value: object) -> bool:
@@ -171,24 +158,26 @@ def _holders(value: Any, path: str) -> Iterator[_Holder]:
             yield _attributes(value, slots, path)
 
 
+def _scripted_state(model: Any) -> set[int]:
+    """Identify the buffers of scripted code, whose writes no watch can see."""
+    modules = model.modules() if isinstance(model, torch.nn.Module) else ()
+    return {
+        id(buffer)
+        for module in modules
+        if isinstance(module, torch.jit.ScriptModule)
+        for buffer in module.buffers(recurse=False)
+    }
+
+
 class Snapshot:
     """All that can be reached from the model, and from objects among its arguments."""
 
     def __init__(self, model: Any, arguments: Iterable[Any] = ()) -> None:
         self._holders: list[_Holder] = []
-        self._copies: list[tuple[str, Any, Any]] = []
-        is_module = isinstance(model, torch.nn.Module)
-        buffers = set(map(id, model.buffers() if is_module else ()))
-        roots = [("", model)] if is_module else []
+        roots = [("", model)] if isinstance(model, torch.nn.Module) else []
         roots += [(type(x).__name__, x) for x in arguments if not torch.is_tensor(x)]
-        room = MAX_COPIED_BYTES
         with unrecorded():
-            for path, array in sorted(self._walk(roots), key=lambda a: a[1].nbytes):
-                room -= 0 if id(array) in buffers else array.nbytes
-                if id(array) in buffers or room >= 0:
-                    is_tensor = torch.is_tensor(array)
-                    copy = array.detach().clone() if is_tensor else array.copy()
-                    self._copies.append((path, array, copy))
+            self._contents = Contents(self._walk(roots), _scripted_state(model))
 
     def _walk(self, roots: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
         """Notes each holder, and yields the tensors and arrays."""
@@ -198,8 +187,11 @@ class Snapshot:
             if id(value) in seen:
                 continue
             seen.add(id(value))
-            if _is_dense(value) or type(value) is numpy.ndarray:
+            if is_dense(value) or type(value) is numpy.ndarray:
                 yield path, value
+            elif torch.is_tensor(value):
+                # A subclass, such as a quantized weight, keeps its elements in others.
+                pending += ((path, item) for item in vars(value).values())
             elif isinstance(value, tuple):
                 pending += ((path, item) for item in value)
             elif isinstance(value, torch.jit.ScriptModule):
@@ -234,33 +226,32 @@ class Snapshot:
                     for key in {**old, **new}
                     if not equal(old.get(key, missing), new.get(key, missing))
                 ]
-            found += [
-                Write(path, in_place=True)
-                for path, array, copy in self._copies
-                if not equal(array, copy)
-            ]
+            found += [Write(name, in_place=True) for name in self._contents.changed()]
         return list(dict.fromkeys(found))
 
-    def restore(self) -> None:
-        with unrecorded():
-            for holder, _ in self._changed_holders():
-                holder.write(holder.items)
-            for _, array, copy in self._copies:
-                if equal(array, copy):
-                    continue
-                if not torch.is_tensor(array):
-                    array[...] = copy
-                elif array.shape != copy.shape or array.dtype != copy.dtype:
-                    array.data = copy.clone()
-                else:
-                    with torch.inference_mode(array.is_inference()):
-                        array.data.copy_(copy)
+    def _restore(self) -> None:
+        try:
+            with unrecorded():
+                for holder, _ in self._changed_holders():
+                    holder.write(holder.items)
+                self._contents.restore()
+        except KeyboardInterrupt:
+            # Half a model is worse than a moment's wait.
+            self._restore()
+            raise
+
+    @contextmanager
+    def restoring(self, *, is_real: bool = True) -> Iterator[None]:
+        """Undo all that the block changes. Without `is_real` it runs on fake tensors."""
+        try:
+            with self._contents.watching() if is_real else nullcontext():
+                yield
+        finally:
+            self._restore()
 
 
-@contextmanager
-def preserved(model: Any, arguments: Iterable[Any] = ()) -> Iterator[None]:
-    snapshot = Snapshot(model, arguments)
-    try:
-        yield
-    finally:
-        snapshot.restore()
+def preserved(
+    model: Any, arguments: Iterable[Any] = ()
+) -> AbstractContextManager[None]:
+    """Leave the model and the objects among its arguments as they are now."""
+    return Snapshot(model, arguments).restoring()

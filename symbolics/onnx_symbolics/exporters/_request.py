@@ -10,9 +10,11 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
+from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call
 from onnx_symbolics._core._interface import Interface
 from onnx_symbolics._core._staging import Destination
+from onnx_symbolics._core._state import Snapshot
 from onnx_symbolics.exporters._stock import stock_export
 from onnx_symbolics.exporters.size_branches._merging import Sizes
 from onnx_symbolics.fixes._all import chosen
@@ -53,6 +55,11 @@ class Request:
                 return cls(model, marked, dynamo, options, fixes)
         call = Call.of(model, args, kwargs, lists_whole=not dynamo)
         return cls(model, call, dynamo, options, fixes)
+
+    def preserved(self) -> AbstractContextManager[None]:
+        """Leave the model as it is now, whatever an exporter's run does to it."""
+        snapshot = Snapshot(self.model, pytree.tree_leaves(self.call.tree))
+        return snapshot.restoring(is_real=not self.dynamo)
 
 
 class OnlyTorchScript(Exception):

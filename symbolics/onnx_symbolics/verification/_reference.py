@@ -7,12 +7,12 @@ from typing import Any
 
 import torch
 
-from onnx_symbolics._compat.modes import without_tf32
 from onnx_symbolics._compat.tensors import has_data
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call, plain
 from onnx_symbolics._core._dataclasses import restored
-from onnx_symbolics._core._state import Snapshot, Write, equal
+from onnx_symbolics._core._settings import full_precision, used_gpus
+from onnx_symbolics._core._state import Snapshot, Write, equal, preserved
 from onnx_symbolics._core._wrappers import without_compiling, without_wrappers
 from onnx_symbolics.verification._export_flags import View, seen_as
 
@@ -36,12 +36,8 @@ def equal_results(first: Any, second: Any) -> bool:
     return len(leaves[0]) == len(leaves[1]) and all(map(equal, *leaves))
 
 
-def _devices() -> list[int]:
-    return list(range(torch.cuda.device_count() * torch.cuda.is_initialized()))
-
-
 def _generators() -> list[torch.Tensor]:
-    return [torch.get_rng_state(), *map(torch.cuda.get_rng_state, _devices())]
+    return [torch.get_rng_state(), *map(torch.cuda.get_rng_state, used_gpus())]
 
 
 class Reference:
@@ -58,15 +54,14 @@ class Reference:
     def prepared(self) -> Iterator[None]:
         """Within this block, the model keeps its state from one `call` to the next."""
         with (
-            torch.random.fork_rng(_devices()),
+            torch.random.fork_rng(used_gpus()),
             torch.no_grad(),
-            without_tf32(),
+            full_precision(on_gpu=torch.cuda.is_initialized()),
             seen_as(self.view),
             without_wrappers(),
             without_compiling(),
-            contextlib.ExitStack() as stack,
+            self._snapshot.restoring(),
         ):
-            stack.callback(self._snapshot.restore)
             if self.training is not None and isinstance(self.model, torch.nn.Module):
                 self.model.train(self.training)
             yield
@@ -100,6 +95,5 @@ class Reference:
         through: Callable[..., Any] | None = None,
     ) -> Eager:
         leaves = pytree.tree_leaves(call.tree)
-        with self.prepared(), contextlib.ExitStack() as stack:
-            stack.callback(Snapshot(None, leaves).restore)
+        with self.prepared(), preserved(None, leaves):
             return self.call(call, watch, through)

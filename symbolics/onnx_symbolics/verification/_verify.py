@@ -18,6 +18,7 @@ from onnx_symbolics._core._dataflow import all_nodes
 from onnx_symbolics._core._errors import ExportMismatch, UsageError, summary, warn
 from onnx_symbolics._core._interface import Interface
 from onnx_symbolics._core._runtime import CPU, CUDA, Session, quiet_options, read_graph
+from onnx_symbolics._core._settings import kept_settings
 from onnx_symbolics.verification._compare import Tolerance
 from onnx_symbolics.verification._divergence import failing_node
 from onnx_symbolics.verification._dropped_state import dropped_state
@@ -135,7 +136,7 @@ def _examine(
 def examine(model: Any, call: Call, saved: SavedGraph, checks: Checks) -> Report:
     report = Report()
     try:
-        with patches.LOCK:
+        with patches.LOCK, kept_settings():
             _examine(model, call, saved, checks, report)
     except LeftFake:
         report.unchecked.append(

@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from onnx_symbolics import ExportMismatch
-from onnx_symbolics._compat.names import core, jit
+from onnx_symbolics._compat.names import jit
 from onnx_symbolics._core._errors import UsageError
 from onnx_symbolics._core._runtime import CPU, CUDA, Session, read_graph
 from onnx_symbolics.matrix import _runner
@@ -158,9 +158,14 @@ def tf32_flags():
 
 
 @pytest.mark.parametrize("stock", [False, True], ids=["ours", "stock"])
-def test_tf32_is_off_for_each_eager_run_and_back_on_after(onnx_cell, stock, request):
-    request.addfinalizer(functools.partial(core.set_cublas_tf32, tf32_flags()[1]))
-    core.set_cublas_tf32(True)
+def test_tf32_is_off_for_each_eager_run_and_back_on_after(
+    onnx_cell, stock, request, monkeypatch
+):
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
+    request.addfinalizer(
+        functools.partial(torch.set_float32_matmul_precision, "highest")
+    )
+    torch.set_float32_matmul_precision("high")
     onnx_cell.stock, seen = stock, []
 
     def model(x):

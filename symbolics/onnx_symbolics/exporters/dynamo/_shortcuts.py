@@ -11,6 +11,7 @@ from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.attributes import pattern_of
 from onnx_symbolics._compat.names import stock_dynamo
 from onnx_symbolics._core._garbage import fewer_collections
+from onnx_symbolics._core._settings import backends_off
 from onnx_symbolics.exporters.dynamo._caches import reused_tables
 
 
@@ -83,6 +84,7 @@ def shortcuts() -> Iterator[None]:
     with (
         fewer_collections(),
         reused_tables(),
+        patches.BACKENDS_OFF.replaced_by(backends_off),
         patches.CALLABLE_ANNOTATION.replaced_by(_CheapCallable()),
         _rules_by_operator(),
         _fewer_overrides(),

@@ -8,11 +8,11 @@ from types import FrameType
 
 import torch
 
-from onnx_symbolics import _compat, exporters
+from onnx_symbolics import _compat, _core, exporters
 from onnx_symbolics._compat import patches
 
 # The code that stands between the model and the tracer.
-_BETWEEN = (os.path.dirname(_compat.__file__), os.path.dirname(exporters.__file__))
+_BETWEEN = tuple(os.path.dirname(str(p.__file__)) for p in (_compat, _core, exporters))
 
 
 def _name_of(tensor: torch.Tensor) -> str:
