@@ -2,37 +2,28 @@
 
 import contextlib
 import dataclasses
-import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import onnx_ir as ir
 import torch
 
 from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.tensors import has_data
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._call import Call, runs_in_eager
-from onnx_symbolics._core._errors import ExportMismatch, causes, summary, warn
-from onnx_symbolics._core._garbage import fewer_collections
-from onnx_symbolics._core._runtime import read_graph
+from onnx_symbolics._core._errors import (
+    ExportMismatch,
+    ExportWarning,
+    summary,
+    warn,
+)
 from onnx_symbolics._core._settings import kept_settings
-from onnx_symbolics._core._source import is_installed, raising_line
-from onnx_symbolics._core._staging import Destination, empty_folder_of, staged
-from onnx_symbolics._core._unsupported import NoTranslation, Unsupported
+from onnx_symbolics._core._staging import Destination, staged
 from onnx_symbolics._fallback import is_on_purpose, stocks_verified_graph
-from onnx_symbolics.exporters import _named_tensors
-from onnx_symbolics.exporters._observers import at_fixed_scales, observers_stopped
-from onnx_symbolics.exporters._request import Exported, OnlyTorchScript, Request
-from onnx_symbolics.exporters._select import exporter_for
+from onnx_symbolics._writing import Written, write
+from onnx_symbolics.exporters._observers import observers_stopped
+from onnx_symbolics.exporters._request import Request
 from onnx_symbolics.exporters._stock import redirected
-from onnx_symbolics.exporters.size_branches._export import with_both_sides
-from onnx_symbolics.fixes._size_branches import ADVICE, SIZE_BRANCHES
-from onnx_symbolics.passes._for_the_runtime import mend_for_the_runtime
-from onnx_symbolics.passes.opsets import keeping_opset, opset_to_write, set_opset
-from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue
-from onnx_symbolics.verification._verify import Checks, Report, announce, examine
+from onnx_symbolics.exporters.size_branches._scope import Scope
+from onnx_symbolics.verification._verify import Checks, Report, announce
 
 _MODELS = (torch.nn.Module, torch.jit.ScriptFunction, torch.export.ExportedProgram)
 
@@ -55,7 +46,8 @@ def export(
     With `verify`, the graph runs in ONNX Runtime against eager PyTorch: on `args`, on
     each of `more_inputs`, and at other sizes of each dynamic axis. If they differ by
     more than `atol + rtol * |eager|`, this raises ExportMismatch and writes nothing.
-    `opt_in` names the fixes that are off by default. With `stock_fallback`, stock's
+    `opt_in=["size-branches"]` keeps both sides of each decision by a size, which is
+    otherwise done where verification shows a need. With `stock_fallback`, stock's
     graph is written, with a warning, where ours fails and stock's verifies.
     """
     options["opt_in"] = opt_in
@@ -90,7 +82,7 @@ def export_checked(
         observers_stopped(model),
     ):
         try:
-            program, report = _write_past_libraries(request, path, destination, checks)
+            program, report = _write_past_guards(request, path, destination, checks)
         except Exception as error:
             if not stock_fallback or is_on_purpose(error):
                 raise
@@ -104,135 +96,64 @@ def export_checked(
                 "A fix of onnx_symbolics is at fault, so this is torch.onnx.export's own "
                 f"graph, which verifies. Please report the fault. {summary(error)}"
             )
+        _note_unreached_code(request.both_sides, report)
         return program, report and announce(report)
 
 
-def _write_past_libraries(
+def _write_past_mismatches(
     request: Request, path: Path, destination: Destination, checks: Checks | None
-) -> tuple[torch.onnx.ONNXProgram | None, Report | None]:
-    """A user cannot mend a library's decision by a size, so `size-branches` does."""
+) -> tuple[Request, Written]:
+    """Where the graph is wrong across a decision by a size, export with both sides."""
     try:
-        return _write_by_either(request, path, destination, checks)
+        return request, write(request, path, destination, checks)
     except ExportMismatch as mismatch:
-        if _keeps_both_sides(request) or not is_installed(mismatch._deciding_file):
+        if not mismatch._decision or request.both_sides.has_file(
+            mismatch._decision[0].path
+        ):
             raise
+        scope = request.both_sides.with_files_like(*mismatch._decision)
         # Its traceback would keep the first graph in memory.
         first = ExportMismatch(*mismatch.args)
-    empty_folder_of(path)
-    request = dataclasses.replace(
-        request, fixes=(*request.fixes, SIZE_BRANCHES), may_rewrite=is_installed
-    )
     try:
-        return _write_by_either(request, path, destination, checks)
-    except ExportMismatch:
+        wider = dataclasses.replace(request, both_sides=scope)
+        return _write_past_mismatches(wider, path, destination, checks)
+    except (ExportMismatch, ExportWarning):
         raise
     except Exception:
         raise first from None
 
 
-def _keeps_both_sides(request: Request) -> bool:
-    return any(fix is SIZE_BRANCHES for fix in request.fixes)
-
-
-def _write_by_either(
+def _write_past_guards(
     request: Request, path: Path, destination: Destination, checks: Checks | None
-) -> tuple[torch.onnx.ONNXProgram | None, Report | None]:
-    try:
-        return _write(request, path, destination, checks)
-    except OnlyTorchScript as handover:
-        request = handover.request
-    _, report = _write(
-        request, path, path if destination is None else destination, checks
+) -> Written:
+    """A right result is better than a guard, so try both sides where one was seen wrong."""
+    request, (program, report) = _write_past_mismatches(
+        request, path, destination, checks
     )
-    model = ir.external_data.load_to_model(read_graph(path))
-    return torch.onnx.ONNXProgram(model, None), report
+    scope = request.both_sides
+    for limit in report._limits if report else ():
+        wrong = limit.disagreement
+        if wrong and wrong.deciding and not scope.has_file(wrong.deciding.path):
+            scope = scope.with_line(wrong.deciding, wrong.call)
+    if report and scope is not request.both_sides:
+        wider = dataclasses.replace(request, both_sides=scope)
+        with contextlib.suppress(Exception), staged(path) as aside:
+            other, better = write(wider, aside, destination, checks)
+            if not better or len(better.warnings) >= len(report.warnings):
+                raise ExportMismatch("It is no better.")
+            program, report = other, better
+    return program, report
 
 
-def _write(
-    request: Request, path: Path, destination: Destination, checks: Checks | None
-) -> tuple[torch.onnx.ONNXProgram | None, Report | None]:
-    model, call = request.model, request.call
-    exporter = exporter_for(dynamo=request.dynamo)
-    opset = request.options.get("opset_version")
-    if request.dynamo:
-        options = {**request.options, "opset_version": opset_to_write(opset)}
-        request = dataclasses.replace(request, options=options)
-    with fewer_collections(), contextlib.ExitStack() as scratch:
-        frozen: list[FrozenValue | FrozenSize] = []
-
-        def trace() -> Exported:
-            with (
-                request.preserved(),
-                _explained(request),
-                at_fixed_scales(model),
-                exporter.watch_frozen(model, call) as found,
-            ):
-                exported = exporter.export(request, scratch)
-            frozen[:] = found
-            return exported
-
-        if keeps_both_sides := _keeps_both_sides(request):
-            exported = with_both_sides(request, exporter.sizes, trace)
-        else:
-            exported = trace()
-        # First, since the runtime's kernels are those of an opset.
-        set_opset(exported.model, opset)
-        mend_for_the_runtime(exported.model, call.is_on_gpu)
-        if program := exported.program:
-            optimize = keeping_opset(program.model)(program.optimize)
-            program.optimize = optimize  # type: ignore[method-assign]
-        if destination is not None:
-            exported.save(path, destination)
-        if not checks:
-            if keeps_both_sides:
-                warn(
-                    "size-branches traces each side of a decision at the example's "
-                    "sizes, and with verify=False nothing checks it at its own."
-                )
-            return exported.program, None
-        if not _holds_data(model, call):
-            warn("Not checked: the graph, as the model or its inputs hold no data.")
-            return exported.program, None
-        saved = dataclasses.replace(
-            exported.to_verify(path if destination is not None else None),
-            guards=exporter.guards_of(exported.program),
-            frozen=frozen,
-            advice_on_branches=lambda file: (
-                "" if keeps_both_sides and request.may_rewrite(file) else ADVICE
-            ),
+def _note_unreached_code(scope: Scope, report: Report | None) -> None:
+    if report and scope.reached and not (scope.has_installed and scope.has_own):
+        first, *others = sorted(scope.reached)
+        report.notes.append(
+            "To keep both sides of the model's decisions by a size, the export ran code that "
+            f"the example does not reach, at {first}"
+            + f" and {len(others)} more" * bool(others)
+            + '. Pass opt_in=["size-branches"] to ask for that from the start.'
         )
-        return exported.program, examine(model, call, saved, checks)
-
-
-def _holds_data(model: Any, call: Call) -> bool:
-    """False for a model on the meta device, or made of fake tensors."""
-    weights = model.parameters() if hasattr(model, "parameters") else ()
-    leaves = [*weights, *pytree.tree_leaves(call.tree)]
-    return all(has_data(leaf) for leaf in leaves if isinstance(leaf, torch.Tensor))
-
-
-@contextlib.contextmanager
-def _explained(request: Request) -> Iterator[None]:
-    """Raises our own refusals bare, without the layers that the exporters add."""
-    model, call = request.model, request.call
-    try:
-        yield
-    except Exception as error:
-        for cause in causes(error):
-            if isinstance(cause, Unsupported):
-                cause._failure = cause.__cause__
-                raise cause from None
-        _named_tensors.refuse_if_used(model, call, error)
-        *_, cause = causes(error)
-        line = raising_line(traceback.walk_tb(cause.__traceback__))
-        is_exporters = isinstance(error, RuntimeError) and not is_on_purpose(error)
-        if line and is_exporters and runs_in_eager(model, call):
-            raise NoTranslation(
-                f"The exporter cannot trace what the model does at {line}, though eager "
-                f"can. Try dynamo={not request.dynamo}, or write that line another way. "
-                f"{summary(error)}"
-            ) from error
-        raise
 
 
 @contextlib.contextmanager

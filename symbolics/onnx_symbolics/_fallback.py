@@ -64,7 +64,7 @@ def _export(
         return None
     saved = SavedGraph(
         path,
-        guards=exporter.guards_of(program),
+        assumptions=exporter.assumptions_of(program),
         frozen=frozen,
         complete=lambda interface: exporter.as_requested(request, interface),
     )

@@ -15,7 +15,8 @@ import torch
 
 from onnx_symbolics._core._errors import summary
 from tests.conformance.judge import Graph
-from tests.conformance.outcomes import MATCH, REFUSED
+from tests.conformance.outcomes import MATCH
+from tests.expected_misses import unexpected
 from tests.symbolics.helpers import Model
 from tests.workers import in_workers
 
@@ -171,14 +172,17 @@ def main():
     seeds = range(options.first, options.first + options.count)
     counts = {exporter: collections.Counter() for exporter in exporters}
     jobs = [(seed, exporter) for seed in seeds for exporter in exporters]
+    missed = []
     for (seed, exporter), found in in_workers(shortest, jobs, options.workers):
         kind, *details = found or ("died",)
         counts[exporter][kind] += 1
         if kind != MATCH:
+            missed.append((kind, exporter, *details[1:]))
             print(seed, exporter, kind, *details, sep="\t", flush=True)
     for exporter, found in counts.items():
         print(f"{exporter}, of {found.total():,} programs: {dict(found)}")
-    return any(set(found) - {MATCH, REFUSED, "warned"} for found in counts.values())
+    print(*(misses := unexpected("programs", missed)), sep="\n")
+    return bool(misses)
 
 
 if __name__ == "__main__":

@@ -137,7 +137,7 @@ def _with_no_elements(sample, exporter):
 
 def _with_other_values(sample, exporter, op, dtype):
     inputs = sample.inputs()
-    graph = Graph(sample, inputs, exporter, opt_in=["nan-pooling"])
+    graph = Graph(sample, inputs, exporter)
     yield "usual", graph.outcome(inputs)
     for kind in VALUES:
         if kind == "NaN" and re.search("chebyshev|laguerre|legendre", op.name):

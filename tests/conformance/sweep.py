@@ -1,4 +1,4 @@
-"""Runs the slices of OpInfo with verification off, and holds them to their targets."""
+"""Runs the slices of OpInfo with verification off, and fails on a miss that is not expected."""
 
 import argparse
 import collections
@@ -14,12 +14,11 @@ from onnx_symbolics._core._errors import summary
 from tests.conformance import slices
 from tests.conformance.judge import NON_FINITE, WARNED, Graph
 from tests.conformance.outcomes import BROKEN, CRASHED, MATCH, REFUSED, WRONG
+from tests.expected_misses import unexpected
 from tests.workers import in_workers
 
 EXPORTERS = ("dynamo", "torchscript")
 KINDS = (MATCH, WRONG, BROKEN, NON_FINITE, WARNED, REFUSED, CRASHED)
-MOST_HARMFUL = 0.002
-LEAST_MATCHING = {"opset 17": 0.92, "opset 13": 0.85}
 
 
 def work(*job):
@@ -30,20 +29,12 @@ def work(*job):
 
 
 def report(counts):
-    """Prints the table, and gives the targets that are missed."""
     print("| Slice | Exporter | Samples |", " | ".join(map(str.capitalize, KINDS)), "|")
     print("|---" * (3 + len(KINDS)) + "|")
     for (name, exporter), found in counts.items():
         share = found[MATCH] / found.total()
         cells = [f"{share:.1%}", *(str(found[kind]) for kind in KINDS[1:])]
         print(f"| {name} | {exporter} | {found.total():,} | {' | '.join(cells)} |")
-    return [
-        f"{name} misses its target under {exporter}."
-        for (name, exporter), found in counts.items()
-        if found[WRONG] + found[BROKEN] > MOST_HARMFUL * found.total()
-        or found[MATCH] < LEAST_MATCHING.get(name, 0) * found.total()
-        or found[CRASHED]
-    ]
 
 
 def main():
@@ -69,15 +60,17 @@ def main():
         for index in range(options.samples)
         for exporter in ([options.exporter] if options.exporter else EXPORTERS)
     ]
-    counts = collections.defaultdict(collections.Counter)
+    counts, missed = collections.defaultdict(collections.Counter), []
     for job, found in in_workers(work, jobs, options.workers):
         group, name, index, exporter, _ = job
         died = {group: (BROKEN, "The process died.")}
         for part, (kind, error) in (died if found is None else found).items():
             counts[part, exporter][kind] += 1
             if kind != MATCH:
+                missed.append((name, part, kind, exporter))
                 print(part, name, index, exporter, kind, error, sep="\t", flush=True)
-    print(*(misses := report(counts)), sep="\n")
+    report(counts)
+    print(*(misses := unexpected("operators", missed)), sep="\n")
     return bool(misses)
 
 

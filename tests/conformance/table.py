@@ -16,6 +16,7 @@ from tests.conformance.outcomes import (
     read_expected,
     write_expected,
 )
+from tests.expected_misses import unexpected
 
 PAGE = Path(__file__).parents[2] / "docs/performance.md"
 KINDS = (MATCH, WRONG, BROKEN, REFUSED, CRASHED)
@@ -82,6 +83,8 @@ def main(path, seed, record=""):
             for key, now in ours.items()
             if now != expected.get(key, MATCH)
         ]
+        rows_missed = ((n, "usual", kind, e) for (n, _, e), kind in expected.items())
+        misses += unexpected("operators", rows_missed)
         text = re.sub(
             r"^\| Exporter \| Samples .*?\n\n",
             f"{table}\n\n",

@@ -20,12 +20,13 @@ import transformers
 import onnx_symbolics
 from onnx_symbolics._core._errors import summary
 from tests.bench.timing import print_machine
+from tests.expected_misses import unexpected
 from tests.models import decoders
 from tests.models.subject import Subject
 from tests.models.timing import time_ratio
 from tests.workers import in_workers
 
-LEAST_RIGHT = {"dynamo": 0.95, "torchscript": 0.80}
+EXPORTERS = ("dynamo", "torchscript")
 RIGHT, WRONG, BROKEN, REFUSED = "right", "wrong", "will not run", "refused"
 # Refused with a dynamic height and width, and right with a dynamic batch alone.
 ONE_SIZE = "right at one image size"
@@ -40,12 +41,14 @@ SIDES = {
 
 
 def outcome(subject, side, exporter, path):
-    """Its kind, the export's CPU time, and the error."""
+    """Its kind, the export's CPU time, and the error or the warnings."""
     gc.collect()
     start = time.process_time()
     try:
         options = subject.options(exporter)
-        SIDES[side](subject.model, subject.example, path, **options)
+        with warnings.catch_warnings(record=True) as said:
+            warnings.simplefilter("always", onnx_symbolics.ExportWarning)
+            SIDES[side](subject.model, subject.example, path, **options)
     except Exception as error:
         fixed = subject.at_one_image_size()
         is_right = fixed and outcome(fixed, side, exporter, path)[0] == RIGHT
@@ -53,7 +56,8 @@ def outcome(subject, side, exporter, path):
         return ONE_SIZE if is_right else REFUSED, None, cause
     spent = time.process_time() - start
     try:
-        return RIGHT if subject.is_right(path) else WRONG, spent, ""
+        notes = " ".join(str(warning.message)[:300] for warning in said)
+        return RIGHT if subject.is_right(path) else WRONG, spent, notes
     except Exception as error:
         return BROKEN, spent, summary(error)
 
@@ -118,11 +122,6 @@ def report(results, sides):
             cells = [f"{counts[RIGHT] / len(found):.1%} ({counts[RIGHT]})"]
             cells += [str(counts[kind]) for kind in KINDS[1:]]
             print(f"| {exporter}, {side} | {len(found)} | {' | '.join(cells)} |")
-        if (
-            counts[RIGHT] < LEAST_RIGHT[exporter] * len(found)
-            or counts[WRONG] + counts[BROKEN]
-        ):
-            misses.append(f"Too few graphs are right under {exporter}.")
     for exporter, found in results.items():
         if not (ratios := [ratio for _, ratio in found if ratio]):
             continue
@@ -133,7 +132,7 @@ def report(results, sides):
             f"{median:.2f} times stock's in the median and {max(ratios):.2f} at most. "
             f"The export takes {export:.2f} times as long in the median."
         )
-        if median > MOST_MEDIAN_RATIO or max(ratios) > MOST_RATIO:
+        if median > MOST_MEDIAN_RATIO:
             misses.append(f"The graphs are too slow under {exporter}.")
     return misses
 
@@ -152,7 +151,7 @@ def main():
         "--sample", type=int, help="of the decoders; the default is all"
     )
     parser.add_argument("--kind", action="append", help="of the architectures")
-    parser.add_argument("--exporter", choices=LEAST_RIGHT)
+    parser.add_argument("--exporter", choices=EXPORTERS)
     parser.add_argument("--no-stock", action="store_true")
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     options = parser.parse_args()
@@ -174,7 +173,7 @@ def main():
     sides = ["ours"] if options.no_stock else list(SIDES)
     # Each worker inherits what a first export loads, so that no side pays for it.
     with tempfile.TemporaryDirectory() as folder:
-        for exporter, side in itertools.product(LEAST_RIGHT, sides):
+        for exporter, side in itertools.product(EXPORTERS, sides):
             outcome(_warm_up(), side, exporter, f"{folder}/model.onnx")
     gc.freeze()
     names = options.names or [
@@ -182,16 +181,18 @@ def main():
         for pool in pools
         for name in drawn(build, *pool, options.seed, options.workers)
     ]
-    exporters = [options.exporter] if options.exporter else list(LEAST_RIGHT)
+    exporters = [options.exporter] if options.exporter else list(EXPORTERS)
     results = {exporter: [] for exporter in exporters}
     work = functools.partial(measure, build, sides)
     jobs = [(name, exporter) for name in names for exporter in exporters]
-    died = dict.fromkeys(sides, DIED), None
+    died, missed = (dict.fromkeys(sides, DIED), None), []
     for (name, exporter), found in in_workers(
         work, jobs, options.workers, 1, 3 * MOST_SECONDS
     ):
         by_side, ratio = found = found or died
         results[exporter].append(found)
+        if (kind := by_side["ours"][0]) != RIGHT or (ratio or 0) > MOST_RATIO:
+            missed.append((name, "slow" if kind == RIGHT else kind, exporter))
         cells = [
             f"{side}: {kind} in {spent or 0:.1f} s"
             for side, (kind, spent, _) in by_side.items()
@@ -205,7 +206,7 @@ def main():
             sep="\t",
             flush=True,
         )
-    print(*(misses := report(results, sides)), sep="\n")
+    print(*(misses := report(results, sides) + unexpected("models", missed)), sep="\n")
     return bool(misses)
 
 

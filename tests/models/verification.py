@@ -19,7 +19,7 @@ from torch import nn
 from torch.utils._pytree import tree_leaves
 
 import onnx_symbolics
-from onnx_symbolics import ExportMismatch, _export
+from onnx_symbolics import ExportMismatch, _writing
 from tests.bench.timing import print_machine
 from tests.models import decoders, faults
 from tests.models.sweep import drawn
@@ -44,7 +44,7 @@ def judge_decoder(subject, path, exporter):
     model, example, options = subject.model, subject.example, subject.options(exporter)
     spent = []
 
-    def timed(*args, examine=_export.examine):
+    def timed(*args, examine=_writing.examine):
         start = time.process_time()
         try:
             return examine(*args)
@@ -54,14 +54,14 @@ def judge_decoder(subject, path, exporter):
     gc.collect()
     start = time.process_time()
     try:
-        with mock.patch.object(_export, "examine", timed):
+        with mock.patch.object(_writing, "examine", timed):
             export(model, example, path, **options)
     except ExportMismatch:
         export(model, example, path, verify=False, **options)
         return "false alarm" if is_right(subject, path) else "caught", None
     except Exception:
         return "no graph", None
-    share = spent[0] / (time.process_time() - start - spent[0])
+    share = sum(spent) / (time.process_time() - start - sum(spent))
     return "right" if is_right(subject, path) else "missed", share
 
 

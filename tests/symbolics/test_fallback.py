@@ -7,7 +7,7 @@ import torch
 from torch.export import Dim
 
 import onnx_symbolics
-from onnx_symbolics import ExportMismatch, ExportWarning, _export
+from onnx_symbolics import ExportMismatch, ExportWarning, _writing
 from onnx_symbolics._core._call import as_module
 from onnx_symbolics._core._unsupported import Unsupported
 from onnx_symbolics.fixes._all import CAPTURES
@@ -21,7 +21,7 @@ def crash(*_):
 @pytest.fixture(params=["crashes", "is wrong"])
 def faulty_sine(request, monkeypatch):
     if request.param == "crashes":
-        monkeypatch.setattr(_export, "mend_for_the_runtime", crash)
+        monkeypatch.setattr(_writing, "mend_for_the_runtime", crash)
     else:
         monkeypatch.setitem(CAPTURES, torch.sin, [lambda x: x.cos()])
 
@@ -75,19 +75,24 @@ def test_a_graph_of_stocks_that_is_wrong_is_not_written(faulty_sine, path):
 @pytest.mark.parametrize("options", [dynamic(0), {"dynamic_shapes": ({0: Dim("n")},)}])
 def test_stocks_graph_is_held_to_the_axes_that_were_declared(path, options):
     with pytest.raises((ExportMismatch, torch.onnx.OnnxExporterError)):
-        export(lambda x: x * 2 if x.shape[0] == 3 else x, (wave(3),), path, **options)
+        export(
+            lambda x: x.mul_(2) if x.shape[0] == 3 else x, (wave(3),), path, **options
+        )
     assert not path.exists()
 
 
-def test_what_stock_assumed_is_still_named(faulty_sine, path):
-    with pytest.warns(ExportWarning) as seen:
-        export(
-            lambda x: torch.sin(x) if x.sum() > 0 else x,
-            (torch.ones(3),),
-            path,
-            dynamo=False,
-        )
-    assert "from a tensor into Python" in " ".join(str(w.message) for w in seen)
+@pytest.mark.parametrize(
+    "is_usual", [lambda x: x.sum() > 0, lambda x: x.shape[0] < 100]
+)
+def test_stocks_graph_is_not_written_if_it_would_need_a_guard(
+    faulty_sine, path, is_usual
+):
+    def model(x):
+        return torch.sin(x) if is_usual(x) else x
+
+    with pytest.raises((ExportMismatch, TypeError)):
+        export(model, (torch.ones(3),), path, dynamo=False, **dynamic(0))
+    assert not path.exists()
 
 
 def test_a_graph_at_another_opset_is_no_way_out(faulty_sine, path):

@@ -32,7 +32,7 @@ def _silence() -> Iterator[None]:
 
 def run(arguments: argparse.Namespace) -> int:
     for fix in FIXES:
-        print(f"{fix.name}{' (opt-in)' * fix.optional}: {fix.reason}")
+        print(f"{fix.name}: {fix.reason}")
         needed = False
         for case in fix.cases:
             if not arguments.check:

@@ -290,6 +290,14 @@ class stock_dynamo:
         TORCH_2_11_ON,
         "a branch on a tensor's values",
     )
+    ValueRanges = Name(
+        "torch.utils._sympy.value_ranges:ValueRanges", TORCH_2_11_ON, "a size's range"
+    )
+    bound_sympy = Name(
+        "torch.utils._sympy.value_ranges:bound_sympy",
+        TORCH_2_11_ON,
+        "the range of a formula of sizes",
+    )
     DimHint = Name(
         "torch.export.dynamic_shapes:_DimHint",
         TORCH_2_11_ON,

@@ -362,3 +362,7 @@ AUTOGRAD_FORWARD = Patch(
 # Python's own, since the sizes of a tensor pass through them.
 LEN = Patch("builtins:len", TORCH_2_11_ON, "follows len(tensor)", parameters="obj")
 RANGE = Patch("builtins:range", TORCH_2_11_ON, "follows a loop over a size")
+MATH = [
+    Patch(f"math:{name}", TORCH_2_11_ON, "follows a size through it")
+    for name in ("sqrt", "exp", "log", "log2", "log10")
+]

@@ -157,10 +157,6 @@ class Call:
     def tree(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
         return self.args, self.kwargs
 
-    @property
-    def is_on_gpu(self) -> bool:
-        return any(getattr(x, "is_cuda", False) for x in pytree.tree_leaves(self.tree))
-
     def map(self, change: Callable[[torch.Tensor], torch.Tensor]) -> "Call":
         return Call(*pytree.tree_map_only(torch.Tensor, change, self.tree))
 
@@ -181,3 +177,10 @@ class Call:
         parameters = signature.parameters.values() if signature else ()
         names: list[str | None] = [p.name for p in parameters if p.kind in _POSITIONAL]
         return (names + [None] * len(self.args))[: len(self.args)]
+
+
+def gpu_of(model: Any, call: Call) -> int | None:
+    """Find the number of the GPU that the inputs are on, or else the weights."""
+    weights = model.parameters() if hasattr(model, "parameters") else ()
+    tensors = filter(torch.is_tensor, (*pytree.tree_leaves(call.tree), *weights))
+    return next((x.device.index or 0 for x in tensors if x.device.type == "cuda"), None)

@@ -2,14 +2,15 @@
 
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 
 class ExportMismatch(RuntimeError):
     """The graph is invalid, does not run, or disagrees with eager PyTorch."""
 
     __module__ = "onnx_symbolics"
-    # The file that decides by a size, if the graph is wrong across that decision.
-    _deciding_file: str = ""
+    # If the graph is wrong across a decision by a size: its line, and such a call.
+    _decision: tuple[Any, Any] | None = None
 
 
 class ExportWarning(UserWarning):

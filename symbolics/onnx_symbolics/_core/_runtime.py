@@ -16,6 +16,24 @@ CPU = "CPUExecutionProvider"
 CUDA = ("CUDAExecutionProvider", {"use_tf32": "0"})
 
 
+def providers_for(gpu: int | None) -> list[Any]:
+    """Choose the GPU with that number, if there is one and ONNX Runtime can use GPUs."""
+    if gpu is None or CUDA[0] not in onnxruntime.get_available_providers():
+        return [CPU]
+    return [(CUDA[0], {**CUDA[1], "device_id": str(gpu)}), CPU]
+
+
+def cuda_clash() -> str:
+    """Say so if torch and ONNX Runtime were built for different major releases of CUDA."""
+    ours, theirs = torch.version.cuda, onnxruntime.cuda_version
+    if not (ours and theirs) or ours.split(".")[0] == theirs.split(".")[0]:
+        return ""
+    return (
+        f"torch is built for CUDA {ours}, and ONNX Runtime for CUDA {theirs}. Install "
+        "builds of the two for the same major release."
+    )
+
+
 def read_graph(path: str | os.PathLike[str]) -> ir.Model:
     """The model in a file. External weights are not read."""
     try:
@@ -71,10 +89,13 @@ class Session:
         providers: Sequence[Any],
         options: onnxruntime.SessionOptions | None = None,
     ) -> None:
+        wanted = providers[0] if isinstance(providers[0], str) else providers[0][0]
+        if wanted == CUDA[0] and wanted in onnxruntime.get_available_providers():
+            # pip puts CUDA's libraries where the system's loader does not look.
+            onnxruntime.preload_dlls()
         self.runtime = onnxruntime.InferenceSession(
             source, options or quiet_options(), providers=providers
         )
-        wanted = providers[0] if isinstance(providers[0], str) else providers[0][0]
         if wanted not in self.runtime.get_providers():
             # It goes on with the CPU, and at most logs that it did.
             installed = wanted in onnxruntime.get_available_providers()
@@ -83,7 +104,9 @@ class Session:
                 if installed
                 else "this build lacks it; for CUDA, install the `onnx-cuda` extra"
             )
-            raise UsageError(f"ONNX Runtime cannot use {wanted}: {cause}.")
+            raise UsageError(
+                f"ONNX Runtime cannot use {wanted}: {cause}. {cuda_clash()}".strip()
+            )
         # Else a run that fails on a GPU is quietly repeated on the CPU.
         self.runtime.disable_fallback()
         self._inputs = {value.name: value for value in graph.inputs}

@@ -36,9 +36,12 @@ class Line(NamedTuple):
     path: str
     number: int
 
+    @property
+    def code(self) -> str:
+        return linecache.getline(self.path, self.number).strip()
+
     def __str__(self) -> str:
-        code = linecache.getline(self.path, self.number).strip()
-        return f"{self.path}:{self.number}" + (f" (`{code}`)" if code else "")
+        return f"{self.path}:{self.number}" + (f" (`{self.code}`)" if self.code else "")
 
 
 def in_library(path: str) -> bool:

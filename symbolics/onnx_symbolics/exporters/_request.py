@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,14 @@ import torch
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call
 from onnx_symbolics._core._interface import Interface
+from onnx_symbolics._core._source import Line
 from onnx_symbolics._core._staging import Destination
 from onnx_symbolics._core._state import Snapshot
 from onnx_symbolics.exporters._stock import stock_export
 from onnx_symbolics.exporters.size_branches._merging import Sizes
-from onnx_symbolics.fixes._all import chosen
-from onnx_symbolics.fixes._fix import Fix
+from onnx_symbolics.exporters.size_branches._scope import Scope
+from onnx_symbolics.fixes._all import named
+from onnx_symbolics.fixes._size_branches import SIZE_BRANCHES
 from onnx_symbolics.verification._conditions import Condition
 from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue, SavedGraph
 
@@ -29,15 +31,17 @@ class Request:
     call: Call
     dynamo: bool
     options: dict[str, Any]
-    fixes: tuple[Fix, ...]
-    # Which files `size-branches` applies to, if it is among the fixes.
-    may_rewrite: Callable[[str], bool] = lambda file: True
+    # Where the graph makes the model's decisions by a size itself.
+    both_sides: Scope = field(default_factory=Scope)
+    # The lines that get a flag: see `Exported`.
+    flagged: frozenset[Line | None] = frozenset()
 
     @classmethod
     def of(cls, model: Any, args: Any, options: Mapping[str, Any]) -> "Request":
         options = dict(options)
         kwargs = options.pop("kwargs", None)
-        fixes = chosen(options.pop("opt_in", ()))
+        is_asked = SIZE_BRANCHES.name in named(options.pop("opt_in", ()))
+        scope = Scope(has_installed=is_asked, has_own=is_asked)
         inspect.signature(stock_export).bind(model, **options)
         dynamo = options.pop("dynamo", True) is True or isinstance(
             model, (torch.export.ExportedProgram, torch.onnx.ExportableModule)
@@ -52,9 +56,9 @@ class Request:
             # To this exporter, empty keywords say that a trailing dict is an argument.
             marked = Call.of(model, (*args, {}))
             if len(marked.args) == len(args):
-                return cls(model, marked, dynamo, options, fixes)
+                return cls(model, marked, dynamo, options, scope)
         call = Call.of(model, args, kwargs, lists_whole=not dynamo)
-        return cls(model, call, dynamo, options, fixes)
+        return cls(model, call, dynamo, options, scope)
 
     def preserved(self) -> AbstractContextManager[None]:
         """Leave the model as it is now, whatever an exporter's run does to it."""
@@ -77,6 +81,8 @@ class Exported:
     save: Callable[[Path, Destination], None]
     # What to verify, given the path that `save` wrote, if it was called.
     to_verify: Callable[[Path | None], SavedGraph]
+    # Extra outputs, each true where Python would get the example's values on a line.
+    flags: Mapping[Line | None, ir.Value] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -90,9 +96,10 @@ class Exporter:
         [Any, Call], AbstractContextManager[list[FrozenValue | FrozenSize]]
     ]
     # What was assumed of the inputs' sizes, given what the export returned.
-    guards_of: Callable[[Any], Sequence[Condition]]
+    assumptions_of: Callable[[Any], Sequence[Condition]]
     # For an export without the fixes. It changes nothing in stock's graph.
     around_stock: Callable[[], AbstractContextManager[None]]
     # Adds what the options say and stock's file does not, lest less be checked.
     as_requested: Callable[[Request, Interface], Interface]
     sizes: Sizes
+    can_flag: bool

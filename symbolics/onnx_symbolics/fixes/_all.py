@@ -49,6 +49,7 @@ from onnx_symbolics.fixes import (
     _scatter,
     _series,
     _singular_values,
+    _size_arithmetic,
     _size_branches,
     _special,
     _squeeze,
@@ -58,7 +59,6 @@ from onnx_symbolics.fixes import (
     _volumes,
     _windows,
 )
-from onnx_symbolics.fixes._fix import Fix
 
 FIXES = (
     _printing.PRINTING,
@@ -71,6 +71,7 @@ FIXES = (
     _power.POW,
     _optimizer.OPTIMIZER,
     _division.DIVISION,
+    _size_arithmetic.SIZE_ARITHMETIC,
     _attention.ATTENTION,
     _promotion.PROMOTION,
     _reductions.REDUCTIONS,
@@ -123,10 +124,12 @@ for _function, _ours in (pair for fix in FIXES for pair in fix.captures):
 METHODS = [pair for fix in FIXES for pair in fix.methods]
 
 
-def chosen(opt_in: Iterable[str]) -> tuple[Fix, ...]:
-    """The fixes that always apply, and the optional ones that are named."""
+def named(opt_in: Iterable[str]) -> set[str]:
+    """Check that each is the name of a fix."""
     names = {opt_in} if isinstance(opt_in, str) else set(opt_in)
-    optional = [fix.name for fix in FIXES if fix.optional]
-    if unknown := names - set(optional):
-        raise ValueError(f"opt_in takes {', '.join(optional)}, not {min(unknown)!r}.")
-    return tuple(fix for fix in FIXES if not fix.optional or fix.name in names)
+    if unknown := names - {fix.name for fix in FIXES}:
+        raise ValueError(
+            f"opt_in takes the name of a fix, and {min(unknown)!r} is none. "
+            "`onnx-symbolics fixes` lists them."
+        )
+    return names

@@ -14,7 +14,9 @@ AUDIO = Fix(
     [
         Case(
             "inverse_spectrogram",
-            lambda x: torch.istft(torch.view_as_complex(x), 8, 2, window=wave(8) + 3),
+            lambda x: torch.istft(
+                torch.view_as_complex(x), 8, 2, window=wave(8).to(x.device) + 3
+            ),
             (wave(2, 5, 6, 2),),
             (2,),
         )

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from onnx_symbolics.fixes._builder import Builder, Scalar, result_type
-from onnx_symbolics.fixes._fix import Case, Fix, aten
+from onnx_symbolics.fixes._fix import Case, Fix, aten, widened
 from onnx_symbolics.fixes._terms import Term, where
 
 T = torch.tensor
@@ -67,10 +67,10 @@ for _is_left, _named, _operator in (
 
 @BITS.rewrites_as(aten.frexp.Tensor)
 def _mantissa_and_exponent(given: Tensor) -> tuple[Tensor, Tensor]:
-    x, is_usual = given.double(), given.isfinite() & (given != 0)
+    x, is_usual = widened(given), given.isfinite() & (given != 0)
     guess = torch.where(is_usual, x.abs().log2().floor(), 0)
     # The logarithm may have rounded across a power of 2. The largest takes two halves.
     size = (x / 2 ** (guess // 2) / 2 ** (guess - guess // 2)).abs()
-    more = torch.where(is_usual, (size >= 1).double() + (size >= 2), 0)
+    more = torch.where(is_usual, (size >= 1).to(x.dtype) + (size >= 2), 0)
     mantissa = torch.where(is_usual, size * x.sign() / 2**more, x)
     return mantissa.to(given.dtype), (guess + more).int()

@@ -48,6 +48,8 @@ class Operand:
     # None where even the rank is unknown, as it can be in scripted code.
     axes: tuple[Axis, ...] | None
     is_number: bool = False
+    # Whether it is known to hold no negative number, as a size or a count of places.
+    is_natural: bool = False
 
 
 Scalar = Operand | Number

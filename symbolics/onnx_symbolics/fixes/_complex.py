@@ -1,6 +1,7 @@
 """Complex arithmetic, in terms of real and imaginary parts. TorchScript gets all of it."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import onnx_ir as ir
@@ -21,6 +22,8 @@ def _spectral_layer(x: Tensor, weights: Tensor) -> Tensor:
     kept[..., :2] = torch.einsum("bix,iox->box", spectrum[..., :2], weights)
     return torch.fft.irfft(kept, 8)  # type: ignore[no-any-return]
 
+
+_LONGEST_TABLE = 1024
 
 COMPLEX = Fix(
     "complex",
@@ -236,7 +239,43 @@ def _power(z: Tensor, exponent: Any) -> Any:
     return z * z if exponent == 2 else _polar(z.abs() ** exponent, z.angle() * exponent)
 
 
-def _in_doubles(op: Any) -> Callable[..., Any]:
+def _by_table(
+    parts: Sequence[Tensor], dim: int, length: int, count: int, sign: int
+) -> tuple[Tensor, Tensor]:
+    """Transform the real and any imaginary part along an axis, to `count` values."""
+    a, *b = (part.movedim(dim, -1) for part in parts)
+    rows, columns = (torch.arange(n, device=a.device) for n in (a.shape[-1], count))
+    # Whole turns go first, while they are exact.
+    angles = (rows[:, None] * columns % length).to(a.dtype) * (sign * math.tau / length)
+    cosines, sines = angles.cos(), angles.sin()
+    real, imaginary = a @ cosines, a @ sines
+    if b:
+        real, imaginary = real - b[0] @ sines, imaginary + b[0] @ cosines
+    return real.movedim(-1, dim), imaginary.movedim(-1, dim)
+
+
+def _by_tables(
+    op: Any, x: Tensor, lengths: dict[int, int], norm: int, last: Any
+) -> Tensor:
+    """`last` is the operator's last argument: one-sided, forward, or the result's length."""
+    is_to_real = op is private_aten.fft_c2r.default
+    is_forward = not is_to_real and (not x.is_complex() or last)
+    parts: Sequence[Tensor] = _parts(x) if x.is_complex() else [x]
+    for dim, length in lengths.items():
+        is_last, count = dim == list(lengths)[-1], length
+        if is_last and is_to_real:
+            # Each value stands for its mirror image too, unless it is its own.
+            places = torch.arange(x.shape[dim], device=x.device)
+            weights = (2 * places % length != 0).to(parts[0].dtype) + 1
+            parts = [(p.movedim(dim, -1) * weights).movedim(-1, dim) for p in parts]
+        elif is_last and last and not x.is_complex():
+            count = length // 2 + 1
+        parts = _by_table(parts, dim, length, count, -1 if is_forward else 1)
+    parts = [part / math.prod(lengths.values()) ** (norm / 2) for part in parts]
+    return parts[0] if is_to_real else _joined(*parts)
+
+
+def _with_all_digits(op: Any) -> Callable[..., Any]:
     """For a length that is no power of 2, the runtime's float32 DFT loses two digits."""
 
     def rewrite(x: Tensor, dims: list[int], *rest: Any) -> Any:
@@ -246,6 +285,8 @@ def _in_doubles(op: Any) -> Callable[..., Any]:
         is_radix_2 = all(isinstance(n, int) and n & (n - 1) == 0 for n in sizes)
         if is_radix_2 or x.dtype.to_real() != torch.float32:
             return NotImplemented
+        if all(isinstance(n, int) and n <= _LONGEST_TABLE for n in sizes):
+            return _by_tables(op, x, dict(zip(dims, sizes, strict=True)), *rest)
         return _with_precision(
             op(_with_precision(x, torch.float64), dims, *rest), torch.float32
         )
@@ -266,4 +307,4 @@ for _op in (
     private_aten.fft_c2c.default,
     private_aten.fft_c2r.default,
 ):
-    COMPLEX.rewrites_as(_op)(_in_doubles(_op))
+    COMPLEX.rewrites_as(_op)(_with_all_digits(_op))

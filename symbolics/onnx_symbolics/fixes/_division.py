@@ -3,7 +3,7 @@
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics.fixes._builder import Builder, Scalar, result_type
+from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, result_type
 from onnx_symbolics.fixes._fix import Case, Fix, aten
 
 T = torch.tensor
@@ -50,6 +50,11 @@ def _operands(
 def _floor_divide(g: Builder, a: Scalar, b: Scalar) -> ir.Value | None:
     x, y, working, dtype = _operands(g, a, b)
     plain = g.op("Div", x, y)
+    if all(
+        n.is_natural if isinstance(n, Operand) else type(n) is int and n >= 0
+        for n in (a, b)
+    ):
+        return g.cast(plain, dtype)
     if not working.is_floating_point:
         rest = g.op("Sub", x, g.op("Mul", plain, y))
         return g.cast(

@@ -119,6 +119,18 @@ def _windows(x: Tensor, sizes: Any, stride: Any, padding: Any, dilation: Any) ->
     return x
 
 
+def _spread(x: Tensor, sizes: Any, *settings: Any) -> Tensor:
+    """Put in the zeros that make a transposed convolution a plain one."""
+    each = ((list(values) * len(sizes))[: len(sizes)] for values in settings)
+    for dim, (size, step, pad, gap, more) in enumerate(
+        zip(sizes, *each, strict=True), 2
+    ):
+        x = F.pad(x.movedim(dim, -1)[..., None], (0, step - 1)).flatten(-2)
+        margin = gap * (size - 1) - pad
+        x = F.pad(x, (margin, margin + more - (step - 1))).movedim(-1, dim)
+    return x
+
+
 def _convolution(
     x: Tensor,
     weight: Tensor,
@@ -128,10 +140,12 @@ def _convolution(
     dilation: Any,
     *rest: Any,
 ) -> Any:
-    is_transposed, _, groups, *_ = rest
-    if is_transposed:
-        return NotImplemented
+    is_transposed, more, groups, *_ = rest
     rank = weight.dim() - 2
+    if is_transposed:
+        x = _spread(x, weight.shape[2:], stride, padding, dilation, more)
+        weight = weight.unflatten(0, (groups, -1)).transpose(1, 2).flatten(0, 1)
+        weight, stride, padding = weight.flip([*range(2, 2 + rank)]), [1], [0]
     windows = _windows(x, weight.shape[2:], stride, padding, dilation)
     columns = (
         windows.movedim(1, 1 + rank).flatten(1 + rank).unflatten(-1, (groups, 1, -1))

@@ -32,7 +32,7 @@ FACTORIES = Fix(
         Case(
             "full_of_a_double",
             lambda x: torch.full_like(x, 1e100)
-            + torch.full(x.shape, 0.1, dtype=x.dtype),
+            + torch.full(x.shape, 0.1, dtype=x.dtype, device=x.device),
             (wave(3).double(),),
         ),
         Case("full_of_a_bool", lambda x: torch.full(x.shape, True), (wave(3),)),
@@ -95,8 +95,11 @@ def _new_full(
 def _random_integers(
     g: Builder, low: Scalar, high: Scalar, sizes: Sizes, *, dtype: torch.dtype | None
 ) -> ir.Value:
-    span = g.op("Sub", g.cast(high, torch.float64), g.cast(low, torch.float64))
-    like = _full(g, sizes, 0, dtype=torch.float64)
+    # Over a wide range, float32 would leave numbers out.
+    is_narrow = type(low) is type(high) is int and max(abs(low), abs(high)) <= 2**16
+    exact = torch.float32 if is_narrow else torch.float64
+    span = g.op("Sub", g.cast(high, exact), g.cast(low, exact))
+    like = _full(g, sizes, 0, dtype=exact)
     drawn = g.cast(g.op("Mul", g.op("RandomUniformLike", like), span), torch.int64)
     result = g.cast(g.op("Add", drawn, g.cast(low, torch.int64)), dtype or torch.int64)
     result.shape = like.shape

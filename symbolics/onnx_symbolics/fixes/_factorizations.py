@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from onnx_symbolics.fixes._builder import Builder, Operand
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import Case, Fix, aten, wave, working_dtype
 from onnx_symbolics.fixes._operators import operator
 from onnx_symbolics.fixes._terms import Term, repeat, where
 
@@ -30,7 +30,7 @@ class _Matrices:
 
     def __init__(self, g: Builder, a: Operand) -> None:
         assert a.axes is not None
-        self.rank, self.start = len(a.axes), Term(g, a.value).to(torch.float64)
+        self.rank, self.start = len(a.axes), Term(g, a.value).to(working_dtype(a.dtype))
         height, width = self.start.size(-2), self.start.size(-1)
         self.rows, self.columns = height.counting().unsqueeze(1), width.counting()
         self.steps = height.min(width)
@@ -45,7 +45,7 @@ class _Matrices:
         )
 
     def identity(self) -> Term:
-        return self.rows.equals(self.columns).to(torch.float64).expand_as(self.start)
+        return self.rows.equals(self.columns).to(self.start.dtype).expand_as(self.start)
 
 
 @FACTORIZATIONS.lowers(aten.linalg_lu_factor_ex.default)
@@ -198,7 +198,9 @@ def _reflect_to_a_triangle(g: Builder, a: Operand) -> list[ir.Value]:
 
 @FACTORIZATIONS.lowers(aten.linalg_householder_product.default)
 def _product_of_reflections(g: Builder, a: Operand, given: Operand) -> ir.Value:
-    own, scales = _Matrices(g, a), Term(g, given.value).to(torch.float64).unsqueeze(-2)
+    own, scales = _Matrices(g, a), Term(g, given.value).to(
+        working_dtype(a.dtype)
+    ).unsqueeze(-2)
     count = scales.size(-1)
 
     def step(turn: Term, q: Term) -> list[Term]:
@@ -248,11 +250,11 @@ def _exponential(g: Builder, a: Operand) -> ir.Value:
     (series,) = repeat(
         own.steps.like(degree),
         [one],
-        lambda k, total: [one + small @ total / (degree - k).to(torch.float64)],
+        lambda k, total: [one + small @ total / (degree - k).to(one.dtype)],
     )
     (result,) = repeat(
         halvings.op("ReduceMax", keepdims=0).to(torch.int64),
         [series],
-        lambda k, m: [where(k.to(torch.float64) < halvings, m @ m, m)],
+        lambda k, m: [where(k.to(one.dtype) < halvings, m @ m, m)],
     )
     return result.to(a.dtype).value

@@ -89,8 +89,6 @@ class Fix:
     cases: Sequence[Case]
     # Whether its lowerings heed `g.site.opset`. Others are written for opset 18.
     every_opset: bool = False
-    # Applied only on request, as it slows ordinary models or runs more of their code.
-    optional: bool = False
     rewrites: list[tuple[OpOverload, Callable[..., Any]]] = field(default_factory=list)
     lowerings: list[tuple[OpOverload, Lowering]] = field(default_factory=list)
     captures: list[tuple[Any, Callable[..., Any]]] = field(default_factory=list)
@@ -152,3 +150,12 @@ def wave(*shape: int) -> torch.Tensor:
 def floating(x: torch.Tensor) -> torch.Tensor:
     """As a function of real numbers takes it: integers become the default float."""
     return x.to(torch.result_type(x, 0.5))
+
+
+def working_dtype(dtype: torch.dtype) -> torch.dtype:
+    """Choose what a formula computes in: float64 only if the model does."""
+    return torch.promote_types(dtype, torch.float32)
+
+
+def widened(x: torch.Tensor) -> torch.Tensor:
+    return x.to(working_dtype(floating(x).dtype))

@@ -1,4 +1,4 @@
-"""The gamma function's family. Each is computed in doubles, from its asymptotic series."""
+"""The gamma function's family. Each is computed from its asymptotic series."""
 
 import math
 from typing import Any
@@ -8,7 +8,7 @@ from numpy.polynomial import Polynomial
 from torch import Tensor
 
 from onnx_symbolics._compat.modes import untraced
-from onnx_symbolics.fixes._fix import Case, Fix, aten, floating
+from onnx_symbolics.fixes._fix import Case, Fix, aten, floating, widened
 
 _X = torch.tensor([-3.6, -0.25, 0.1, 1, 2.5, 400])
 GAMMA = Fix(
@@ -45,20 +45,20 @@ def _right_half(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def _cotangent(x: Tensor) -> Tensor:
-    angle = math.pi * (x - x.floor())
-    return (math.pi / 2 - angle).sin() / angle.sin()
+    rest = x - x.round()
+    return (math.pi * (0.5 - rest.abs())).sin() / (math.pi * rest).sin()
 
 
 @GAMMA.rewrites_as(aten.lgamma.default)
 def _log_gamma(given: Tensor) -> Tensor:
-    x = given.double()
+    x = widened(given)
     reflect, passed, z = _right_half(x)
     weights = [b / (2 * k * (2 * k - 1)) for k, b in enumerate(_BERNOULLI, 1)]
     stirling = (
         (z - 0.5) * z.log() - z + math.log(math.tau) / 2 + z * _series(z, weights)
     )
     result = stirling - passed.log().sum(-1)
-    sine = (math.pi * (x - x.floor())).sin()
+    sine = (math.pi * (x - x.round()).abs()).sin()
     result = torch.where(reflect, math.log(math.pi) - sine.log() - result, result)
     return torch.where(x.abs() == torch.inf, torch.inf, result).to(
         floating(given).dtype
@@ -67,7 +67,7 @@ def _log_gamma(given: Tensor) -> Tensor:
 
 @GAMMA.rewrites_as(aten.digamma.default)
 def _digamma(given: Tensor) -> Tensor:
-    x = given.double()
+    x = widened(given)
     reflect, passed, z = _right_half(x)
     weights = [b / (2 * k) for k, b in enumerate(_BERNOULLI, 1)]
     result = z.log() - 0.5 / z - _series(z, weights) - (1 / passed).sum(-1)
@@ -82,7 +82,7 @@ def _digamma(given: Tensor) -> Tensor:
 def _polygamma(n: int, given: Tensor) -> Any:
     if n == 0:
         return given.digamma()
-    x = given.double()
+    x = widened(given)
     reflect, passed, z = _right_half(x)
     whole, sign = math.factorial(n), (-1) ** (n + 1)
     weights = [
@@ -100,8 +100,7 @@ def _polygamma(n: int, given: Tensor) -> Any:
         slope = slope * cotangent + float(coefficient)
     if n == 1:
         # torch rounds this angle, and near a pole that is most of the result.
-        wide = torch.promote_types(floating(given).dtype, torch.float32)
-        slope = -math.pi / (given.to(wide) * math.pi).double().sin() ** 2
+        slope = -math.pi / (x * math.pi).sin() ** 2
     else:
         slope = torch.where(x == x.floor(), -sign * torch.inf, slope)
     result = torch.where(reflect, -sign * result - math.pi * slope, result)

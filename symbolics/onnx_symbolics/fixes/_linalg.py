@@ -12,7 +12,7 @@ from onnx_symbolics._compat.decompositions import decomposed
 from onnx_symbolics._compat.names import private_aten
 from onnx_symbolics._compat.tensors import surely
 from onnx_symbolics.fixes._builder import Builder, Operand
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import Case, Fix, aten, wave, working_dtype
 from onnx_symbolics.fixes._terms import Term, repeat, where
 
 _MATRIX = torch.tensor([[[0.0, 2, 1], [1, 1, 0], [3, 0, 1]]])
@@ -83,9 +83,9 @@ def _line(g: Builder, m: ir.Value, index: ir.Value, axis: int) -> ir.Value:
 
 @LINALG.lowers(aten.linalg_solve.default)
 def _eliminate(g: Builder, a: Operand, b: Operand) -> ir.Value:
-    """Gauss-Jordan with partial pivoting, in doubles."""
+    """Gauss-Jordan with partial pivoting."""
     rows, size = _row_numbers(g, a), g.size(a.value, -1)
-    never, going = g.constant(-1, torch.float64), g.constant(True, torch.bool)
+    never, going = g.constant(-1, working_dtype(a.dtype)), g.constant(True, torch.bool)
 
     def step(k: ir.Value, m: ir.Value) -> list[ir.Value]:
         sizes = g.op(
@@ -100,7 +100,7 @@ def _eliminate(g: Builder, a: Operand, b: Operand) -> ir.Value:
         cleared = g.op("Sub", m, g.op("Mul", _line(g, m, k, -1), pivot))
         return [going, g.op("Where", g.op("Equal", rows, k), pivot, cleared)]
 
-    both = g.op("Concat", *(g.cast(m, torch.float64) for m in (a, b)), axis=-1)
+    both = g.op("Concat", *(g.cast(m, working_dtype(a.dtype)) for m in (a, b)), axis=-1)
     (solved,) = g.loop(size, [both], step)
     ends = g.constant([2**62]), g.constant([-1])
     return g.cast(g.op("Slice", solved, g.shape([size]), *ends), a.dtype)
@@ -143,8 +143,8 @@ def _solve_triangular(
 def _substitute(
     g: Builder, a: Operand, b: Operand, *, upper: bool, unitriangular: bool
 ) -> ir.Value:
-    """Row by row, in doubles. A zero on the diagonal spoils only the rows after it."""
-    factors, start = (Term(g, m.value).to(torch.float64) for m in (a, b))
+    """Row by row. A zero on the diagonal spoils only the rows after it."""
+    factors, start = (Term(g, m.value).to(working_dtype(a.dtype)) for m in (a, b))
     size = factors.size(-1)
     rows = size.counting().unsqueeze(1)
 
@@ -197,7 +197,7 @@ if hasattr(aten, "cholesky"):
 def _cholesky(g: Builder, a: Operand, *, upper: bool) -> ir.Value:
     """Column by column. Only the triangle that torch reads has any effect."""
     assert a.axes is not None
-    rows, zero = _row_numbers(g, a), g.constant(0, torch.float64)
+    rows, zero = _row_numbers(g, a), g.constant(0, working_dtype(a.dtype))
     order = [*range(len(a.axes) - 2), len(a.axes) - 1, len(a.axes) - 2]
     columns, going = g.op("Transpose", rows), g.constant(True, torch.bool)
 
@@ -213,7 +213,7 @@ def _cholesky(g: Builder, a: Operand, *, upper: bool) -> ir.Value:
         rest = g.op("Where", g.op("Less", columns, k), m, rest)
         return [going, g.op("Where", g.op("Equal", columns, k), column, rest)]
 
-    start = flipped(g.cast(a, torch.float64), upper)
+    start = flipped(g.cast(a, working_dtype(a.dtype)), upper)
     (lower,) = g.loop(g.size(a.value, -1), [start], step)
     return g.cast(flipped(lower, upper), a.dtype)
 

@@ -27,14 +27,14 @@ LOSSES = Fix(
         Case("negative_target", lambda x: F.kl_div(x, x, reduction="none"), (wave(4),)),
         Case(
             "no_samples",
-            lambda x, t: F.cross_entropy(x, t, wave(3), reduction="sum"),
+            lambda x, t: F.cross_entropy(x, t, wave(3).to(x.device), reduction="sum"),
             (wave(0, 3), torch.zeros(0).long()),
         ),
         Case(
             "of_each_sample",
             lambda x, t: (
                 F.cross_entropy(x, t, ignore_index=1, reduction="none")[1:],
-                F.nll_loss(x, t, wave(3), reduction="none"),
+                F.nll_loss(x, t, wave(3).to(x.device), reduction="none"),
             ),
             (wave(4, 3), T([0, 2, 1, 2])),
             (0,),

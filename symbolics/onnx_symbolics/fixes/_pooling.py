@@ -61,17 +61,18 @@ for _rank in (1, 2, 3):
         f"max_pool{_rank}d max_pool{_rank}d_with_indices avg_pool{_rank}d adaptive_avg_pool{_rank}d",
         lambda self, rank=_rank, **_: len(self.axes or ()) == rank + 1,
     )
+# Without indices, the work is in passes/_max_pooling.py.
 NAN_POOLING = Fix(
     "nan-pooling",
-    "The runtime's max pooling skips a NaN, where torch's returns it.",
+    "The runtime's max pooling skips a NaN, and makes a number of -inf.",
     [
         Case(
             "nan",
             lambda x: F.max_pool1d(x, 2),
-            (torch.tensor([[[1, torch.nan, 2, 3]]]),),
+            (torch.tensor([[[1, torch.nan, 2, 3, -torch.inf, -torch.inf]]]),),
         )
     ],
-    optional=True,
+    every_opset=True,
 )
 
 
@@ -107,9 +108,22 @@ def _mean_of_windows(x: Tensor, counts: Sequence[int]) -> Tensor:
     return x
 
 
+def _maximum_of_equal_windows(x: Tensor, counts: Sequence[int]) -> Tensor | None:
+    """None if the windows may differ in size."""
+    if all(surely(count == 1) for count in counts):
+        return x.amax(tuple(range(x.dim() - len(counts), x.dim())), keepdim=True)
+    pairs = list(zip(x.shape[-len(counts) :], counts, strict=True))
+    if all(
+        isinstance(size, int) and surely(size % count == 0) for size, count in pairs
+    ):
+        pool = getattr(aten, f"max_pool{len(counts)}d")
+        return pool(x, [size // count for size, count in pairs])  # type: ignore[no-any-return]
+    return None
+
+
 @POOLING.rewrites_as(aten.adaptive_max_pool2d.default, aten.adaptive_max_pool3d.default)
 def _adaptive_max(x: Tensor, counts: Sequence[int]) -> tuple[Tensor, Tensor]:
-    sizes = x.shape[-len(counts) :]
+    sizes, direct = x.shape[-len(counts) :], _maximum_of_equal_windows(x, counts)
     origins = (
         torch.arange(math.prod(sizes), device=x.device).reshape(sizes).expand_as(x)
     )
@@ -123,7 +137,8 @@ def _adaptive_max(x: Tensor, counts: Sequence[int]) -> tuple[Tensor, Tensor]:
         last = torch.where(windows.isnan(), sources, -1).amax(-1)
         origins = torch.where(last < 0, origins, last)
         x, origins = x.movedim(-1, dim), origins.movedim(-1, dim)
-    return x, origins
+    # Most callers drop the indices, and with them all of the above.
+    return x if direct is None else direct, origins
 
 
 def _dynamic_counts(x: Tensor, size: Any, rank: int) -> list[Any] | None:
@@ -289,18 +304,6 @@ def _maximum(op: Any, rank: int) -> Callable[..., Any]:
     return rewrite
 
 
-def _keeping_nan(op: Any) -> Callable[..., Any]:
-    def rewrite(x: Tensor, *window: Any) -> Any:
-        if not x.is_floating_point():
-            return NotImplemented
-        kinds = op(2 * x.isnan().float() + (x > -torch.inf), *window)
-        # The runtime starts from the lowest number, which is above -inf.
-        result = torch.where(kinds == 0, -torch.inf, op(x, *window))
-        return torch.where(kinds == 2, torch.nan, result)
-
-    return rewrite
-
-
 def _keeping_nan_and_its_place(op: Any, rank: int) -> Callable[..., Any]:
     def rewrite(x: Tensor, *window: Any) -> Any:
         if not x.is_floating_point():
@@ -321,8 +324,7 @@ for _rank in (1, 2, 3):
     _both = getattr(aten, f"max_pool{_rank}d_with_indices").default
     POOLING.rewrites_as(_both)(_maximum(_both, _rank))
     NAN_POOLING.rewrites_as(_both)(_keeping_nan_and_its_place(_both, _rank))
-    NAN_POOLING.distrusts(f"max_pool{_rank}d max_pool{_rank}d_with_indices")
+    NAN_POOLING.distrusts(f"max_pool{_rank}d_with_indices")
     _mean, _max = (getattr(aten, f"{k}_pool{_rank}d").default for k in ("avg", "max"))
     POOLING.rewrites_as(_mean)(_average(_mean, _rank))
     POOLING.rewrites_as(_max)(_maximum(_max, _rank))
-    NAN_POOLING.rewrites_as(_max)(_keeping_nan(_max))

@@ -27,7 +27,7 @@ PROMOTION = Fix(
         Case("mixed_stack", lambda a, b: torch.stack([a, b]), (T([1, 2]), wave(2))),
         Case(
             "empty_vector_in_cat",
-            lambda x: torch.cat([T([]), x, x * 2], -2),
+            lambda x: torch.cat([T([], device=x.device), x, x * 2], -2),
             (wave(2, 3, 4),),
         ),
         Case(

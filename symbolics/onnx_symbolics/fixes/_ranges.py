@@ -12,7 +12,7 @@ from onnx_symbolics.fixes._builder import (
     dtype_of_numbers,
     shaped,
 )
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import Case, Fix, aten, wave, working_dtype
 
 RANGES = Fix(
     "ranges",
@@ -32,6 +32,12 @@ RANGES = Fix(
 )
 
 
+def _is_whole(number: Scalar) -> bool:
+    if isinstance(number, Operand):
+        return not number.dtype.is_floating_point
+    return number % 1 == 0 and abs(number) < 2**53 or isinstance(number, int)
+
+
 @RANGES.lowers(aten.arange.start_step)
 def _arange(
     g: Builder, start: Scalar, end: Scalar, step: Scalar, *, dtype: torch.dtype | None
@@ -39,8 +45,8 @@ def _arange(
     """Range takes few dtypes, and adds up its step, so that errors grow."""
     natural = dtype_of_numbers(start, end, step)
     dtype = dtype or natural
-    if g.site.opset >= 11 and not natural.is_floating_point:
-        if dtype == torch.int64:
+    if g.site.opset >= 11 and all(map(_is_whole, (start, end, step))):
+        if dtype == natural == torch.int64:
             return None
         whole = g.op("Range", *(g.cast(x, torch.int64) for x in (start, end, step)))
         return shaped(g.cast(whole, dtype), [None])
@@ -54,7 +60,7 @@ def _arange(
     whole = g.cast(steps, torch.int64)
     short = g.op("Less", g.cast(whole, torch.float64), steps)
     places = g.counting(g.op("Add", whole, g.cast(short, torch.int64)))
-    working = torch.float64 if dtype.is_floating_point else torch.int64
+    working = working_dtype(dtype) if dtype.is_floating_point else torch.int64
     offsets = g.op("Mul", g.cast(places, working), g.cast(step, working))
     return shaped(g.cast(g.op("Add", g.cast(start, working), offsets), dtype), [None])
 
@@ -113,10 +119,11 @@ def _linspace_of_sizes(start: Any, end: Any, steps: Any, **options: Any) -> Any:
     ):
         return NotImplemented
     dtype = options.get("dtype") or torch.get_default_dtype()
-    places = torch.arange(steps, device=options.get("device")).double()
+    exact = working_dtype(dtype) if dtype.is_floating_point else torch.float64
+    places = torch.arange(steps, device=options.get("device")).to(exact)
     share = places / torch.sym_max(steps - 1, 1)
     first, last = (
-        torch.zeros_like(places).add(x).to(dtype).double() for x in (start, end)
+        torch.zeros_like(places).add(x).to(dtype).to(exact) for x in (start, end)
     )
     return torch.lerp(first, last, share).to(dtype)
 

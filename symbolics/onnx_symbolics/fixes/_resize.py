@@ -82,6 +82,9 @@ def _antialiased(kernel: Callable[[Tensor], Tensor]) -> Callable[..., Any]:
                 )
             else:
                 step = one / factor if factor else one * size / count
+            if factor and not align_corners:
+                # torch copies an axis whose size stays, whatever the factor.
+                step = torch.where(one * size == one * count, one, step)
             weights = kernel((old[:, None] - new * step).abs() / step.clamp(min=1))
             weights = weights / weights.sum(0).clamp(min=1e-30)
             x = (x.movedim(dim, -1) @ weights.to(x.dtype)).movedim(-1, dim)

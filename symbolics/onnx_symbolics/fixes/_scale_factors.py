@@ -44,16 +44,59 @@ SCALE_FACTORS = Fix(
 _Shares = dict[int, Term]
 
 
+def _sizes_tried(size: int | None) -> Any:
+    return numpy.arange(LONG_AXIS) if size is None else numpy.array([size])
+
+
+@functools.cache
+def _may_stay(size: int | None, factor: float | None) -> bool:
+    """Whether the size may stay although its factor is not 1. Resize may then copy."""
+    sizes = _sizes_tried(size)
+    stays = (sizes * (factor or 1)).astype(int) == sizes
+    return factor not in (None, 1) and bool(stays[sizes > 1].any())
+
+
 @functools.cache
 def _resize_agrees(size: int | None, factor: float | None) -> bool:
     if factor is None:
         return True
-    sizes = numpy.arange(LONG_AXIS) if size is None else numpy.array([size])
+    sizes = _sizes_tried(size)
     counts = sizes.astype(numpy.float32) * numpy.float32(factor)
-    torchs = (sizes * factor).astype(int)
-    # Where a size stays although its factor is not 1, the two copy in different cases.
-    stays = factor != 1 and (torchs == sizes)[sizes > 1].any()
-    return not stays and numpy.array_equal(counts.astype(int), torchs)
+    is_alike = numpy.array_equal(counts.astype(int), (sizes * factor).astype(int))
+    return is_alike and not _may_stay(size, factor)
+
+
+@functools.cache
+def _least_step(factor: float) -> float:
+    """Find how far a scale has to move for Resize to come to torch's size at any size."""
+    sizes, scale = _sizes_tried(None), numpy.float32(factor)
+    lengths, counts = sizes.astype(numpy.float32), (sizes * factor).astype(int)
+    lack = (counts - numpy.floor(lengths * scale)).astype(numpy.float32)
+    step = numpy.spacing(scale)
+    for moved in (step, 2 * step):
+        if numpy.array_equal(numpy.floor(lengths * (scale + lack * moved)), counts):
+            return float(moved)
+    return float(3 * step)
+
+
+def _with_torchs_size(
+    x: Term, factors: list[float], mode: str, align_corners: bool, may_stay: bool
+) -> Term:
+    """One Resize, whose scales are moved in their last digit where the size needs it."""
+    g, sizes, factors = x.g, x.op("Shape"), [1.0, 1.0, *factors]
+    counts = (sizes.to(torch.float64) * factors).to(torch.int64)
+    unused: Any = g.constant([], torch.float32) if g.site.opset < 13 else None
+    if align_corners:
+        grid, inputs = "align_corners", [unused, unused, counts.value]
+    else:
+        rough = (sizes.to(torch.float32) * factors).op("Floor")
+        step = list(map(_least_step, factors))
+        scales = (counts.to(torch.float32) - rough) * step + factors
+        if may_stay:
+            scales = where(counts.equals(sizes), 1, scales)
+        grid, inputs = "half_pixel", [unused, scales.value]
+    options = {"mode": mode, "coordinate_transformation_mode": grid}
+    return Term(g, g.op("Resize", x.value, *inputs, **options))
 
 
 def _linear(t: Term) -> _Shares:
@@ -83,12 +126,12 @@ def _lowering(kernel: Callable[[Term], _Shares]) -> Callable[..., ir.Value | Non
         if kernel is _cubic:
             return lying
         # torch copies an axis whose size stays, whatever the factor.
-        return where(old.equals(new), places, lying.max(0))
+        return where(~(old - new).to(torch.bool), places, lying.max(0))
 
     def lower(
         g: Builder, x: Operand, counts: Any, align_corners: bool, factors: Any
     ) -> ir.Value | None:
-        if g.site.opset < 11 or not x.axes or not x.dtype.is_floating_point:
+        if not x.axes or not x.dtype.is_floating_point:
             return None
         if any(isinstance(given, Operand) for given in (counts, factors)):
             return None
@@ -96,12 +139,20 @@ def _lowering(kernel: Callable[[Term], _Shares]) -> Callable[..., ir.Value | Non
         factors = factors or [None] * len(sizes)
         if any(isinstance(factor, Operand) for factor in factors):
             return None
-        # With a single axis, stock has no Resize to leave the call to.
-        if len(sizes) > 1 and all(map(_resize_agrees, sizes, factors)):
+        # Resize blends the channels of a single axis, and has no kernel for doubles.
+        can_resize = len(sizes) > 1 and x.dtype != torch.float64
+        if can_resize and all(map(_resize_agrees, sizes, factors)):
             return None
         exact = torch.promote_types(x.dtype, torch.float32)
         result = whole = Term(g, x.value).to(exact)
         counts = counts_of(sizes, counts, factors)
+        known = [count if isinstance(count, int) else None for count in counts]
+        shape = [*(axis.size for axis in x.axes[:2]), *known]
+        may_stay, is_cubic = any(map(_may_stay, sizes, factors)), kernel is _cubic
+        if can_resize and g.site.opset >= 11 and not (may_stay and is_cubic):
+            mode = "cubic" if is_cubic else "linear"
+            result = _with_torchs_size(whole, factors, mode, align_corners, may_stay)
+            return shaped(result.to(x.dtype).value, shape)
         for axis, (size, count, factor) in enumerate(
             zip(sizes, counts, factors, strict=True), 2
         ):
@@ -116,9 +167,7 @@ def _lowering(kernel: Callable[[Term], _Shares]) -> Callable[..., ir.Value | Non
                 for step, weight in kernel(lying - before).items()
             ]
             result = sum(parts[1:], parts[0])
-        known = [count if isinstance(count, int) else None for count in counts]
-        kept = [axis.size for axis in x.axes[:2]]
-        return shaped(result.to(x.dtype).value, [*kept, *known])
+        return shaped(result.to(x.dtype).value, shape)
 
     return lower
 

@@ -7,7 +7,7 @@ import onnx_ir as ir
 import torch
 
 from onnx_symbolics.fixes._builder import Builder, Operand
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import Case, Fix, aten, wave, working_dtype
 from onnx_symbolics.fixes._terms import Term, where
 
 SCANS = Fix(
@@ -86,7 +86,7 @@ def _running_log_of_sums(g: Builder, x: Operand, dim: int) -> ir.Value:
         gap = where(a.equals(b), 0, abs(a - b))
         return (a.max(b) + ((-gap).op("Exp") + 1).op("Log")).value
 
-    return g.cast(_scan(g, x, g.cast(x, torch.float64), dim, combine), x.dtype)
+    return g.cast(_scan(g, x, g.cast(x, working_dtype(x.dtype)), dim, combine), x.dtype)
 
 
 SCANS.distrusts("logcumsumexp")

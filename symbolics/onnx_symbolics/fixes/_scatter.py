@@ -53,13 +53,20 @@ SCATTER = Fix(
         Case("masked_select", lambda x: x.masked_select(x[0] > 0), (wave(2, 3),)),
     ],
 )
+
+
+def _are_natural(indices: list[Any]) -> bool:
+    """Stock adds up several indices, which is right if none of them is negative."""
+    return all(isinstance(index, Operand) and index.is_natural for index in indices)
+
+
 SCATTER.distrusts(
     "index_add index_copy index_fill scatter_add scatter_reduce masked_scatter masked_select take"
 )
 SCATTER.distrusts(
     "index",
     lambda indices, **_: not isinstance(indices, list)
-    or sum(i is not None for i in indices) > 1,
+    or (sum(i is not None for i in indices) > 1 and not _are_natural(indices)),
 )
 SCATTER.distrusts(
     "scatter", lambda index, src=None, **_: src is not None and src.axes != index.axes
@@ -199,8 +206,10 @@ def _first_nonzero(
 
 @SCATTER.lowers(aten.index.Tensor, torchscript_only=True)
 def _index_leading_axes(g: Builder, x: Operand, indices: Any) -> ir.Value | None:
-    """Most decoders index their mask so. Here it needs no trip through dynamo."""
+    """Here it needs no trip through dynamo."""
     if g.site.opset < 11 or not isinstance(indices, list) or len(indices) < 2:
+        return None
+    if _are_natural(indices):
         return None
     if not x.axes or not all(
         index and index.axes is not None and index.dtype in (torch.int32, torch.int64)

@@ -34,10 +34,6 @@ SIZE_BRANCHES = Fix(
         Case("int_of_a_size", _scaled, (wave(4),), (0,)),
     ],
     every_opset=True,
-    optional=True,
-)
-ADVICE = (
-    f'Unless that is a loop, opt_in=["{SIZE_BRANCHES.name}"] lets the graph decide too.'
 )
 
 

@@ -10,7 +10,7 @@ from numpy.polynomial import chebyshev
 from torch import Tensor
 
 from onnx_symbolics._compat.modes import untraced
-from onnx_symbolics.fixes._fix import Case, Fix, aten, floating
+from onnx_symbolics.fixes._fix import Case, Fix, aten, floating, widened
 from onnx_symbolics.fixes._horner import POLYNOMIAL, lower_polynomial, polynomial
 
 _X = torch.tensor([-4.0, -0.3, 0, 1e-4, 1, 5, 12])
@@ -43,7 +43,7 @@ def _coefficients(function: Callable[[Tensor], Tensor], degree: int) -> list[flo
 
 
 def _fitted(function: Callable[[Tensor], Tensor], x: Tensor, like: Tensor) -> Tensor:
-    """`function(x)` for doubles from 0 up, where it is smooth and has a limit."""
+    """`function(x)` for x from 0 up, where it is smooth and has a limit."""
     t = 1 - 2 * _MIDDLE / (x + _MIDDLE)
     degree = 26 if like.dtype == torch.float64 else 16
     return polynomial(t, _coefficients(function, degree))
@@ -58,23 +58,23 @@ def _scaled_tail(x: Tensor, like: Tensor) -> Tensor:
     return _fitted(_level_erfcx, x.abs(), like) / (1 + x.abs())
 
 
-def _in_doubles(*ops: Any) -> Callable[[Callable[[Tensor, Tensor], Tensor]], Any]:
+def _rewrites(*ops: Any) -> Callable[[Callable[[Tensor, Tensor], Tensor]], Any]:
     def register(formula: Callable[[Tensor, Tensor], Tensor]) -> Any:
         SPECIAL.rewrites_as(*ops)(
-            lambda x: formula(x.double(), x).to(floating(x).dtype)
+            lambda x: formula(widened(x), x).to(floating(x).dtype)
         )
         return formula
 
     return register
 
 
-@_in_doubles(aten.special_erfcx.default)
+@_rewrites(aten.special_erfcx.default)
 def _erfcx(x: Tensor, like: Tensor) -> Tensor:
     tail = _scaled_tail(x, like)
     return torch.where(x < 0, 2 * (x * x).exp() - tail, tail)
 
 
-@_in_doubles(aten.erfc.default, aten.special_erfc.default)
+@_rewrites(aten.erfc.default, aten.special_erfc.default)
 def _erfc(x: Tensor, like: Tensor) -> Tensor:
     tail = (-x * x).exp() * _scaled_tail(x, like)
     return torch.where(x < 0, 2 - tail, tail)
@@ -106,7 +106,7 @@ def _inverse_tail(tail: Tensor, like: Tensor) -> Tensor:
     return torch.where(tail == 0, torch.inf, x)
 
 
-@_in_doubles(aten.erfinv.default)
+@_rewrites(aten.erfinv.default)
 def _erfinv(y: Tensor, like: Tensor) -> Tensor:
     near_zero = y * (1 + y * y * (math.pi / 12)) * (math.sqrt(math.pi) / 2)
     return torch.where(
@@ -114,7 +114,7 @@ def _erfinv(y: Tensor, like: Tensor) -> Tensor:
     )
 
 
-@_in_doubles(aten.special_ndtri.default)
+@_rewrites(aten.special_ndtri.default)
 def _ndtri(p: Tensor, like: Tensor) -> Tensor:
     size = _inverse_tail(2 * torch.minimum(p, 1 - p), like)
     return size * (p - 0.5).sign() * math.sqrt(2)
@@ -128,23 +128,23 @@ def _level_i1e(x: Tensor) -> Tensor:
     return torch.special.i1e(x) * (1 + x) ** 1.5 / x  # type: ignore[no-any-return]
 
 
-@_in_doubles(aten.special_i0e.default)
+@_rewrites(aten.special_i0e.default)
 def _i0e(x: Tensor, like: Tensor) -> Tensor:
     return _fitted(_level_i0e, x.abs(), x) / (1 + x.abs()).sqrt()
 
 
-@_in_doubles(aten.special_i1e.default)
+@_rewrites(aten.special_i1e.default)
 def _i1e(x: Tensor, like: Tensor) -> Tensor:
     size = _fitted(_level_i1e, x.abs(), x) * x / (1 + x.abs()) ** 1.5
     return torch.where(x.isinf(), 0, size)
 
 
-_in_doubles(aten.i0.default, aten.special_modified_bessel_i0.default)(
+_rewrites(aten.i0.default, aten.special_modified_bessel_i0.default)(
     lambda x, like: _i0e(x, like) * x.abs().exp()
 )
-_in_doubles(aten.special_i1.default, aten.special_modified_bessel_i1.default)(
+_rewrites(aten.special_i1.default, aten.special_modified_bessel_i1.default)(
     lambda x, like: _i1e(x, like) * x.abs().exp()
 )
-_in_doubles(aten.special_spherical_bessel_j0.default)(
+_rewrites(aten.special_spherical_bessel_j0.default)(
     lambda x, like: torch.where(x.abs() == torch.inf, 0, (x / math.pi).sinc())
 )

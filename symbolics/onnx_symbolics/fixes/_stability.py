@@ -33,14 +33,13 @@ STABILITY = Fix(
 STABILITY.distrusts("log_sigmoid log1p atan2 cosine_similarity logit isclose")
 STABILITY.distrusts("softplus", lambda threshold, **_: threshold != 20)
 
+# The work is in passes/_sigmoid_tail.py.
 SIGMOID_TAIL = Fix(
     "sigmoid-tail",
     "The runtime's sigmoid is right to 1e-7, which below -17 is not one digit.",
     [Case("far_left", lambda x: x.sigmoid() * 1e9, (T([-17.0, -20, 1]),))],
-    optional=True,
+    every_opset=True,
 )
-SIGMOID_TAIL.distrusts("sigmoid")
-SIGMOID_TAIL.rewrites_as(aten.sigmoid.default)(lambda x: 1 / (1 + (-floating(x)).exp()))
 
 
 @STABILITY.rewrites_as(aten.log1p.default)

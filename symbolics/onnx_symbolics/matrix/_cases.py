@@ -11,10 +11,7 @@ from onnx_symbolics.matrix._runner import CellRunner
 
 def run_case(runner: CellRunner, fix: Fix, case: Case) -> None:
     model = case.model().eval() if isinstance(case.model, type) else case.model
-    options: dict[str, Any] = {
-        "more_inputs": case.more_inputs,
-        "opt_in": [fix.name] if fix.optional else [],
-    }
+    options: dict[str, Any] = {"more_inputs": case.more_inputs}
     if case.dynamic:
         names = [f"input{index}" for index in range(len(case.args))]
         axes = {axis: f"axis{axis}" for axis in case.dynamic}

@@ -15,7 +15,7 @@ import torch
 from onnx_symbolics._compat.names import stock_dynamo
 from onnx_symbolics._core._call import Call, as_module
 from onnx_symbolics._core._errors import ExportMismatch, UsageError
-from onnx_symbolics._core._runtime import CPU, CUDA, Session, read_graph
+from onnx_symbolics._core._runtime import CPU, CUDA, Session, cuda_clash, read_graph
 from onnx_symbolics._export import export_checked
 from onnx_symbolics.exporters._select import exporter_for
 from onnx_symbolics.exporters._stock import run_stock
@@ -57,6 +57,8 @@ def obstacle(device: str, provider: str) -> str | None:
         _start_runtime(18, provider)
     except UsageError as error:
         causes.append(str(error))
+    else:
+        causes += filter(None, [cuda_clash()] if provider == "cuda" else [])
     return " ".join(["The cell cannot run here.", *causes]) if causes else None
 
 
@@ -120,8 +122,8 @@ class CellRunner:
             raise ExportMismatch(f"The file has opset {found}, not {self.opset}.")
         if not report or not report.checked:
             raise ExportMismatch(f"The graph was never run. {report or ''}")
-        for why in report.unchecked:
-            self._note(f"Not checked: {why}.")
+        for message in report.warnings:
+            self._note(message)
         if counts := collections.Counter(report._on_cpu):
             nodes = ", ".join(f"{count} {op}" for op, count in sorted(counts.items()))
             self._note(f"Fell to the CPU: {nodes}.")

@@ -1,11 +1,14 @@
 """Puts new nodes beside one that a pass is mending."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy
 import onnx_ir as ir
+
+from onnx_symbolics._core._dataflow import nested
 
 
 class Edit:
@@ -45,6 +48,15 @@ class Edit:
         array = numpy.asarray(numbers).astype(dtype.numpy())
         return self.op("Constant", [], dtype, value=ir.tensor(array))
 
+    def sum(
+        self, x: ir.Value, axes: list[int], opset: int, *, keepdims: int
+    ) -> ir.Value:
+        """Unlike ReduceMax, ONNX Runtime's optimizer knows its shape at every opset."""
+        if opset < 13:
+            return self.op("ReduceSum", [x], x.dtype, axes=axes, keepdims=keepdims)
+        inputs = [x, self.constant(axes, ir.DataType.INT64)]
+        return self.op("ReduceSum", inputs, x.dtype, keepdims=keepdims)
+
     def cast(self, value: ir.Value, dtype: ir.DataType) -> ir.Value:
         return self.op("Cast", [value], dtype, to=dtype)
 
@@ -56,3 +68,28 @@ class Edit:
         old.replace_all_uses_with(result, replace_graph_outputs=True)
         assert self.node.graph is not None
         self.node.graph.remove(self.node, safe=True)
+
+
+def number_in(value: ir.Value | None) -> float:
+    """Read a constant of one element. NaN for any other value."""
+    known = ir.convenience.get_const_tensor(value) if value else None
+    is_number = (
+        value and known is not None and known.size == 1 and not value.is_graph_input()
+    )
+    return float(known.numpy().item()) if is_number and known is not None else math.nan
+
+
+def remove_if_unread(node: ir.Node | None) -> None:
+    """Remove the node if nothing reads it, and then what only it has read."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        if (
+            node
+            and node.graph
+            and not any(v.uses() or v.is_graph_output() for v in node.outputs)
+        ):
+            for inner in list(nested(node)):
+                pending += [value.producer() for value in inner.inputs if value]
+                inner.resize_inputs(0)
+            node.graph.remove(node)

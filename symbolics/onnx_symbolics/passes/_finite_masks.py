@@ -8,6 +8,8 @@ import math
 import numpy
 import onnx_ir as ir
 
+from onnx_symbolics.passes._editing import Edit, number_in, remove_if_unread
+
 _KEEP_ELEMENTS = (
     *("Expand", "Gather", "Identity", "Reshape", "Slice", "Squeeze", "Transpose"),
     "Unsqueeze",
@@ -54,19 +56,42 @@ def _is_idle(clearing: ir.Node) -> bool:
     return bool(least >= number if test.op_type == "Less" else least > number)
 
 
-def _remove_if_unread(node: ir.Node | None) -> None:
-    if not node or not node.graph:
-        return
-    if not any(value.uses() or value.is_graph_output() for value in node.outputs):
-        sources = [value.producer() for value in node.inputs if value]
-        node.graph.remove(node, safe=True)
-        for source in sources:
-            _remove_if_unread(source)
-
-
 def drop_idle_clearings(graph: ir.Graph) -> None:
     for node in list(graph):
         is_inner = node.op_type == "Where" and not node.outputs[0].is_graph_output()
         if is_inner and _is_idle(node) and node.inputs[2]:
             node.outputs[0].replace_all_uses_with(node.inputs[2])
-            _remove_if_unread(node)
+            remove_if_unread(node)
+
+
+def count_barred_rows(graph: ir.Graph, opset: int) -> None:
+    """From opset 18, a ReduceMax makes ONNX Runtime's optimizer give up its fusions."""
+    for test in [
+        node for node in graph if opset >= 18 and node.op_type in ("Less", "Equal")
+    ]:
+        best, limit = _maker(test.inputs[0], "ReduceMax"), test.inputs[1]
+        if not (
+            best and best.inputs[0] and limit and limit.dtype and len(best.inputs) > 1
+        ):
+            continue
+        mask, axes = best.inputs[0], number_in(best.inputs[1])
+        is_lowest = (
+            limit.dtype.is_floating_point() and number_in(limit) <= limit.dtype.min
+        )
+        if (
+            not is_lowest
+            or math.isnan(axes)
+            or not best.attributes.get_int("keepdims", 1)
+        ):
+            continue
+        edit = Edit(test, "rows")
+        is_open = edit.op("Not", [edit.again(mask, ir.DataType.BOOL)], ir.DataType.BOOL)
+        count = edit.sum(
+            edit.cast(is_open, ir.DataType.FLOAT), [int(axes)], opset, keepdims=1
+        )
+        edit.finish(
+            edit.op(
+                "Equal", [count, edit.constant(0, ir.DataType.FLOAT)], ir.DataType.BOOL
+            )
+        )
+        remove_if_unread(best)

@@ -21,7 +21,7 @@ from onnx_symbolics.passes._types import TYPE_NAMES, Binding, binding, schema_of
 _T = ir.DataType
 _NARROW = (_T.INT32, _T.INT64, _T.FLOAT)
 _WIDER = {
-    _T.BOOL: (_T.UINT8, *_NARROW),
+    _T.BOOL: _NARROW,
     _T.UINT8: _NARROW,
     _T.INT8: _NARROW,
     _T.INT16: _NARROW,

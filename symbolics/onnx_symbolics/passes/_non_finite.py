@@ -17,7 +17,7 @@ _EXTREMES = ("ReduceMax", "ReduceMin", "ArgMax", "ArgMin")
 _MOVES = ("Expand", "Identity", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze")
 
 
-def _may_be_nan(value: ir.Value | None, depth: int = 8) -> bool:
+def may_be_nan(value: ir.Value | None, depth: int = 8) -> bool:
     assert value is not None
     if (
         known := ir.convenience.get_const_tensor(value)
@@ -26,10 +26,12 @@ def _may_be_nan(value: ir.Value | None, depth: int = 8) -> bool:
     if value.dtype is not None and not value.dtype.is_floating_point():
         return False
     node = value.producer()
+    if node and node.op_type == "DequantizeLinear":
+        return False
     if node is None or not depth or node.op_type not in ("Cast", "Where", *_MOVES):
         return True
     sources = node.inputs[1:] if node.op_type == "Where" else node.inputs[:1]
-    return any(_may_be_nan(source, depth - 1) for source in sources)
+    return any(may_be_nan(source, depth - 1) for source in sources)
 
 
 def _only_finds_barred_rows(node: ir.Node) -> bool:
@@ -47,7 +49,8 @@ def _only_finds_barred_rows(node: ir.Node) -> bool:
 
 
 def _extreme(edit: Edit, x: ir.Value, opset: int) -> None:
-    node, narrow = edit.node, _T.UINT8 if opset >= 12 else _T.FLOAT
+    # Not uint8, which would be quicker, since TensorRT takes none inside a graph.
+    node, narrow = edit.node, _T.FLOAT
     flags = edit.cast(edit.op("IsNaN", [x], _T.BOOL), narrow)
     if node.op_type.startswith("Reduce"):
         dtype, found = x.dtype, edit.again(flags, narrow, "ReduceMax")
@@ -55,19 +58,12 @@ def _extreme(edit: Edit, x: ir.Value, opset: int) -> None:
         nan = edit.constant(math.nan, dtype)
     else:
         dtype, nan = _T.INT64, edit.again(flags, _T.INT64, "ArgMax")
-        axes, kept = [node.attributes.get_int("axis", 0)], node.attributes.get_int(
+        axis, kept = node.attributes.get_int("axis", 0), node.attributes.get_int(
             "keepdims", 1
         )
-        if opset >= 18:
-            found = edit.op(
-                "ReduceMax",
-                [flags, edit.constant(axes, _T.INT64)],
-                narrow,
-                keepdims=kept,
-            )
-        else:
-            found = edit.op("ReduceMax", [flags], narrow, axes=axes, keepdims=kept)
-    choices = [edit.cast(found, _T.BOOL), nan, edit.again(x, dtype)]
+        found = edit.sum(flags, [axis], opset, keepdims=kept)
+    has_nan = edit.op("Greater", [found, edit.constant(0, narrow)], _T.BOOL)
+    choices = [has_nan, nan, edit.again(x, dtype)]
     edit.finish(edit.op("Where", choices, dtype))
 
 
@@ -81,7 +77,7 @@ def _clip(edit: Edit, x: ir.Value, opset: int) -> None:
         return
     node.resize_inputs(3)
     bounds = dict(zip(("Max", "Min"), node.inputs[1:], strict=True))
-    if any(bound is not None and _may_be_nan(bound) for bound in bounds.values()):
+    if any(bound is not None and may_be_nan(bound) for bound in bounds.values()):
         for op_type, bound in bounds.items():
             x = x if bound is None else edit.op(op_type, [x, bound], dtype)
         edit.finish(x)
@@ -130,7 +126,7 @@ def keep_non_finite(node: ir.Node, opset: int) -> None:
         _clip(Edit(node, "bound"), x, opset)
     elif (
         node.op_type in _EXTREMES
-        and _may_be_nan(x)
+        and may_be_nan(x)
         and not _only_finds_barred_rows(node)
     ):
         _extreme(Edit(node, "nan"), x, opset)

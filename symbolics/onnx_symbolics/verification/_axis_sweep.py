@@ -1,5 +1,6 @@
 """Trials at other sizes, with what the model read in each."""
 
+import dataclasses
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,16 +9,19 @@ import numpy
 
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call
+from onnx_symbolics._core._formula import Sizes
+from onnx_symbolics._core._source import only_validates
 from onnx_symbolics.verification._conditions import Condition
+from onnx_symbolics.verification._disagreement import Disagreement
 from onnx_symbolics.verification._dynamic_axes import Axes, Axis, Move
 from onnx_symbolics.verification._generated_inputs import at_sizes
 from onnx_symbolics.verification._tracked_sizes import SizeTracker
-from onnx_symbolics.verification._trials import Disagreement, Trials
+from onnx_symbolics.verification._trials import Trials
 
 # The values at which a symbol's range and a condition's turn are looked for.
 CANDIDATES = numpy.concatenate([numpy.arange(8200), 2 ** numpy.arange(14, 25) + 1])
-# Past this size a difference across a branch is only a warning, and noise takes minutes.
-_FAR = 512
+# Of the decisions that only runs at other sizes reach.
+_MOST_HIDDEN = 16
 
 
 @dataclass(frozen=True)
@@ -27,9 +31,11 @@ class Run:
     # The inputs' sizes, and each that the model read.
     read: Mapping[Hashable, int]
     disagreement: Disagreement | None
+    # The elements in each result of a torch function, if the run was watched.
+    elements: Sequence[int] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Direction:
     """A way to change a symbol, and the runs so far by the symbol's value."""
 
@@ -59,20 +65,21 @@ class Direction:
 
 class AxisSweep:
     def __init__(
-        self, trials: Trials, axes: Axes, call: Call, guards: Sequence[Condition]
+        self, trials: Trials, axes: Axes, call: Call, assumptions: Sequence[Condition]
     ) -> None:
         self.trials, self.axes, self._call = trials, axes, call
-        self.watch = trials.watch_sizes(call)
+        self.watch = trials.watch_sizes()
         self.example: dict[Hashable, int] = {
             **self.watch.sizes,
-            **{(axis.input, axis.index): axis.example for axis in axes.all},
+            **{axis.key: axis.example for axis in axes.all},
         }
         self.conditions = [
-            condition
-            for condition in (*self.watch.conditions, *guards)
+            dataclasses.replace(condition, seen_at=self.example)
+            for condition in (*self.watch.conditions, *assumptions)
             if all(key in self.example for key in condition.outcome.keys)
         ]
         self._asked = [k for c in self.watch.conditions for k in c.outcome.keys]
+        self._known = {(c.line, c.outcome.op, c.outcome.keys) for c in self.conditions}
         # Those that eager takes.
         self.directions: list[Direction] = []
         self._by_label: dict[str, Run | None] = {}
@@ -84,7 +91,7 @@ class AxisSweep:
     def attempt(
         self, sizes: Mapping[Axis, Any], *, least: int = 1, is_watched: bool = True
     ) -> Run | None:
-        """None if the sizes are outside their ranges, or eager rejects them.
+        """None if the sizes are outside their ranges, or eager or a guard rejects them.
 
         Raises a disagreement, unless a condition has turned and may explain it.
         """
@@ -99,33 +106,37 @@ class AxisSweep:
             return None
         label = ", ".join(f"{axis} at {size}" for axis, size in sizes.items())
         if label not in self._by_label:
-            watch, disagreement = SizeTracker(), None
+            watch, disagreement = SizeTracker(self.watch.shadowed), None
             call = at_sizes(self._call, sizes)
-            given: dict[Hashable, int] = {
-                (axis.input, axis.index): size for axis, size in sizes.items()
-            }
-
-            def is_across_a_far_branch() -> bool:
-                is_far = any(
-                    size > max(_FAR, 2 * axis.example) and not axis.greatest
-                    for axis, size in sizes.items()
-                )
-                return is_far and bool(
-                    self.turned(Run(label, sizes, {**watch.sizes, **given}, None))
-                )
-
             try:
-                watching = watch if is_watched else None
-                taken = self.trials.attempt(
-                    label, call, watching, is_across_a_far_branch
-                )
+                taken = self.trials.attempt(label, call, watch if is_watched else None)
             except Disagreement as found:
                 taken, disagreement = True, found
-            run = Run(label, sizes, {**watch.sizes, **given}, disagreement)
+            read = watch.sizes | {axis.key: size for axis, size in sizes.items()}
+            run = Run(label, sizes, read, disagreement, watch.elements)
             self._by_label[label] = run if taken else None
             if disagreement and not self.turned(run):
                 raise disagreement
+            if taken and not disagreement:
+                self._adopt(watch.conditions, run)
         return self._by_label[label]
+
+    def _adopt(self, conditions: Sequence[Condition], run: Run) -> None:
+        """Take up the decisions that lie behind another's other side."""
+        turned = self.turned(run)
+        behind = tuple(c for c in turned if c.outcome.is_truth and not c.is_exporters)
+        for condition in conditions if behind else ():
+            name = condition.line, condition.outcome.op, condition.outcome.keys
+            has_room = sum(bool(c.behind) for c in self.conditions) < _MOST_HIDDEN
+            if (
+                has_room
+                and name not in self._known
+                and not only_validates(condition.line)
+            ):
+                self._known.add(name)
+                self.conditions.append(
+                    dataclasses.replace(condition, seen_at=run.read, behind=behind)
+                )
 
     def step(self, direction: Direction, value: int, least: int = 1) -> Run | None:
         # Watching takes time. Two runs show whether any condition's sizes move.
@@ -137,27 +148,40 @@ class AxisSweep:
             direction.runs[value] = run
         return run
 
-    def has_turned(self, condition: Condition, run: Run) -> bool:
-        sizes = {
-            key: run.read.get(key, self.example[key]) for key in condition.outcome.keys
-        }
-        return bool(condition.outcome.at(sizes) != condition.outcome.at(self.example))
+    def read_at(self, sizes: Mapping[Axis, Any]) -> Mapping[Hashable, int]:
+        """Run the model alone, for the sizes that it reads."""
+        watch = SizeTracker(self.watch.shadowed)
+        self.trials.eager(
+            at_sizes(self._call, {a: int(n) for a, n in sizes.items()}), watch
+        )
+        return watch.sizes
 
     def turned(self, run: Run) -> list[Condition]:
-        return [found for found in self.conditions if self.has_turned(found, run)]
+        return [found for found in self.conditions if found.has_turned(run.read)]
+
+    def points(self, key: Hashable, direction: Direction) -> dict[int, int]:
+        """Gather the size in each run that read it, by the symbol's value."""
+        reads = {n: run.read for n, run in direction.runs.items()}
+        reads = {direction.example: self.example, **reads}
+        return {value: read[key] for value, read in reads.items() if key in read}
 
     def predicted(
-        self, keys: Sequence[Hashable], direction: Direction, values: Any
+        self,
+        keys: Sequence[Hashable],
+        direction: Direction,
+        values: Any,
+        at: Sizes | None = None,
     ) -> dict[Hashable, Any] | None:
-        """These sizes, along the line through the largest run. None if none moves."""
+        """These sizes, along the line through the largest run. None if none moves.
+
+        One that no run in this direction read stays as it is `at`.
+        """
         sizes, moves = {}, False
         for key in keys:
-            start, slope = self.example[key], 0.0
-            if known := [n for n, run in direction.runs.items() if key in run.read]:
-                far = max(known)
-                slope = (direction.runs[far].read[key] - start) / (
-                    far - direction.example
-                )
-            sizes[key] = numpy.floor(start + slope * (values - direction.example) + 0.5)
+            points = self.points(key, direction) or {0: (at or self.example)[key]}
+            first, *others = points
+            far = max(others, default=first)
+            slope = (points[far] - points[first]) / ((far - first) or 1)
+            sizes[key] = numpy.floor(points[first] + slope * (values - first) + 0.5)
             moves |= bool(slope)
         return sizes if moves else None

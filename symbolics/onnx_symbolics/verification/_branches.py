@@ -1,12 +1,14 @@
-"""Each branch on a dynamic size becomes a trial on its other side, or a warning."""
+"""Each branch on a dynamic size becomes a trial on its other side, or a limit."""
 
 import collections
 import contextlib
-from collections.abc import Callable, Hashable, Mapping, Sequence
+import math
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy
 
+from onnx_symbolics._core._formula import Formula
 from onnx_symbolics._core._source import Line, at, only_validates
 from onnx_symbolics.verification._axis_sweep import (
     CANDIDATES,
@@ -15,137 +17,245 @@ from onnx_symbolics.verification._axis_sweep import (
     Run,
 )
 from onnx_symbolics.verification._conditions import Condition
+from onnx_symbolics.verification._disagreement import Disagreement
 from onnx_symbolics.verification._dynamic_axes import Axis
+from onnx_symbolics.verification._input_formulas import guard_formula, own_axis
+from onnx_symbolics.verification._limits import Limit
 from onnx_symbolics.verification._saved_graph import FrozenSize
-from onnx_symbolics.verification._trials import Disagreement
 
-# Any caller may come to this size, so a graph that is wrong there is refused.
+# Any caller may come to this size, so no guard keeps it out.
 ORDINARY_SIZE = 64
-# Past these, a branch is named and not tried: a size, and the model's and the inputs'
-# elements times the factor by which the inputs grow.
-MAX_SIZE, MAX_WORK = 2100, 2**28
+# Past these, a branch is not tried: the model's and the inputs' elements times the
+# factor by which the inputs grow, and the elements of one of the model's tensors.
+MAX_WORK, MAX_ELEMENTS = 2**28, 2**23
+# A model may hide work that grows with the square of a size, which up to here is bearable.
+MAX_SIZE = 2100
 MAX_PROBES = 12
+# A size that becomes a plain number is also tried at these.
+_FURTHER_SIZES = (ORDINARY_SIZE, 1024)
+
+
+def _doubt(line: Line | None, detail: str) -> str:
+    return (
+        f"the other side of a decision by size{at(line)}, as the graph may hold only the "
+        f"example's side. {detail}"
+    )
 
 
 class Branches:
-    def __init__(self, runs: AxisSweep, advice: Callable[[str], str]) -> None:
-        self._runs, self._advice = runs, advice
-        self._named: set[Line | None] = set()
+    def __init__(self, runs: AxisSweep, frozen: Sequence[FrozenSize]) -> None:
+        self._runs, self._frozen = runs, frozen
+        self._limits: dict[Condition, Limit] = {}
         self._probes = 0
 
-    def examine(self, frozen: Sequence[FrozenSize]) -> None:
-        """After the runs near the example."""
-        for run in self._runs.taken:
+    def examine(self) -> list[Limit]:
+        """After the runs near the example. Raises a disagreement that no guard may hide."""
+        runs, done = self._runs, set[Condition]()
+        for run in runs.taken:
             self._settle(run, is_ordinary=not self._is_taken_by_chance(run))
-        for condition in self._distinct_conditions():
-            for direction in self._runs.directions:
-                self._cross(condition, direction)
-                self._climb(condition, direction)
+        # A trial may show decisions that lie behind the one that it crosses.
+        while pending := [c for c in self._distinct_conditions() if c not in done]:
+            done.update(pending)
+            for condition in sorted(pending, key=self._distance):
+                for direction in runs.directions:
+                    self._cross(condition, direction)
+                    self._climb(condition, direction)
         self._part_equal_axes()
-        for direction in self._runs.directions:
-            self._name_escapes(frozen, direction)
+        for direction in runs.directions:
+            self._follow_numbers(direction)
+        self._keep_sizes_of_one()
+        return list(self._limits.values())
 
     def _is_taken_by_chance(self, run: Run) -> bool:
         """A model that takes multiples alone may still take 1, which broadcasts."""
-        return all(condition.is_guard for condition in self._runs.turned(run)) and any(
+        return all(c.is_exporters for c in self._runs.turned(run)) and any(
             direction.runs.get(1) is run
             and direction.example + 1 not in direction.runs
             and 2 * direction.example in direction.runs
             for direction in self._runs.directions
         )
 
-    def _name(self, line: Line | None, consequence: str) -> None:
-        if line not in self._named:
-            self._named.add(line)
-            self._runs.trials.skip(
-                f"the other side of a decision by size{at(line)}, as the graph may hold "
-                f"only the example's side. {consequence}"
-            )
-
     def _is_relation(self, condition: Condition) -> bool:
         """Whether it weighs one dynamic size against another."""
-        runs, margin = self._runs, condition.margin
+        runs, margin, seen = self._runs, condition.margin, condition.seen_at
         if not margin:
             return False
         changes = [
-            margin.at(sizes) - margin.at(runs.example)
+            margin.at(sizes) - margin.at(seen)
             for way in runs.directions
-            if (sizes := runs.predicted(margin.keys, way, way.example + ORDINARY_SIZE))
+            if (
+                sizes := runs.predicted(
+                    margin.keys, way, way.example + ORDINARY_SIZE, seen
+                )
+            )
         ]
         return min(changes, default=0) < 0 < max(changes, default=0)
 
-    def _settle(self, run: Run, *, is_ordinary: bool) -> None:
+    def _as_assumed(self, beyond: Mapping[Hashable, Any]) -> Formula | None:
+        """Join what dynamo assumed in the model's code, and these sizes are the first to break."""
+        runs = self._runs
+        agreeing = [run.read for run in runs.taken if not run.disagreement]
+        broken = [
+            c.as_first_seen()
+            for c in runs.conditions
+            if c.is_exporters and c.line and c.has_turned(beyond)
+            if not any(map(c.has_turned, agreeing))
+        ]
+        return Formula.fold("both", *broken) if broken else None
+
+    def _asking_line(self, condition: Condition) -> Line | None:
+        """The tracer knows a decision by the line that asks for its truth."""
+        lines = [
+            found.line
+            for found in self._frozen
+            if found.is_truth
+            and set(condition.outcome.keys) & set(self._runs.watch.keys_of(found.sizes))
+        ]
+        return condition.line if condition.line in lines or not lines else lines[0]
+
+    def _limit(
+        self,
+        condition: Condition,
+        beyond: Mapping[Hashable, Any],
+        detail: str,
+        wrong: Disagreement | None,
+    ) -> None:
+        """`beyond` are sizes on its other side."""
+        if condition not in self._limits:
+            formula = guard_formula(self._runs, condition) or self._as_assumed(beyond)
+            line = condition.line if formula else self._asking_line(condition)
+            self._limits[condition] = Limit(line, formula, _doubt(line, detail), wrong)
+
+    def _is_kept_out(self, sizes: Mapping[Hashable, Any]) -> bool:
+        """Whether a limit that is known already lies before these sizes."""
+        known = {**self._runs.example, **sizes}
+        return any(
+            (
+                not limit.formula.at(known)
+                if limit.formula
+                else condition.has_turned(sizes)
+            )
+            for condition, limit in self._limits.items()
+        )
+
+    def _settle(
+        self, run: Run, *, is_ordinary: bool, crossed: Condition | None = None
+    ) -> None:
         """A disagreement across a branch is an error, or a limit of the graph's."""
-        if not run.disagreement:
+        if not (wrong := run.disagreement):
             return
         turned = self._runs.turned(run)
         relations = list(filter(self._is_relation, turned))
-        line = next((c.line for c in (*relations, *turned) if c.line), None)
+        suspects = [c for c in turned if c is crossed] or relations or turned
+        own = [c for c in (*suspects, *turned) if not c.is_exporters]
+        if own:
+            wrong.decided_at(own[0].line)
         is_declared = all(axis.greatest for axis in run.sizes)
         if not relations and (is_ordinary or is_declared):
-            if any(not condition.is_guard for condition in turned):
-                file = run.disagreement.deciding_file = line.path if line else ""
-                cause = f"The model decides by a size{at(line)}. {self._advice(file)}"
-                run.disagreement.cause = cause.strip()
-            raise run.disagreement
-        self._name(line, f"It is wrong on {run.label}")
+            raise wrong
+        if not self._is_kept_out(run.read):
+            for condition in [c for c in suspects if not c.is_exporters] or suspects:
+                self._limit(condition, run.read, f"It is wrong on {run.label}", wrong)
+
+    def _keep_sizes_of_one(self) -> None:
+        """No guard keeps out a batch or a length of 1."""
+        for run in self._runs.taken:
+            if 1 not in run.sizes.values() or self._is_taken_by_chance(run):
+                continue
+            for condition, limit in list(self._limits.items()):
+                if condition.has_turned(run.read):
+                    if wrong := run.disagreement or limit.disagreement:
+                        raise wrong
+                    self._runs.trials.skip(self._limits.pop(condition).doubt)
 
     def _distinct_conditions(self) -> list[Condition]:
         """Each layer of a model asks the same again."""
-        example = self._runs.example
-        reads = [example, *(run.read for run in self._runs.taken)]
+        reads = [self._runs.example, *(run.read for run in self._runs.taken)]
         distinct: dict[object, Condition] = {}
         for c in self._runs.conditions:
             sizes = tuple(read.get(key) for read in reads for key in c.outcome.keys)
-            margin = c.margin and float(c.margin.at(example))
-            distinct.setdefault((c.line, c.is_guard, sizes, margin), c)
+            margin = c.margin and float(c.margin.at(c.seen_at))
+            distinct.setdefault(
+                (c.line, c.is_exporters, c.outcome.op, sizes, margin), c
+            )
         return list(distinct.values())
+
+    def _distance(self, condition: Condition) -> tuple[float, bool]:
+        """The nearest comes first, since a limit there may leave the others unreached."""
+        turns = (
+            abs(v - way.example)
+            for way in self._runs.directions
+            for v in self._turns(condition, way)
+        )
+        return min(turns, default=math.inf), condition.is_exporters
+
+    def _has_turned_at(
+        self, condition: Condition, direction: Direction, values: Any
+    ) -> Any:
+        outcome, seen = condition.outcome, condition.seen_at
+        sizes = self._runs.predicted(outcome.keys, direction, values, seen)
+        return outcome.at(sizes) != outcome.at(seen) if sizes else numpy.False_
 
     def _turns(self, condition: Condition, direction: Direction) -> list[int]:
         """On each side where it has not turned yet, the nearest value where it should."""
-        runs, example, outcome = self._runs, direction.example, condition.outcome
+        example = direction.example
         # A model that rejects one more may take multiples alone, as of a patch.
         stride = 1 if example + 1 in direction.runs else max(example // 2, 1)
         values = CANDIDATES * stride
-        if not (sizes := runs.predicted(outcome.keys, direction, values)):
+        if not (turns := self._has_turned_at(condition, direction, values)).any():
             return []
-        values = values[
-            (outcome.at(sizes) != outcome.at(runs.example)) & direction.allows(values)
-        ]
+        for outer in condition.behind:
+            turns &= self._has_turned_at(outer, direction, values)
+        values = values[turns & direction.allows(values)]
         done = {
             value > example
             for value, run in direction.runs.items()
-            if runs.has_turned(condition, run)
+            if condition.has_turned(run.read)
+            and (condition in self._limits or not run.disagreement)
         }
         nearest = (*values[values > example][:1], *values[values < example][-1:])
         return [int(value) for value in nearest if (value > example) not in done]
 
     def _cross(self, condition: Condition, direction: Direction) -> None:
-        tried = set(direction.runs)
+        tried, line = set(direction.runs), condition.line
         # Each run mends the prediction, where sizes do not grow in a line.
         for _ in range(3):
-            values = [v for v in self._turns(condition, direction) if v not in tried]
-            line = condition.line
-            if not values or (line and line in self._named) or only_validates(line):
+            values = [
+                value
+                for value in self._turns(condition, direction)
+                if value not in tried
+                and not self._is_kept_out(_by_key(direction.sizes(value)))
+            ]
+            if not values or condition in self._limits or only_validates(line):
                 return
             tried.add(value := values[0])
             sizes = direction.sizes(value)
-            if self._probes >= MAX_PROBES or not self._can_afford(sizes):
-                if not condition.is_guard:
+            if self._probes >= MAX_PROBES or not self._can_afford(direction, value):
+                if not condition.is_exporters and not self._runs.trials.is_idle(line):
                     axis, size = next(iter(sizes.items()))
-                    self._name(line, f"The model turns near {axis} at {int(size)}")
+                    detail = f"The model turns near {axis} at {int(size)}"
+                    if self._is_ordinary(direction, value):
+                        self._runs.trials.skip(_doubt(line, detail))
+                    else:
+                        # With a margin, since a stride makes the turn hard to predict.
+                        beyond = _by_key(direction.sizes(value * 3 // 2))
+                        self._limit(condition, beyond, detail, None)
                 return
             self._probes += 1
-            self._probe(direction, value)
-            if not condition.is_guard and line not in self._named:
+            self._probe(direction, value, condition)
+            if not condition.is_exporters and condition not in self._limits:
                 # Two sides may meet at the turn, as those of max(n, 100) do.
-                self._probe(direction, value + (1 if value > direction.example else -1))
+                self._probe(
+                    direction,
+                    value + (1 if value > direction.example else -1),
+                    condition,
+                )
 
     def _climb(self, condition: Condition, direction: Direction) -> None:
         """Sizes behind a stride grow in steps, and may turn it only now and then."""
         runs, keys, example = self._runs, condition.outcome.keys, direction.example
-        sizes = runs.predicted(keys, direction, example + CANDIDATES)
-        if not sizes or condition.is_guard or only_validates(condition.line):
+        sizes = runs.predicted(keys, direction, example + CANDIDATES, condition.seen_at)
+        if not sizes or condition.is_exporters or only_validates(condition.line):
             return
         steps = [
             CANDIDATES[numpy.diff(size, prepend=size[0]) != 0]
@@ -156,28 +266,55 @@ class Branches:
             range(example + stride, example + 4 * stride, stride) if stride > 1 else ()
         ):
             has_turned = any(
-                runs.has_turned(condition, run) for run in direction.runs.values()
+                condition.has_turned(r.read) for r in direction.runs.values()
             )
             if has_turned or self._probes >= MAX_PROBES or value > 2 * example:
                 return
             self._probes += value not in direction.runs
-            self._probe(direction, value)
+            self._probe(direction, value, condition)
 
-    def _probe(self, direction: Direction, value: int) -> None:
+    def _is_ordinary(self, direction: Direction, value: int) -> bool:
         largest = max(direction.sizes(value).values())
-        is_ordinary = largest <= ORDINARY_SIZE or value <= 2 * direction.example
-        if run := self._runs.step(direction, value):
-            self._settle(run, is_ordinary=is_ordinary)
+        return bool(largest <= ORDINARY_SIZE or value <= 2 * direction.example)
 
-    def _can_afford(self, sizes: Mapping[Axis, Any]) -> bool:
+    def _probe(
+        self, direction: Direction, value: int, crossed: Condition | None
+    ) -> None:
+        if run := self._runs.step(direction, value):
+            self._settle(
+                run, is_ordinary=self._is_ordinary(direction, value), crossed=crossed
+            )
+
+    def _largest_tensor(self, direction: Direction, value: int) -> float:
+        """Estimate its elements, from how each result grew in the runs so far."""
+        runs, example = direction.runs, self._runs.watch.elements
+        alike = [
+            n
+            for n in runs
+            if n > direction.example and len(runs[n].elements) == len(example)
+        ]
+        if not (alike and example and direction.example):
+            return math.inf
+        start, far = numpy.maximum(example, 1.0), max(alike)
+        growth = numpy.maximum(runs[far].elements, 1.0) / start
+        # A term in the square shows only in part at small sizes, so the power is rounded up.
+        powers = numpy.ceil(numpy.log(growth) / math.log(far / direction.example) - 0.2)
+        return float((start * (value / direction.example) ** powers).max())
+
+    def _can_afford(self, direction: Direction, value: int) -> bool:
+        sizes = direction.sizes(value)
         growth: dict[str, float] = collections.defaultdict(lambda: 1.0)
         for axis, size in sizes.items():
             growth[axis.input] *= size / max(axis.example, 1)
         elements = self._runs.trials.weight_count + sum(a.tensor.numel() for a in sizes)
         most = max(growth.values())
-        return most <= 2 or (
-            max(sizes.values()) <= MAX_SIZE and most * elements <= MAX_WORK
+        if self._is_ordinary(direction, value):
+            return most <= ORDINARY_SIZE or most * elements <= MAX_WORK
+        is_small = (
+            max(sizes.values()) <= MAX_SIZE
+            or self._largest_tensor(direction, value) <= MAX_ELEMENTS
         )
+        return is_small and most * elements <= MAX_WORK
 
     def _part_equal_axes(self) -> None:
         """torch.export gives two axes one name once the model has found them equal."""
@@ -190,42 +327,96 @@ class Branches:
             and len(condition.margin.keys) > 1
             and not only_validates(condition.line)
         }
-        axes: dict[Hashable, Axis] = {(a.input, a.index): a for a in runs.axes.all}
+        axes: dict[Hashable, Axis] = {axis.key: axis for axis in runs.axes.all}
         pairs = [
-            (guard.line, pair)
-            for guard in runs.conditions
-            if guard.is_guard and guard.line and guard.line.path in comparing
-            if len(pair := [axes[key] for key in guard.outcome.keys]) == 2
+            (assumed, pair)
+            for assumed in runs.conditions
+            if assumed.is_exporters and assumed.line and assumed.line.path in comparing
+            if len(pair := [axes[key] for key in assumed.outcome.keys]) == 2
             and pair[0].name == pair[1].name
         ]
-        for line, pair in pairs[:MAX_PROBES]:
+        for assumed, pair in pairs[:MAX_PROBES]:
             for axis in pair:
                 with contextlib.suppress(Disagreement):
                     run = runs.attempt({axis: axis.example + 1})
                     if run and run.disagreement:
-                        self._name(line, f"It is wrong on {run.label}")
+                        wrong = run.disagreement.decided_at(assumed.line)
+                        self._limit(
+                            assumed, run.read, f"It is wrong on {run.label}", wrong
+                        )
 
-    def _name_escapes(self, frozen: Sequence[FrozenSize], direction: Direction) -> None:
-        """For a size that became a plain number, whose further use nothing can follow.
-
-        The graph holds near the example, so such a number at most decides a branch.
-        """
-        runs, lines = self._runs, []
+    def _escapes(self, direction: Direction) -> list[Line | None]:
+        """List the lines on which the exporter made a plain number of a size that moves."""
+        runs = self._runs
         compared = {
-            k for c in runs.watch.conditions if c.margin for k in c.outcome.keys
+            k
+            for c in runs.watch.conditions
+            if c.outcome.is_truth
+            for k in c.outcome.keys
         }
-        for found in frozen:
-            keys = runs.watch.keys_of(found.sizes)
-            is_followed = found.is_truth and not compared.isdisjoint(keys)
-            if not is_followed and runs.predicted(keys, direction, 0):
-                lines += [] if only_validates(found.line) else [found.line]
+        return [
+            found.line
+            for found in self._frozen
+            for keys in [runs.watch.keys_of(found.sizes)]
+            if not (found.is_truth and compared.intersection(keys))
+            if runs.predicted(keys, direction, 0) and not only_validates(found.line)
+        ]
+
+    def _follow_numbers(self, direction: Direction) -> None:
+        """A number has many sides, so that one more of them proves little."""
+        runs, lines = self._runs, self._escapes(direction)
+        numbers = [
+            c
+            for c in runs.conditions
+            if not (c.outcome.is_truth or only_validates(c.line))
+            and runs.predicted(c.outcome.keys, direction, 0, c.seen_at)
+        ]
         largest = int(max(direction.sizes(direction.example).values()))
-        value = direction.example + ORDINARY_SIZE - largest
-        if (
-            lines
-            and largest < ORDINARY_SIZE
-            and self._can_afford(direction.sizes(value))
-        ):
-            self._probe(direction, value)
-        for line in lines:
-            self._name(line, "There a dynamic size becomes a plain number")
+        for size in _FURTHER_SIZES if lines or numbers else ():
+            value = direction.example + size - largest
+            is_new = size > largest and not self._is_kept_out(
+                _by_key(direction.sizes(value))
+            )
+            if is_new and self._can_afford(direction, value):
+                self._go_as_far_as(
+                    direction, value, [*lines, *(c.line for c in numbers)][0]
+                )
+        limited = {limit.line for limit in self._limits.values()}
+        for line in (line for line in lines if line not in limited):
+            runs.trials.skip(
+                _doubt(line, "There a dynamic size becomes a plain number"), line
+            )
+
+    def _wrong_at(self, direction: Direction, value: int) -> Disagreement | None:
+        try:
+            run = self._runs.step(direction, value)
+        except Disagreement as wrong:
+            return wrong
+        return run.disagreement if run else None
+
+    def _go_as_far_as(
+        self, direction: Direction, value: int, line: Line | None
+    ) -> None:
+        """If the graph is wrong there, halve the way back to the last size that is right."""
+        if not (wrong := self._wrong_at(direction, value)):
+            return
+        agreeing = (
+            n for n, run in direction.runs.items() if n < value and not run.disagreement
+        )
+        right, axis = max([direction.example, *agreeing]), own_axis(direction)
+        while value - right > 1 and not self._is_ordinary(direction, value):
+            middle = (right + value) // 2
+            if found := self._wrong_at(direction, middle):
+                value, wrong = middle, found
+            else:
+                right = middle
+        wrong.decided_at(line)
+        if self._is_ordinary(direction, value) or not axis or axis.greatest:
+            raise wrong
+        within = Formula.apply("le", Formula.size(axis.key), Formula.number(right))
+        condition = Condition(within, None, line, True, self._runs.example)
+        self._limit(condition, {}, f"It is wrong on {axis} at {value}", wrong)
+
+
+def _by_key(sizes: Mapping[Axis, Any]) -> dict[Hashable, Any]:
+    return {axis.key: size for axis, size in sizes.items()}

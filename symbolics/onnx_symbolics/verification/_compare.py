@@ -60,6 +60,19 @@ def gaps(actual: torch.Tensor, expected: torch.Tensor) -> torch.Tensor:
     return torch.where(actual == expected, 0, apart)
 
 
+def largest_error(actual: Any, expected: Any) -> float:
+    """Measure the furthest element of an output that has passed."""
+    if isinstance(actual, list):
+        return max(map(largest_error, actual, expected), default=0.0)
+    if actual is None or not actual.numel():
+        return 0.0
+    expected = as_tensor(expected, actual)
+    if not actual.is_floating_point():
+        return float(gaps(actual, expected).max())
+    wide = torch.promote_types(actual.dtype, torch.float32)
+    return float((actual.to(wide) - expected).abs().nan_to_num(0).max())
+
+
 def in_words(
     wrong: torch.Tensor, actual: torch.Tensor, expected: torch.Tensor, allowed: str
 ) -> str:

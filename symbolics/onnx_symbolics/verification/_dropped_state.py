@@ -34,22 +34,20 @@ def _written_arguments(interface: Interface, example: Call, run: Eager) -> list[
 
 
 def dropped_state(
-    reference: Reference, interface: Interface, example: Call
+    reference: Reference, interface: Interface, example: Call, first: Eager
 ) -> list[str]:
     """A warning, if there is any. A table that is built once and then kept is no state."""
-    objects = pytree.tree_leaves(example.tree)
-    with reference.prepared():
-        first = reference.call(example)
-        writes = reference.writes()
-        names = [write.name for write in writes]
-        # If the second call fails, the first has left something that matters.
-        with contextlib.suppress(Exception):
-            if writes:
-                between = Snapshot(reference.model, objects)
-                second = reference.call(example)
-                if first.drew_random or equal_results(first.result, second.result):
-                    names = [write.name for write in writes if write.in_place]
-                    names += [w.name for w in between.writes() if not w.is_object]
+    names = [write.name for write in first.writes]
+    # If the second call fails, the first has left something that matters.
+    with contextlib.suppress(Exception), contextlib.ExitStack() as stack:
+        if names:
+            stack.enter_context(reference.prepared())
+            again = reference.call(example)
+            between = Snapshot(reference.model, pytree.tree_leaves(example.tree))
+            second = reference.call(example)
+            if first.drew_random or equal_results(again.result, second.result):
+                names = [write.name for write in first.writes if write.in_place]
+                names += [w.name for w in between.writes() if not w.is_object]
     names = list(dict.fromkeys(names + _written_arguments(interface, example, first)))
     if not names:
         return []

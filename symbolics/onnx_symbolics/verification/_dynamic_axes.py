@@ -2,8 +2,7 @@
 
 import ast
 import itertools
-import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,20 +10,21 @@ import onnx_ir as ir
 import torch
 
 from onnx_symbolics._core._call import Call
+from onnx_symbolics._core._formula import Formula
 from onnx_symbolics._core._interface import Interface
-from onnx_symbolics.verification._conditions import Formula
 
 _LONGEST_EXPRESSION = 200
 _MOST_GUESSES = 3
-_OPERATORS: dict[object, Callable[..., Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.floordiv,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
-    ast.USub: operator.neg,
+_OPERATORS: dict[object, str] = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "floordiv",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "mod",
+    ast.USub: "neg",
 }
+
 # By how much each symbol moves, for one step.
 Move = Mapping[str, int]
 
@@ -71,6 +71,11 @@ class Axis:
     @property
     def example(self) -> int:
         return self.tensor.shape[self.index]
+
+    @property
+    def key(self) -> tuple[str, int]:
+        """What stands for its size in a formula."""
+        return self.input, self.index
 
     def __str__(self) -> str:
         return f"axis {self.index} of {self.where}"

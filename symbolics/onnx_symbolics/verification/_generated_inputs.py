@@ -1,6 +1,7 @@
 """Inputs like the example's: at other sizes, or with other values."""
 
-from collections.abc import Iterator, Mapping
+import functools
+from collections.abc import Callable, Iterator, Mapping
 
 import torch
 from torch import Tensor
@@ -88,18 +89,66 @@ def with_padding(call: Call) -> Call | None:
     return made if padded else None
 
 
+def _is_plain(x: Tensor) -> bool:
+    return not (x.is_complex() or x.is_quantized) and x.layout == torch.strided
+
+
+def _is_uniform(x: Tensor) -> bool:
+    if not _is_plain(x) or not x.numel() or not x.isfinite().all():
+        return False
+    return bool((x == x.flatten()[0]).all()) and (x.numel() > 1 or is_mask(x))
+
+
+def with_varied_floats(call: Call, *, is_signed: bool = False) -> Call | None:
+    """Vary each tensor of floats that holds a single value. None if there is none."""
+    generator, varied = torch.Generator().manual_seed(0), []
+
+    def vary(x: Tensor) -> Tensor:
+        if not (x.is_floating_point() and _is_uniform(x)):
+            return x
+        varied.append(x)
+        drawn = torch.rand(x.shape, generator=generator, device="cpu").to(x)
+        size = float(x.detach().flatten()[0]) or 1
+        return size * (2 * drawn - 1 if is_signed else 0.25 + 0.75 * drawn)
+
+    made = call.map(vary)
+    return made if varied else None
+
+
+def with_varied_integers(call: Call) -> Call | None:
+    """Mix zeros and ones where a tensor holds only one of them, as a quick example's ids do."""
+    varied = []
+
+    def vary(x: Tensor) -> Tensor:
+        if (
+            x.is_floating_point()
+            or not (_is_uniform(x) and is_mask(x))
+            or x.numel() < 2
+        ):
+            return x
+        varied.append(x := x.clone(memory_format=torch.contiguous_format))
+        # The first of each row stays, so that a mask leaves something to attend to.
+        x[..., 1::2] = not x.flatten()[0]
+        return x
+
+    made = call.map(vary)
+    return made if varied else None
+
+
+def _can_vary(x: Tensor) -> bool:
+    return (
+        _is_plain(x)
+        and bool(x.numel() and x.isfinite().all())
+        and not (is_mask(x) or _is_causal(x))
+    )
+
+
 def with_other_values(call: Call) -> Iterator[Call]:
     """Each tensor keeps to the range of its own values. Masks stay as they are."""
     generator = torch.Generator().manual_seed(0)
 
-    def can_vary(x: Tensor) -> bool:
-        is_other = x.is_complex() or x.is_quantized
-        return not (is_other or is_mask(x) or _is_causal(x)) and bool(
-            x.isfinite().all()
-        )
-
     def redraw(tensor: Tensor) -> Tensor:
-        if not can_vary(tensor):
+        if not _can_vary(tensor):
             return tensor
         low, high = (float(limit) for limit in tensor.detach().aminmax())
         high += not tensor.is_floating_point()
@@ -109,7 +158,30 @@ def with_other_values(call: Call) -> Iterator[Call]:
 
     for _ in range(_REDRAWS):
         yield call.map(redraw)
-    for limit in (torch.amin, torch.amax):
-        yield call.map(
-            lambda x, limit=limit: x.detach().clone().fill_(limit(x)) if can_vary(x) else x  # type: ignore[misc]
-        )
+
+
+_EXTREMES: dict[str, Callable[[Tensor], Tensor]] = {
+    "the least of each input's values": lambda x: x.amin().expand_as(x),
+    "the greatest of each input's values": lambda x: x.amax().expand_as(x),
+    "values a thousand times as large": lambda x: x * 1000,
+    "values a thousandth as large": lambda x: x / 1000,
+    "values above the example's": lambda x: x + 2 * x.abs().amax(),
+    "values below the example's": lambda x: x - 2 * x.abs().amax(),
+}
+
+
+def with_extreme_values(call: Call) -> Iterator[tuple[str, Call]]:
+    """Make inputs that may turn a decision on values, each with its label."""
+
+    def changed(change: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+        made = change(x.detach()).to(x.dtype).contiguous() if _can_vary(x) else x
+        # On zeros, the two sides of most decisions agree by chance.
+        return made if not made.is_floating_point() or made.any() else x
+
+    def filled(flag: bool, x: Tensor) -> Tensor:
+        return torch.full_like(x, flag) if _is_plain(x) and is_mask(x) else x
+
+    for label, change in _EXTREMES.items():
+        yield label, call.map(functools.partial(changed, change))
+    for flag in (True, False):
+        yield f"masks of {int(flag)} alone", call.map(functools.partial(filled, flag))

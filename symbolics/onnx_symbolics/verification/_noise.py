@@ -16,7 +16,12 @@ from onnx_symbolics.verification._compare import (
     typical_size,
 )
 from onnx_symbolics.verification._reference import Watch
-from onnx_symbolics.verification._rounding import APPROXIMATION_ERROR, InFloat32, Jitter
+from onnx_symbolics.verification._rounding import (
+    APPROXIMATION_ERROR,
+    InFloat32,
+    Jitter,
+    LightJitter,
+)
 
 # A round is two runs, with opposite signs.
 _LEAST_ROUNDS, _MOST_ROUNDS = 5, 16
@@ -24,6 +29,25 @@ _LEAST_ROUNDS, _MOST_ROUNDS = 5, 16
 _HEADROOM = 2
 # Where eager settles less than this share of an output, a pass says little.
 _LEAST_SETTLED = 0.1
+# An element that is within this many tolerances is judged with the others, not by itself.
+_NEAR = 8
+
+
+@dataclass
+class UsualNoise:
+    """How far one run of eager's, rounded another way, has been outside the tolerance."""
+
+    share: float = 0.0
+    # In tolerances.
+    furthest: float = 0.0
+
+    @classmethod
+    def of(cls, errors: Tensor, allowance: Tensor) -> "UsualNoise":
+        times = errors / allowance
+        return cls(float((times > 1).sum() / times.numel()), float(times.max()))
+
+    def covers(self, other: "UsualNoise") -> bool:
+        return other.share <= self.share and other.furthest <= min(self.furthest, _NEAR)
 
 
 @dataclass(frozen=True)
@@ -45,6 +69,12 @@ class Noise:
     def _again(self) -> dict[str, Any]:
         return self._run(None)
 
+    @functools.cached_property
+    def _lightly(self) -> dict[str, Any] | None:
+        with contextlib.suppress(Exception):
+            return self._run(LightJitter())
+        return None
+
     def _each_round(self) -> Iterator[list[dict[str, Any]]]:
         for seed in range(_MOST_ROUNDS):
             if seed == len(self._rounds):
@@ -58,15 +88,41 @@ class Noise:
                     self._floor = APPROXIMATION_ERROR
             yield self._rounds[seed]
 
+    def _is_usual(
+        self,
+        pick: Callable[[dict[str, Any]], Any],
+        actual: Tensor,
+        expected: Tensor,
+        tolerance: Tolerance,
+        usual: UsualNoise,
+    ) -> bool:
+        """Whether the graph is so near that one quick run, or an earlier trial's, explains it."""
+        if actual.shape != expected.shape or not expected.is_floating_point():
+            return False
+        allowance = tolerance.allowance(expected)[0]
+        own = UsualNoise.of(gaps(actual, expected), allowance)
+        if own.furthest <= _NEAR and not usual.covers(own) and self._lightly:
+            other = as_tensor(pick(self._lightly), actual)
+            if other.shape == expected.shape:
+                seen = UsualNoise.of(gaps(other, expected), allowance)
+                usual.share, usual.furthest = seen.share, seen.furthest
+        return usual.covers(own)
+
     def judge(
         self,
         pick: Callable[[dict[str, Any]], Any],
         actual: Tensor,
         expected: Any,
         tolerance: Tolerance,
+        usual: UsualNoise,
     ) -> Verdict:
-        """`pick` finds the output, whose dtype and rank are right, in another run."""
+        """`pick` finds the output, whose dtype and rank are right, in another run.
+
+        `usual` is what earlier trials have seen of this output's noise, and is updated.
+        """
         expected = as_tensor(expected, actual)
+        if self._is_usual(pick, actual, expected, tolerance, usual):
+            return Verdict()
         # Else what it draws or remembers outside torch would pass for noise.
         if tolerance.difference(as_tensor(pick(self._again), actual), expected):
             return Verdict(

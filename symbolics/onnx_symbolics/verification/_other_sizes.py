@@ -4,8 +4,12 @@ from onnx_symbolics._core._call import Call
 from onnx_symbolics.verification._axis_sweep import AxisSweep, Direction
 from onnx_symbolics.verification._branches import Branches
 from onnx_symbolics.verification._dynamic_axes import Axes
+from onnx_symbolics.verification._limits import Limit
 from onnx_symbolics.verification._saved_graph import FrozenSize, SavedGraph
 from onnx_symbolics.verification._trials import Trials
+
+# A run that computes more elements takes seconds, so its batch is not doubled.
+_HEAVY = 2**27
 
 
 def _follows_a_later_part(axes: Axes, symbol: str) -> bool:
@@ -21,8 +25,12 @@ def _try_smaller(runs: AxisSweep, direction: Direction) -> None:
 
 def _try_near(runs: AxisSweep, direction: Direction) -> None:
     example = direction.example
-    values = example + 1, max(2 * example, example + 2)
-    larger = [runs.step(direction, value) for value in values]
+    larger = [runs.step(direction, example + 1)]
+    is_batch = all(axis.index == 0 for axis in direction.sizes(example))
+    if not (
+        larger[0] and is_batch and example > 1 and sum(runs.watch.elements) > _HEAVY
+    ):
+        larger.append(runs.step(direction, max(2 * example, example + 2)))
     if any(larger) or not direction.allows(example + 1):
         if not all(larger):
             _try_smaller(runs, direction)
@@ -59,10 +67,12 @@ def _direction_of(runs: AxisSweep, symbol: str) -> Direction | None:
     return None
 
 
-def try_other_sizes(trials: Trials, axes: Axes, call: Call, saved: SavedGraph) -> None:
+def try_other_sizes(
+    trials: Trials, axes: Axes, call: Call, saved: SavedGraph
+) -> list[Limit]:
     if not axes.all:
-        return
-    runs = AxisSweep(trials, axes, call, saved.guards)
+        return []
+    runs = AxisSweep(trials, axes, call, saved.assumptions)
     # A total comes last, and moves by itself only if none of its parts has moved it.
     for symbol in sorted(axes.symbols, key=lambda s: _follows_a_later_part(axes, s)):
         if any(symbol in found.move for found in runs.directions):
@@ -70,10 +80,11 @@ def try_other_sizes(trials: Trials, axes: Axes, call: Call, saved: SavedGraph) -
         if direction := _direction_of(runs, symbol):
             runs.directions.append(direction)
     frozen = [found for found in saved.frozen if isinstance(found, FrozenSize)]
-    Branches(runs, saved.advice_on_branches).examine(frozen)
+    limits = Branches(runs, frozen).examine()
     moved = {axis for run in runs.taken for axis in run.sizes}
     if stuck := [str(axis) for axis in axes.all if axis not in moved]:
         trials.skip(
             f"other sizes of {', '.join(stuck)}, as eager took none of those tried; "
             "pass one in more_inputs"
         )
+    return limits

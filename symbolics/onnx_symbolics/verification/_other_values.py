@@ -1,47 +1,120 @@
 """The example again, with other values."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import torch
 
 from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._source import at, only_validates
-from onnx_symbolics.verification._generated_inputs import (
-    with_other_values,
-    with_padding,
-)
-from onnx_symbolics.verification._saved_graph import FrozenValue
-from onnx_symbolics.verification._trials import Disagreement, Trials
+from onnx_symbolics._core._interface import Interface
+from onnx_symbolics._core._source import Line, at, only_validates
+from onnx_symbolics.verification import _generated_inputs as generated
+from onnx_symbolics.verification._disagreement import Disagreement
+from onnx_symbolics.verification._limits import Limit
+from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue
+from onnx_symbolics.verification._trials import Trials
 
 _MAX_LINES = 3
 
 
-def try_other_values(trials: Trials, call: Call, frozen: Sequence[FrozenValue]) -> None:
-    """Where the tracer froze no value, only a mask is changed: it has no other range."""
-    takes_numbers = not all(
-        torch.is_tensor(value) for *_, value in trials.interface.inputs(call)
+def _doubt(line: Line | None) -> str:
+    return (
+        f"inputs for which the value{at(line)} is another. It goes from a tensor into "
+        "Python, so the graph holds the example's value, and one side of any branch on it. "
+        "Use torch.where, or script that part"
     )
-    frozen = [
-        value
-        for value in frozen
-        # A number that the graph does not take is a constant, and `load` holds to it.
-        if (takes_numbers or not value.from_numbers) and not only_validates(value.line)
-    ]
+
+
+@contextmanager
+def _blaming(frozen: Sequence[FrozenValue]) -> Iterator[None]:
     try:
-        if padded := with_padding(call):
-            trials.attempt("the example with padding in its masks", padded)
-        for index, other in enumerate(with_other_values(call) if frozen else (), 1):
-            trials.attempt(f"other values in the example's range ({index})", other)
-    except Disagreement as disagreement:
-        if frozen:
-            disagreement.cause = (
-                f"The tracer kept the example's value{at(frozen[0].line)}."
-            )
+        yield
+    except Disagreement as found:
+        if suspects := [x for x in frozen if x.line in found.turned] or frozen:
+            found.cause = f"The tracer kept the example's value{at(suspects[0].line)}."
         raise
-    lines = dict.fromkeys(value.line for value in frozen)
-    for line in list(lines)[:_MAX_LINES]:
-        trials.skip(
-            f"inputs for which the value{at(line)} is another. It goes from a tensor into "
-            "Python, so the graph holds the example's value, and one side of any branch "
-            "on it. Use torch.where, or script that part"
+
+
+def varied_example(trials: Trials, call: Call, frozen: Sequence[FrozenValue]) -> Call:
+    """Equal values hide most faults, so other trials start from varied ones if they can."""
+    signed = None if frozen else generated.with_varied_floats(call, is_signed=True)
+    if signed:
+        trials.attempt(
+            "values of both signs in the place of equal ones",
+            signed,
+            only_if_finite=True,
         )
+    varied, label = (
+        generated.with_varied_floats(call),
+        "varied values in the place of equal ones",
+    )
+    with _blaming(frozen):
+        return (
+            varied
+            if varied and trials.attempt(label, varied, only_if_finite=True)
+            else call
+        )
+
+
+def _try_ordinary_values(trials: Trials, call: Call, *, has_frozen: bool) -> None:
+    if padded := generated.with_padding(call):
+        trials.attempt("the example with padding in its masks", padded)
+    if varied := generated.with_varied_integers(call):
+        trials.attempt("zeros and ones in the place of equal integers", varied)
+    for index, other in enumerate(
+        generated.with_other_values(call) if has_frozen else (), 1
+    ):
+        trials.attempt(f"other values in the example's range ({index})", other)
+
+
+def _wrong_beyond(trials: Trials, call: Call) -> dict[Line | None, Disagreement]:
+    """Try values outside the example's range, and find the lines that they show wrong."""
+    # A guard on one of these would keep out ordinary inputs.
+    ordinary, wrong = set(trials.agreed_across), {}
+    for label, other in generated.with_extreme_values(call):
+        try:
+            trials.attempt(label, other, only_if_turned=True)
+        except Disagreement as found:
+            if not (suspects := found.turned - ordinary) and not found.is_loud:
+                raise
+            wrong |= dict.fromkeys(suspects, found)
+    return wrong
+
+
+def values_that_count(
+    frozen: Sequence[FrozenValue | FrozenSize], interface: Interface | None, call: Call
+) -> list[FrozenValue]:
+    """A number that the graph does not take is a constant, and `load` holds to it."""
+    values = [
+        x for x in frozen if isinstance(x, FrozenValue) and not only_validates(x.line)
+    ]
+    inputs = interface.inputs(call) if interface and values else ()
+    takes_numbers = not all(torch.is_tensor(value) for *_, value in inputs)
+    return [value for value in values if takes_numbers or not value.from_numbers]
+
+
+def try_other_values(
+    trials: Trials, call: Call, frozen: Sequence[FrozenValue]
+) -> list[Limit]:
+    """Where the tracer froze no value, only masks are changed, and tensors of one value."""
+    lines: dict[Line | None, list[FrozenValue]] = {}
+    for value in frozen:
+        lines.setdefault(value.line, []).append(value)
+    with _blaming(frozen):
+        _try_ordinary_values(trials, call, has_frozen=bool(lines))
+        wrong = _wrong_beyond(trials, call) if lines else {}
+    limits, doubts = [], []
+    for line, values in lines.items():
+        is_truth = all(value.is_truth for value in values)
+        if line in wrong:
+            limits.append(Limit(line, None, _doubt(line), wrong[line]))
+        elif line in trials.agreed_across:
+            # A truth has one other side, and a number has many.
+            doubts += [] if is_truth else [line]
+        elif not all(v.is_doubtful for v in values) and not (
+            is_truth and trials.is_idle(line)
+        ):
+            limits.append(Limit(line, None, _doubt(line)))
+    for line in doubts[:_MAX_LINES]:
+        trials.skip(_doubt(line))
+    return limits

@@ -1,7 +1,8 @@
 """Runs the model for reference, and leaves it and the random generators as they were."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +30,8 @@ class Eager:
     drew_random: bool
     # The arguments, as the model left them.
     call: Call
+    # What it changed in the model, if that was asked.
+    writes: Sequence[Write] = ()
 
 
 def equal_results(first: Any, second: Any) -> bool:
@@ -48,6 +51,8 @@ class Reference:
         self.model = model.module() if self.is_program else model
         self.training = training
         self.view: View = "plain"
+        # What `train` or `eval` has changed, which is no state of the model's.
+        self._of_the_mode: list[Write] = []
         self._snapshot = Snapshot(self.model, pytree.tree_leaves(example.tree))
 
     @contextlib.contextmanager
@@ -62,14 +67,18 @@ class Reference:
             without_compiling(),
             self._snapshot.restoring(),
         ):
+            self._of_the_mode = []
             if self.training is not None and isinstance(self.model, torch.nn.Module):
+                is_another = any(
+                    m.training != self.training for m in self.model.modules()
+                )
                 self.model.train(self.training)
+                self._of_the_mode = self._snapshot.writes() if is_another else []
             yield
 
     def writes(self) -> list[Write]:
         """Those of the model itself, so far in a `prepared` block."""
-        found = self._snapshot.writes()
-        return [w for w in found if w.name.rpartition(".")[2] != "training"]
+        return [w for w in self._snapshot.writes() if w not in self._of_the_mode]
 
     def call(
         self,
@@ -93,7 +102,12 @@ class Reference:
         call: Call,
         watch: Watch | None = None,
         through: Callable[..., Any] | None = None,
+        *,
+        notes_writes: bool = False,
     ) -> Eager:
         leaves = pytree.tree_leaves(call.tree)
         with self.prepared(), preserved(None, leaves):
-            return self.call(call, watch, through)
+            eager = self.call(call, watch, through)
+            return dataclasses.replace(
+                eager, writes=self.writes() if notes_writes else ()
+            )

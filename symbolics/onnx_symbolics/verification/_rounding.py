@@ -25,6 +25,8 @@ _ACCUMULATES = re.compile(
     r"mm$|mv$|dot$|conv(olution|\d)|attention|rnn|norm|sum$|mean|^(var|std)|softmax|fft"
     r"|avg_pool|quantize_per"
 )
+_LAYERS = re.compile(r"mm$|convolution$|attention|rnn|_norm")
+_INTERPOLATES = re.compile(r"upsample_(bi|tri)?(linear|cubic)")
 # Among equal values, these may pick any. A stable sort, and argmax, may not.
 _PICKS_AMONG_TIES = {"topk", "sort", "kthvalue", "median", "nanmedian", "mode"}
 # Runtimes compute these to a fixed number of places, and not of digits.
@@ -34,6 +36,12 @@ APPROXIMATION_ERROR = 4 * torch.finfo(torch.float32).eps
 
 def _name(func: OpOverload) -> str:
     return str(func.overloadpacket.__name__).rstrip("_")
+
+
+def _kernel_error(dtype: torch.dtype) -> float:
+    """Give the relative error of a kernel. One for 16 bits rounds only once."""
+    kind = torch.finfo(dtype)
+    return kind.eps * (0.75 if kind.bits <= 16 else 24)
 
 
 def _is_rounded(value: object) -> bool:
@@ -68,6 +76,11 @@ class _Mode(TorchDispatchMode):
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
 
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """Nothing is compiled under verification, and importing dynamo takes a second."""
+        return False
+
     def __torch_dispatch__(
         self, func: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
@@ -90,6 +103,25 @@ class InFloat32(_Mode):
         return func(*args, **kwargs)
 
 
+class LightJitter(_Mode):
+    """Moves only the results of layers in their last digits, at little more than eager's cost."""
+
+    def run(self, func: OpOverload, args: Any, kwargs: Any) -> Any:
+        result = func(*args, **kwargs)
+        made = pytree.tree_leaves(result)[0] if _LAYERS.search(_name(func)) else None
+        if (
+            isinstance(made, Tensor)
+            and _is_rounded(made)
+            and not schema_of(func).is_mutable
+        ):
+            generator = torch.Generator().manual_seed(made.numel())
+            drawn = torch.rand(made.shape[-2:], generator=generator, device="cpu").to(
+                made
+            )
+            made.addcmul_(made, 2 * drawn - 1, value=_kernel_error(made.dtype))
+        return result
+
+
 class Jitter(_Mode):
     """Moves each inexact value in its last digits. The other `sign` moves it back."""
 
@@ -104,9 +136,7 @@ class Jitter(_Mode):
         return (self._sign * (2 * uniform - 1)).to(like.device)
 
     def _moved(self, value: Tensor, dtype: torch.dtype) -> Tensor:
-        """By the error of a kernel for `dtype`. One for 16 bits rounds only once."""
-        kind = torch.finfo(dtype)
-        scale = kind.eps * (0.75 if kind.bits <= 16 else 24)
+        scale = _kernel_error(dtype)
         wide = value.to(torch.promote_types(value.dtype, torch.float32))
         moved = (wide + wide * (scale * self._draw(value))).to(value.dtype)
         return torch.where(moved.isfinite(), moved, value)
@@ -116,6 +146,8 @@ class Jitter(_Mode):
         self.met_approximation |= bool(_APPROXIMATED.search(name))
         if name in _PICKS_AMONG_TIES and not kwargs.get("stable"):
             return self._break_ties(func, args, kwargs)
+        if _INTERPOLATES.search(name) and _is_rounded(args[0]):
+            return self._interpolate(func, args, kwargs)
         operands = list(filter(_is_rounded, pytree.tree_leaves((args, kwargs))))
         if (
             _ACCUMULATES.search(name)
@@ -163,6 +195,19 @@ class Jitter(_Mode):
             lambda x: x.copy_(self._moved(x, x.dtype)) if _is_rounded(x) else x,
             self._on_moved(func, args, kwargs, False),
         )
+
+    def _interpolate(self, func: OpOverload, args: Any, kwargs: Any) -> Any:
+        """The place of a sample is rounded too, which counts where the image is steep."""
+        x, rest = args[0], args[1:]
+        step = 2 * torch.finfo(torch.promote_types(x.dtype, torch.float32)).eps
+        slopes = sum(
+            step * x.shape[axis] * (x - x.roll(side, axis)).abs()
+            for axis in range(2, x.dim())
+            for side in (-1, 1)
+        )
+        result = self._accumulate(func, args, kwargs)
+        room = func(slopes, *rest, **kwargs).nan_to_num(0, 0, 0)
+        return result + (room * self._draw(result)).to(result.dtype) / 2
 
     def _break_ties(self, func: OpOverload, args: Any, kwargs: Any) -> Any:
         """Runs the operator on the elements in another order, and maps its indices back."""

@@ -18,6 +18,9 @@ class FrozenValue(NamedTuple):
     line: Line | None
     # It comes from arguments that are Python numbers, and from no tensor.
     from_numbers: bool
+    is_truth: bool = False
+    # It is a count of pieces along an axis that may well be fixed.
+    is_doubtful: bool = False
 
 
 class FrozenSize(NamedTuple):
@@ -36,9 +39,12 @@ class SavedGraph:
     weights: Mapping[str, torch.Tensor] = field(default_factory=dict)
     # The source line of each value, by name.
     lines: Callable[[], Mapping[str, Line]] = dict
-    guards: Sequence[Condition] = ()
+    # What the exporter assumed of the inputs' sizes.
+    assumptions: Sequence[Condition] = ()
     frozen: Sequence[FrozenValue | FrozenSize] = ()
     # For a file that states no interface: adds what was asked to the one inferred.
     complete: Callable[[Interface], Interface] = lambda interface: interface
-    # What to try if the graph is wrong across a branch on a size, given the branch's file.
-    advice_on_branches: Callable[[str], str] = lambda file: ""
+    # Extra outputs, each true where Python would get the example's values on a line.
+    flags: Mapping[Line | None, str] = field(default_factory=dict)
+    # Whether guards can still be added, so that a limit is no error.
+    can_be_guarded: bool = False

@@ -4,26 +4,31 @@ The model gets numbers that behave as usual, and remember how they were computed
 """
 
 import collections
+import itertools
+import math
 import operator
 import sys
-from collections.abc import Callable, Collection, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from types import FrameType
 from typing import Any
 
-import numpy
 import torch
 from torch import Tensor
 
 from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.modes import FunctionMode
+from onnx_symbolics._compat.typed import pytree
+from onnx_symbolics._core._formula import Formula
 from onnx_symbolics._core._source import Line, current_lines, in_library
-from onnx_symbolics.verification._conditions import Condition, Formula
+from onnx_symbolics.verification._conditions import Condition
 
 # A number is no longer followed after this many steps, as in a running total.
 _MAX_STEPS = 100
 _READS = {Tensor.shape.__get__, Tensor.size, Tensor.numel, torch.numel}  # type: ignore[attr-defined]
 _SPLITS = {Tensor.split, torch.split}
+# These change no value.
+_IDLE = {Tensor.contiguous, Tensor.clone, Tensor.detach}
 _ON_BITS = ("lshift", "rshift", "and", "or")
 _stock_len, _stock_range = len, range
 
@@ -65,66 +70,98 @@ def _followed(watch: "SizeTracker", value: Any, formula: Formula) -> Any:
 def _arithmetic(name: str, reflected: bool) -> Callable[..., Any]:
     function = getattr(operator, f"__{name}__")
 
-    def on_arrays(*values: Any) -> Any:
-        return function(*(map(numpy.int64, values) if name in _ON_BITS else values))
-
     def method(self: _Followed, other: Any, *modulus: Any) -> Any:
         pair = (other, self) if reflected else (self, other)
         if modulus or not isinstance(other, (int, float)):
             plain = getattr(_plain(self), f"__{'r' * reflected}{name}__")
             return plain(other, *modulus)
-        formula = Formula.apply(on_arrays, *map(_formula, pair))
+        formula = Formula.apply(name, *map(_formula, pair))
         return _followed(self.watch, function(*map(_plain, pair)), formula)
 
     return method
 
 
-def _comparison(function: Callable[..., Any]) -> Callable[..., Any]:
+def _comparison(name: str) -> Callable[..., Any]:
     def method(self: _Followed, other: Any) -> Any:
         if not isinstance(other, (int, float)):
             return NotImplemented
         sides = self.formula, _formula(other)
-        self.watch.note(
-            Formula.apply(function, *sides), Formula.apply(operator.sub, *sides)
+        is_flipped = self.watch.note(
+            Formula.apply(name, *sides), Formula.apply("sub", *sides)
         )
-        return function(_plain(self), _plain(other))
+        return getattr(operator, name)(_plain(self), _plain(other)) != is_flipped
 
     return method
 
 
-def _conversion(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-    """A tracer keeps the example's result of each of these."""
+def _truth(self: _Followed) -> bool:
+    is_flipped = self.watch.note(Formula.apply("ne", self.formula, Formula.number(0)))
+    return bool(_plain(self)) != is_flipped
 
-    def method(self: _Followed, *rest: Any) -> Any:
-        self.watch.note(Formula.apply(function, self.formula))
-        return getattr(_plain(self), name)(*rest)
+
+def _conversion(name: str, convert: Callable[..., Any]) -> Callable[..., Any]:
+    """A tracer may keep the example's result of each of these."""
+
+    def converted(*args: Any, **kwargs: Any) -> Any:
+        if kwargs or _stock_len(args) != 1 or not isinstance(args[0], _Followed):
+            return convert(*map(_plain, args), **kwargs)
+        formula = Formula.apply(name, args[0].formula)
+        args[0].watch.note(formula)
+        return _followed(args[0].watch, convert(_plain(args[0])), formula)
+
+    return converted
+
+
+def _escape(name: str, kind: type) -> Callable[..., Any]:
+    """Python lets `int` and `float` give only a plain number."""
+
+    def method(self: _Followed) -> Any:
+        if not in_library((frame := sys._getframe(1)).f_code.co_filename):
+            self.watch.converting[id(frame.f_globals)] = frame.f_globals
+        self.watch.note(Formula.apply(name, self.formula))
+        return kind(_plain(self))
 
     return method
+
+
+def _following(name: str, kind: type) -> type:
+    """Make a stand-in for `int` or `float`, whose result is still followed."""
+
+    class Like(type):
+        __call__ = staticmethod(_conversion(name, kind))
+        __instancecheck__ = staticmethod(lambda value: isinstance(value, kind))
+
+    return Like(kind.__name__, (kind,), {})
 
 
 for _name in ("add", "sub", "mul", "floordiv", "truediv", "mod", "pow", *_ON_BITS):
     setattr(_Followed, f"__{_name}__", _arithmetic(_name, reflected=False))
     setattr(_Followed, f"__r{_name}__", _arithmetic(_name, reflected=True))
 for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
-    setattr(_Followed, f"__{_name}__", _comparison(getattr(operator, _name)))
-_CONVERSIONS: dict[str, Callable[..., Any]] = {
-    "__bool__": lambda value: value != 0,
-    "__int__": numpy.trunc,
-    "__ceil__": numpy.ceil,
-    "__floor__": numpy.floor,
-    "__round__": numpy.round,
+    setattr(_Followed, f"__{_name}__", _comparison(_name))
+for _function in (math.ceil, math.floor, math.trunc, round):
+    setattr(
+        _Followed,
+        f"__{_function.__name__}__",
+        _conversion(_function.__name__, _function),
+    )
+_METHODS: dict[str, Callable[..., Any]] = {
+    "__bool__": _truth,
+    "__int__": _escape("trunc", int),
+    "__float__": _escape("float", float),
+    "__neg__": lambda self: 0 - self,
+    "__abs__": lambda self: _followed(
+        self.watch, abs(_plain(self)), Formula.apply("abs", self.formula)
+    ),
 }
-for _name, _function in _CONVERSIONS.items():
-    setattr(_Followed, _name, _conversion(_name, _function))
-_Followed.__neg__ = lambda self: 0 - self  # type: ignore[operator]
-
-_Followed.__abs__ = lambda self: _followed(  # type: ignore[attr-defined]
-    self.watch, abs(_plain(self)), Formula.apply(abs, self.formula)
-)
+for _name, _method in _METHODS.items():
+    setattr(_Followed, _name, _method)
+_STAND_INS = {"int": _following("trunc", int), "float": _following("float", float)}
 
 
-def _pieces(length: Any, step: Any) -> Any:
-    return numpy.maximum(numpy.ceil(length / step), 0)
+def _pieces(length: Formula, step: Formula) -> Formula:
+    count = Formula.apply("ceil", Formula.apply("truediv", length, step))
+    return Formula.apply("max", count, Formula.number(0))
 
 
 class _LikeRange(type):
@@ -139,27 +176,44 @@ class _Range(metaclass=_LikeRange):
         if followed and all(isinstance(bound, int) for bound in bounds):
             given = (0, *bounds) if _stock_len(bounds) == 1 else bounds
             start, stop, step = map(_formula, (*given, 1)[:3])
-            length = Formula.apply(operator.sub, stop, start)
-            followed[0].watch.note(Formula.apply(_pieces, length, step))
+            followed[0].watch.note(_pieces(Formula.apply("sub", stop, start), step))
         return made
 
 
 class SizeTracker(FunctionMode):
     """For one run. A size has the same key in each run: the place that read it."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self, shadowed: Iterable[dict[str, Any]] = (), flipped: Line | None = None
+    ) -> None:
+        """`int` and `float` keep a number followed in the modules that are `shadowed`.
+
+        Each decision on the line `flipped` goes the other way.
+        """
         super().__init__()
         self.sizes: dict[Hashable, int] = {}
         self.conditions: list[Condition] = []
+        # The globals of each module that made a plain number of a size, by their identity.
+        self.converting: dict[int, dict[str, Any]] = {}
+        self.shadowed, self._flipped = list(shadowed), flipped
+        self.has_flipped = False
+        # Those of each result, or for attention those of the scores that it hides.
+        self.elements: list[int] = []
         self._reads: collections.Counter[Hashable] = collections.Counter()
         self._is_on = False
 
-    def note(self, outcome: Formula, margin: Formula | None = None) -> None:
-        """Unless torch asks, of a size that the model passed to it."""
+    def _flips(self, line: Line) -> bool:
+        self.has_flipped |= line == self._flipped
+        return line == self._flipped
+
+    def note(self, outcome: Formula, margin: Formula | None = None) -> bool:
+        """Note a question, unless it is torch's. Return whether to flip its answer."""
         frame = sys._getframe(2)
-        if self._is_on and not in_library(frame.f_code.co_filename):
-            line = Line(frame.f_code.co_filename, frame.f_lineno)
-            self.conditions.append(Condition(outcome, margin, line))
+        if not self._is_on or in_library(frame.f_code.co_filename):
+            return False
+        line = Line(frame.f_code.co_filename, frame.f_lineno)
+        self.conditions.append(Condition(outcome, margin, line))
+        return outcome.is_truth and self._flips(line)
 
     def _read(self, size: int, frame: FrameType) -> Any:
         place = Line(frame.f_code.co_filename, frame.f_lineno), frame.f_lasti
@@ -167,6 +221,9 @@ class SizeTracker(FunctionMode):
         key = place, self._reads[place]
         self.sizes[key] = size
         return _followed(self, size, Formula.size(key))
+
+    def _note_call(self, func: Callable[..., Any], args: Any) -> None:
+        """Only a `CallTracker` spends time on this."""
 
     def keys_of(self, reads: Collection[tuple[Line | None, int]]) -> list[Hashable]:
         """Those of the sizes that were read on these lines, and had these values."""
@@ -182,14 +239,22 @@ class SizeTracker(FunctionMode):
     ) -> Any:
         result = func(*args, **kwargs)
         frame = sys._getframe(2)
+        self._note_call(func, (args, kwargs))
+        if "attention" in func.__name__ and args and args[0].dim() > 1:
+            *lengths, _ = args[0].shape
+            self.elements.append(math.prod(lengths) * max(lengths))
+        elif isinstance(result, Tensor):
+            self.elements.append(result.numel())
         if func in _READS and not in_library(frame.f_code.co_filename):
             if isinstance(result, torch.Size):
                 return torch.Size([self._read(size, frame) for size in result])
             return self._read(result, frame)
+        if func is Tensor.__bool__:
+            return result != self._flips(Line(frame.f_code.co_filename, frame.f_lineno))
         if func in _SPLITS and _stock_len(args) > 1 and isinstance(args[1], int):
             axis = (args[2:] or [kwargs.get("dim", 0)])[0]
             length = self._read(args[0].size(axis), frame).formula
-            count = Formula.apply(_pieces, length, _formula(args[1]))
+            count = _pieces(length, _formula(args[1]))
             self.conditions.append(
                 Condition(count, None, next(iter(current_lines()), None))
             )
@@ -205,11 +270,35 @@ class SizeTracker(FunctionMode):
 
         self._is_on = True
         try:
-            with (
-                patches.LEN.replaced_by(length),
-                patches.RANGE.replaced_by(_Range),
-                self,
-            ):
+            with ExitStack() as stack:
+                stack.enter_context(patches.LEN.replaced_by(length))
+                stack.enter_context(patches.RANGE.replaced_by(_Range))
+                for patch in patches.MATH:
+                    stack.enter_context(
+                        patch.replaced_by(_conversion(patch.name, patch.current))
+                    )
+                for names, name in itertools.product(self.shadowed, _STAND_INS):
+                    if name not in names:
+                        names[name] = _STAND_INS[name]
+                        stack.callback(names.pop, name)
+                stack.enter_context(self)
                 yield
         finally:
             self._is_on = False
+
+
+class CallTracker(SizeTracker):
+    """Also lists each call of a torch function, with the arguments that are no tensors."""
+
+    def __init__(
+        self, shadowed: Iterable[dict[str, Any]], flipped: Line | None
+    ) -> None:
+        super().__init__(shadowed, flipped)
+        self.calls: list[object] = []
+
+    def _note_call(self, func: Callable[..., Any], args: Any) -> None:
+        if func not in _IDLE:
+            leaves = pytree.tree_leaves(args)
+            self.calls.append(
+                (func, [repr(x) for x in leaves if not torch.is_tensor(x)])
+            )

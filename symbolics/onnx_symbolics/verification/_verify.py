@@ -9,25 +9,38 @@ from typing import Any
 
 import onnx
 import onnx_ir as ir
-import onnxruntime
 import torch
 
 from onnx_symbolics._compat import patches
-from onnx_symbolics._core._call import Call
+from onnx_symbolics._core._call import Call, gpu_of
 from onnx_symbolics._core._dataflow import all_nodes
 from onnx_symbolics._core._errors import ExportMismatch, UsageError, summary, warn
 from onnx_symbolics._core._interface import Interface
-from onnx_symbolics._core._runtime import CPU, CUDA, Session, quiet_options, read_graph
+from onnx_symbolics._core._runtime import (
+    CPU,
+    Session,
+    providers_for,
+    quiet_options,
+    read_graph,
+    required_inputs,
+)
 from onnx_symbolics._core._settings import kept_settings
 from onnx_symbolics.verification._compare import Tolerance
+from onnx_symbolics.verification._disagreement import Disagreement
 from onnx_symbolics.verification._divergence import failing_node
 from onnx_symbolics.verification._dropped_state import dropped_state
 from onnx_symbolics.verification._dynamic_axes import Axes
+from onnx_symbolics.verification._limits import Limit, guards_in
 from onnx_symbolics.verification._other_sizes import try_other_sizes
-from onnx_symbolics.verification._other_values import try_other_values
+from onnx_symbolics.verification._other_values import (
+    try_other_values,
+    values_that_count,
+    varied_example,
+)
+from onnx_symbolics.verification._progress import progress_bar
 from onnx_symbolics.verification._reference import LeftFake
-from onnx_symbolics.verification._saved_graph import FrozenValue, SavedGraph
-from onnx_symbolics.verification._trials import Disagreement, Trials
+from onnx_symbolics.verification._saved_graph import SavedGraph
+from onnx_symbolics.verification._trials import Trials
 
 
 @dataclass
@@ -53,13 +66,35 @@ class Report:
 
     checked: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
+    # The largest difference from eager in each output, by its place in the result.
+    errors: dict[str, float] = field(default_factory=dict)
+    # What has to hold of the inputs, or the graph fails at run time.
+    guards: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     # The operators that a GPU provider left to the CPU.
     _on_cpu: list[str] = field(default_factory=list, repr=False)
     _interface: Interface | None = field(default=None, repr=False)
+    # Where the graph needs a guard, and how many elements each output has.
+    _limits: list[Limit] = field(default_factory=list, repr=False)
+    _elements: dict[str, int] = field(default_factory=dict, repr=False)
+
+    @property
+    def warnings(self) -> list[str]:
+        guards = (
+            f"The graph fails at run time unless {guard}." for guard in self.guards
+        )
+        return [
+            *guards,
+            *self.notes,
+            *(f"Not checked: {why}." for why in self.unchecked),
+        ]
 
     def __str__(self) -> str:
         lines = [f"Agrees with eager on {inputs}." for inputs in self.checked]
-        return "\n".join(lines + [f"Not checked: {why}." for why in self.unchecked])
+        lines += [
+            f"The largest error in {o} is {e:.2g}." for o, e in self.errors.items()
+        ]
+        return "\n".join(lines + self.warnings)
 
 
 def _obstacle(graph: ir.Model, error: Exception) -> str | None:
@@ -83,10 +118,7 @@ def _examine(
     model: Any, call: Call, saved: SavedGraph, checks: Checks, report: Report
 ) -> None:
     graph = read_graph(saved.path)
-    has_cuda = CUDA[0] in onnxruntime.get_available_providers()
-    providers = checks.providers or (
-        [CUDA, CPU] if call.is_on_gpu and has_cuda else [CPU]
-    )
+    providers = checks.providers or providers_for(gpu_of(model, call))
 
     def broken(what: str, error: Exception) -> ExportMismatch:
         node = failing_node(graph.graph, saved, str(error))
@@ -113,24 +145,53 @@ def _examine(
     if providers[0] != CPU:
         report._on_cpu = session.nodes_on(CPU)
     tolerance = Tolerance(checks.rtol, checks.atol)
-    trials = Trials(model, call, graph, saved, session, providers, tolerance)
-    try:
-        trials.start(call)
-        for index, args in enumerate(checks.more_inputs):
-            trials.require(f"more_inputs[{index}]", Call.of(model, args))
-        example = call.copy()
-        axes = Axes(graph.graph, trials.interface, example)
-        try_other_sizes(trials, axes, example, saved)
-        frozen = [found for found in saved.frozen if isinstance(found, FrozenValue)]
-        try_other_values(trials, example, frozen)
-    except Disagreement as disagreement:
-        mismatch = ExportMismatch(disagreement.explained())
-        mismatch._deciding_file = disagreement.deciding_file
-        raise mismatch from None
-    report._interface = trials.interface
-    report.checked += trials.passed
-    report.unchecked += trials.unchecked
-    report.unchecked += dropped_state(trials.reference, trials.interface, call)
+    shapes = (value.shape or () for value in required_inputs(graph.graph))
+    symbols = {size for shape in shapes for size in shape if not isinstance(size, int)}
+    with progress_bar(1 + len(list(checks.more_inputs)) + 3 * len(symbols)) as progress:
+        trials = Trials(
+            model, call, graph, saved, session, providers, tolerance, progress
+        )
+        try:
+            limits = _run_trials(trials, model, call, graph.graph, saved, checks)
+            report._limits = (
+                limits if saved.can_be_guarded else _settled(limits, trials)
+            )
+        except Disagreement as disagreement:
+            raise disagreement.as_error() from None
+    report._interface, report._elements = trials.interface, trials.elements
+    report.checked, report.errors = trials.passed, trials.errors
+    report.guards, report.notes = guards_in(graph.graph), trials.notes
+    report.unchecked = trials.unchecked + dropped_state(
+        trials.reference, trials.interface, call, trials.on_example
+    )
+
+
+def _run_trials(
+    trials: Trials,
+    model: Any,
+    call: Call,
+    graph: ir.Graph,
+    saved: SavedGraph,
+    checks: Checks,
+) -> list[Limit]:
+    trials.start(call, is_watched=bool(Axes(graph, trials.interface, call).all))
+    for index, args in enumerate(checks.more_inputs):
+        trials.require(f"more_inputs[{index}]", Call.of(model, args))
+    frozen = values_that_count(saved.frozen, trials.interface, call)
+    example = varied_example(trials, call.copy(), frozen)
+    limits = try_other_sizes(
+        trials, Axes(graph, trials.interface, example), example, saved
+    )
+    return limits + try_other_values(trials, example, frozen)
+
+
+def _settled(limits: list[Limit], trials: Trials) -> list[Limit]:
+    """For a graph that gets no more guards: a wrong result is an error, and the rest doubts."""
+    for limit in limits:
+        if limit.disagreement and not limit.disagreement.is_loud:
+            raise limit.disagreement
+        trials.skip(limit.doubt, limit.line)
+    return []
 
 
 def examine(model: Any, call: Call, saved: SavedGraph, checks: Checks) -> Report:
@@ -147,8 +208,8 @@ def examine(model: Any, call: Call, saved: SavedGraph, checks: Checks) -> Report
 
 
 def announce(report: Report) -> Report:
-    for why in report.unchecked:
-        warn(f"Not checked: {why}.")
+    for message in report.warnings:
+        warn(message)
     return report
 
 
@@ -168,8 +229,8 @@ def verify(
 ) -> Report:
     """Checks an existing file as `export` would, and raises ExportMismatch likewise.
 
-    The report's `checked` lists the inputs that the graph got right, and `unchecked`
-    says what could not be tried.
+    The report's `checked` lists the inputs that the graph got right, `errors` gives each
+    output's largest error, and `unchecked` says what could not be tried.
     """
     call = Call.of(model, args, kwargs)
     return check(model, call, SavedGraph(Path(path)), Checks(more_inputs, rtol, atol))

@@ -31,6 +31,10 @@ def burned_in():
     options = {"input_names": ["x"], "dynamic_axes": {"x": [0]}, "dynamo": False}
     return Scale(lambda x: int(x.sum())).eval(), torch.ones(3), options
 
+def far():
+    options = {"input_names": ["x"], "dynamic_axes": {"x": [0]}, "dynamo": False}
+    return Scale(lambda x: 2 if x.shape[0] > 100 else 3).eval(), torch.ones(3), options
+
 def model_alone():
     return Scale(len)
 
@@ -55,15 +59,21 @@ def run(tmp_path, monkeypatch, capsys):
 
 def test_verify_accepts_an_exported_file_for_its_own_model_alone(run):
     output = run("export zoo:double m.onnx --exporter torchscript --opset 13")
-    assert "Agrees with eager on the example.\nWrote m.onnx." in output
+    assert output.startswith("Agrees with eager on the example.\n")
+    assert output.endswith("The largest error in result is 0.\nWrote m.onnx.\n")
     assert onnx.load("m.onnx").opset_import[0].version == 13
     assert "Agrees" in run("verify zoo.py:double m.onnx")
     assert "diverges is aten::mul" in run("verify zoo:triple m.onnx", 1)
     assert "more_inputs[0]" in run("verify zoo:triple m.onnx --atol 2")
 
 
+def test_verify_fails_on_a_graph_that_it_saw_wrong_at_a_far_size(run):
+    run("export zoo:far m.onnx --no-verify")
+    assert "axis 0 of x at 101" in run("verify zoo:far m.onnx", 1)
+
+
 def test_a_wrong_graph_is_not_written(run, tmp_path):
-    assert "axis 0 of x at 4" in run("export zoo:burned_in m.onnx", 1)
+    assert "kept the example's value" in run("export zoo:burned_in m.onnx", 1)
     assert not (tmp_path / "m.onnx").exists()
     assert "Not verified" in run("export zoo:burned_in m.onnx --no-verify")
 
@@ -89,7 +99,7 @@ def test_bad_input_is_one_sentence(run, command, words):
 def test_fixes_lists_each_with_its_reason_and_cases(run):
     output = run("fixes")
     for fix in FIXES:
-        assert f"{fix.name}{' (opt-in)' * fix.optional}: {fix.reason}\n" in output
+        assert f"{fix.name}: {fix.reason}\n" in output
         assert all(f"    {case.name}\n" in output for case in fix.cases)
 
 

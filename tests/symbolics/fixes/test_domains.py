@@ -7,7 +7,6 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from onnx_symbolics import ExportWarning
 from tests.symbolics.fixes.direct import agrees
 from tests.symbolics.helpers import wave
 
@@ -236,10 +235,12 @@ def test_dynamo_refuses_a_write_through_windows(write, path):
         agrees(model, (5, 3), path, dynamo=True)
 
 
-def test_a_layer_with_no_kernel_for_doubles_computes_in_floats(onnx_cell):
-    layer = torch.nn.ConvTranspose1d(1, 2, 2).double().eval()
-    with pytest.warns(ExportWarning, match="ConvTranspose has no kernel for double"):
-        onnx_cell.check(layer, (wave(4, 1, 3).double(),), rtol=1e-4, atol=1e-5)
+@pytest.mark.onnx_min_opset(18)
+def test_doubles_keep_their_digits_in_a_transposed_convolution_and_a_resize(onnx_cell):
+    layer = torch.nn.ConvTranspose2d(4, 6, (2, 3), (3, 2), 1, (2, 0), 2, dilation=2)
+    resize = torch.nn.Upsample(scale_factor=1.5, mode="bicubic")
+    model = torch.nn.Sequential(layer, resize).double().eval()
+    onnx_cell.check(model, (wave(2, 4, 3, 5).double(),), rtol=1e-12, atol=1e-12)
 
 
 def test_a_volume_is_sampled_in_each_mode(path):

@@ -174,7 +174,9 @@ def test_rows_are_cleared_only_if_the_mask_can_bar_them(
 
     q, seen = wave(1, 2, 3, 4), torch.ones(1, 1, 3, 3).tril(-1).bool()
     export(model, (q, seen), path, dynamo=dynamo)
-    assert ("ReduceMax" in operators(path)) == can_bar
+    assert ("ReduceSum" in operators(path)) == can_bar and "ReduceMax" not in operators(
+        path
+    )
     assert_same(model, path, q, seen)
 
 

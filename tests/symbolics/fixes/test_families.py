@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from onnxscript import opset18
 
 import onnx_symbolics
-from onnx_symbolics import ExportMismatch, ExportWarning
+from onnx_symbolics import ExportWarning
 from tests.symbolics.helpers import dynamic, export, line_of, operators, wave
 
 T = torch.tensor
@@ -26,15 +26,13 @@ def test_an_operator_that_cannot_be_expressed_is_refused_by_name_and_line(path, 
     )
 
 
-def test_an_optional_fix_applies_only_when_named(path, dynamo):
+def test_opt_in_takes_the_name_of_any_fix(path, dynamo):
     model, x = torch.nn.MaxPool1d(2).eval(), T([[[1, torch.nan]]])
-    with pytest.raises(ExportMismatch):
-        export(model, (x,), path, dynamo=dynamo)
-    export(model, (x,), path, dynamo=dynamo, opt_in=["nan-pooling"])
-    with pytest.raises(
-        ValueError, match="opt_in takes nan-pooling, sigmoid-tail, size-"
-    ):
-        export(model, (x,), path, opt_in=["pow"])
+    export(
+        model, (x,), path, dynamo=dynamo, opt_in=["nan-pooling", "sigmoid-tail", "pow"]
+    )
+    with pytest.raises(ValueError, match="the name of a fix, and 'power' is none"):
+        export(model, (x,), path, opt_in=["power"])
 
 
 def test_the_users_translation_wins_over_a_rewrite(path):
@@ -84,7 +82,7 @@ def test_a_model_that_needs_real_numbers_gets_them(path):
     def model(x, key):
         return x * {2: 10.0}[key.item()]
 
-    with pytest.warns(ExportWarning, match="from a tensor into Python"):
+    with pytest.warns(ExportWarning, match="goes as in the example"):
         export(model, (wave(2), T(2)), path, dynamo=False)
     assert torch.equal(onnx_symbolics.load(path)(wave(2), T(2)), wave(2) * 10)
 

@@ -1,10 +1,10 @@
-"""A decision by a size in an installed package is exported without being asked for."""
+"""A decision by a size gets both its sides without being asked for, in a package too."""
 
 import pytest
 import torch
 
 import onnx_symbolics
-from onnx_symbolics import ExportMismatch
+from onnx_symbolics import ExportMismatch, ExportWarning
 from tests.symbolics.helpers import dynamic, export, operators, wave
 
 LIBRARY = """\
@@ -16,6 +16,16 @@ def in_pairs(x):
         x = torch.nn.functional.pad(x, (0, 0, 0, 1))
     return x.reshape(-1, 2, 3).sum(1)
 
+
+def _even(x):
+    if x.shape[0] > 100:
+        return x[:-1]
+    return torch.nn.functional.pad(x, (0, 0, 0, 1))
+
+def in_fewer_pairs(x):
+    if x.shape[0] % 2:
+        x = _even(x)
+    return x.reshape(-1, 2, 3).sum(1)
 
 def counted(x):
     parts = [x]
@@ -38,28 +48,37 @@ def library(tmp_path):
     return saved_in(tmp_path / "site-packages")
 
 
-def test_the_graph_decides_as_the_library_does(library, path, dynamo):
-    model = library["in_pairs"]
-    export(model, (wave(6, 3),), path, dynamo=dynamo, **dynamic(0))
-    assert "If" in operators(path)
-    for x in (wave(9, 3), wave(10, 3)):
+def is_right(model, path, example, sizes, **options):
+    with pytest.warns(ExportWarning, match="example does not reach, at .*") as seen:
+        export(model, (wave(example, 3),), path, **options, **dynamic(0))
+    for x in (wave(size, 3) for size in sizes):
         torch.testing.assert_close(onnx_symbolics.load(path)(x), model(x))
+    return str(seen.pop(ExportWarning).message)
 
 
-def test_the_same_code_outside_a_package_is_refused(tmp_path, path):
-    model = saved_in(tmp_path / "project")["in_pairs"]
-    with pytest.raises(ExportMismatch, match="opt_in"):
-        export(model, (wave(6, 3),), path, dynamo=False, **dynamic(0))
+@pytest.mark.parametrize("name", ["in_pairs", "in_fewer_pairs"])
+def test_the_graph_decides_as_the_library_does(library, path, dynamo, name):
+    said = is_right(library[name], path, 6, (9, 10, 101, 102), dynamo=dynamo)
+    assert "site-packages" in said and "If" in operators(path)
 
 
-def test_the_users_own_decision_is_not_rewritten_with_it(library, path):
-    def model(x):
+def test_the_same_holds_outside_a_package(tmp_path, path):
+    is_right(saved_in(tmp_path / "project")["in_pairs"], path, 6, (9,), dynamo=False)
+
+
+def test_the_users_own_decision_is_rewritten_only_if_it_needs_it(library, path):
+    def needs_it(x):
         y = library["in_pairs"](x)
         return y if x.shape[0] < 12 else -y
 
-    with pytest.raises(ExportMismatch, match=r"(?s)else -y.*opt_in"):
-        export(model, (wave(6, 3),), path, dynamo=False, **dynamic(0))
-    assert not path.exists()
+    def does_not(x):
+        y = library["in_pairs"](x)
+        return y if x.shape[0] < 12 else y * 1
+
+    is_right(needs_it, path, 6, (9, 13), dynamo=False)
+    assert operators(path).count("If") == 2
+    is_right(does_not, path, 6, (9, 13), dynamo=False)
+    assert operators(path).count("If") == 1
 
 
 def test_a_decision_that_no_graph_can_hold_is_refused(library, path, dynamo):

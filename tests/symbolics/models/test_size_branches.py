@@ -258,13 +258,16 @@ def test_a_side_that_fails_on_the_example_is_an_error(path):
 
 def test_a_decision_by_a_value_is_not_taken_for_one_by_a_size(path):
     model = Model(lambda x: x * 2 if x[0, 0] * x.shape[0] > 0 else x - 1)
-    with pytest.raises(ExportMismatch, match="other values"):
+    with pytest.warns(ExportWarning, match="goes as in the example"):
         export(model, (wave(6, 3),), path, dynamo=False, **OPTIONS)
+    assert "If" not in operators(path)
 
 
-def test_the_error_names_the_fix(path, dynamo):
-    with pytest.raises(ExportMismatch, match=r'opt_in=\["size-branches"\]'):
+def test_it_applies_by_itself_where_it_is_needed_and_says_so(path, dynamo):
+    with pytest.warns(ExportWarning, match=r'does not reach.*opt_in=\["size-branches"'):
         export(same_padding, (wave(6, 3),), path, dynamo=dynamo, **dynamic(0))
+    x = wave(9, 3)
+    torch.testing.assert_close(onnx_symbolics.load(path)(x), same_padding(x))
 
 
 def test_it_asks_for_verification(path):

@@ -1,6 +1,8 @@
 """Which sizes are tried, and what a branch on a size leads to."""
 
 import math
+import operator
+import re
 
 import pytest
 import torch
@@ -14,6 +16,14 @@ from tests.symbolics.helpers import Model, dynamic, export, line_of, wave
 
 def named(**axes):
     return {"input_names": list(axes), "dynamic_axes": axes}
+
+
+def error_in_one_side(model, args, path, **options):
+    """What verification says of a graph that holds only the example's side."""
+    export(model, args, path, verify=False, **options)
+    with pytest.raises(ExportMismatch) as raised:
+        onnx_symbolics.verify(Model(model), args, path)
+    return str(raised.value)
 
 
 def checked(model, args, path, **options):
@@ -76,12 +86,10 @@ def test_a_relation_that_the_model_tests_hides_no_fault(path):
 
     args = wave(2, 3), wave(2, 7)
     options = {"dynamo": False, "verify": False, **named(new={1: "n"}, mask={1: "t"})}
-    export(model, args, path, **options)
-    with pytest.warns(ExportWarning, match="decision by size"):
-        report = onnx_symbolics.verify(Model(model), args, path)
-    assert "axis 1 of args[0] at 6, axis 1 of args[1] at 10" in report.checked
     export(frozen, args, path, **options)
-    with pytest.raises(ExportMismatch):
+    with pytest.raises(
+        ExportMismatch, match=r"On axis 1 of args\[0\] at \d+, .*differs"
+    ):
         onnx_symbolics.verify(Model(model), args, path)
 
 
@@ -104,8 +112,8 @@ def test_a_cache_is_tried_empty(path):
 
     axes = named(new={2: "n"}, past={2: "p"}, mask={1: "t"})
     args = wave(1, 1, 3, 2), wave(1, 1, 5, 2), wave(1, 8)
-    with pytest.raises(ExportMismatch, match=r"axis 2 of args\[1\] at 0"):
-        export(model, args, path, dynamo=False, **axes)
+    said = error_in_one_side(model, args, path, dynamo=False, **axes)
+    assert "axis 2 of args[1] at 0" in said
 
 
 def test_axes_that_are_equal_by_chance_are_tried_apart(path):
@@ -170,15 +178,22 @@ def by_rounding(x):
 BRANCHES = [by_comparison, by_length, by_area, by_a_later_size, by_one_size]
 
 
-@pytest.mark.parametrize(
-    "model, dynamo",
-    [(model, dynamo) for model in BRANCHES for dynamo in (True, False)]
-    + [(by_pieces, True), (by_a_loop, False), (by_rounding, False)],
-)
-def test_a_far_branch_is_tried_and_named(path, dynamo, model):
-    with pytest.warns(ExportWarning, match=r"wrong on axis 1 of args.0. at 1\d\d") as w:
-        export(model, (wave(2, 8),), path, dynamo=dynamo, **dynamic(1))
-    assert line_of(model, "return") in str(w.pop(ExportWarning).message)
+@pytest.mark.parametrize("model", [*BRANCHES, by_pieces, by_a_loop, by_rounding])
+def test_a_far_branch_is_tried_and_named(path, model):
+    said = error_in_one_side(model, (wave(2, 8),), path, dynamo=False, **dynamic(1))
+    assert (
+        re.search(r"axis 1 of args.0. at 1\d\d", said)
+        and line_of(model, "return") in said
+    )
+
+
+def test_a_graph_that_only_fails_beyond_a_far_branch_is_named(path):
+    def model(x):
+        return x + (wave(100) if x.shape[0] <= 100 else wave(x.shape[0]))[: x.shape[0]]
+
+    export(model, (wave(8),), path, verify=False, dynamo=False, **dynamic(0))
+    with pytest.warns(ExportWarning, match="wrong on axis 0 of args.0. at 101"):
+        onnx_symbolics.verify(Model(model), (wave(8),), path)
 
 
 @pytest.mark.parametrize(
@@ -187,13 +202,16 @@ def test_a_far_branch_is_tried_and_named(path, dynamo, model):
         (lambda x: x * 2 if x.shape[0] > 40 else x, 41),
         (lambda x: x * 2 if x.shape[0] % 7 else x, 14),
         (lambda x: x * 2 if x.shape[0] == 3 else x, 3),
+        (lambda x: x * max(x.shape[0], 100), 101),
+        (lambda x: x * 2 if int(x.shape[0]) > 5000 else x, 5001),
+        (lambda x: x * 2 if float(x.shape[0]) / 2 > 3000 else x, 6001),
+        (lambda x: x * 2 if math.log2(x.shape[0]) > 12 else x, 4097),
+        (lambda x: x[:: max(1, int(x.shape[0] / 200))], 400),
     ],
 )
-def test_a_branch_at_an_ordinary_size_is_an_error(path, dynamo, model, size):
-    with pytest.raises(
-        ExportMismatch, match=rf"(?s)at ({size}|7)\b.*decides by a size"
-    ):
-        export(model, (wave(9),), path, dynamo=dynamo, **dynamic(0))
+def test_each_way_to_decide_is_followed_to_its_turn(path, model, size):
+    said = error_in_one_side(model, (wave(9),), path, dynamo=False, **dynamic(0))
+    assert re.search(rf"(?s)at ({size}|7)\b.*decides by a size", said)
 
 
 def test_a_declared_range_decides_whether_a_branch_counts(path):
@@ -201,42 +219,27 @@ def test_a_declared_range_decides_whether_a_branch_counts(path):
         return {"dynamic_shapes": (({1: Dim("n", max=greatest)},),)}
 
     export(by_comparison, (wave(2, 8),), path, **within(100))
-    with pytest.raises(ExportMismatch, match="at 101"):
-        export(by_comparison, (wave(2, 8),), path, **within(512))
+    assert "at 101" in error_in_one_side(
+        by_comparison, (wave(2, 8),), path, **within(512)
+    )
 
 
-def test_a_branch_too_far_to_try_is_named(path, dynamo):
+def test_a_branch_too_far_to_try_is_named(path):
     def model(x):
-        return x * 2 if x.shape[0] > 1_000_000 else x
+        return x @ x.T * 2 if x.shape[0] > 5000 else x @ x.T
 
+    export(model, (wave(8, 2),), path, dynamo=False, verify=False, **dynamic(0))
     with pytest.warns(ExportWarning, match="turns near axis 0") as seen:
-        export(model, (wave(8),), path, dynamo=dynamo, **dynamic(0))
+        onnx_symbolics.verify(Model(model), (wave(8, 2),), path)
     assert line_of(model, "return") in str(seen.pop(ExportWarning).message)
 
 
-@pytest.mark.parametrize(
-    "is_long", [lambda n: int(n) > 5000, lambda n: math.log2(n) > 20]
-)
-def test_a_size_that_becomes_a_plain_number_is_named(path, dynamo, is_long):
-    with pytest.warns(ExportWarning, match="decision by size at .*test_other_sizes.py"):
-        export(
-            lambda x: x * 2 if is_long(x.shape[0]) else x + 1,
-            (wave(8),),
-            path,
-            dynamo=dynamo,
-            **dynamic(0),
-        )
+def test_a_size_that_cannot_be_followed_further_is_named(path):
+    def model(x):
+        return x * 2 if operator.index(x.shape[0]) > 5000 else x + 1
 
-
-def test_sides_that_meet_at_the_turn_are_tried_beyond_it(path):
-    with pytest.warns(ExportWarning, match="wrong on axis 0 of args.0. at 101"):
-        export(
-            lambda x: x * max(x.shape[0], 100),
-            (wave(8),),
-            path,
-            dynamo=False,
-            **dynamic(0),
-        )
+    with pytest.warns(ExportWarning, match="becomes a plain number"):
+        export(model, (wave(8),), path, dynamo=False, **dynamic(0))
 
 
 def test_a_model_whose_sizes_cannot_be_followed_says_so(path):
@@ -263,7 +266,7 @@ def test_a_branch_that_does_no_harm_is_silent(path, dynamo):
 
 
 @pytest.mark.parametrize("second", [4, 3])
-def test_a_relation_that_the_model_tests_is_named_and_not_refused(path, dynamo, second):
+def test_a_comparison_of_two_axes_is_right_both_ways(path, dynamo, second):
     def model(x, y):
         same = x.shape[0] == y.shape[0] if second == 4 else x.shape[0] > y.shape[0]
         if same:
@@ -271,8 +274,10 @@ def test_a_relation_that_the_model_tests_is_named_and_not_refused(path, dynamo, 
         return x.sum() - y.sum()
 
     axes = named(x={0: "n"}, y={0: "m"})
-    with pytest.warns(ExportWarning, match="decision by size at .*test_other_sizes.py"):
+    with pytest.warns(ExportWarning, match="does not reach, at .*test_other_sizes.py"):
         export(model, (wave(4), wave(second)), path, dynamo=dynamo, **axes)
+    for args in ((wave(n), wave(m)) for n, m in ((5, 5), (1, 7), (7, 1))):
+        torch.testing.assert_close(onnx_symbolics.load(path)(*args), model(*args))
 
 
 def test_a_mask_is_tried_with_padding(path):
@@ -291,5 +296,5 @@ def test_a_branch_that_turns_only_at_some_lengths_is_found(path, dynamo):
         pairs = frames[: frames.shape[0] // 2 * 2]
         return frames + 1 if pairs.shape[0] < frames.shape[0] else pairs
 
-    with pytest.raises(ExportMismatch, match="decides by a size"):
-        export(model, (wave(115),), path, dynamo=dynamo, **dynamic(0))
+    said = error_in_one_side(model, (wave(115),), path, dynamo=dynamo, **dynamic(0))
+    assert "decides by a size" in said

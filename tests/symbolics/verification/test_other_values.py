@@ -1,10 +1,14 @@
 """Values that the TorchScript tracer turns into constants."""
 
+import os
+import re
+
 import pytest
 import torch
 
+import onnx_symbolics
 from onnx_symbolics import ExportMismatch, ExportWarning
-from tests.symbolics.helpers import export, line_of, wave
+from tests.symbolics.helpers import Model, export, line_of, operators, wave
 
 
 def by_mean(x):
@@ -47,31 +51,96 @@ def by_a_write(x):
     return x * 2 if y.sum() > 0 else x
 
 
+def by_a_float_parameter(x):
+    return torch.nn.functional.pad(x, (1, 1), value=x.clamp(max=0).min().item())
+
+
+def by_a_tensor_for_a_float(x):
+    return torch.nn.functional.pad(x, (1, 1), value=x.clamp(max=0.1).min())
+
+
+def by_pieces(x):
+    return sum(piece.sum() for piece in x[x > 0].split(3))
+
+
+def by_closeness(x):
+    return x * 2 if torch.allclose(x, x.relu()) else x
+
+
+def by_membership(x):
+    return x if -1 in x else x * 2
+
+
 @pytest.mark.parametrize(
     "model",
     [
-        by_mean,
-        by_item,
-        by_loop,
-        by_equality,
-        by_count,
-        by_conversion,
-        by_numpy,
-        by_a_flag_as_index,
-        by_a_write,
+        *(by_mean, by_item, by_loop, by_equality, by_count, by_conversion),
+        *(by_a_flag_as_index, by_a_write, by_closeness, by_membership, by_pieces),
+        *(by_a_float_parameter, by_a_tensor_for_a_float),
     ],
 )
-def test_a_branch_on_a_value_is_named_with_its_line(path, model):
-    with pytest.warns(ExportWarning, match="goes from a tensor into Python") as seen:
-        export(model, (torch.ones(4),), path, dynamo=False)
-    line = line_of(model, "while" if model is by_loop else "return")
-    assert line in str(seen.pop(ExportWarning).message)
+def test_the_graph_fails_where_python_would_get_another_value(path, model):
+    line = line_of(model, "while" if model is by_loop else "return").strip()
+    place = re.escape(os.path.basename(line))
+    with pytest.warns(ExportWarning, match=f"fails at run time unless .*{place}"):
+        export(model, (torch.tensor([0.2, 0.9, 0.5, 0.4]),), path, dynamo=False)
+    run, usual = onnx_symbolics.load(path), torch.tensor([0.7, 0.3, 0.3, 0.8])
+    torch.testing.assert_close(run(usual), model(usual))
+    with pytest.raises(Exception, match=f"guard: .*{place}"):
+        run(torch.tensor([-1.0, -2, -3, -4]))
+
+
+def test_a_value_whose_both_sides_agree_gets_no_guard(path):
+    def model(x, mask):
+        return x if mask.all() else x * mask
+
+    export(model, (wave(2, 2), torch.eye(2).bool()), path, dynamo=False)
+    assert operators(path) == ["Cast", "Mul"]
+
+
+def test_a_decision_that_changes_nothing_in_an_export_gets_no_guard(path):
+    def model(x):
+        kept = x[x > 0]
+        if kept.numel() > 4000 and not torch.jit.is_tracing():
+            return kept.sum()
+        return kept * 2
+
+    export(model, (wave(9),), path, dynamo=False)
+    assert "ConstantOfShape" not in operators(path)
+
+
+def test_a_number_that_is_wrong_only_far_off_is_refused_if_ordinary_values_change_it(
+    path,
+):
+    with pytest.raises(ExportMismatch, match="kept the example's value"):
+        export(
+            lambda x: x / 9 if float(x.max()) > 5 else x, (wave(9),), path, dynamo=False
+        )
+
+
+def test_a_number_that_was_never_seen_to_matter_is_named(path):
+    with pytest.warns(ExportWarning, match="goes from a tensor into Python"):
+        export(
+            lambda x: x / 9 if float(x.max()) > 1e9 else x,
+            (wave(9),),
+            path,
+            dynamo=False,
+        )
+
+
+@pytest.mark.parametrize("fill", [0.0, 1.0, 0, 1])
+def test_an_example_of_equal_values_is_tried_with_others(path, fill):
+    example = (torch.full([2, 3, 2], fill),)
+    export(lambda x: x.flip(1).flip(2), example, path, dynamo=False)
+    with pytest.raises(ExportMismatch, match="in the place of equal"):
+        onnx_symbolics.verify(Model(torch.clone), example, path)
 
 
 @pytest.mark.parametrize(
     "model",
     [
         by_mean,
+        by_numpy,
         lambda x: x + torch.from_numpy(x.numpy() * 2),
         lambda x: sum(x[index] for index in (x > 0).nonzero()),
     ],

@@ -17,8 +17,10 @@ def is_traced():
 @pytest.mark.parametrize("is_export", [torch.onnx.is_in_onnx_export, is_traced])
 def test_a_result_may_differ_on_purpose(path, dynamo, is_export):
     model = Model(lambda x: x.softmax(-1) if is_export() else x)
-    export(model, (wave(2, 3),), path, dynamo=dynamo, **dynamic(0))
-    assert onnx_symbolics.verify(model, (wave(2, 3),), path).checked
+    with pytest.warns(ExportWarning, match="A plain call of the model gives something"):
+        export(model, (wave(2, 3),), path, dynamo=dynamo, **dynamic(0))
+    with pytest.warns(ExportWarning, match="a path of its own"):
+        assert onnx_symbolics.verify(model, (wave(2, 3),), path).checked
     assert not is_export()
 
 

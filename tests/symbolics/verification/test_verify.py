@@ -1,4 +1,5 @@
 import contextlib
+import operator
 import os
 import runpy
 
@@ -131,7 +132,7 @@ def test_a_fault_is_traced_in_a_program_and_in_a_file_of_stocks(path):
 
 def test_a_graph_that_crashes_names_its_node(path):
     def model(x):
-        return x.reshape(int(x.shape[0]), 2) + 1
+        return x.reshape(operator.index(x.shape[0]), 2) + 1
 
     with pytest.raises(ExportMismatch) as raised:
         export(model, (wave(3, 2),), path, dynamo=False, **dynamic(0))
@@ -235,7 +236,7 @@ def test_sizes_that_eager_rejects_are_passed_over(path):
 
 def test_an_axis_that_torch_made_static_in_silence_is_a_mismatch(path):
     def model(x):
-        return x * 2 if x.shape[0] == 3 else x
+        return x.mul_(2) if x.shape[0] == 3 else x
 
     with pytest.raises(ExportMismatch, match="axis 0 of args.0. at 4"):
         export(model, (wave(3),), path, dynamic_shapes=(({0: Dim("n")},),))
@@ -319,3 +320,19 @@ def test_a_file_that_is_missing_or_no_model_is_refused(path):
     path.write_text("<html>Not found</html>")
     with pytest.raises(ValueError, match="is not an ONNX model"):
         onnx_symbolics.verify(Model(torch.relu), wave(2), path)
+
+
+def test_a_report_gives_each_outputs_largest_error(path):
+    export(lambda x: {"a": x + 1, "b": x > 0}, (wave(3),), path, dynamo=False)
+    near = Model(lambda x: {"a": x + 1.25, "b": x > 0})
+    report = onnx_symbolics.verify(near, (wave(3),), path, rtol=0, atol=0.5)
+    assert report.errors == {"result['a']": pytest.approx(0.25), "result['b']": 0}
+    assert "The largest error in result['a'] is 0.25." in str(report)
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_progress_is_shown_on_a_terminal_alone(path, capsys, monkeypatch, is_terminal):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: is_terminal)
+    export(lambda x: x + 1, (wave(3),), path, dynamo=False, **dynamic(0))
+    shown = capsys.readouterr().err
+    assert ("Verifying" in shown and "axis 0 of args[0] at 6" in shown) == is_terminal

@@ -22,9 +22,9 @@ from onnx_symbolics.exporters._io_names import IOPaths, in_order_of_names
 from onnx_symbolics.exporters._request import Exported, Exporter, Request
 from onnx_symbolics.exporters._stock import run_stock
 from onnx_symbolics.exporters.dynamo import _dynamic_shapes, _rename
+from onnx_symbolics.exporters.dynamo._assumed_sizes import assumptions_of, frozen_sizes
 from onnx_symbolics.exporters.dynamo._capture import capturing
 from onnx_symbolics.exporters.dynamo._failures import decision_by_data, empty_example
-from onnx_symbolics.exporters.dynamo._guards import frozen_sizes, guards_of
 from onnx_symbolics.exporters.dynamo._handover import handover, is_quantized
 from onnx_symbolics.exporters.dynamo._lowering import lowered
 from onnx_symbolics.exporters.dynamo._result_shapes import result_shapes
@@ -157,7 +157,7 @@ def _export(
             options["dynamic_shapes"] = stack.enter_context(pairing)
         with (
             shortcuts(),
-            lowered(request.fixes, options.get("custom_translation_table") or {}),
+            lowered(options.get("custom_translation_table") or {}),
             exact_rules(),
             capturing(options.get("custom_translation_table") or {}, grow),
             result_shapes(),
@@ -220,8 +220,9 @@ def _as_requested(request: Request, interface: Interface) -> Interface:
 DYNAMO = Exporter(
     export=export,
     watch_frozen=lambda model, call: frozen_sizes(),
-    guards_of=guards_of,
+    assumptions_of=assumptions_of,
     around_stock=shortcuts,
     as_requested=_as_requested,
     sizes=SymbolicSizes(),
+    can_flag=False,
 )

@@ -1,6 +1,6 @@
 """Our rewrites and lowerings, in the place of stock's translations and decompositions."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,12 +16,18 @@ from onnx_symbolics._core._dataflow import downstream
 from onnx_symbolics._core._dtypes import ONNX_DTYPES
 from onnx_symbolics._core._source import recorded_line
 from onnx_symbolics._core._unsupported import Unsupported, no_translation
+from onnx_symbolics.exporters.dynamo._assumed_sizes import declare_fixed_sizes
 from onnx_symbolics.exporters.dynamo._double_constants import with_exact_constants
 from onnx_symbolics.exporters.dynamo._empty_tensors import empty_translation
 from onnx_symbolics.exporters.dynamo._failures import refuse_writes_that_go_wrong
-from onnx_symbolics.exporters.dynamo._guards import declare_fixed_sizes
+from onnx_symbolics.exporters.dynamo._size_arithmetic import (
+    mark_size_arithmetic,
+    size_translation,
+)
+from onnx_symbolics.fixes._all import FIXES
 from onnx_symbolics.fixes._builder import Axis, Builder, Operand, Site
-from onnx_symbolics.fixes._fix import Fix, Lowering
+from onnx_symbolics.fixes._fix import Lowering
+from onnx_symbolics.passes._empty_axes import IS_NEVER_EMPTY
 from onnx_symbolics.passes._non_finite import IS_USERS
 
 _RANK_VARIES = "onnx_symbolics.rank_varies"
@@ -184,6 +190,15 @@ def _name_results_after_their_casts(program: torch.export.ExportedProgram) -> No
             spec.arg.name = result.name
 
 
+def _mark_pools(program: torch.export.ExportedProgram, graph: ir.Graph) -> None:
+    """A global pool becomes a mean, but unlike one it takes no empty image."""
+    pools = {
+        n.name for n in program.graph.nodes if "pool" in str(n.meta.get("torch_fn"))
+    }
+    for node in graph if pools else ():
+        node.meta[IS_NEVER_EMPTY] = node.outputs[0].name in pools
+
+
 def _explaining(node: Node, translate: Callable[..., Any]) -> Callable[..., Any]:
     def explained(*args: Any, **kwargs: Any) -> Any:
         try:
@@ -203,16 +218,16 @@ def _one_version_of_each_function(model: ir.Model) -> None:
 
 
 @contextmanager
-def lowered(fixes: Sequence[Fix], own: Mapping[Any, Any]) -> Iterator[None]:
+def lowered(own: Mapping[Any, Any]) -> Iterator[None]:
     """Applies the fixes to every operator but those with a translation of the user's own."""
     ours = {
         op: f
-        for fix in fixes
+        for fix in FIXES
         for op, f in fix.lowerings
         if op not in own and not f.torchscript_only
     }
     # These serve TorchScript directly too, so they promote their own operands.
-    promoting = {op for fix in fixes if fix.every_opset for op, _ in fix.lowerings}
+    promoting = {op for fix in FIXES if fix.every_opset for op, _ in fix.lowerings}
     stock_table = patches.DECOMPOSITIONS.current
     stock_rule = patches.PROMOTION_RULE.current
     stock_dispatch = patches.DISPATCH.current
@@ -230,8 +245,8 @@ def lowered(fixes: Sequence[Fix], own: Mapping[Any, Any]) -> Iterator[None]:
 
     def table(translated: set[Any]) -> Any:
         table = stock_table(translated | set(ours))
-        # Inside out, so that an optional fix sees a call first.
-        for op, rewrite in (pair for fix in fixes for pair in fix.rewrites):
+        # Inside out, so that a later fix sees a call first.
+        for op, rewrite in (pair for fix in FIXES for pair in fix.rewrites):
             if op not in own:
                 table[op] = _rewriting(rewrite, table.get(op))
         return table
@@ -244,6 +259,8 @@ def lowered(fixes: Sequence[Fix], own: Mapping[Any, Any]) -> Iterator[None]:
         )
 
     def dispatch(node: Node, registry: Any) -> tuple[Any, str]:
+        if exact := size_translation(node):
+            return exact, ""
         stock, message = stock_dispatch(node, registry)
         if node.target not in own and (constants := empty_translation(node)):
             return constants, message
@@ -255,6 +272,8 @@ def lowered(fixes: Sequence[Fix], own: Mapping[Any, Any]) -> Iterator[None]:
         return _translation(lowering, node, stock) if lowering else stock, message
 
     def translate(program: torch.export.ExportedProgram, **options: Any) -> Any:
+        for module in program.graph_module.modules():
+            mark_size_arithmetic(module.graph)
         # Stock drops torch's assertions, and would translate what they had asked.
         program.graph.eliminate_dead_code()
         for node in program.graph.nodes:
@@ -268,6 +287,7 @@ def lowered(fixes: Sequence[Fix], own: Mapping[Any, Any]) -> Iterator[None]:
         for node in result.model.graph.all_nodes() if own else ():
             origin = node.metadata_props.get("pkg.torch.onnx.fx_node", "")
             node.meta[IS_USERS] = any(f"torch.ops.{op}" in origin for op in own)
+        _mark_pools(program, result.model.graph)
         declare_fixed_sizes(program, result.model.graph)
         return result
 

@@ -21,7 +21,7 @@ from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call
 from onnx_symbolics._core._source import Line, only_validates
 from onnx_symbolics.exporters.dynamo import _dynamic_shapes
-from onnx_symbolics.exporters.dynamo._guards import assumed
+from onnx_symbolics.exporters.dynamo._assumed_sizes import assumed
 from onnx_symbolics.exporters.dynamo._questions import overheard
 
 _Capture = Callable[[Call, Any], ExportedProgram]

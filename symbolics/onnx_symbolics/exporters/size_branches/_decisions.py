@@ -14,6 +14,7 @@ from onnx_symbolics._compat.names import jit
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._dtypes import EXACT_DTYPES
 from onnx_symbolics._core._errors import causes
+from onnx_symbolics._core._source import Line
 from onnx_symbolics.exporters.size_branches._merging import Merge, Sizes
 
 _Side = Callable[[], Any]
@@ -60,8 +61,9 @@ def _state(values: dict[str, Any]) -> list[object]:
 class Decisions:
     """Each decides as Python would, unless it is asked about a traced size."""
 
-    def __init__(self, sizes: Sizes) -> None:
-        self._sizes = sizes
+    def __init__(self, sizes: Sizes, reached: set[Line]) -> None:
+        """Each decision whose other side is run joins `reached`."""
+        self._sizes, self._reached = sizes, reached
         # Those that have to keep the example's side. The trace that found one is spoilt.
         self.one_sided: set[CodeType] = set()
         self._last_truth: CodeType | None = None
@@ -117,6 +119,7 @@ class Decisions:
         taken = variables.values()
         try:
             variables.set(before)
+            self._reached.add(Line(place.co_filename, place.co_firstlineno))
             other_result = (otherwise if is_true else then)()
             other = variables.values()
             if _state(before) != state:

@@ -17,11 +17,14 @@ from onnx_symbolics.passes._into_branches import move_into_branches
 def with_both_sides(
     request: Request, sizes: Sizes, export: Callable[[], Exported]
 ) -> Exported:
-    model, call = request.model, request.call
+    model, scope = request.model, request.both_sides
+    calls = request.call, *scope.calls
     with without_compiling():
-        functions = functions_run_by(lambda: runs_in_eager(model, call), model)
-    functions = [f for f in functions if request.may_rewrite(f.__code__.co_filename)]
-    decisions = Decisions(sizes)
+        functions = functions_run_by(
+            lambda: [runs_in_eager(model, c) for c in calls], model
+        )
+    functions = [function for function in functions if scope.has(function.__code__)]
+    decisions = Decisions(sizes, scope.reached)
     with deciding_through(decisions, functions), sizes.tracing():
         while True:
             known = len(decisions.one_sided)

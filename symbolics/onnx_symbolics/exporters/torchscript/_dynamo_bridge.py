@@ -26,7 +26,6 @@ from onnx_symbolics._core._errors import ExportWarning, warn
 from onnx_symbolics.exporters._request import Request
 from onnx_symbolics.exporters.torchscript._op_calls import OpCall
 from onnx_symbolics.fixes._builder import Operand
-from onnx_symbolics.fixes._fix import Fix
 from onnx_symbolics.passes.opsets import set_opset
 
 DYNAMO_OPSET = 18
@@ -157,7 +156,6 @@ def translate(
     call: OpCall,
     dtypes: Sequence[torch.dtype | None],
     opset: int,
-    fixes: tuple[Fix, ...],
 ) -> Subgraph:
     """`dtypes` are those that the results were traced with. Raises if dynamo cannot."""
     examples = tuple(map(_example, call.operands))
@@ -172,7 +170,7 @@ def translate(
         "verbose": False,
     }
     alone = _Alone(call, dtypes).eval()
-    request = Request(alone, Call(examples, {}), True, options, fixes)
+    request = Request(alone, Call(examples, {}), True, options)
     with contextlib.ExitStack() as scratch:
         caught = scratch.enter_context(
             warnings.catch_warnings(record=True, action="ignore")

@@ -38,9 +38,11 @@ from onnx_symbolics.exporters.torchscript._graph import (
 )
 from onnx_symbolics.exporters.torchscript._input_names import names_as_in_stock
 from onnx_symbolics.exporters.torchscript._lowering import Lowerings
+from onnx_symbolics.exporters.torchscript._op_calls import sizes_of
 from onnx_symbolics.exporters.torchscript._scripted_dicts import fold_dicts
 from onnx_symbolics.exporters.torchscript._shortcuts import shortcuts
 from onnx_symbolics.exporters.torchscript._sizes import TracedSizes
+from onnx_symbolics.passes._empty_axes import SIZES
 from onnx_symbolics.verification._saved_graph import SavedGraph
 
 # Its integers, its scale and its zero point.
@@ -80,7 +82,12 @@ class _Export:
             self.call = in_order_of_names(model, call, names, self.kinds)
         dynamic = bool(request.options.get("dynamic_axes"))
         self.flat = Flattened(
-            model, self.call, self.kinds, keep_numbers=keep_numbers, dynamic=dynamic
+            model,
+            self.call,
+            self.kinds,
+            keep_numbers=keep_numbers,
+            dynamic=dynamic,
+            flagged=request.flagged,
         )
         self.input_ids: list[int] = []
         self.graph: Any = None
@@ -236,6 +243,19 @@ class _Export:
             },
         )
 
+    def note_sizes(self, graph: ir.Graph) -> None:
+        """The file declares no shapes inside the graph, but the exporter knew most."""
+        sizes = {
+            value.debugName(): sizes_of(value)
+            for node in all_nodes(self.graph)
+            if node.kind() in ("onnx::ReduceMean", "onnx::Reshape")
+            for value in [node.inputsAt(0)]
+        }
+        for node in graph.all_nodes():
+            for value in node.inputs[:1]:
+                if value and sizes.get(value.name):
+                    value.meta[SIZES] = sizes[value.name]
+
     def lines(self) -> dict[str, Line]:
         """The file keeps no source lines, but the exporter's own graph has them."""
         return {
@@ -307,6 +327,7 @@ def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
     job.outputs().warn_of_doubts(request.options.get("output_names") or ())
     model = read_graph(raw)
     job.lowerings.expand(model)
+    job.note_sizes(model.graph)
     build_control_flow(model)
     _as_requested(request, job.interface(model.graph)).store(model)
     # Stock moves the weights out, one file each, only when they pass 2 GB.
@@ -322,14 +343,17 @@ def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
         assert path is not None
         return SavedGraph(path, job.weights, job.lines)
 
-    return Exported(model, None, save, to_verify)
+    last_first = reversed(job.flat.flags.traced), reversed(model.graph.outputs)
+    flags = dict(zip(*last_first, strict=False))
+    return Exported(model, None, save, to_verify, flags)
 
 
 TORCHSCRIPT = Exporter(
     export=export,
     watch_frozen=frozen_values,
-    guards_of=lambda program: (),
+    assumptions_of=lambda program: (),
     around_stock=names_as_in_stock,
     as_requested=_as_requested,
     sizes=TracedSizes(),
+    can_flag=True,
 )

@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+from collections.abc import Collection
 from keyword import iskeyword
 from typing import Any, TypeGuard
 
@@ -18,12 +19,16 @@ from onnx_symbolics._compat.tensors import has_data
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call, plain
 from onnx_symbolics._core._dataclasses import restored
+from onnx_symbolics._core._source import Line
 from onnx_symbolics._core._state import preserved
 from onnx_symbolics._core._unsupported import Unsupported
 from onnx_symbolics._core._wrappers import without_compiling
 from onnx_symbolics.exporters._io_names import IOPaths
 from onnx_symbolics.exporters._overrides import len_as_size, method_overrides
-from onnx_symbolics.exporters.torchscript._frozen_values import is_sized_by_values
+from onnx_symbolics.exporters.torchscript._frozen_values import (
+    Flags,
+    is_sized_by_values,
+)
 from onnx_symbolics.exporters.torchscript._traced_numbers import (
     as_results,
     holds_numbers,
@@ -83,7 +88,9 @@ class Flattened:
         *,
         keep_numbers: bool,
         dynamic: bool,
+        flagged: Collection[Line | None],
     ) -> None:
+        self.flags = Flags(flagged)
         self._model, self._call, self._kinds = model, call, kinds
         self._keep_numbers, self._dynamic = keep_numbers, dynamic
         # Whether the model got a tensor where it asked for a Python number.
@@ -114,6 +121,7 @@ class Flattened:
 
         with (
             preserved(self._model),
+            self.flags.collecting(),
             method_overrides(),
             without_compiling(),
             len_as_size(length) if self._keep_numbers else contextlib.nullcontext(),
@@ -139,7 +147,10 @@ class Flattened:
                 _running_statistics(self._model), updated, strict=True
             ):
                 buffer.data.copy_(value)
-        return _leaves(self.result, "returns", self._kinds)
+        return (
+            *_leaves(self.result, "returns", self._kinds),
+            *self.flags.traced.values(),
+        )
 
     def module(self, *, named: bool = False) -> torch.nn.Module:
         """With `named`, it has the model's parameters: a trace names its inputs so."""

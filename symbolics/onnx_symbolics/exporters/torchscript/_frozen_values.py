@@ -1,6 +1,7 @@
 """Where the TorchScript tracer takes a value of the example's for a constant."""
 
-from collections.abc import Callable, Iterator
+import functools
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
@@ -22,15 +23,18 @@ from onnx_symbolics.exporters.torchscript._op_calls import dtype_of
 from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue
 
 _ESCAPES = {
-    *(Tensor.__bool__, Tensor.__int__, Tensor.__index__, Tensor.__float__, Tensor.item),
-    *(Tensor.__contains__, Tensor.is_nonzero, Tensor.equal, Tensor.allclose),
-    *(torch.is_nonzero, torch.equal, torch.allclose),
+    *(Tensor.__int__, Tensor.__index__, Tensor.__float__, Tensor.item),
     *(Tensor.tolist, Tensor.numpy, Tensor.__array__),
 }
-_COUNTS = {Tensor.__len__, Tensor.__iter__, Tensor.unbind}
+_COUNTS = {Tensor.__len__, Tensor.__iter__, Tensor.unbind, torch.unbind}
+_TRUTHS = {
+    *(Tensor.__bool__, Tensor.is_nonzero, torch.is_nonzero, Tensor.__contains__),
+    *(Tensor.equal, torch.equal, Tensor.allclose, torch.allclose),
+}
+_SPLITS = {Tensor.split, torch.split, Tensor.chunk, torch.chunk}
 _READS = {Tensor.shape.__get__, Tensor.size, Tensor.numel}  # type: ignore[attr-defined]
 _INDEXING = {Tensor.__getitem__, Tensor.__setitem__}
-_WATCHED = {*_ESCAPES, *_COUNTS, *_READS, *_INDEXING, torch.tensor}
+_TAKE_A_TYPE = ("to", "type_as", "__set__")
 _SIZED_BY_VALUES = (
     *("nonzero", "argwhere", "masked_select", "unique", "_unique", "bincount"),
     *("Int", "ScalarImplicit"),
@@ -100,6 +104,67 @@ def _single_flags(index: Any) -> list[Tensor]:
     return [part for part in parts if part.dtype == torch.bool and not part.dim()]
 
 
+def _is_still(x: Tensor) -> Tensor:
+    """Trace the truth that it holds what it does now."""
+    with unrecorded():
+        now, count = x.detach().clone().reshape([-1] if x.dim() else []), x.numel()
+    if not x.dim():
+        return x == now
+    # In a form that another size neither breaks nor passes.
+    first = torch.cat([x.reshape(-1), now]).narrow(0, 0, count)
+    return (first == now).all() & (x.numel() == count)
+
+
+def _same_answer(
+    func: Callable[..., Any], args: Any, kwargs: Any, answer: bool
+) -> Tensor:
+    """Trace the truth that a question about tensors has this answer."""
+    if func is Tensor.__contains__:
+        truth = (args[0] == args[1]).any()
+    elif func in (Tensor.equal, torch.equal):
+        truth = (args[0] == args[1]).all()
+    elif func in (Tensor.allclose, torch.allclose):
+        truth = torch.isclose(*args, **kwargs).all()
+    else:
+        truth = args[0].reshape([]).bool()
+    return truth if answer else ~truth  # type: ignore[no-any-return]
+
+
+def _is_number(value: object) -> bool:
+    if not isinstance(value, Tensor) or value.dim() > 1:
+        return False
+    with unrecorded():
+        return value.numel() == 1
+
+
+def _uses(tensor: Tensor) -> int:
+    return len(jit.get_value_trace(tensor).uses())
+
+
+class Flags:
+    """Traces, for each of some lines, whether Python would get the example's values there."""
+
+    # That of the export which is running, since the watch lies outside the exporter.
+    current: "Flags | None" = None
+
+    def __init__(self, lines: Collection[Line | None]) -> None:
+        self._lines = lines
+        self.traced: dict[Line | None, Tensor] = {}
+
+    def note(self, line: Line | None, holds: Callable[[], Tensor]) -> None:
+        if line in self._lines:
+            earlier = self.traced.get(line)
+            self.traced[line] = holds() if earlier is None else earlier & holds()
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        self.traced, Flags.current = {}, self
+        try:
+            yield
+        finally:
+            Flags.current = None
+
+
 class _Watch(FunctionMode):
     def __init__(self, inputs: list[Tensor], numbers: list[Any]) -> None:
         super().__init__()
@@ -141,28 +206,46 @@ class _Watch(FunctionMode):
                 read = frozenset([(line, int(size))])
             self._mark(size, self._origin(size)._replace(reads=read))
 
-    def _note_escape(self, func: Callable[..., Any], operands: list[Tensor]) -> None:
+    def _note(
+        self, frozen: FrozenValue | FrozenSize, holds: Callable[[], Tensor]
+    ) -> None:
         frame = asking_frame()
-        if only_validates(Line(frame.f_code.co_filename, frame.f_lineno)):
-            return
-        origins = list(map(self._origin, operands))
-        is_count = func in _COUNTS
-        if inputs := {
-            x for o in origins for x in (o.sizes if is_count else o.elements)
-        }:
-            self.found.append(FrozenValue(_line(), inputs <= self._numbers))
-        elif not is_count and (reads := _NONE.union(*(o.reads for o in origins))):
-            self.found.append(FrozenSize(_line(), reads, func is Tensor.__bool__))
+        if not only_validates(Line(frame.f_code.co_filename, frame.f_lineno)):
+            self.found.append(frozen)
+            # For a size, a guard on the number itself would leave no other size.
+            if Flags.current and (frozen.is_truth or isinstance(frozen, FrozenValue)):
+                Flags.current.note(frozen.line, holds)
 
-    def run(
-        self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Any:
-        result = func(*args, **kwargs)
-        if func not in _WATCHED or not jit.is_tracing():
-            return result
+    def _note_escape(
+        self,
+        operands: list[Tensor],
+        holds: Callable[[], Tensor] | None = None,
+        *,
+        is_truth: bool = False,
+    ) -> None:
+        """`holds` traces whether Python would get the same. By default no operand may change."""
+        origins = list(map(self._origin, operands))
+        holds = holds or (
+            lambda: functools.reduce(torch.logical_and, map(_is_still, operands))
+        )
+        if inputs := _NONE.union(*(origin.elements for origin in origins)):
+            self._note(FrozenValue(_line(), inputs <= self._numbers, is_truth), holds)
+        elif reads := _NONE.union(*(origin.reads for origin in origins)):
+            self._note(FrozenSize(_line(), reads, is_truth), holds)
+
+    def _note_count(self, x: Tensor, axis: int, step: Any = 1) -> None:
+        """Python gets as many pieces as the example has, of that many elements each."""
+        if inputs := self._origin(x).sizes:
+            is_doubtful = axis % max(x.dim(), 1) != 0
+            frozen = FrozenValue(_line(), inputs <= self._numbers, False, is_doubtful)
+            self._note(frozen, lambda: _is_still((x.size(axis) + step - 1) // step))
+
+    def _note_call(
+        self, func: Callable[..., Any], args: Any, kwargs: Any, result: Any
+    ) -> None:
         operands = [x for x in args if isinstance(x, Tensor)]
-        if func in _INDEXING and (flags := _single_flags(args[1])):
-            self._note_escape(func, flags)
+        for flag in _single_flags(args[1]) if func in _INDEXING else ():
+            self._note_escape([flag], is_truth=True)
         if func in _READS:
             self._note_sizes(result)
         elif func is Tensor.__setitem__ and torch.is_tensor(args[-1]):
@@ -171,14 +254,44 @@ class _Watch(FunctionMode):
             elements = target.elements | written.elements
             self._mark(args[0], target._replace(elements=elements))
         elif func is torch.tensor:
-            self._note_escape(
-                func, list(filter(torch.is_tensor, pytree.tree_leaves(args)))
-            )
+            self._note_escape(list(filter(torch.is_tensor, pytree.tree_leaves(args))))
         elif func in _COUNTS:
-            if (args[1:] or [kwargs.get("dim", 0)])[0] == 0:
-                self._note_escape(func, operands)
+            self._note_count(args[0], (args[1:] or [kwargs.get("dim", 0)])[0])
+        elif func in _SPLITS and len(args) > 1 and type(args[1]) is int:
+            axis = (args[2:] or [kwargs.get("dim", 0)])[0]
+            self._note_count(args[0], axis, args[1] if func.__name__ == "split" else 1)
+        elif func in _TRUTHS:
+            self._note_escape(
+                operands,
+                lambda: _same_answer(func, args, kwargs, result),
+                is_truth=True,
+            )
+        elif func is Tensor.__int__:
+            self._note_escape(operands, lambda: _is_still(args[0].long()))
         elif func in _ESCAPES:
-            self._note_escape(func, operands)
+            self._note_escape(operands)
+
+    def run(
+        self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        if not jit.is_tracing():
+            return func(*args, **kwargs)
+        is_exempt = (
+            func in _INDEXING or func is torch.tensor or func.__name__ in _TAKE_A_TYPE
+        )
+        numbers = (
+            [] if is_exempt else list(filter(_is_number, (*args[1:], *kwargs.values())))
+        )
+        uses = list(map(_uses, numbers))
+        result = func(*args, **kwargs)
+        self._note_call(func, args, kwargs, result)
+        if isinstance(result, Tensor | tuple):
+            # A parameter that takes only a float has read the tensor, and left no trace.
+            pairs = zip(numbers, uses, strict=True)
+            if unread := [
+                x for x, count in pairs if x is not result and _uses(x) == count
+            ]:
+                self._note_escape(unread)
         return result
 
 

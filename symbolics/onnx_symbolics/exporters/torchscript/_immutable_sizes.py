@@ -45,6 +45,27 @@ _ARITHMETIC = {
     for name in (*_OPERATORS, "neg", "abs", "positive")
     for spelling in (name, f"__{name}__", f"__r{name}__")
 } | set(_IN_PLACE)
+# What these make of a float depends on its last digit.
+_ROUNDING = {
+    *("__int__", "__float__", "__floordiv__", "__rfloordiv__", "floor_divide"),
+    *(
+        spelling
+        for n in ("eq", "ne", "lt", "le", "gt", "ge")
+        for spelling in (n, f"__{n}__")
+    ),
+}
+# How each float that is made of sizes was computed: the function, and its operands.
+_RECIPES = WeakTensorKeyDictionary()
+
+
+def in_doubles(number: Any) -> Any:
+    """Compute a float again as Python does. The tracer makes a float32 of `n * 0.7`."""
+    if not isinstance(number, Tensor) or number not in _RECIPES:
+        return number
+    func, operands = _RECIPES[number]
+    return func(
+        *(x.double() if torch.is_tensor(x) else x for x in map(in_doubles, operands))
+    )
 
 
 class Sizes:
@@ -65,6 +86,14 @@ class Sizes:
             # These would return the size itself.
             return lambda size, *rest, **named: func(size.clone(), *rest, **named)
         return func if kwargs else _IN_PLACE.get(func.__name__, func)
+
+    def rounds_a_float(self, func: Callable[..., Any], args: tuple[Any, ...]) -> bool:
+        tensors = list(filter(torch.is_tensor, args))
+        return (
+            func.__name__ in _ROUNDING
+            and all(map(self._has, tensors))
+            and any(x in _RECIPES for x in tensors)
+        )
 
     def as_numbers(
         self, func: Callable[..., Any], args: tuple[Any, ...]
@@ -96,3 +125,5 @@ class Sizes:
             for size in made if isinstance(made, tuple) else [made]:
                 if isinstance(size, Tensor):
                     self._known[size] = True
+                    if size.is_floating_point():
+                        _RECIPES[size] = _IN_PLACE.get(func.__name__, func), given

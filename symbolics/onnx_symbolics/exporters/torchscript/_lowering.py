@@ -26,8 +26,9 @@ from onnx_symbolics._core import _dataflow
 from onnx_symbolics._core._dtypes import ONNX_DTYPES, TORCH_DTYPES
 from onnx_symbolics._core._source import recorded_line
 from onnx_symbolics._core._unsupported import Unsupported, no_translation
+from onnx_symbolics.exporters import _template
 from onnx_symbolics.exporters._request import Request
-from onnx_symbolics.exporters.torchscript import _dynamo_bridge, _template
+from onnx_symbolics.exporters.torchscript import _dynamo_bridge
 from onnx_symbolics.exporters.torchscript._graph import all_nodes
 from onnx_symbolics.exporters.torchscript._op_calls import (
     OpCall,
@@ -36,8 +37,10 @@ from onnx_symbolics.exporters.torchscript._op_calls import (
     dtype_of,
     sizes_of,
 )
+from onnx_symbolics.fixes._all import FIXES
 from onnx_symbolics.fixes._builder import Builder, Operand, Site
 from onnx_symbolics.fixes._operators import NAMESPACE
+from onnx_symbolics.passes._editing import remove_if_unread
 
 _DOMAIN = "onnx_symbolics"
 # Given a prefix for names and the inputs: the nodes, and the results.
@@ -95,15 +98,14 @@ class Lowerings:
     """The translations of one export."""
 
     def __init__(self, request: Request) -> None:
-        self._fixes = fixes = request.fixes
         self._lowerings = {
             op: (f, fix.every_opset or not f.stands_alone)
-            for fix in fixes
+            for fix in FIXES
             for op, f in fix.lowerings
             if fix.every_opset or f.torchscript_only or f.stands_alone
         }
         self._distrusted: dict[str, list[Callable[..., Any]]] = {}
-        for fix in fixes:
+        for fix in FIXES:
             for name, when in fix.distrusted:
                 self._distrusted.setdefault(name, []).append(when)
         self._sizes_vary = bool(request.options.get("dynamic_axes"))
@@ -192,9 +194,7 @@ class Lowerings:
             return g.op("Constant", value_t=known.to(dtypes[0] or known.dtype))
         key = call.signature + repr(dtypes)
         if key not in self._subgraphs:
-            self._subgraphs[key] = _dynamo_bridge.translate(
-                call, dtypes, g.opset, self._fixes
-            )
+            self._subgraphs[key] = _dynamo_bridge.translate(call, dtypes, g.opset)
         subgraph = self._subgraphs[key]
         if subgraph.fixed_a_size and self._sizes_vary:
             raise Unsupported("dynamo can translate it only at the example's sizes.")
@@ -319,6 +319,9 @@ class Lowerings:
             ir.convenience.replace_nodes_and_values(
                 node.graph, node, [node], nodes, node.outputs, results
             )
+            for result in results if len(results) > 1 else ():
+                # Such as the indices of a maximum, which most callers drop.
+                remove_if_unread(result.producer())
         for value in model.graph.inputs:
             # An input with no name is called after its first user, as in onnx::Pow_0.
             if not value.is_initializer():

@@ -15,6 +15,15 @@ from onnx_symbolics.fixes._fix import split_arguments
 
 _LARGEST_FOLDED = 4096
 _PROMOTED = {"to", "type_as", "add", "sub", "rsub", "mul", "div", "true_divide"}
+_KEEP_ELEMENTS = (
+    "Cast",
+    "Expand",
+    "Gather",
+    "Reshape",
+    "Slice",
+    "Squeeze",
+    "Unsqueeze",
+)
 
 
 class _Unreadable(Exception):
@@ -48,6 +57,23 @@ def _static_size(value: Any) -> int | None:
     if not sizes or axis is None or axis.dim() or not -len(sizes) <= axis < len(sizes):
         return None
     return sizes[int(axis)]
+
+
+def _is_natural(value: Any, depth: int = 16) -> bool:
+    """Whether it is made of sizes and constants in a way that gives no negative number."""
+    if (constant := constant_of(value)) is not None:
+        return not constant.is_floating_point() and bool((constant >= 0).all())
+    node = value.node()
+    kind = node.kind().removeprefix("onnx::")
+    if kind in ("Shape", "Size", "NonZero"):
+        return True
+    sources = list(node.inputs())[: 1 if kind in _KEEP_ELEMENTS else None]
+    return (
+        depth > 0
+        and kind in (*_KEEP_ELEMENTS, "Add", "Concat", "Div", "Mul", "Range")
+        and dtype_of(value) == torch.int64
+        and all(_is_natural(source, depth - 1) for source in sources)
+    )
 
 
 @dataclass(frozen=True)
@@ -123,7 +149,9 @@ class OpCall:
     def signature(self) -> str:
         """Equal for calls that lower alike."""
         described = pytree.tree_map_only(
-            Operand, lambda x: str((x.dtype, x.axes, x.is_number)), self.arguments
+            Operand,
+            lambda x: str((x.dtype, x.axes, x.is_number, x.is_natural)),
+            self.arguments,
         )
         return repr((self.op, described))
 
@@ -230,4 +258,5 @@ def _read(kind: str, value: Any, traced: Any, inputs: list[Any]) -> Any:
             map(Axis, sizes, example.sizes if alike and example.sizes else sizes)
         )
     inputs.append(value)
-    return Operand(ir.Value(), dtype, axes, is_number=not is_tensor)
+    is_natural = dtype == torch.int64 and _is_natural(value)
+    return Operand(ir.Value(), dtype, axes, not is_tensor, is_natural)

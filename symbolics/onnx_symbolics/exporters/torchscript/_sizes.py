@@ -9,6 +9,7 @@ from onnx_symbolics._compat.modes import unrecorded
 from onnx_symbolics._compat.names import jit
 from onnx_symbolics._core._dtypes import EXACT_DTYPES
 from onnx_symbolics.exporters.size_branches._merging import Merge, Sizes
+from onnx_symbolics.exporters.torchscript._immutable_sizes import in_doubles
 from onnx_symbolics.exporters.torchscript._traced_numbers import (
     TracedNumber,
     operand,
@@ -52,6 +53,7 @@ class TracedSizes(Sizes):
             return value if _is_of_sizes(operand(value, dtype)) else None
         if value.dim() or value.is_complex() or not _is_of_sizes(value):
             return None
+        value = in_doubles(value)
         with unrecorded():
             number = value.item()
         return traced(number, value)

@@ -13,7 +13,7 @@ from onnx_symbolics._compat.names import jit
 from onnx_symbolics.exporters._overrides import FunctionOverrides
 from onnx_symbolics.exporters.torchscript import _control_flow
 from onnx_symbolics.exporters.torchscript._graph import values_behind
-from onnx_symbolics.exporters.torchscript._immutable_sizes import Sizes
+from onnx_symbolics.exporters.torchscript._immutable_sizes import Sizes, in_doubles
 from onnx_symbolics.exporters.torchscript._lowering import has_own_symbolic
 from onnx_symbolics.exporters.torchscript._traced_numbers import (
     as_arguments,
@@ -120,7 +120,12 @@ class Tracing(FunctionOverrides):
         if holds_numbers(given):
             args, kwargs = as_arguments(func, (args, kwargs))
         writeless = self._sizes.without_writes(func, args, kwargs)
-        result = super().run(writeless, self._sizes.as_numbers(func, args), kwargs)
+        if self._sizes.rounds_a_float(func, args):
+            result = super().run(func, tuple(map(in_doubles, args)), kwargs)
+            is_float = isinstance(result, torch.Tensor) and result.is_floating_point()
+            result = result.float() if is_float else result
+        else:
+            result = super().run(writeless, self._sizes.as_numbers(func, args), kwargs)
         self._sizes.note(func, given, result)
         return result
 

@@ -1,54 +1,42 @@
 """What torch.export assumed of the inputs' sizes, and the graph does not check."""
 
-import functools
-import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
-import numpy
 import onnx_ir as ir
 import sympy  # type: ignore[import-untyped]
 import torch
 
 from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.attributes import first_symbol_of
+from onnx_symbolics._core._formula import Formula
 from onnx_symbolics._core._source import Line, in_library, recorded_line
 from onnx_symbolics.exporters.dynamo._dynamic_shapes import is_value, user_inputs
 from onnx_symbolics.exporters.dynamo._questions import overheard
-from onnx_symbolics.verification._conditions import Condition, Formula
+from onnx_symbolics.verification._conditions import Condition
 from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue
 
-
-def _folded(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
-    return lambda *values: functools.reduce(function, values)
-
-
 # By the names of sympy's classes, and of those that torch adds.
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "Add": _folded(operator.add),
-    "Mul": _folded(operator.mul),
-    "Max": _folded(numpy.maximum),
-    "Min": _folded(numpy.minimum),
-    "And": _folded(numpy.logical_and),
-    "Or": _folded(numpy.logical_or),
-    "Not": numpy.logical_not,
-    "Equality": operator.eq,
-    "Unequality": operator.ne,
-    "LessThan": operator.le,
-    "StrictLessThan": operator.lt,
-    "GreaterThan": operator.ge,
-    "StrictGreaterThan": operator.gt,
-    "Pow": numpy.float_power,
-    "PowByNatural": numpy.float_power,
-    **dict.fromkeys(["FloorDiv", "CleanDiv"], numpy.floor_divide),
-    **dict.fromkeys(["IntTrueDiv", "FloatTrueDiv"], numpy.true_divide),
-    **dict.fromkeys(["Mod", "PythonMod"], numpy.mod),
-    "ToFloat": operator.pos,
-    "CeilToInt": numpy.ceil,
-    "FloorToInt": numpy.floor,
-    "TruncToInt": numpy.trunc,
+_OPERATIONS = {
+    **{name: name.lower() for name in ("Add", "Mul", "Max", "Min", "Not", "Pow")},
+    "And": "both",
+    "Or": "either",
+    "Equality": "eq",
+    "Unequality": "ne",
+    "LessThan": "le",
+    "StrictLessThan": "lt",
+    "GreaterThan": "ge",
+    "StrictGreaterThan": "gt",
+    "PowByNatural": "pow",
+    **dict.fromkeys(["FloorDiv", "CleanDiv"], "floordiv"),
+    **dict.fromkeys(["IntTrueDiv", "FloatTrueDiv"], "truediv"),
+    **dict.fromkeys(["Mod", "PythonMod"], "mod"),
+    "ToFloat": "float",
+    "CeilToInt": "ceil",
+    "FloorToInt": "floor",
+    "TruncToInt": "trunc",
 }
 
 
@@ -57,9 +45,10 @@ def _formula(expression: Any, axes: Mapping[Any, tuple[str, int]]) -> Formula:
     if expression.is_Symbol:
         return Formula.size(axes[expression])
     if expression.is_Number:
-        return Formula.number(float(expression))
+        return Formula.number((int if expression.is_Integer else float)(expression))
     operands = [_formula(operand, axes) for operand in expression.args]
-    return Formula.apply(_FUNCTIONS[type(expression).__name__], *operands)
+    join = Formula.fold if len(operands) > 1 else Formula.apply
+    return join(_OPERATIONS[type(expression).__name__], *operands)
 
 
 def _line(place: Any) -> Line | None:
@@ -73,6 +62,11 @@ def assumed(shapes: Any) -> Iterator[tuple[Any, Line | None]]:
         yield guard.expr, _line(guard.sloc)
     for symbol, place in shapes.replacements_slocs.items():
         yield sympy.Eq(symbol, shapes.replacements[symbol]), _line(place)
+    for symbol, places in shapes.var_to_range_sloc.items():
+        # torch keeps a comparison with a number as an end of the size's range.
+        bounds = shapes.var_to_range[symbol]
+        if (line := _line(places.upper)) and bounds.upper < 2**62:
+            yield symbol <= bounds.upper, line
     for check in shapes.deferred_runtime_asserts.get(None, ()):
         frames = (
             f'File "{f.filename}", line {f.lineno}' for f in check.stack.summary()
@@ -80,7 +74,7 @@ def assumed(shapes: Any) -> Iterator[tuple[Any, Line | None]]:
         yield check.expr, recorded_line("\n".join(frames))
 
 
-def guards_of(program: torch.onnx.ONNXProgram) -> list[Condition]:
+def assumptions_of(program: torch.onnx.ONNXProgram) -> list[Condition]:
     """Each size in them is known by its input's name and its axis."""
     traced = program.exported_program
     assert traced is not None
@@ -99,7 +93,7 @@ def guards_of(program: torch.onnx.ONNXProgram) -> list[Condition]:
         try:
             is_comparison = isinstance(expression, sympy.Rel)
             sides = [_formula(s, axes) for s in expression.args if is_comparison]
-            margin = Formula.apply(operator.sub, *sides) if sides else None
+            margin = Formula.apply("sub", *sides) if sides else None
             found.append(Condition(_formula(expression, axes), margin, line, True))
         except (KeyError, TypeError):
             continue
