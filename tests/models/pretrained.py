@@ -6,6 +6,7 @@ import logging
 import multiprocessing
 import re
 import tempfile
+import time
 import warnings
 from pathlib import Path
 
@@ -116,11 +117,18 @@ def measure(name, dynamo, folder):
     ours, stock = str(folder / "ours.onnx"), str(folder / "stock.onnx")
     with warnings.catch_warnings(action="ignore"):
         warnings.simplefilter("error", onnx_symbolics.ExportWarning)
+        # The first export in a process pays for torch's imports.
+        torch.onnx.export(
+            torch.nn.ReLU().eval(), args[:1], stock, dynamo=dynamo, verbose=False
+        )
+        start = time.process_time()
         onnx_symbolics.export(model, args, ours, stock_fallback=False, **options)
+        between = time.process_time()
         torch.onnx.export(model, args, stock, **options)
+        seconds = between - start, time.process_time() - between
     del model
     feeds = {name: x.numpy() for name, x in zip(names, args, strict=True)}
-    return time_ratio(stock, ours, lambda _: feeds, 15)
+    return time_ratio(stock, ours, lambda _: feeds, 8), *seconds
 
 
 if __name__ == "__main__":
@@ -134,9 +142,12 @@ if __name__ == "__main__":
     for name in names:
         for exporter in ("dynamo", "torchscript"):
             with tempfile.TemporaryDirectory() as directory:
-                ratio = measure(name, exporter == "dynamo", Path(directory))
+                ratio, ours, stock = measure(
+                    name, exporter == "dynamo", Path(directory)
+                )
             print(
-                f"{name}, {exporter}: verified; {ratio:.2f} times stock's run time",
+                f"{name}, {exporter}: verified; {ratio:.2f} times stock's run time; "
+                f"exported in {ours:.1f} CPU seconds, and by stock in {stock:.1f}",
                 flush=True,
             )
             if name == "over-2-GB":

@@ -27,11 +27,11 @@ def _own_precisions() -> _Precisions:
     """Read each `fp32_precision` as it was set. torch shows only what it inherits."""
     found: _Precisions = {}
     with ExitStack() as stack:
-        for key in _PRECISION_KEYS:
-            found[key] = core.precision_of(*key)
-            if key[1] == "all":
-                stack.callback(core.set_precision, *key, found[key])
-                core.set_precision(*key, "none")
+        for backend, kernel in _PRECISION_KEYS:
+            own = found[backend, kernel] = core.precision_of(backend, kernel)
+            if kernel == "all":
+                stack.callback(core.set_precision, backend, kernel, own)
+                core.set_precision(backend, kernel, "none")
     return found
 
 

@@ -58,13 +58,11 @@ def _attention(
         mask = mask.to(q.dtype)
     elif mask is not None:
         # For a mask of bools, stock would look through all the scores for a NaN.
-        mask = torch.where(
-            mask,
-            *(
-                torch.scalar_tensor(n, dtype=q.dtype, device=q.device)
-                for n in (0, -torch.inf)
-            ),
+        zero, barred = (
+            torch.scalar_tensor(n, dtype=q.dtype, device=q.device)
+            for n in (0, -torch.inf)
         )
+        mask = torch.where(mask, zero, barred)
     if {q.dim(), k.dim(), v.dim()} != {4}:
         result = private_aten.scaled_dot_product_attention_math(
             q, k, v, mask, *rest, **options

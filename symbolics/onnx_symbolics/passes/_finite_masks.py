@@ -4,6 +4,7 @@ Many models mask with the lowest finite number, and add a bias that they have le
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy
 import onnx_ir as ir
@@ -64,6 +65,13 @@ def drop_idle_clearings(graph: ir.Graph) -> None:
             remove_if_unread(node)
 
 
+def _are_scalars(values: Sequence[ir.Value | None], numbers: list[float]) -> bool:
+    is_scalar = all(
+        value and value.shape is not None and not len(value.shape) for value in values
+    )
+    return is_scalar and list(map(number_in, values)) == numbers
+
+
 def count_barred_rows(graph: ir.Graph, opset: int) -> None:
     """From opset 18, a ReduceMax makes ONNX Runtime's optimizer give up its fusions."""
     for test in [
@@ -85,7 +93,17 @@ def count_barred_rows(graph: ir.Graph, opset: int) -> None:
         ):
             continue
         edit = Edit(test, "rows")
-        is_open = edit.op("Not", [edit.again(mask, ir.DataType.BOOL)], ir.DataType.BOOL)
+        choice = _maker(mask, "Where")
+        if (
+            choice
+            and choice.inputs[0]
+            and _are_scalars(choice.inputs[1:], [0, -math.inf])
+        ):
+            is_open = choice.inputs[0]
+        else:
+            is_open = edit.op(
+                "Not", [edit.again(mask, ir.DataType.BOOL)], ir.DataType.BOOL
+            )
         count = edit.sum(
             edit.cast(is_open, ir.DataType.FLOAT), [int(axes)], opset, keepdims=1
         )

@@ -18,6 +18,11 @@ from onnx_symbolics._compat.modes import FunctionMode
 _Bounds = Iterator[tuple[Any, float, float]]
 
 
+def _as_part(part: Any) -> Any:
+    is_list = isinstance(part, list) and all(isinstance(place, int) for place in part)
+    return torch.as_tensor(part) if is_list or isinstance(part, numpy.ndarray) else part
+
+
 def _rank_taken(part: Any) -> int:
     if isinstance(part, Tensor) and part.dtype in (torch.bool, torch.uint8):
         return part.dim()
@@ -26,9 +31,7 @@ def _rank_taken(part: Any) -> int:
 
 def _subscript(input: Tensor, indices: Any, *_: Any, **__: Any) -> _Bounds:
     given = indices if isinstance(indices, tuple) else (indices,)
-    parts = [
-        torch.as_tensor(p) if isinstance(p, list | numpy.ndarray) else p for p in given
-    ]
+    parts = list(map(_as_part, given))
     axis = 0
     for part in parts:
         if isinstance(part, Tensor) and part.dtype in (torch.int32, torch.int64):
@@ -108,7 +111,7 @@ _BOUNDS: dict[str, Callable[..., _Bounds]] = {
     **dict.fromkeys(["scatter", "scatter_add", "scatter_reduce"], _along),
     **dict.fromkeys(["take", "put"], _flat),
     **dict.fromkeys(["cross_entropy", "nll_loss", "multi_margin_loss"], _classes),
-    **dict.fromkeys(["bernoulli", "binary_cross_entropy"], _probabilities),
+    "binary_cross_entropy": _probabilities,
     "index_fill": _from_either_end,
     "take_along_dim": _along_dim,
     "embedding": _rows,

@@ -43,7 +43,7 @@ def _joined(
     """One more run tells a sum of sizes from a product."""
     start, count = runs.example[key], len(lines) - 1
     sizes = {a: n for way in lines for a, n in way.sizes(max(way.runs)).items()}
-    known = {**runs.example, **{axis.key: size for axis, size in sizes.items()}}
+    known = runs.example | {axis.key: size for axis, size in sizes.items()}
     read = runs.read_at(sizes).get(key)
     guesses = (
         Formula.apply(

@@ -70,7 +70,8 @@ def _try_ordinary_values(trials: Trials, call: Call, *, has_frozen: bool) -> Non
 def _wrong_beyond(trials: Trials, call: Call) -> dict[Line | None, Disagreement]:
     """Try values outside the example's range, and find the lines that they show wrong."""
     # A guard on one of these would keep out ordinary inputs.
-    ordinary, wrong = set(trials.agreed_across), {}
+    ordinary = set(trials.agreed_across)
+    wrong: dict[Line | None, Disagreement] = {}
     for label, other in generated.with_extreme_values(call):
         try:
             trials.attempt(label, other, only_if_turned=True)

@@ -29,7 +29,7 @@ _OPERATIONS: dict[Any, str] = {
     torch.sym_float: "float",
     torch.sym_max: "max",
     torch.sym_min: "min",
-    torch.sym_sqrt: "sqrt",  # type: ignore[attr-defined]
+    torch.sym_sqrt: "sqrt",
 }
 _DTYPES = {
     torch.SymBool: torch.bool,
@@ -130,7 +130,9 @@ def size_translation(node: Node) -> Callable[..., ir.Value] | None:
         g = Builder(
             Site(node.name, opset, None, lambda: None, lambda: False), node.name
         )
-        sizes = {key: Term(g, v) for key, v in zip(node.args, values, strict=True)}
+        sizes: dict[Any, Term] = {
+            key: Term(g, v) for key, v in zip(node.args, values, strict=True)
+        }
         result = computed(g, formula, sizes).to(_DTYPES.get(type(known)) or known.dtype)
         tracer = stock_dynamo.current_tracer
         assert tracer is not None
