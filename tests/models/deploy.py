@@ -46,7 +46,8 @@ def export(subject, side, exporter, folder):
 
 
 def in_openvino(path):
-    options = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
+    # Held to one thread, a plain call drops every error, that of a mismatched Add too.
+    options = {"INFERENCE_PRECISION_HINT": "f32"}
     model = openvino.Core().compile_model(path, "CPU", options)
     return lambda *inputs: list(model([x.numpy() for x in inputs]).values())
 

@@ -23,7 +23,7 @@ def _spectral_layer(x: Tensor, weights: Tensor) -> Tensor:
     return torch.fft.irfft(kept, 8)  # type: ignore[no-any-return]
 
 
-_LONGEST_TABLE = 1024
+LONGEST_TABLE = 1024
 
 COMPLEX = Fix(
     "complex",
@@ -239,15 +239,22 @@ def _power(z: Tensor, exponent: Any) -> Any:
     return z * z if exponent == 2 else _polar(z.abs() ** exponent, z.angle() * exponent)
 
 
+def fourier_table(
+    x: Tensor, length: int, count: int, sign: int
+) -> tuple[Tensor, Tensor]:
+    """The cosines and sines that transform the last axis of x to `count` values."""
+    rows, columns = (torch.arange(n, device=x.device) for n in (x.shape[-1], count))
+    # Whole turns go first, while they are exact.
+    angles = (rows[:, None] * columns % length).to(x.dtype) * (sign * math.tau / length)
+    return angles.cos(), angles.sin()
+
+
 def _by_table(
     parts: Sequence[Tensor], dim: int, length: int, count: int, sign: int
 ) -> tuple[Tensor, Tensor]:
     """Transform the real and any imaginary part along an axis, to `count` values."""
     a, *b = (part.movedim(dim, -1) for part in parts)
-    rows, columns = (torch.arange(n, device=a.device) for n in (a.shape[-1], count))
-    # Whole turns go first, while they are exact.
-    angles = (rows[:, None] * columns % length).to(a.dtype) * (sign * math.tau / length)
-    cosines, sines = angles.cos(), angles.sin()
+    cosines, sines = fourier_table(a, length, count, sign)
     real, imaginary = a @ cosines, a @ sines
     if b:
         real, imaginary = real - b[0] @ sines, imaginary + b[0] @ cosines
@@ -285,7 +292,7 @@ def _with_all_digits(op: Any) -> Callable[..., Any]:
         is_radix_2 = all(isinstance(n, int) and n & (n - 1) == 0 for n in sizes)
         if is_radix_2 or x.dtype.to_real() != torch.float32:
             return NotImplemented
-        if all(isinstance(n, int) and n <= _LONGEST_TABLE for n in sizes):
+        if all(isinstance(n, int) and n <= LONGEST_TABLE for n in sizes):
             return _by_tables(op, x, dict(zip(dims, sizes, strict=True)), *rest)
         return _with_precision(
             op(_with_precision(x, torch.float64), dims, *rest), torch.float32

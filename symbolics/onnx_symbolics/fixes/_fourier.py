@@ -11,6 +11,7 @@ from torch import Tensor
 from onnx_symbolics._compat.names import jit, private_aten
 from onnx_symbolics._compat.tensors import surely
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
+from onnx_symbolics.fixes._complex import LONGEST_TABLE, fourier_table
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 from onnx_symbolics.fixes._operators import operator
 
@@ -41,15 +42,60 @@ def _spectrum_of_reals(x: Tensor, dims: list[int], *rest: Any) -> Any:
     return torch.view_as_complex(real.contiguous())
 
 
+def _filtered(x: Tensor, n_fft: int, hop: int, window: Tensor, bins: int) -> Tensor:
+    """A spectrogram as one convolution, which has a filter for each part of each bin."""
+    margin = n_fft - window.shape[0]
+    window = F.pad(window, (margin // 2, (margin + 1) // 2))
+    filters = torch.stack(fourier_table(window, n_fft, bins, -1), -1).flatten(1).T
+    parts = F.conv1d(x.unsqueeze(-2), (filters * window)[:, None], stride=hop)
+    return parts.unflatten(-2, (bins, 2)).transpose(-1, -2)
+
+
 @FOURIER.rewrites_as(aten.stft.default)
-def _spectrogram_of_reals(x: Tensor, n_fft: int, *rest: Any) -> Any:
-    if any(torch.is_tensor(given) and given.is_complex() for given in (x, *rest)):
+def _spectrogram_of_reals(
+    x: Tensor,
+    n_fft: int,
+    hop_length: int | None = None,
+    win_length: int | None = None,
+    window: Tensor | None = None,
+    normalized: bool = False,
+    onesided: bool | None = None,
+    return_complex: bool | None = None,
+    *rest: Any,
+) -> Any:
+    """Unless a frame's length is a power of 2, the runtime's float32 STFT loses digits."""
+    if x.is_complex() or (window is not None and window.is_complex()):
         return NotImplemented
-    result = aten.stft.default(x, n_fft, *rest)
-    if not result.is_complex():
-        return _real_at_the_ends(result, -3, n_fft)
-    pairs = _real_at_the_ends(torch.view_as_real(result), -3, n_fft)
-    return torch.view_as_complex(pairs.contiguous())
+
+    def by_the_runtime(dtype: torch.dtype) -> Tensor:
+        options = (
+            n_fft,
+            hop_length,
+            win_length,
+            None if window is None else window.to(dtype),
+        )
+        result = aten.stft.default(
+            x.to(dtype), *options, normalized, onesided, True, *rest
+        )
+        return torch.view_as_real(result).to(x.dtype)
+
+    if x.dtype != torch.float32 or (isinstance(n_fft, int) and n_fft.bit_count() == 1):
+        pairs = by_the_runtime(x.dtype)
+    elif (
+        any(rest)
+        or not all(isinstance(n, int | None) for n in (n_fft, hop_length))
+        or n_fft > LONGEST_TABLE
+    ):
+        pairs = by_the_runtime(torch.float64)
+    else:
+        taper = (
+            x.new_ones(win_length or n_fft) if window is None else window.to(x.dtype)
+        )
+        taper = taper / n_fft**0.5 if normalized else taper
+        bins = n_fft if onesided is False else n_fft // 2 + 1
+        pairs = _filtered(x, n_fft, hop_length or n_fft // 4, taper, bins)
+    pairs = _real_at_the_ends(pairs, -3, n_fft)
+    return torch.view_as_complex(pairs.contiguous()) if return_complex else pairs
 
 
 def _padded_and_cut(x: Tensor, dim: int, length: int) -> Tensor:

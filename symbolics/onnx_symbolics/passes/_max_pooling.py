@@ -55,7 +55,8 @@ def _zero_or_nan(edit: Edit, x: ir.Value, is_never_negative: bool) -> ir.Value:
     # Without negative numbers, two infinities cannot add up to a NaN.
     sizes = x if is_never_negative else edit.op("Relu", [x], dtype)
     mean = edit.op("AveragePool", [sizes], dtype, **options)
-    return edit.op("HardSigmoid", [mean], dtype, alpha=-1.0, beta=0.0)
+    # OpenVINO reads a beta of 0 as the default, 0.5.
+    return edit.op("HardSigmoid", [mean], dtype, alpha=-1.0, beta=-1.0)
 
 
 def _mend(node: ir.Node, is_never_negative: bool) -> None:

@@ -3,6 +3,7 @@
 import pytest
 import torch
 
+import onnx_symbolics
 from tests.symbolics.helpers import wave
 from tests.symbolics.models.running import Using, holds
 
@@ -30,3 +31,17 @@ def test_one_complex_signal_padded_to_a_length(path, dynamo):
         return torch.istft(torch.view_as_complex(x), 8, length=30, return_complex=True)
 
     holds(Using(run), (wave(8, 6, 2),), [], path, dynamo=dynamo, opset_version=17)
+
+
+@pytest.mark.parametrize("name", OPTIONS)
+@pytest.mark.parametrize("n_fft", [400, 1200])
+def test_a_frame_of_any_length_keeps_its_digits(n_fft, name, path, dynamo):
+    options = {"win_length": 16, **OPTIONS[name], "hop_length": 160}
+
+    def run(x):
+        return torch.view_as_real(torch.stft(x, n_fft, return_complex=True, **options))
+
+    x = torch.randn(2000, generator=torch.Generator().manual_seed(0))
+    holds(Using(run), (x,), [(x[:1500],)], path, [{0: "samples"}], dynamo=dynamo)
+    error = onnx_symbolics.load(path)(x) - run(x)
+    assert error.abs().max() < 2e-6 * run(x).abs().max()
