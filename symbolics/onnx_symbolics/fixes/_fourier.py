@@ -48,7 +48,7 @@ def _filtered(x: Tensor, n_fft: int, hop: int, window: Tensor, bins: int) -> Ten
     window = F.pad(window, (margin // 2, (margin + 1) // 2))
     filters = torch.stack(fourier_table(window, n_fft, bins, -1), -1).flatten(1).T
     parts = F.conv1d(x.unsqueeze(-2), (filters * window)[:, None], stride=hop)
-    return parts.unflatten(-2, (bins, 2)).transpose(-1, -2)
+    return torch.unflatten(parts, -2, (bins, 2)).transpose(-1, -2)
 
 
 @FOURIER.rewrites_as(aten.stft.default)

@@ -69,8 +69,10 @@ class Reference:
         ):
             self._of_the_mode = []
             if self.training is not None and isinstance(self.model, torch.nn.Module):
+                # A frozen script has no mode.
                 is_another = any(
-                    m.training != self.training for m in self.model.modules()
+                    getattr(m, "training", self.training) != self.training
+                    for m in self.model.modules()
                 )
                 self.model.train(self.training)
                 self._of_the_mode = self._snapshot.writes() if is_another else []

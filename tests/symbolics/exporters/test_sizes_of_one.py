@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch.export import Dim
 
 import onnx_symbolics
-from onnx_symbolics import ExportMismatch, ExportWarning
+from onnx_symbolics import ExportWarning
 from tests.symbolics.helpers import dynamic, export, wave
 
 
@@ -58,12 +58,14 @@ def test_the_batch_alone_grows_if_another_axis_is_at_its_largest(path):
     ],
     ids=["branch", "truth", "int"],
 )
-def test_the_graph_keeps_the_way_that_the_example_takes(path, model):
+def test_a_decision_at_a_batch_of_one_is_right_at_any_other(path, model):
     x = wave(1, 4, 8)
     export(model, (x,), path, verify=False, **dynamic(0))
     torch.testing.assert_close(onnx_symbolics.load(path)(x), model(x))
-    with pytest.raises(ExportMismatch, match="at 2"):
+    with warnings.catch_warnings(action="ignore", category=ExportWarning):
         export(model, (x,), path, **dynamic(0))
+    for x in (wave(1, 4, 8), wave(2, 4, 8), wave(5, 4, 8)):
+        torch.testing.assert_close(onnx_symbolics.load(path)(x), model(x))
 
 
 @pytest.mark.parametrize(
@@ -82,13 +84,17 @@ def test_an_axis_that_is_broadcast_is_not_taken_for_the_longer_one(path, model):
         torch.testing.assert_close(onnx_symbolics.load(path)(x, w), model(x, w))
 
 
-def test_a_size_of_one_that_is_taken_only_by_broadcasting_is_named(path):
+def test_a_size_of_one_that_is_taken_only_by_broadcasting_is_guarded(path):
     def pyramid(x):
         coarse = F.avg_pool1d(x, 1, 2).repeat_interleave(2, -1)
         return (x.sin() + coarse).flatten() / x.shape[-1] + (x + coarse).numel()
 
-    with pytest.warns(ExportWarning, match="wrong on axis 1 of args.0. at 1"):
+    with pytest.warns(ExportWarning, match="fails at run time unless"):
         export(pyramid, (wave(3, 8),), path, **dynamic(1))
+    graph = onnx_symbolics.load(path)
+    torch.testing.assert_close(graph(wave(3, 2)), pyramid(wave(3, 2)))
+    with pytest.raises(Exception, match="guard"):
+        graph(wave(3, 1))
 
 
 @pytest.mark.parametrize("model", [torch.exp, torch.linalg.pinv], ids=["exp", "pinv"])
