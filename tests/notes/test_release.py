@@ -23,11 +23,14 @@ class Releasing:
         self.repo, self.folder, self.capsys = repo, folder, capsys
         self._changes = itertools.count()
 
-    def run(self, status=0):
-        git(self.folder, "pull", "--quiet", "--tags")
+    def run(self, status=0, pulls=True):
+        if pulls:
+            git(self.folder, "pull", "--quiet", "--tags")
         self.capsys.readouterr()
-        assert main(["release"]) in ([0, 1] if status is None else [status])
-        return "".join(self.capsys.readouterr())
+        ended = main(["release"])
+        said = "".join(self.capsys.readouterr())
+        assert ended in ([0, 1] if status is None else [status]), said
+        return said
 
     def change(self, title, package="core"):
         return self.repo.commit(

@@ -242,9 +242,10 @@ def _times_q(
 @FACTORIZATIONS.lowers(aten.linalg_matrix_exp.default)
 def _exponential(g: Builder, a: Operand) -> ir.Value:
     """Taylor's series of a fraction of the matrix, which is then squared back."""
-    own, degree = _Matrices(g, a), 12
+    own, degree = _Matrices(g, a), 24
     size = own.down(abs(own.start)).reduce("Max", own.rank - 1)
-    halvings = ((size * 4).max(1).op("Log") / size.like(2).op("Log")).op("Ceil")
+    # Each squaring doubles the rounding error, so the fraction is a large one.
+    halvings = ((size / 2).max(1).op("Log") / size.like(2).op("Log")).op("Ceil")
     halvings = where(halvings < 1100, halvings, 0)
     small, one = own.start / size.like(2) ** halvings, own.identity()
     (series,) = repeat(

@@ -110,3 +110,17 @@ def test_a_backports_title_names_one_branch_and_keeps_other_tags(repo, title):
     backport = repo.pull(2)
     assert backport.issue.title == "[release/0.9] [ONNX] Fix it (#1)"
     assert backport.commits[0].message.startswith("[ONNX] Fix it (#1)\n")
+
+
+@pytest.mark.parametrize(
+    "opening, is_kept", [("Bumps lib from 1 to 2.", False), ("My benchmark:", True)]
+)
+def test_only_dependabots_folded_html_is_dropped(repo, opening, is_kept):
+    folded = "<details>\r\n<ul><details>a</details><li>BREAKING</li></ul>\r\n</details>"
+    pr = repo.open_pr(
+        body=f"{opening}\r\n{folded}\r\n<br />\r\n\r\nThe end.\r\n<details>Cut"
+    )
+    pr.set_check("test", "success"), pr.comment("@bot merge")
+    text = pr.landed.message.partition("Pull-Request:")[0]
+    assert opening in text and "The end." in text
+    assert ("<" in text, "BREAKING" in text) == (is_kept, is_kept)

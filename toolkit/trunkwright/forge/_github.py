@@ -150,9 +150,23 @@ class GitHub:
                 is_merged=bool(pull["merged_at"]),
                 merge_commit=pull["merge_commit_sha"],
                 head=pull["head"]["sha"],
+                branch=branch,
+                labels=tuple(label["name"] for label in pull["labels"]),
+                has_auto_merge=bool(pull.get("auto_merge")),
             )
             for pull in self.pages("/pulls", head=f"{owner}:{branch}", state="all")
         ]
+
+    def lately_merged_branches(self) -> set[str]:
+        """Those of the hundred merged pull requests that were updated last."""
+        pulls = self.query(_queries.LATELY_MERGED, {})["repository"]["pullRequests"]
+        return {node["headRefName"] for node in pulls["nodes"] if node}
+
+    def has_reviews(self, number: int) -> bool:
+        return bool(self.get(f"/pulls/{number}/reviews", per_page=1))
+
+    def comment_texts(self, number: int) -> Iterator[str]:
+        return (c["body"] or "" for c in self.pages(f"/issues/{number}/comments"))
 
     def merge_base(self, branch: str, head: str) -> str:
         comparison = self.get(f"/compare/{segment(branch)}...{head}", per_page=1)

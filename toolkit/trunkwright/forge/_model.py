@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
+from trunkwright import _paths
+
 ACTIONS_ACCOUNT = "github-actions[bot]"
 # The event of a run that GitHub starts by itself, such as code scanning. It has no file.
 DYNAMIC = "dynamic"
@@ -373,6 +375,10 @@ class PullRequest(Thread, PullSummary, Surroundings):
         return is_ghstack_branch(self.head_branch) and is_paired and not self.is_fork
 
     @property
+    def is_release(self) -> bool:
+        return self.head_branch.startswith(_paths.RELEASE_PREFIX) and not self.is_fork
+
+    @property
     def is_odd_stack(self) -> bool:
         return is_ghstack_branch(self.head_branch) and not self.is_stacked
 
@@ -457,6 +463,10 @@ class BranchPull:
     # On an open pull request, this is only GitHub's trial merge.
     merge_commit: str | None = None
     head: str = ""
+    branch: str = ""
+    labels: tuple[str, ...] = ()
+    # GitHub's own.
+    has_auto_merge: bool = False
 
 
 @dataclass(frozen=True)

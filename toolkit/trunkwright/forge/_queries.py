@@ -378,6 +378,10 @@ ENQUEUE = """mutation($id: ID!, $head: GitObjectID!) {
 DEQUEUE = """mutation($id: ID!) {
     dequeuePullRequest(input: {id: $id}) { clientMutationId } }"""
 
+LATELY_MERGED = _repository_query(
+    "",
+    f"pullRequests(first: 100, states: MERGED, {_BY_UPDATE}) {{ nodes {{ headRefName }} }}",
+)
 NEWEST_PULLS = _repository_query(
     "",
     f"pullRequests(first: 10, {_BY_UPDATE}) {{ nodes {{ id number headRefOid baseRefName mergeStateStatus }} }}",

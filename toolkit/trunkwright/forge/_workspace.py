@@ -257,7 +257,11 @@ class Workspace:
         git.output("read-tree", "--no-sparse-checkout", parent or "--empty")
         for path, content in files.items():
             blob = git.output("hash-object", "-w", "--stdin", input=content)
-            git.output("update-index", "--add", "--cacheinfo", f"100644,{blob},{path}")
+            is_program = git.output("ls-files", "--stage", "--", path).startswith(
+                "100755"
+            )
+            mode = "100755" if is_program else "100644"
+            git.output("update-index", "--add", "--cacheinfo", f"{mode},{blob},{path}")
         tree = git.output("write-tree", "--missing-ok")
         parents = ("-p", parent) if parent else ()
         return git.output("commit-tree", *parents, tree, input=message)

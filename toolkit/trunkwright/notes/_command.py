@@ -13,10 +13,11 @@ from trunkwright._atomic_write import write_atomically
 from trunkwright._errors import UsageError
 from trunkwright.notes._reader import Reader
 from trunkwright.notes._settings import Settings, warn
-from trunkwright.notes.history._commits import require_whole_history, resolve
+from trunkwright.notes.history._commits import date_of, require_whole_history, resolve
 from trunkwright.notes.output._json import as_json
 from trunkwright.notes.output._markdown import markdown
-from trunkwright.notes.versions._package import ReleasedPackage, released_package
+from trunkwright.notes.sections._entries import step_of
+from trunkwright.notes.versions._package import ReleasedPackage
 from trunkwright.notes.versions._tags import Tag, last_release, tag_names
 from trunkwright.notes.versions._upcoming import Upcoming
 from trunkwright.notes.versions._version import Version
@@ -59,23 +60,30 @@ def _site(environ: Mapping[str, str]) -> str | None:
 def _package(settings: Settings, options: Options) -> ReleasedPackage:
     if options.package is not None:
         return settings.package(options.package)
-    return settings.only_package() if options.needs_version else released_package(None)
+    return (
+        settings.only_package()
+        if options.needs_version
+        else settings.whole_repository()
+    )
 
 
 def _tag_named(ref: str | None, tags: list[Tag]) -> Tag | None:
     return next((tag for tag in tags if ref in (tag.name, tag.ref)), None)
 
 
-def _default_start(package: ReleasedPackage, end: str) -> str | None:
+def _default_start(
+    package: ReleasedPackage, end: str, prerelease: str | None
+) -> str | None:
     last = last_release(package.tags(), end)
     # A tag such as `v1` may follow the releases, and be none itself.
     is_doubtful = "." not in last.version.text if last else bool(tag_names())
-    if is_doubtful and not package.name:
+    if (is_doubtful or package.forms.doubtful) and not package.name:
         raise UsageError(
             "no tag such as v1.2.3 says where the notes start; name a range, such as"
             " v1.0..main, or a --package"
         )
-    return last and resolve(last.ref)
+    start = package.notes_start(last, end, prerelease)
+    return start and resolve(start.ref)
 
 
 def _print_notes(reader: Reader, options: Options, package: ReleasedPackage) -> int:
@@ -88,13 +96,13 @@ def _print_notes(reader: Reader, options: Options, package: ReleasedPackage) -> 
         releases = github.releases()
         if options.range is None:
             start = _draft.last_published(releases, package, end)
-        text = markdown(reader.entries(start, end, package.paths), reader.site)
+        text = markdown(reader.entries(start, end, package), reader.site)
         print(_draft.keep_draft(github, releases, package.name, text))
         return 0
     if options.range is None:
-        start = _default_start(package, end)
+        start = _default_start(package, end, reader.settings.prerelease)
     render = as_json if options.format == "json" else markdown
-    print(render(reader.entries(start, end, package.paths), reader.site), end="")
+    print(render(reader.entries(start, end, package), reader.site), end="")
     return 0
 
 
@@ -111,8 +119,11 @@ def _write_changelog(
     last = upcoming.last and upcoming.last.version
     for other in changelog.versions:
         if last and last < other < version:
-            warn(f"{file} has a section for {other}, which has no tag; remove it")
-    write_atomically(file.resolve(), upcoming.added_to(changelog, version, site))
+            warn(f"{file} has a section for {other}, which has no tag")
+    # The commit's date, so that the same commit always gives the same file.
+    changelog = changelog.with_heading(version, date_of(upcoming.end))
+    notes = markdown(upcoming.entries, site, changelog.level_of(version) + 1)
+    write_atomically(file.resolve(), changelog.completed(version, notes).content)
     print(f"Added {version} to {file}.", file=sys.stderr)
 
 
@@ -123,13 +134,19 @@ def _versioned(reader: Reader, options: Options, package: ReleasedPackage) -> in
     tagged = None if options.next_version else _tag_named(last, tags)
     earlier = [tag for tag in tags if not tagged or tag < tagged]
     previous = _tag_named(first, tags) or last_release(earlier, end)
-    if not tags and tag_names():
+    if not tags and tag_names() and not package.forms.doubtful:
         warn(f"no tag has the form {package.tag_form}, so this is the first release")
-    start = resolve(first) if first else previous and resolve(previous.ref)
-    upcoming = Upcoming(
-        package, previous, end, reader.entries(start, end, package.paths)
-    )
-    version = tagged.version if tagged else upcoming.version(options.prerelease)
+    prerelease = options.prerelease or reader.settings.prerelease
+    if tagged:
+        prerelease = "pre" if tagged.version.is_prerelease else None
+    if first:
+        entries = reader.entries(resolve(first), end, package)
+        upcoming = Upcoming(
+            package, previous, end, prerelease, entries, step_of(entries)
+        )
+    else:
+        upcoming = reader.since(package, previous, end, prerelease)
+    version = tagged.version if tagged else upcoming.version()
     if version is None:
         print(upcoming.nothing_to_release, file=sys.stderr)
         return int(options.next_version)

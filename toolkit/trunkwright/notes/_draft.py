@@ -7,7 +7,7 @@ from trunkwright.forge._model import Release
 from trunkwright.notes.history._commits import distance, resolve
 from trunkwright.notes.output._markdown import cut_to
 from trunkwright.notes.versions._package import ReleasedPackage
-from trunkwright.notes.versions._tags import later_than, version_tags
+from trunkwright.notes.versions._tags import later_than
 
 MAX_RELEASE_BODY = 125_000
 _DRAFT_TAG = "unreleased"
@@ -29,7 +29,7 @@ def last_published(
     later = later_than(end) if published else set()
     published.sort(key=lambda release: release.published_at or "", reverse=True)
     names = [release.tag for release in published if release.tag not in later]
-    if tags := version_tags(package.tag_form, names):
+    if tags := package.tags(names):
         return resolve(tags[-1].ref)
     if package.name:
         return None

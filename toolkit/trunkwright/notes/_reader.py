@@ -4,21 +4,18 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from trunkwright.notes._settings import Settings
-from trunkwright.notes.history._change import Change
-from trunkwright.notes.history._commits import files_of
-from trunkwright.notes.history._line import Trust
+from trunkwright.notes.history._commits import log, resolve
+from trunkwright.notes.history._line import Trust, line_of
+from trunkwright.notes.history._moves import of_package
+from trunkwright.notes.history._reverts import standing
 from trunkwright.notes.history._selection import new_changes
-from trunkwright.notes.sections._entries import Entry, entries_of
-from trunkwright.settings._patterns import uncovered
+from trunkwright.notes.sections._entries import Entry, entries_of, step_of
+from trunkwright.notes.versions._package import ReleasedPackage
+from trunkwright.notes.versions._tags import Tag, last_release
+from trunkwright.notes.versions._upcoming import Upcoming
 
 if TYPE_CHECKING:
     from trunkwright.notes._online import Online
-
-
-def _touching(paths: tuple[str, ...], changes: list[Change]) -> list[Change]:
-    files = files_of([change.commit for change in changes])
-    others = set(uncovered(paths, {path for each in files.values() for path in each}))
-    return [c for c in changes if not others.issuperset(files[c.commit.sha])]
 
 
 @dataclass(frozen=True)
@@ -28,19 +25,49 @@ class Reader:
     site: str | None
     online: "Online | None" = None
 
-    def entries(
-        self, start: str | None, end: str, paths: tuple[str, ...] | None
-    ) -> list[Entry]:
-        """The ends are commit ids. With `paths`, only the changes to those files."""
+    @property
+    def _trust(self) -> Trust:
         owner = self.site and self.site.split("/")[-2].lower()
-        trust = Trust(owner, self.settings.long_lived_branches)
+        return Trust(owner, self.settings.long_lived_branches)
+
+    def entries(
+        self, start: str | None, end: str, package: ReleasedPackage
+    ) -> list[Entry]:
+        """List the package's changes between two commits, which are named by their ids."""
         changes = new_changes(
-            start, end, trust, self.online.confirm if self.online else None
+            start, end, self._trust, self.online.confirm if self.online else None
         )
-        if paths is not None:
-            changes = _touching(paths, changes)
+        if package.paths is not None:
+            changes = of_package(
+                changes,
+                package.paths,
+                lambda commit: Settings(commit).paths_of(package.name),
+            )
         if self.online:
             self.online.bring_up_to_date(changes)
             if start:
                 self.online.mark_first_contributions(changes, start)
         return entries_of(changes, self.settings.categories)
+
+    def since(
+        self,
+        package: ReleasedPackage,
+        last: Tag | None,
+        end: str,
+        prerelease: str | None,
+    ) -> Upcoming:
+        """Work out the release at `end` that follows `last`."""
+        entries = self.entries(last and resolve(last.ref), end, package)
+        step = step_of(entries)
+        if (start := package.notes_start(last, end, prerelease)) != last:
+            entries = self.entries(start and resolve(start.ref), end, package)
+        return Upcoming(package, last, end, prerelease, entries, step)
+
+    def upcoming(self, package: ReleasedPackage, end: str) -> Upcoming:
+        last = last_release(package.tags(), end)
+        return self.since(package, last, end, self.settings.prerelease)
+
+    def is_undone(self, commit: str, end: str) -> bool:
+        """Return whether the change that landed as `commit` was reverted by `end`."""
+        after = standing(line_of(log(f"{commit}^..{end}"), self._trust))
+        return any(gone.commit.sha == commit for _, gone in after.cancelled)

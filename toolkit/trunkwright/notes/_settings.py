@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from trunkwright import _checkout, _git, _paths
@@ -11,6 +12,7 @@ from trunkwright.notes.versions._package import ReleasedPackage, released_packag
 from trunkwright.settings import _release_categories
 from trunkwright.settings._config import Config, read_packages_config
 from trunkwright.settings._document import Problem
+from trunkwright.settings._packages import roots_of
 
 _KEYS = ("long_lived_branches", "release", "require_release_labels")
 
@@ -45,6 +47,34 @@ class Settings:
     def long_lived_branches(self) -> tuple[str, ...]:
         """Notes for a range need no more than this, so a faulty config does not stop them."""
         return self._config.long_lived_branches
+
+    @property
+    def prerelease(self) -> str | None:
+        return self._config.release.prerelease if self._config.release else None
+
+    @property
+    def folders(self) -> list[str]:
+        """Those of all the packages."""
+        return [
+            root
+            for package in self._config.packages
+            for root in roots_of(package.paths)
+        ]
+
+    def paths_of(self, name: str | None) -> tuple[str, ...] | None:
+        return next((p.paths for p in self._config.packages if p.name == name), None)
+
+    def shares_changelog(self, package: ReleasedPackage, path: str) -> bool:
+        others = (p for p in self._config.packages if p.name != package.name)
+        return any(other.changelog == path for other in others)
+
+    def whole_repository(self) -> ReleasedPackage:
+        """Its tags are those of the only package, if that covers all of it."""
+        packages = self._config.packages
+        is_whole = len(packages) == 1 and packages[0].paths == ("*",)
+        return replace(
+            released_package(packages[0] if is_whole else None), name=None, paths=None
+        )
 
     @property
     def config(self) -> Config:

@@ -2,6 +2,7 @@
 
 import difflib
 import graphlib
+import itertools
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -27,6 +28,10 @@ MAX_ENTRIES = 50_000
 VERSION_MARK = "{version}"
 _TAG = r"(?!.*(\.\.|//|/\.))(?:[\w@][\w@./+-]{0,99})?\{version\}(?:[+_/@-][\w@/+-]{0,99}\w)?"
 _FILE = r"(?!(.*/)?\.(\.|git)?(/|$))[^/\\\x00-\x1f][^\\\x00-\x1f]{0,500}"
+SEMVER = "semver"
+_CALENDAR = (
+    r"(?:YYYY|YY)(?:\.(?:MM|0M)(?:\.(?:DD|0D))?|0M(?:0D)?|-0M-0D)?(?:\.MICRO(?:\.0)?)?"
+)
 _MOST_SUGGESTED = 20
 _MOST_NAMED_IN_CYCLE = 20
 
@@ -40,6 +45,18 @@ class Package:
     label: str | None = None
     tag: str | None = None
     changelog: str | None = None
+    versioning: str | None = None
+    version_files: tuple[str, ...] = ()
+
+
+def roots_of(patterns: Iterable[str]) -> list[str]:
+    """Cut each of a package's paths off at its first wildcard."""
+    paths = (p for p in patterns if not p.startswith("-"))
+    parts = (p.strip().removeprefix("./").strip("/").split("/") for p in paths)
+    return [
+        "/".join(itertools.takewhile(lambda name: not re.search("[*?]", name), each))
+        for each in parts
+    ]
 
 
 def touched_packages(
@@ -95,8 +112,14 @@ _KEYS = {
         _TAG, 'a tag with {version} in it, in quotes: "core-v{version}"'
     ).described("The form of its releases' tags. The default is NAME-v{version}."),
     "changelog": one(_FILE, "a file's path from the top of the repository").described(
-        "Its changelog. The default is CHANGELOG.md in its first folder."
+        "Its changelog. The default is the one in its first folder, or CHANGELOG.md there."
     ),
+    "versioning": one(
+        f"{SEMVER}|{_CALENDAR}", f"{SEMVER}, or a calendar such as YYYY.MM.MICRO"
+    ).described("How its versions are made: semver, or by a calendar."),
+    "version_files": list_of(
+        _FILE, "a file's path from the top of the repository"
+    ).described("Further files in which a release sets its version."),
 }
 
 

@@ -34,4 +34,5 @@ jobs:
       - uses: <<action>>
         with:
 <<if_draft>>          task: notes
+<<if_release>>          token: ${{ secrets.TRUNKWRIGHT_TOKEN || github.token }}
 <<if_release>>          task: release

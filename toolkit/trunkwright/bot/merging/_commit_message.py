@@ -29,6 +29,15 @@ _FORGERY = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _STACK_LIST = re.compile(r"^Stack.{0,200}:\r?\n(\* [^\r\n]+(\r?\n|\Z))+", re.MULTILINE)
+_BY_DEPENDABOT = re.compile(r"(dependabot|renovate)(-preview)?(\[bot\])?$")
+# Someone may have opened its pull request again under their own name.
+_DEPENDABOTS_WORDS = re.compile(
+    r"\ABumps [^\n]+\s+<details>|<summary>Dependabot commands"
+)
+_DETAILS_TAG = re.compile(r"(</?details\b[^<>]{0,200}>)", re.IGNORECASE)
+_DEPENDABOT_LINE = re.compile(
+    r"^(<br ?/?>|\[//\]: # .*|\[!\[Dependabot compatibility.*)\r?$", re.MULTILINE
+)
 _CC_LINE = re.compile(r"cc:?(\s+@[\w/-]+,?)+\s*", re.IGNORECASE)
 _SIGN_OFF = re.compile(
     r" {0,8}signed-off-by *: *([^<>\s][^<>]{0,200}(?:<[^<>\s]+>)?)\s*", re.IGNORECASE
@@ -43,9 +52,22 @@ def commit_title(pull: PullRequest) -> str:
     return without_skip_marks(_defuse(f"{one_line(pull.title)} (#{pull.number})"))
 
 
+def _without_folded_html(text: str) -> str:
+    """Drop what Dependabot folds away: another project's notes, and its own commands."""
+    kept, depth = [], 0
+    for piece in _DETAILS_TAG.split(text):
+        if _DETAILS_TAG.fullmatch(piece):
+            depth = max(depth + (-1 if piece[1] == "/" else 1), 0)
+        elif not depth:
+            kept.append(piece)
+    return re.sub(r"(\r?\n){3,}", "\n\n", _DEPENDABOT_LINE.sub("", "".join(kept)))
+
+
 def _description(pull: PullRequest) -> tuple[str, list[str]]:
     """What lands of it, and its sign-offs."""
     text = _STACK_LIST.sub("", pull.body, 1) if pull.is_stacked else pull.body
+    if _BY_DEPENDABOT.match(pull.author or "") or _DEPENDABOTS_WORDS.search(text):
+        text = _without_folded_html(text)
     kept, signed = [], []
     for shown, is_code in shown_lines(text):
         line = re.sub(r"[\x00-\x08\x0e-\x1b\x7f\ufeff]", "", shown)

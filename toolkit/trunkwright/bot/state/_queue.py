@@ -48,6 +48,8 @@ class Member:
     is_revert: bool = False
     # How often a candidate that it led came to no result.
     lost_tries: int = 0
+    # Its commit will be tagged, so its own tree must be one that is tested.
+    is_release: bool = False
 
     @property
     def pin(self) -> tuple[int, str]:
@@ -236,6 +238,7 @@ def _member(fields: dict[str, Any]) -> Member:
         tuple(map(int, fields["waits_for"])),
         fields.get("is_revert") is True,
         int(fields.get("lost_tries", 0)),
+        fields.get("is_release") is True,
     )
 
 

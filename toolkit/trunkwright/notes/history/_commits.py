@@ -1,5 +1,6 @@
 """What the notes ask git about the checkout's commits."""
 
+import functools
 import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -137,6 +138,38 @@ def file_at(commit: str, path: str) -> bytes | None:
             f"{path} is a link or a folder, and must be a plain file"
         )
     return ask("cat-file", "blob", f"{commit}:{path}").raw_stdout
+
+
+@functools.lru_cache(maxsize=4)
+def plain_files(commit: str) -> frozenset[str]:
+    """List the commit's files, without links and submodules. It is named by its id."""
+    rows = ask("ls-tree", "-r", "-z", "--full-tree", commit).names.split("\0")
+    return frozenset(row.partition("\t")[2] for row in rows if row.startswith("100"))
+
+
+def has_path(commit: str, path: str) -> bool:
+    return not _git.run(
+        "rev-parse", "--verify", "--quiet", f"{commit}:{path}"
+    ).returncode
+
+
+def lines_with(commit: str, text: str, folders: Iterable[str]) -> list[tuple[str, str]]:
+    """List the path and the line of each place in those folders that holds the text."""
+    options = (
+        "-I",
+        "-z",
+        "--full-name",
+        "--no-color",
+        "--no-line-number",
+        "--no-column",
+        "-F",
+    )
+    places = (f":(top,literal){folder}" for folder in folders)
+    rows = _git.run("grep", *options, "-e", text, commit, "--", *places).names.split(
+        "\n"
+    )
+    pairs = (row.removeprefix(f"{commit}:").partition("\0") for row in rows if row)
+    return [(path, line) for path, _, line in pairs]
 
 
 def distance(start: str, end: str) -> int:

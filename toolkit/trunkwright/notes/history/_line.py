@@ -6,10 +6,16 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from trunkwright.notes.history._change import MERGE_TITLE, Change, read_change
+from trunkwright.notes.history._change import (
+    MERGE_TITLE,
+    Change,
+    read_batch,
+    read_change,
+)
 from trunkwright.notes.history._commits import Commit
 
 _BRANCH_IN_TITLE = re.compile(r"(?:merge (?:branch )?'?(\S+?)'? (?:in)?to \S+)|(\S+)")
+_ROLLUP = re.compile(r"Rollup of [0-9]+ pull requests?")
 
 
 @dataclass
@@ -24,6 +30,10 @@ class Trust:
 
     def is_own_branch(self, merge: Change) -> bool:
         """Whether it merges a branch such as `develop`, where pull requests land."""
+        if _ROLLUP.fullmatch(merge.title) and merge.commit.message.startswith(
+            "Auto merge"
+        ):
+            return True
         if source := MERGE_TITLE.match(merge.commit.message):
             owner, _, branch = source[2].lower().partition("/")
             # Anybody's fork has a `main`.
@@ -75,7 +85,10 @@ def line_of(commits: list[Commit], trust: Trust) -> Line:
     for index, commit in enumerate(commits):
         change, branch = read_change(commit), branches.pop(commit.sha, top)
         is_merge, side = len(commit.parents) > 1, branch
-        if change.number and (branch.is_trusted or commit.sha in trust.confirmed):
+        batch = read_batch(commit) if is_merge and branch.is_trusted else []
+        if batch:
+            line.changes += reversed(batch)
+        elif change.number and (branch.is_trusted or commit.sha in trust.confirmed):
             line.changes.append(change)
             if is_merge:
                 is_own = trust.is_own_branch(change)
@@ -92,9 +105,15 @@ def line_of(commits: list[Commit], trust: Trust) -> Line:
             elif not is_merge:
                 line.changes.append(change)
         for place, parent in enumerate(commit.parents):
+            if batch and place:
+                side = _Branch(
+                    branch.depth + 1, -index, batch[min(place, len(batch)) - 1], False
+                )
             heir, rival = side if place else branch, branches.get(parent)
             if rival is None or heir[:2] < rival[:2]:
                 branches[parent] = heir
     # A merge with no commit of its own brings what is listed, or released, elsewhere.
-    line.changes = [c for c in line.changes if len(c.commit.parents) < 2 or c.inner]
+    line.changes = [
+        c for c in line.changes if len(c.commit.parents) < 2 or c.inner or c.is_batched
+    ]
     return line

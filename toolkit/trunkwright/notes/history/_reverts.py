@@ -79,6 +79,8 @@ class _Finder:
 
     def _by_name(self, name: object) -> _Targets:
         change = self.landed.get(name)
+        if change and change.is_batched:
+            return [change]
         return self._undone_with(change.commit) if change else [None]
 
     def targets(self, change: Change, subject: claims.Subject | None) -> _Targets:

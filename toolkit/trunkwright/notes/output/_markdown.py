@@ -1,6 +1,7 @@
 """The notes as Markdown."""
 
 import functools
+import re
 from collections.abc import Iterator, Sequence
 
 from trunkwright.notes.history._change import Change
@@ -19,6 +20,12 @@ _names = functools.cache(_text.plain)
 
 def reference(change: Change) -> str:
     return f"#{change.number}" if change.number else change.commit.sha[:12]
+
+
+def is_mentioned(change: Change, text: str) -> bool:
+    """Return whether the text names its pull request or its commit."""
+    number = change.number and re.search(rf"(?:#|/pull/){change.number}\b", text)
+    return bool(number) or change.commit.sha[:7] in text
 
 
 def _link(change: Change, site: str | None) -> str:

@@ -8,18 +8,20 @@ from trunkwright import _paths
 from trunkwright._errors import TrunkwrightError, UsageError
 from trunkwright.forge._environment import connect, repository_here
 from trunkwright.forge._git import Git
+from trunkwright.forge._model import BranchPull
 from trunkwright.forge._overview import read_repository
 from trunkwright.forge._workspace import Workspace
 from trunkwright.notes._online import Online
 from trunkwright.notes._reader import Reader
 from trunkwright.notes._settings import Settings
 from trunkwright.notes.history._commits import contains, require_whole_history, resolve
+from trunkwright.notes.release._description import OPEN, read_marker
 from trunkwright.notes.release._job import Job
 from trunkwright.notes.release._propose import propose
 from trunkwright.notes.release._publish import publish
-from trunkwright.notes.release._record import OPEN, read_record
 from trunkwright.notes.versions._package import ReleasedPackage
-from trunkwright.notes.versions._tags import version_tags
+from trunkwright.notes.versions._tag_forms import form_of
+from trunkwright.notes.versions._tags import tag_names
 
 
 def _packages(settings: Settings) -> list[ReleasedPackage]:
@@ -33,34 +35,61 @@ def _packages(settings: Settings) -> list[ReleasedPackage]:
     return packages
 
 
-def _require_newest_tag(job: Job, remote_names: list[str]) -> None:
-    here = job.package.tags()
-    for tag in version_tags(job.package.tag_form, remote_names)[-1:]:
-        if tag not in here:
+def _require_all_tags(job: Job, remote_names: list[str]) -> None:
+    """With none of its own, any other may show what form they have."""
+    package, here = job.package, set(tag_names())
+    needed = [tag.name for tag in package.tags(remote_names)]
+    for name in needed or filter(form_of, remote_names):
+        if name not in here:
             raise TrunkwrightError(
-                f"this checkout lacks {tag.name}; run `git fetch --tags`"
+                f"this checkout lacks {name}; run `git fetch --tags`"
             )
 
 
-def _release(job: Job, is_behind: bool, remote_tags: list[str]) -> None:
-    pulls = [p for p in job.github.pulls_from(job.branch) if p.base == job.base]
-    newest = pulls and (
-        pulls[0].merge_commit
-        if pulls[0].is_merged
-        else read_record(pulls[0].body).through
-    )
-    if is_behind and newest and not contains(job.head, newest):
+def _pulls(job: Job) -> list[BranchPull]:
+    """List the package's release pull requests, newest first."""
+    branches = {job.branch}
+    # The branch of an only package is named after the default branch, which may be renamed.
+    if len(job.reader.settings.config.packages) < 2:
+        prefix = _paths.RELEASE_PREFIX
+        branches.update(job.workspace.remote_branches(f"refs/heads/{prefix}*"))
+        branches.update(
+            b for b in job.github.lately_merged_branches() if b.startswith(prefix)
+        )
+    pulls = [pull for branch in branches for pull in job.github.pulls_from(branch)]
+    pulls.sort(key=lambda pull: pull.number, reverse=True)
+    return [pull for pull in pulls if pull.closed_at or pull.base == job.base]
+
+
+def _is_outdated(job: Job, tip: str, pulls: list[BranchPull]) -> bool:
+    """Return whether what trunk has got since the checkout bears on the release."""
+    if job.head == tip or not pulls:
+        return False
+    marker = read_marker(pulls[0].body)
+    newest = pulls[0].merge_commit if pulls[0].is_merged else marker.through
+    if newest and not contains(job.head, newest):
+        return True
+    is_due = pulls[0].is_merged and marker.state == OPEN
+    reverts = ("revert", "back out", "backout")
+    return is_due and bool(job.workspace.search(reverts, "-i", f"{job.head}..{tip}"))
+
+
+def _release(job: Job, tip: str, remote_tags: list[str]) -> None:
+    pulls = _pulls(job)
+    if _is_outdated(job, tip, pulls):
         return job.say(f"{job.base} has moved on, so this is left to a later run.")
-    _require_newest_tag(job, remote_tags)
+    _require_all_tags(job, remote_tags)
+    has_published = False
     for pull in reversed(pulls):
         commit = pull.is_merged and pull.merge_commit
         if (
             commit
-            and read_record(pull.body).state == OPEN
+            and read_marker(pull.body).state == OPEN
             and contains(job.head, commit)
         ):
             publish(job, pull, commit)
-    propose(job, pulls)
+            has_published = True
+    propose(job, _pulls(job) if has_published else pulls)
 
 
 def release(environ: Mapping[str, str]) -> int:
@@ -81,7 +110,7 @@ def release(environ: Mapping[str, str]) -> int:
                 try:
                     _release(
                         Job(github, workspace, reader, package, base, head),
-                        head != tip,
+                        tip,
                         tags,
                     )
                 except TrunkwrightError as error:

@@ -2,18 +2,25 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from trunkwright import _paths
 from trunkwright.forge._github import GitHub
-from trunkwright.forge._model import BranchPull
+from trunkwright.forge._model import BranchPull, Commit
 from trunkwright.forge._workspace import Workspace
 from trunkwright.notes._reader import Reader
-from trunkwright.notes.history._commits import file_at, resolve
-from trunkwright.notes.release._record import Record
+from trunkwright.notes.history._commits import file_at
+from trunkwright.notes.release._description import Marker
+from trunkwright.notes.release._record import TRAILER, Record, files_digest, read_record
 from trunkwright.notes.versions._changelog import Changelog
 from trunkwright.notes.versions._package import ReleasedPackage
-from trunkwright.notes.versions._tags import Tag
-from trunkwright.notes.versions._upcoming import Upcoming
+
+
+class Recorded(NamedTuple):
+    """The commit that the bot made for a release pull request."""
+
+    commit: Commit
+    record: Record
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,7 @@ class Job:
 
     @property
     def branch(self) -> str:
+        """The branch of a new release pull request."""
         # Both `a` and `a/b` may be packages, and a branch cannot be a folder too.
         name = self.package.name or self.base
         return _paths.RELEASE_PREFIX + re.sub(
@@ -37,15 +45,23 @@ class Job:
     def say(self, text: str) -> None:
         print(f"{self.package.name}: {text}" if self.package.name else text)
 
-    def upcoming(self, last: Tag | None, end: str) -> Upcoming:
-        entries = self.reader.entries(
-            last and resolve(last.ref), end, self.package.paths
-        )
-        return Upcoming(self.package, last, end, entries)
-
-    def changelog_at(self, commit: str) -> Changelog:
-        path = self.package.changelog
+    def changelog_at(self, commit: str, path: str) -> Changelog:
         return Changelog(path, file_at(commit, path), self.package.name)
 
-    def remember(self, pull: BranchPull, record: Record) -> None:
-        self.github.edit_pull(pull.number, body=record.written_in(pull.body))
+    def remember(self, pull: BranchPull, marker: Marker) -> None:
+        self.github.edit_pull(pull.number, body=marker.written_in(pull.body))
+
+    def recorded(self, head: str, trunk: str) -> Recorded | None:
+        """Find the bot's commit among those that `head` has and `trunk` lacks."""
+        if self.workspace.fetch(head):
+            for commit in self.workspace.search([f"{TRAILER}: "], f"{trunk}..{head}"):
+                if record := read_record(commit):
+                    return Recorded(commit, record)
+        return None
+
+    def is_intact(self, found: Recorded) -> bool:
+        """Return whether the commit still holds just what the bot put in it."""
+        sha, workspace = found.commit.sha, self.workspace
+        paths = workspace.changed_paths(found.commit.parents[0], sha)
+        files = {path: workspace.file(sha, path) or b"" for path in paths}
+        return files_digest(files) == found.record.digest

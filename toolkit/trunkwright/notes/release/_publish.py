@@ -8,118 +8,191 @@ from trunkwright.forge._errors import Rejected
 from trunkwright.forge._model import BranchPull
 from trunkwright.notes._draft import MAX_RELEASE_BODY
 from trunkwright.notes.history import _commits
-from trunkwright.notes.output._markdown import cut_to, markdown, reference
+from trunkwright.notes.output._markdown import cut_to, is_mentioned, markdown
+from trunkwright.notes.release._description import PUBLISHED, SUPERSEDED, read_marker
 from trunkwright.notes.release._job import Job
-from trunkwright.notes.release._record import PUBLISHED, SUPERSEDED, read_record
+from trunkwright.notes.release._record import change_id
 from trunkwright.notes.sections._entries import Entry
-from trunkwright.notes.versions._tags import Tag, last_release
-from trunkwright.notes.versions._upcoming import declared_version
-from trunkwright.notes.versions._version import Step, Version, next_release
+from trunkwright.notes.version_files import VersionFiles
+from trunkwright.notes.versions._changelog import Changelog, changelogs_of
+from trunkwright.notes.versions._tags import last_release
+from trunkwright.notes.versions._upcoming import Upcoming
+from trunkwright.notes.versions._version import Step, Version
 
 _SLIPPED = (
     "These changes were merged after the changelog was written, and are included."
 )
+# Those with which GitHub turns a write down for good.
+_REFUSALS = (403, 404, 409, 422)
 
 
 class _Unfit(Exception):
     """What was merged must not be published."""
 
 
-def _landed_version(job: Job, commit: str) -> Version:
-    """A maintainer may have chosen another than was proposed, so the files decide."""
-    version = next(iter(job.changelog_at(commit).versions), None)
-    declared = declared_version(commit, job.package)
-    if version and declared in (None, version):
+class _Merged:
+    """A release pull request that has landed as `commit`, held against its record."""
+
+    def __init__(self, job: Job, pull: BranchPull, commit: str) -> None:
+        self.job, self.pull, self.commit = job, pull, commit
+        if not job.workspace.fetch(pull.head):
+            raise TrunkwrightError(
+                f"GitHub does not give the commits of #{pull.number}"
+            )
+        found = job.recorded(pull.head, f"{commit}^")
+        # None: a maintainer has replaced the bot's commit.
+        self.record = found and found.record
+        self.start = job.workspace.merge_base(pull.head, f"{commit}^") or commit
+        path = self.record and self.record.changelog
+        self.changelog = job.changelog_at(
+            commit, path or changelogs_of(commit, job.package)[0]
+        )
+
+    def _sections_at(self, commit: str) -> list[Version]:
+        path = self.changelog.name
+        return Changelog(
+            path, self.job.workspace.file(commit, path), self.job.package.name
+        ).versions
+
+    def version(self) -> Version:
+        """Return the record's, unless the pull request itself was changed to another."""
+        job, head = self.job, self.pull.head
+        files = VersionFiles(self.commit, job.package)
+        sections, before = self._sections_at(head), self._sections_at(self.start)
+        added = [version for version in sections if version not in before]
+        version = self.record and self.record.version
+        if version not in sections:
+            version = next(iter(added), version)
+        declared = files.declared
+        changed = job.workspace.changed_paths(self.start, head)
+        if (
+            declared
+            and declared != version
+            and files.source_paths.intersection(changed)
+        ):
+            version = declared
+        if not version or version not in self.changelog.versions:
+            raise _Unfit(f"{self.changelog.name} has no section for {version or 'it'}")
+        if declared not in (None, version):
+            raise _Unfit(f"it was merged as {version}, and the package says {declared}")
         return version
-    found = f"starts with {version}" if version else "has no version"
-    other = f", and the package says {declared}" if declared else ""
-    raise _Unfit(f"{job.package.changelog} {found}{other}")
 
+    def upcoming(self, version: Version, end: str) -> Upcoming:
+        """Give what a tag of that version on `end` would release."""
+        package = self.job.package
+        tags = [tag for tag in package.tags() if tag.version != version]
+        last = last_release(tags, self.commit)
+        kind = "pre" if version.is_prerelease else None
+        return self.job.reader.since(package, last, end, kind)
 
-def _slipped(
-    job: Job, last: Tag | None, through: str, commit: str, version: Version
-) -> list[Entry]:
-    """The changes that the tag would ship, and the changelog does not know of."""
-    if not (known := _commits.find(through) if through else None):
-        return []
-    before, after = job.upcoming(last, known), job.upcoming(last, commit)
-    if last and after.step > before.step:
-        needed = next_release(last.version, after.step)
-        if needed.numbers > version.numbers:
-            raise _Unfit(f"changes that were merged just before it call for {needed}")
-    seen = {entry.change.commit.sha for entry in before.entries}
-    if seen - {entry.change.commit.sha for entry in after.entries}:
-        raise _Unfit("a change that it lists was reverted just before it")
-    return [
-        entry
-        for entry in after.entries
-        if entry.change.commit.sha not in seen
-        and entry.is_listed
-        and entry.step > Step.NONE
-    ]
+    def planned(self, version: Version) -> tuple[set[str], Version | None]:
+        """Return the changes that were known when it was proposed, and their version."""
+        record = self.record
+        if record and record.changes is not None:
+            return set(record.changes), record.version
+        through = record.through if record else self.start
+        known = _commits.find(read_marker(self.pull.body).through or through)
+        before = self.upcoming(version, known or self.start)
+        return set(map(change_id, before.entries)), before.least
 
+    def require_fit(self, version: Version, landed: Upcoming) -> None:
+        job, (listed, proposed) = self.job, self.planned(version)
+        if landed.last and landed.last.version > version:
+            raise _Unfit(f"{version} is lower than {landed.last.version}, which is out")
+        allowed = max(version, proposed or version)
+        if landed.least and landed.least.numbers > allowed.numbers:
+            raise _Unfit(f"the changes that it would ship call for {landed.least}")
+        shipped = set(map(change_id, landed.entries))
+        # A maintainer may have made a pre-release of it, whose notes start later.
+        whole = (
+            self.upcoming(version.final, self.commit)
+            if version.is_prerelease
+            else landed
+        )
+        if listed - shipped - set(map(change_id, whole.entries)):
+            raise _Unfit("a change that it lists was reverted just before it")
+        if job.head == self.commit:
+            return
+        if job.reader.is_undone(self.commit, job.head):
+            raise _Unfit("it was reverted")
+        if shipped - set(map(change_id, self.upcoming(version, job.head).entries)):
+            raise _Unfit("a change that it would ship has since been reverted")
 
-def _notes(job: Job, pull: BranchPull, commit: str, version: Version) -> str:
-    tags = job.package.tags()
-    others = [tag for tag in tags if tag.version != version]
-    last = last_release(others, commit)
-    is_tagged = len(others) < len(tags)
-    if last and last.version > version and not is_tagged:
-        raise _Unfit(f"{version} is lower than {last.version}, which is out")
-    notes = job.changelog_at(commit).section(version)
-    through = read_record(pull.body).through
-    try:
-        slipped = _slipped(job, last, through, commit, version)
-    except _Unfit:
-        # Whoever set the tag has decided.
-        if not is_tagged:
-            raise
-        slipped = []
-    if slipped := [e for e in slipped if f"[{reference(e.change)}]" not in notes]:
-        notes += f"\n\n{_SLIPPED}\n\n{markdown(slipped, job.reader.site, 3)}"
-    return cut_to(MAX_RELEASE_BODY, notes)
+    def slipped(self, version: Version, landed: Upcoming) -> list[Entry]:
+        """List the changes that the tag ships, and that its section does not know of."""
+        listed, notes = self.planned(version)[0], self.changelog.section(version)
+        return [
+            entry
+            for entry in landed.entries
+            if change_id(entry) not in listed
+            and entry.is_listed
+            and entry.step > Step.NONE
+            and not is_mentioned(entry.change, notes)
+        ]
 
 
 def _create_tag(job: Job, tag: str, commit: str) -> None:
+    if _commits.find(f"refs/tags/{tag}") not in (None, commit):
+        raise TrunkwrightError(f"only this checkout has the tag {tag}; delete it")
     try:
         job.github.create_tag(tag, commit)
     except Rejected as error:
-        if error.status != 403:
+        if error.status not in _REFUSALS:
             raise
         raise TrunkwrightError(
-            f"{error}. The job needs `contents: write`, and GITHUB_TOKEN may be refused a"
-            " tag on a commit whose workflows have changed since. Make the tag yourself with"
+            f"the tag {tag} was refused: {error}. The job needs `contents: write`, a ruleset"
+            " for tags has to let the bot pass, and GITHUB_TOKEN may be refused a tag on a"
+            " commit whose workflows have changed since. Make the tag yourself with"
             f" `{shlex.join(['git', 'push', 'origin', f'{commit}:refs/tags/{tag}'])}`, and"
             " run this again."
         ) from None
+    _commits.ask("update-ref", f"refs/tags/{tag}", commit)
 
 
-def _release(job: Job, pull: BranchPull, commit: str) -> str:
-    version = _landed_version(job, commit)
-    tag = job.package.tag(version)
-    tagged = job.workspace.remote_tags().get(tag)
-    if tagged and not _commits.contains(tagged, commit):
+def _create_release(job: Job, tag: str, notes: str, is_prerelease: bool) -> None:
+    try:
+        job.github.publish_release(tag, cut_to(MAX_RELEASE_BODY, notes), is_prerelease)
+    except Rejected as error:
+        if error.status not in _REFUSALS:
+            raise
+        raise TrunkwrightError(
+            f"the release of {tag} was refused: {error}. The job needs `contents: write`."
+            " Or publish a release for that tag yourself, and run this again."
+        ) from None
+
+
+def _release(merged: _Merged) -> str:
+    job, version = merged.job, merged.version()
+    remote = job.workspace.remote_tags()
+    equal = (tag.name for tag in job.package.tags(remote) if tag.version == version)
+    tag, landed = next(equal, job.package.tag(version)), merged.upcoming(
+        version, merged.commit
+    )
+    if tag not in remote:
+        merged.require_fit(version, landed)
+        _create_tag(job, tag, merged.commit)
+    # Otherwise whoever set the tag has decided.
+    elif not _commits.contains(remote[tag], merged.commit):
         raise _Unfit(f"the tag {tag} is on a commit that does not have it")
-    notes = _notes(job, pull, commit, version)
-    if not tagged:
-        if _commits.find(f"refs/tags/{tag}") not in (None, commit):
-            raise TrunkwrightError(f"only this checkout has the tag {tag}; delete it")
-        _create_tag(job, tag, commit)
-        _commits.ask("update-ref", f"refs/tags/{tag}", commit)
     if not any(r.tag == tag and not r.is_draft for r in job.github.releases()):
-        job.github.publish_release(tag, notes, version.is_prerelease)
+        notes = merged.changelog.section(version)
+        if slipped := merged.slipped(version, landed):
+            notes += f"\n\n{_SLIPPED}\n\n{markdown(slipped, job.reader.site, 3)}"
+        _create_release(job, tag, notes, version.is_prerelease)
     return tag
 
 
 def publish(job: Job, pull: BranchPull, commit: str) -> None:
-    record = read_record(pull.body)
+    marker, merged = read_marker(pull.body), _Merged(job, pull, commit)
+    if merged.record and merged.record.package not in (None, job.package.name):
+        return
     try:
-        tag = _release(job, pull, commit)
+        tag = _release(merged)
     except _Unfit as reason:
         said = f"#{pull.number} is not published, because {reason}."
         job.say(said)
         body = f"**{said} A new release pull request takes its place.**\n\n{pull.body}"
-        job.remember(replace(pull, body=body), replace(record, state=SUPERSEDED))
+        job.remember(replace(pull, body=body), replace(marker, state=SUPERSEDED))
         return
-    job.remember(pull, replace(record, state=PUBLISHED))
+    job.remember(pull, replace(marker, state=PUBLISHED))
     job.say(f"Published {tag}.")

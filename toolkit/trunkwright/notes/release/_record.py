@@ -1,33 +1,92 @@
-"""What a release pull request's description remembers. docs/formats.md defines it."""
+"""The record of a release, in its commit's trailers. docs/formats.md defines it."""
 
+import hashlib
 import re
-from dataclasses import asdict, dataclass, fields
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import chain
+from textwrap import wrap
 
 from trunkwright._errors import TrunkwrightError
+from trunkwright.forge._model import Commit
+from trunkwright.notes.sections._entries import Entry
+from trunkwright.notes.versions._version import Version, read_version
 
-FORMAT_VERSION = 1
-OPEN, PUBLISHED, SUPERSEDED = "open", "published", "superseded"
-_MARKER = re.compile(r"<!-- trunkwright:release:v([0-9]{1,9})((?: \w+=\w*)*) -->")
+FORMAT_VERSION = 2
+TRAILER = "Trunkwright-Release"
+_SEAL = re.compile(rf"^{TRAILER}: ([0-9]{{1,9}}) (\w+)$", re.MULTILINE)
+_FIELD = re.compile(r"^Release-(\w+): (.+)$", re.MULTILINE)
+_LINE_LENGTH = 80
+
+
+def digest(parts: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:32]
+
+
+def files_digest(files: Mapping[str, bytes]) -> str:
+    return digest(chain(*((path.encode(), files[path]) for path in sorted(files))))
+
+
+def change_id(entry: Entry) -> str:
+    return entry.change.commit.sha[:12]
 
 
 @dataclass(frozen=True)
 class Record:
-    state: str = OPEN
+    package: str | None
+    version: Version
     # The last commit that its notes cover.
-    through: str = ""
-    # Of what it proposes. It is empty once the proposal is withdrawn.
-    digest: str = ""
+    through: str
+    # The commits of its changes. None: the record is of format 1, which has none.
+    changes: tuple[str, ...] | None
+    changelog: str | None
+    files: tuple[str, ...]
+    # Of those files. By it, a later run knows that nobody has changed the commit.
+    digest: str
 
-    def written_in(self, body: str) -> str:
-        pairs = " ".join(f"{key}={value}" for key, value in asdict(self).items())
-        marker = f"<!-- trunkwright:release:v{FORMAT_VERSION} {pairs} -->"
-        return f"{_MARKER.sub('', body).rstrip()}\n\n{marker}\n"
+    @property
+    def title(self) -> str:
+        return " ".join(filter(None, ["Release", self.package, str(self.version)]))
+
+    @property
+    def message(self) -> str:
+        fields = [
+            ("Package", self.package),
+            ("Version", self.version),
+            ("Through", self.through),
+            *(
+                ("Changes", ids)
+                for ids in wrap(" ".join(self.changes or ()), _LINE_LENGTH)
+            ),
+            ("Changelog", self.changelog),
+            *(("File", path) for path in self.files),
+        ]
+        lines = "".join(f"Release-{name}: {value}\n" for name, value in fields if value)
+        return f"{self.title}\n\n{lines}{TRAILER}: {FORMAT_VERSION} {self.digest}\n"
 
 
-def read_record(body: str) -> Record:
-    if not (match := _MARKER.search(body)):
-        return Record()
-    if int(match[1]) > FORMAT_VERSION:
+def read_record(commit: Commit) -> Record | None:
+    """Return None unless the bot wrote this commit's message for a release."""
+    if not (seal := _SEAL.search(commit.message)) or len(commit.parents) != 1:
+        return None
+    if int(seal[1]) > FORMAT_VERSION:
         raise TrunkwrightError("a release pull request needs a later Trunkwright")
-    said = dict(pair.split("=") for pair in match[2].split())
-    return Record(**{f.name: said[f.name] for f in fields(Record) if f.name in said})
+    said = defaultdict[str, list[str]](list)
+    for name, value in _FIELD.findall(commit.message):
+        said[name].append(value.strip())
+    if is_first_format := int(seal[1]) == 1:
+        words = commit.message.partition("\n")[0].split()
+        said["Package"], said["Version"] = words[1:-1], words[-1:]
+
+    def one(name: str) -> str | None:
+        return next(iter(said[name]), None)
+
+    if not (version := read_version(one("Version") or "")):
+        return None
+    through = one("Through") or commit.parents[0]
+    changes = None if is_first_format else tuple(" ".join(said["Changes"]).split())
+    files = tuple(said["File"])
+    return Record(
+        one("Package"), version, through, changes, one("Changelog"), files, seal[2]
+    )

@@ -79,6 +79,10 @@ class Entry:
         return self.place.section < Section.INTERNAL
 
 
+def step_of(entries: Iterable[Entry]) -> Step:
+    return max((entry.step for entry in entries), default=Step.NONE)
+
+
 def _rank(topic: str) -> int:
     known = (i for i, start in enumerate(_TOPICS) if topic.startswith(start))
     return next(known, len(_TOPICS) + (not topic))

@@ -1,15 +1,17 @@
 """What is released under one version: a package, or else the whole repository."""
 
-import itertools
-import posixpath
-import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from trunkwright.notes.versions._tags import Tag, tag_names, version_tags
+from trunkwright import _paths
+from trunkwright.notes.versions._tag_forms import (
+    TagForms,
+    forms_of_package,
+    forms_of_repository,
+)
+from trunkwright.notes.versions._tags import Tag, last_release, tag_names, version_tags
 from trunkwright.notes.versions._version import Version
-from trunkwright.settings._packages import VERSION_MARK, Package
-
-_CHANGELOG = "CHANGELOG.md"
+from trunkwright.settings._packages import VERSION_MARK, Package, roots_of
 
 
 @dataclass(frozen=True)
@@ -17,48 +19,49 @@ class ReleasedPackage:
     name: str | None
     # None: every file.
     paths: tuple[str, ...] | None
-    tag_form: str
+    forms: TagForms
     own_changelog: str | None = None
+    versioning: str | None = None
+    version_files: tuple[str, ...] = ()
+
+    @property
+    def tag_form(self) -> str:
+        return self.forms.own
 
     def tag(self, version: Version) -> str:
         return self.tag_form.replace(VERSION_MARK, str(version))
 
-    def tags(self) -> list[Tag]:
-        return version_tags(self.tag_form, tag_names())
+    def tags(self, names: Iterable[str] | None = None) -> list[Tag]:
+        """List its tags in version order, among these names or else the checkout's."""
+        names = tag_names() if names is None else list(names)
+        forms = {self.tag_form, *self.forms.former}
+        return sorted(tag for form in forms for tag in version_tags(form, names))
+
+    def notes_start(
+        self, last: Tag | None, end: str, prerelease: str | None
+    ) -> Tag | None:
+        """A final release also lists what its pre-releases did."""
+        if prerelease or not (last and last.version.is_prerelease):
+            return last
+        finals = [t for t in self.tags() if t < last and not t.version.is_prerelease]
+        return last_release(finals, end)
 
     @property
     def roots(self) -> list[str]:
-        """Each of its paths, up to the first wildcard."""
-        paths = (p for p in self.paths or ("",) if not p.startswith("-"))
-        parts = (p.strip().removeprefix("./").strip("/").split("/") for p in paths)
-        return [
-            "/".join(
-                itertools.takewhile(lambda name: not re.search("[*?]", name), each)
-            )
-            for each in parts
-        ]
+        return roots_of(self.paths or ("",))
 
-    def file(self, name: str) -> str:
-        """In its first folder."""
-        return posixpath.join(next(iter(self.roots), ""), name)
-
-    @property
-    def changelog(self) -> str:
-        return self.own_changelog or self.file(_CHANGELOG)
-
-
-def _own_form() -> str:
-    """A project whose newest release is tagged `1.2.3` goes on in that way."""
-    names, usual = tag_names(), f"v{VERSION_MARK}"
-    # A date or a build's number is no version of that kind.
-    plain = [name for name in names if re.match(r"[0-9]{1,3}\.[0-9]+\.[0-9]", name)]
-    with_v, bare = version_tags(usual, names), version_tags(VERSION_MARK, plain)
-    is_bare = bare and (not with_v or with_v[-1].version < bare[-1].version)
-    return VERSION_MARK if is_bare else usual
+    def setting(self, key: str, value: str) -> str:
+        """Say how to give it that setting."""
+        if self.name:
+            return f'`{key}: "{value}"` for the package {self.name} in {_paths.CONFIG}'
+        return (
+            f'`packages: {{NAME: {{paths: [.], {key}: "{value}"}}}}` in {_paths.CONFIG}'
+        )
 
 
 def released_package(package: Package | None) -> ReleasedPackage:
     if package is None:
-        return ReleasedPackage(None, None, _own_form())
-    form = package.tag or f"{package.name}-v{VERSION_MARK}"
-    return ReleasedPackage(package.name, package.paths, form, package.changelog)
+        return ReleasedPackage(None, None, forms_of_repository())
+    forms = forms_of_package(package.name, package.tag, package.paths[:1] == ("*",))
+    settings = package.changelog, package.versioning, package.version_files
+    return ReleasedPackage(package.name, package.paths, forms, *settings)

@@ -35,18 +35,15 @@ def version_tags(form: str, names: Iterable[str]) -> list[Tag]:
         and (version := read_version(name[len(before) : len(name) - len(after)]))
     )
     # Beside `v1.2.0`, a tag such as `v1` or `v1.2` follows the releases and is none.
-    for least in (2, 1):
-        if whole := [t for t in tags if _dots(t.version) >= least]:
-            shorter = (t for t in tags if 0 < _dots(t.version) < least)
-            lines = {tag.version.numbers[:2] for tag in whole}
-            return sorted(
-                whole + [t for t in shorter if t.version.numbers[:2] not in lines]
-            )
-    return tags
-
-
-def _dots(version: Version) -> int:
-    return version.text.partition("-")[0].count(".")
+    if all(tag.version.width == 1 for tag in tags):
+        return tags
+    whole = {tag.version for tag in tags if tag.version.width > 2}
+    return [
+        tag
+        for tag in tags
+        if tag.version.width > 2
+        or (tag.version.width == 2 and tag.version not in whole)
+    ]
 
 
 def later_than(end: str) -> set[str]:

@@ -1,38 +1,23 @@
-"""A package's next release: its changes, its version and its changelog."""
+"""A package's next release: its changes and its version."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from trunkwright._errors import TrunkwrightError
-from trunkwright.notes.history._commits import date_of, file_at
-from trunkwright.notes.output._markdown import markdown
 from trunkwright.notes.sections._entries import Entry
-from trunkwright.notes.versions import _manifests
-from trunkwright.notes.versions._changelog import Changelog
+from trunkwright.notes.versions._calendar import likely_scheme, next_by_calendar
 from trunkwright.notes.versions._package import ReleasedPackage
-from trunkwright.notes.versions._tags import Tag
+from trunkwright.notes.versions._tag_forms import USUAL, form_of
+from trunkwright.notes.versions._tags import Tag, tag_names
 from trunkwright.notes.versions._version import (
     FIRST,
     Step,
     Version,
     next_prerelease,
     next_release,
-    read_version,
+    spelled_like,
 )
-
-
-def manifests_at(commit: str, package: ReleasedPackage) -> dict[str, bytes]:
-    files = {
-        path: file_at(commit, path) for path in map(package.file, _manifests.NAMES)
-    }
-    return {path: content for path, content in files.items() if content is not None}
-
-
-def declared_version(commit: str, package: ReleasedPackage) -> Version | None:
-    for path, content in manifests_at(commit, package).items():
-        if version := read_version(_manifests.version_in(path, content) or ""):
-            return version
-    return None
+from trunkwright.settings._packages import SEMVER
 
 
 @dataclass(frozen=True)
@@ -40,11 +25,12 @@ class Upcoming:
     package: ReleasedPackage
     last: Tag | None
     end: str
+    # The kind of pre-release that it is, such as `rc`.
+    prerelease: str | None
+    # What its notes list. For a final release, that includes its pre-releases' changes.
     entries: Sequence[Entry]
-
-    @property
-    def step(self) -> Step:
-        return max((entry.step for entry in self.entries), default=Step.NONE)
+    # How far the changes since `last` move the version.
+    step: Step
 
     @property
     def nothing_to_release(self) -> str:
@@ -52,32 +38,74 @@ class Upcoming:
         what = self.package.name or "the repository"
         return f"There is nothing to release: {what} has no change{since}."
 
-    def version(self, prerelease: str | None) -> Version | None:
-        """None if there is nothing to release. A pre-release can become final as it is."""
-        last = self.last and self.last.version
-        if not self.step and (prerelease or not (last and last.is_prerelease)):
-            return None
-        if last:
-            version = next_release(last, self.step)
+    @property
+    def least(self) -> Version | None:
+        """The lowest version that SemVer allows for these changes."""
+        is_semver = self.package.versioning in (None, SEMVER)
+        return (
+            next_release(self.last.version, self.step)
+            if self.last and is_semver
+            else None
+        )
+
+    def _require_known_tags(self, declared: Version | None) -> None:
+        package, name = self.package, self.package.forms.doubtful
+        if declared and not self.last and not name:
+            names = (form.format(version=declared) for form in (USUAL, "{version}"))
+            name = next(iter(set(names) & set(tag_names())), None)
+        if name:
+            setting = package.setting("tag", form_of(name) or USUAL)
+            raise TrunkwrightError(
+                f"it is not clear whether the tag {name} is the last release. Say what form"
+                f" the tags have, with {setting}, or tag the last release in the form"
+                f" {package.tag_form}"
+            )
+
+    def _final(self, tags: list[Tag], declared: Version | None) -> Version:
+        package, last = self.package, self.last and self.last.version
+        earlier = [tag for tag in tags if last and tag.version <= last]
+        if package.versioning not in (None, SEMVER):
+            version = next_by_calendar(str(package.versioning), last, self.end)
+        elif earlier and not package.versioning and (scheme := likely_scheme(earlier)):
+            raise TrunkwrightError(
+                f"{earlier[-1].name} looks like a date. Say how versions are made, with"
+                f" {package.setting('versioning', scheme)}, or with `versioning: {SEMVER}`"
+            )
+        elif self.least:
+            version = spelled_like(
+                [tag.version for tag in earlier], self.least, self.step
+            )
         else:
-            declared = declared_version(self.end, self.package)
-            version = declared if declared and any(declared.numbers) else FIRST
-            if version.is_prerelease:
-                version = next_release(version, Step.PATCH)
-        if prerelease:
-            version = next_prerelease(version, last, prerelease)
+            version = declared.final if declared else FIRST
+        return max(version, declared.final) if declared else version
+
+    def version(self) -> Version | None:
+        """None if there is nothing to release. A pre-release can become final as it is."""
+        from trunkwright.notes.version_files import VersionFiles
+
+        last = self.last and self.last.version
+        if not self.step and (self.prerelease or not (last and last.is_prerelease)):
+            return None
+        tags, declared = (
+            self.package.tags(),
+            VersionFiles(self.end, self.package).declared,
+        )
+        self._require_known_tags(declared)
+        version = self._final(tags, declared)
+        if self.prerelease:
+            version = next_prerelease(version, last, self.prerelease)
+        if declared and version < declared:
+            if self.prerelease and not declared.is_prerelease:
+                raise TrunkwrightError(
+                    f"{version} would come before {declared}, which the package declares;"
+                    f" declare {version} instead, or make a final release"
+                )
+            version = declared
         if last and version <= last:
             raise TrunkwrightError(f"{version} would come before {last}, which is out")
-        if taken := [tag for tag in self.package.tags() if tag.version == version]:
+        if taken := [tag for tag in tags if tag.version == version]:
             raise TrunkwrightError(
                 f"these changes call for {version}, but another line has that release,"
-                f" as {taken[0].name}; choose the version by hand"
+                f" as {taken[0].name}; declare the version by hand"
             )
         return version
-
-    def added_to(
-        self, changelog: Changelog, version: Version, site: str | None
-    ) -> bytes:
-        notes = markdown(self.entries, site, changelog.level + 1)
-        # The commit's date, so that the same commit always gives the same file.
-        return changelog.with_section(version, date_of(self.end), notes)

@@ -26,12 +26,17 @@ class _Lane:
 def lanes_of(line: Iterable[Member]) -> list[list[Member]]:
     """A member that would join two lanes is in none until one of them has emptied, and
     nor is a later one that shares a package with it, or one that waits out a conflict.
+    Nobody is behind a release.
     """
     lanes: list[_Lane] = []
     waiting = _Lane()
     for member in (member for member in line if not member.waits_for):
         met = [lane for lane in lanes if lane.meets(member)]
-        if len(met) > 1 or waiting.meets(member):
+        if (
+            len(met) > 1
+            or waiting.meets(member)
+            or any(lane.members[-1].is_release for lane in met)
+        ):
             waiting.add(member)
             continue
         if not met:

@@ -110,6 +110,11 @@ class _LanePlanner:
         """A member may be the fix, so each new line is tried once."""
         if wronged := [m for m in self.lane if m.suspicion is not Suspicion.NONE]:
             return Revise(self.state.without_suspicion(wronged))
+        last = self.lane[-1]
+        line = self.state.line(last.base)
+        behind = [m for m in line[line.index(last) :] if not m.is_release]
+        if last.is_release and behind:
+            return Revise(self.state.moved_behind(last, behind[-1].number))
         sizes = {min(len(self.lane), BATCH * self.slots)}
         sizes |= {1} if self.lane[0].has_priority else set()
         tried = [candidate for candidate in self.results if candidate.members]

@@ -110,7 +110,7 @@ def queue_fault(
 
 def _packages(facts: Facts, settings: Queue) -> tuple[str, ...] | None:
     config, pull = facts.config, facts.pull
-    if not settings.lanes or pull.is_stacked:
+    if not settings.lanes or pull.is_stacked or pull.is_release:
         return None
     sources = facts.get(RenameSources(pull.number)) if pull.renamed_paths else ()
     paths = strays = [*pull.paths, *sources]
@@ -142,6 +142,7 @@ def as_member(facts: Facts, attempt: MergeAttempt, settings: Queue) -> Member:
         minutes=_minutes(pull, settings),
         seen=summary_digest(pull, facts.policy),
         is_revert=old.is_revert if old else is_revert(facts),
+        is_release=pull.is_release,
     )
 
 
