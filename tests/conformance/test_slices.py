@@ -79,3 +79,14 @@ def test_a_count_of_zero_repeats_nothing_at_dynamic_sizes(exporter):
     model = Model(lambda x, counts: x.repeat_interleave(counts, 1)).eval()
     inputs = wave(2, 3, 4), torch.tensor([0, 1, 2])
     assert Graph(model, inputs, exporter, dynamic=True).outcome(inputs) == (MATCH, None)
+
+
+@pytest.mark.parametrize("opset, dynamic", [(9, False), (11, True), (13, False)])
+def test_large_integers_keep_their_digits_at_an_old_opset(opset, dynamic):
+    def run(x):
+        padded = torch.nn.functional.pad(x, (1, 1))
+        return x.clamp(0, 2**26), x.relu(), torch.maximum(x, x - 1), x.min(), padded
+
+    inputs = (torch.arange(5) + 2**25,)
+    graph = Graph(Model(run).eval(), inputs, "torchscript", opset, dynamic)
+    assert graph.outcome(inputs) == (MATCH, None)

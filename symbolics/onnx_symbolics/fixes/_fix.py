@@ -1,6 +1,7 @@
 """What a fix is made of."""
 
 import inspect
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -93,7 +94,9 @@ class Fix:
     lowerings: list[tuple[OpOverload, Lowering]] = field(default_factory=list)
     captures: list[tuple[Any, Callable[..., Any]]] = field(default_factory=list)
     methods: list[tuple[Patch, Callable[..., Any]]] = field(default_factory=list)
-    distrusted: list[tuple[str, Callable[..., Any]]] = field(default_factory=list)
+    distrusted: list[tuple[str, Callable[..., Any], float]] = field(
+        default_factory=list
+    )
 
     def rewrites_as(self, *ops: OpOverload) -> Callable[[_Function], _Function]:
         """An operator in terms of others.
@@ -133,13 +136,18 @@ class Fix:
         return _register(self.captures, [CUSTOM_OPERATORS])(function)
 
     def distrusts(
-        self, names: str, when: Callable[..., Any] = lambda **_: True
+        self,
+        names: str,
+        when: Callable[..., Any] = lambda **_: True,
+        below_opset: float = math.inf,
     ) -> None:
         """Sends these operators past TorchScript's symbolics, to dynamo's translations.
 
         `when` gets the call's arguments by the names in its schema.
         """
-        self.distrusted.extend((f"aten::{name}", when) for name in names.split())
+        self.distrusted.extend(
+            (f"aten::{name}", when, below_opset) for name in names.split()
+        )
 
 
 def wave(*shape: int) -> torch.Tensor:

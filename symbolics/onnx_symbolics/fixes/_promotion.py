@@ -47,6 +47,20 @@ PROMOTION.distrusts(
 )
 
 
+def _has_wide_integers(**arguments: Any) -> bool:
+    return next(iter(arguments.values())).dtype in (torch.int32, torch.int64)
+
+
+# Before ONNX took integers here, stock sends them through float32, which rounds them.
+PROMOTION.distrusts("pad constant_pad_nd", _has_wide_integers, below_opset=11)
+PROMOTION.distrusts(
+    "clamp clamp_min clamp_max clip hardtanh relu6 maximum minimum max min",
+    _has_wide_integers,
+    below_opset=12,
+)
+PROMOTION.distrusts("relu", _has_wide_integers, below_opset=14)
+
+
 @PROMOTION.lowers(aten.scalar_tensor.default)
 def _scalar_tensor(g: Builder, value: Scalar) -> ir.Value:
     """Every Python number in a promoted call comes this way. Stock's is a float32."""

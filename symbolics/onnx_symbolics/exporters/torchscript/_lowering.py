@@ -104,10 +104,10 @@ class Lowerings:
             for op, f in fix.lowerings
             if fix.every_opset or f.torchscript_only or f.stands_alone
         }
-        self._distrusted: dict[str, list[Callable[..., Any]]] = {}
+        self._distrusted: dict[str, list[tuple[Callable[..., Any], float]]] = {}
         for fix in FIXES:
-            for name, when in fix.distrusted:
-                self._distrusted.setdefault(name, []).append(when)
+            for name, when, below in fix.distrusted:
+                self._distrusted.setdefault(name, []).append((when, below))
         self._sizes_vary = bool(request.options.get("dynamic_axes"))
         # The other kinds ask for ATen nodes where stock has no symbolic.
         kind = request.options.get("operator_export_type")
@@ -227,7 +227,7 @@ class Lowerings:
             stock = None
         order = (
             [bridge, stock]
-            if call and self._is_doubted(node, call)
+            if call and self._is_doubted(node, call, g.opset)
             else [stock, bridge]
         )
         made, failure = None, None
@@ -244,14 +244,14 @@ class Lowerings:
             raise failure
         raise self._refusal(g, schema_of(noted.op).name) from failure
 
-    def _is_doubted(self, node: Any, call: OpCall) -> bool:
+    def _is_doubted(self, node: Any, call: OpCall, opset: int) -> bool:
         # With `out`, an operator has other arguments than a doubt asks about.
         doubts = self._distrusted.get(schema_of(call.op).name, ())
         return (
             "out" in call.arguments
             or call.is_degenerate
             or call.makes_floats_of_integers(dtype_of(node.outputsAt(0)))
-            or any(when(**call.arguments) for when in doubts)
+            or any(opset < below and when(**call.arguments) for when, below in doubts)
         )
 
     def _refusal(self, g: Any, name: str) -> Unsupported:

@@ -155,6 +155,16 @@ def _constant_padding(step: Step) -> Result:
     (value,) = step.numbers(2, "value") or [0]
     if value == value and float(numpy.float32(value)) != value:
         raise Stuck("its value is no float32")
+    if step[0].dtype is not None and step.dtype().is_integer():
+        wide = step.cast(step[0], ir.DataType.DOUBLE)
+        padded = step.op(
+            "Pad",
+            wide,
+            step[1],
+            step.constant(value, ir.DataType.DOUBLE),
+            mode=step.get("mode", "constant"),
+        )
+        return step.cast(padded, step.dtype())
     step.set(pads=step.numbers(1, "padding"), value=float(value))
     step.set_inputs(step[0])
     return None
