@@ -32,7 +32,7 @@ def set_by_the_project(start, end, old, new):
         path
         for part in f"\n{diff}".split("\ndiff --git a/")[1:]
         if not _NOTES.search(path := part.partition(" b/")[0])
-        and re.search(rf"\n-.*(?<![\d.])({olds})(?![\d])", part)
+        and re.search(rf"\n-.*(?<![\d.])({olds})", part)
         and re.search(rf"\n\+.*(?<![\d.]){re.escape(new)}(?![\d])", part)
     }
 

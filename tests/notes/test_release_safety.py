@@ -149,6 +149,21 @@ def test_nothing_is_tagged_after_a_revert(repo, start, monkeypatch, what, has_pu
     assert list(releasing.tags) == ["v1.3.0"]
 
 
+def test_nothing_is_tagged_after_its_files_were_put_back_by_hand(repo, start):
+    releasing, _ = start()
+    releasing.merge()
+    repo.commit({"pyproject.toml": MANIFEST.format("1.3.0")}, message="Not yet")
+    assert "reverted" in releasing.run() and list(releasing.tags) == ["v1.3.0"]
+
+
+def test_a_merge_commit_is_published_from_the_record_too(repo, start):
+    releasing, pull = start(config="release: true\nmerge_method: merge\n")
+    releasing.change("fix: two"), releasing.merge(), releasing.change("fix: three")
+    assert "Release 1.3.2" in releasing.run()
+    assert releasing.tags["v1.3.1"] == pull.landed.sha
+    assert "two" in repo.state.releases[0].body
+
+
 @pytest.mark.parametrize("is_merged", [False, True])
 def test_a_renamed_trunk_changes_nothing(repo, start, is_merged):
     releasing, pull = start()

@@ -250,6 +250,12 @@ def test_a_file_that_cannot_be_updated_is_named(bump, path, files):
     assert not edited and list(left) == [path] and "version_files" in left[path]
 
 
+def test_a_tool_for_tags_does_not_hide_a_version_in_a_file(bump):
+    _, manifest, files = BUILDS["attr"]
+    system = '[build-system]\nrequires = ["setuptools-scm"]\n'
+    assert list(bump({"pyproject.toml": system + manifest} | files)[0]) == [INIT]
+
+
 def test_a_lock_that_only_its_tool_can_renew_is_named(bump):
     files = {
         "core/package.json": '{"name": "core", "version": "1.3.0"}',

@@ -43,6 +43,7 @@ def _of_the_repository(repository: LiveRepository) -> Iterator[tuple[str, str, J
     yield "Issues on flaky jobs", _queries.TRIAGE_ISSUES, {"triage": TRIAGE_LABELS}
     yield "A branch's protection", _queries.PROTECTION, ref
     yield "A branch's pull requests", _queries.BRANCH_USE, ref
+    yield "The branches that were merged last", _queries.LATELY_MERGED, {}
     yield "Trunk's commits", _queries.TRUNK, ref
     yield "The merge settings", _queries.MERGE_SETTINGS, {"branch": trunk}
 

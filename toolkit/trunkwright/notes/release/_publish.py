@@ -113,7 +113,17 @@ class _Merged:
             raise _Unfit("a change that it lists was reverted just before it")
         if job.head == self.commit:
             return
-        if job.reader.is_undone(self.commit, job.head):
+        # Someone may have put the files back by hand.
+        declared = VersionFiles(job.head, job.package).declared
+        paths = {self.changelog.name, changelogs_of(job.head, job.package)[0]}
+        is_gone = all(
+            version not in job.changelog_at(job.head, p).versions for p in paths
+        )
+        if (
+            is_gone
+            or (declared and declared < version)
+            or job.reader.is_undone(self.commit, job.head)
+        ):
             raise _Unfit("it was reverted")
         if shipped - set(map(change_id, self.upcoming(version, job.head).entries)):
             raise _Unfit("a change that it would ship has since been reverted")

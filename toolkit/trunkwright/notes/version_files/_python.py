@@ -60,8 +60,10 @@ class PythonProject(Project):
     @property
     def is_from_tags(self) -> bool:
         texts = (self.tree.text(joined(self.folder, name)) for name in self.MANIFESTS)
-        return not self._setting("project", "version") and any(
-            map(_FROM_TAGS.search, texts)
+        # Such a tool may be there only to list the project's files.
+        versions = (source.read(self.tree) for source in self.sources())
+        return any(map(_FROM_TAGS.search, texts)) and not re.search(
+            "[1-9]", "".join(versions)
         )
 
     def _module(self, folder: str, dotted: str) -> str | None:
@@ -118,8 +120,6 @@ class PythonProject(Project):
         yield from self._in_file("setup.py", rf"(?:^|[(,]) *(?i:version) *= *{_QUOTED}")
 
     def sources(self) -> list[Source]:
-        if self.is_from_tags:
-            return []
         static = (("project", "version"), ("tool", "poetry", "version"))
         sources = [Source(self.manifest, keys) for keys in static]
         if any(source.read(self.tree) for source in sources):
