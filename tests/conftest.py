@@ -1,3 +1,6 @@
+import collections
+import random
+
 import pytest
 
 from tests.harness import Repository
@@ -33,6 +36,24 @@ def repo(sandbox):
     return repo
 
 
-def pytest_collection_modifyitems(items):
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="thin out the `long` tests")
+
+
+def _left_out(items):
+    """Of each long test, all but `keep` cases. They are the same in each run."""
+    cases = collections.defaultdict(list)
+    for item in items:
+        if mark := item.get_closest_marker("long"):
+            cases[item.path, item.originalname, mark.kwargs.get("keep", 0)].append(item)
+    for (*_, keep), own in cases.items():
+        yield from random.Random(0).sample(own, max(len(own) - keep, 0))
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        left_out = set(_left_out(items))
+        config.hook.pytest_deselected(items=list(left_out))
+        items[:] = [item for item in items if item not in left_out]
     # The longest test would come last, and leave the other cores idle for a minute.
     items.sort(key=lambda item: item.path.name != "test_demo.py")

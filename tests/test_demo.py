@@ -1,8 +1,11 @@
 import sys
 
+import pytest
+
 from tests.programs import ROOT, call
 
 
+@pytest.mark.long
 def test_the_demo_tells_the_whole_story_in_order():
     output = call(sys.executable, "-m", "tests.demo", cwd=ROOT)
     steps = [

@@ -29,6 +29,7 @@ def source(tmp_path):
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git URL"])
+@pytest.mark.long(keep=1)
 def test_an_installed_copy_sets_up_and_runs_the_bot(sandbox, source, tmp_path, origin):
     offline = ("--no-index", "--find-links", cached("wheels"))
     pip, venv = (sys.executable, "-m", "pip", "--isolated"), tmp_path / "venv"

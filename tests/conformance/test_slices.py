@@ -29,6 +29,7 @@ SAMPLES = {
     "group, name",
     [(group, name) for group in SAMPLES for name in SAMPLES[group].split()],
 )
+@pytest.mark.long(keep=14)
 def test_a_sample_matches_in_its_slice(group, name, exporter):
     name = name if "-" in name else f"{name}-{group}"
     found = slices.outcomes(group, name, 0, exporter, 0)
@@ -37,6 +38,7 @@ def test_a_sample_matches_in_its_slice(group, name, exporter):
 
 @each_exporter
 @pytest.mark.parametrize("seed", [16, 34, 38, 53, 115, 148, 167, 259, 373])
+@pytest.mark.long(keep=6)
 def test_a_random_program_matches(seed, exporter):
     assert programs.outcome(*programs.program(seed), exporter) == (MATCH, None)
 

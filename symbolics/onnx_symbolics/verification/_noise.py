@@ -58,10 +58,15 @@ class Verdict:
 
 
 class Noise:
-    """For one call. `run` gives eager's outputs by name, under a watch."""
+    """For one call. `run` gives eager's outputs by name, under a watch.
 
-    def __init__(self, run: Callable[[Watch | None], dict[str, Any]]) -> None:
-        self._run = run
+    A call that `is_far` from the example may be so large that a full round takes minutes.
+    """
+
+    def __init__(
+        self, run: Callable[[Watch | None], dict[str, Any]], is_far: bool = False
+    ) -> None:
+        self._run, self._jitter = run, LightJitter if is_far else Jitter
         self._rounds: list[list[dict[str, Any]]] = []
         self._floor = 0.0
 
@@ -78,7 +83,7 @@ class Noise:
     def _each_round(self) -> Iterator[list[dict[str, Any]]]:
         for seed in range(_MOST_ROUNDS):
             if seed == len(self._rounds):
-                jitters = [Jitter(seed, 1), Jitter(seed, -1)]
+                jitters = [self._jitter(seed, 1), self._jitter(seed, -1)]
                 self._rounds.append([])
                 for watch in [*jitters, *([] if seed else [InFloat32()])]:
                     # A run that fails shows no noise, and so excuses nothing.

@@ -106,7 +106,13 @@ class InFloat32(_Mode):
 class LightJitter(_Mode):
     """Moves only the results of layers in their last digits, at little more than eager's cost."""
 
+    def __init__(self, seed: int = 0, sign: int = 1) -> None:
+        super().__init__()
+        self._seed, self._sign = seed, sign
+        self.met_approximation = False
+
     def run(self, func: OpOverload, args: Any, kwargs: Any) -> Any:
+        self.met_approximation |= bool(_APPROXIMATED.search(_name(func)))
         result = func(*args, **kwargs)
         made = pytree.tree_leaves(result)[0] if _LAYERS.search(_name(func)) else None
         if (
@@ -114,11 +120,13 @@ class LightJitter(_Mode):
             and _is_rounded(made)
             and not schema_of(func).is_mutable
         ):
-            generator = torch.Generator().manual_seed(made.numel())
+            generator = torch.Generator().manual_seed(self._seed + made.numel())
             drawn = torch.rand(made.shape[-2:], generator=generator, device="cpu").to(
                 made
             )
-            made.addcmul_(made, 2 * drawn - 1, value=_kernel_error(made.dtype))
+            made.addcmul_(
+                made, 2 * drawn - 1, value=self._sign * _kernel_error(made.dtype)
+            )
         return result
 
 

@@ -37,6 +37,9 @@ from onnx_symbolics.verification._reference import (
 from onnx_symbolics.verification._saved_graph import SavedGraph
 from onnx_symbolics.verification._tracked_sizes import CallTracker, SizeTracker
 
+# An axis that is longer than this, and this many times the example's longest, is far from it.
+_FAR_SIZE, _FAR_FACTOR = 1024, 8
+
 
 @dataclasses.dataclass
 class _Verdict:
@@ -50,6 +53,11 @@ class _Verdict:
 def _is_finite(result: Any) -> bool:
     tensors = filter(torch.is_tensor, pytree.tree_leaves(result))
     return all(x.isfinite().all() for x in tensors if x.is_floating_point())
+
+
+def _longest_axis(call: Call) -> int:
+    tensors = filter(torch.is_tensor, pytree.tree_leaves(call.tree))
+    return max((size for x in tensors for size in x.shape), default=0)
 
 
 class _Guarded(Disagreement):
@@ -261,8 +269,15 @@ class Trials:
             return False
         if only_if_finite and not _is_finite(eager.result):
             return False
+        far = max(_FAR_SIZE, _FAR_FACTOR * _longest_axis(self._example))
         try:
-            verdict = self._judge(label, call, eager, only_if_turned=only_if_turned)
+            verdict = self._judge(
+                label,
+                call,
+                eager,
+                only_if_turned=only_if_turned,
+                is_far=_longest_axis(call) > far,
+            )
         except _Guarded:
             return False
         if verdict.errors or not only_if_turned:
@@ -333,7 +348,13 @@ class Trials:
             raise kind(f"{what}\n{summary(error)}", call, is_loud=True) from None
 
     def _judge(
-        self, label: str, call: Call, eager: Eager, *, only_if_turned: bool = False
+        self,
+        label: str,
+        call: Call,
+        eager: Eager,
+        *,
+        only_if_turned: bool = False,
+        is_far: bool = False,
     ) -> _Verdict:
         """Raises Disagreement."""
         try:
@@ -354,7 +375,7 @@ class Trials:
         def run(watch: Watch | None) -> dict[str, Any]:
             return self._outputs(self.reference.run(call, _checked(watch)).result)
 
-        noise, unchecked = Noise(run), verdict.unchecked
+        noise, unchecked = Noise(run, is_far), verdict.unchecked
         for name, where, value in expected:
             actual = outputs[name]
             self.elements.setdefault(

@@ -172,6 +172,7 @@ def fail_write(repo, position):
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
+@pytest.mark.long(keep=3)
 def test_a_sweep_recovers_whichever_write_the_run_died_at(repo, scenario):
     for position in itertools.count():
         script = scenario(repo)

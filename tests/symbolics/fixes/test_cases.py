@@ -8,7 +8,8 @@ from onnx_symbolics.matrix._built_in import test_fix
 from onnx_symbolics.matrix._cases import stock_fails
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-__all__ = ["test_fix"]
+# The matrix workflow runs each case at every opset.
+test_fix = pytest.mark.long(keep=250)(test_fix)
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +23,7 @@ def our_warnings_are_errors():
 @pytest.mark.parametrize(
     "fix, case", [pytest.param(f, c, id=c.name) for f in FIXES for c in f.cases]
 )
+@pytest.mark.long(keep=20)
 def test_stock_fails_each_case_under_some_exporter(fix, case, tmp_path):
     exporters = reversed(case.exporters)
     assert any(stock_fails(fix, case, name, tmp_path) for name in exporters)

@@ -144,6 +144,7 @@ def a_negative_axis(x):
         ]
     ],
 )
+@pytest.mark.long(keep=8)
 def test_a_fix_covers_its_domain(model, shape, dtype, path, dynamo):
     agrees(model, shape, path, dtype, dynamo=dynamo)
 

@@ -54,6 +54,7 @@ def pooled(x):
         (pooled, ("n", 2, "n")),
     ],
 )
+@pytest.mark.long(keep=2)
 def test_a_size_stays_dynamic(model, shape, path, dynamo):
     agrees(model, shape, path, sizes=(7, 3), dynamo=dynamo)
 

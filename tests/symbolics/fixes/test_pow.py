@@ -25,6 +25,7 @@ def accepted(base, exponent):
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
+@pytest.mark.long(keep=6)
 def test_every_pair_of_dtypes_promotes_as_in_torch(onnx_cell, dtype):
     """One graph holds them all. Verification compares each result's dtype and values."""
     # ONNX has bfloat16 from opset 13.

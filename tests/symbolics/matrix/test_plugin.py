@@ -72,6 +72,7 @@ def results_in(folder):
     }
 
 
+@pytest.mark.long
 def test_a_projects_tests_run_in_each_cell(tmp_path):
     (tmp_path / "test_models.py").write_text(TESTS)
     options = "--exporters torchscript --opsets 9,11 --stock --jobs 1 --output out"

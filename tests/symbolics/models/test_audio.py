@@ -15,6 +15,7 @@ OPTIONS = {
 
 
 @pytest.mark.parametrize("name", OPTIONS)
+@pytest.mark.long(keep=2)
 def test_a_signal_is_filtered_between_the_two(name, path, dynamo):
     def run(x):
         spectrum = torch.stft(x, 16, return_complex=True, **OPTIONS[name])
@@ -35,6 +36,7 @@ def test_one_complex_signal_padded_to_a_length(path, dynamo):
 
 @pytest.mark.parametrize("name", OPTIONS)
 @pytest.mark.parametrize("n_fft", [400, 1200])
+@pytest.mark.long(keep=4)
 def test_a_frame_of_any_length_keeps_its_digits(n_fft, name, path, dynamo):
     options = {"win_length": 16, **OPTIONS[name], "hop_length": 160}
 

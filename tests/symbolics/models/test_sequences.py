@@ -26,6 +26,7 @@ def same_weights():
 
 
 @pytest.mark.parametrize("name", LAYERS)
+@pytest.mark.long(keep=2)
 def test_packed_sequences_in_any_order(name, path, dynamo):
     def run(layer, x, lengths):
         packed = rnn.pack_padded_sequence(x, lengths, True, enforce_sorted=False)

@@ -142,3 +142,12 @@ def test_a_result_that_is_all_noise_is_said_to_be_unchecked(path):
 def test_an_overflow_in_16_bits_may_be_avoided(path):
     x = torch.tensor([300.0, 2, 3]).half()
     verify(lambda x: x * x / 100, lambda x: (x.float() ** 2 / 100).half(), x, path)
+
+
+def test_a_trial_far_from_the_example_takes_no_costly_round(monkeypatch, path):
+    model = Model(lambda x: x.sin() + (1 if x.shape[0] > 2000 else 0)).eval()
+    axes = {"input_names": ["x"], "dynamic_axes": {"x": {0: "length"}}}
+    torch.onnx.export(model, (wave(8),), path, dynamo=False, **axes)
+    monkeypatch.setattr("onnx_symbolics.verification._noise.Jitter", None)
+    with pytest.raises(ExportMismatch, match="at 2001"):
+        onnx_symbolics.verify(model, (wave(8),), path)

@@ -101,6 +101,7 @@ def fifty(tmp_path_factory):
 
 
 @pytest.mark.parametrize("operator", RARE)
+@pytest.mark.long(keep=3)
 def test_a_fault_planted_among_50_operators_is_traced_to_its_line(
     fifty, path, dynamo, operator
 ):

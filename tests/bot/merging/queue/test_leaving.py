@@ -20,6 +20,7 @@ WAYS_OUT = {
 
 @pytest.mark.parametrize("is_event_dropped", [False, True])
 @pytest.mark.parametrize("way", WAYS_OUT)
+@pytest.mark.long(keep=4)
 def test_a_member_that_leaves_never_rides_in_with_its_batch(
     repo, ci, way, is_event_dropped
 ):
