@@ -1,6 +1,6 @@
 """Plays CI for the merge queue's candidates, and remembers which trees it has passed."""
 
-from trunkwright._paths import CANDIDATE_PREFIX, WAKE_JOB
+from trunkwright._paths import CANDIDATE_PREFIX, FLAKES_BRANCH, WAKE_JOB
 
 FILE = ".github/workflows/ci.yml"
 WORKFLOW = f"""name: CI
@@ -35,8 +35,9 @@ class QueueCi:
 
     @property
     def branches(self):
-        """All of the bot's own, the one with its state included."""
-        return [b for b in self.repo.state.branches if b.startswith("trunkwright/")]
+        """All of the queue's own, the one with its state included."""
+        own = (b for b in self.repo.state.branches if b.startswith("trunkwright/"))
+        return [branch for branch in own if branch != FLAKES_BRANCH]
 
     @property
     def all_runs(self):
@@ -71,12 +72,18 @@ class QueueCi:
         job.log = f"{ERROR}\n##[error]Exit code 1.\n".encode()
         if result == "success":
             self.passed_trees.add(self.tree(run.sha))
+        self.wake_the_bot(run)
+
+    def wake_the_bot(self, run):
         workflow = self.repo.state.store.entry(
             f"{run.sha}:.github/workflows/{run.file}"
         )
         if run.is_silent and WAKE_JOB.encode() in workflow[2]:
             # The bot looks while the job that woke it is still running.
-            self.hub.report_job(run, WAKE_JOB, None)
+            job = self.hub.report_job(run, WAKE_JOB, None)
+            self.repo.sandbox.meanwhile.append(
+                lambda: job.conclusion or self.hub.report_job(run, WAKE_JOB, "success")
+            )
             self.hub.events.append(("workflow_dispatch", {}))
 
     def round(self):

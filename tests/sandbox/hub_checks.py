@@ -2,8 +2,11 @@
 
 import json
 import re
+from dataclasses import replace
+from datetime import timedelta
 
-from tests.sandbox.model import Job, Refusal, Status, Suite
+from tests.sandbox.model import Artifact, Job, Refusal, Status, Suite
+from tests.sandbox.steps import dependents
 
 PASSING = ("success", "skipped", "neutral")
 # The events whose runs GitHub shows on a pull request.
@@ -53,9 +56,11 @@ class Checks:
         """With no conclusion the job is running. The last to end ends the suite."""
         jobs = [job for job in suite.jobs if not job.is_report]
         job = next((job for job in jobs if job.name == name), None)
-        if job is None:
-            suite.jobs.append(job := Job(next(self.ids), name, "queued"))
         suite.updated_at = at = self.clock.tick()
+        if job is None:
+            job = Job(next(self.ids), name, "queued", attempt=suite.attempt)
+            job.started_at = at
+            suite.jobs.append(job)
         job.status = "completed" if conclusion else "in_progress"
         job.conclusion, job.completed_at = conclusion, conclusion and at
         results = {job.conclusion for job in (*jobs, job)}
@@ -93,11 +98,36 @@ class Checks:
         self.require_write(token, repo)
         if suite.status != "completed":
             raise Refusal(403, "This workflow is already running")
+        if suite.attempt > 50 or self.clock.now() - suite.created_at > timedelta(
+            days=30
+        ):
+            raise Refusal(403, "Unable to retry this workflow run")
+        jobs = [job for job in suite.jobs if not job.is_report]
+        failed = [job for job in jobs if job.conclusion not in PASSING]
+        later = dependents(repo, suite, {job.name.partition(" (")[0] for job in failed})
         suite.attempt += 1
-        jobs = (job for job in suite.jobs if not job.is_report)
-        for job in [job for job in jobs if job.conclusion not in PASSING]:
-            suite.jobs.remove(job)
-            self.report_job(suite, job.name, None)
+        for job in jobs:
+            if job in failed or job.name.partition(" (")[0] in later:
+                suite.jobs.remove(job)
+                suite.earlier_jobs.append(job)
+            else:
+                # The new attempt lists it too, with its old times.
+                suite.earlier_jobs.append(replace(job, id=next(self.ids)))
+                job.attempt = suite.attempt
+        # A job that needs another appears when that one has ended.
+        for job in (job for job in failed if job.name.partition(" (")[0] not in later):
+            suite.jobs.append(Job(next(self.ids), job.name, "in_progress"))
+            suite.jobs[-1].attempt, suite.jobs[-1].started_at = (
+                suite.attempt,
+                self.clock.tick(),
+            )
+        suite.status, suite.conclusion = "in_progress", None
+        suite.updated_at = self.clock.tick()
+
+    def upload_artifact(self, suite, name, content):
+        suite.artifacts.append(
+            Artifact(next(self.ids), name, content, self.clock.tick())
+        )
 
     def cancel_run(self, token, repo, suite):
         self.require_write(token, repo)
@@ -112,7 +142,11 @@ class Checks:
 
     def _subject_of(self, suite):
         branch = suite.branch or (suite.pull and suite.pull.head_branch)
-        return {"head_sha": suite.sha, "head_branch": branch}
+        return {
+            "head_sha": suite.sha,
+            "head_branch": branch,
+            "run_attempt": suite.attempt,
+        }
 
     def dispatch(self, token, repo, file, branch, inputs):
         self.require_write(token, repo)

@@ -101,6 +101,8 @@ class Comment:
 class Review(Comment):
     state: str = "COMMENTED"
     commit: str = None
+    # Its comments on lines, as they were sent.
+    comments: tuple = ()
 
 
 @dataclass(eq=False)
@@ -147,6 +149,18 @@ class Job:
     annotations: tuple = ()
     # Made through the API with GITHUB_TOKEN, so it is no job of its suite's workflow.
     is_report: bool = False
+    started_at: datetime = None
+    attempt: int = 1
+    # Each name and conclusion. None: they follow from the workflow's file and the log.
+    steps: list = None
+
+
+@dataclass(eq=False)
+class Artifact:
+    id: int
+    name: str
+    content: bytes
+    created_at: datetime
 
 
 @dataclass(eq=False)
@@ -171,6 +185,9 @@ class Suite:
     pull: Pull = None
     # The end of a run that GITHUB_TOKEN dispatched starts no workflow.
     is_silent: bool = False
+    # The jobs of its earlier attempts.
+    earlier_jobs: list = field(default_factory=list)
+    artifacts: list = field(default_factory=list)
 
 
 @dataclass

@@ -1,5 +1,7 @@
 """The REST endpoints. Each route is spelled as in GitHub's OpenAPI description."""
 
+import re
+
 from tests.sandbox import rest_commits
 from tests.sandbox.model import Refusal
 from tests.sandbox.routing import REPO, ROUTES, Call, find_route, found, route
@@ -359,11 +361,36 @@ def _(call):
     return call.shapes.pull(call.repo, pull)
 
 
+def _patches(call):
+    """By path, the hunks of each file whose text changes."""
+    between = f"{call.repo.base_of(call.pull)}...{call.pull.head}"
+    diff = call.repo.store.run("diff", "-M", between).stdout.decode(errors="replace")
+    files = (
+        re.search(r"(?ms)^\+\+\+ b/(.*?)\t?\n(.*)", part)
+        for part in diff.split("\ndiff --git ")
+    )
+    return {file[1]: file[2].removesuffix("\n") for file in files if file}
+
+
+def _is_in_the_diff(patches, comment):
+    """Both ends of a comment must lie in one hunk."""
+    hunks = re.findall(
+        r"(?m)^@@ \S+ \+(\d+)(?:,(\d+))?", patches.get(comment["path"], "")
+    )
+    first, last = comment.get("start_line", comment["line"]), comment["line"]
+    return any(
+        int(at) <= first <= last < int(at) + int(size or 1) for at, size in hunks
+    )
+
+
 @route("GET", PULL + "/files")
 def _(call):
     changes = call.repo.store.changes(call.repo.base_of(call.pull), call.pull.head)
+    patches = _patches(call)
     return call.page(
-        changes[:3000], lambda change: call.shapes.file(call.repo, *change)
+        changes[:3000],
+        lambda change: call.shapes.file(call.repo, *change)
+        | ({"patch": patches[change[1]]} if change[1] in patches else {}),
     )
 
 
@@ -384,7 +411,11 @@ def _(call):
 @route("POST", PULL + "/reviews")
 def _(call):
     event, text, commit = map(call.body.get, ("event", "body", "commit_id"))
+    comments = call.body.get("comments", ())
+    if comments and not all(_is_in_the_diff(_patches(call), c) for c in comments):
+        raise Refusal(422, "Line could not be resolved")
     review = call.hub.review(call.token, call.pull, event, text or "", commit)
+    review.comments = comments
     return call.shapes.review(call.repo, call.pull, review)
 
 

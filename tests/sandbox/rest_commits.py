@@ -54,7 +54,8 @@ def _require_checks_permission(call):
 
 
 def _job(call, parameter):
-    jobs = {str(job.id): (suite, job) for suite, job in _jobs(call.repo)}
+    suites = call.repo.suites
+    jobs = {str(j.id): (s, j) for s in suites for j in (*s.jobs, *s.earlier_jobs)}
     return found(jobs.get(call.path[parameter]))
 
 
@@ -204,3 +205,30 @@ def _(call):
 def _(call):
     call.hub.cancel_run(call.token, call.repo, _run(call))
     return {}
+
+
+@route("GET", REPO + "/actions/runs/{run_id}/jobs")
+def _(call):
+    suite = _run(call)
+    earlier = suite.earlier_jobs if call.query.get("filter") == "all" else ()
+    jobs = [job for job in (*earlier, *suite.jobs) if not job.is_report]
+    page = call.page(jobs, lambda job: call.shapes.run_job(call.repo, suite, job))
+    return {"total_count": len(jobs), "jobs": page}
+
+
+@route("GET", REPO + "/actions/runs/{run_id}/artifacts")
+def _(call):
+    found = [
+        a for a in _run(call).artifacts if call.query.get("name", a.name) == a.name
+    ]
+    page = call.page(found, lambda artifact: call.shapes.artifact(call.repo, artifact))
+    return {"total_count": len(found), "artifacts": page}
+
+
+@route("GET", REPO + "/actions/artifacts/{artifact_id}/{archive_format}", 302)
+def _(call):
+    artifacts = {str(a.id): a for suite in call.repo.suites for a in suite.artifacts}
+    artifact = found(artifacts.get(call.path["artifact_id"]))
+    path = f"/downloads/{artifact.id}"
+    call.hub.downloads[path] = artifact.content
+    call.headers["Location"] = f"{call.shapes.server_url}{path}?signature=hidden"

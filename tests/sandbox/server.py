@@ -137,6 +137,8 @@ class Sandbox:
         self.traffic = []
         # Called with each request before it is served. It may return a Fault.
         self.interceptor = None
+        # What is about to happen, and does as soon as the bot waits.
+        self.meanwhile = []
         self.hub = hub = Hub(Path(self._directory.name))
         self.tokens = {
             n: hub.issue_token(n) for n in ("maintainer", "author", "stranger")
@@ -176,6 +178,8 @@ class Sandbox:
     def pause(self, seconds):
         with self.lock:
             self.hub.clock.advance(seconds=seconds)
+            while seconds and self.meanwhile:
+                self.meanwhile.pop()()
 
     def description(self):
         return {

@@ -1,6 +1,7 @@
 """The part of the REST API's JSON that is about commits, checks and releases."""
 
 from tests.sandbox.model import stamp
+from tests.sandbox.steps import steps_of
 
 
 def urls(url, names):
@@ -78,6 +79,55 @@ class CommitShapes:
                 "pull_requests": [],
             }
         )
+
+    def run_job(self, repo, suite, job):
+        steps = [
+            {
+                "name": name,
+                "status": "completed",
+                "conclusion": result,
+                "number": number,
+            }
+            for number, (name, result) in enumerate(steps_of(repo, suite, job), 1)
+        ]
+        started_at = stamp(job.started_at or suite.created_at)
+        return (
+            ids(job.id)
+            | urls(
+                self.api(repo, f"/actions/jobs/{job.id}"), ["run", "html", "check_run"]
+            )
+            | dict.fromkeys(["runner_id", "runner_name", "runner_group_id"])
+            | {
+                "url": self.api(repo, f"/actions/jobs/{job.id}"),
+                "run_id": suite.id,
+                "run_attempt": job.attempt,
+                "head_sha": suite.sha,
+                "name": job.name,
+                "status": job.status,
+                "conclusion": job.conclusion,
+                "created_at": started_at,
+                "started_at": started_at,
+                "completed_at": stamp(job.completed_at),
+                "steps": steps if job.conclusion == "failure" else [],
+                "labels": [],
+                "runner_group_name": None,
+                "workflow_name": suite.workflow,
+                "head_branch": suite.branch,
+            }
+        )
+
+    def artifact(self, repo, artifact):
+        url = self.api(repo, f"/actions/artifacts/{artifact.id}")
+        return ids(artifact.id) | {
+            "name": artifact.name,
+            "size_in_bytes": len(artifact.content),
+            "url": url,
+            "archive_download_url": f"{url}/zip",
+            "expired": False,
+            "created_at": stamp(artifact.created_at),
+            "updated_at": stamp(artifact.created_at),
+            "expires_at": None,
+        }
 
     def workflow_run(self, repo, suite):
         url = self.api(repo, f"/actions/runs/{suite.id}")

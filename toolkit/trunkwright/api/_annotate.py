@@ -11,15 +11,39 @@ from trunkwright._errors import TrunkwrightError
 from trunkwright.api.analysis._selection import named_paths
 from trunkwright.api.checks._since import compare
 from trunkwright.api.output._escape import annotation, display_path
+from trunkwright.failures import patch_lines
+
+
+def _as_text(text: str) -> str:
+    """Keep it on one line, and from being read as a workflow command."""
+    return " ".join(text.split()).lstrip(":").replace("##[", "# #[")
 
 
 def _annotate_lints() -> None:
-    for line in sys.stdin.buffer:
-        lint = json.loads(line)
+    """The log shows no annotation's file, so the findings follow as lintrunner prints them."""
+    lints = [json.loads(line) for line in sys.stdin.buffer]
+    if not lints:
+        return
+    report = []
+    print("::group::Annotations")
+    for lint in lints:
         path = lint.get("path") and display_path(Path(lint["path"]))
-        title = f"{lint['code']} {lint['name']}"
         text = lint.get("description") or lint["name"]
+        title = f"{lint['code']} {lint['name']}"
         print(annotation("error", path, lint.get("line"), title, text))
+        if path and None not in (lint.get("original"), lint.get("replacement")):
+            print(*patch_lines(path, lint["original"], lint["replacement"]), sep="\n")
+        report += [
+            (
+                f">>> Lint for {_as_text(path)}:"
+                if path
+                else ">>> General linter failure:"
+            ),
+            f"  Error ({_as_text(lint['code'])}) {_as_text(lint['name'])}",
+            f"    {_as_text(text)}\n",
+            *([f"    >>> {int(lint['line'])}  |\n"] if lint.get("line") else ()),
+        ]
+    print("::endgroup::", *report, sep="\n")
 
 
 def _annotate_breaks(ref: str) -> None:

@@ -12,7 +12,7 @@ from trunkwright.forge._client import Json
 from trunkwright.forge._errors import ForgeError
 from trunkwright.forge._model import ListSizes
 from trunkwright.forge._queue import view_query
-from trunkwright.settings._config import TRIAGE_LABELS
+from trunkwright.settings._config import TRIAGE_ISSUE_LABELS
 
 # GitHub ends a query after ten.
 _SLOW_SECONDS = 7
@@ -40,7 +40,9 @@ def _of_the_repository(repository: LiveRepository) -> Iterator[tuple[str, str, J
     yield "A code owner's account", _queries.COMMIT_BY_EMAIL, {"email": "a@example.com"}
     yield "The names of recent checks", _queries.RECENT_CHECKS, {}
     yield "A file's history", _queries.FILE_HISTORY, history
-    yield "Issues on flaky jobs", _queries.TRIAGE_ISSUES, {"triage": TRIAGE_LABELS}
+    yield "Issues on flaky jobs", _queries.TRIAGE_ISSUES, {
+        "triage": TRIAGE_ISSUE_LABELS
+    }
     yield "A branch's protection", _queries.PROTECTION, ref
     yield "A branch's pull requests", _queries.BRANCH_USE, ref
     yield "The branches that were merged last", _queries.LATELY_MERGED, {}

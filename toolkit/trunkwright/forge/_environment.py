@@ -93,7 +93,9 @@ def read_event(environ: Mapping[str, str]) -> Event:
             commit, branch = (
                 str(run.get(k) or "") for k in ("head_sha", "head_branch")
             )
-            return Event(name, None, commit, branch)
+            return Event(
+                name, None, commit, branch, is_rerun=run.get("run_attempt", 1) != 1
+            )
         case {"sha": str(commit)}:
             return Event(name, None, commit)
         case {"inputs": {"retries": str(count)}} if re.fullmatch("[0-9]{1,3}", count):

@@ -14,10 +14,12 @@ from trunkwright.forge._model import (
     BranchPull,
     Check,
     Comment,
+    Issue,
     Person,
     PullRequest,
     Push,
     Release,
+    Suggestion,
     Summary,
     WorkflowRun,
 )
@@ -182,6 +184,20 @@ class GitHub:
             f"{self._root}/actions/jobs/{job}/logs", most_bytes
         )
 
+    def artifact(self, artifact: int, most_bytes: int) -> bytes:
+        path = f"{self._root}/actions/artifacts/{artifact}/zip"
+        return self._client.download(path, most_bytes)
+
+    def issue(self, number: int) -> Issue:
+        data = self.get(f"/issues/{number}")
+        author = data["user"] and data["user"]["login"]
+        return Issue(data["html_url"], data["title"], author, data.get("body") or "")
+
+    def diffs(self, pull: PullRequest) -> dict[str, str]:
+        """Return each changed file's diff. GitHub gives none for a large or binary one."""
+        files = self.pages(f"/pulls/{pull.number}/files")
+        return {file["filename"]: file.get("patch", "") for file in files}
+
     def failure_annotations(self, job: int) -> list[str]:
         notes = self._checks_client.pages(f"{self._root}/check-runs/{job}/annotations")
         return [
@@ -315,6 +331,33 @@ class GitHub:
         data = self.write("POST", f"/issues/{number}/comments", {"body": body})
         at = datetime.fromisoformat(data["created_at"])
         return Comment(data["html_url"], data["user"]["login"], body, at)
+
+    def suggest(
+        self, pull: PullRequest, body: str, suggestions: Sequence[Suggestion]
+    ) -> Comment:
+        """Post a review that neither approves nor objects."""
+        comments = [
+            {"path": s.path, "line": s.last_line, "side": "RIGHT", "body": s.body}
+            | (
+                {"start_line": s.first_line, "start_side": "RIGHT"}
+                if s.first_line < s.last_line
+                else {}
+            )
+            for s in suggestions
+        ]
+        review = {"commit_id": pull.head, "event": "COMMENT", "body": body}
+        data = self.write(
+            "POST", f"/pulls/{pull.number}/reviews", review | {"comments": comments}
+        )
+        return Comment(data["html_url"], data["user"]["login"], body, self.now)
+
+    def open_issue(self, title: str, body: str, labels: Sequence[str]) -> int:
+        issue = {"title": title, "body": body, "labels": list(labels)}
+        number: int = self.write("POST", "/issues", issue)["number"]
+        return number
+
+    def close_issue(self, number: int) -> None:
+        self.write("PATCH", f"/issues/{number}", {"state": "closed"})
 
     def edit_comment(self, comment: Comment, body: str) -> None:
         self.write("PATCH", _comment_path(comment), {"body": body})

@@ -170,6 +170,53 @@ class WorkflowRun:
 
 
 @dataclass(frozen=True)
+class JobAttempt:
+    """A job in one attempt of its run."""
+
+    id: int
+    name: str
+    attempt: int
+    # Empty while it runs.
+    conclusion: str
+    started_at: datetime | None
+    completed_at: datetime | None
+    # The names of those that were skipped after one had failed.
+    skipped_steps: tuple[str, ...]
+
+    @property
+    def has_failed(self) -> bool:
+        return self.conclusion in ("failure", "timed_out")
+
+
+@dataclass(frozen=True)
+class Rerun:
+    """A run that has had more than one attempt."""
+
+    id: int
+    attempt: int
+    workflow: str
+    file: str
+    event: str
+
+
+@dataclass(frozen=True)
+class Artifact:
+    id: int
+    size: int
+    created_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A review's comment on some lines of the head."""
+
+    path: str
+    first_line: int
+    last_line: int
+    body: str
+
+
+@dataclass(frozen=True)
 class ListSizes:
     """The first pages of a pull request's two lists that cost points by their size."""
 
@@ -304,6 +351,12 @@ class Issue:
     url: str
     title: str
     author: str | None
+    # It is empty in a list of issues.
+    body: str = ""
+
+    @property
+    def number(self) -> int:
+        return int(self.url.rpartition("/")[2])
 
 
 @dataclass(frozen=True)
@@ -437,6 +490,9 @@ class Repository:
     # The commit that holds the merge queue's state, or "", and that file.
     queue_commit: str
     queue_file: bytes | None
+    # Likewise for the history of flaky tests.
+    flakes_commit: str = ""
+    flakes_file: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -515,6 +571,8 @@ class Event:
     branch: str = ""
     # How many runs in a row have failed, where the `wake` job started this one.
     retries: int = 0
+    # The run that has ended was not its first attempt.
+    is_rerun: bool = False
 
     @property
     def is_schedule(self) -> bool:

@@ -45,6 +45,8 @@ def _repository(data: Json, server_url: str) -> Repository:
         viewer=Person(login, email, login),
         queue_commit=node["queue"]["target"]["oid"] if node["queue"] else "",
         queue_file=_content(node["queueFile"]),
+        flakes_commit=node["flakes"]["target"]["oid"] if node["flakes"] else "",
+        flakes_file=_content(node["flakesFile"]),
     )
 
 

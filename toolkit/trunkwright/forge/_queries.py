@@ -225,9 +225,12 @@ def _both_ends(label: str) -> str:
 _BLOB = "{ ... on Blob { text byteSize isTruncated } }"
 _VIEWER = "viewer { login databaseId }"
 _QUEUE = f"refs/heads/{_paths.QUEUE_STATE_BRANCH}"
+_FLAKES = f"refs/heads/{_paths.FLAKES_BRANCH}"
 _SETTINGS = f"""defaultBranchRef {{ name }}
     queue: ref(qualifiedName: "{_QUEUE}") {{ target {{ oid }} }}
     queueFile: object(expression: "{_QUEUE}:{_paths.QUEUE_STATE_FILE}") {_BLOB}
+    flakes: ref(qualifiedName: "{_FLAKES}") {{ target {{ oid }} }}
+    flakesFile: object(expression: "{_FLAKES}:{_paths.FLAKES_FILE}") {_BLOB}
     config: object(expression: "HEAD:{_paths.CONFIG}") {_BLOB}
     rules: object(expression: "HEAD:{_paths.RULES}") {_BLOB}
     workflows: object(expression: "HEAD:{_paths.WORKFLOWS}")

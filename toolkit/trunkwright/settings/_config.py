@@ -42,6 +42,8 @@ from trunkwright.settings._sections import (
 
 FORMAT_VERSION = 1
 TRIAGE_LABELS = ("flaky", "unstable")
+# With those that PyTorch gives an issue that disables a test.
+TRIAGE_ISSUE_LABELS = (*TRIAGE_LABELS, "skipped", "module: flaky-tests")
 MAX_TIMEOUT_MINUTES = 7 * 24 * 60
 MAX_AUTO_MERGE_DAYS = 90
 _PACKAGE_KEYS = ("packages", "affects_all_packages")
@@ -98,7 +100,8 @@ class Config:
     def own_branches(self) -> tuple[str, ...]:
         """A name of each kind that the bot makes under `trunkwright/`."""
         releases = (f"{_paths.RELEASE_PREFIX}0",) if self.release else ()
-        return (*(_paths.QUEUE_BRANCHES if self.queue else ()), *releases)
+        flakes = (_paths.FLAKES_BRANCH,) if self.queue and self.triage else ()
+        return (*(_paths.QUEUE_BRANCHES if self.queue else ()), *releases, *flakes)
 
     def is_hold(self, label: str) -> bool:
         return label.lower() in map(str.lower, self.hold_labels)

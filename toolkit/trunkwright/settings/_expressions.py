@@ -64,6 +64,12 @@ PULL_REQUEST: Context = {
 CANDIDATE = dispatch_on(_paths.SOME_CANDIDATE)
 
 
+def context_of_event(event: str | None) -> Context:
+    """Return what is known in a run that this event started."""
+    known = {"github.event_name": event} if event else {}
+    return PULL_REQUEST if event == "pull_request" else known
+
+
 def expressions_in(text: str) -> Iterator[str]:
     """Yield what stands in each `${{ }}` of the text."""
     return (match[1] for match in _EXPRESSION.finditer(text))

@@ -1,5 +1,6 @@
 """The config's `triage`, `cla`, `queue` and `release` sections."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -22,6 +23,7 @@ from trunkwright.settings._readers import (
 URL = (r"https?://[^\s<>]{1,500}", "an http or https URL")
 PRERELEASE = (r"(?!post$)[a-z]{1,20}", "a word in lower case, such as rc or beta")
 MAX_SLOTS = 20
+MAX_RETRIES = 5
 ALL_SECRETS = "*"
 BRANCH = (r"(?!.*(\.\.|//|/\.|\.lock(/|$)))\w([\w./-]*\w)?", "a branch's name")
 
@@ -38,6 +40,13 @@ class Flake:
 class Triage:
     flaky: tuple[Flake, ...] = ()
     unstable: tuple[str, ...] = ()
+    retries: int = 1
+    # The name of a job's artifact of JUnit reports, with fields for what tells jobs apart.
+    junit: str = ""
+
+    def junit_name(self, job_id: int, job: str, attempt: int) -> str:
+        fields = {"id": str(job_id), "job": job, "attempt": str(attempt)}
+        return re.sub(r"{(\w+)}", lambda field: fields[field[1]], self.junit)
 
 
 @dataclass(frozen=True)
@@ -93,7 +102,20 @@ def _flakes(document: Document, node: yaml.Node, key: str) -> tuple[Flake, ...]:
     return () if is_null(node) else tuple(_flake(document, item) for item in nodes)
 
 
-read_triage = section(Triage, {"flaky": _flakes, "unstable": list_of()})
+read_triage = section(
+    Triage,
+    {
+        "flaky": _flakes,
+        "unstable": list_of(),
+        "retries": number(0, MAX_RETRIES).described(
+            "How often the bot runs a failed job again for a merge."
+        ),
+        "junit": one(
+            r"(?=.*\{(id|job)\})([^{}]|\{(id|job|attempt)\})+",
+            "an artifact's name with {id} or {job} in it, such as junit-{id}",
+        ).described("The artifact in which a job uploads its JUnit reports."),
+    },
+)
 read_cla = section(
     Cla,
     {

@@ -53,6 +53,28 @@ class Job:
         pairs = zip(self.steps, self.step_conditions, strict=True)
         return replace(self, steps=tuple(s for s, c in pairs if may_hold(c, context)))
 
+    def steps_skipped_anyway(self, context: Context) -> set[str]:
+        """Return the names of the steps that no failure ahead of them can be why they skip."""
+        names: dict[bool, set[str]] = {True: set(), False: set()}
+        for step, condition in zip(self.steps, self.step_conditions, strict=True):
+            command = "".join((*texts_of(step.get("uses")), *texts_of(step.get("run"))))
+            default = "Run " + command.strip().partition("\n")[0]
+            is_anyway = _OUTLIVES_A_SKIP.search(condition) or not may_hold(
+                condition, context
+            )
+            names[bool(is_anyway)].add("".join(texts_of(step.get("name"))) or default)
+        return names[True] - names[False]
+
+    @property
+    def checks_out_the_head(self) -> bool:
+        """Whether it takes a pull request's head in place of the merge with its base."""
+        return any(
+            re.search(r"pull_request\.head\.|head_ref|/head$", ref)
+            for step in self.steps
+            if "".join(texts_of(step.get("uses"))).startswith("actions/checkout@")
+            for ref in texts_of(fields_of(step.get("with")).get("ref"))
+        )
+
     @property
     def name(self) -> str:
         return self.pieces[0].removesuffix(" (").removesuffix(" / ")

@@ -56,8 +56,10 @@ trunk_workflows:<<trunk>>
 # One comment on each pull request that says what stands between it and a merge.
 status_comment: true
 
-# A merge excuses what fails alike on trunk, and what is listed as flaky or unstable.
+# A merge retries what may have failed by chance. It excuses what fails alike on trunk,
+# and what is listed as flaky or unstable.
 triage:
+  # retries: 1
   flaky: []
   unstable: []
 

@@ -6,10 +6,11 @@ from datetime import datetime, timedelta
 from typing import Generic, TypeVar
 
 from trunkwright.bot.commands._comment_reader import ReceivedCommand
+from trunkwright.bot.state._flakes import FlakeHistory
 from trunkwright.bot.state._marker import Marker
 from trunkwright.bot.state._queue import QueueState
 from trunkwright.forge._errors import PushDenied
-from trunkwright.forge._model import Check, Comment
+from trunkwright.forge._model import Check, Comment, Suggestion
 
 _Result = TypeVar("_Result", covariant=True)
 
@@ -49,6 +50,15 @@ class PostNotice(Effect[None]):
 
     text: str
     marker: Marker
+
+
+@dataclass(frozen=True)
+class Suggest(Effect[None]):
+    """Posts a review with suggested changes to the head that was read."""
+
+    text: str
+    marker: Marker
+    suggestions: Sequence[Suggestion]
 
 
 @dataclass(frozen=True)
@@ -213,6 +223,13 @@ class RerunFailedJobs(Effect[None]):
 
 
 @dataclass(frozen=True)
+class RetryRun(Effect[str | None]):
+    """Runs its failed jobs again, now or in a later run. Gives GitHub's words if it never will."""
+
+    run: int
+
+
+@dataclass(frozen=True)
 class DispatchOn(Effect[str | None]):
     """Starts the workflow on that branch. Gives GitHub's words if it refuses."""
 
@@ -248,6 +265,33 @@ class EnterGithubQueue(Effect[str | None]):
 @dataclass(frozen=True)
 class LeaveGithubQueue(Effect[None]):
     pass
+
+
+# Flaky tests
+
+
+@dataclass(frozen=True)
+class ReviseFlakes(Effect[None]):
+    """It holds for the rest of this run, and beyond that once it is saved."""
+
+    history: FlakeHistory
+
+
+@dataclass(frozen=True)
+class SaveFlakes(Effect[PushDenied | None]):
+    pass
+
+
+@dataclass(frozen=True)
+class OpenIssue(Effect[int]):
+    title: str
+    body: str
+    labels: Sequence[str]
+
+
+@dataclass(frozen=True)
+class CloseIssue(Effect[None]):
+    number: int
 
 
 # The run itself

@@ -2,21 +2,25 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from trunkwright.bot.commands._grammar import Grammar
+from trunkwright.bot.state._flakes import FlakeHistory
 from trunkwright.bot.state._queue import QueueState
 from trunkwright.forge._model import (
+    Artifact,
     BranchPull,
     BranchUse,
     Check,
     Issue,
+    JobAttempt,
     Person,
     Protection,
     PullRequest,
     Push,
     QueueView,
     RecentChecks,
+    Rerun,
     WorkflowRun,
 )
 from trunkwright.forge._workspace import Workspace
@@ -25,6 +29,8 @@ from trunkwright.settings._config import Config
 from trunkwright.settings._document import Problem
 from trunkwright.settings._policy import Policy
 from trunkwright.settings._workflows import Workflow
+
+_Cache = TypeVar("_Cache")
 
 
 class RepositoryReader(Protocol):
@@ -54,6 +60,9 @@ class RepositoryReader(Protocol):
     saved_queue: QueueState
     # Both are then empty, and nothing is stored until somebody mends the file.
     is_line_unreadable: bool
+    # Likewise for the history of flaky tests.
+    flakes: FlakeHistory
+    is_flake_history_unreadable: bool
 
     @property
     def is_queue_saved(self) -> bool: ...
@@ -114,5 +123,17 @@ class RepositoryReader(Protocol):
     def trunk_checks(self, commit: str) -> tuple[Check, ...]: ...
     def workflow_runs(self, commit: str) -> dict[int, WorkflowRun]: ...
     def statuses_passed_at(self, commit: str, time: datetime) -> dict[str, bool]: ...
+    def tip_at(self, branch: str, time: datetime) -> str | None:
+        """Where the branch stood then, by its activity log."""
+
+    def cache(self, kind: type[_Cache]) -> _Cache:
+        """A feature's own store, for this pass."""
+
+    def issue(self, number: int) -> Issue: ...
+    def diffs(self, pull: PullRequest) -> dict[str, str]: ...
+    def job_attempts(self, run: int) -> tuple[JobAttempt, ...]: ...
+    def reruns(self, branch: str) -> list[Rerun]: ...
+    def artifacts(self, run: int, name: str) -> list[Artifact]: ...
+    def artifact(self, artifact: int, most_bytes: int) -> bytes: ...
     def job_log(self, job: int, most_bytes: int) -> bytes: ...
     def failure_annotations(self, job: int) -> list[str]: ...

@@ -1,5 +1,6 @@
 """Posts, edits and deletes the bot's comments on one thread."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from trunkwright.bot.reader._repository import LiveRepository
@@ -7,7 +8,7 @@ from trunkwright.bot.reader._snapshot import Snapshot
 from trunkwright.bot.state._marker import MAX_COMMENT, Marker
 from trunkwright.bot.text._actions_log import log
 from trunkwright.forge._errors import ForgeError, Rejected
-from trunkwright.forge._model import Comment
+from trunkwright.forge._model import Comment, Suggestion
 
 # GitHub takes no more on one thread.
 _MOST_COMMENTS = 2500
@@ -55,6 +56,14 @@ class Comments:
     def reply(self, text: str, marker: Marker) -> None:
         self._snapshot.note_comment(self._post(_body(text, marker)))
         log(f"#{self._snapshot.thread.number}: {text.splitlines()[0]}")
+
+    def suggest(
+        self, text: str, marker: Marker, suggestions: Sequence[Suggestion]
+    ) -> None:
+        review = self._github.suggest(
+            self._snapshot.pull, _body(text, marker), suggestions
+        )
+        self._snapshot.note_comment(review)
 
     def post_notice(self, text: str, marker: Marker) -> None:
         conversation, body = self._snapshot.conversation, _body(text, marker)

@@ -1,19 +1,27 @@
 """Carries out the effects that need no thread's snapshot."""
 
+import re
 from contextlib import suppress
+from datetime import timedelta
 from typing import TypeVar, cast
 
+from trunkwright import _paths
 from trunkwright.bot.context._effects import (
     AddFile,
     AddToSummary,
     CancelRuns,
+    CloseIssue,
     DeleteComment,
     DispatchOn,
     Effect,
     FastForward,
     FollowUp,
     LabelPull,
+    OpenIssue,
+    RetryRun,
+    ReviseFlakes,
     ReviseQueue,
+    SaveFlakes,
     SaveQueue,
     StartTrunkCi,
     WakeUp,
@@ -21,6 +29,7 @@ from trunkwright.bot.context._effects import (
 from trunkwright.bot.executor._queue import save_queue
 from trunkwright.bot.executor._workflows import start_trunk_ci
 from trunkwright.bot.reader._repository import LiveRepository
+from trunkwright.bot.text._actions_log import log
 from trunkwright.forge import _branches, _client
 from trunkwright.forge._errors import Denial, ForgeError, PushDenied, Rejected
 from trunkwright.forge._push import push
@@ -29,6 +38,9 @@ _Result = TypeVar("_Result")
 # All the waits of one pass for GitHub to catch up.
 _MOST_PAUSE_SECONDS = 120
 _MOST_PUSHES = 5
+_RETRY_PAUSES = (0, 3, 7, 15)
+_STILL_RUNNING = re.compile("already running|in progress", re.IGNORECASE)
+_FLAKES_MESSAGE = "Trunkwright's history of flaky tests [skip ci]"
 
 
 class RepositoryExecutor:
@@ -39,6 +51,7 @@ class RepositoryExecutor:
         # It has recorded a signature or ended a freeze, which sends the bot no event.
         self.may_have_freed_merges = False
         self._paused_seconds = 0.0
+        self._retried: set[int] = set()
 
     def pause(self, seconds: float) -> bool:
         """False, with no wait, once this pass has waited for long enough."""
@@ -81,6 +94,16 @@ class RepositoryExecutor:
                 self.repository.queue = state
             case SaveQueue():
                 return save_queue(self.repository)
+            case RetryRun(run):
+                return self._retry(run)
+            case ReviseFlakes(history):
+                self.repository.flakes = history
+            case SaveFlakes():
+                return self._save_flakes()
+            case OpenIssue(title, body, labels):
+                return github.open_issue(title, body, labels)
+            case CloseIssue(number):
+                github.close_issue(number)
             case AddToSummary(heading, text):
                 self.repository.budget.reports[heading] = text
             case WakeUp(after):
@@ -90,6 +113,40 @@ class RepositoryExecutor:
             case _:
                 raise TypeError(f"{type(effect).__name__} needs a thread")
         return None
+
+    def _retry(self, run: int) -> str | None:
+        """A candidate's run still goes on for a moment after its last job woke the bot."""
+        # A read may lag behind this pass's own retry.
+        if run in self._retried:
+            return None
+        for seconds in _RETRY_PAUSES:
+            if seconds and not self.pause(seconds):
+                break
+            try:
+                self.repository.github.rerun_failed_jobs(run)
+                self._retried.add(run)
+                return None
+            except Rejected as error:
+                if not _STILL_RUNNING.search(error.reason):
+                    log(f"run {run} cannot be retried: {error.reason}")
+                    return error.reason
+        self._retried.add(run)
+        self.perform(WakeUp(timedelta(minutes=1)))
+        return None
+
+    def _save_flakes(self) -> PushDenied | None:
+        repository = self.repository
+        if repository.flakes == repository.saved_flakes:
+            return None
+        git, text = repository.git(), repository.flakes.render()
+        commit = git.add_file(None, _paths.FLAKES_FILE, text, _FLAKES_MESSAGE)
+        denied = push(
+            git, repository.name, _paths.FLAKES_BRANCH, repository.flakes_commit, commit
+        )
+        repository.saved_flakes = repository.flakes
+        if not denied:
+            repository.flakes_commit = commit
+        return denied
 
     def add_file(self, file: AddFile) -> PushDenied | None:
         """It is pushed with a lease, so that no commit replaces another."""

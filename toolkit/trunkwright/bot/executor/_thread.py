@@ -27,8 +27,10 @@ from trunkwright.bot.context._effects import (
     ReplyOnce,
     RerunFailedJobs,
     RerunFlow,
+    RetryRun,
     SetPendingLabel,
     StartFlow,
+    Suggest,
     TryReplying,
     WithdrawNotice,
 )
@@ -112,6 +114,8 @@ class ThreadExecutor:
                 comments.post_notice(text, marker)
             case EditReply(comment, text, marker):
                 comments.edit_reply(comment, text, marker)
+            case Suggest(text, marker, suggestions):
+                comments.suggest(text, marker, suggestions)
             case WithdrawNotice(kind):
                 comments.withdraw_notice(kind)
             case TryReplying():
@@ -170,6 +174,9 @@ class ThreadExecutor:
             case RerunFailedJobs(run):
                 self._github.rerun_failed_jobs(run)
                 self._has_moved = True
+            case RetryRun():
+                self._has_moved = True
+                return self._shared.perform(effect)
             case ConfirmSnapshot():
                 self.require_fresh()
             case RedoStep():

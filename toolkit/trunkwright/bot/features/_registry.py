@@ -4,6 +4,7 @@ from trunkwright.bot.context._registry import Registry
 from trunkwright.bot.features.backport._feature import BACKPORT
 from trunkwright.bot.features.ci_on_demand._feature import CI_ON_DEMAND
 from trunkwright.bot.features.cla._feature import CLA
+from trunkwright.bot.features.flakes._feature import FLAKES
 from trunkwright.bot.features.help._feature import HELP
 from trunkwright.bot.features.labels._feature import LABELS
 from trunkwright.bot.features.rebase._feature import REBASE
@@ -26,5 +27,7 @@ FEATURES = Registry(
     # The last with steps: its comment's marker tells a later run that nothing is new.
     STATUS,
     STABLE_BRANCH,
+    # After the queue, whose candidates it learns from.
+    FLAKES,
     HELP,
 )

@@ -18,13 +18,14 @@ from trunkwright.bot.merging.facts._bases import standing_on
 from trunkwright.bot.merging.facts._branch_checks import is_green_on_trunk
 from trunkwright.bot.merging.facts._failures import (
     diagnoses,
-    excerpts_to_keep,
+    failed_jobs,
     is_triage_settled,
-    log_excerpts,
+    jobs_to_keep,
     read_failure_logs,
     reopen_triage,
 )
 from trunkwright.bot.merging.facts._history import home_of, landed_commit
+from trunkwright.bot.merging.facts._reruns import flakes_of_run
 from trunkwright.bot.merging.facts._reverts import (
     find_revert,
     is_undone_at,
@@ -117,11 +118,12 @@ __all__ = [
     "cla_status",
     "diagnoses",
     "earlier_rebase",
-    "excerpts_to_keep",
     "explain_merge",
+    "failed_jobs",
     "failures_seen",
     "fewest_approvals",
     "find_revert",
+    "flakes_of_run",
     "flow_action",
     "handle_edited",
     "has_landed_after_all",
@@ -133,10 +135,10 @@ __all__ = [
     "is_optional",
     "is_triage_settled",
     "is_undone_at",
+    "jobs_to_keep",
     "label_kinds",
     "landed_commit",
     "last_ask",
-    "log_excerpts",
     "may_cancel",
     "may_run",
     "mentioned_flows",

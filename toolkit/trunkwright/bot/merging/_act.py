@@ -1,6 +1,6 @@
 """The one place that acts on a merge: it asks `next_step`, and takes the step it gets."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from trunkwright.bot.commands._comment_reader import ReceivedCommand
@@ -29,6 +29,7 @@ from trunkwright.bot.merging._replies import (
     tell_of_stall,
     turn_down,
 )
+from trunkwright.bot.merging._retrying import retry_failed_jobs, retry_trailers
 from trunkwright.bot.merging._state import Asked, InLine, MergeState, state_of
 from trunkwright.bot.merging._steps import (
     Action,
@@ -112,7 +113,9 @@ class Merger:
                     return self._choose_again(MergeRejection(refusal, may_pass=False))
                 record_wait(context, attempt, decision, is_queued=True)
             case Wait(attempt, decision, is_queued):
+                # The record comes first, since a retry hides the failure that it was for.
                 record_wait(context, attempt, decision, is_queued)
+                retry_failed_jobs(context, decision)
             case Keep(changes_in, stall):
                 if changes_in:
                     context.perform(WakeUp(changes_in))
@@ -143,16 +146,18 @@ class Merger:
         context, attempt, turn = self._context, step.attempt, self._facts.turn
         pull, key = context.pull, attempt.received.key
         stack: Mapping[int, Commit] = {}
+        in_queue = turn.trailers if turn else ()
         if pull.is_stacked:
-            if denied := _push_stack(context, step):
+            if denied := _push_stack(context, step, in_queue):
                 return self._choose_again(denied)
             if not (stack := landed_stack(context, key)):
                 return context.perform(RedoStep())
             sha = stack[pull.number].sha
         else:
             carried = revert_trailers(context)
+            retried = (*retry_trailers(context.conversation, pull.head), *in_queue)
             body = commit_body(
-                pull, attempt.received, attempt.merge, step.decision, carried
+                pull, attempt.received, attempt.merge, step.decision, carried, retried
             )
             method = MERGE_METHOD.of(context.config)
             result = context.perform(MergePull(key, method, commit_title(pull), body))
@@ -188,7 +193,9 @@ class Merger:
         context.perform(RedoStep())
 
 
-def _push_stack(context: ThreadContext, step: Land) -> PushDenied | None:
+def _push_stack(
+    context: ThreadContext, step: Land, in_queue: Sequence[tuple[str, str]]
+) -> PushDenied | None:
     """Push one commit for each pull request of the stack, in one fast-forward."""
     repository, stack = context.repository, stack_to_land(context)
     assert isinstance(stack, Stack)
@@ -205,6 +212,7 @@ def _push_stack(context: ThreadContext, step: Land) -> PushDenied | None:
             step.attempt.received,
             step.attempt.merge,
             decisions.get(entry.number, step.decision),
+            of_ci=(*retry_trailers(context.conversation, pull.head), *in_queue),
         )
         message = f"{commit_title(pull)}\n\n{body}"
         tip = git.commit(tree, [tip], message, repository.now, entry.commit)

@@ -9,6 +9,7 @@ from trunkwright.bot.merging.rules._decision import Decision
 from trunkwright.bot.merging.rules.reasons._queue import SkippedQueue
 from trunkwright.bot.state._labels import OWN_LABELS
 from trunkwright.bot.state._trailers import (
+    EXCUSED_FAILURE,
     FORMAT_TRAILER,
     MERGE_COMMAND,
     credit,
@@ -24,7 +25,7 @@ from trunkwright.forge._model import PullRequest, same_login
 _FORGERY = re.compile(
     r"""\s*(pull.request(\ resolved)? | [\w-]+[-\ ]by | [\w-]+-command | trunkwright-[\w-]+
         | label | skip-checks | (force|excuse|revert)-(reason|class)
-        | reverted-pull-request | (skipped|excused)-[\w-]+)\s*:
+        | reverted-pull-request | (skipped|excused|retried)-[\w-]+)\s*:
     | ---(\s|$) | .\ -{10,}\ >8""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -99,7 +100,11 @@ def _co_authors(pull: PullRequest) -> Iterator[str]:
 
 
 def _trailers(
-    pull: PullRequest, received: ReceivedCommand, merge: Merge, decision: Decision
+    pull: PullRequest,
+    received: ReceivedCommand,
+    merge: Merge,
+    decision: Decision,
+    of_ci: Iterable[tuple[str, str]],
 ) -> Iterator[tuple[str, str]]:
     yield "Pull-Request", pull.url
     for login in decision.approvers:
@@ -120,8 +125,9 @@ def _trailers(
     for note in decision.notes:
         if isinstance(note, SkippedQueue):
             yield "Skipped-Queue", note.base
-    for check, cause in decision.excused:
-        yield "Excused-Failure", f"{check.name} ({cause})"
+    excused = [(EXCUSED_FAILURE, f"{c.name} ({why})") for c, why in decision.excused]
+    yield from excused
+    yield from dict.fromkeys(trailer for trailer in of_ci if trailer not in excused)
     for label in sorted(decision.labels):
         if label.lower() not in OWN_LABELS:
             yield "Label", label
@@ -136,10 +142,11 @@ def commit_body(
     merge: Merge,
     decision: Decision,
     carried: Iterable[tuple[str, str]] = (),
+    of_ci: Iterable[tuple[str, str]] = (),
 ) -> str:
     description, lines = _description(pull)
     signed = (("Signed-off-by", person) for person in _sign_offs(pull, lines))
     block = trailer_block(
-        (*carried, *_trailers(pull, received, merge, decision), *signed)
+        (*carried, *_trailers(pull, received, merge, decision, of_ci), *signed)
     )
     return without_skip_marks(f"{description}\n\n{block}\n".lstrip("\n"))

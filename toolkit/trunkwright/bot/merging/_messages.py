@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from trunkwright.bot.merging.rules._decision import Decision, Verdict
+from trunkwright.bot.merging.rules.reasons._checks import TrunkWasMended
 from trunkwright.bot.merging.rules.reasons._reason import typed
 from trunkwright.bot.text._escape import (
     bullets,
@@ -114,7 +115,9 @@ def landed(
     bypassed = series([check.name for check in decision.bypassed])
     past = bypassed and f"It went past {bypassed}, as the commit's trailers record."
     below = ", ".join(f"#{number}" for number, _ in decision.below)
-    notes = (note.text(config) for note in decision.notes)
+    notes = (
+        n.text(config) for n in decision.notes if not isinstance(n, TrunkWasMended)
+    )
     return paragraphs(text, below and f"{below} landed with it.", past, *notes)
 
 

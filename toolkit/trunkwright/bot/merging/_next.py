@@ -340,14 +340,14 @@ def _without_news(merge: Accepted, facts: Facts) -> Keep | None:
         if cancel_after(facts, attempt.received, only_open=True):
             return None
         hope = best_case(facts, request)
-        if not hope or hope.verdict is Verdict.MERGE:
+        if not hope or hope.verdict is Verdict.MERGE or hope.retries:
             return None
         return Keep(None if hope.blockers else hope.changes_in)
     has_left = any(push.at > record.reply.created_at for push in pull.force_pushes)
     if has_left or (pull.head, pull.base) != (record.intent.head, record.intent.base):
         return None
     hopes = [*best_cases_below(facts, attempt, request), best_case(facts, request)]
-    if any(hope is None or hope.blockers for hope in hopes):
+    if any(hope is None or hope.blockers or hope.retries for hope in hopes):
         return None
     waits = [hope for hope in hopes if hope and hope.waits]
     soonest = min(filter(None, (hope.changes_in for hope in waits)), default=None)

@@ -18,9 +18,10 @@ from trunkwright.bot.context._effects import (
     WakeUp,
 )
 from trunkwright.bot.merging import _messages as messages
+from trunkwright.bot.merging._retrying import retry_actions
 from trunkwright.bot.merging._state import queued_action
 from trunkwright.bot.merging._steps import Announce
-from trunkwright.bot.merging.facts._failures import excerpts_to_keep
+from trunkwright.bot.merging.facts._failures import jobs_to_keep
 from trunkwright.bot.merging.rules._decision import Decision
 from trunkwright.bot.merging.rules._people import canceller, may_cancel
 from trunkwright.bot.merging.rules._pins import MergeAttempt
@@ -108,7 +109,12 @@ def _with_auto_state(
         marker,
         state=_auto_state(decision),
         seen=snapshot_digest(context.pull, context.repository.policy),
-        logs=excerpts_to_keep(context),
+        failed_jobs=jobs_to_keep(context),
+        completed_actions=tuple(
+            dict.fromkeys(
+                (*marker.completed_actions, *retry_actions(context, decision))
+            )
+        ),
     )
 
 
@@ -122,7 +128,9 @@ def record_wait(
     text = paragraphs(
         attempt.preface, _waiting_text(context, attempt, decision, is_queued)
     )
-    told = (queued_action(received.key),) if is_queued else ()
+    retried = retry_actions(context, decision)
+    told = (queued_action(received.key),) if is_queued else retried
+    jobs = jobs_to_keep(context) if decision.retriable else ()
     intent = replace(attempt.intent, below=tuple(n for n, _ in decision.below))
     if own := _waiting_with(context, received.key):
         if not is_queued:
@@ -133,14 +141,16 @@ def record_wait(
             )
             context.perform(EditReply(own.reply, text, marker))
         elif not context.conversation.completed_actions.issuperset(told):
-            context.perform(Reply(text, Marker(completed_actions=told)))
+            context.perform(
+                Reply(text, Marker(completed_actions=told, failed_jobs=jobs))
+            )
         return
     ends = earlier.intent.command if earlier else None
     marker = Marker((received.key,), ends, intent, asked_by=received.requester)
     if intent.auto:
         marker = _with_auto_state(context, marker, decision)
     else:
-        marker = replace(marker, completed_actions=told)
+        marker = replace(marker, completed_actions=told, failed_jobs=jobs)
     # The label comes first, so that no intent is ever out of the index.
     context.perform(SetPendingLabel(True, marker.is_idle and not earlier))
     context.perform(Reply(text, marker))

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import TypeVar, cast
 
 from trunkwright import _paths
 from trunkwright.bot.commands._comment_reader import CommentReader
@@ -12,18 +13,21 @@ from trunkwright.bot.reader._adoption import Adoption
 from trunkwright.bot.reader._budget import Budget
 from trunkwright.bot.reader._files import BranchFiles
 from trunkwright.bot.state._conversation import COMMAND_LIFETIME, Conversation
+from trunkwright.bot.state._flakes import FlakeHistory, read_history
 from trunkwright.bot.state._queue import QueueState, read_state
-from trunkwright.forge import _branches, _lookups, _queue, _snapshots
+from trunkwright.forge import _actions, _branches, _lookups, _queue, _snapshots
 from trunkwright.forge._git import Git
 from trunkwright.forge._github import GitHub
 from trunkwright.forge._model import (
     ACTIONS_ACCOUNT,
+    Artifact,
     BranchPull,
     BranchUse,
     Check,
     Comment,
     Deletion,
     Issue,
+    JobAttempt,
     Person,
     Protection,
     PullRequest,
@@ -31,6 +35,7 @@ from trunkwright.forge._model import (
     QueueView,
     RecentChecks,
     Repository,
+    Rerun,
     Scope,
     Thread,
     ThreadSummary,
@@ -39,12 +44,13 @@ from trunkwright.forge._model import (
 from trunkwright.forge._overview import has_files
 from trunkwright.forge._workspace import Workspace
 from trunkwright.settings._code_owners import CodeOwners, is_email
-from trunkwright.settings._config import TRIAGE_LABELS, Config
+from trunkwright.settings._config import TRIAGE_ISSUE_LABELS, Config
 from trunkwright.settings._document import Problem
 from trunkwright.settings._policy import Policy
 from trunkwright.settings._rules import read_rules
 from trunkwright.settings._workflows import Workflow
 
+_Cache = TypeVar("_Cache")
 BATCH = 10
 # A spell in git counts as this many requests of the work done for somebody.
 _GIT_WORK = 5
@@ -107,13 +113,22 @@ class LiveRepository:
         self.is_line_unreadable = stored is None
         self.queue = self.saved_queue = stored or QueueState()
         self._triage_issues = functools.cache(
-            lambda: _lookups.triage_issues(github, TRIAGE_LABELS)
+            lambda: _lookups.triage_issues(github, TRIAGE_ISSUE_LABELS)
         )
         # The commit that holds the saved state, or "".
         self.queue_commit = facts.queue_commit
         self._merge_settings = functools.cache(
             functools.partial(_branches.merge_settings, github)
         )
+        flakes = (
+            read_history(facts.flakes_file) if facts.flakes_commit else FlakeHistory()
+        )
+        self.is_flake_history_unreadable = flakes is None
+        self.flakes = self.saved_flakes = flakes or FlakeHistory()
+        self.flakes_commit = facts.flakes_commit
+        self._issue = functools.cache(github.issue)
+        self._tip_at = functools.cache(self._read_tip_at)
+        self._caches: dict[type, object] = {}
         self._workspace: Workspace | None = None
         self._git_uses = 0
 
@@ -145,7 +160,7 @@ class LiveRepository:
     @property
     def scope(self) -> Scope:
         config, cla = self.config, self.config.cla
-        triage = TRIAGE_LABELS if config.triage else ()
+        triage = TRIAGE_ISSUE_LABELS if config.triage else ()
         signatures = f"{cla.branch}:{cla.folder}" if cla else None
         return Scope(config.freeze_label, triage, signatures)
 
@@ -263,6 +278,34 @@ class LiveRepository:
 
     def statuses_passed_at(self, commit: str, time: datetime) -> dict[str, bool]:
         return self.github.statuses_passed_at(commit, time)
+
+    def _read_tip_at(self, branch: str, time: datetime) -> str | None:
+        moves = self.github.pushes(self.name, branch)
+        return next((push.after for push in moves if push.at <= time), None)
+
+    def tip_at(self, branch: str, time: datetime) -> str | None:
+        return self._tip_at(branch, time)
+
+    def cache(self, kind: type[_Cache]) -> _Cache:
+        return cast(_Cache, self._caches.setdefault(kind, kind()))
+
+    def issue(self, number: int) -> Issue:
+        return self._issue(number)
+
+    def diffs(self, pull: PullRequest) -> dict[str, str]:
+        return self.github.diffs(pull)
+
+    def job_attempts(self, run: int) -> tuple[JobAttempt, ...]:
+        return _actions.job_attempts(self.github, run)
+
+    def reruns(self, branch: str) -> list[Rerun]:
+        return _actions.reruns(self.github, branch)
+
+    def artifacts(self, run: int, name: str) -> list[Artifact]:
+        return _actions.artifacts(self.github, run, name)
+
+    def artifact(self, artifact: int, most_bytes: int) -> bytes:
+        return self.github.artifact(artifact, most_bytes)
 
     def job_log(self, job: int, most_bytes: int) -> bytes:
         return self.github.job_log(job, most_bytes)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from trunkwright.bot.commands._comment_reader import CommentReader, ReceivedCommand
-from trunkwright.bot.state._marker import LogExcerpt, Marker, MergeIntent, read_marker
+from trunkwright.bot.state._failed_jobs import FailedJob
+from trunkwright.bot.state._marker import Marker, MergeIntent, read_marker
 from trunkwright.forge._model import Comment, Deletion, same_login
 from trunkwright.settings._config import Config
 
@@ -89,7 +90,9 @@ class Conversation:
             claims = marker.answers or ends or marker.completed_actions or notices
             if claims and all(claim in claimed for claim in claims):
                 repeats.add(comment.url)
-                if abs(comment.created_at - claimed[claims[0]]) < _OVERLAP:
+                # A review cannot be deleted.
+                is_recent = abs(comment.created_at - claimed[claims[0]]) < _OVERLAP
+                if is_recent and not comment.key.startswith("pullrequestreview"):
                     self.duplicates.append(comment)
             for claim in claims:
                 claimed.setdefault(claim, comment.created_at)
@@ -199,9 +202,10 @@ class Conversation:
         return not reply.comment.edited_at or self.is_bot(reply.comment.editor)
 
     @property
-    def excerpts(self) -> dict[int, LogExcerpt]:
+    def failed_jobs(self) -> dict[int, FailedJob]:
         intact = filter(self.is_intact, self.replies)
-        return {log.job: log for reply in intact for log in reply.marker.logs}
+        newest_last = sorted(intact, key=lambda reply: reply.comment.changed_at)
+        return {job.job: job for r in newest_last for job in r.marker.failed_jobs}
 
     def tampered_since(self, time: datetime) -> bool:
         """Whether somebody edited or deleted one of the bot's comments since then."""

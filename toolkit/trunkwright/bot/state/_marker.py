@@ -9,7 +9,8 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from typing import Any
+
+from trunkwright.bot.state._failed_jobs import FailedJob, as_stored, from_stored
 
 FORMAT_VERSION = 1
 MAX_COMMENT = 65_536
@@ -47,20 +48,6 @@ class AutoState(enum.StrEnum):
     ENDED = "ended"
 
 
-@dataclass(frozen=True)
-class LogExcerpt:
-    """What is kept of a failed job's log, so that it is read once."""
-
-    job: int
-    line: str = ""
-    # A digest of all its errors. Empty where they could be any failure's.
-    signature: str = ""
-    # How many more errors are as telling as the line.
-    others: int = 0
-    # Whether the merge base fails alike. None: that is not known yet.
-    on_trunk: bool | None = None
-
-
 def digest_of(*parts: object) -> str:
     """What a marker keeps of the facts that its comment was written from."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
@@ -85,7 +72,7 @@ class Marker:
     # Names a comment that is kept up to date in place, and what it was made from.
     notice: str | None = None
     state: str | None = None
-    logs: tuple[LogExcerpt, ...] = ()
+    failed_jobs: tuple[FailedJob, ...] = ()
     # What a summary of the pull request showed when the notice was written.
     seen: str | None = None
     # Whom to mention if the command is gone by then. It grants nothing.
@@ -116,6 +103,8 @@ class Marker:
             for key, value in asdict(self).items()
             if value
         }
+        if self.failed_jobs:
+            fields["failed_jobs"] = as_stored(self.failed_jobs)
         for key in ("below", "auto") if self.intent else ():
             if not fields["intent"][key]:
                 del fields["intent"][key]
@@ -135,19 +124,8 @@ def _optional_text(value: object) -> str | None:
     return None if value is None else _text(value)
 
 
-def _excerpt(fields: dict[str, Any]) -> LogExcerpt:
-    on_trunk = fields["on_trunk"]
-    return LogExcerpt(
-        int(fields["job"]),
-        _text(fields["line"]),
-        _text(fields["signature"]),
-        int(fields["others"]),
-        None if on_trunk is None else on_trunk is True,
-    )
-
-
 def read_marker(body: str) -> Marker | None:
-    """None unless the body opens with a marker. A damaged one markers nothing."""
+    """Parse the marker that a body opens with, if any. A damaged one comes back empty."""
     if not (match := _MARKER.match(body)):
         return None
     try:
@@ -165,7 +143,7 @@ def read_marker(body: str) -> Marker | None:
             state=_optional_text(fields.get("state")),
             seen=_optional_text(fields.get("seen")),
             asked_by=_optional_text(fields.get("asked_by")),
-            logs=tuple(map(_excerpt, fields.get("logs", ()) if is_ours else ())),
+            failed_jobs=from_stored(fields.get("failed_jobs") if is_ours else None),
             intent=intent
             and MergeIntent(
                 command=_text(intent["command"]),
@@ -179,5 +157,12 @@ def read_marker(body: str) -> Marker | None:
             )
             or None,
         )
-    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ):
         return Marker()

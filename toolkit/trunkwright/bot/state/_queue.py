@@ -14,6 +14,7 @@ from typing import Any
 
 from trunkwright import _paths
 from trunkwright._errors import TrunkwrightError
+from trunkwright.bot.state._failed_jobs import FailedJob, as_stored, from_stored
 
 FORMAT_VERSION = 1
 # The file must fit in what GitHub's API returns of one.
@@ -89,6 +90,8 @@ class Candidate:
     is_carried: bool = False
     # A writer has restarted the queue. The line drops it and cancels its runs.
     is_dropped: bool = False
+    # Those that the bot has read, with their earlier attempts.
+    failed_jobs: tuple[FailedJob, ...] = ()
 
     @property
     def branch(self) -> str:
@@ -208,7 +211,11 @@ class QueueState:
         return replace(self, candidates=kept)
 
     def render(self) -> str:
-        fields = {"format": FORMAT_VERSION, **asdict(self)}
+        fields: dict[str, Any] = {"format": FORMAT_VERSION, **asdict(self)}
+        for entry, candidate in zip(fields["candidates"], self.candidates, strict=True):
+            del entry["failed_jobs"]
+            if candidate.failed_jobs:
+                entry["failed_jobs"] = as_stored(candidate.failed_jobs)
         return json.dumps(fields, separators=(",", ":"), default=datetime.isoformat)
 
 
@@ -264,6 +271,7 @@ def _candidate(fields: dict[str, Any]) -> Candidate:
         ),
         fields["is_carried"] is True,
         fields.get("is_dropped") is True,
+        from_stored(fields.get("failed_jobs")),
     )
 
 
@@ -292,5 +300,12 @@ def read_state(content: bytes | None) -> QueueState | None:
             tuple(map(_candidate, fields["candidates"])),
             tuple(map(_pause, fields["pauses"])),
         )
-    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ):
         return None

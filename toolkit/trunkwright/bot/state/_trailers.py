@@ -7,6 +7,8 @@ from trunkwright.bot.text._escape import one_line
 from trunkwright.forge._model import Person
 
 FORMAT_TRAILER = ("Trunkwright-Format", "1")
+EXCUSED_FAILURE = "Excused-Failure"
+RETRIED_CHECK = "Retried-Check"
 MERGE_COMMAND = "Merge-Command"
 # The branches of the pull requests that the bot opens. Each has the number of its original.
 REVERT_BRANCH = re.compile(r"revert-([0-9]{1,9})-([0-9a-f]{12})")

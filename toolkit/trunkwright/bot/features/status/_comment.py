@@ -1,24 +1,27 @@
 """The status comment: one a pull request, edited in place when there is news."""
 
+from trunkwright import _paths
 from trunkwright.bot.commands._comment_reader import ReceivedCommand
 from trunkwright.bot.context._contexts import ThreadContext
 from trunkwright.bot.context._effects import Answer, PostNotice, Reply, WithdrawNotice
 from trunkwright.bot.features.status import _messages as messages
 from trunkwright.bot.features.status._commands import DrCi
+from trunkwright.bot.features.status._failure_list import FailureList
 from trunkwright.bot.features.status._news import (
     STATUS_NOTICE,
     snapshot_digest,
     summary_digest,
     why_no_status,
 )
+from trunkwright.bot.features.status._suggestions import suggest_fixes
 from trunkwright.bot.merging import (
     Cause,
     checks_of,
     diagnoses,
-    excerpts_to_keep,
     explain_merge,
+    failed_jobs,
     is_triage_settled,
-    log_excerpts,
+    jobs_to_keep,
     read_failure_logs,
     reopen_triage,
     unstarted,
@@ -32,6 +35,7 @@ from trunkwright.settings._status_comment import STATUS_COMMENT
 def _post(context: ThreadContext) -> None:
     pull, config = context.pull, context.config
     read_failure_logs(context)
+    suggest_fixes(context)
     waiting = waiting_with_flags(context)
     explanation = explain_merge(context, waiting)
     # With no check at all, the decision turns on how long CI has had to start.
@@ -40,7 +44,7 @@ def _post(context: ThreadContext) -> None:
     marker = Marker(
         notice=STATUS_NOTICE,
         state=state,
-        logs=excerpts_to_keep(context),
+        failed_jobs=jobs_to_keep(context),
         seen=summary_digest(pull, context.conversation, context.repository.policy),
     )
     # A flow that has not started by now waits for a writer.
@@ -53,8 +57,12 @@ def _post(context: ThreadContext) -> None:
         pull,
         explanation.text(config),
         [*checks_of(pull, config), *missing],
-        diagnoses(context),
-        log_excerpts(context),
+        FailureList(
+            diagnoses(context),
+            failed_jobs(context),
+            context.repository.flakes.known(context.now),
+            has_lintrunner=_paths.LINT_WORKFLOW in context.repository.workflows,
+        ),
         context.repository.policy,
         room=MAX_COMMENT - len(marker.render()) - 1,
     )
@@ -63,12 +71,12 @@ def _post(context: ThreadContext) -> None:
 
 def _keep_logs_of_a_wait(context: ThreadContext) -> None:
     """With no status comment to hold them, each wake-up would read the logs again."""
-    known = context.conversation.excerpts
-    logs = tuple(e for e in excerpts_to_keep(context) if known.get(e.job) != e)
+    known = context.conversation.failed_jobs
+    jobs = tuple(job for job in jobs_to_keep(context) if known.get(job.job) != job)
     causes = diagnoses(context, trusting=True)
     names = [check.name for check, d in causes.items() if d.cause is not Cause.NEW]
-    if logs and names and context.conversation.waiting:
-        context.perform(Reply(messages.still_waiting(names), Marker(logs=logs)))
+    if jobs and names and context.conversation.waiting:
+        context.perform(Reply(messages.still_waiting(names), Marker(failed_jobs=jobs)))
 
 
 def update_status(context: ThreadContext) -> None:

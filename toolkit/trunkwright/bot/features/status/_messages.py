@@ -6,8 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import quote
 
 from trunkwright import _paths
-from trunkwright.bot.merging import Cause, Diagnosis, is_optional
-from trunkwright.bot.state._marker import LogExcerpt
+from trunkwright.bot.features.status._failure_list import (
+    OPTIONAL,
+    FailureList,
+    job_entry,
+)
+from trunkwright.bot.merging import Cause, is_optional
 from trunkwright.bot.text._escape import (
     code,
     commit,
@@ -26,15 +30,16 @@ from trunkwright.settings._status_comment import (
 
 TURNED_OFF = f"`status_comment` is not turned on in {code(_paths.CONFIG)}."
 NOT_OPEN = "It is not open, so it has no status."
-_OPTIONAL = "optional"
 _HEADINGS = {
     Cause.NEW: "New failures",
     Outcome.PENDING: "Pending",
     Outcome.HELD: "Awaiting approval",
     Cause.TRUNK: "Broken on trunk",
     Cause.FLAKY: "Flaky",
+    Cause.QUARANTINED: "Quarantined",
+    Cause.OTHER_ATTEMPT: "Passed in another attempt",
     Cause.UNSTABLE: "Unstable",
-    _OPTIONAL: "Optional",
+    OPTIONAL: "Optional",
 }
 # Room for a section's heading, and for its count of what was left out.
 _FRAME = 80
@@ -68,15 +73,6 @@ def _links(pull: PullRequest, settings: StatusComment) -> str:
     )
 
 
-def _entry(check: Check, excerpt: LogExcerpt | None, source: str | None) -> str:
-    text = f"- {link(code(check.name), check.url)}"
-    if line := (excerpt and excerpt.line) or check.description:
-        text += f": {code(line)}"
-    if excerpt and excerpt.others:
-        text += f" and {excerpt.others} more"
-    return f"{text} ({link('issue', source)})" if source else text
-
-
 def _sections(entries: Mapping[str, list[str]], room: int) -> Iterator[str]:
     """The smallest is served first, so that a long list crowds no other out."""
     shown, left = {}, len(entries)
@@ -99,20 +95,21 @@ def status(
     pull: PullRequest,
     explanation: str,
     checks: Sequence[Check],
-    diagnoses: Mapping[Check, Diagnosis],
-    excerpts: Mapping[int, LogExcerpt],
+    failures: FailureList,
     policy: Policy,
     room: int,
 ) -> str:
     config = policy.config
     entries: dict[str, list[str]] = defaultdict(list)
-    for check in sorted((c for c in checks if not c.passes), key=lambda c: c.name):
-        diagnosis = diagnoses.get(check, Diagnosis(Cause.NEW))
-        kind: str = Outcome.HELD if check.outcome is Outcome.HELD else Outcome.PENDING
-        kind = diagnosis.cause if check.outcome is Outcome.FAILED else kind
-        kind = _OPTIONAL if is_optional(check, policy) else kind
-        excerpt = excerpts.get(check.job or 0)
-        entries[kind].append(_entry(check, excerpt, diagnosis.source))
+    unpassed = sorted((c for c in checks if not c.passes), key=lambda c: c.name)
+    failed = [check for check in unpassed if check.outcome is Outcome.FAILED]
+    for kind, entry in failures.entries(failed, policy):
+        entries[kind].append(entry)
+    for check in (c for c in unpassed if c.outcome is not Outcome.FAILED):
+        kind = Outcome.HELD if check.outcome is Outcome.HELD else Outcome.PENDING
+        entries[OPTIONAL if is_optional(check, policy) else kind].append(
+            job_entry(check)
+        )
     settings = STATUS_COMMENT.of(config)
     assert settings
     opening = paragraphs(explanation, _links(pull, settings))[: room // 2]

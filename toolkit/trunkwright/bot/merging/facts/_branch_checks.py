@@ -1,17 +1,22 @@
 """Applies the definition of green to a commit on a branch, reading what it takes."""
 
+import functools
 from collections.abc import Iterable, Sequence
 
 from trunkwright.bot.context._repository import RepositoryReader
-from trunkwright.bot.merging.rules._causes import vouched_issues
 from trunkwright.bot.merging.rules._green import (
     Demands,
     judge_checks,
     known_workflows,
     needs_workflows,
 )
+from trunkwright.bot.merging.rules._quarantine import vouched_issues
 from trunkwright.forge._model import Check, Issue, same_login
 from trunkwright.settings._workflows import Workflow
+
+
+def is_the_bot(repository: RepositoryReader, login: str | None) -> bool:
+    return any(same_login(login, account) for account in repository.accounts)
 
 
 def branch_demands(
@@ -20,9 +25,7 @@ def branch_demands(
     checks: Sequence[Check],
     issues: Iterable[Issue],
 ) -> Demands:
-    def is_bot(login: str | None) -> bool:
-        return any(same_login(login, account) for account in repository.accounts)
-
+    is_bot = functools.partial(is_the_bot, repository)
     vouched = vouched_issues(issues, checks, is_bot, repository.can_write)
     return Demands(repository.policy, tuple(names), issues=vouched)
 

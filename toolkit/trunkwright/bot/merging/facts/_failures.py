@@ -1,56 +1,55 @@
-"""Gathers the evidence on a pull request's failures: logs, the merge base, issues."""
+"""Gathers the evidence on a pull request's failures: its jobs, trunk's, and the issues."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._repository import RepositoryReader
-from trunkwright.bot.merging.facts._job_logs import (
-    MAX_LOG_BYTES,
-    from_annotations,
-    from_log,
-)
+from trunkwright.bot.merging.facts._jobs import failures_of, read_failed_job
 from trunkwright.bot.merging.rules._causes import (
     Diagnosis,
     diagnose,
-    vouched_issues,
+    namesakes,
 )
-from trunkwright.bot.state._marker import LogExcerpt
+from trunkwright.bot.merging.rules._counted_checks import is_defined_by
+from trunkwright.bot.merging.rules._quarantine import FailureEvidence, standing_issues
+from trunkwright.bot.state._failed_jobs import FailedJob, fitting
 from trunkwright.bot.text._actions_log import log
 from trunkwright.forge._errors import ForgeError, Rejected
-from trunkwright.forge._model import Check, Outcome
+from trunkwright.forge._model import Check, Outcome, Source
+from trunkwright.settings._workflows import Workflow
 
 MOST_LOGS = 30
+# While all that were read are trunk's, the rest are worth their requests too.
+_MOST_LOGS_LIKE_TRUNKS = 100
+_ROOM_IN_A_MARKER = 28_000
 _Found = TypeVar("_Found")
 
 
 @dataclass
 class _Known:
-    excerpts: dict[int, LogExcerpt] | None = None
-    # The merge base's checks, by head. None where GitHub gave no answer.
-    base_checks: dict[str, tuple[Check, ...] | None] = field(default_factory=dict)
+    jobs: dict[int, FailedJob] | None = None
+    # Trunk's checks by commit, and merge bases by head.
+    trunk_checks: dict[str, tuple[Check, ...]] = field(default_factory=dict)
+    merge_bases: dict[str, str] = field(default_factory=dict)
+    # `drci` has asked for those that were compared with trunk to be compared again.
+    to_compare: set[int] = field(default_factory=set)
 
 
-def log_excerpts(context: ThreadContext) -> dict[int, LogExcerpt]:
-    """By job: what the bot's comments have kept, and what has been read since."""
+def failed_jobs(context: ThreadContext) -> dict[int, FailedJob]:
+    """Return, by job, what the bot's comments have kept and what has been read since."""
     known = context.cache(_Known)
-    if known.excerpts is None:
-        known.excerpts = context.conversation.excerpts
-    return known.excerpts
+    if known.jobs is None:
+        known.jobs = context.conversation.failed_jobs
+    return known.jobs
 
 
-def _if_readable(
-    context: ThreadContext, read: Callable[[], _Found], gone: _Found
-) -> _Found | None:
-    """`gone` where GitHub says no, and None where it gives no answer."""
+def _if_readable(context: ThreadContext, read: Callable[[], _Found]) -> _Found | None:
+    """Return None where GitHub refuses or, on the last try, gives no answer."""
     try:
         return read()
-    except Rejected:
-        return gone
     except ForgeError as error:
-        if not context.repository.is_last_try:
+        if not (context.repository.is_last_try or isinstance(error, Rejected)):
             raise
         log(
             f"#{context.pull.number}: going on without evidence: {type(error).__name__}"
@@ -58,129 +57,163 @@ def _if_readable(
         return None
 
 
-def _excerpt(context: ThreadContext, check: Check) -> LogExcerpt | None:
-    repository, job = context.repository, check.job
-    if job is None or job in log_excerpts(context):
-        return log_excerpts(context).get(job or 0)
-
-    def read_log() -> LogExcerpt:
-        return from_log(job, repository.job_log(job, MAX_LOG_BYTES))
-
-    def read_annotations() -> LogExcerpt:
-        return from_annotations(job, repository.failure_annotations(job))
-
-    found: LogExcerpt | None = LogExcerpt(job)
-    if check.workflow:
-        found = _if_readable(context, read_log, LogExcerpt(job))
-    if found and not found.line:
-        found = _if_readable(context, read_annotations, found)
-    if found:
-        log_excerpts(context)[job] = found
-    return found
+def _failed_checks(context: ThreadContext) -> list[Check]:
+    """The earliest to fail come first, so that later failures do not displace what was read."""
+    failed = (c for c in context.pull.checks if c.outcome is Outcome.FAILED and c.job)
+    now, jobs = context.now, failed_jobs(context)
+    ordered = sorted(failed, key=lambda c: (c.is_cancelled, c.finished_at or now))
+    for count, check in enumerate(ordered[:_MOST_LOGS_LIKE_TRUNKS]):
+        job = jobs.get(check.job or 0)
+        if not (job and job.on_trunk):
+            return ordered[: max(count + 1, MOST_LOGS)]
+    return ordered[:_MOST_LOGS_LIKE_TRUNKS]
 
 
-def _failed_jobs(context: ThreadContext) -> list[Check]:
-    """The earliest to fail, so that later failures do not displace what was read."""
-    jobs = [c for c in context.pull.checks if c.outcome is Outcome.FAILED and c.job]
-    now = context.now
-    return sorted(jobs, key=lambda check: check.finished_at or now)[:MOST_LOGS]
+def _workflow_of(context: ThreadContext, check: Check) -> Workflow | None:
+    if is_defined_by(check, context.pull.paths):
+        return None
+    workflows = context.repository.workflows_on(context.destination)
+    return next((w for w in workflows if w.file == check.file), None)
 
 
-def _fails_alike(
-    context: ThreadContext, ours: LogExcerpt, theirs: list[Check]
-) -> bool | None:
-    failed = (
-        check for check in theirs if check.outcome is Outcome.FAILED and check.job
-    )
-    excerpts = [_excerpt(context, check) for check in failed]
-    if any(excerpt and excerpt.signature == ours.signature for excerpt in excerpts):
+def _tests_the_head_alone(context: ThreadContext, check: Check, job: FailedJob) -> bool:
+    pull = context.pull
+    # A stack's base is a branch of ghstack's, and another app takes what it is pushed.
+    if pull.is_stacked or check.source is Source.APP or check.is_for_earlier_base:
         return True
-    is_running = any(check.outcome is Outcome.PENDING for check in theirs)
-    return None if is_running or None in excerpts else False
+    if job.tested_with:
+        return job.tested_with == pull.head
+    if check.source is Source.JOB and check.event != "pull_request":
+        return True
+    workflow = _workflow_of(context, check)
+    defined = workflow and workflow.job_of(check.name)
+    return bool(defined and defined.checks_out_the_head)
+
+
+def _trunk_commit(context: ThreadContext, check: Check, job: FailedJob) -> str | None:
+    """Find the trunk commit whose code the job ran."""
+    repository, head = context.repository, context.pull.head
+    if _tests_the_head_alone(context, check, job):
+        bases = context.cache(_Known).merge_bases
+        if head not in bases:
+            bases[head] = repository.merge_base(context.destination, head)
+        return bases[head]
+    if job.tested_with:
+        return job.tested_with
+    # A re-run keeps the merge of the first attempt, which is when its suite was made.
+    return repository.tip_at(context.destination, check.began_at or context.now)
+
+
+def _compared(context: ThreadContext, check: Check, job: FailedJob) -> FailedJob:
+    repository, known = context.repository, context.cache(_Known).trunk_checks
+    if not (commit := _trunk_commit(context, check, job)):
+        return replace(job, trunk_jobs=())
+    if commit not in known:
+        known[commit] = repository.trunk_checks(commit)
+    theirs = namesakes(check, known[commit])
+    failed = [c for c in theirs if c.outcome is Outcome.FAILED and c.job]
+    ids = tuple(c.job or 0 for c in failed)
+    job = replace(job, tested_with=commit)
+    if ids == job.trunk_jobs and not any(c.is_unfinished for c in theirs):
+        return job
+    signatures = {
+        f.signature for c in failed for f in failures_of(repository, c).failures
+    }
+    on_trunk = tuple(f.signature for f in job.failures if f.signature in signatures)
+    is_open = len(on_trunk) < len(job.failures) and any(c.is_unfinished for c in theirs)
+    return replace(job, trunk_jobs=None if is_open else ids, on_trunk=on_trunk)
+
+
+def _is_to_compare(context: ThreadContext, job: FailedJob) -> bool:
+    is_open = job.trunk_jobs is None or job.job in context.cache(_Known).to_compare
+    return bool(context.config.triage and job.failures and is_open)
+
+
+def _read(context: ThreadContext, check: Check) -> None:
+    jobs = failed_jobs(context)
+
+    def read() -> FailedJob:
+        return read_failed_job(
+            context.repository,
+            check,
+            lambda: _workflow_of(context, check),
+            jobs.get,
+            context.pull.head,
+        )
+
+    if job := jobs.get(check.job or 0) or _if_readable(context, read):
+        ours = job
+        if _is_to_compare(context, job) and not check.is_cancelled:
+            job = _if_readable(context, lambda: _compared(context, check, ours)) or job
+        elif check.is_cancelled:
+            job = replace(job, trunk_jobs=())
+        jobs[job.job] = job.shortened()
+        context.cache(_Known).to_compare.discard(job.job)
 
 
 def read_failure_logs(context: ThreadContext) -> None:
-    """Read the logs, and the merge base's, that have not been read yet."""
-    repository, pull = context.repository, context.pull
-    excerpts = [(check, _excerpt(context, check)) for check in _failed_jobs(context)]
-    open_cases = [
-        (c, e) for c, e in excerpts if e and e.signature and e.on_trunk is None
-    ]
-    if not (repository.config.triage and open_cases):
-        return
-    base_checks = context.cache(_Known).base_checks
-    if pull.head not in base_checks:
-        trunk = context.destination
-        none: tuple[Check, ...] = ()
-        base_checks[pull.head] = _if_readable(
-            context,
-            lambda: repository.trunk_checks(repository.merge_base(trunk, pull.head)),
-            none,
-        )
-    base = base_checks[pull.head]
-    for check, excerpt in open_cases if base is not None else ():
-        # A run that has yet to make its jobs goes by its workflow's name.
-        named = (c for c in base or () if c.name in (check.name, check.workflow))
-        theirs = [c for c in named if c.file == check.file]
-        on_trunk = _fails_alike(context, excerpt, theirs)
-        log_excerpts(context)[excerpt.job] = replace(excerpt, on_trunk=on_trunk)
+    """Read the failed jobs that have not been read yet, and compare them with trunk's."""
+    done: set[Check] = set()
+    while left := [check for check in _failed_checks(context) if check not in done]:
+        for check in left:
+            _read(context, check)
+        done.update(left)
 
 
 def is_triage_settled(context: ThreadContext) -> bool:
-    """Whether looking again could find nothing more."""
-    excerpts = (
-        log_excerpts(context).get(check.job or 0) for check in _failed_jobs(context)
+    """Return whether looking again could find nothing more."""
+    tip = context.pull.base_tip
+    jobs = (
+        failed_jobs(context).get(check.job or 0) for check in _failed_checks(context)
     )
-    compares = context.config.triage
     return all(
-        e and not (compares and e.signature and e.on_trunk is None) for e in excerpts
+        job and not _is_to_compare(context, job)
+        # Trunk has moved on, and may be found to be mended.
+        and not (job.on_trunk and job.tested_with != tip)
+        for job in jobs
     )
 
 
 def reopen_triage(context: ThreadContext) -> None:
     """Forget what may have changed: trunk's jobs get re-run, and logs arrive late."""
-    context.cache(_Known).excerpts = {
-        job: replace(excerpt, on_trunk=None)
-        for job, excerpt in log_excerpts(context).items()
-        if excerpt.line or excerpt.signature
-    }
-    context.cache(_Known).base_checks.clear()
+    known = context.cache(_Known)
+    known.jobs = {n: job for n, job in failed_jobs(context).items() if job.failures}
+    known.to_compare = set(known.jobs)
+    known.trunk_checks.clear()
 
 
-def excerpts_to_keep(context: ThreadContext) -> tuple[LogExcerpt, ...]:
-    """The head's excerpts, and the signatures of the latest others, which are trunk's."""
-    ours = {check.job for check in _failed_jobs(context)}
-    known = [excerpt for _, excerpt in sorted(log_excerpts(context).items())]
-    others = [
-        LogExcerpt(e.job, signature=e.signature) for e in known if e.job not in ours
-    ]
-    return (*(e for e in known if e.job in ours), *others[-MOST_LOGS:])
+def give_up_retrying(context: ThreadContext, runs: Collection[int]) -> None:
+    """Note that GitHub will not run these again."""
+    for each in (context, *context.related.values()):
+        jobs = failed_jobs(each)
+        jobs |= {
+            n: replace(j, failed_attempts=0) for n, j in jobs.items() if j.run in runs
+        }
+
+
+def jobs_to_keep(context: ThreadContext) -> tuple[FailedJob, ...]:
+    """Return the head's failed jobs, and then their runs' earlier attempts."""
+    checks, jobs = context.pull.checks, failed_jobs(context)
+    current = [jobs[c.job] for c in _failed_checks(context) if c.job in jobs]
+    runs = {check.run for check in checks if check.run}
+    earlier = [job for job in jobs.values() if job.run in runs and job not in current]
+    earlier.sort(key=lambda job: -job.job)
+    return fitting((*current, *earlier[:MOST_LOGS]), _ROOM_IN_A_MARKER)
 
 
 def diagnoses(context: ThreadContext, trusting: bool = False) -> dict[Check, Diagnosis]:
-    """Go by the logs that have been read. If `trusting`, nobody is looked up."""
-    pull, issues = context.pull, context.pull.triage_issues
-    if not trusting:
-        issues = vouched_issues(
-            issues, pull.checks, context.conversation.is_bot, context.can_write
-        )
-    return diagnose(
-        pull.checks, log_excerpts(context), context.repository.policy, issues
+    """Go by the logs that have been read. If `trusting`, nothing is looked up."""
+    pull, repository, jobs = context.pull, context.repository, failed_jobs(context)
+    evidence = FailureEvidence(
+        jobs, pull.triage_issues, pull.paths, repository.flakes.known(context.now)
     )
-
-
-def telling_line(repository: RepositoryReader, check: Check) -> str:
-    """Of a failure that is no pull request's own. It is empty if there is none to be had."""
-    if check.job is None:
-        return check.description
-    line = ""
-    with suppress(ForgeError):
-        if check.workflow:
-            line = from_log(
-                check.job, repository.job_log(check.job, MAX_LOG_BYTES)
-            ).line
-    with suppress(ForgeError):
-        if not line:
-            notes = repository.failure_annotations(check.job)
-            line = from_annotations(check.job, notes).line
-    return line
+    if not trusting:
+        issues = standing_issues(
+            evidence,
+            pull.checks,
+            context.conversation.is_bot,
+            context.can_write,
+            lambda number: repository.issue(number).body,
+        )
+        evidence = replace(evidence, issues=issues)
+    return diagnose(pull.checks, evidence, repository.policy)

@@ -7,7 +7,7 @@ from typing import TypeVar
 from trunkwright.bot.context._contexts import ThreadContext
 from trunkwright.bot.merging.facts._api_breaks import api_breaks
 from trunkwright.bot.merging.facts._bases import is_renamed_trunk, standing_on
-from trunkwright.bot.merging.facts._failures import log_excerpts, read_failure_logs
+from trunkwright.bot.merging.facts._failures import failed_jobs, read_failure_logs
 from trunkwright.bot.merging.facts._reverts import (
     is_only_revert,
     revert_of_original,
@@ -29,6 +29,7 @@ from trunkwright.bot.merging.rules._facts import (
     CodeOwnersOf,
     CommitAuthors,
     Facts,
+    FailedJobs,
     GitLookup,
     HasFiles,
     HasGithubQueue,
@@ -38,8 +39,8 @@ from trunkwright.bot.merging.rules._facts import (
     IsOnlyRevert,
     IsRenamedTrunk,
     IsSamePatch,
+    IssueBody,
     LandedStack,
-    LogExcerpts,
     Lookup,
     MayPushTo,
     Members,
@@ -83,6 +84,7 @@ def read_facts(context: ThreadContext) -> Facts:
         repository.commits_url,
         repository.queue,
         repository.is_line_unreadable,
+        repository.flakes.known(context.now),
     )
 
 
@@ -140,10 +142,12 @@ def _ask(context: ThreadContext, lookup: Lookup[object]) -> object:
             )
         case BrokenApi(number):
             return api_breaks(of(number))
-        case LogExcerpts(number, reads_logs):
+        case FailedJobs(number, reads_logs):
             if reads_logs:
                 read_failure_logs(of(number))
-            return log_excerpts(of(number))
+            return failed_jobs(of(number))
+        case IssueBody(number):
+            return repository.issue(number).body
         case Related(numbers):
             found = context.read_related(numbers)
             return {

@@ -7,7 +7,7 @@ from datetime import timedelta
 from trunkwright.bot.context._contexts import RunContext, ThreadContext
 from trunkwright.bot.context._effects import ReviseQueue, WakeUp
 from trunkwright.bot.context._outcomes import NotReady
-from trunkwright.bot.merging.facts._failures import telling_line
+from trunkwright.bot.merging.facts._jobs import telling_line
 from trunkwright.bot.merging.queue import _messages as messages
 from trunkwright.bot.merging.queue._candidates import Builder, Misfit
 from trunkwright.bot.merging.queue._landing import (
@@ -181,8 +181,11 @@ class Line:
         members: Sequence[Member],
         pulls: Mapping[int, ThreadContext],
         trees: Sequence[str],
+        trailers: Sequence[tuple[str, str]] = (),
     ) -> None:
-        turns = builder.turns(members)
+        turns = [
+            replace(turn, trailers=tuple(trailers)) for turn in builder.turns(members)
+        ]
         for place, member in list(enumerate(members))[1:]:
             # Such as an edit of a file that one ahead moves to other owners.
             if not may_land_in(turns[place], pulls[member.number]):
@@ -264,7 +267,10 @@ class Line:
             log(f"{candidate.branch} is not what the bot would build, and is dropped")
             self.tests.distrust(candidate)
             return self._retry_lost()
-        self._land(builder, members, pulls, trees)
+        failures = self.tests.failures(candidate)
+        self._land(
+            builder, members, pulls, trees, failures.trailers() if failures else ()
+        )
 
     def _needs_no_candidate(
         self, builder: Builder, judged: Judged | None, tree: str
@@ -317,7 +323,9 @@ class Line:
     def _eject(self, member: Member, candidate: Candidate) -> None:
         failures = self.tests.findings(candidate).failures
         names = tuple(dict.fromkeys(check.name for check in failures))
-        line = telling_line(self._repository, failures[0])
+        kept = (job for job in candidate.failed_jobs if job.job == failures[0].job)
+        line = next((f.line for job in kept for f in job.failures), None)
+        line = line or telling_line(self._repository, failures[0])
         eject(self._run, member, FailedInQueue(self.base, names, failures[0].url, line))
 
     def _red_trunk(self, evidence: Sequence[Candidate]) -> Pause | None:

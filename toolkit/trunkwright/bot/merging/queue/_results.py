@@ -39,6 +39,8 @@ class Findings:
     skipped: tuple[str, ...] = ()
     # The jobs that were called off, where nothing has really failed. It is no result.
     cancelled: tuple[Check, ...] = ()
+    # The failed jobs that are to run again, for which it counts as running.
+    retries: tuple[Check, ...] = ()
 
 
 def _stands_for(skipped: str, name: str) -> bool:
@@ -91,12 +93,13 @@ def findings_on(
     now: datetime,
     on_members: Sequence[Check] = (),
     timed_out: Collection[Check] = (),
+    excused: Collection[Check] = (),
 ) -> Findings:
     """Judge a candidate. GitHub also calls the jobs in `timed_out` cancelled."""
     config = demands.policy.config
     edited = [workflow.path for workflow in workflows if candidate.ci.is_edited]
     known = known_workflows(workflows, edited)
-    results = judge_checks(ci.checks, demands, known)
+    results = judge_checks(ci.checks, demands, known, excused)
     # Its other jobs may hold up those that are named, or have yet to make them.
     files = {*candidate.ci.workflows, *(c.file for c in results.counted if c.file)}
     related = [c for c in ci.checks if c.file in files and not demands.is_advisory(c)]

@@ -10,6 +10,8 @@ from trunkwright.bot.context._effects import (
     CancelRuns,
     DispatchOn,
     FollowUp,
+    RetryRun,
+    ReviseFlakes,
     ReviseQueue,
     SaveQueue,
     WakeUp,
@@ -77,6 +79,35 @@ def _give_up_on(run: RunContext, new: Sequence[Candidate], denied: PushDenied) -
         number = next(editors, number)
     if member := state.member(number):
         eject(run, member, NoCandidate(push_denied(denied)))
+
+
+def _keep_failed_jobs(run: RunContext, lines: Sequence[Line]) -> None:
+    """Have the line store what has been read of each candidate's failures."""
+    state, tests = run.repository.queue, {line.base: line.tests for line in lines}
+    candidates = (
+        (
+            replace(c, failed_jobs=failures.jobs_to_keep())
+            if c.base in tests and (failures := tests[c.base].failures(c))
+            else c
+        )
+        for c in state.candidates
+    )
+    run.perform(ReviseQueue(replace(state, candidates=tuple(candidates))))
+
+
+def _learn_flakes(run: RunContext, line: Line, candidates: Sequence[Candidate]) -> None:
+    for failures in filter(None, map(line.tests.failures, candidates)):
+        run.perform(ReviseFlakes(run.repository.flakes.noting(failures.flakes())))
+
+
+def _retry(run: RunContext, line: Line, candidate: Candidate) -> None:
+    runs = {check.run or 0 for check in line.tests.findings(candidate).retries}
+    for number in sorted(runs.difference(line.tests.ci_of(candidate).unfinished_runs)):
+        if run.perform(RetryRun(number)) and (
+            failures := line.tests.failures(candidate)
+        ):
+            failures.give_up_on(number)
+            run.perform(WakeUp(_RUN_LAG))
 
 
 def _start_ci(run: RunContext, line: Line, candidate: Candidate, is_new: bool) -> None:
@@ -159,6 +190,8 @@ def run_queue(run: RunContext) -> None:
     while True:
         for line in lines:
             line.advance()
+            _learn_flakes(run, line, before.candidates_on(line.base))
+        _keep_failed_jobs(run, lines)
         state = repository.queue
         candidates = tuple(c for c in state.candidates if c.base in state.bases)
         pauses = tuple(pause for pause in state.pauses if pause.base in state.bases)
@@ -170,7 +203,9 @@ def run_queue(run: RunContext) -> None:
         _give_up_on(run, _unsaved(run, view), denied)
     for line in lines:
         for candidate in repository.queue.candidates_on(line.base):
+            _retry(run, line, candidate)
             _start_ci(run, line, candidate, candidate.commit not in view.ci)
+    _keep_failed_jobs(run, lines)
     _save(run)
     _cancel_the_unneeded(run, view)
     _tell_members(run, before)

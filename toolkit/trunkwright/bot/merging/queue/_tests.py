@@ -1,13 +1,14 @@
 """Reads what CI has found on the candidates of one line."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from trunkwright.bot.context._repository import RepositoryReader
 from trunkwright.bot.merging.facts._branch_checks import branch_demands, workflows_for
 from trunkwright.bot.merging.queue import _messages as messages
+from trunkwright.bot.merging.queue._failures import CandidateFailures
 from trunkwright.bot.merging.queue._planner import Result
 from trunkwright.bot.merging.queue._results import (
     Findings,
@@ -15,9 +16,13 @@ from trunkwright.bot.merging.queue._results import (
     has_tested_as_a_candidate_would,
 )
 from trunkwright.bot.merging.rules._decision import Decision
-from trunkwright.bot.merging.rules._green import Demands
+from trunkwright.bot.merging.rules._green import (
+    Demands,
+    KnownWorkflows,
+    known_workflows,
+)
 from trunkwright.bot.state._queue import Candidate, Ci, Pause, PauseCause
-from trunkwright.forge._model import Check, CommitCi, PullRequest, QueueView
+from trunkwright.forge._model import Check, CommitCi, Outcome, PullRequest, QueueView
 from trunkwright.settings._sections import Queue
 
 # GitHub calls a job that outlasts its `timeout-minutes` cancelled, and only notes why.
@@ -35,9 +40,44 @@ class CandidateTests:
         # By commit.
         self._findings: dict[str, Findings] = {}
         self._distrusted: set[str] = set()
+        self._failures: dict[str, CandidateFailures] = {}
 
     def ci_of(self, candidate: Candidate) -> CommitCi:
         return self._view.ci.get(candidate.commit, CommitCi(tip=candidate.commit))
+
+    def failures(self, candidate: Candidate) -> CandidateFailures | None:
+        """Return None without `triage`, where every failure is red."""
+        triage, key = self._repository.config.triage, candidate.commit
+        if triage and key not in self._failures:
+            checks, issues = self.ci_of(candidate).checks, self._view.triage_issues
+            self._failures[key] = CandidateFailures(
+                self._repository, triage, candidate, checks, issues
+            )
+        return self._failures.get(key)
+
+    def _triaged(
+        self,
+        candidate: Candidate,
+        judge: Callable[..., Findings],
+        workflows: KnownWorkflows,
+        is_lenient: bool,
+    ) -> Findings:
+        """Pass over what may be, and hold a red verdict back while a retry may change it."""
+        found, failures = judge(), self.failures(candidate)
+        if not failures or found.result is not Result.RED:
+            return found
+        failures.read(
+            [c for c in found.failures if c.outcome is Outcome.FAILED], workflows
+        )
+        found = judge(excused=failures.excused() if is_lenient else ())
+        limit = timedelta(minutes=self._repository.config.merge_timeout_minutes)
+        if (
+            found.result is Result.RED
+            and self._repository.now < candidate.started_at + limit
+        ):
+            retries = failures.retries(found.failures, workflows)
+            return Findings(Result.RUNNING, retries=retries) if retries else found
+        return found
 
     def _demands(self, ci: Ci, checks: Sequence[Check]) -> Demands:
         settings = self._repository.config.queue or Queue()
@@ -60,12 +100,15 @@ class CandidateTests:
             findings_on, candidate, ci, demands, workflows, repository.now, on_members
         )
         cancelled = judge().cancelled[:_MOST_CANCELLED_JOBS_READ]
-        return judge(
-            [
-                c
-                for c in cancelled
-                if c.job and _TIMED_OUT in "".join(self._annotations(c.job))
-            ]
+        timed_out = [
+            c
+            for c in cancelled
+            if c.job and _TIMED_OUT in "".join(self._annotations(c.job))
+        ]
+        edited = [workflow.path for workflow in workflows if candidate.ci.is_edited]
+        known = known_workflows(workflows, edited)
+        return self._triaged(
+            candidate, functools.partial(judge, timed_out), known, is_lenient
         )
 
     def findings(self, candidate: Candidate) -> Findings:

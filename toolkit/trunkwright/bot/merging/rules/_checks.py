@@ -5,7 +5,12 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import chain
 
-from trunkwright.bot.merging.rules._causes import Cause, is_unstable
+from trunkwright.bot.merging.rules._causes import (
+    MOST_EXCUSED,
+    Cause,
+    count_of_excused,
+    is_unstable,
+)
 from trunkwright.bot.merging.rules._counted_checks import (
     checks_of,
     excused_by,
@@ -27,6 +32,7 @@ from trunkwright.bot.merging.rules._green import (
     skipped_in_draft,
     was_skipped_for_draft,
 )
+from trunkwright.bot.merging.rules._retries import Retries
 from trunkwright.bot.merging.rules.reasons._checks import (
     CheckForEarlierBase,
     ExcusedFailures,
@@ -40,23 +46,24 @@ from trunkwright.bot.merging.rules.reasons._checks import (
     NotTheRealCheck,
     OptionalChecks,
     PendingChecks,
+    RetryingChecks,
     SkippedAfterFailure,
     SkippedAsDraft,
     SkippedChecks,
     TooManyToExcuse,
+    TrunkWasMended,
 )
 from trunkwright.bot.merging.rules.reasons._reason import Reason
 from trunkwright.forge._model import DYNAMIC, Check, Outcome, PullRequest, Source
 from trunkwright.settings._config import Config
 from trunkwright.settings._policy import Policy
 from trunkwright.settings._rules import Rule
+from trunkwright.settings._workflow_risks import sign_of_publishing
 
 # How long CI gets to appear on a new head, where the rule demands none.
 CI_START = timedelta(minutes=5)
 # How often to look at a run that GitHub started itself, whose end may send no event.
 _POLL = timedelta(minutes=5)
-# With more flaky and broken jobs than this, CI has tested too little.
-MOST_EXCUSED = 10
 
 
 def _missing(
@@ -120,7 +127,9 @@ def _excused(
         and check not in ignored
     }
     notes: list[Reason] = []
-    counted = sum(cause is not Cause.UNSTABLE for cause in excused.values())
+    counted = count_of_excused(
+        ((c, evidence.diagnoses[c]) for c in excused), evidence.failures
+    )
     if counted > MOST_EXCUSED:
         excused = {c: why for c, why in excused.items() if why is Cause.UNSTABLE}
         notes.append(TooManyToExcuse(counted, MOST_EXCUSED))
@@ -262,4 +271,56 @@ def decide_checks(
     )
     if request.force:
         return decision
-    return _with_skipped(decision, pull, results, demands, workflows)
+    if evidence.mended:
+        decision = replace(
+            decision, notes=(*decision.notes, TrunkWasMended(evidence.mended))
+        )
+    decision = _with_skipped(decision, pull, results, demands, workflows)
+    if not (config.triage and decision.blockers):
+        return decision
+    failed = [
+        c for c in open_checks if c.outcome is Outcome.FAILED and not c.may_be_anothers
+    ]
+    rule = Retries(
+        config.triage, checks, evidence.failures, evidence.diagnoses, workflows
+    )
+    retriable = rule.for_all_of((*failed, *chain(*results.not_run.values())))
+    is_safe = all(
+        _is_safe_to_rerun(c, pull, config, evidence, workflows) for c in retriable
+    )
+    return replace(decision, retriable=retriable) if is_safe else decision
+
+
+def _is_safe_to_rerun(
+    check: Check,
+    pull: PullRequest,
+    config: Config,
+    evidence: Evidence,
+    workflows: KnownWorkflows,
+) -> bool:
+    """A run for a push, or a privileged one, may deploy what it tests."""
+    if check.event == "pull_request" or check.file in config.safe_to_dispatch:
+        return True
+    workflow = workflows.get(check.file or "")
+    return bool(
+        workflow
+        and not sign_of_publishing(workflow, evidence.workflows, pull.head_branch)
+    )
+
+
+def with_retries(decision: Decision, pull: PullRequest) -> Decision:
+    """Turn a refusal into a wait, if only failures that may be chance are in the way."""
+    kinds = (FailedChecks, FailedUnforceableChecks, SkippedAfterFailure)
+    if not (
+        decision.retriable and all(isinstance(r, kinds) for r in decision.blockers)
+    ):
+        return decision
+    running = {check.run for check in pull.checks if check.is_unfinished}
+    return replace(
+        decision,
+        blockers=(),
+        waits=(RetryingChecks(_names(decision.retriable)), *decision.waits),
+        retries=tuple(
+            check for check in decision.retriable if check.run not in running
+        ),
+    )

@@ -14,7 +14,7 @@ from trunkwright.bot.merging.rules._approvals import (
     objectors,
     outdated_approval,
 )
-from trunkwright.bot.merging.rules._checks import decide_checks
+from trunkwright.bot.merging.rules._checks import decide_checks, with_retries
 from trunkwright.bot.merging.rules._decision import Decision, Evidence, Request
 from trunkwright.bot.merging.rules._fewest_approvals import fewest_approvals
 from trunkwright.bot.merging.rules._signers import identity, unsigned
@@ -199,4 +199,6 @@ def decide(
         decision = replace(decision, waits=(OnHold(holds), *decision.waits))
     rules = policy.rules_for(paths)
     blockers = _blockers_under_any_rule(pull, policy, rules, request, evidence)
-    return replace(decision, labels=pull.labels).refused_for(*blockers)
+    return with_retries(
+        replace(decision, labels=pull.labels).refused_for(*blockers), pull
+    )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from trunkwright.bot.merging.rules._causes import Cause, Diagnosis
+from trunkwright.bot.merging.rules._quarantine import FailureEvidence
 from trunkwright.bot.merging.rules.reasons._reason import Outlook, Reason
 from trunkwright.forge._model import Check, Issue, PullRequest, RecentChecks
 from trunkwright.settings._code_owners import CodeOwners
@@ -66,7 +67,9 @@ class Evidence:
     # In place of its own, where somebody who may not cancel the merge has changed those.
     labels: tuple[str, ...] | None = None
     diagnoses: Mapping[Check, Diagnosis] = field(default_factory=dict)
-    issues: tuple[Issue, ...] = ()
+    failures: FailureEvidence = field(default_factory=FailureEvidence)
+    # The failed jobs whose failure trunk had, and no longer has.
+    mended: tuple[str, ...] = ()
     # It only undoes commits of its base.
     is_revert: bool = False
     # These two are the base's copies.
@@ -76,6 +79,10 @@ class Evidence:
     recent_checks: RecentChecks | None = None
     # None: no label is needed for them, or it has the label.
     api_breaks: ApiBreaks | None = None
+
+    @property
+    def issues(self) -> tuple[Issue, ...]:
+        return tuple(self.failures.issues)
 
     def paths_of(self, pull: PullRequest) -> tuple[str, ...]:
         """Return the files whose rules and owners have a say."""
@@ -107,6 +114,11 @@ class Decision:
     advisory: tuple[str, ...] = ()
     # How long until it may change, with no event to say so.
     changes_in: timedelta | None = None
+    # The failed jobs that may pass if they run again, and those of them whose runs have ended.
+    retriable: tuple[Check, ...] = ()
+    retries: tuple[Check, ...] = ()
+    # Nothing else is in the way that a person has to mend.
+    may_retry: bool = True
 
     @property
     def rule(self) -> Rule | None:
@@ -131,5 +143,9 @@ class Decision:
             return self
         # No runner is held for a clock while somebody has yet to act.
         return replace(
-            self, blockers=(), waits=(*self.blockers, *self.waits), changes_in=None
+            self,
+            blockers=(),
+            waits=(*self.blockers, *self.waits),
+            changes_in=None,
+            may_retry=False,
         )

@@ -13,7 +13,7 @@ from trunkwright.bot.context._effects import MergeRejection
 from trunkwright.bot.merging.rules._decision import ApiBreaks
 from trunkwright.bot.merging.rules.reasons._reason import Reason
 from trunkwright.bot.state._conversation import Conversation
-from trunkwright.bot.state._marker import LogExcerpt
+from trunkwright.bot.state._failed_jobs import FailedJob
 from trunkwright.bot.state._queue import Member, QueueState
 from trunkwright.forge._errors import PushDenied
 from trunkwright.forge._model import (
@@ -92,6 +92,8 @@ class Turn:
     reverts: tuple[str, ...] = ()
     # Trunk's CI is left for the last.
     is_last: bool = True
+    # What its commit records of the candidate's retries and excuses.
+    trailers: tuple[tuple[str, str], ...] = ()
 
 
 # People
@@ -145,7 +147,7 @@ class WasBranchMerged(Lookup[bool]):
 
 
 @dataclass(frozen=True)
-class LogExcerpts(Lookup[Mapping[int, LogExcerpt]]):
+class FailedJobs(Lookup[Mapping[int, FailedJob]]):
     """Those that the bot has kept and, if `reads_logs`, the rest."""
 
     number: int
@@ -157,6 +159,11 @@ class Related(Lookup[Mapping[int, tuple[PullRequest, Conversation]]]):
     """Those of the numbers that are pull requests."""
 
     numbers: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class IssueBody(Lookup[str]):
+    number: int
 
 
 # Branches and checks
@@ -341,6 +348,8 @@ class Facts:
     commits_url: str
     queue: QueueState = QueueState()
     is_line_unreadable: bool = False
+    # The ids of the tests that are known to flake.
+    flaky_tests: frozenset[str] = frozenset()
     # GitHub has said so in refusing a merge. Asking first would cost each merge a read.
     requires_github_queue: bool = False
     # Off, a merge that plainly goes on waiting is not judged in full.

@@ -7,7 +7,7 @@ from trunkwright import _paths
 from trunkwright.bot.merging.rules._causes import is_unstable
 from trunkwright.bot.merging.rules._counted_checks import is_optional
 from trunkwright.forge._model import Check, Issue, Outcome, PullRequest, Source
-from trunkwright.settings._expressions import PULL_REQUEST, Context
+from trunkwright.settings._expressions import Context, context_of_event
 from trunkwright.settings._policy import Policy
 from trunkwright.settings._workflows import Workflow
 
@@ -90,15 +90,10 @@ def is_never_run(check: Check, workflows: KnownWorkflows, event: Context) -> boo
     return bool(workflow and job and not workflow.may_run(job, event))
 
 
-def _event_of(check: Check) -> Context:
-    event = {"github.event_name": check.event} if check.event else {}
-    return PULL_REQUEST if check.event == "pull_request" else event
-
-
 def _kept_from_running(
     skipped: Check, failures: Iterable[Check], workflows: KnownWorkflows
 ) -> tuple[Check, ...]:
-    if is_never_run(skipped, workflows, _event_of(skipped)):
+    if is_never_run(skipped, workflows, context_of_event(skipped.event)):
         return ()
     return tuple(
         failure
@@ -152,14 +147,20 @@ def needs_workflows(checks: Sequence[Check], demands: Demands) -> bool:
     failed = _jobs(checks, Outcome.FAILED)
     stopped = (*_jobs(checks, Outcome.SKIPPED), *(c for c in failed if c.is_cancelled))
     runs = {check.run for check in failed}
-    is_in_doubt = any(check.run in runs for check in stopped)
+    # To retry, the bot has to know whether one failed job only follows from another.
+    may_follow = bool(demands.policy.config.triage) and len(failed) > len(runs)
+    is_in_doubt = may_follow or any(check.run in runs for check in stopped)
     return is_in_doubt or bool(_unfinished_advisory_jobs(checks, demands))
 
 
-def _untested(checks: Sequence[Check], demands: Demands) -> Iterator[str]:
+def _untested(
+    checks: Sequence[Check], demands: Demands, excused: Collection[Check]
+) -> Iterator[str]:
     current = [check for check in checks if not check.is_for_earlier_base]
     passed = [
-        c.name for c in current if c.outcome is Outcome.PASSED and demands.counts(c)
+        c.name
+        for c in current
+        if (c.outcome is Outcome.PASSED or c in excused) and demands.counts(c)
     ]
     for name in demands.names:
         named = [check for check in current if name in check.name]
@@ -195,7 +196,7 @@ def judge_checks(
         tuple(failed),
         tuple(check for check in counted if check.is_unfinished),
         {check: failures for check, failures in causes.items() if failures},
-        tuple(_untested(checks, demands)),
+        tuple(_untested(checks, demands, excused)),
     )
 
 
@@ -213,7 +214,7 @@ def was_skipped_for_draft(
 ) -> bool:
     """Return whether one of those was mandatory, and the draft may be why it was skipped."""
     if not demands.is_mandatory(check) or is_never_run(
-        check, workflows, _event_of(check)
+        check, workflows, context_of_event(check.event)
     ):
         return False
     workflow = workflows.get(check.file or "")

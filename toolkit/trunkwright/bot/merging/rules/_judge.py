@@ -9,7 +9,7 @@ from trunkwright.bot.merging.rules._approvals import (
     missing_code_owners,
     speaks_for,
 )
-from trunkwright.bot.merging.rules._causes import diagnose, vouched_issues
+from trunkwright.bot.merging.rules._causes import diagnose, namesakes
 from trunkwright.bot.merging.rules._checks import has_ci_started
 from trunkwright.bot.merging.rules._counted_checks import (
     checks_of,
@@ -31,8 +31,9 @@ from trunkwright.bot.merging.rules._facts import (
     ChecksOf,
     CodeOwnersOf,
     Facts,
+    FailedJobs,
     IsCheckInSight,
-    LogExcerpts,
+    IssueBody,
     Members,
     RecentCheckNames,
     RenameSources,
@@ -53,6 +54,7 @@ from trunkwright.bot.merging.rules._outcome import (
     unseen_by_approvers,
 )
 from trunkwright.bot.merging.rules._people import labels_as_asked
+from trunkwright.bot.merging.rules._quarantine import FailureEvidence, standing_issues
 from trunkwright.bot.merging.rules._signers import CLA_CONTEXT
 from trunkwright.bot.merging.rules.reasons._checks import OutsideCiNotReported
 from trunkwright.bot.merging.rules.reasons._reason import Remedy
@@ -91,25 +93,52 @@ def _outdated(
     )
 
 
+def _mended(facts: Facts, evidence: Evidence) -> tuple[str, ...]:
+    """Find the jobs whose failures were trunk's, and which pass on trunk's tip."""
+    tip, jobs = facts.pull.base_tip, evidence.failures.jobs
+    old = [
+        check
+        for check in evidence.diagnoses
+        if (job := jobs.get(check.job or 0)) and job.on_trunk and job.tested_with != tip
+    ]
+    now = facts.get(ChecksOf(tip)) if tip and old else ()
+    return tuple(
+        check.name
+        for check in old
+        if {other.outcome for other in namesakes(check, now)} == {Outcome.PASSED}
+    )
+
+
 def _with_failures(
     facts: Facts, request: Request, rules: Sequence[Rule], evidence: Evidence
 ) -> Evidence:
-    if not facts.config.triage or request.force or request.before_rebase:
+    triage, pull = facts.config.triage, facts.pull
+    if not triage or request.force or request.before_rebase:
         return evidence
-    if not any(rule.excuses for rule in rules):
+    if not (triage.retries or any(rule.excuses for rule in rules)):
         return evidence
-    pull = facts.pull
-    issues = vouched_issues(
-        pull.triage_issues, pull.checks, facts.conversation.is_bot, facts.can_write
-    )
-    evidence = replace(evidence, issues=issues)
     ignored = excused_by(request.excused, request.asked_at, pull.checks)
-    if all(c.outcome is not Outcome.FAILED or c in ignored for c in pull.checks):
-        return evidence
-    excerpts = facts.get(LogExcerpts(pull.number, reads_logs=True))
-    return replace(
-        evidence, diagnoses=diagnose(pull.checks, excerpts, facts.policy, issues)
+    has_failed = any(
+        c.outcome is Outcome.FAILED and c not in ignored for c in pull.checks
     )
+    failures = FailureEvidence(
+        facts.get(FailedJobs(pull.number, reads_logs=True)) if has_failed else {},
+        pull.triage_issues,
+        (*pull.paths, *request.paths_below),
+        facts.flaky_tests,
+    )
+    issues = standing_issues(
+        failures,
+        pull.checks,
+        facts.conversation.is_bot,
+        facts.can_write,
+        lambda number: facts.get(IssueBody(number)),
+    )
+    evidence = replace(evidence, failures=replace(failures, issues=issues))
+    if has_failed:
+        diagnoses = diagnose(pull.checks, evidence.failures, facts.policy)
+        evidence = replace(evidence, diagnoses=diagnoses)
+    return replace(evidence, mended=_mended(facts, evidence))
 
 
 def _with_workflows(
@@ -134,6 +163,8 @@ def _with_workflows(
     if not (
         absent
         or skipped_in_draft(pull)
+        # Such a run is retried only if its workflow shows no sign of deploying.
+        or any(c.run and c.event != "pull_request" for c in evidence.diagnoses)
         or (may_let_go and needs_workflows(checks, demands))
     ):
         return evidence
@@ -288,12 +319,13 @@ def best_case(facts: Facts, request: Request) -> Decision | None:
             teams |= {o: approvers for o in line.owners if is_group(o) or is_email(o)}
     since = request.asked_at or facts.now
     added = {e.label for e in pull.label_events if e.is_added and e.at >= since}
-    excerpts = facts.get(LogExcerpts(pull.number, reads_logs=False))
+    jobs = facts.get(FailedJobs(pull.number, reads_logs=False))
+    failures = FailureEvidence(jobs, pull.triage_issues, pull.paths, facts.flaky_tests)
     evidence = Evidence(
         teams=teams,
         code_owners=code_owners,
-        issues=pull.triage_issues,
-        diagnoses=diagnose(pull.checks, excerpts, policy, pull.triage_issues),
+        failures=failures,
+        diagnoses=diagnose(pull.checks, failures, policy),
         labels=tuple(
             n for n in pull.labels if not (n in added and policy.config.flow(n))
         ),

@@ -31,6 +31,30 @@ class FailedUnforceableChecks(Reason):
 
 
 @dataclass(frozen=True)
+class RetryingChecks(Reason):
+    checks: tuple[str, ...]
+    remedy = Remedy.NOBODY
+
+    def text(self, config: Config) -> str:
+        return (
+            f"{series(self.checks)} failed, perhaps by chance. For a merge, I run the failed"
+            " jobs again once their workflow has ended."
+        )
+
+
+@dataclass(frozen=True)
+class TrunkWasMended(Reason):
+    checks: tuple[str, ...]
+    remedy = Remedy.AUTHOR
+
+    def text(self, config: Config) -> str:
+        return (
+            f"Trunk had the same failures in {series(self.checks)}, and passes there now. Update"
+            f" the branch, as with {typed(config, 'rebase')}, since a re-run tests the old merge."
+        )
+
+
+@dataclass(frozen=True)
 class PendingChecks(Reason):
     checks: tuple[str, ...]
     remedy = Remedy.NOBODY
@@ -186,8 +210,8 @@ class TooManyToExcuse(Reason):
 
     def text(self, config: Config) -> str:
         return (
-            f"{self.count} failures are flaky or broken on trunk. With more than {self.limit},"
-            " none of them is excused. Re-run them, or ask a writer for"
+            f"{self.count} different failures are flaky, quarantined or broken on trunk. With"
+            f" more than {self.limit}, none of them is excused. Re-run them, or ask a writer for"
             f" {typed(config, 'merge -i')}."
         )
 

@@ -1,0 +1,116 @@
+"""What the bot keeps of each failed job, in a marker or in the line, so that it reads it once."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, astuple, dataclass, replace
+from typing import Any
+
+from trunkwright.failures import Failure, Gap, Kind
+
+# It is above the most that are ever excused.
+MOST_FAILURES_KEPT = 12
+
+
+@dataclass(frozen=True)
+class FailedJob:
+    job: int
+    run: int | None = None
+    # The check's name.
+    name: str = ""
+    failures: tuple[Failure, ...] = ()
+    # How many more failures it has.
+    more: int = 0
+    gap: Gap | None = None
+    # How often it has failed in its run. 0: it cannot be run again.
+    failed_attempts: int = 0
+    # The ids of those of its tests that passed in another attempt.
+    passed_before: tuple[str, ...] = ()
+    # The log has fixes from the lint action.
+    has_patches: bool = False
+    # The trunk commit that it was merged with or, if its log shows that it was not, the head.
+    tested_with: str = ""
+    # Trunk's failed jobs of that name. None: they have yet to be compared with it.
+    trunk_jobs: tuple[int, ...] | None = None
+    # The signatures of the failures that those have too.
+    on_trunk: tuple[str, ...] = ()
+    # On a candidate, the files of its failed tests that a member changes.
+    changed_files: tuple[str, ...] = ()
+
+    def shortened(self) -> "FailedJob":
+        """Return it with as many failures as are kept, those that trunk lacks first."""
+        theirs = set(self.on_trunk)
+        ranked = sorted(self.failures, key=lambda failure: failure.signature in theirs)
+        kept = ranked[:MOST_FAILURES_KEPT]
+        return replace(
+            self,
+            failures=tuple(kept),
+            more=self.more + len(ranked) - len(kept),
+            on_trunk=tuple(f.signature for f in kept if f.signature in theirs),
+            passed_before=tuple(f.id for f in kept if f.id in self.passed_before),
+        )
+
+
+def as_stored(jobs: Sequence[FailedJob]) -> dict[str, Any]:
+    """Return them as JSON's data. The jobs of a matrix share one copy of a failure."""
+    failures = dict.fromkeys(failure for job in jobs for failure in job.failures)
+    places = {failure: place for place, failure in enumerate(failures)}
+    entries = (
+        asdict(replace(job, failures=()))
+        | {
+            "failures": [places[f] for f in job.failures],
+            "gap": job.gap and job.gap.name,
+        }
+        for job in jobs
+    )
+    return {
+        "failures": list(map(astuple, failures)),
+        "jobs": [
+            {k: v for k, v in e.items() if v or k == "trunk_jobs"} for e in entries
+        ],
+    }
+
+
+def _failure(kind: str, *fields: Any) -> Failure:
+    tool, name, error, line, signature = map(str, fields[:5])
+    return Failure(
+        Kind(kind), tool, name, error, line, signature, tuple(map(str, fields[5]))
+    )
+
+
+def from_stored(stored: dict[str, Any] | None) -> tuple[FailedJob, ...]:
+    """Parse them. A damaged record raises `ValueError`, `TypeError` or `LookupError`."""
+    failures = [_failure(*fields) for fields in stored["failures"]] if stored else []
+
+    def job(fields: dict[str, Any]) -> FailedJob:
+        theirs = fields["trunk_jobs"]
+        return FailedJob(
+            int(fields["job"]),
+            int(fields["run"]) if "run" in fields else None,
+            str(fields.get("name", "")),
+            tuple(failures[place] for place in fields.get("failures", ())),
+            int(fields.get("more", 0)),
+            Gap[fields["gap"]] if "gap" in fields else None,
+            int(fields.get("failed_attempts", 0)),
+            tuple(map(str, fields.get("passed_before", ()))),
+            fields.get("has_patches") is True,
+            str(fields.get("tested_with", "")),
+            None if theirs is None else tuple(map(int, theirs)),
+            tuple(map(str, fields.get("on_trunk", ()))),
+            tuple(map(str, fields.get("changed_files", ()))),
+        )
+
+    return tuple(map(job, stored["jobs"])) if stored else ()
+
+
+def fitting(jobs: Iterable[FailedJob], room: int) -> tuple[FailedJob, ...]:
+    """Return as many of the first as can be stored in so many characters."""
+    kept = list(jobs)
+
+    def size() -> int:
+        text = json.dumps(as_stored(kept), separators=(",", ":"))
+        # A marker escapes each of these in six characters.
+        return len(text) + 5 * sum(map(text.count, "<>@-"))
+
+    while kept and size() > room:
+        del kept[-1 - len(kept) // 8 :]
+    return tuple(kept)
