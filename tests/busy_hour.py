@@ -9,6 +9,8 @@ import itertools
 import random
 from dataclasses import dataclass
 
+from tests.job_logs import failing
+
 RUN_EVERY = 20
 HOUR = 3600
 WORKFLOWS = [f"Workflow {n}" for n in range(20)]
@@ -29,10 +31,12 @@ class Spending:
 class BusyHour:
     """Pull requests open evenly over `opening` seconds, and CI takes up to `ci`.
 
-    Each is approved, is told to merge while its CI runs, and passes.
+    Each is approved, is told to merge while its CI runs, and passes. With `flaky`,
+    one in so many has a job that fails by chance, and passes when it is run again.
     """
 
-    def __init__(self, repo, count=50, opening=2700, ci=840, idle=0):
+    def __init__(self, repo, count=50, opening=2700, ci=840, idle=0, flaky=0):
+        self._flaky = flaky
         self.repo, self.pulls, self.now = repo, [], 0
         self._agenda, self._ids, self._random = [], itertools.count(), random.Random(0)
         repo.commit({".github/workflows/ci.yml": "on: workflow_dispatch\n"})
@@ -75,9 +79,28 @@ class BusyHour:
         for name in WORKFLOWS:
             run = pr.start_workflow(name, {"job": "pending"})
             end = self.now + self._random.randint(30, ci)
-            self._at(end, hub.report_job, run, "job", "success")
+            if (
+                self._flaky
+                and name == WORKFLOWS[0]
+                and not len(self.pulls) % self._flaky
+            ):
+                self._at(end, self._flake, run, end - self.now)
+            else:
+                self._at(end, hub.report_job, run, "job", "success")
         self._at(self.now + 60, pr.approve)
         self._at(self.now + 120, pr.write, "@bot merge")
+
+    def _flake(self, run, seconds):
+        self.repo.hub.report_job(run, "job", "failure").log = failing("flaky").encode()
+        self._await_retry(run, seconds)
+
+    def _await_retry(self, run, seconds):
+        if run.attempt == 1:
+            self._at(self.now + 10, self._await_retry, run, seconds)
+        else:
+            self._at(
+                self.now + seconds, self.repo.hub.report_job, run, "job", "success"
+            )
 
     def _run(self):
         """After the first hour, only an event, the `wake` job or the sweep starts one."""

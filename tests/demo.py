@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 from tests.demo_ending import label_and_write_notes
+from tests.demo_flake import play_flake
 from tests.demo_monorepo import play_monorepo
 from tests.demo_queue import play_queue
 from tests.demo_release import play_release
@@ -109,6 +110,6 @@ def play(sandbox, directory):
 
 
 if __name__ == "__main__":
-    for story in (play, play_monorepo, play_queue, play_release):
+    for story in (play, play_monorepo, play_queue, play_flake, play_release):
         with Sandbox() as sandbox, tempfile.TemporaryDirectory() as directory:
             story(sandbox, Path(directory))

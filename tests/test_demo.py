@@ -25,6 +25,8 @@ def test_the_demo_tells_the_whole_story_in_order():
         "Approved-by: web-owner",
         "Test pull requests 1, 2 on main: failure",
         "AttributeError: module 'prices' has no attribute 'total'",
+        "failed, perhaps by chance",
+        "Retried-Check: CI / test (test_server.py::test_the_server_answers)",
         "It breaks the public API: `pages.page`",
         "core: Opened #2: Release core 1.4.0.",
         "core: Published core-v1.4.0.",

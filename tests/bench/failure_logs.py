@@ -6,6 +6,7 @@ was made: `same` if the pull request broke nothing, and `new` if it did.
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -59,7 +60,7 @@ def javascript(name, command, test, header, stopping=(), files=None):
 
 def checker(name, command, file, good, bad, other, files=None):
     unit = units("BODY\n", good, bad, other)
-    return Tool(name, command.split()[0], command, file, unit, files=files or {})
+    return Tool(name, name.partition("-")[0], command, file, unit, files=files or {})
 
 
 ASSERT = "const assert = require('assert');\n"
@@ -133,7 +134,7 @@ TOOLS = [
             units(
                 'func TestNAME(t *testing.T) { t.Run("sub", func(t *testing.T) { BODY }) }\n',
                 *("", 't.Error("got 1")', 't.Fatal("no file")'),
-            ).copy(),
+            ),
             'package a\nimport "testing"\n{}',
             {"go.mod": "module example.com/a\ngo 1.21\n"},
             ("go test -failfast ./...",),
@@ -249,7 +250,7 @@ TOOLS = [
     ),
     checker(
         "lintrunner",
-        "lintrunner --paths-cmd 'ls *.py'",
+        "git init --quiet\nlintrunner *.py",
         "{name}.py",
         *("a = 1", "import os", "a = b"),
         {".lintrunner.toml": LINTRUNNER},
@@ -295,17 +296,25 @@ def job_log(tool, folder, state, command=None, offset=0):
     assert result.returncode, f"{command} has passed: {result.stdout}"
     lines = [
         *(
-            f"##[group]Run {command}",
-            command,
+            f"##[group]Run {command.splitlines()[0]}",
+            *command.splitlines(),
             "shell: /usr/bin/bash -e {0}",
             "##[endgroup]",
         ),
-        *map(
-            as_the_runner_shows, result.stdout.replace(str(folder), WORK).splitlines()
-        ),
+        *map(as_the_runner_shows, _portable(result.stdout, folder).splitlines()),
         f"##[error]Process completed with exit code {result.returncode}.",
     ]
     return "".join(f"2027-01-01T00:00:00.0000000Z {line}\n" for line in lines)
+
+
+def _portable(output, folder):
+    """With a runner's paths in place of this machine's."""
+    output = output.replace(str(folder), WORK).replace(sys.prefix, "/opt/python")
+    output = re.sub(r"[\w./-]*/node_modules/", f"{WORK}/node_modules/", output)
+    output = re.sub(r"[\w./-]*/go/src/", "/usr/local/go/src/", output)
+    return output.replace(sys.base_prefix, "/opt/python").replace(
+        str(Path.home()), "/home/runner"
+    )
 
 
 def as_the_runner_shows(line):

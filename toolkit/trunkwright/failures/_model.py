@@ -63,6 +63,8 @@ class Failure:
     signature: str
     # Where the test may be defined, each as the tool writes it.
     files: tuple[str, ...] = ()
+    # In output that no reader knows, how many more errors say as much as the line.
+    others: int = 0
 
     def is_in(self, paths: Iterable[str]) -> bool:
         """Return whether its file is among these. A tool may run in any folder."""

@@ -124,7 +124,8 @@ def _last_words(lines: Sequence[str]) -> str:
     return "".join(error_lines(paragraph)[:1]) or " ".join(paragraph)
 
 
-def _telling_line(lines: Sequence[str]) -> str:
+def _telling_lines(lines: Sequence[str]) -> list[str]:
+    """Return the line to show, and then those that say as much."""
     # Under `set -x`, what follows the script's own `exit` is its traps.
     exits = (i for i, line in enumerate(lines) if re.match(r"\++ exit [1-9]", line))
     lines = [line for line in lines[: next(exits, None)] if not re.match(r"\++ ", line)]
@@ -135,15 +136,18 @@ def _telling_line(lines: Sequence[str]) -> str:
     stops = [line for line in without_wrappers(lines) if _STOPPED.search(line)]
     # A crash of the program itself says more than the error that reports it.
     if stops and (rank == _UNMARKED or (rank > 1 and _CRASH.search(stops[0]))):
-        return stops[0]
+        return [stops[0], *best]
     if rank == _UNMARKED:
-        return _last_words(lines) or "".join(errors[-1:])
-    return max(best, key=len) if best[0].startswith(MARK) else best[0]
+        return [_last_words(lines) or "".join(errors[-1:]), *best]
+    return sorted(best, key=len, reverse=True) if best[0].startswith(MARK) else best
 
 
 def unknown_failure(compared: Sequence[str], lines: Sequence[str]) -> Failure:
     """Make one failure of some output. It is the same as another if `compared` is."""
-    line = _telling_line(lines).removeprefix(MARK)
+    telling = _telling_lines(lines)
+    line, others = telling[0].removeprefix(MARK), len(set(map(steady, telling))) - 1
     # Without line numbers, only the count shows the same mistake in a second place.
     signature = digest(*sorted(map(steady, compared)))
-    return Failure(Kind.OUTPUT, "", signature, "", shortened(line), signature)
+    return Failure(
+        Kind.OUTPUT, "", signature, "", shortened(line), signature, others=others
+    )

@@ -58,7 +58,7 @@ def _scripts(step: Step) -> list[str]:
     return ["\n".join(step.script), *(text for _, text in _package_scripts(step))]
 
 
-def _commands(script: str) -> list[str]:
+def _commands(script: str, with_set_up: bool = False) -> list[str]:
     """Return the commands that do the work. Quotes are not heeded, which can only add some."""
     script = re.sub(r"(?m)^ *#.*", "", script)
     parts = re.split(r"\n|&&|\|\||;", re.sub(r"\\\n|(?<=[^|]\|)\n", " ", script))
@@ -66,7 +66,7 @@ def _commands(script: str) -> list[str]:
     commands = [command for command in bare if not _HARMLESS.match(command)]
     work = (i for i, command in enumerate(commands) if not _SET_UP.match(command))
     # Where all of it is set-up, any of it may be what failed.
-    return commands[next(work, 0) :]
+    return commands if with_set_up else commands[next(work, 0) :]
 
 
 def last_command(step: Step) -> str:
@@ -104,7 +104,8 @@ def script_gap(step: Step, tools: Sequence[Reader]) -> Gap | None:
         return Gap.STOPPED
     last = ""
     for script in scripts:
-        commands = _commands(script)
+        # Output that no reader knows may be the set-up's.
+        commands = _commands(script, with_set_up=not tools)
         if any(tool.stops_early_with(c) for tool in tools for c in commands):
             return Gap.STOPPED
         if any(map(_LOOP.match, commands)):

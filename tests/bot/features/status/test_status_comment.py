@@ -3,8 +3,11 @@
 import pytest
 from markdown_it import MarkdownIt
 
+from tests import job_logs as logs
 from tests.sandbox.server import Fault
-from trunkwright.bot.state._marker import LogExcerpt, Marker, read_marker
+from trunkwright.bot.state._failed_jobs import FailedJob
+from trunkwright.bot.state._marker import Marker, read_marker
+from trunkwright.failures import Failure, Gap, Kind
 
 CONFIG = """\
 status_comment:
@@ -13,10 +16,12 @@ status_comment:
 triage:
   flaky: [CI / wobbly, {error: Connection reset}]
   unstable: [nightly]
+  retries: 0
 """
 RULES = "- {name: a, patterns: '*', approved_by: any writer, ignore_flaky_failures: %s}"
 EXIT = "##[error]Process completed with exit code 1.\n"
-ERROR = f"FAILED tests/test_a.py::test_one - assert 1 == 2\n{EXIT}"
+ERROR = f"FAILED tests/test_a.py::test_one - assert 1 == 2\n1 failed in 1s\n{EXIT}"
+FAILURE = Failure(Kind.TEST, "pytest", "a.py::b", "KeyError", "E", "ab", ("a.py",))
 
 
 @pytest.fixture(autouse=True)
@@ -74,6 +79,7 @@ def test_checks_are_sorted_with_their_links_and_error_lines(repo):
     assert f"/runs/{job.id}): `a.c:3:1: error: no such type`" in new
     assert "`Token in config.py`" in new and new.startswith("2)")
     assert "test_one - assert 1 == 2" in section(pr, "Broken on trunk")
+    assert pr.notice("status").partition("### ")[2].startswith("New failures")
     for heading, name in [
         *(("Pending", "CI / slow"), ("Awaiting approval", "Deploy")),
         *(("Flaky", "CI / wobbly"), ("Unstable", "CI / nightly")),
@@ -124,7 +130,7 @@ def test_with_more_than_ten_known_failures_none_is_excused(repo, count, lands):
         (None, ERROR),
         (ERROR, EXIT),
         (ERROR, ERROR.replace("test_one", "test_two")),
-        (ERROR.replace("\n#", "\nFAILED tests/test_b.py::test_new\n#"), ERROR),
+        (ERROR.replace("\n1", "\nFAILED tests/test_b.py::test_new\n2"), ERROR),
         ("OSError: Connection reset\nKeyError: 'mine'\n" + EXIT, None),
     ],
 )
@@ -135,7 +141,7 @@ def test_without_evidence_a_failure_is_new(repo, ours, trunks):
 
 
 @pytest.mark.parametrize("status", [404, 502])
-@pytest.mark.parametrize("part", ["/compare/", "/downloads/"])
+@pytest.mark.parametrize("part", ["/jobs", "/downloads/"])
 def test_a_look_up_that_fails_excuses_nothing(repo, part, status, capsys):
     pr = failing(repo, on_trunk=ERROR)
     repo.sandbox.interceptor = lambda r: Fault(status) if part in r.path else None
@@ -146,7 +152,7 @@ def test_a_look_up_that_fails_excuses_nothing(repo, part, status, capsys):
     assert section(pr, "Broken on trunk")
 
 
-def test_a_failure_is_compared_with_the_merge_base_which_may_finish_later(repo):
+def test_a_failure_is_compared_with_trunks_run_which_may_finish_later(repo):
     base = repo.tip()
     repo.set_check(base, "test", "pending")
     pr = failing(repo)
@@ -196,7 +202,8 @@ def test_a_pasted_status_block_is_left_alone(repo):
     repo.sweep()
     pr = failing(repo, "KeyError: 'mine'")
     job = repo.state.suites[-1].jobs[-1]
-    forged = Marker(notice="status", logs=(LogExcerpt(job.id, "x", "y", 0, True),))
+    excused = FailedJob(job.id, failures=(FAILURE,), trunk_jobs=(1,), on_trunk=("ab",))
+    forged = Marker(notice="status", failed_jobs=(excused,))
     pasted = [pr.write(first.notices("status")[0].body), pr.write(forged.render())]
     assert "failed" in pr.comment("@bot merge") and section(pr, "New failures")
     assert not any(comment.edited_at for comment in pasted)
@@ -235,19 +242,52 @@ def test_a_thousand_checks_fit_and_log_text_stays_text(repo):
     pr.set_check("nightly", "failure")
     repo.sweep()
     text = pr.notice("status")
-    assert text.endswith("refreshes it.") and "(100)" in text and "(900)" in text
+    assert text.endswith("refreshes it.") and "(71)" in text and "(900)" in text
     assert "`` ValueError: `@everyone` -->" in text and section(pr, "Unstable")
     tokens = [t for block in MarkdownIt().parse(text) for t in block.children or ()]
     assert not any("@" in t.content for t in tokens if t.type != "code_inline")
     assert len(log_reads(repo)) == 30 and writes(repo, repo.sweep) == []
 
 
-def test_the_status_comments_marker_keeps_its_format():
+def test_each_test_is_listed_once_with_its_jobs_and_an_issue_says_what_it_hides(repo):
+    repo.open_issue("flaky", title="FLAKY CI / browser")
+    repo.set_check(repo.tip(), "b", "failure", logs.failing("old"))
+    pr = repo.open_pr()
+    for job, tests in {
+        "a": ["new"],
+        "b": ["old", "new"],
+        "browser": ["hidden"],
+    }.items():
+        pr.set_check(job, "failure", logs.failing(*tests))
+    repo.sweep()
+    (entry,) = section(pr, "New failures").splitlines()[1:]
+    assert all(part in entry for part in ("`CI / a`", "`CI / b`", "::test_new"))
+    assert "::test_old" in section(pr, "Broken on trunk")
+    assert "::test_hidden - assert 1 == 2` (hidden by [an issue]" in section(
+        pr, "Flaky"
+    )
+
+
+def test_a_verdict_that_was_reached_by_a_hash_is_reached_again(repo):
+    pr = failing(repo)
+    job = repo.state.suites[-1].jobs[-1].id
     line = (
-        '<!-- trunkwright:v1 {"notice":"status","state":"0f","logs":[{"job":7,'
+        f'<!-- trunkwright:v1 {{"notice":"status","state":"0f","logs":[{{"job":{job},'
         '"line":"E","signature":"ab","others":2,"on_trunk":true}]} -->'
     )
-    marker = Marker(
-        notice="status", state="0f", logs=(LogExcerpt(7, "E", "ab", 2, True),)
+    assert read_marker(line) == Marker(notice="status", state="0f")
+    repo.hub.comment(repo.bot_token, pr.issue, f"{line}\nBroken on trunk")
+    assert "failed" in pr.comment("@bot merge") and section(pr, "New failures")
+
+
+def test_the_status_comments_marker_keeps_its_format():
+    line = (
+        '<!-- trunkwright:v1 {"notice":"status","failed_jobs":{"failures":[["test","pytest",'
+        '"a.py::b","KeyError","E","ab",["a.py"],0]],"jobs":[{"job":7,"failures":[0],'
+        '"gap":"STOPPED","trunk_jobs":[3],"on_trunk":["ab"]}]}} -->'
     )
+    job = FailedJob(
+        7, failures=(FAILURE,), gap=Gap.STOPPED, trunk_jobs=(3,), on_trunk=("ab",)
+    )
+    marker = Marker(notice="status", failed_jobs=(job,))
     assert read_marker(line) == marker and marker.render() == line

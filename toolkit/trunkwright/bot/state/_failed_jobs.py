@@ -72,9 +72,8 @@ def as_stored(jobs: Sequence[FailedJob]) -> dict[str, Any]:
 
 def _failure(kind: str, *fields: Any) -> Failure:
     tool, name, error, line, signature = map(str, fields[:5])
-    return Failure(
-        Kind(kind), tool, name, error, line, signature, tuple(map(str, fields[5]))
-    )
+    files, others = tuple(map(str, fields[5])), int(fields[6])
+    return Failure(Kind(kind), tool, name, error, line, signature, files, others)
 
 
 def from_stored(stored: dict[str, Any] | None) -> tuple[FailedJob, ...]:

@@ -173,7 +173,7 @@ FLAKE8 = Reader(
         _by_line(
             "flake8",
             _FILE
-            + r":(?P<line>\d+):\d+: (?P<rule>[A-Z]+\d+|invalid-syntax|SyntaxError):? "
+            + r":(?P<line>\d+:\d+): (?P<rule>[A-Z]+\d+|invalid-syntax|SyntaxError):? "
             r"(?:\[\*\] )?(?P<message>.*)",
         ),
         count=_RUFFS_COUNT,
@@ -200,7 +200,7 @@ GCC = Reader(
     _Table(
         _by_line(
             "gcc",
-            _FILE + r":(?P<line>\d+):(?:\d+:)? "
+            _FILE + r":(?P<line>\d+(?::\d+)?): "
             r"(?P<rule>(?P<level>(?:fatal )?error|warning|note):) (?P<message>.*)",
         ),
         count=r"(?:\d+ warnings? and )?(\d+) errors? generated",

@@ -90,5 +90,6 @@ class FailureList:
                 rest.append((section, f"- {_jobs([check])}: {job.more} more failures"))
         for (kind, _, remark), (failure, checks) in groups.items():
             advice = self._advice(failure) if kind == Cause.NEW else ""
-            yield kind, f"- {_jobs(checks)}: {code(failure.line, 400)}{remark}{advice}"
+            more = f" and {failure.others} more" * bool(failure.others)
+            yield kind, f"- {_jobs(checks)}: {code(failure.line, 400)}{more}{remark}{advice}"
         yield from rest

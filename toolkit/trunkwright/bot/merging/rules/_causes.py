@@ -92,7 +92,8 @@ def shared_failures(checks: Sequence[Check], evidence: FailureEvidence) -> set[s
 
 def is_listed_as_flaky(triage: Triage, check: Check, failure: Failure | None) -> bool:
     """With no failure, it asks whether the whole job is."""
-    line = failure.line if failure else ""
+    # A flaky error does not cover for another one beside it.
+    line = failure.line if failure and not failure.others else ""
     return any(
         entry.check in check.name and entry.error in line for entry in triage.flaky
     )
