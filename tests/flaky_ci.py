@@ -7,7 +7,7 @@ import random
 from dataclasses import dataclass
 
 from tests.job_logs import failing
-from tests.queue_ci import QueueCi
+from tests.queue_ci import QueueCi, is_testing
 from trunkwright._paths import CANDIDATE_PREFIX, WAKE_JOB
 
 FLAKY = [f"flaky_{number}" for number in range(5)]
@@ -78,11 +78,7 @@ class FlakyCi(QueueCi):
 
     @property
     def running(self):
-        return [
-            run
-            for run in self.repo.state.suites
-            if run.status != "completed" and WAKE_JOB not in (j.name for j in run.jobs)
-        ]
+        return list(filter(is_testing, self.repo.state.suites))
 
     def round(self):
         """Half an hour. Trunk's tip is tested too, and flakes like the rest."""

@@ -20,6 +20,12 @@ def is_broken(names):
     )
 
 
+def is_testing(run):
+    """Whether it goes on, and not only to wake the bot."""
+    left = [job.name for job in run.jobs if not job.conclusion]
+    return run.status != "completed" and left != [WAKE_JOB]
+
+
 class QueueCi:
     def __init__(self, repo, slots=5, config="", workflow=WORKFLOW):
         self.repo, self.hub = repo, repo.hub
@@ -46,11 +52,7 @@ class QueueCi:
 
     @property
     def running(self):
-        return [
-            run
-            for run in self.all_runs
-            if run.status != "completed" and WAKE_JOB not in (j.name for j in run.jobs)
-        ]
+        return list(filter(is_testing, self.all_runs))
 
     def members(self, run):
         trailers = self.repo.state.store.commit(run.sha).trailers("Queue-Member")

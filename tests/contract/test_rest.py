@@ -84,6 +84,7 @@ def use_every_route(repo):
     assert client.requester.requestJsonAndCheck("GET", f"{commit.url}/statuses")[1]
     project.create_check_run("scan", sha).edit(conclusion="success")
     assert commit.get_check_runs()[0].conclusion == "success"
+    assert project.compare("main", "by-hand").ahead_by == 1
     assert pull.merge().merged and pull.is_merged()
     assert project.get_commits()[0].sha == repo.tip()
     reference = project.get_git_ref("heads/by-hand")
@@ -99,6 +100,14 @@ def use_every_route(repo):
     assert issue.get_comments()[0].body == "Second"
     issue.edit(state="closed")
     assert project.get_issue(issue.number).state == "closed"
+    run = repo.hub.start_suite(repo.state, repo.tip(), "Reports")
+    repo.hub.report_job(run, "test", "failure").steps = [("Run pytest", "failure")]
+    repo.hub.upload_artifact(run, "junit", b"zip")
+    (listed,) = project.get_workflow_runs(head_sha=repo.tip())
+    request = client.requester.requestJsonAndCheck
+    assert request("GET", f"{listed.url}/jobs")[1]["jobs"][0]["steps"]
+    (artifact,) = request("GET", f"{listed.url}/artifacts")[1]["artifacts"]
+    assert "location" in request("GET", artifact["archive_download_url"])[0]
     project.remove_from_collaborators("author")
     assert project.get_collaborator_permission("author") == "read"
 

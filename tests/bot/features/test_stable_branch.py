@@ -49,7 +49,8 @@ def test_the_stable_branch_goes_to_the_newest_commit_whose_checks_all_passed(rep
 def test_the_stable_branch_never_goes_back(repo):
     commit(repo)
     repo.set_branch(STABLE, tip := commit(repo, test="failure"))
-    assert len(repo.requests_of(repo.sweep)) == 2 and repo.tip(STABLE) == tip
+    # The third is `triage` looking for trunk's re-runs.
+    assert len(repo.requests_of(repo.sweep)) == 3 and repo.tip(STABLE) == tip
 
 
 def test_a_merged_branchs_green_commit_is_not_trunks(repo):

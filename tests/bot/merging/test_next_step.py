@@ -33,7 +33,7 @@ ANSWERS = {
     lookups.HeadPushes: [Push(NOON - timedelta(hours=1), "0" * 40, HEAD, "author")],
     lookups.HeadArrival: NOON - timedelta(hours=1),
     lookups.BaseStanding: ((), None),
-    lookups.LogExcerpts: {},
+    lookups.FailedJobs: {},
     lookups.HasGithubQueue: False,
     lookups.MergeBase: "c" * 40,
 }

@@ -1,5 +1,6 @@
 """Failures by test: retries, other attempts, trunk's failures, quarantine and history."""
 
+import itertools
 import json
 
 import pytest
@@ -9,6 +10,7 @@ from tests.flaky_ci import FlakyCi
 from tests.job_logs import failing, pytest_lines, step
 from tests.queue_ci import FILE, QueueCi
 from tests.sandbox.server import Fault
+from tests.stacks import open_stack
 from trunkwright._paths import FLAKES_BRANCH, FLAKES_FILE
 
 ONE = "tests/test_one.py::test_one"
@@ -167,6 +169,25 @@ def test_the_jobs_that_fail_with_a_flake_are_retried_with_it(repo):
     pr.set_check("all", "success")
     pr.finish_check("test")
     assert pr.merged
+
+
+def test_a_test_reporters_check_waits_for_the_retry_of_its_job(repo):
+    pr = red(repo)
+    pr.report("Test results", "failure")
+    assert "test_one - assert 1 == 2" in pr.comment("@bot merge")
+    pr.sweep()
+    assert pr.is_waiting and running(pr) == ["test"]
+    pr.report("Test results", "success")
+    assert "Merged" in pr.finish_check("test")
+
+
+def test_a_failure_lower_in_a_stack_is_retried(repo):
+    bottom, top = open_stack(repo, 2)
+    bottom.set_check("test", "failure", failing("one"))
+    top.comment("@bot merge")
+    assert top.is_waiting and running(bottom) == ["test"]
+    bottom.finish_check("test")
+    assert [len(c.trailers("Retried-Check")) for c in repo.log()[:2]] == [0, 1]
 
 
 # Other attempts
@@ -440,6 +461,34 @@ def test_a_candidate_that_github_will_not_retry_is_red(repo):
 def test_a_flaky_matrix_lands_the_good_and_none_of_the_regressions(repo):
     outcome = FlakyCi(repo, jobs=12).play(8, regress_every=3)
     assert (outcome.good_landed, outcome.regressions_landed) == (6, 0)
+
+
+@pytest.mark.long(keep=6)
+@pytest.mark.parametrize("after", [False, True])
+@pytest.mark.parametrize("place", range(60))
+def test_a_flake_on_the_head_and_on_the_candidate_outlasts_any_failed_request(
+    repo, place, after
+):
+    ci = QueueCi(repo, config="triage: true\nstatus_comment: true\n")
+    pr, requests = red(repo), itertools.count()
+    repo.commit({"later.py": ""})
+    repo.sandbox.interceptor = lambda r: (
+        Fault(502, after) if next(requests) == place else None
+    )
+
+    def look():
+        repo.hub.events.clear()
+        for _ in range(2):
+            repo.run("schedule"), repo.hub.clock.advance(minutes=2)
+
+    pr.write("@bot merge"), look()
+    pr.set_check("test", "success"), look()
+    (run,) = ci.running
+    ci.finish(run, "failure"), look()
+    ci.finish(run), look()
+    assert (run_of(pr).attempt, run.attempt, ci.landed) == (2, 2, [pr.number])
+    assert len(pr.landed.trailers("Retried-Check")) == 2
+    ci.assert_at_rest()
 
 
 # History

@@ -21,6 +21,7 @@ from trunkwright.failures.readers import JUNIT, READERS
 from trunkwright.failures.readers._reader import Reader, Reading
 
 _MOST_STEPS = 20
+_MOST_FAILURES = 5000
 _MOST_ERROR_LINES = 2000
 
 
@@ -116,10 +117,12 @@ def read_log(content: bytes, report: JobFailures | None = None) -> JobFailures:
     steps = list(islice(failed_steps(lines), _MOST_STEPS + 1))
     # With several failed steps, nothing shows which of them the report is about.
     parts = [_read_step(step, None if steps[1:] else report) for step in steps]
-    failures = list(_numbered(chain(*(part.failures for part in parts))))
+    every = _numbered(chain(*(part.failures for part in parts)))
+    failures = list(islice(every, _MOST_FAILURES))
+    is_whole = is_whole and len(steps) <= _MOST_STEPS and not any(every)
     gaps = (
         *(part.gap for part in parts),
-        None if is_whole and len(steps) <= _MOST_STEPS else Gap.TOO_LONG,
+        None if is_whole else Gap.TOO_LONG,
         None if failures else Gap.NO_CAUSE,
     )
     failures.sort(key=lambda failure: failure.kind is Kind.OUTPUT)

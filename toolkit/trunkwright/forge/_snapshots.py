@@ -53,14 +53,11 @@ def branch_ci(commit: Json, flows: Collection[str]) -> CommitCi:
 
 
 def trunk_checks(github: GitHub, oid: str, flows: Collection[str]) -> tuple[Check, ...]:
-    return branch_ci(_commit(github, oid), flows).checks
-
-
-def earlier_checks(github: GitHub, oid: str) -> tuple[Check, ...]:
+    """Return none for a commit that GitHub does not have."""
     commit = github.query_checks(_queries.COMMIT_CHECKS, {"oid": oid})["repository"][
         "object"
     ]
-    return branch_ci(commit, ()).checks if commit else ()
+    return branch_ci(commit, flows).checks if commit else ()
 
 
 def _is_rename(github: GitHub, change: BaseChange) -> bool:

@@ -34,7 +34,9 @@ def demanding(*checks, excuses=True):
 
 
 def flaky(*checks):
-    return Evidence(diagnoses={check: Diagnosis(Cause.FLAKY) for check in checks})
+    return Evidence(
+        diagnoses={check: Diagnosis(Cause.FLAKY, is_listed=True) for check in checks}
+    )
 
 
 @pytest.mark.parametrize(

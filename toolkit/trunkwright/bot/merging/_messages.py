@@ -71,10 +71,11 @@ def cancelled(
 
 
 def waiting(head: str, decision: Decision, config: Config) -> str:
+    failure = "A lasting failure" if decision.retriable else "A failure"
     return paragraphs(
         f"I'll merge {commit(head)} as soon as it is ready:",
         _reasons(decision, config),
-        f"A failure, a new commit, a change request or {code(f'{config.handle} cancel')}"
+        f"{failure}, a new commit, a change request or {code(f'{config.handle} cancel')}"
         f" calls this off, and so does a wait of {config.merge_timeout_minutes} minutes.",
     )
 

@@ -18,7 +18,7 @@ from trunkwright.bot.context._effects import (
     WakeUp,
 )
 from trunkwright.bot.merging import _messages as messages
-from trunkwright.bot.merging._retrying import retry_actions
+from trunkwright.bot.merging._retrying import retried_failures, with_retry_actions
 from trunkwright.bot.merging._state import queued_action
 from trunkwright.bot.merging._steps import Announce
 from trunkwright.bot.merging.facts._failures import jobs_to_keep
@@ -110,10 +110,8 @@ def _with_auto_state(
         state=_auto_state(decision),
         seen=snapshot_digest(context.pull, context.repository.policy),
         failed_jobs=jobs_to_keep(context),
-        completed_actions=tuple(
-            dict.fromkeys(
-                (*marker.completed_actions, *retry_actions(context, decision))
-            )
+        completed_actions=with_retry_actions(
+            marker.completed_actions, context, decision
         ),
     )
 
@@ -126,9 +124,11 @@ def record_wait(
     if decision.changes_in:
         context.perform(WakeUp(decision.changes_in))
     text = paragraphs(
-        attempt.preface, _waiting_text(context, attempt, decision, is_queued)
+        attempt.preface,
+        _waiting_text(context, attempt, decision, is_queued),
+        retried_failures(context, decision),
     )
-    retried = retry_actions(context, decision)
+    retried = with_retry_actions((), context, decision)
     told = (queued_action(received.key),) if is_queued else retried
     jobs = jobs_to_keep(context) if decision.retriable else ()
     intent = replace(attempt.intent, below=tuple(n for n, _ in decision.below))

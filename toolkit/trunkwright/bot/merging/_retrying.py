@@ -1,6 +1,6 @@
 """Runs a waiting merge's failed jobs again, and keeps the record that its trailers come from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from trunkwright.bot.context._contexts import ThreadContext
 from trunkwright.bot.context._effects import RedoStep, RetryRun
@@ -8,8 +8,14 @@ from trunkwright.bot.merging.facts._failures import failed_jobs, give_up_retryin
 from trunkwright.bot.merging.rules._decision import Decision
 from trunkwright.bot.merging.rules._retries import describe_retry
 from trunkwright.bot.state._conversation import Conversation
+from trunkwright.bot.state._failed_jobs import stored_size
 from trunkwright.bot.state._trailers import RETRIED_CHECK
+from trunkwright.bot.text._escape import bullets, code
 from trunkwright.forge._model import Check
+
+_RETRIED = "retried "
+_ROOM_IN_A_MARKER = 10_000
+_MOST_LISTED = 10
 
 
 def _due(
@@ -20,12 +26,30 @@ def _due(
         yield from ((own, check) for check in part.retries)
 
 
-def retry_actions(context: ThreadContext, decision: Decision) -> tuple[str, ...]:
-    """Return the completed actions of the retries that are due."""
-    return tuple(
-        f"retried {own.pull.head} {check.job} {describe_retry(failed_jobs(own)[check.job or 0])}"
+def with_retry_actions(
+    earlier: Sequence[str], context: ThreadContext, decision: Decision
+) -> tuple[str, ...]:
+    """Add the completed actions of the retries that are due, as far as a marker has room."""
+    due = (
+        f"{_RETRIED}{own.pull.head} {check.job} {describe_retry(failed_jobs(own)[check.job or 0])}"
         for own, check in _due(context, decision)
     )
+    actions = list(dict.fromkeys((*earlier, *due)))
+    retries = [action for action in actions if action.startswith(_RETRIED)]
+    while stored_size(retries) > _ROOM_IN_A_MARKER:
+        actions.remove(retries.pop(0))
+    return tuple(actions)
+
+
+def retried_failures(context: ThreadContext, decision: Decision) -> str:
+    """List what failed, since the retry is about to hide it."""
+    lines = (
+        code(failure.line)
+        for own, check in _due(context, decision)
+        for failure in failed_jobs(own)[check.job or 0].failures
+    )
+    listed = bullets(list(dict.fromkeys(lines))[:_MOST_LISTED])
+    return listed and f"I am retrying after these failures:\n\n{listed}"
 
 
 def retry_failed_jobs(context: ThreadContext, decision: Decision) -> None:
@@ -40,5 +64,5 @@ def retry_trailers(conversation: Conversation, head: str) -> list[tuple[str, str
     actions = (
         a for reply in conversation.replies for a in reply.marker.completed_actions
     )
-    own = (a.split(" ", 3) for a in actions if a.startswith(f"retried {head} "))
+    own = (a.split(" ", 3) for a in actions if a.startswith(f"{_RETRIED}{head} "))
     return list(dict.fromkeys((RETRIED_CHECK, words[-1]) for words in own))

@@ -215,7 +215,7 @@ class LiveRepository:
         return self._triage_issues()
 
     def earlier_checks(self, commit: str) -> tuple[Check, ...]:
-        return _snapshots.earlier_checks(self.github, commit)
+        return _snapshots.trunk_checks(self.github, commit, ())
 
     def was_adopted(self, time: datetime) -> bool:
         return self._adoption.was_before(time)

@@ -101,15 +101,15 @@ def from_stored(stored: dict[str, Any] | None) -> tuple[FailedJob, ...]:
     return tuple(map(job, stored["jobs"])) if stored else ()
 
 
+def stored_size(data: object) -> int:
+    """Return how many characters it takes at most. A marker escapes some in six."""
+    text = json.dumps(data, separators=(",", ":"))
+    return len(text) + 5 * sum(map(text.count, "<>@-"))
+
+
 def fitting(jobs: Iterable[FailedJob], room: int) -> tuple[FailedJob, ...]:
     """Return as many of the first as can be stored in so many characters."""
     kept = list(jobs)
-
-    def size() -> int:
-        text = json.dumps(as_stored(kept), separators=(",", ":"))
-        # A marker escapes each of these in six characters.
-        return len(text) + 5 * sum(map(text.count, "<>@-"))
-
-    while kept and size() > room:
+    while kept and stored_size(as_stored(kept)) > room:
         del kept[-1 - len(kept) // 8 :]
     return tuple(kept)

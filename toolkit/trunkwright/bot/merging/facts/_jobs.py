@@ -29,6 +29,8 @@ from trunkwright.settings._workflows import Workflow
 
 # The other attempts of a job whose logs are read, if the bot has not kept them.
 _MOST_OTHER_ATTEMPTS = 3
+# For one head in one pass, so that no pull request can keep the bot busy.
+_MOST_BYTES_A_HEAD = 256 * 2**20
 
 
 class _Log(NamedTuple):
@@ -43,6 +45,7 @@ class _Read:
 
     logs: dict[int, _Log] = field(default_factory=dict)
     attempts: dict[int, tuple[JobAttempt, ...]] = field(default_factory=dict)
+    bytes_by_head: Counter[str] = field(default_factory=Counter)
 
 
 def attempts_in(
@@ -86,10 +89,16 @@ def _report(repository: RepositoryReader, check: Check) -> JobFailures | None:
 
 
 def _read_log(repository: RepositoryReader, check: Check, job: int, head: str) -> _Log:
-    log = _Log(JobFailures(gap=Gap.NO_CAUSE))
+    log, sizes = (
+        _Log(JobFailures(gap=Gap.NO_CAUSE)),
+        repository.cache(_Read).bytes_by_head,
+    )
+    if head and sizes[head] >= _MOST_BYTES_A_HEAD:
+        return _Log(JobFailures(gap=Gap.TOO_LONG))
     with suppress(Rejected):
         if check.source is Source.JOB:
             content = repository.job_log(job, MAX_LOG_BYTES)
+            sizes[head] += len(content)
             found = read_log(content)
             if all(failure.kind is Kind.OUTPUT for failure in found.failures) and (
                 report := _report(repository, check)

@@ -12,7 +12,7 @@ from trunkwright.bot.merging.rules._green import KnownWorkflows, comes_after
 from trunkwright.bot.merging.rules._quarantine import FailureEvidence
 from trunkwright.bot.state._failed_jobs import FailedJob
 from trunkwright.failures import Kind
-from trunkwright.forge._model import Check, Outcome
+from trunkwright.forge._model import Check, Outcome, Source
 from trunkwright.settings._sections import Triage
 
 # How many more retries a job gets for what is known to flake.
@@ -56,6 +56,10 @@ class Retries:
         self._triage, self._evidence = triage, evidence
         self._diagnoses, self._workflows = diagnoses, workflows
         self._failed = [c for c in checks if c.outcome is Outcome.FAILED and c.run]
+        earlier = {(job.run, job.name) for job in evidence.jobs.values()}
+        self._under_way = [
+            c for c in checks if c.is_unfinished and (c.run, c.name) in earlier
+        ]
         self._shared = shared_failures(checks, evidence)
         here = flakes_in(evidence.jobs.values(), checks)
         self._flaky = evidence.flaky | {name for name, _ in here}
@@ -88,12 +92,20 @@ class Retries:
 
     def _causes_of(self, check: Check) -> list[Check]:
         """Return the jobs whose failure this one's follows from, or else the job itself."""
-        others = [c for c in self._failed if c.run == check.run and not c.is_cancelled]
-        # A matrix cancels its other legs, and a job that sums the others up fails with them.
-        if not check.is_cancelled:
-            others = [c for c in others if comes_after(check, c, self._workflows)]
-        if any(f.kind is not Kind.OUTPUT for f in self._evidence.failures_of(check)):
-            others = others if check.is_cancelled else []
+        others = [c for c in (*self._failed, *self._under_way) if not c.is_cancelled]
+        # A test reporter's check, a matrix's cancelled legs and a job that sums the others
+        # up all fail with a job, and may stay failed until its retry has ended.
+        if check.source is not Source.REPORT:
+            others = [other for other in others if other.run == check.run]
+        if check.source is Source.JOB and not check.is_cancelled:
+            has_own = any(
+                f.kind is not Kind.OUTPUT for f in self._evidence.failures_of(check)
+            )
+            others = [
+                c
+                for c in others
+                if not has_own and comes_after(check, c, self._workflows)
+            ]
         firsts = [
             one
             for one in others
@@ -104,10 +116,13 @@ class Retries:
     def for_all_of(self, blocking: Iterable[Check]) -> tuple[Check, ...]:
         """Return the jobs to run again, if that may clear every one of these. Else none."""
         causes = dict.fromkeys(c for check in blocking for c in self._causes_of(check))
-        return tuple(causes) if all(map(self._may_pass, causes)) else ()
+        may_pass = (
+            check in self._under_way or self._may_pass(check) for check in causes
+        )
+        return tuple(causes) if all(may_pass) else ()
 
 
 def describe_retry(job: FailedJob) -> str:
     """Return the value of its `Retried-Check` trailer."""
     tests = [failure.id for failure in job.failures if failure.kind is Kind.TEST]
-    return f"{job.name} ({', '.join(tests[:3])})" if tests else job.name
+    return f"{job.name} ({', '.join(tests[:3])[:300]})" if tests else job.name
