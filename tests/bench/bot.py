@@ -154,7 +154,7 @@ def status_comment(size):
         repo.report("a new pull request: label, cc, CLA, reminder, status", repo.sweep)
         pr.comment('@bot sign-cla\n@bot label "topic: bug fixes"')
         pr.set_check("red", "failure", "ValueError: as on trunk")
-        repo.report("a job fails: its log, and the merge base's", repo.sweep)
+        repo.report("a job fails: its log, and trunk's", repo.sweep)
         repo.report(
             "merge that must wait: the comment", lambda: pr.comment("@bot merge")
         )

@@ -133,6 +133,19 @@ def test_a_run_that_may_hide_a_failure_is_not(script, output, gap):
     assert read(script, *output).gap is gap
 
 
+def test_a_go_package_that_does_not_build_is_named_beside_anothers_test():
+    found = read(
+        "go test ./...",
+        *("# example.com/b", "b/b.go:3:9: undefined: size", "--- FAIL: TestA (0.00s)"),
+        *("FAIL\texample.com/a\t0.1s", "FAIL\texample.com/b [build failed]", "FAIL"),
+    )
+    assert [f.line for f in found.failures] == [
+        "--- FAIL: TestA",
+        "b/b.go:3:9: undefined: size",
+    ]
+    assert found.gap is Gap.STOPPED
+
+
 def test_a_wrappers_silent_second_failure_is_one_more():
     found = read("./test.sh", *ONE, "3d2", "< price")
     assert [failure.tool for failure in found.failures] == ["pytest", ""]
@@ -143,6 +156,7 @@ def test_a_wrappers_silent_second_failure_is_one_more():
     [
         "ModuleNotFoundError: No module named 'numpy'",
         "fatal: could not read from remote repository",
+        "curl: (6) Could not resolve host: example.com",
         "a.o: undefined reference to `main'",
         "##[error]Unable to download the artifact",
     ],
@@ -207,6 +221,7 @@ def test_times_addresses_and_temporary_paths_do_not_tell_two_failures_apart():
         "my_check: FAILURE in b",
         "b.md: link is broken",
         "cp: cannot stat",
+        "+stale",
     ],
 )
 def test_one_more_error_tells_two_failures_apart(more):

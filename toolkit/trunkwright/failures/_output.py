@@ -14,6 +14,7 @@ _ERROR_WORD = re.compile(
     re.VERBOSE,
 )
 _PASSED = re.compile(r"\s*(?:[✓✔]|ok\b|PASS\b)|.*\b(?:PASSED|ok|OK)$")
+_DIFF = re.compile(r"[<>] |-[^- ]|\+[^+ ]|diff --git |(?:\?\?| [MD]) \S+$")
 # The most telling first: a test, a compiler, an exception, and any line marked as an error.
 _RANKS = [
     re.compile(pattern)
@@ -22,7 +23,8 @@ _RANKS = [
         r"[^\s:(]++(?::\\[^\s:(]++)?[:(]\d[\d:,)]*+ (?:fatal )?error\b|.*undefined reference to",
         r"(?:E +)?[\w.]*(?:Error|Exception): \S|E +assert |.*panicked at |panic: \S",
         r"(?i)(?:##\[error\]|\[error\]|error\b:?|fatal:|failed:|npm err(?:or|!)) *\S",
-        r".*(?:\b(?:FAIL(?:ED|URE)?|ERROR|Killed|Segmentation fault)\b)",
+        r".*(?:\b(?:FAIL(?:ED|URE)?|ERROR|Killed|Segmentation fault)\b)"
+        r"|[\w.-]+: .*\b(?i:cannot|could not|no such|not found|denied)\b",
         "",
     )
 ]
@@ -91,6 +93,11 @@ def error_lines(lines: Iterable[str]) -> list[str]:
         for line in lines
         if _ERROR_WORD.search(line.lower()) and not _PASSED.match(line)
     ]
+
+
+def diff_lines(lines: Iterable[str]) -> list[str]:
+    """Return what looks like a diff, which may be all that tells two errors apart."""
+    return [line for line in lines if _DIFF.match(line)]
 
 
 def without_wrappers(lines: Iterable[str]) -> list[str]:

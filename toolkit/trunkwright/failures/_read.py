@@ -38,16 +38,16 @@ def _readings(lines: list[str]) -> Iterator[tuple[Reader, Reading]]:
 
 def _unknown_output(step: Step) -> JobFailures:
     errors = _output.error_lines(step.output)
-    kept = (
-        step.output[-_MOST_ERROR_LINES:] if errors[_MOST_ERROR_LINES:] else step.output
-    )
+    compared = [*errors, *_output.diff_lines(step.output)]
+    is_too_long = len(compared) > _MOST_ERROR_LINES
     gaps = (
         script_gap(step, ()),
         Gap.STOPPED if _output.was_stopped(step.output) else None,
-        Gap.TOO_LONG if errors[_MOST_ERROR_LINES:] else None,
+        Gap.TOO_LONG if is_too_long else None,
         None if _output.names_a_cause(errors[:_MOST_ERROR_LINES]) else Gap.NO_CAUSE,
     )
-    failure = _output.unknown_failure(errors[:_MOST_ERROR_LINES], kept)
+    shown = step.output[-_MOST_ERROR_LINES:] if is_too_long else step.output
+    failure = _output.unknown_failure(compared[:_MOST_ERROR_LINES], shown)
     return JobFailures((failure,) if failure.line else (), gravest(gaps))
 
 

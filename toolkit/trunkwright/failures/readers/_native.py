@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from trunkwright.failures._model import Failure, Gap, failed_test
+from trunkwright.failures._model import Failure, Gap, failed_test, finding
 from trunkwright.failures._output import error_lines
 from trunkwright.failures.readers._reader import (
     MOST_MESSAGE_LINES,
@@ -89,6 +89,11 @@ def _read_go(lines: Lines) -> Reading:
         r"panic: |fatal error: |FAIL\t.* \[\w+ failed\]|signal: |exit status (?!1$)"
     )
     reading.note_if(lines, stopped, Gap.STOPPED)
+    # What the compiler or `go vet` found in a package whose tests then did not run.
+    error = r"(\S+\.go):(\d+:\d+): (.*)"
+    for match, _ in blocks(lines, error):
+        reading.failures.append(finding("go", match[1], match[2], "", match[3]))
+    reading.take(lines, rf"{error}|# \S+(?: \[\S+\])?$|FAIL\t.* \[\w+ failed\]")
     reading.take(lines, r"FAIL$|PASS$|coverage: |go: downloading |\t\S+\t+coverage: ")
     return reading
 
