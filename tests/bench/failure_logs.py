@@ -58,9 +58,17 @@ def javascript(name, command, test, header, stopping=(), files=None):
     )
 
 
-def checker(name, command, file, good, bad, other, files=None):
+def checker(name, command, file, good, bad, other, files=None, build=""):
     unit = units("BODY\n", good, bad, other)
-    return Tool(name, name.partition("-")[0], command, file, unit, files=files or {})
+    return Tool(
+        name,
+        name.partition("-")[0],
+        command,
+        file,
+        unit,
+        files=files or {},
+        build=build,
+    )
 
 
 ASSERT = "const assert = require('assert');\n"
@@ -250,10 +258,11 @@ TOOLS = [
     ),
     checker(
         "lintrunner",
-        "git init --quiet\nlintrunner *.py",
+        "lintrunner *.py",
         "{name}.py",
         *("a = 1", "import os", "a = b"),
         {".lintrunner.toml": LINTRUNNER},
+        "git init --quiet",
     ),
 ]
 

@@ -77,7 +77,7 @@ def fragments(folder):
 
 def flaky_matrix(count, seeds):
     print(f"\n{count} pull requests, 28 jobs, the queue on")
-    for seed in range(seeds):
+    for seed in seeds:
         outcomes = []
         for chance in (0.1, 0):
             with repository() as repo:
@@ -122,7 +122,7 @@ def main():
         "path", nargs="?", type=Path, help="of pairs of logs, or of the fragments"
     )
     parser.add_argument("--count", type=int, default=120)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     options = parser.parse_args()
     print_machine()
     if options.part == "fragments":

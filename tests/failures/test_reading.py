@@ -58,6 +58,7 @@ def test_a_failure_has_its_id_its_kind_of_error_its_line_and_its_file():
         ("tox", [*ONE, "  py311: FAIL code 1 (2.1 seconds)", "  evaluation failed :("]),
         ("ruff check . || s=1\npytest || s=1\nexit $s", [*RUFF, *ONE]),
         ("scripts/lint", RUFF),
+        ("cmake --build build\npytest", ONE),
     ],
 )
 def test_a_run_that_came_to_its_end_is_complete(script, output):
@@ -94,6 +95,8 @@ def test_a_run_that_came_to_its_end_is_complete(script, output):
             Gap.OTHER_FAILURE,
         ),
         ("ruff check .\npytest", RUFF, Gap.LATER_COMMAND),
+        ("ci/unit.sh\npytest integration", ONE, Gap.LATER_COMMAND),
+        ("pytest a && pytest b || exit 1", ONE, Gap.OTHER_FAILURE),
         ("pytest unit && pytest integration", ONE, Gap.LATER_COMMAND),
         ("for d in */; do pytest $d; done", ONE, Gap.LATER_COMMAND),
         (

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from trunkwright.failures._log import Step
 from trunkwright.failures._model import Gap
+from trunkwright.failures.readers import READERS
 from trunkwright.failures.readers._reader import Reader
 
 _PREAMBLE = re.compile(r"(?:[\s({]|(?:if|then|else|sudo|time|exec) |\w+=\S* )*+")
@@ -21,6 +22,9 @@ _SET_UP = re.compile(
     r"""(?:python[\d.]*\ -m\ |uv\ )?(?:pip3?|venv)\ |apt(?:-get)?\ |chmod\ |conda\ activate
     |(?:npm|pnpm|yarn|poetry|uv|brew|bundle)\ (?:ci|install|sync)\b""",
     re.VERBOSE,
+)
+_BUILD = re.compile(
+    r"cmake |(?:make|ninja)(?: -\S+| \d+| build)*$|(?:cargo|go|npm run|pnpm|yarn) build\b"
 )
 _KEEPS_GOING = re.compile(r"\|\||\bset \+e")
 _LOOP = re.compile(r"(?:for|while|until) ")
@@ -75,10 +79,19 @@ def last_command(step: Step) -> str:
 
 def _ends_with_failure(commands: Sequence[str], tools: Sequence[Reader]) -> bool:
     """Return whether the last command is the only one that can have given those failures."""
-    return any(
-        tool.is_run_by(commands[-1]) and not any(map(tool.is_run_by, commands[:-1]))
-        for tool in tools
-    )
+    *earlier, last = commands
+    for tool in (tool for tool in tools if tool.is_run_by(last)):
+        # An earlier wrapper may have run the same tool.
+        if all(
+            (tool.runs_tests and _BUILD.match(command))
+            or (
+                not tool.is_run_by(command)
+                and any(r.is_run_by(command) for r in READERS)
+            )
+            for command in earlier
+        ):
+            return True
+    return False
 
 
 def _wrapper_gap(step: Step, command: str, tools: Sequence[Reader]) -> Gap | None:
@@ -112,9 +125,10 @@ def script_gap(step: Step, tools: Sequence[Reader]) -> Gap | None:
             return Gap.LATER_COMMAND
         if len(commands) > 1 and _KEEPS_GOING.search(script):
             # One of the others may have failed in silence.
-            if not all(any(t.is_run_by(c) for t in tools) for c in commands):
-                return Gap.OTHER_FAILURE
-            return None
+            runs = [frozenset(t for t in tools if t.is_run_by(c)) for c in commands]
+            return (
+                None if all(runs) and len(set(runs)) == len(runs) else Gap.OTHER_FAILURE
+            )
         if len(commands) > 1 and not _ends_with_failure(commands, tools):
             return Gap.LATER_COMMAND
         last = commands[-1] if commands else last
