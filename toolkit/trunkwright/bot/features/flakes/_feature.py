@@ -1,6 +1,7 @@
 """Learns from trunk's re-runs, opens and closes the issues, and stores the history."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from trunkwright import _paths
@@ -131,7 +132,9 @@ def _after_run(run: RunContext) -> None:
         return log(
             f"{_paths.FLAKES_FILE} on {_paths.FLAKES_BRANCH} cannot be read, and is left alone"
         )
-    _learn_from_trunk(run)
+    # The token may lack the permission to read runs.
+    with suppress(Rejected):
+        _learn_from_trunk(run)
     _tend_issues(run)
     if denied := run.perform(SaveFlakes()):
         log(f"the history of flaky tests was not stored: {push_denied(denied)}")

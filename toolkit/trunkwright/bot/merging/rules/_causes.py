@@ -14,7 +14,7 @@ from trunkwright.bot.merging.rules._quarantine import (
     marks_job,
     quarantines,
 )
-from trunkwright.bot.state._failed_jobs import FailedJob
+from trunkwright.bot.state._failed_jobs import MOST_FAILURES_KEPT, FailedJob
 from trunkwright.failures import Failure, Gap, Kind
 from trunkwright.forge._model import Check, Issue, Outcome, Source
 from trunkwright.settings._policy import Policy
@@ -179,4 +179,5 @@ def count_of_excused(
             most_left_out = max(most_left_out, evidence.jobs[check.job or 0].more)
         elif diagnosis.cause is not Cause.UNSTABLE:
             different.add(names or check.name)
-    return len(different) + most_left_out
+    # Nothing is known of those that were left out, so they always reach the limit.
+    return max(len(different) + most_left_out, MOST_FAILURES_KEPT * bool(most_left_out))
