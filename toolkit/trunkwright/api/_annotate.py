@@ -5,6 +5,7 @@ Users have committed a lint action that runs this module by name, so it cannot m
 
 import json
 import sys
+from os.path import commonprefix
 from pathlib import Path
 
 from trunkwright._errors import TrunkwrightError
@@ -32,7 +33,10 @@ def _annotate_lints() -> None:
         title = f"{lint['code']} {lint['name']}"
         print(annotation("error", path, lint.get("line"), title, text))
         if path and None not in (lint.get("original"), lint.get("replacement")):
-            print(*patch_lines(path, lint["original"], lint["replacement"]), sep="\n")
+            texts = lint["original"], lint["replacement"]
+            print(*patch_lines(path, *texts), sep="\n")
+            # A formatter gives no line, so the first that it changes is shown.
+            lint["line"] = lint.get("line") or commonprefix(texts).count("\n") + 1
         report += [
             (
                 f">>> Lint for {_as_text(path)}:"

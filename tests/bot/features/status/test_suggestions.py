@@ -57,7 +57,7 @@ def test_a_fix_is_suggested_once_for_each_head_where_github_takes_it(repo):
     assert comment["body"] == f"````suggestion\n{FENCE}````"
     status = pr.notice("status")
     assert "`a.py:1: RUFF F401 unused` (run `lintrunner -a`)" in status
-    assert "New failures (3)" in status
+    assert "New failures (3)" in status and "`a.py:2: PYFMT format" in status
     pr.comment("@bot drci")
     assert len(linted(pr, *lints)) == 1
     tip = pr.push({"b.py": ""})
