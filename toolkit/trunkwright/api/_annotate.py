@@ -25,8 +25,8 @@ def _annotate_lints() -> None:
     lints = [json.loads(line) for line in sys.stdin.buffer]
     if not lints:
         return
+    patches: list[str] = []
     report = []
-    print("::group::Annotations")
     for lint in lints:
         path = lint.get("path") and display_path(Path(lint["path"]))
         text = lint.get("description") or lint["name"]
@@ -34,7 +34,7 @@ def _annotate_lints() -> None:
         print(annotation("error", path, lint.get("line"), title, text))
         if path and None not in (lint.get("original"), lint.get("replacement")):
             texts = lint["original"], lint["replacement"]
-            print(*patch_lines(path, *texts), sep="\n")
+            patches += patch_lines(path, *texts)
             # A formatter gives no line, so the first that it changes is shown.
             lint["line"] = lint.get("line") or commonprefix(texts).count("\n") + 1
         report += [
@@ -47,7 +47,7 @@ def _annotate_lints() -> None:
             f"    {_as_text(text)}\n",
             *([f"    >>> {int(lint['line'])}  |\n"] if lint.get("line") else ()),
         ]
-    print("::endgroup::", *report, sep="\n")
+    print("::group::Fixes to suggest", *patches, "::endgroup::", *report, sep="\n")
 
 
 def _annotate_breaks(ref: str) -> None:

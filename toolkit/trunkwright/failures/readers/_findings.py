@@ -127,9 +127,13 @@ def _read_lintrunner(lines: Lines) -> Reading:
         )
         is_inside = bool(heading.match(line)) or (is_inside and is_own)
         reading.taken += [index] * is_inside
-    # In the log, the lint action's annotations only repeat the findings.
-    for span, end in sessions(lines, r"##\[group\]Annotations$", r"##\[endgroup\]$"):
-        reading.taken += span if end else ()
+    # Ahead of this group are the lint action's annotations, which repeat the findings.
+    for span, end in sessions(
+        lines, r"##\[group\]Fixes to suggest$", r"##\[endgroup\]$"
+    ):
+        if end and lines[span.start].endswith("to suggest"):
+            reading.taken += range(span.stop)
+            break
     reading.take(
         lines, "WARNING: No previous init|Warning: Could not find a lintrunner"
     )
