@@ -1,4 +1,5 @@
 import collections
+import contextlib
 import random
 
 import pytest
@@ -37,7 +38,11 @@ def repo(sandbox):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--quick", action="store_true", help="thin out the `long` tests")
+    # A conftest.py that imports this one would add it again.
+    with contextlib.suppress(ValueError):
+        parser.addoption(
+            "--quick", action="store_true", help="thin out the `long` tests"
+        )
 
 
 def _left_out(items):

@@ -9,10 +9,11 @@ from trunkwright.adopt._lint_tools import PRE_COMMIT
 from trunkwright.adopt._nodes import child, compose
 from trunkwright.adopt._revisions import unrevised
 from trunkwright.api._rules import STATIC_RULES
+from trunkwright.api.analysis._files import WorkTree
 from trunkwright.api.analysis._project import Projects
 from trunkwright.api.analysis._selection import select
 from trunkwright.api.checks._baseline import Baseline
-from trunkwright.api.checks._parallel import check
+from trunkwright.api.checks._cache import check
 
 _HOOK = """\
 - repo: local
@@ -29,13 +30,13 @@ _HOOK = """\
 def record_baselines(here: Project) -> None:
     """So that the first lint passes. A baseline that exists is left as it is."""
     root = here.root.resolve()
-    named = [(root / path).resolve() for path in Projects(root).of(root).paths] or [
-        root
-    ]
-    for project, files in select(named, root).items():
-        baseline = Baseline(project, named, STATIC_RULES)
+    files = WorkTree()
+    paths = Projects(files, root).of(root).paths
+    named = [(root / path).resolve() for path in paths] or [root]
+    for layout, modules in select(files, named, root).items():
+        baseline = Baseline(project := layout.project, named, STATIC_RULES)
         if not baseline.path.exists() and (
-            findings := baseline.new(check(project, files))
+            findings := baseline.new(check(layout, modules, True).findings(modules))
         ):
             count, path = baseline.record(findings), project.relative(baseline.path)
             where = (

@@ -9,7 +9,7 @@ from pathlib import Path
 from trunkwright import _checkout, _paths
 from trunkwright.adopt._nodes import child, compose, entries, scalar
 from trunkwright.adopt._templates import Values, only_if
-from trunkwright.api.analysis._layout import python_files
+from trunkwright.api.analysis._files import WorkTree
 
 PRE_COMMIT = ".pre-commit-config.yaml"
 RUFF_FORMAT = "ruff format"
@@ -151,8 +151,7 @@ def tools_of(root: Path) -> LintTools:
     """A project with no Python yet, and no tool, starts with black, ruff and mypy."""
     started = _run_by(root)
     used = (started | _configured(root)) & {*_FLAGS, *LINTERS}
-    sources = (file for file in python_files(root) if ".github" not in file.parts)
-    if not used and not any(sources):
+    if not used and not any(WorkTree().walk(str(root))):
         used = {"black", "ruff", "mypy"}
     # Settings outlive a move from one formatter to the other, and commands do not.
     formatters = [

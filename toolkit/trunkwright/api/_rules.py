@@ -23,6 +23,8 @@ SIGNATURE_RULES = {
     "default-changed": "A parameter has another default.",
     "member-removed": "A class has lost a method or an attribute.",
     "base-removed": "A class no longer inherits from another.",
+    "abstract-added": "A class has a new abstract member.",
+    "became-frozen": "The fields of a class can no longer be assigned.",
     "kind-changed": "A name stands for another kind of thing.",
 }
 RULES = {
@@ -31,4 +33,5 @@ RULES = {
     **SIGNATURE_RULES,
     "removed": "A public name is gone.",
     "added": "A public name is new.",
+    "not-compared": "A file could not be read at the earlier commit.",
 }

@@ -49,6 +49,12 @@ def _add_arguments(parser: ArgumentParser) -> None:
         help="like --black, with `ruff format` as the formatter",
     )
     parser.add_argument(
+        "--after-other-linters",
+        action="store_true",
+        help="with --format lintrunner, beside a formatter of your own: wait for the"
+        " other linters before offering a patch, and format only what is fixed",
+    )
+    parser.add_argument(
         "--no-cache",
         action="store_true",
         help="check every file afresh, and store no result",
@@ -103,6 +109,8 @@ def _validate(arguments: Namespace) -> None:
         raise UsageError("--black goes with --format lintrunner")
     if arguments.ruff_format and arguments.format != "lintrunner":
         raise UsageError("--ruff-format goes with --format lintrunner")
+    if arguments.after_other_linters and arguments.format != "lintrunner":
+        raise UsageError("--after-other-linters goes with --format lintrunner")
 
 
 def _paths_in(file: str) -> list[str]:
@@ -132,6 +140,7 @@ def _run(arguments: Namespace) -> int:
             format=arguments.format,
             fix=arguments.fix,
             formatter=_formatter(arguments),
+            after_other_linters=arguments.after_other_linters,
             cache=not arguments.no_cache,
             record_baseline=arguments.baseline,
             since=arguments.since,

@@ -9,8 +9,8 @@ import functools
 import re
 from collections.abc import Iterator
 
+from trunkwright.api.analysis._files import Unreadable
 from trunkwright.api.analysis._module import CREATES_HIDDEN_NAMES, Module
-from trunkwright.api.analysis._source import Unreadable
 
 _MAKES_NAMES = re.compile("|".join(CREATES_HIDDEN_NAMES))
 

@@ -3,23 +3,30 @@
 import ast
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from trunkwright.api.analysis._expressions import Evaluator
-from trunkwright.api.analysis._layout import Layout, is_package_file, is_within
+from trunkwright.api.analysis._layout import is_package_file, is_within
 from trunkwright.api.analysis._module import Binding, Kind, Module, Origin
 from trunkwright.api.analysis._scope import Scope
 
 
+class Surroundings(NamedTuple):
+    """What the reader of one module can learn about the others."""
+
+    # Where an import leads, from its number of dots and its dotted name.
+    locate: Callable[[int, str | None], Path | None]
+    load: Callable[[Origin], Module | None]
+    stub: Callable[[], ast.Module | None]
+    submodules: frozenset[str]
+
+
 class Importer:
     def __init__(
-        self,
-        path: Path,
-        layout: Layout,
-        load: Callable[[Origin], Module | None],
-        evaluator: Evaluator,
+        self, path: Path, surroundings: Surroundings, evaluator: Evaluator
     ) -> None:
-        self._path, self._layout = path, layout
-        self._load, self._evaluator = load, evaluator
+        self._path, self._evaluator = path, evaluator
+        self._locate, self._load = surroundings.locate, surroundings.load
         self._folder, self._is_package = path.parent, is_package_file(path)
         self.lines: list[int] = []
         self.stems: dict[Path, None] = {}
@@ -30,18 +37,16 @@ class Importer:
         if isinstance(node, ast.ImportFrom):
             return self._bind_from(node, scope)
         for alias in node.names:
-            self._bind_submodule(
-                self._layout.locate(self._folder, 0, alias.name), node.lineno, scope
-            )
+            self._bind_submodule(self._locate(0, alias.name), node.lineno, scope)
             dotted = alias.name if alias.asname else alias.name.partition(".")[0]
-            origin = Origin(self._layout.locate(self._folder, 0, dotted))
+            origin = Origin(self._locate(0, dotted))
             is_exported = alias.asname == alias.name
             scope.names[alias.asname or dotted] = Binding(
                 Kind.IMPORT, alias.lineno, True, is_exported, origin
             )
 
     def _bind_from(self, node: ast.ImportFrom, scope: Scope) -> None:
-        stem = self._layout.locate(self._folder, node.level, node.module)
+        stem = self._locate(node.level, node.module)
         is_own_package = self._bind_submodule(stem, node.lineno, scope)
         for alias in node.names:
             name = alias.asname or alias.name

@@ -1,101 +1,117 @@
 """Reads a project's modules on demand, each of them once."""
 
+import ast
 import functools
-import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
-from trunkwright.api.analysis._layout import (
-    Layout,
-    may_hold_modules,
-    python_files,
-    source_file,
-    stem_of,
-)
+from trunkwright.api.analysis._files import Unreadable
+from trunkwright.api.analysis._imports import Surroundings
+from trunkwright.api.analysis._layout import Layout, is_package_file, stem_of
 from trunkwright.api.analysis._module import Binding, Module, Origin
-from trunkwright.api.analysis._project import Project
+from trunkwright.api.analysis._outline import checked_outlines
 from trunkwright.api.analysis._reader import read_module
-from trunkwright.api.analysis._reads import Reads
-from trunkwright.api.analysis._source import MAX_BYTES, Parser, Source, Unreadable
+from trunkwright.api.analysis._reads import CYCLE, Fact, Reads, digest
+from trunkwright.api.analysis._source import Source
 
 # Past this many star imports in a row, the names count as unknown.
 MAX_DEPTH = 30
 _REGISTRAR_NAME = re.compile(r"public|export|expose", re.IGNORECASE)
 
 
-def _contents(folder: Path) -> dict[Path, bytes]:
-    return {
-        p: p.read_bytes() for p in python_files(folder) if p.stat().st_size <= MAX_BYTES
-    }
-
-
-def _subfolders(top: Path) -> list[Path]:
-    found = []
-    for folder, names, files in os.walk(top):
-        found.append(Path(folder))
-        is_environment = "pyvenv.cfg" in files
-        names[:] = [] if is_environment else filter(may_hold_modules, names)
-    return found
-
-
 class Index:
-    def __init__(self, project: Project, parse: Parser = Source.parse) -> None:
-        self.layout, self.parse = Layout(project), parse
-        self._modules: dict[Path, Module | Unreadable] = {}
+    def __init__(
+        self, layout: Layout, outline: Callable[[Source], ast.Module] | None = None
+    ) -> None:
+        self.layout, self.reads = layout, Reads(layout)
+        self.outline = outline or checked_outlines()
+        self._modules: dict[
+            tuple[Path, bool], tuple[Module | Unreadable, set[Fact]]
+        ] = {}
         self._reading: list[Path] = []
-        self.reads = Reads()
-        self._alone = functools.cache(self._read_alone)
-        self.contents = functools.cache(_contents)
-        self._subfolders = functools.cache(_subfolders)
+        self.contents = functools.cache(self._contents)
 
-    def read(self, source: Source) -> Module:
-        """This text as the module at its path, whatever the file holds."""
-        self._reading.append(source.path)
-        self.reads.readers.append(source.path)
+    def _contents(self, folder: str) -> dict[str, bytes]:
+        files = self.layout.files
+        return files.read_all(files.python_files(folder, own_only=False))
+
+    def source(self, path: Path) -> Source:
         try:
-            return read_module(source, self.parse(source), self.layout, self.follow)
+            content = self.layout.files.read(str(path))
+        except Unreadable:
+            self.reads.note(("text", str(path)), None)
+            raise
+        self.reads.note(("text", str(path)), digest(content))
+        return Source.of(path, content)
+
+    def _stub_of(self, path: Path) -> ast.Module | None:
+        stub = path.with_suffix(".pyi")
+        if not self.reads.ask("exists", str(stub)):
+            return None
+        try:
+            return self.outline(self.source(stub))
+        except Unreadable:
+            return None
+
+    def read(self, source: Source, follows: bool = True) -> Module:
+        """This text as the module at its path, whatever the file holds."""
+        path, ask = source.path, self.reads.ask
+        root = ask("root", folder := str(path.parent))
+        if is_package_file(path):
+            ask("submodules", folder)
+
+        def locate(level: int, dotted: str | None) -> Path | None:
+            if dotted and not level:
+                ask("package", root, dotted.partition(".")[0])
+            return self.layout.locate(folder, level, dotted)
+
+        surroundings = Surroundings(
+            locate,
+            self.follow if follows else lambda origin: None,
+            lambda: self._stub_of(path),
+            self.layout.submodules(folder) if is_package_file(path) else frozenset(),
+        )
+        self._reading.append(path)
+        try:
+            return read_module(source, self.outline(source), surroundings)
         finally:
             self._reading.pop()
-            self.reads.readers.pop()
 
     def _source_file(self, stem: Path, for_stub: bool = False) -> Path | None:
-        self.reads.folders.add(stem)
-        if path := source_file(stem, for_stub):
-            self.reads.note(path)
-        return path
+        path = self.reads.ask("stub" if for_stub else "module", str(stem))
+        return Path(path) if path else None
 
-    def module(self, path: Path) -> Module | Unreadable:
-        self.reads.note(path)
-        if path not in self._modules:
-            try:
-                self._modules[path] = self.read(Source.read(path))
-            except Unreadable as error:
-                self._modules[path] = error.with_traceback(None)
-        return self._modules[path]
+    def module(self, path: Path, follows: bool = True) -> Module | Unreadable:
+        """Return the file's module. Without `follows`, it reads no module that it imports."""
+        if (key := (path, follows)) not in self._modules:
+            with self.reads.recording() as facts:
+                try:
+                    self._modules[key] = self.read(self.source(path), follows), facts
+                except Unreadable as error:
+                    error.path = path
+                    self._modules[key] = error.with_traceback(None), facts
+        module, facts = self._modules[key]
+        self.reads.use(facts)
+        return module
 
     def follow(self, origin: Origin) -> Module | None:
         """The module that an import leads to, if it can be read and is no cycle."""
-        if origin.stem is None or len(self._reading) > MAX_DEPTH:
+        if origin.stem is None:
             return None
         for_stub = bool(self._reading) and self._reading[-1].suffix == ".pyi"
         path = self._source_file(origin.stem / (origin.name or ""), for_stub)
-        module = self.module(path) if path and path not in self._reading else None
-        return module if isinstance(module, Module) else None
-
-    def _read_alone(self, path: Path) -> Module | None:
-        try:
-            source = Source.read(path)
-            return read_module(
-                source, self.parse(source), self.layout, lambda origin: None
-            )
-        except Unreadable:
+        if path in self._reading or len(self._reading) > MAX_DEPTH:
+            self.reads.use([CYCLE])
             return None
+        module = path and self.module(path)
+        return module if isinstance(module, Module) else None
 
     def _lookup(self, stem: Path, name: str) -> Binding | None:
         """One name of a module. Its star imports are followed only if need be."""
         if (path := self._source_file(stem)) is None or path.suffix == ".pyi":
             return None
-        module = self._modules.get(path) or self._alone(path)
+        module = self.module(path, follows=False)
         if (
             isinstance(module, Module)
             and name not in module.bindings
@@ -104,8 +120,7 @@ class Index:
             module = self.module(path)
         return module.bindings.get(name) if isinstance(module, Module) else None
 
-    def may_register(self, helper: Origin) -> bool:
-        """Whether a decorator or call might add to `__all__`, as `@public` does."""
+    def _registers(self, helper: Origin) -> bool:
         for _ in range(MAX_DEPTH):
             binding = (
                 helper.stem and helper.name and self._lookup(helper.stem, helper.name)
@@ -117,6 +132,37 @@ class Index:
             helper = binding.origin
         return bool(_REGISTRAR_NAME.search(helper.name or ""))
 
+    def _sets(self, folder: str, module: str, name: str) -> bool:
+        tail, word = re.escape(module), re.escape(name)
+        setting = rf"{tail}\.{word}\s*=[^=]|setattr\(\s*[\w.]*{tail},\s*.{word}\b"
+        self.reads.ask("folder", folder)
+        return any(
+            name.encode() in text and re.search(setting.encode(), text)
+            for text in self.contents(folder).values()
+        )
+
+    def work_out(self, fact: Fact) -> str | None:
+        """Return a fact that rests on other files. An edit there seldom changes it."""
+        reads = self.reads
+        if fact not in reads.grounds:
+            with reads.recording() as grounds:
+                match fact:
+                    case "registers", stem, name:
+                        holds = self._registers(
+                            Origin(Path(stem) if stem else None, name)
+                        )
+                    case _:
+                        holds = self._sets(*fact[1:])
+            reads.grounds[fact], reads.values[fact] = grounds, "yes" * holds
+        reads.use([fact, *reads.grounds[fact] & {CYCLE}])
+        return reads.values[fact]
+
+    def may_register(self, helper: Origin) -> bool:
+        """Whether a decorator or call might add to `__all__`, as `@public` does."""
+        return bool(
+            self.work_out(("registers", str(helper.stem or ""), helper.name or ""))
+        )
+
     def may_be_set_from_outside(self, module: Module, name: str) -> bool:
         """Whether other code might set the name on the module, from outside."""
         for stem in module.imported:
@@ -125,15 +171,6 @@ class Index:
             stub = self.module(path) if path and is_compiled else None
             if isinstance(stub, Module) and name in stub.bindings:
                 return True
-        path = module.source.path
-        tail, word = re.escape(stem_of(path).name), re.escape(name)
-        setting = (
-            rf"{tail}\.{word}\s*=[^=]|setattr\(\s*[\w.]*{tail},\s*.{word}\b".encode()
-        )
         # Code that sets such a name is nearly always in the same package.
-        self.reads.note(*self.contents(path.parent))
-        self.reads.folders.update(self._subfolders(path.parent))
-        contents = self.contents(path.parent).values()
-        return any(
-            name.encode() in text and re.search(setting, text) for text in contents
-        )
+        path = module.source.path
+        return bool(self.work_out(("sets", str(path.parent), stem_of(path).name, name)))

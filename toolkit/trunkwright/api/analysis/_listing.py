@@ -46,6 +46,8 @@ class Listing:
     removed: frozenset[str] = frozenset()
     # The module has an `__all__` whichever way its branches go.
     is_everywhere: bool = True
+    # A library makes it, from the names that it imports on demand.
+    is_generated: bool = False
 
     def may_list(self, name: str, is_plain_definition: bool = False) -> bool:
         computed = (

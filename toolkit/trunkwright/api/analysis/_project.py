@@ -1,12 +1,13 @@
 """The project that a file belongs to, and its `[tool.trunkwright.api]`."""
 
+import os
 import tomllib
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from trunkwright._errors import UsageError
 from trunkwright.api._rules import RUNTIME_RULES, STATIC_RULES
+from trunkwright.api.analysis._files import Files, Unreadable, WorkTree
 from trunkwright.settings._patterns import pattern_fault, uncovered
 
 FORMAT_VERSION = 1
@@ -14,8 +15,7 @@ _LISTS = ("paths", "roots", "exclude", "ignore")
 _TEXTS = ("baseline", "allowlist")
 
 
-@dataclass(frozen=True)
-class Project:
+class Project(NamedTuple):
     root: Path
     paths: tuple[str, ...] = ()
     roots: tuple[str, ...] = ()
@@ -24,28 +24,35 @@ class Project:
     baseline: str = ".trunkwright-api-baseline.json"
     allowlist: str | None = None
 
-    def relative(self, path: Path) -> str:
+    def relative(self, path: Path | str) -> str:
+        text, start = str(path), os.path.join(self.root, "")
         return (
-            path.relative_to(self.root).as_posix()
-            if path.is_relative_to(self.root)
-            else str(path)
+            text[len(start) :].replace(os.sep, "/") if text.startswith(start) else text
         )
 
-    def excludes(self, path: Path) -> bool:
-        return bool(self.exclude) and not uncovered(self.exclude, [self.relative(path)])
+    def without_excluded(self, paths: list[str]) -> list[str]:
+        if not self.exclude:
+            return paths
+        by_relative = {self.relative(path): path for path in paths}
+        return [by_relative[path] for path in uncovered(self.exclude, by_relative)]
 
 
-def pyproject_table(folder: Path, *keys: str) -> Any:
+def pyproject_table(folder: Path | str, *keys: str, files: Files | None = None) -> Any:
     """The value under these keys in the folder's pyproject.toml, or None."""
-    file = folder / "pyproject.toml"
-    if not file.is_file():
+    file, files = os.path.join(folder, "pyproject.toml"), files or WorkTree()
+    if not files.is_file(file):
         return None
-    content = file.read_bytes()
+    try:
+        content = files.read(file)
+    except Unreadable as error:
+        raise UsageError(f"{file} cannot be read: {error}") from None
+    if "trunkwright" in keys and b"trunkwright" not in content.replace(b"\0", b""):
+        return None
     # Templates and test data hold broken files, which matter only if they speak to us.
     try:
         value: Any = tomllib.loads(content.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
-        if "trunkwright" in keys and b"trunkwright" in content.replace(b"\0", b""):
+        if "trunkwright" in keys:
             raise UsageError(f"{file}: not valid TOML in UTF-8: {error}") from None
         return None
     for key in keys:
@@ -88,28 +95,32 @@ def _configured(folder: Path, table: Any) -> Project:
 class Projects:
     """A project's root has the table, or else is the top of the git repository."""
 
-    def __init__(self, cwd: Path) -> None:
-        self._cwd = cwd
-        self._found: dict[Path, Project | None] = {}
+    def __init__(self, files: Files, cwd: Path) -> None:
+        self._files, self._cwd = files, cwd
+        self._found: dict[str, Project | None] = {}
 
-    def _marked(self, folder: Path) -> Project | None:
+    def _marked(self, folder: str) -> Project | None:
         if folder not in self._found:
-            table = pyproject_table(folder, "tool", "trunkwright", "api")
+            files, above = self._files, os.path.dirname(folder)
+            table = pyproject_table(folder, "tool", "trunkwright", "api", files=files)
             if table is not None:
-                self._found[folder] = _configured(folder, table)
-            elif (folder / ".git").exists() or folder.name.endswith("-packages"):
-                self._found[folder] = Project(folder)
+                self._found[folder] = _configured(Path(folder), table)
+            elif files.exists(os.path.join(folder, ".git")) or folder.endswith(
+                "-packages"
+            ):
+                self._found[folder] = Project(Path(folder))
             else:
-                is_top = folder.parent == folder
-                self._found[folder] = None if is_top else self._marked(folder.parent)
+                self._found[folder] = None if above == folder else self._marked(above)
         return self._found[folder]
 
-    def of(self, path: Path, named: Path | None = None) -> Project:
+    def of(self, path: Path | str, named: Path | None = None) -> Project:
         """`named` is the argument by which `path` was reached."""
-        if project := self._marked(path if path.is_dir() else path.parent):
+        files = self._files
+        folder = str(path) if files.is_folder(path) else os.path.dirname(path)
+        if project := self._marked(folder):
             return project
-        named = named or path
+        named = named or Path(path)
         root = self._cwd if named.is_relative_to(self._cwd) else named
-        while root.is_file() or (root / "__init__.py").is_file():
+        while files.is_file(root) or files.is_file(root / "__init__.py"):
             root = root.parent
         return Project(root)

@@ -3,7 +3,7 @@
 import ast
 import bisect
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 from trunkwright.api.analysis import _mutations
@@ -13,9 +13,10 @@ from trunkwright.api.analysis._expressions import (
     possible_strings,
     value_at_import,
 )
-from trunkwright.api.analysis._imports import Importer
-from trunkwright.api.analysis._layout import Layout, is_package_file
-from trunkwright.api.analysis._listing import ANY_STRING, UNKNOWN, Listing
+from trunkwright.api.analysis._files import Unreadable
+from trunkwright.api.analysis._imports import Importer, Surroundings
+from trunkwright.api.analysis._lazy_loader import attached_imports
+from trunkwright.api.analysis._listing import ANY_STRING, UNKNOWN, Entry, Listing
 from trunkwright.api.analysis._module import (
     CREATES_HIDDEN_NAMES,
     Binding,
@@ -24,7 +25,7 @@ from trunkwright.api.analysis._module import (
     Origin,
 )
 from trunkwright.api.analysis._scope import Scope
-from trunkwright.api.analysis._source import Source, Unreadable
+from trunkwright.api.analysis._source import Source
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 # Calls that make a class of the module that they are in.
@@ -52,13 +53,11 @@ def _targets(node: ast.AST) -> Iterable[str]:
 
 
 class _Reader:
-    def __init__(
-        self, source: Source, layout: Layout, load: Callable[[Origin], Module | None]
-    ) -> None:
-        self.source = source
+    def __init__(self, source: Source, surroundings: Surroundings) -> None:
+        self.source, self._stub = source, surroundings.stub
         self.is_stub = source.path.suffix == ".pyi"
-        self.evaluator = Evaluator(source, load)
-        self.importer = Importer(source.path, layout, load, self.evaluator)
+        self.evaluator = Evaluator(source, surroundings.load)
+        self.importer = Importer(source.path, surroundings, self.evaluator)
         self.helpers: dict[Origin, None] = {}
         self.acts_on_listing = self.listing_escapes = self.passes_own_name = False
         self.lists_in_dead_branch = False
@@ -234,7 +233,31 @@ class _Reader:
             re.search(pattern, self.source.text) for pattern in CREATES_HIDDEN_NAMES
         )
 
+    def _attach(self, node: ast.stmt, scope: Scope) -> bool:
+        """Bind what `lazy_loader` provides. Return False for any other statement."""
+        match node:
+            case ast.Assign(
+                [ast.Tuple([ast.Name("__getattr__"), second, ast.Name(listed)])],
+                ast.Call() as call,
+            ) if (imports := attached_imports(call, self._stub)) is not None:
+                for statement in imports:
+                    self.importer.bind(statement, scope)
+                self._bind_values(second, node.lineno, scope)
+                names = [alias.name for each in imports for alias in each.names]
+                entries = dict.fromkeys(names, Entry(node.lineno, is_own=False))
+                listing = Listing(entries, kind=list, is_generated=True)
+                if listed == "__all__":
+                    scope.listing = listing
+                else:
+                    scope.names[listed] = Binding(
+                        Kind.VALUE, node.lineno, names=listing
+                    )
+                return True
+        return False
+
     def _simple(self, node: ast.stmt, scope: Scope) -> None:
+        if self._attach(node, scope):
+            return
         if self._reads_all(node):
             if _mutations.changes_in_place(node) and self._lacks_listing(scope):
                 self.evaluator.fault(node, "this line changes it before it exists")
@@ -325,13 +348,8 @@ class _Reader:
         return UNKNOWN if self.listing_escapes or is_out_of_sight else scope.listing
 
 
-def read_module(
-    source: Source,
-    tree: ast.Module,
-    layout: Layout,
-    load: Callable[[Origin], Module | None],
-) -> Module:
-    reader, path = _Reader(source, layout, load), source.path
+def read_module(source: Source, tree: ast.Module, surroundings: Surroundings) -> Module:
+    reader = _Reader(source, surroundings)
     try:
         scope = reader.run(tree.body, Scope())
     except RecursionError:
@@ -340,7 +358,7 @@ def read_module(
         source,
         {name: binding for name, binding in scope.names.items() if binding},
         reader.final_listing(scope),
-        layout.submodules(path.parent) if is_package_file(path) else frozenset(),
+        surroundings.submodules,
         tuple(reader.evaluator.faults),
         reader.importer.has_unknown_names or reader.passes_own_name,
         reader.acts_on_listing,

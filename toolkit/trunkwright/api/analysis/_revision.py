@@ -1,18 +1,28 @@
-"""Writes out the Python files of a commit, so that they can be read."""
+"""The Python files of a commit, read from git as they are needed."""
 
 import io
 import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 from typing import Protocol
 
 from trunkwright import _git
 from trunkwright._errors import UsageError
-from trunkwright.api.analysis._layout import BUILD_FILES, SUFFIXES
+from trunkwright.api.analysis._files import (
+    MAX_BYTES,
+    SUFFIXES,
+    Entry,
+    Files,
+    Unreadable,
+    too_large,
+)
+from trunkwright.api.analysis._layout import BUILD_FILES
 
-MAX_BYTES = 512 * 2**20
+MAX_TOTAL_BYTES = 512 * 2**20
+# Past this many files that were read one by one, it is quicker to read them all.
+_MOST_SINGLE_READS = 30
+_BATCH = 500
 
 
 class RunGit(Protocol):
@@ -49,45 +59,109 @@ def is_in_tests(path: str) -> bool:
 def python_blobs(git: RunGit, tree: str, with_tests: bool = False) -> dict[str, str]:
     """The object id of each regular file that the check might read."""
     blobs = {}
-    for row in _succeeded(git("ls-tree", "--full-tree", "-r", "-z", tree)).names.split(
-        "\0"
-    ):
+    listing = _succeeded(git("ls-tree", "--full-tree", "-r", "-z", tree))
+    for row in listing.names.split("\0"):
         details, _, path = row.partition("\t")
-        is_inside = {"..", "", ".git"}.isdisjoint(path.split("/"))
         is_wanted = is_read(path) and (with_tests or not is_in_tests(path))
-        if is_wanted and details.startswith("100") and is_inside:
+        is_inside = is_wanted and {"..", "", ".git"}.isdisjoint(path.split("/"))
+        if is_inside and details.startswith("100"):
             blobs[path] = details.split()[2]
     return blobs
 
 
-def _write(git: RunGit, blobs: dict[str, str], into: Path) -> None:
-    wanted = "".join(f"{blob}\n" for blob in blobs.values()).encode()
-    sizes = _succeeded(
-        git("cat-file", "--batch-check=%(objectsize)", input=wanted)
-    ).stdout
-    if "missing" in sizes:
-        raise UsageError("git does not have all the files of that commit")
-    if sum(map(int, sizes.split())) > MAX_BYTES:
-        raise UsageError(
-            f"the Python files are larger than {MAX_BYTES // 2**20} MiB in all"
-        )
-    stream = io.BytesIO(_succeeded(git("cat-file", "--batch", input=wanted)).raw_stdout)
-    for folder in set(map(os.path.dirname, blobs)):
-        (into / folder).mkdir(parents=True, exist_ok=True)
-    for path in blobs:
-        size = int(stream.readline().split()[2])
-        (into / path).write_bytes(stream.read(size + 1)[:-1])
+def changed_in_work_tree(git: RunGit, commit: str, with_tests: bool) -> set[str]:
+    """Return the paths that may differ from the commit's, from the repository's top."""
+    options = ("--name-only", "-z", "--no-renames", "--ignore-submodules")
+    diff = git("--no-optional-locks", "diff", *options, commit, "--")
+    listing = git("ls-files", "-z", "-v", "--cached", "--others", "--exclude-standard")
+    # `H` marks the files that git both tracks and watches.
+    rows = _succeeded(listing).names.split("\0")
+    paths = _succeeded(diff).names.split("\0") + [r[2:] for r in rows if r[:1] != "H"]
+    return {p for p in paths if is_read(p) and (with_tests or not is_in_tests(p))}
 
 
-@contextmanager
-def unpacked(git: RunGit, tree: str, with_tests: bool = False) -> Iterator[Path]:
-    """Unlike a checkout, this runs no filter and no hook."""
-    with tempfile.TemporaryDirectory() as directory:
-        _write(
-            git,
-            python_blobs(git, tree, with_tests),
-            folder := Path(directory).resolve(),
+def at(top: Path, paths: Iterable[str]) -> list[str]:
+    """Return git's paths as absolute ones."""
+    start = os.path.join(top, "")
+    return [start + path.replace("/", os.sep) for path in paths]
+
+
+class Commit(Files):
+    """A commit's files, as if it were checked out at `top`. No filter and no hook runs."""
+
+    def __init__(
+        self, git: RunGit, tree: str, top: Path, with_tests: bool = False
+    ) -> None:
+        blobs = python_blobs(git, tree, with_tests)
+        self.blobs = dict(zip(at(top, blobs), blobs.values(), strict=True))
+        self._git = git
+        self._other: Files | None = None
+        self._changed: Container[str] = ()
+        self._contents: dict[str, bytes | None] = {}
+        self._size = self._single_reads = 0
+        self._entries: dict[str, dict[str, Entry]] = defaultdict(dict)
+        for path in (os.path.join(top, ".git"), *self.blobs):
+            entry = Entry.FILE
+            folder, name = os.path.split(path)
+            while name and name not in self._entries[folder]:
+                self._entries[folder][name], entry = entry, Entry.FOLDER
+                folder, name = os.path.split(folder)
+
+    def share(self, other: Files, changed: Container[str]) -> None:
+        """Read from the other revision each file that has not changed."""
+        self._other, self._changed = other, changed
+
+    def _is_shared(self, path: str) -> bool:
+        return (
+            self._other is not None
+            and path not in self._changed
+            and self._other.is_file(path)
         )
-        # It marks the project's root, as in the checkout.
-        (folder / ".git").mkdir()
-        yield folder
+
+    def entries(self, folder: str) -> Mapping[str, Entry]:
+        return self._entries.get(folder, {})
+
+    def _ask(self, option: str, paths: Iterable[str]) -> _git.Result:
+        wanted = "".join(f"{self.blobs[path]}\n" for path in paths).encode()
+        return _succeeded(self._git("cat-file", option, input=wanted))
+
+    def _load(self, paths: Iterable[str]) -> None:
+        unread = (p for p in paths if p in self.blobs and p not in self._contents)
+        if not (wanted := [path for path in unread if not self._is_shared(path)]):
+            return
+        answer = self._ask("--batch-check=%(objectsize)", wanted).stdout
+        if "missing" in answer:
+            raise UsageError("git does not have all the files of that commit")
+        self._contents |= dict.fromkeys(wanted)
+        pairs = zip(wanted, map(int, answer.split()), strict=True)
+        sizes = {path: size for path, size in pairs if size <= MAX_BYTES}
+        self._size += sum(sizes.values())
+        if self._size > MAX_TOTAL_BYTES:
+            limit = MAX_TOTAL_BYTES // 2**20
+            raise UsageError(f"the Python files are larger than {limit} MiB in all")
+        wanted = list(sizes)
+        for start in range(0, len(wanted), _BATCH):
+            batch = wanted[start : start + _BATCH]
+            stream = io.BytesIO(self._ask("--batch", batch).raw_stdout)
+            for path in batch:
+                stream.readline()
+                self._contents[path] = stream.read(sizes[path])
+                stream.read(1)
+
+    def read_all(self, paths: Iterable[str]) -> dict[str, bytes]:
+        self._load(paths := list(paths))
+        return super().read_all(paths)
+
+    def read(self, path: str) -> bytes:
+        if path not in self.blobs:
+            raise Unreadable("that commit does not have it")
+        if self._other and self._is_shared(path):
+            return self._other.read(path)
+        if path not in self._contents:
+            self._single_reads += 1
+            self._load(
+                [path] if self._single_reads < _MOST_SINGLE_READS else self.blobs
+            )
+        if (content := self._contents[path]) is None:
+            raise too_large()
+        return content

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from trunkwright._errors import UsageError
-from trunkwright.api.analysis._layout import SUFFIXES, Layout, python_files
+from trunkwright.api.analysis._files import SUFFIXES, Files, WorkTree
+from trunkwright.api.analysis._layout import Layout
 from trunkwright.api.analysis._project import Project, Projects
 
 
 def named_paths(arguments: Sequence[str]) -> list[Path]:
-    here = Projects(Path.cwd()).of(Path.cwd())
+    here = Projects(WorkTree(), Path.cwd()).of(Path.cwd())
     paths = [Path(a) for a in arguments] or [here.root / p for p in here.paths]
     for path in paths:
         if not path.exists():
@@ -20,25 +21,31 @@ def named_paths(arguments: Sequence[str]) -> list[Path]:
 
 
 def select(
-    named: Sequence[Path], cwd: Path, as_found: bool = False
-) -> dict[Project, list[Path]]:
+    files: Files, named: Sequence[Path], cwd: Path, as_found: bool = False
+) -> dict[Layout, list[str]]:
     """The public modules of each project.
 
     With `as_found`, a file counts only if a run with no arguments would find it.
     """
-    projects = Projects(cwd)
+    projects = Projects(files, cwd)
     layouts: dict[Project, Layout] = {}
-    files: dict[Project, dict[Path, None]] = {}
+    found: dict[Project, dict[str, None]] = {}
+
+    def modules_of(project: Project) -> dict[str, None]:
+        if project not in layouts:
+            layouts[project], found[project] = Layout(project, files), {}
+        return found[project]
+
     for top in named:
-        files.setdefault(projects.of(top), {})
-        for path in python_files(top, public_only=True):
-            project = projects.of(path, top)
-            layout = layouts.get(project) or layouts.setdefault(
-                project, Layout(project)
-            )
+        modules_of(projects.of(top))
+        for folder, names in files.walk(str(top), public_only=True):
+            modules = modules_of(project := projects.of(folder, top))
             starts = [top]
             if as_found:
-                starts = [(project.root / p).resolve() for p in project.paths or ["."]]
-            if any(layout.is_api(path, s) for s in starts):
-                files.setdefault(project, {})[path] = None
-    return {project: list(paths) for project, paths in files.items()}
+                starts = [
+                    files.resolve(project.root / p) for p in project.paths or ["."]
+                ]
+            for start in starts:
+                public = layouts[project].public_modules(folder, names, str(start))
+                modules |= dict.fromkeys(public)
+    return {layouts[project]: list(paths) for project, paths in found.items()}

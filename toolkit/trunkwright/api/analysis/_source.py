@@ -1,28 +1,22 @@
 """A Python file's text, and the comments in it that silence findings."""
 
 import ast
+import contextlib
 import functools
 import io
 import itertools
 import re
+import symtable
 import tokenize
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-MAX_BYTES = 16 * 2**20
+from trunkwright.api.analysis._files import Files, Unreadable
+
 _IGNORE = re.compile(
     r"trunkwright:\s*ignore(?:\s*\[([^\]]*)\]|(?![\w\[-]))", re.IGNORECASE
 )
-
-
-class Unreadable(Exception):
-    def __init__(self, reason: str, line: int | None = None) -> None:
-        super().__init__(reason)
-        self.line = line or 1
-        # Set where the error is met later than when its file is opened.
-        self.path: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -33,27 +27,51 @@ class Source:
     encoding: str
 
     @staticmethod
-    def read(path: Path) -> "Source":
+    def read(files: Files, path: Path) -> "Source":
+        return Source.of(path, files.read(str(path)))
+
+    @staticmethod
+    def of(path: Path, content: bytes) -> "Source":
         try:
-            if path.stat().st_size > MAX_BYTES:
-                raise Unreadable(f"it is larger than {MAX_BYTES // 2**20} MiB")
-            content = path.read_bytes()
             lines = (match[0] for match in re.finditer(rb"[^\r\n]*\r?\n?", content))
             encoding = tokenize.detect_encoding(lines.__next__)[0]
             return Source(path, content.decode(encoding), encoding)
-        except (OSError, SyntaxError, ValueError, LookupError) as error:
+        except (SyntaxError, ValueError, LookupError) as error:
             raise Unreadable(str(error)) from None
 
+    @functools.cached_property
+    def _in_older_syntax(self) -> str:
+        from trunkwright.api.analysis._newer_syntax import in_older_syntax
+
+        with warnings.catch_warnings(action="ignore"):
+            return in_older_syntax(self.text)
+
     def parse(self) -> ast.Module:
+        """Parse the syntax of any current Python, whichever one is running."""
         try:
             with warnings.catch_warnings(action="ignore"):
-                return ast.parse(self.text)
+                with contextlib.suppress(SyntaxError):
+                    return ast.parse(self.text)
+                return ast.parse(self._in_older_syntax)
         except SyntaxError as error:
             raise Unreadable(error.msg, error.lineno) from None
         except ValueError as error:
             raise Unreadable(str(error)) from None
         except (RecursionError, MemoryError):
             raise Unreadable("it is nested too deeply") from None
+
+    def check_syntax(self) -> None:
+        """Raise what `parse` would. This is quicker, since it builds no tree of objects."""
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                symtable.symtable(self.text, "", "exec")
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            self.parse()
+
+    @functools.cached_property
+    def definitions(self) -> dict[int, ast.stmt]:
+        """Those that have been parsed in full since the outline was, by their lines."""
+        return {}
 
     @functools.cached_property
     def lines(self) -> list[str]:
@@ -82,7 +100,7 @@ class Source:
         """The rules silenced on each line. An empty set is all of them."""
         if not self.mentions_ignore:
             return {}
-        tokens = tokenize.generate_tokens(io.StringIO(self.text, newline=None).readline)
+        tokens = tokenize.generate_tokens(io.StringIO(self._in_older_syntax).readline)
         return {
             token.start[0]: set(re.findall(r"[\w-]+", (match[1] or "").lower()))
             for token in tokens
@@ -95,6 +113,3 @@ class Source:
         return any(
             rules is not None and (not rules or rule in rules) for rules in silenced
         )
-
-
-Parser = Callable[[Source], ast.Module]

@@ -1,6 +1,8 @@
 """The findings that a project has accepted for now. docs/formats.md defines the file."""
 
+import functools
 import json
+import os
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
@@ -23,13 +25,17 @@ class Baseline:
         self._project = project
         self.path = project.root / project.baseline
         self._entries = self._read() if self.path.exists() else set()
-        tops = set(named)
+        tops = [project.relative(os.path.join(top, "")) for top in named]
+        starts = tuple(
+            "" if project.root.is_relative_to(p) else top
+            for p, top in zip(named, tops, strict=True)
+        )
         self._in_scope = {
             key
             for key in self._entries
-            if key[1] in rules
-            and not tops.isdisjoint((file := project.root / key[0], *file.parents))
+            if key[1] in rules and f"{key[0]}/".startswith(starts)
         }
+        self._relative = functools.cache(project.relative)
 
     def _read(self) -> set[_Key]:
         try:
@@ -44,17 +50,19 @@ class Baseline:
             ) from None
 
     def _key(self, finding: Finding) -> _Key:
-        return self._project.relative(finding.path), finding.rule, finding.name
+        return self._relative(finding.path), finding.rule, finding.name
 
     def new(self, findings: Iterable[Finding]) -> list[Finding]:
         return [
             finding
             for finding in findings
             if finding.rule not in self._project.ignore
-            and self._key(finding) not in self._entries
+            and not (self._entries and self._key(finding) in self._entries)
         ]
 
     def stale(self, findings: Iterable[Finding]) -> list[str]:
+        if not self._in_scope:
+            return []
         return [
             f"{self._project.baseline}: stale entry: {path} no longer has {rule} `{name}`;"
             " `trunkwright api --baseline` drops it"

@@ -4,31 +4,24 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from trunkwright.api.analysis._files import Files
 from trunkwright.api.analysis._project import Projects
-from trunkwright.api.analysis._revision import RunGit, unpacked
-from trunkwright.api.analysis._source import Source, Unreadable
-from trunkwright.api.checks._since import compare_folders
+from trunkwright.api.analysis._revision import Commit, RunGit
+
+# Where both commits seem to be checked out. Nothing on disk is read there.
+_TOP = Path(os.path.abspath("/repository"))
 
 
-def _was_readable(path: Path) -> bool:
-    try:
-        Source.read(path).parse()
-    except Unreadable:
-        return False
-    return True
-
-
-def _checked_within(top: Path, folders: Sequence[str]) -> list[Path]:
+def _checked_within(files: Files, folders: Sequence[str]) -> list[Path]:
     """What `trunkwright api` would check, of the files in those folders."""
-    configured = [
-        Path(os.path.normpath(path)) for path in Projects(top).of(top).paths or ["."]
-    ]
+    paths = Projects(files, _TOP).of(_TOP).paths
+    configured = [Path(os.path.normpath(path)) for path in paths or ["."]]
     inside = [
         path for path in configured if not path.is_absolute() and ".." not in path.parts
     ]
     pairs = ((path, Path(folder)) for path in inside for folder in folders)
     return [
-        max(one, other, key=lambda path: len(path.parts))
+        _TOP / max(one, other, key=lambda path: len(path.parts))
         for one, other in pairs
         if one.is_relative_to(other) or other.is_relative_to(one)
     ]
@@ -38,12 +31,14 @@ def broken_names(
     git: RunGit, old: str, new: str, folders: Sequence[str] = ("",)
 ) -> list[str]:
     """A module that can no longer be read counts too. The old commit's settings hold."""
-    with unpacked(git, old) as then, unpacked(git, new) as now:
-        findings = compare_folders(then, now, _checked_within(then, folders), old, True)
-        names = (
-            f"{found.module}.{found.name}" if found.name else found.module
-            for found in findings
-            if found.fails
-            and (found.name or _was_readable(then / found.path.relative_to(now)))
-        )
-        return sorted(set(names))
+    then, now = Commit(git, old, _TOP), Commit(git, new, _TOP)
+    if not (paths := {path for path, _ in then.blobs.items() ^ now.blobs.items()}):
+        return []
+    from trunkwright.api.checks._since import Change, compare_revisions
+
+    then.share(now, paths)
+    change = Change(then, now, _TOP, paths)
+    findings = compare_revisions(change, _checked_within(then, folders), old, True)
+    return sorted(
+        {".".join(filter(None, (f.module, f.name))) for f in findings if f.fails}
+    )

@@ -1,71 +1,36 @@
-"""Keeps each file's findings until a file that they rest on has other contents.
+"""Keeps each file's findings until a fact that they rest on has changed.
 
 It is in the user's cache folder and never in a checkout, so that a pull request cannot
 bring results of its own. A cache that cannot be read or written is done without.
+The code that checks is imported late, since most runs need none of it.
 """
 
 import contextlib
-import hashlib
 import json
 import os
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from trunkwright._atomic_write import write_atomically
-from trunkwright.api.analysis._layout import BUILD_FILES, SUFFIXES, may_hold_modules
+from trunkwright.api.analysis._files import Unreadable, WorkTree
+from trunkwright.api.analysis._layout import Layout
 from trunkwright.api.analysis._project import Project
-from trunkwright.api.analysis._quick_parse import quickest_parser
-from trunkwright.api.analysis._source import MAX_BYTES
-from trunkwright.api.checks._finding import Finding
-from trunkwright.api.checks._parallel import Checked, check, check_all
+from trunkwright.api.analysis._reads import CYCLE, Fact, digest, look_up, stamp
+from trunkwright.api.checks._results import Checked, Result
 
 # For fewer, a check is as quick as a look at the cache.
 _LEAST_FILES = 20
 _MOST_PROJECTS = 50
-_LAYOUT_FILES = (*SUFFIXES, ".so", ".pyd", ".pyx", *BUILD_FILES, "pyvenv.cfg")
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:32]
-
-
-def _file_digest(path: str) -> str:
-    try:
-        with open(path, "rb") as file:
-            return _digest(file.read(MAX_BYTES + 1))
-    except OSError:
-        return ""
-
-
-def _folder_digest(folder: str) -> str:
-    """Of all that decides what a module is called, and where an import leads."""
-    try:
-        entries = list(os.scandir(folder))
-    except OSError:
-        return ""
-    names = sorted(
-        f"{entry.name}/" if entry.is_dir() else f"{entry.name} {entry.is_file()}"
-        for entry in entries
-        if (
-            may_hold_modules(entry.name)
-            if entry.is_dir()
-            else entry.name.endswith(_LAYOUT_FILES)
-        )
-    )
-    build = _file_digest(os.path.join(folder, "pyproject.toml"))
-    return _digest(os.fsencode("\0".join([build, *names])))
+_SECOND = 10**9
 
 
 def _key(project: Project) -> str:
     """Of the settings, and of the code that checks."""
-    code = (
-        file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py"))
-    )
-    facts = ascii((project, sys.version, quickest_parser().__name__))
-    return _digest(b"".join([facts.encode(), *code]))
+    files = WorkTree()
+    code = files.read_all(files.python_files(Path(__file__).parents[1], own_only=False))
+    return digest(b"".join([ascii((project, sys.version)).encode(), *code.values()]))
 
 
 def _location(project: Project) -> Path | None:
@@ -79,105 +44,129 @@ def _location(project: Project) -> Path | None:
         p.is_relative_to(checkout) for p in (home, folder)
     ):
         return None
-    return folder / f"{_digest(os.fsencode(project.root))}.json"
-
-
-def _with_parents(folders: Iterable[str], root: Path) -> set[str]:
-    found, top = set[str](), str(root)
-    for folder in folders:
-        while folder not in found:
-            found.add(folder)
-            folder = folder if folder == top else os.path.dirname(folder)
-    return found
+    return folder / f"{digest(os.fsencode(project.root))}.json"
 
 
 class _Cache:
-    def __init__(self, project: Project, file: Path) -> None:
-        self._project, self._file, self._key = project, file, _key(project)
+    def __init__(self, layout: Layout, file: Path) -> None:
+        self._layout, self._file, self._key = layout, file, _key(layout.project)
         self._opened_at = time.time_ns()
-        self._folders: dict[str, str] = {}
-        self._files: dict[str, str] = {}
-        self._reads: dict[str, list[str]] = {}
-        self.findings: dict[str, list[Finding]] = {}
+        # While a file has the same stamp, its content need not be read.
+        self._stamps: dict[str, Sequence[int]] = {}
+        self.checked, self.needs_saving = Checked(), False
         with contextlib.suppress(
             OSError, ValueError, LookupError, TypeError, AttributeError
         ):
-            self._take(json.loads(file.read_bytes()))
+            stored = json.loads(file.read_bytes())
+            if stored["key"] == self._key:
+                self.checked = self._still_true(stored)
 
-    def _take(self, stored: Any) -> None:
-        folders = stored["folders"]
-        if stored["key"] != self._key or any(
-            _folder_digest(f) != folders[f] for f in folders
-        ):
-            return
-        files = {
-            p: digest
-            for p, digest in stored["files"].items()
-            if _file_digest(p) == digest
-        }
-        reads = {
-            p: behind
-            for p, behind in stored["reads"].items()
-            if files.keys() >= {*behind}
-        }
-        findings = {
-            p: [Finding(Path(p), *row) for row in stored["findings"][p]] for p in reads
-        }
-        self._folders, self._files, self._reads, self.findings = (
-            folders,
-            files,
-            reads,
-            findings,
-        )
+    def _settled_stamp(self, path: str) -> Sequence[int]:
+        """Return none for a file so new that a second write could get the same stamp."""
+        found = stamp(path)
+        # Some file systems keep only every other second.
+        margin = _SECOND // 20 if found and found[0] % _SECOND else 2 * _SECOND
+        return found if found and max(found[:2]) < self._opened_at - margin else ()
 
-    def _has_changed(self, path: str) -> bool:
-        return os.path.exists(path) and os.stat(path).st_ctime_ns >= self._opened_at
+    def _value(
+        self, fact: Fact, old: str | None, stamps: dict[str, list[int]]
+    ) -> str | None:
+        if fact[0] != "text":
+            return look_up(self._layout, fact)
+        path = fact[1]
+        now = self._stamps[path] = self._settled_stamp(path)
+        if now and list(now) == stamps.get(path):
+            return old
+        self.needs_saving |= bool(now)
+        try:
+            return digest(self._layout.files.read(path))
+        except Unreadable:
+            return None
 
-    def add(self, checked: Checked) -> None:
-        project = self._project
-        files = {path for behind in checked.reads.values() for path in behind}
-        roots = (str((project.root / root).resolve()) for root in project.roots)
-        folders = _with_parents(
-            [*checked.folders, *map(os.path.dirname, files), *roots], project.root
-        )
-        self._files |= {path: _file_digest(path) for path in files - self._files.keys()}
-        self._folders |= {f: _folder_digest(f) for f in folders - self._folders.keys()}
-        # What was saved meanwhile may not be what was checked.
-        if any(map(self._has_changed, files | folders)):
-            return
-        rows: dict[str, list[object]] = {
-            path: [] for path in self._reads | checked.reads
+    def _worked_out_again(self, facts: list[Fact]) -> Checked:
+        from trunkwright.api.analysis._index import Index
+
+        index, checked = Index(self._layout), Checked()
+        for fact in facts:
+            index.work_out(fact)
+        grounds = index.reads.grounds
+        checked.grounds |= {fact: on for fact, on in grounds.items() if CYCLE not in on}
+        checked.values = {
+            fact: value
+            for fact, value in index.reads.values.items()
+            if CYCLE not in grounds.get(fact, ())
         }
-        for found in (
-            *checked.findings,
-            *(f for each in self.findings.values() for f in each),
-        ):
-            rows[str(found.path)].append(
-                [found.line, found.module, found.name, found.rule, found.message]
-            )
+        return checked
+
+    def _still_true(self, stored: Any) -> Checked:
+        facts: list[Fact] = list(map(tuple, stored["facts"]))
+        old = dict(zip(facts, stored["values"], strict=True))
+        grounds = {facts[n]: [facts[g] for g in on] for n, on in stored["grounds"]}
+        now, stamps = Checked(), stored["stamps"]
+        now.values = {
+            f: self._value(f, old[f], stamps) for f in facts if f not in grounds
+        }
+        changed = {
+            f for f, value in now.values.items() if value is None or value != old[f]
+        }
+        now.grounds = {f: on for f, on in grounds.items() if changed.isdisjoint(on)}
+        now.values |= {fact: old[fact] for fact in now.grounds}
+        if doubtful := [fact for fact in grounds if fact not in now.grounds]:
+            now.add(self._worked_out_again(doubtful))
+            changed.update(f for f in doubtful if now.values.get(f) != old[f])
+        self.needs_saving |= bool(changed)
+        for path, (rows, numbers) in stored["results"].items():
+            if changed.isdisjoint(rests_on := [facts[number] for number in numbers]):
+                now.results[path] = Result(rows, rests_on)
+        return now
+
+    def save(self) -> None:
+        from trunkwright._atomic_write import write_atomically
+
+        checked, numbers = self.checked, dict[Fact, int]()
+
+        def numbered(facts: Any) -> list[int]:
+            return [numbers.setdefault(fact, len(numbers)) for fact in facts]
+
+        results = {
+            path: (rows, numbered(facts))
+            for path, (rows, facts) in checked.results.items()
+            if CYCLE not in facts
+        }
+        grounds = [
+            (numbers[f], numbered(on))
+            for f, on in checked.grounds.items()
+            if f in numbers
+        ]
+        paths = (fact[1] for fact in numbers if fact[0] == "text")
         stored = {
             "key": self._key,
-            "folders": self._folders,
-            "files": self._files,
-            "reads": self._reads | checked.reads,
-            "findings": rows,
+            "facts": list(numbers),
+            "values": [checked.values[fact] for fact in numbers],
+            "grounds": grounds,
+            "stamps": {p: self._stamps.get(p) or self._settled_stamp(p) for p in paths},
+            "results": results,
         }
-        self._file.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(self._file, json.dumps(stored).encode())
-        for old in sorted(self._file.parent.glob("*.json"), key=os.path.getmtime)[
+        folder = self._file.parent
+        folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(self._file, json.dumps(stored, separators=(",", ":")).encode())
+        for old in sorted(folder.glob("*.json"), key=os.path.getmtime)[
             :-_MOST_PROJECTS
         ]:
             old.unlink()
 
 
-def check_with_cache(project: Project, paths: Sequence[Path]) -> list[Finding]:
-    if len(paths) < _LEAST_FILES or not (file := _location(project)):
-        return check(project, paths)
-    cache = _Cache(project, file)
-    findings = [found for path in paths for found in cache.findings.get(str(path), ())]
-    if unknown := [path for path in paths if str(path) not in cache.findings]:
-        checked = check_all(project, unknown)
-        findings += checked.findings
+def check(layout: Layout, paths: Sequence[str], with_cache: bool = False) -> Checked:
+    """Apply the static rules to the files. The result may hold other files too."""
+    file = with_cache and len(paths) >= _LEAST_FILES and _location(layout.project)
+    cache = _Cache(layout, file) if file else None
+    checked = cache.checked if cache else Checked()
+    if unknown := [path for path in paths if path not in checked.results]:
+        from trunkwright.api.checks._parallel import check_all
+
+        checked.add(check_all(layout, unknown))
+    is_news = any(CYCLE not in checked.results[path].facts for path in unknown)
+    if cache and (is_news or cache.needs_saving):
         with contextlib.suppress(OSError):
-            cache.add(checked)
-    return sorted(findings)
+            cache.save()
+    return checked

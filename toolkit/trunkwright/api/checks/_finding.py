@@ -1,11 +1,10 @@
 """What the check reports."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 
-@dataclass(frozen=True, order=True)
-class Finding:
+class Finding(NamedTuple):
     path: Path
     line: int
     module: str
@@ -18,4 +17,4 @@ class Finding:
 
     @property
     def fails(self) -> bool:
-        return self.rule != "added"
+        return self.rule not in ("added", "not-compared")

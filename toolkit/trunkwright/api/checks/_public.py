@@ -1,22 +1,33 @@
 """The public modules of one revision, and their public names."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import ast
+import functools
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from trunkwright.api.analysis._files import Files, Unreadable
 from trunkwright.api.analysis._index import Index
+from trunkwright.api.analysis._layout import is_within
 from trunkwright.api.analysis._module import Module
 from trunkwright.api.analysis._selection import select
-from trunkwright.api.analysis._source import Parser, Unreadable
+from trunkwright.api.analysis._source import Source
 
 
-@dataclass(frozen=True)
 class PublicModule:
-    path: Path
-    index: Index
-    module: Module | Unreadable
+    """It is read only when it is needed."""
 
-    @property
+    def __init__(self, file: str, index: Index) -> None:
+        self.file, self.index = file, index
+
+    @functools.cached_property
+    def path(self) -> Path:
+        return Path(self.file)
+
+    @functools.cached_property
+    def module(self) -> Module | Unreadable:
+        return self.index.module(self.path)
+
+    @functools.cached_property
     def names(self) -> dict[str, int]:
         """With the line of each."""
         module = self.module
@@ -44,13 +55,30 @@ class PublicModule:
 PublicModules = dict[str, PublicModule]
 
 
-def public_modules(named: Sequence[Path], top: Path, parse: Parser) -> PublicModules:
-    modules = {}
-    for project, files in select(named, top).items():
-        index = Index(project, parse)
-        # A .py file comes last, to win over its stub.
-        for path in sorted(files, key=lambda path: path.suffix == ".py"):
-            modules[index.layout.module_name(path)] = PublicModule(
-                path, index, index.module(path)
-            )
-    return modules
+class PublicApi:
+    """The public modules of one revision, by their dotted names."""
+
+    def __init__(
+        self,
+        files: Files,
+        named: Sequence[Path],
+        top: Path,
+        outline: Callable[[Source], ast.Module],
+    ) -> None:
+        self.files = files
+        self.modules: PublicModules = {}
+        self.indexes: list[Index] = []
+        for layout, paths in select(files, named, top).items():
+            self.indexes.append(index := Index(layout, outline))
+            # A .py file comes last, to win over its stub.
+            for path in sorted(paths, key=lambda path: path.endswith(".py")):
+                self.modules[layout.module_name(path)] = PublicModule(path, index)
+
+    def index_for(self, path: Path) -> Index:
+        """Return that of the innermost project around the path, or else the first."""
+
+        def depth(index: Index) -> int:
+            root = index.layout.project.root
+            return len(root.parts) * is_within(path, root)
+
+        return max(self.indexes, key=depth)

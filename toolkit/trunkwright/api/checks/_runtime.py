@@ -10,8 +10,8 @@ from typing import Any
 
 from trunkwright._errors import TrunkwrightError
 from trunkwright.api.analysis._index import Index
+from trunkwright.api.analysis._layout import Layout
 from trunkwright.api.analysis._module import Module
-from trunkwright.api.analysis._project import Project
 from trunkwright.api.checks._allowlist import Allowlist
 from trunkwright.api.checks._finding import Finding
 
@@ -84,7 +84,7 @@ def _packages(index: Index, files: Sequence[Path]) -> dict[str, Path]:
     """The outermost importable package or module around each file, with its root."""
     packages = {}
     for file in (file for file in files if file.suffix == ".py"):
-        root = index.layout.root_of(file.parent)
+        root = Path(index.layout.root_of(str(file.parent)))
         parts = index.layout.module_name(file).split(".")
         depths = range(1, len(parts))
         regular = (
@@ -105,11 +105,11 @@ def _line(index: Index, path: Path, name: str) -> int:
 
 
 def check(
-    project: Project, named: Sequence[Path], files: Sequence[Path], allowlist: Allowlist
+    layout: Layout, named: Sequence[Path], files: Sequence[str], allowlist: Allowlist
 ) -> tuple[list[Finding], list[str]]:
     """The findings, and a note for each module that was passed over."""
-    index, findings, notes = Index(project), [], []
-    for package, root in _packages(index, files).items():
+    index, findings, notes = Index(layout), [], []
+    for package, root in _packages(index, list(map(Path, files))).items():
         place = root.joinpath(*package.split("."))
         for row in probe(package, root):
             module = row["module"]
@@ -130,7 +130,9 @@ def check(
             elif "names" in row:
                 path = Path(row["file"] or place).resolve()
                 path = path if path.is_relative_to(root) else place
-                if not project.excludes(path) and any(map(path.is_relative_to, named)):
+                if layout.project.without_excluded([str(path)]) and any(
+                    map(path.is_relative_to, named)
+                ):
                     findings += (
                         Finding(
                             path, _line(index, path, name), module, name, rule, message

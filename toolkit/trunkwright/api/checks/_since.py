@@ -1,39 +1,65 @@
 """`--since REF`: the public names that went, those that came, and those that changed."""
 
 import ast
+import contextlib
 import functools
 import gc
-from collections.abc import Container, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import (
+    Callable,
+    Collection,
+    Container,
+    Iterable,
+    Iterator,
+    Sequence,
+)
 from pathlib import Path
+from typing import NamedTuple
 
 from trunkwright import _git
 from trunkwright._errors import UsageError
+from trunkwright.api.analysis._files import SUFFIXES, Files, Unreadable, WorkTree
 from trunkwright.api.analysis._gone import Gone
+from trunkwright.api.analysis._layout import stem_of
 from trunkwright.api.analysis._module import Module
-from trunkwright.api.analysis._outline import parse_outline
+from trunkwright.api.analysis._outline import check_new_bodies, parse_outline
 from trunkwright.api.analysis._revision import (
+    Commit,
+    at,
+    changed_in_work_tree,
     is_in_tests,
     repository_root,
     resolve,
-    unpacked,
 )
-from trunkwright.api.analysis._source import Parser, Source, Unreadable
+from trunkwright.api.analysis._source import Source
 from trunkwright.api.checks._finding import Finding
-from trunkwright.api.checks._public import PublicModule, PublicModules, public_modules
+from trunkwright.api.checks._public import PublicApi, PublicModule, PublicModules
+from trunkwright.api.checks._signatures import Scope, Signatures, removed_modules
 from trunkwright.api.checks._static import unreadable
 
+# With more than this many files changed, and a quarter of the modules, all are compared.
+_FEW_FILES = 10
 
-def _shared(parse: Parser) -> Parser:
+
+class Change(NamedTuple):
+    """Two revisions of the files under `top`."""
+
+    old: Files
+    new: Files
+    top: Path
+    # The files that may differ.
+    paths: Collection[str]
+
+
+def _shared_outlines() -> Callable[[Source], ast.Module]:
     """Most files are the same in both revisions."""
-    trees: dict[str, ast.Module] = {}
+    trees: dict[tuple[Path, str], ast.Module] = {}
 
-    def parse_once(source: Source) -> ast.Module:
-        if source.text not in trees:
-            trees[source.text] = parse(source)
-        return trees[source.text]
+    def outline(source: Source) -> ast.Module:
+        if (key := (source.path, source.text)) not in trees:
+            trees[key] = parse_outline(source)
+        return trees[key]
 
-    return parse_once
+    return outline
 
 
 def _gone(before: PublicModule | None, after: PublicModule | None) -> Container[str]:
@@ -42,13 +68,11 @@ def _gone(before: PublicModule | None, after: PublicModule | None) -> Container[
 
 
 def _changed_names(
-    old: PublicModules, new: PublicModules, ref: str
+    old: PublicModules, new: PublicModules, among: Iterable[str], ref: str
 ) -> Iterator[Finding]:
-    for dotted, latest in (old | new).items():
-        path = latest.path
+    for dotted in among:
         before, after = old.get(dotted), new.get(dotted)
-        if after and isinstance(after.module, Unreadable):
-            yield unreadable(path, dotted, after.module)
+        path = (after or old[dotted]).path
         known = before.names if before else {}
         gone = _gone(before, after)
         for name in known:
@@ -64,39 +88,137 @@ def _changed_names(
                 yield Finding(path, line, dotted, name, "added", message)
 
 
-def _moved(finding: Finding, source: Path, target: Path) -> Finding:
-    if not finding.path.is_relative_to(source):
-        return finding
-    return replace(finding, path=target / finding.path.relative_to(source))
+class _Revisions:
+    def __init__(self, change: Change, named: Sequence[Path]) -> None:
+        self._top, outline = change.top, _shared_outlines()
+        self.old = PublicApi(change.old, named, change.top, outline)
+        self.new = PublicApi(change.new, named, change.top, outline)
+        self._before = change.old.read_all(change.paths)
+        after = change.new.read_all(change.paths)
+        self._changed = {
+            path
+            for path in change.paths
+            if path.endswith(SUFFIXES)
+            and (path not in after or self._before.get(path) != after[path])
+            and (change.old.is_file(path) or change.new.is_file(path))
+        }
+        self._error_in = functools.cache(self._syntax_error)
+
+    def _syntax_error(self, file: str) -> Unreadable | None:
+        if not self.new.files.is_file(file):
+            return None
+        index = self.new.index_for(path := Path(file))
+        if isinstance(module := index.module(path), Unreadable):
+            return module
+        try:
+            if file in self._changed:
+                before = self._before.get(file, b"").decode(errors="replace")
+                check_new_bodies(module.source, index.outline(module.source), before)
+        except Unreadable as error:
+            return error
+        return None
+
+    def scope(self, signatures: bool) -> Scope:
+        """Return what the change can reach."""
+        old, new = self.old.modules, self.new.modules
+        everything: Scope = dict.fromkeys(old | new)
+        names_then = {public.file: dotted for dotted, public in old.items()}
+        is_renamed = any(names_then.get(p.file, d) != d for d, p in new.items())
+        if is_renamed or len(self._changed) > max(_FEW_FILES, len(everything) // 4):
+            return everything
+        from trunkwright.api.checks._reach import ANY, Reach
+
+        reach = Reach(self.old, self.new, self._changed, self._top, signatures)
+        if not reach.spread({file for file in self._changed if self._error_in(file)}):
+            return everything
+        reached = {
+            f"{base}{suffix}": None if ANY in names else names
+            for stem, names in reach.names.items()
+            for base in (stem, stem / "__init__")
+            for suffix in SUFFIXES
+        }
+        scope: dict[str, Container[str] | None] = {}
+        for dotted in everything:
+            if (
+                dotted not in old
+                or dotted not in new
+                or old[dotted].file != new[dotted].file
+            ):
+                scope[dotted] = None
+            elif new[dotted].file in reached:
+                scope[dotted] = reached[new[dotted].file]
+        return scope
+
+    @contextlib.contextmanager
+    def files_read(self, api: PublicApi) -> Iterator[set[str]]:
+        """Collect the files of that revision which are read meanwhile."""
+        with contextlib.ExitStack() as stack:
+            recordings = [stack.enter_context(i.reads.recording()) for i in api.indexes]
+            yield (files := set[str]())
+        files.update(
+            fact[1] for facts in recordings for fact in facts if fact[0] == "text"
+        )
+
+    def _may_hide_a_break(self, file: str) -> bool:
+        """Whether the file has changed, or names a module that has."""
+        content = self.new.files.read_all([file]).get(file, b"")
+        names = (stem_of(Path(path)).name for path in self._changed)
+        return file in self._changed or any(name.encode() in content for name in names)
+
+    def unreadable(
+        self, files: Iterable[str], errors: Iterable[Unreadable]
+    ) -> Iterator[Finding]:
+        # An error that only the old revision has is not among these.
+        too_deep = {str(e.path): e for e in errors if "deeply" in str(e)}
+        for file in files:
+            error = self._error_in(file) or too_deep.get(file)
+            if error and self._may_hide_a_break(file):
+                layout = self.new.index_for(path := Path(file)).layout
+                yield unreadable(path, layout.module_name(path), error)
+
+    def not_compared(self, files: Iterable[str], ref: str) -> Iterator[Finding]:
+        """Yield a note for each file that has changed, and could not be read before."""
+        for path in map(Path, self._changed.intersection(files)):
+            index = self.old.index_for(path)
+            if isinstance(
+                error := index.module(path), Unreadable
+            ) and not self._error_in(str(path)):
+                message = f"This file could not be read at {ref}, so it was not compared: {error}."
+                yield Finding(
+                    path, 1, index.layout.module_name(path), "", "not-compared", message
+                )
 
 
-def compare_folders(
-    then: Path, now: Path, within: Sequence[Path], ref: str, signatures: bool
+def _differences(
+    change: Change, named: Sequence[Path], ref: str, signatures: bool
+) -> set[Finding]:
+    revisions = _Revisions(change, named)
+    old, new = revisions.old.modules, revisions.new.modules
+    scope, comparison = revisions.scope(signatures), Signatures(old, new)
+    with (
+        revisions.files_read(revisions.old) as then,
+        revisions.files_read(revisions.new) as now,
+    ):
+        findings = set(_changed_names(old, new, scope, ref))
+        if signatures:
+            findings.update(removed_modules(old, new, ref), comparison.changes(scope))
+    findings.update(revisions.unreadable(now, comparison.errors))
+    return findings.union(revisions.not_compared(then, ref))
+
+
+def compare_revisions(
+    change: Change, named: Sequence[Path], ref: str, signatures: bool
 ) -> list[Finding]:
-    """`within` is relative to each of the two revisions' folders."""
-    parse = _shared(parse_outline) if signatures else Source.parse
+    if not (change.paths and named):
+        return []
     # Syntax trees hold no cycles, so looking for some is time lost.
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        old, new = (
-            public_modules([top / p for p in within], top, parse) for top in (then, now)
-        )
-        findings = {_moved(found, then, now) for found in _changed_names(old, new, ref)}
-        if signatures:
-            from trunkwright.api.checks._signatures import (
-                changed_signatures,
-                removed_modules,
-            )
-
-            findings.update(
-                _moved(f, then, now) for f in removed_modules(old, new, ref)
-            )
-            findings.update(changed_signatures(old, new, now))
+        return sorted(_differences(change, named, ref, signatures))
     finally:
         if was_collecting:
             gc.enable()
-    return sorted(findings)
 
 
 def compare(named: Sequence[Path], ref: str, signatures: bool) -> list[Finding]:
@@ -106,7 +228,11 @@ def compare(named: Sequence[Path], ref: str, signatures: bool) -> list[Finding]:
     if not all(path.is_relative_to(top) for path in named):
         raise UsageError("with --since, all the paths must be in one repository")
     git = functools.partial(_git.run, folder=top)
-    within = [path.relative_to(top) for path in named]
-    with_tests = any(is_in_tests(f"{path.as_posix()}/") for path in within)
-    with unpacked(git, resolve(git, ref), with_tests) as then:
-        return compare_folders(then, top, within, ref, signatures)
+    with_tests = any(is_in_tests(f"{p.relative_to(top).as_posix()}/") for p in named)
+    commit = resolve(git, ref)
+    if not (paths := set(at(top, changed_in_work_tree(git, commit, with_tests)))):
+        return []
+    now = WorkTree()
+    then = Commit(git, commit, top, with_tests)
+    then.share(now, paths)
+    return compare_revisions(Change(then, now, top, paths), named, ref, signatures)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from trunkwright.api.analysis._files import Unreadable
 from trunkwright.api.analysis._index import Index
 from trunkwright.api.analysis._listing import Listing
 from trunkwright.api.analysis._module import Binding, Module
-from trunkwright.api.analysis._source import Unreadable
 from trunkwright.api.checks._finding import Finding
 
 # line, name, rule, message
@@ -44,12 +44,14 @@ def _wrong_entries(index: Index, module: Module) -> Iterator[_Violation]:
 def _left_out(index: Index, module: Module) -> dict[str, Binding]:
     listings, path = [module.listing], module.source.path
     # A stub describes its module, whose own `__all__` is the one that runs.
-    if path.suffix == ".pyi" and path.with_suffix(".py").is_file():
+    if path.suffix == ".pyi" and index.reads.ask(
+        "exists", str(path.with_suffix(".py"))
+    ):
         real = index.module(path.with_suffix(".py"))
         if module.listing is None or not isinstance(real, Module):
             return {}
         listings.append(real.listing)
-    if module.faults:
+    if module.faults or (module.listing and module.listing.is_generated):
         return {}
     names = {
         name: binding
@@ -100,7 +102,10 @@ def check_module(index: Index, module: Module) -> list[Finding]:
 
 
 def check_file(index: Index, path: Path) -> list[Finding]:
-    module = index.module(path)
-    if isinstance(module, Unreadable):
-        return [unreadable(path, index.layout.module_name(path), module)]
-    return check_module(index, module)
+    # Unlike `index.module`, this keeps no module: few are ever imported by another.
+    index.reads.ask("root", str(path.parent))
+    try:
+        module = index.read(index.source(path))
+    except Unreadable as error:
+        return [unreadable(path, index.layout.module_name(path), error)]
+    return sorted(check_module(index, module))

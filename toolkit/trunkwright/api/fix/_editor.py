@@ -5,13 +5,15 @@ import bisect
 import functools
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
 from trunkwright.api.analysis._listing import Literal
-from trunkwright.api.analysis._outline import STRING
+from trunkwright.api.analysis._module import Binding
+from trunkwright.api.analysis._outline import STRING, parse_outline
 from trunkwright.api.analysis._source import Source
+from trunkwright.api.fix._style import Style, order_of, ruffs_order
 
-_LINE_LENGTH = 88
 _FILE_HEADER = re.compile(r"#!|.*coding[:=]")
 _STRING_OR_COMMENT = re.compile(rf"{STRING}|#[^\r\n]*", re.DOTALL)
 # (offset in the text, what goes there)
@@ -28,8 +30,10 @@ def _imports(statement: ast.stmt) -> bool:
 
 
 class Editor:
-    def __init__(self, source: Source) -> None:
-        self._source, self._lines = source, source.lines
+    def __init__(self, source: Source, style: Style) -> None:
+        self._source, self._lines, self._style = source, source.lines, style
+        # Some modules assert that their list is in Python's own order.
+        self._asserts_order = "sorted(__all__)" in source.text
         self._starts = [0, *itertools.accumulate(map(len, self._lines))]
         ending = re.search(r"\r\n|\r|\n", source.text)
         self._newline = ending[0] if ending else "\n"
@@ -100,14 +104,22 @@ class Editor:
         lines = "".join(f"{indent}{item},\n" for item in items)
         yield self._starts[last.end_lineno or last.lineno], lines
 
-    def _into(self, literal: Literal, names: Sequence[str]) -> Iterator[_Insertion]:
+    def _into(
+        self, literal: Literal, names: Sequence[str], bindings: Mapping[str, Binding]
+    ) -> Iterator[_Insertion]:
         strings = [e for e in literal.elts if isinstance(e, ast.Constant)]
         values = [str(element.value) for element in strings]
         quote = self._source.text[self._end(strings[0]) - 1] if strings else self._quote
-        is_sorted = len(values) == len(literal.elts) and values == sorted(values)
+        prefers_ruffs = self._style.uses_ruff and not self._asserts_order
+        is_plain = len(values) == len(literal.elts)
+        order = order_of(values, bindings, prefers_ruffs) if is_plain else None
         places: dict[int, list[str]] = {}
-        for name in sorted(names) if is_sorted else names:
-            place = bisect.bisect(values, name) if is_sorted else len(literal.elts)
+        for name in sorted(names, key=order) if order else names:
+            place = (
+                bisect.bisect(values, order(name), key=order)
+                if order
+                else len(literal.elts)
+            )
             places.setdefault(place, []).append(f"{quote}{name}{quote}")
         for place, items in places.items():
             if place < len(literal.elts):
@@ -115,11 +127,91 @@ class Editor:
             else:
                 yield from self._at_end(literal, items)
 
-    def add_to_literals(self, literals: Sequence[Literal], names: Sequence[str]) -> str:
-        """A list that is sorted stays so; any other gets the names at its end."""
-        return self._apply(
-            [edit for literal in literals for edit in self._into(literal, names)]
+    def _overflows(self, insertions: Sequence[_Insertion]) -> bool:
+        """Whether they make a line too long."""
+        growth = Counter[int]()
+        for offset, addition in insertions:
+            if "\n" not in addition:
+                growth[bisect.bisect(self._starts[:-1], offset) - 1] += len(addition)
+        lengths = {line: len(self._lines[line].rstrip()) for line in growth}
+        limit = self._style.line_length
+        return any(
+            length <= limit < length + growth[n] for n, length in lengths.items()
         )
+
+    def _on_own_line(
+        self, literal: Literal, offset: int, addition: str
+    ) -> list[_Insertion]:
+        """For a list with several names on each of its lines."""
+        indents = filter(None, map(self._indent, literal.elts))
+        newline = "\n" + next(indents, " " * literal.elts[0].col_offset)
+        before = self._source.text[self._start(literal) : offset]
+        gap = len(before) - len(before.rstrip(" "))
+        if (
+            "\n" in addition
+            or addition.startswith(",")
+            or not before.rstrip(" ").endswith(",")
+        ):
+            return [(offset, addition.replace(", ", f",{newline}"))]
+        return [
+            (offset - gap, newline[: max(len(newline) - gap, 1)]),
+            (offset, addition.replace(", ", f",{newline}")),
+        ]
+
+    def _wrapped(
+        self, literal: Literal, insertions: list[_Insertion]
+    ) -> list[_Insertion]:
+        """Break the lines that have grown too long, with further insertions."""
+        text, start, end = self._source.text, self._start(literal), self._end(literal)
+        if text[start] not in "[(":
+            return insertions
+        if literal.lineno != literal.end_lineno and literal.elts:
+            return [
+                each for one in insertions for each in self._on_own_line(literal, *one)
+            ]
+        line = self._lines[literal.lineno - 1]
+        outer = line[: len(line) - len(line.lstrip())]
+        inner = f"\n{outer}    "
+        starts = map(self._start, literal.elts[1:])
+        gaps = [(self._source.text.rindex(",", start, at) + 1, at) for at in starts]
+        breaks = [
+            (comma, inner[: max(len(inner) - (at - comma), 1)]) for comma, at in gaps
+        ]
+        added = [
+            (at, addition.replace(", ", f",{inner}")) for at, addition in insertions
+        ]
+        has_comma = f"{text[start : end - 1]}{'' if literal.elts else added[0][1]}".rstrip().endswith(
+            ","
+        )
+        return [
+            (start + 1, inner),
+            *breaks,
+            *added,
+            (end - 1, f"{'' if has_comma else ','}\n{outer}"),
+        ]
+
+    def add_to_literals(
+        self,
+        literals: Sequence[Literal],
+        names: Sequence[str],
+        bindings: Mapping[str, Binding],
+    ) -> str:
+        """A list that is in some order stays so; any other gets the names at its end."""
+        edits: list[_Insertion] = []
+        for literal in literals:
+            insertions = list(self._into(literal, names, bindings))
+            edits += (
+                self._wrapped(literal, insertions)
+                if self._overflows(insertions)
+                else insertions
+            )
+        return self._apply(edits)
+
+    def _assignment(self, items: Sequence[str]) -> str:
+        line = f"__all__ = [{', '.join(items)}]"
+        if len(line) <= self._style.line_length:
+            return f"{line}\n"
+        return "__all__ = [\n" + "".join(f"    {item},\n" for item in items) + "]\n"
 
     def _after(self, statement: ast.stmt, text: str) -> str:
         line = statement.end_lineno or statement.lineno
@@ -130,15 +222,19 @@ class Editor:
         """For an `__all__` with no literal. `+=` could change another module's list."""
         last = [
             statement
-            for statement in self._source.parse().body
+            for statement in parse_outline(self._source).body
             if not isinstance(statement, ast.FunctionDef)
             and "__all__" in ast.unparse(statement)
         ][-1]
-        return self._after(last, _assignment(["*__all__", *map(self._quoted, names)]))
+        return self._after(
+            last, self._assignment(["*__all__", *map(self._quoted, names)])
+        )
 
     def create(self, names: Sequence[str], after_all_imports: bool) -> str:
-        tree = self._source.parse()
-        statement = _assignment([self._quoted(name) for name in sorted(names)])
+        tree = parse_outline(self._source)
+        statement = self._assignment(
+            [self._quoted(name) for name in sorted(names, key=ruffs_order)]
+        )
         head = tree.body
         if not after_all_imports:
             definitions = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -148,16 +244,10 @@ class Editor:
         has_docstring = ast.get_docstring(tree) is not None
         anchors = [*tree.body[:has_docstring], *filter(_imports, head)]
         if anchors:
-            return self._after(anchors[-1], f"\n{statement}")
+            gap = self._style.lines_after_imports if _imports(anchors[-1]) else 1
+            return self._after(anchors[-1], "\n" * max(gap, 1) + statement)
         first = tree.body[0]
         line = min(
             node.lineno for node in (first, *getattr(first, "decorator_list", ()))
         )
         return self._apply([(self._above_comments(line), f"{statement}\n\n")])
-
-
-def _assignment(items: Sequence[str]) -> str:
-    line = f"__all__ = [{', '.join(items)}]"
-    if len(line) <= _LINE_LENGTH:
-        return f"{line}\n"
-    return "__all__ = [\n" + "".join(f"    {item},\n" for item in items) + "]\n"

@@ -4,14 +4,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from trunkwright.api.analysis._files import Unreadable
 from trunkwright.api.analysis._index import Index
+from trunkwright.api.analysis._layout import Layout
 from trunkwright.api.analysis._listing import Listing
 from trunkwright.api.analysis._module import Module
-from trunkwright.api.analysis._project import Project
-from trunkwright.api.analysis._source import Unreadable
+from trunkwright.api.analysis._outline import parse_outline
 from trunkwright.api.checks._finding import Finding
 from trunkwright.api.fix._dependents import Dependents
 from trunkwright.api.fix._editor import Editor
+from trunkwright.api.fix._style import style_of
 
 FIXABLE = ("unlisted", "missing-all")
 _UNSURE = "it might not exist at import"
@@ -28,8 +30,8 @@ class Fix:
 
 
 def _not_fixed(finding: Finding, reason: str) -> Finding:
-    return replace(
-        finding, message=f"{finding.message} This is not fixed for you: {reason}."
+    return finding._replace(
+        message=f"{finding.message} This is not fixed for you: {reason}."
     )
 
 
@@ -49,9 +51,10 @@ def _ready_line(module: Module, listing: Listing) -> int:
 
 
 class Fixer:
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self._index = Index(project)
+    def __init__(self, layout: Layout) -> None:
+        self._project = layout.project
+        self._index = Index(layout, parse_outline)
+        self._style = style_of(layout.project.root)
         self._dependents = Dependents(self._index)
 
     def _reason_not_to_list(
@@ -101,7 +104,7 @@ class Fixer:
     def _extend(
         self, module: Module, listing: Listing, findings: Sequence[Finding]
     ) -> Fix:
-        fix, editor = Fix(), Editor(module.source)
+        fix, editor = Fix(), Editor(module.source, self._style)
         reuser_of_all = self._dependents.reuser_of_all(module.source.path)
         shared = (
             reuser_of_all
@@ -120,7 +123,7 @@ class Fixer:
             return fix
 
         def texts() -> Iterable[str]:
-            yield editor.add_to_literals(listing.literals, names)
+            yield editor.add_to_literals(listing.literals, names, module.bindings)
             if listing.is_everywhere:
                 yield editor.add_statement(names)
 
@@ -159,7 +162,7 @@ class Fixer:
                     return _might_not_exist(finding, name)
                 names.append(name)
         edited = self._first_correct_edit(
-            module, [Editor(source).create(names, is_starred)], names
+            module, [Editor(source, self._style).create(names, is_starred)], names
         )
         if edited is None:
             return Fix(remaining=[_not_fixed(finding, _NO_EDIT)])

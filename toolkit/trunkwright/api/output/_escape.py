@@ -1,18 +1,26 @@
 """Paths and messages, made safe for a terminal and for an Actions log."""
 
+import os
 import re
 from pathlib import Path
 
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
 
 def display_path(path: Path) -> str:
-    here = Path.cwd()
-    return (path.relative_to(here) if path.is_relative_to(here) else path).as_posix()
+    text, here = str(path), os.path.join(os.getcwd(), "")
+    return (text.removeprefix(here) if f"{text}{os.sep}" != here else ".").replace(
+        os.sep, "/"
+    )
 
 
 def escape_for_log(text: str) -> str:
     """One line that a terminal or an Actions log takes for nothing but text."""
-    text = re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
-    return re.sub(r"^(\s*)::", r"\1./::", text).replace("##[", "## [")
+    if not text.isprintable():
+        text = _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+    if text.lstrip().startswith("::"):
+        text = text.replace("::", "./::", 1)
+    return text.replace("##[", "## [")
 
 
 def annotation(

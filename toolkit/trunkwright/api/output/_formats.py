@@ -1,5 +1,6 @@
 """Findings as text, JSON, GitHub annotations and SARIF."""
 
+import functools
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,14 +13,15 @@ from trunkwright.api.output._escape import annotation, display_path, escape_for_
 
 
 def _text(findings: Sequence[Finding]) -> list[str]:
+    shown = functools.cache(display_path)
     return [
-        escape_for_log(f"{display_path(f.path)}:{f.line}: {f.rule}: {f.message}")
+        escape_for_log(f"{shown(f.path)}:{f.line}: {f.rule}: {f.message}")
         for f in findings
     ]
 
 
 def _fields(finding: Finding) -> dict[str, object]:
-    fields = vars(finding) | {"path": display_path(finding.path)}
+    fields = finding._asdict() | {"path": display_path(finding.path)}
     if not finding.before:
         del fields["before"], fields["after"]
     return fields

@@ -2,30 +2,37 @@
 
 lintrunner runs its linters side by side, and the last to write a file wins. So one
 linter makes both changes, `__all__` and then the formatter's, and offers one replacement.
+Beside a formatter that the project runs itself, ours waits, and patches last.
 """
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from trunkwright._errors import UsageError
 from trunkwright.api.checks._finding import Finding
 from trunkwright.api.fix._fixer import Fix
+from trunkwright.api.output._other_linters import wait_for_other_linters
 
 _CODE = "PYFMT"
+# In a config that the project wrote itself, where `PYFMT` may be taken.
+CODE_BESIDE_OTHERS = "PUBLIC_API"
 
 
-def _message(name: str, description: str, **fields: object) -> str:
-    common = {"code": _CODE, "severity": "error", "name": name}
-    return json.dumps(common | {"description": description} | fields)
+Message = dict[str, object]
 
 
-def report(finding: Finding, more: str = "") -> str:
+def _message(name: str, description: str, **fields: object) -> Message:
+    common: Message = {"code": _CODE, "severity": "error", "name": name}
+    return common | {"description": description} | fields
+
+
+def report(finding: Finding, more: str = "") -> Message:
     fields = {"path": str(finding.path), "line": finding.line}
     severity = "error" if finding.fails else "advice"
     return _message(finding.rule, finding.message + more, severity=severity, **fields)
 
 
-def _patch(path: Path, content: bytes, fixed: Sequence[Finding]) -> Iterator[str]:
+def _patch(path: Path, content: bytes, fixed: Sequence[Finding]) -> Iterator[Message]:
     try:
         texts = {
             "original": path.read_bytes().decode(),
@@ -47,19 +54,78 @@ def _patch(path: Path, content: bytes, fixed: Sequence[Finding]) -> Iterator[str
     yield _message(name, description, path=str(path), line=line, **texts)
 
 
-def messages(
-    fixes: Mapping[Path, Fix], formatter: str | None, to_format: Sequence[Path]
-) -> Iterator[str]:
-    contents = {path: fix.content for path, fix in fixes.items() if fix.content}
-    if to_format:
-        from trunkwright.api.fix._black import format_with_black
-        from trunkwright.api.fix._ruff import format_with_ruff
+def _formatted(
+    formatter: str, contents: Mapping[Path, bytes]
+) -> tuple[dict[Path, bytes], str]:
+    from trunkwright.api.fix._black import format_with_black
+    from trunkwright.api.fix._ruff import format_with_ruff
 
-        run = format_with_ruff if formatter == "ruff" else format_with_black
-        contents, errors = run({p: p.read_bytes() for p in to_format} | contents)
-        if errors:
-            yield _message(f"{formatter}-failed", errors)
+    return (format_with_ruff if formatter == "ruff" else format_with_black)(contents)
+
+
+def _offer(
+    fixes: Mapping[Path, Fix], contents: Mapping[Path, bytes]
+) -> Iterator[Message]:
     for path, content in contents.items():
         if content != path.read_bytes():
             yield from _patch(path, content, fixes.get(path, Fix()).fixed)
     yield from (report(finding) for fix in fixes.values() for finding in fix.remaining)
+
+
+def _fixed(fixes: Mapping[Path, Fix]) -> dict[Path, bytes]:
+    return {path: fix.content for path, fix in fixes.items() if fix.content}
+
+
+def messages(
+    fixes: Mapping[Path, Fix], formatter: str | None, to_format: Sequence[Path]
+) -> Iterator[Message]:
+    contents = _fixed(fixes)
+    if formatter and to_format:
+        unfixed = {path: path.read_bytes() for path in to_format}
+        contents, errors = _formatted(formatter, unfixed | contents)
+        if errors:
+            yield _message(f"{formatter}-failed", errors)
+    yield from _offer(fixes, contents)
+
+
+def _as_formatted_as_before(
+    formatter: str, contents: dict[Path, bytes]
+) -> dict[Path, bytes]:
+    """Format only the files that were in order, since the project may exclude the others."""
+    before = {path: path.read_bytes() for path in contents}
+    try:
+        formatted = _formatted(formatter, before)[0]
+        in_order = {p: c for p, c in contents.items() if formatted[p] == before[p]}
+        return contents | _formatted(formatter, in_order)[0]
+    except UsageError:
+        # The project runs its formatter from an environment of its own.
+        return contents
+
+
+def _after_others(
+    propose: Callable[[], Mapping[Path, Fix]], formatter: str | None
+) -> Iterator[Message]:
+    if not _fixed(fixes := propose()):
+        yield from _offer(fixes, {})
+    elif not wait_for_other_linters():
+        advice = " Run `trunkwright api --fix`, or install Trunkwright's `lint` extra."
+        yield from (
+            report(found, advice) for fix in fixes.values() for found in fix.fixed
+        )
+        yield from _offer(fixes, {})
+    else:
+        contents = _fixed(fixes := propose())
+        yield from _offer(
+            fixes,
+            _as_formatted_as_before(formatter, contents) if formatter else contents,
+        )
+
+
+def messages_after_others(
+    propose: Callable[[], Mapping[Path, Fix]], formatter: str | None
+) -> Iterator[Message]:
+    """Propose the fixes again once the other linters have applied their patches."""
+    return (
+        each | {"code": CODE_BESIDE_OTHERS}
+        for each in _after_others(propose, formatter)
+    )

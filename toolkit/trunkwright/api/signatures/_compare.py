@@ -1,11 +1,11 @@
 """Compares what each public name stood for with what it stands for now."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from trunkwright.api.analysis._source import Unreadable
-from trunkwright.api.signatures import _kinds, _members
+from trunkwright.api.analysis._files import Unreadable
+from trunkwright.api.signatures import _contracts, _kinds, _members
 from trunkwright.api.signatures._break import Break
 from trunkwright.api.signatures._calls import broken_calls
 from trunkwright.api.signatures._classes import Class, Classes, Member, is_class
@@ -72,10 +72,26 @@ def _changed_kind(
     )
 
 
+def _changed_contracts(name: str, old: Class, new: Class) -> Iterator[_Found]:
+    for member in _contracts.newly_abstract(old, new):
+        dotted, now = f"{name}.{member}", new.members[member]
+        what = "is newly abstract, so every subclass has to define it"
+        after = _shown(dotted, now.defined, _kinds.member_kind(now.defined))
+        place = now.owner.namespace, now.line
+        yield _Found(
+            Break("abstract-added", dotted, what, old.heading, after, *place),
+            old,
+            now.owner,
+        )
+    for rule, what, owner in _contracts.lost_abilities(old, new):
+        place = owner.namespace, owner.header.lineno
+        headings = _contracts.heading(old), _contracts.heading(new)
+        yield _Found(Break(rule, name, what, *headings, *place), old, owner)
+
+
 class Comparison:
-    def __init__(self, public: set[ast.stmt]) -> None:
-        """`public` has the definitions that had a public name."""
-        self._public = public
+    def __init__(self, had_public_name: Callable[[Class], bool]) -> None:
+        self._had_public_name = had_public_name
         self.errors: list[Unreadable] = []
         self._unseen = Unseen()
         # Hundreds of classes may inherit one member.
@@ -128,7 +144,7 @@ class Comparison:
         old, new = self._classes.read(before), self._classes.read(after)
         if self._is_same_class(old, new):
             return
-        for base in _members.lost_bases(old, new, self._public):
+        for base in _members.lost_bases(old, new, self._had_public_name):
             what, place = f"no longer inherits from `{base}`", (
                 new.namespace,
                 new.header.lineno,
@@ -140,6 +156,7 @@ class Comparison:
             calls = broken_calls(f"{name}.__init__", was, now)
             yield from (_Found(b, old, (b.namespace, b.line)) for b in calls)
         yield from self._members(name, old, new)
+        yield from _changed_contracts(name, old, new)
 
     def _pair(self, pair: Pair) -> Iterator[_Found]:
         name, old, new = pair.name, pair.old, pair.new
@@ -169,6 +186,24 @@ class Comparison:
             self.errors.append(Unreadable("it is nested too deeply", pair.line))
             self.errors[-1].path = pair.namespace.source.path
         return []
+
+    def harmless_additions(self, before: Defined, after: Defined) -> set[str] | None:
+        """Return the members that a function or class has gained, if that is all to mind.
+
+        Return None if it may break its users, or a class that inherits from it.
+        """
+        is_function = all(_kinds.functions_of(each) for each in (before, after))
+        if not (is_function or (is_class(before) and is_class(after))):
+            return None
+        if any(self._pair(Pair("", after.name, before, after, after.namespace, 1))):
+            return None
+        if is_function:
+            return set()
+        old, new = self._classes.read(before), self._classes.read(after)
+        was, now = _contracts.inherited_from(old), _contracts.inherited_from(new)
+        if was.outline != now.outline or was.members - now.members:
+            return None
+        return {member for member, _ in now.members - was.members}
 
     def breaks(self, pairs: Sequence[Pair]) -> Iterator[tuple[str, Break]]:
         """With the module of each. What has several names goes by its shortest."""

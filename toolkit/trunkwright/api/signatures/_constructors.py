@@ -22,7 +22,7 @@ _FIELD_MAKERS = {"field", "Field", "ib", "attrib"}
 _HARMLESS_DECORATORS = {"final", "total_ordering", "runtime_checkable", "deprecated"}
 
 
-def _real_name(node: ast.expr, namespace: Namespace) -> str:
+def real_name(node: ast.expr, namespace: Namespace) -> str:
     """The name that it was defined by, whatever it is imported as."""
     thing = namespace.evaluate(node.func if isinstance(node, ast.Call) else node)
     return getattr(thing, "name", last_name(node))
@@ -32,13 +32,13 @@ def _keywords(node: ast.expr | None) -> dict[str | None, ast.expr]:
     return {keyword.arg: keyword.value for keyword in getattr(node, "keywords", ())}
 
 
-def _flag(node: ast.expr | None, name: str, default: bool) -> bool:
+def flag(node: ast.expr | None, name: str, default: bool) -> bool:
     return bool(getattr(_keywords(node).get(name), "value", default))
 
 
-def _generator(of: Class) -> ast.expr | None:
+def generator_of(of: Class) -> ast.expr | None:
     """The decorator, or the base, that turns its fields into parameters."""
-    names = {_real_name(node, of.namespace): node for node in of.header.decorator_list}
+    names = {real_name(node, of.namespace): node for node in of.header.decorator_list}
     if Outside("NamedTuple") in of.bases:
         return ast.Name("NamedTuple")
     return next((names[name] for name in ("dataclass", *_ATTRS) if name in names), None)
@@ -61,9 +61,9 @@ def _default(value: ast.expr | None, is_field: bool) -> ast.expr | None:
 
 def _fields(of: Class, generator: ast.expr) -> Iterator[tuple[str, Parameter | None]]:
     """None for a field that is no parameter."""
-    namespace, kind = of.namespace, _real_name(generator, of.namespace)
-    needs_maker = kind in ("s", "attrs") and not _flag(generator, "auto_attribs", False)
-    keyword_only = _flag(generator, "kw_only", False)
+    namespace, kind = of.namespace, real_name(generator, of.namespace)
+    needs_maker = kind in ("s", "attrs") and not flag(generator, "auto_attribs", False)
+    keyword_only = flag(generator, "kw_only", False)
     for node in (node for block in blocks(of.node.body) for node in block):
         match node:
             case ast.AnnAssign(ast.Name(name), annotation, value):
@@ -73,18 +73,17 @@ def _fields(of: Class, generator: ast.expr) -> Iterator[tuple[str, Parameter | N
             case _:
                 continue
         is_field = (
-            isinstance(value, ast.Call)
-            and _real_name(value, namespace) in _FIELD_MAKERS
+            isinstance(value, ast.Call) and real_name(value, namespace) in _FIELD_MAKERS
         )
         maker = value if is_field else None
         if said.endswith("KW_ONLY"):
             keyword_only = True
-        elif re.match(r"\W*(\w+\.)?ClassVar\b", said) or not _flag(maker, "init", True):
+        elif re.match(r"\W*(\w+\.)?ClassVar\b", said) or not flag(maker, "init", True):
             yield name, None
         elif is_field or (said and not needs_maker):
             passing = (
                 Passing.KEYWORD
-                if _flag(maker, "kw_only", keyword_only)
+                if flag(maker, "kw_only", keyword_only)
                 else Passing.EITHER
             )
             default = _default(value, is_field)
@@ -104,7 +103,9 @@ def _fields(of: Class, generator: ast.expr) -> Iterator[tuple[str, Parameter | N
 def _from_fields(of: Class) -> Callee:
     fields: dict[str, Parameter | None] = {}
     for ancestor in reversed(of.known):
-        for name, field in _fields(ancestor, g) if (g := _generator(ancestor)) else ():
+        for name, field in (
+            _fields(ancestor, g) if (g := generator_of(ancestor)) else ()
+        ):
             earlier = fields.get(name)
             # A field that is only annotated again keeps the default that it inherits.
             if field and earlier and not ancestor.declared[name].value:
@@ -122,7 +123,7 @@ def _written(of: Class, name: str) -> Callee | None:
 
 
 def _may_generate(of: Class) -> bool:
-    decorators = {_real_name(node, of.namespace) for node in of.header.decorator_list}
+    decorators = {real_name(node, of.namespace) for node in of.header.decorator_list}
     keywords = {last_name(keyword.value) for keyword in of.header.keywords}
     return bool(decorators - _HARMLESS_DECORATORS or keywords - {"ABCMeta"})
 
@@ -134,10 +135,10 @@ def constructor(of: Class) -> Callee | None:
             if ancestor in of.outside:
                 break
             continue
-        generator = _generator(ancestor)
+        generator = generator_of(ancestor)
         if "__init__" in ancestor.declared:
             return _written(ancestor, "__init__")
-        if generator and _flag(generator, "init", True):
+        if generator and flag(generator, "init", True):
             return _from_fields(ancestor)
         if not generator and _may_generate(ancestor) and ancestor.has_annotations:
             return None

@@ -1,9 +1,8 @@
 """Finds the members and the bases that a class has lost."""
 
-import ast
 import builtins
 import collections.abc
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 
 from trunkwright.api.analysis._expressions import last_name
 from trunkwright.api.signatures._classes import Class, Member
@@ -69,7 +68,9 @@ def may_still_have(
     )
 
 
-def lost_bases(old: Class, new: Class, public: Collection[ast.stmt]) -> Iterator[str]:
+def lost_bases(
+    old: Class, new: Class, is_public_base: Callable[[Class], bool]
+) -> Iterator[str]:
     """A private base shows only in its members."""
     kept = {each.name for each in new.lineage}
     kept |= {name for each in list(kept) for name in _OTHER_SPELLINGS.get(each, ())}
@@ -86,7 +87,7 @@ def lost_bases(old: Class, new: Class, public: Collection[ast.stmt]) -> Iterator
                 # It may live on as another name for a base that stays.
                 now = new.namespace.find(base.name)
                 is_alias = isinstance(now, Defined) and now.name in kept
-                is_lost = base.header in public and not is_alias
+                is_lost = not is_alias and is_public_base(base)
             else:
                 wanted = _standard(base)
                 is_lost = (

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from trunkwright.api.analysis._expressions import last_name, value_at_import
 from trunkwright.api.analysis._index import MAX_DEPTH, Index
-from trunkwright.api.analysis._layout import source_file, stem_of
+from trunkwright.api.analysis._layout import stem_of
 from trunkwright.api.analysis._module import Binding, Kind, Module, Origin
 from trunkwright.api.analysis._outline import Definition, with_body
 
@@ -87,6 +87,9 @@ def names_bound_by(node: ast.stmt) -> list[str]:
         case ast.Assign(targets):
             parts = (part for t in targets for part in getattr(t, "elts", [t]))
             return [part.id for part in parts if isinstance(part, ast.Name)]
+        # Python 3.12's `type X = ...`
+        case _ if type(node).__name__ == "TypeAlias":
+            return [vars(node)["name"].id]
     return []
 
 
@@ -112,7 +115,7 @@ class Namespace:
 
     @functools.cached_property
     def _blocks(self) -> list[Sequence[ast.stmt]]:
-        return list(blocks(self.revision.index.parse(self.source).body))
+        return list(blocks(self.revision.index.outline(self.source).body))
 
     @functools.cached_property
     def _statements(self) -> dict[str, list[list[ast.stmt]]]:
@@ -138,7 +141,7 @@ class Namespace:
 
     def _lazy(self, name: str, depth: int) -> "Thing | None":
         """A module that imports on demand tells type checkers where its names are."""
-        layout, folder = self.revision.index.layout, self.source.path.parent
+        layout, folder = self.revision.index.layout, str(self.source.path.parent)
         imports = [n for b in self._blocks for n in b if isinstance(n, ast.ImportFrom)]
         for wanted in (name, "*"):
             for node in imports:
@@ -179,9 +182,7 @@ class Namespace:
             if not (stem and imported):
                 break
             if not (source := self.revision.namespace(stem)):
-                return not (
-                    stem.parent.is_dir() and stem.name in layout.submodules(stem.parent)
-                )
+                return stem.name not in layout.submodules(str(stem.parent))
             if not source.module.may_have(imported):
                 return True
             namespace, name = source, imported
@@ -217,7 +218,8 @@ class Revision:
         return self._by_path[path]
 
     def _namespace(self, stem: Path) -> Namespace | None:
-        module = (path := source_file(stem)) and self.index.module(path)
+        path = self.index.layout.source_file(stem)
+        module = path and self.index.module(Path(path))
         return self.namespace_of(module) if isinstance(module, Module) else None
 
     def follow(self, origin: Origin, depth: int) -> Thing | None:

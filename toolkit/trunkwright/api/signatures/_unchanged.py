@@ -4,7 +4,7 @@ import ast
 import functools
 import re
 
-from trunkwright.api.analysis._outline import Definition, text_of
+from trunkwright.api.analysis._outline import Definition, whole_text
 from trunkwright.api.signatures._classes import Class
 from trunkwright.api.signatures._defaults import Default
 from trunkwright.api.signatures._names import Defined, Namespace
@@ -30,16 +30,10 @@ def _has_same_constants(text: str, old: Namespace, new: Namespace) -> bool:
     )
 
 
-def _whole_text(node: Definition, namespace: Namespace) -> str:
-    first = min(part.lineno for part in (node, *node.decorator_list))
-    above = namespace.source.lines[first - 1 : node.lineno - 1]
-    return "".join(above) + text_of(node, namespace.source)
-
-
 def is_same_function(old: Defined, new: Defined) -> bool:
     before, after = (
         [
-            _whole_text(n, each.namespace)
+            whole_text(n, each.namespace.source)
             for n in each.statements
             if isinstance(n, Definition)
         ]
@@ -58,8 +52,8 @@ class SameClasses:
 
     @staticmethod
     def _compare(old: Class, new: Class) -> bool:
-        is_same = _whole_text(old.header, old.namespace) == _whole_text(
-            new.header, new.namespace
+        is_same = whole_text(old.header, old.namespace.source) == whole_text(
+            new.header, new.namespace.source
         )
         return is_same and _has_same_constants(old.text, old.namespace, new.namespace)
 

@@ -1,0 +1,41 @@
+"""What checking some files found, and what that rests on."""
+
+import os
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from trunkwright.api.analysis._reads import Fact
+from trunkwright.api.checks._finding import Finding
+
+
+class Result(NamedTuple):
+    """Of one file."""
+
+    # Each finding without its path. Rows cross processes, and go into JSON, much faster.
+    rows: list[Any]
+    facts: Collection[Fact]
+
+
+class Checked:
+    def __init__(self) -> None:
+        self.results: dict[str, Result] = {}
+        # As in `Reads`.
+        self.values: dict[Fact, str | None] = {}
+        self.grounds: dict[Fact, Collection[Fact]] = {}
+
+    def add(self, other: "Checked") -> None:
+        self.results |= other.results
+        self.grounds |= other.grounds
+        for fact, value in other.values.items():
+            if self.values.setdefault(fact, value) != value:
+                self.values[fact] = None
+
+    def findings(self, paths: Iterable[str]) -> list[Finding]:
+        """Return those in these files, sorted."""
+        found = []
+        for name in sorted(paths, key=lambda path: path.split(os.sep)):
+            if rows := self.results[name].rows:
+                path = Path(name)
+                found += [Finding(path, *row) for row in rows]
+        return found
