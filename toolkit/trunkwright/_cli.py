@@ -1,5 +1,6 @@
 """The entry point of the `trunkwright` command. Installed scripts name this module."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -17,3 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (TrunkwrightError, OSError) as error:
         print(f"trunkwright: error: {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
+    finally:
+        # The process is about to end, and its last collection would only cost time.
+        if argv is None:
+            gc.freeze()

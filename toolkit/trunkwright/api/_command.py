@@ -3,13 +3,13 @@
 What only one flag needs is imported late, since an editor runs this on every save.
 """
 
-import gc
 import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from trunkwright._collector import without_collecting
 from trunkwright.api import _pre_commit
 from trunkwright.api._rules import RUNTIME_RULES, STATIC_RULES
 from trunkwright.api.analysis._files import WorkTree
@@ -165,7 +165,8 @@ def _print(lines: Iterable[str]) -> None:
     sys.stdout.write("".join([f"{line}\n" for line in lines]))
 
 
-def _run(options: Options) -> int:
+@without_collecting()
+def api(options: Options) -> int:
     is_empty = options.paths is not None and not options.paths
     named = [] if is_empty else named_paths(options.paths or ())
     if options.format == "lintrunner":
@@ -175,12 +176,3 @@ def _run(options: Options) -> int:
     findings = _findings(options, named)
     _print(FORMATS[options.format](findings))
     return int(any(finding.fails for finding in findings))
-
-
-def api(options: Options) -> int:
-    # A run makes many objects and frees few, so looking for cycles is time lost.
-    gc.disable()
-    try:
-        return _run(options)
-    finally:
-        gc.enable()

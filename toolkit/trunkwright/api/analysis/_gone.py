@@ -68,6 +68,10 @@ def _refuses_other_names(tree: ast.Module) -> bool:
 
 
 def _lines_that_make_names(module: Module) -> dict[int, str]:
+    if not any(
+        re.search(pattern, module.source.text) for pattern in CREATES_HIDDEN_NAMES
+    ):
+        return {}
     lines = enumerate(map(str.strip, module.source.lines), 1)
     return {n: s for n, s in lines if s[:1] != "#" and _MAKES_NAMES.search(s)}
 
@@ -88,6 +92,8 @@ class Gone:
         known = set(_lines_that_make_names(self._old).values())
         if new.has_unknown_names or not known.issuperset(lines.values()):
             return False
+        if not lines and "__getattr__" not in new.bindings:
+            return True
         try:
             tree = new.source.parse()
         except Unreadable:

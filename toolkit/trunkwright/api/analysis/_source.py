@@ -9,6 +9,7 @@ import re
 import symtable
 import tokenize
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,7 +71,7 @@ class Source:
 
     @functools.cached_property
     def definitions(self) -> dict[int, ast.stmt]:
-        """Those that have been parsed in full since the outline was, by their lines."""
+        """Those whose interface has been parsed since the outline was, by their lines."""
         return {}
 
     @functools.cached_property
@@ -91,9 +92,13 @@ class Source:
     def words(self) -> frozenset[str]:
         return frozenset(re.findall(r"\w+", self.text))
 
+    @functools.cached_property
+    def mentions(self) -> Callable[[str], bool]:
+        return functools.cache(self.text.__contains__)
+
     @property
     def mentions_ignore(self) -> bool:
-        return "wright:" in self.text or "WRIGHT:" in self.text
+        return self.mentions("wright:") or self.mentions("WRIGHT:")
 
     @functools.cached_property
     def ignores(self) -> dict[int, set[str]]:

@@ -3,23 +3,37 @@
 import ast
 import functools
 import os
+import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from trunkwright.api.analysis._files import SUFFIXES, Unreadable
 from trunkwright.api.analysis._importers import Importers
 from trunkwright.api.analysis._layout import stem_of
 from trunkwright.api.analysis._module import Module
-from trunkwright.api.analysis._outline import whole_text, with_body
+from trunkwright.api.analysis._outline import Definition, whole_text, with_interface
 from trunkwright.api.checks._public import PublicApi
+from trunkwright.api.signatures._classes import is_class
 from trunkwright.api.signatures._compare import Comparison
 from trunkwright.api.signatures._names import Defined, Revision, blocks
 
 # Stands for every name of a module.
 ANY = "*"
-# Each costs a search of every file, so past this many it is quicker to compare them all.
+# Marks a name whose change shows only under the names of that definition itself. Most
+# modules that import it merely call it or inherit from it, and need not be read.
+ITSELF = "="
+# Past this many, it is quicker to compare all modules than to search for those to compare.
 MOST_MODULES = 200
+_SPLIT_LIST = re.compile(rb"__all__\s*\+?=[\s(]*['\"]")
+
+
+def plain(names: Iterable[str]) -> set[str]:
+    return {name.removeprefix(ITSELF) for name in names}
+
+
+def _only_itself(names: Iterable[str]) -> set[str]:
+    return plain(name for name in names if name.startswith(ITSELF))
 
 
 def _provided(module: Module | None) -> dict[str, object]:
@@ -87,6 +101,7 @@ class Reach:
         self._changed, self._signatures = changed, signatures
         # For each module's stem, the names that may stand for something else now.
         self.names: dict[Path, set[str]] = defaultdict(set)
+        self._searched: set[str] = set()
         self._revision = functools.cache(Revision)
         self._comparison = Comparison(lambda base: True)
 
@@ -127,8 +142,8 @@ class Reach:
             self.importers.mentions(member).difference(self._changed)
         )
 
-    def _is_harmless(self, name: str, old: Module, new: Module) -> bool:
-        """Whether the edit of a definition breaks neither its users nor its subclasses."""
+    def _effect(self, name: str, old: Module, new: Module) -> str | None:
+        """Return the name of an edited definition, marked or not. None: it is harmless."""
         was, now = (
             self._revision(api.index_for(module.source.path))
             .namespace_of(module)
@@ -136,16 +151,30 @@ class Reach:
             for api, module in ((self._old, old), (self._new, new))
         )
         if not (isinstance(was, Defined) and isinstance(now, Defined)):
-            return False
+            return name
         is_own = was.namespace.module is old and now.namespace.module is new
-        added = self._comparison.harmless_additions(was, now) if is_own else None
+        edit = (
+            self._comparison.edit(was, now)
+            if is_own and was.name == now.name == name
+            else None
+        )
         # A new member can hide one that a subclass had from another of its bases.
-        return added is not None and not any(map(self._is_known_elsewhere, added))
+        if edit is None or any(map(self._is_known_elsewhere, edit.added_members)):
+            return name
+        if not edit.breaks:
+            return None
+        # The break of a private class is reported on those that inherit from it.
+        dotted = self._old.index_for(path := old.source.path).layout.module_name(path)
+        before, after = self._old.modules.get(dotted), self._new.modules.get(dotted)
+        is_public = (
+            before and after and name in before.names and after.may_be_public(name)
+        )
+        return ITSELF + name if is_public or not is_class(was) else name
 
     def _edited(self, old: Module, new: Module) -> set[str]:
         before, after = self._texts(self._old, old), self._texts(self._new, new)
         differing = (n for n in before.keys() | after if before.get(n) != after.get(n))
-        return {name for name in differing if not self._is_harmless(name, old, new)}
+        return set(filter(None, (self._effect(name, old, new) for name in differing)))
 
     def _with_users(
         self, api: PublicApi, module: Module | None, names: set[str]
@@ -157,19 +186,21 @@ class Reach:
             set(names),
         )
         while module and latest and ANY not in found:
-            users: set[str] = set()
+            users, words = set[str](), plain(latest)
             for node in statements:
                 if isinstance(node, ast.Import | ast.ImportFrom):
-                    users.update(
-                        a.asname for a in node.names if a.asname and a.name in latest
+                    renamed = (
+                        a for a in node.names if a.asname != a.name and a.name in words
                     )
+                    users.update(alias.asname for alias in renamed if alias.asname)
                 elif (own := _names_set_by(node)) - found:
                     text = whole_text(node, module.source)
-                    if any(name in text for name in latest):
-                        whole = with_body(node, module.source)
+                    among = latest if isinstance(node, Definition) else words
+                    if any(name in text for name in among):
+                        whole = with_interface(node, module.source)
                         users |= (
                             set()
-                            if latest.isdisjoint(_words_of_interface(whole))
+                            if among.isdisjoint(_words_of_interface(whole))
                             else own
                         )
             latest = users - found
@@ -224,9 +255,28 @@ class Reach:
                 os.path.join(package, "__init__.py"), b""
             ):
                 yield package, names
-        if self._signatures:
-            for file, taken in importers.takers(stem, None if ANY in names else names):
+        if self._signatures and (
+            others := {n for n in names if not n.startswith(ITSELF)}
+        ):
+            for file, taken in importers.takers(stem, None if ANY in names else others):
                 yield stem_of(Path(file)), taken
+        for name in _only_itself(names) - self._searched:
+            self._searched.add(name)
+            for file in self._may_export(name):
+                yield stem_of(Path(file)), {ITSELF + name}
+
+    def _may_export(self, name: str) -> Iterator[str]:
+        """Yield the packages that mention the name, and the modules that list or rename it."""
+        word = re.escape(name.encode())
+        listed = re.compile(rb"%s(?<!\w%s)(?:['\"]|\.__name__|\s+as\b)" % (word, word))
+        assigned = re.compile(rb"=[\s(]*[\w.]*\b%s[\s)]*?(?:[#;\r\n]|\Z)" % word)
+        for file in sorted(self.importers.mentions(name)):
+            content = self.importers.contents[file]
+            is_package = os.path.basename(file).startswith("__init__.")
+            if is_package or any(
+                each.search(content) for each in (listed, assigned, _SPLIT_LIST)
+            ):
+                yield file
 
     def _first_steps(
         self, unreadable: Collection[str]

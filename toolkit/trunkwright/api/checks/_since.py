@@ -3,7 +3,6 @@
 import ast
 import contextlib
 import functools
-import gc
 from collections.abc import (
     Callable,
     Collection,
@@ -16,12 +15,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from trunkwright import _git
+from trunkwright._collector import without_collecting
 from trunkwright._errors import UsageError
 from trunkwright.api.analysis._files import SUFFIXES, Files, Unreadable, WorkTree
 from trunkwright.api.analysis._gone import Gone
 from trunkwright.api.analysis._layout import stem_of
 from trunkwright.api.analysis._module import Module
-from trunkwright.api.analysis._outline import check_new_bodies, parse_outline
+from trunkwright.api.analysis._outline import check_new_bodies, cut_texts, parse_outline
 from trunkwright.api.analysis._revision import (
     Commit,
     at,
@@ -93,16 +93,22 @@ class _Revisions:
         self._top, outline = change.top, _shared_outlines()
         self.old = PublicApi(change.old, named, change.top, outline)
         self.new = PublicApi(change.new, named, change.top, outline)
-        self._before = change.old.read_all(change.paths)
+        before = change.old.read_all(change.paths)
         after = change.new.read_all(change.paths)
         self._changed = {
             path
             for path in change.paths
             if path.endswith(SUFFIXES)
-            and (path not in after or self._before.get(path) != after[path])
+            and (path not in after or before.get(path) != after[path])
             and (change.old.is_file(path) or change.new.is_file(path))
         }
         self._error_in = functools.cache(self._syntax_error)
+
+    def _definitions_before(self, path: Path) -> set[str]:
+        index = self.old.index_for(path)
+        if not isinstance(module := index.module(path), Module):
+            return set()
+        return set(cut_texts(module.source, index.outline(module.source)))
 
     def _syntax_error(self, file: str) -> Unreadable | None:
         if not self.new.files.is_file(file):
@@ -112,7 +118,7 @@ class _Revisions:
             return module
         try:
             if file in self._changed:
-                before = self._before.get(file, b"").decode(errors="replace")
+                before = self._definitions_before(path)
                 check_new_bodies(module.source, index.outline(module.source), before)
         except Unreadable as error:
             return error
@@ -126,13 +132,13 @@ class _Revisions:
         is_renamed = any(names_then.get(p.file, d) != d for d, p in new.items())
         if is_renamed or len(self._changed) > max(_FEW_FILES, len(everything) // 4):
             return everything
-        from trunkwright.api.checks._reach import ANY, Reach
+        from trunkwright.api.checks._reach import ANY, Reach, plain
 
         reach = Reach(self.old, self.new, self._changed, self._top, signatures)
         if not reach.spread({file for file in self._changed if self._error_in(file)}):
             return everything
         reached = {
-            f"{base}{suffix}": None if ANY in names else names
+            f"{base}{suffix}": None if ANY in names else plain(names)
             for stem, names in reach.names.items()
             for base in (stem, stem / "__init__")
             for suffix in SUFFIXES
@@ -211,14 +217,8 @@ def compare_revisions(
 ) -> list[Finding]:
     if not (change.paths and named):
         return []
-    # Syntax trees hold no cycles, so looking for some is time lost.
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
+    with without_collecting():
         return sorted(_differences(change, named, ref, signatures))
-    finally:
-        if was_collecting:
-            gc.enable()
 
 
 def compare(named: Sequence[Path], ref: str, signatures: bool) -> list[Finding]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from trunkwright.api.analysis._index import MAX_DEPTH
-from trunkwright.api.analysis._outline import text_of, with_body
+from trunkwright.api.analysis._outline import INITIALIZERS, text_of, with_interface
 from trunkwright.api.signatures._names import (
     Defined,
     Function,
@@ -19,7 +19,6 @@ from trunkwright.api.signatures._names import (
 
 # Bases from outside that bring no public member.
 _BARE_BASES = {"object", "ABC", "Generic", "Protocol"}
-_INITIALIZERS = ("__init__", "__post_init__", "__attrs_post_init__")
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +104,7 @@ class Class:
 
     @functools.cached_property
     def node(self) -> ast.ClassDef:
-        return with_body(self.header, self.namespace.source)
+        return with_interface(self.header, self.namespace.source)
 
     @functools.cached_property
     def text(self) -> str:
@@ -155,7 +154,7 @@ class Class:
         for slot in getattr(slots and slots.value, "elts", ()):
             if isinstance(slot, ast.Constant) and str(slot.value).isidentifier():
                 yield str(slot.value), Member(self, None, slot.lineno)
-        for defined in filter(None, map(self.declared.get, _INITIALIZERS)):
+        for defined in filter(None, map(self.declared.get, INITIALIZERS)):
             sets = (
                 _set_on_self(defined.last) if isinstance(defined.last, Function) else ()
             )

@@ -1,6 +1,7 @@
 """Compares what each public name stood for with what it stands for now."""
 
 import ast
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,10 +10,14 @@ from trunkwright.api.signatures import _contracts, _kinds, _members
 from trunkwright.api.signatures._break import Break
 from trunkwright.api.signatures._calls import broken_calls
 from trunkwright.api.signatures._classes import Class, Classes, Member, is_class
-from trunkwright.api.signatures._constructors import constructor
+from trunkwright.api.signatures._constructors import Constructors
 from trunkwright.api.signatures._names import Defined, Namespace, Thing
 from trunkwright.api.signatures._signature import Callee, callee_of
-from trunkwright.api.signatures._unchanged import SameClasses, is_same_function
+from trunkwright.api.signatures._unchanged import (
+    SameClasses,
+    has_same_header,
+    is_same_function,
+)
 from trunkwright.api.signatures._unseen import Unseen
 
 _METHODS = (_kinds.METHOD, _kinds.ASYNC_METHOD, _kinds.STATIC, _kinds.CLASS_METHOD)
@@ -28,6 +33,11 @@ class Pair(NamedTuple):
     # Where the name is, for a thing that has no line of its own.
     namespace: Namespace
     line: int
+
+
+class Edit(NamedTuple):
+    breaks: bool
+    added_members: set[str]
 
 
 class _Found(NamedTuple):
@@ -72,6 +82,13 @@ def _changed_kind(
     )
 
 
+def _changed_calls(name: str, old: Defined, new: Defined) -> Iterator[Break]:
+    if not has_same_header(old, new):
+        yield from broken_calls(
+            name, _callee(old, name, None), _callee(new, name, None)
+        )
+
+
 def _changed_contracts(name: str, old: Class, new: Class) -> Iterator[_Found]:
     for member in _contracts.newly_abstract(old, new):
         dotted, now = f"{name}.{member}", new.members[member]
@@ -96,18 +113,25 @@ class Comparison:
         self._unseen = Unseen()
         # Hundreds of classes may inherit one member.
         self._sound: set[tuple[Member, Member]] = set()
+        self._callee = functools.cache(_callee)
+        self._constructors = Constructors()
         self._classes, self._is_same_class = Classes(), SameClasses()
 
     def _member(self, name: str, was: Member, now: Member) -> Iterator[Break]:
         old, new = was.defined, now.defined
+        if old and new and has_same_header(old, new):
+            return
         kinds = _kinds.member_kind(old), _kinds.member_kind(new)
         if changed := _changed_kind(
             name, (old, new), kinds, (now.owner.namespace, now.line)
         ):
             yield changed
         elif old and new and all(kind in _METHODS for kind in kinds):
+            member = name.rpartition(".")[2]
             yield from broken_calls(
-                name, _callee(old, name, kinds[0]), _callee(new, name, kinds[1])
+                name,
+                self._callee(old, member, kinds[0]),
+                self._callee(new, member, kinds[1]),
             )
         elif old and new and is_class(old) and is_class(new):
             yield from (each.found for each in self._class(name, old, new))
@@ -118,7 +142,9 @@ class Comparison:
                 continue
             dotted, now = f"{name}.{member}", new.members.get(member)
             if now and (was, now) not in self._sound:
-                is_same = self._is_same_class(was.owner, now.owner)
+                is_same = was.owner is not old and self._is_same_class(
+                    was.owner, now.owner
+                )
                 if is_same or not (breaks := list(self._member(dotted, was, now))):
                     self._sound.add((was, now))
                 else:
@@ -152,7 +178,7 @@ class Comparison:
             yield _Found(
                 Break("base-removed", name, what, old.heading, new.heading, *place), old
             )
-        if (was := constructor(old)) and (now := constructor(new)):
+        if (was := self._constructors.of(old)) and (now := self._constructors.of(new)):
             calls = broken_calls(f"{name}.__init__", was, now)
             yield from (_Found(b, old, (b.namespace, b.line)) for b in calls)
         yield from self._members(name, old, new)
@@ -172,8 +198,7 @@ class Comparison:
             if kinds[0] == _kinds.CLASS:
                 yield from self._class(name, old, new)
             elif _kinds.functions_of(old) and not is_same_function(old, new):
-                callees = (_callee(each.whole, name, None) for each in (old, new))
-                yield from map(_Found, broken_calls(name, *callees))
+                yield from map(_Found, _changed_calls(name, old.whole, new.whole))
         elif changed := _changed_kind(name, [_whole(old), _whole(new)], kinds, place):
             yield _Found(changed)
 
@@ -187,23 +212,25 @@ class Comparison:
             self.errors[-1].path = pair.namespace.source.path
         return []
 
-    def harmless_additions(self, before: Defined, after: Defined) -> set[str] | None:
-        """Return the members that a function or class has gained, if that is all to mind.
+    def edit(self, before: Defined, after: Defined) -> Edit | None:
+        """Describe the edit of a function or a class.
 
-        Return None if it may break its users, or a class that inherits from it.
+        Return None if it may break a subclass in a way that the class does not show.
         """
         is_function = all(_kinds.functions_of(each) for each in (before, after))
         if not (is_function or (is_class(before) and is_class(after))):
             return None
-        if any(self._pair(Pair("", after.name, before, after, after.namespace, 1))):
-            return None
+        pair = Pair("", after.name, before, after, after.namespace, 1)
+        broken = {each.found.name.partition(".")[2] for each in self._pair(pair)}
         if is_function:
-            return set()
+            return Edit(bool(broken), set())
         old, new = self._classes.read(before), self._classes.read(after)
         was, now = _contracts.inherited_from(old), _contracts.inherited_from(new)
-        if was.outline != now.outline or was.members - now.members:
+        if was.outline != now.outline or any(
+            n not in broken for n, _ in was.members - now.members
+        ):
             return None
-        return {member for member, _ in now.members - was.members}
+        return Edit(bool(broken), {member for member, _ in now.members - was.members})
 
     def breaks(self, pairs: Sequence[Pair]) -> Iterator[tuple[str, Break]]:
         """With the module of each. What has several names goes by its shortest."""

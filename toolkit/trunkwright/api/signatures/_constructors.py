@@ -1,6 +1,7 @@
 """How a class is called: by its `__init__` or `__new__`, or by its fields."""
 
 import ast
+import functools
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -128,26 +129,40 @@ def _may_generate(of: Class) -> bool:
     return bool(decorators - _HARMLESS_DECORATORS or keywords - {"ABCMeta"})
 
 
-def constructor(of: Class) -> Callee | None:
-    """None where reading cannot tell."""
-    for ancestor in of.lineage:
-        if not isinstance(ancestor, Class):
-            if ancestor in of.outside:
-                break
-            continue
-        generator = generator_of(ancestor)
-        if "__init__" in ancestor.declared:
-            return _written(ancestor, "__init__")
-        if generator and flag(generator, "init", True):
-            return _from_fields(ancestor)
-        if not generator and _may_generate(ancestor) and ancestor.has_annotations:
+class Constructors:
+    """Hundreds of classes may inherit one constructor, so each is read once."""
+
+    def __init__(self) -> None:
+        self._written = functools.cache(_written)
+        self._may_generate = functools.cache(_may_generate)
+        self._generator = functools.cache(generator_of)
+
+    def of(self, of: Class) -> Callee | None:
+        """None where reading cannot tell."""
+        for ancestor in of.lineage:
+            if not isinstance(ancestor, Class):
+                if ancestor in of.outside:
+                    break
+                continue
+            generator = self._generator(ancestor)
+            if "__init__" in ancestor.declared:
+                return self._written(ancestor, "__init__")
+            if generator and flag(generator, "init", True):
+                return _from_fields(ancestor)
+            if (
+                not generator
+                and self._may_generate(ancestor)
+                and ancestor.has_annotations
+            ):
+                return None
+        if owner := next(
+            (each for each in of.known if "__new__" in each.declared), None
+        ):
+            return self._written(owner, "__new__")
+        if (
+            of.outside
+            or Outside("Protocol") in of.bases
+            or any(map(self._may_generate, of.known))
+        ):
             return None
-    if owner := next((each for each in of.known if "__new__" in each.declared), None):
-        return _written(owner, "__new__")
-    if (
-        of.outside
-        or Outside("Protocol") in of.bases
-        or any(map(_may_generate, of.known))
-    ):
-        return None
-    return Callee(Signature((), of.namespace, of.header.lineno))
+        return Callee(Signature((), of.namespace, of.header.lineno))

@@ -32,21 +32,23 @@ def _is_abstract(member: Member) -> bool:
     return any(real_name(d, member.owner.namespace) in _ABSTRACT for d in decorators)
 
 
-def _abstract(of: Class) -> set[str]:
-    """Without a metaclass, or a base that may bring one, `abstractmethod` does nothing."""
-    if not any("abstract" in each.namespace.source.text for each in of.known):
-        return set()
-    has_metaclass = any(each.header.keywords for each in of.known) or any(
+def _has_metaclass(of: Class) -> bool:
+    """Without one, or a base that may bring one, `abstractmethod` does nothing."""
+    return any(each.header.keywords for each in of.known) or any(
         not isinstance(base, Class) and not base.is_builtin and base.name != "Generic"
         for base in of.lineage
     )
-    return {
-        n for n, member in of.members.items() if has_metaclass and _is_abstract(member)
-    }
 
 
 def newly_abstract(old: Class, new: Class) -> list[str]:
-    return sorted(now - _abstract(old)) if (now := _abstract(new)) else []
+    may_have = any(each.namespace.source.mentions("abstract") for each in new.known)
+    members = new.members.items() if may_have and _has_metaclass(new) else ()
+    return [
+        name
+        for name, member in members
+        if _is_abstract(member)
+        and not (name in old.members and _is_abstract(old.members[name]))
+    ]
 
 
 def _pydantic_frozen(of: Class) -> bool | None:
@@ -74,7 +76,11 @@ def _orderer(of: Class) -> Class | None:
 
 def lost_abilities(old: Class, new: Class) -> Iterator[tuple[str, str, Class]]:
     """Yield each rule, what happened, and the class that is the cause."""
-    if (freezer := _freezer(new)) and not _freezer(old):
+    # A base that reading cannot tell may have been a named tuple.
+    was_writable = not (
+        _freezer(old) or any(b.name in ("", "tuple") for b in old.outside)
+    )
+    if (freezer := _freezer(new)) and was_writable:
         yield "became-frozen", "is now frozen, so its fields cannot be assigned", freezer
     is_generated = all(generator_of(each) for each in (old, new))
     if is_generated and _orderer(old) and not (_orderer(new) or new.outside):

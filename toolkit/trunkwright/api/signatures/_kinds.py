@@ -60,7 +60,7 @@ def kind_of(thing: Thing | None) -> str | None:
         case ast.Subscript(value) if last_name(value) in _TYPE_ALIASES:
             return "a type alias"
         # It may be a placeholder, which other code fills in.
-        case ast.Constant(None) if "global " in thing.namespace.source.text:
+        case ast.Constant(None) if thing.namespace.source.mentions("global "):
             return None
         case ast.UnaryOp(_, value) | value if isinstance(value, _LITERALS):
             return _VALUE

@@ -11,7 +11,7 @@ from trunkwright.api.analysis._expressions import last_name, value_at_import
 from trunkwright.api.analysis._index import MAX_DEPTH, Index
 from trunkwright.api.analysis._layout import stem_of
 from trunkwright.api.analysis._module import Binding, Kind, Module, Origin
-from trunkwright.api.analysis._outline import Definition, with_body
+from trunkwright.api.analysis._outline import Definition, with_interface
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _MAKE_ANOTHER_KIND = ("property", "staticmethod", "classmethod")
@@ -41,7 +41,7 @@ class Defined:
         """An outline has no parameters."""
         source = self.namespace.source
         nodes = (
-            with_body(n, source) if isinstance(n, Function) else n
+            with_interface(n, source) if isinstance(n, Function) else n
             for n in self.statements
         )
         return replace(self, statements=tuple(nodes))

@@ -74,6 +74,10 @@ class Signature:
         return replace(self, parameters=parameters)
 
     def text(self, name: str) -> str:
+        return f"{name}({self._parameters_text})"
+
+    @functools.cached_property
+    def _parameters_text(self) -> str:
         parts = [
             p.label + (f"={p.default.text}" if p.default else "")
             for p in self.parameters
@@ -83,7 +87,7 @@ class Signature:
             parts.insert(kinds.index(Passing.KEYWORD), "*")
         if Passing.POSITION in kinds:
             parts.insert(kinds.count(Passing.POSITION), "/")
-        return f"{name}({', '.join(parts)})"
+        return ", ".join(parts)
 
 
 def signature_of(node: Function | ast.Lambda, namespace: Namespace) -> Signature:
