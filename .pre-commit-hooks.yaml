@@ -4,5 +4,5 @@
   entry: trunkwright api --fix
   language: python
   types_or: [python, pyi]
-  # A change in one module can be a finding in another, and tests are no API.
-  pass_filenames: false
+  # One process sees all the files, since a change in one can be a finding in another.
+  require_serial: true

@@ -9,6 +9,7 @@ inputs:
     description: >-
       `run` handles the event. `notes` updates the draft release. `doctor` checks the set-up.
       `release` keeps the release pull requests, and publishes those that were merged.
+      `install` puts the command `trunkwright` on PATH for the job's later steps.
     default: run
 
 outputs:
@@ -41,6 +42,7 @@ runs:
           --require-hashes --requirement "$SOURCE/trunkwright/requirements.txt"
     - name: Run the bot
       id: bot
+      if: inputs.task != 'install'
       shell: bash
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
@@ -54,3 +56,17 @@ runs:
         set -- "$TASK"
         if [ "$TASK" = notes ]; then set -- notes --draft; fi
         "$RUNNER_TEMP/trunkwright/bin/python" -P -m trunkwright "$@"
+    - name: Put the command on PATH
+      if: inputs.task == 'install'
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        SOURCE: ${{ github.action_path }}/../../../toolkit
+      # It brings its own Python, whichever one the job has.
+      run: |
+        folder=$RUNNER_TEMP/trunkwright-bin
+        mkdir -p "$folder"
+        printf '#!/usr/bin/env bash\nLD_LIBRARY_PATH=%q PYTHONPATH=%q exec %q -P -m trunkwright "$@"\n' \
+          "${PYTHON%/*}/../lib" "$SOURCE" "$RUNNER_TEMP/trunkwright/bin/python" >"$folder/trunkwright"
+        chmod +x "$folder/trunkwright"
+        echo "$folder" >>"$GITHUB_PATH"

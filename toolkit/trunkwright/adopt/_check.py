@@ -21,6 +21,7 @@ from trunkwright.bot.merging import (
     wakes_the_bot,
 )
 from trunkwright.bot.text._github_refusals import in_the_way
+from trunkwright.manifests import Files, find_drift
 from trunkwright.settings._config import Config
 from trunkwright.settings._document import Problem
 from trunkwright.settings._rules import read_rules
@@ -168,6 +169,11 @@ def _release_warnings(root: Path, config: Config) -> Iterator[Problem]:
         yield _warning(root, NOTES, "task:", message)
 
 
+def _package_warnings(root: Path, config: Config) -> Iterator[Problem]:
+    for text in find_drift(Files(root), config).warnings if config.packages else ():
+        yield _warning(root, _paths.CONFIG, "packages:", text)
+
+
 # What these find is printed, and does not make the command fail.
 _WARNINGS: tuple[Callable[[Path, Config], Iterable[Problem]], ...] = (
     _workflow_warnings,
@@ -176,6 +182,7 @@ _WARNINGS: tuple[Callable[[Path, Config], Iterable[Problem]], ...] = (
     _hazard_warnings,
     _branch_warnings,
     _release_warnings,
+    _package_warnings,
     _stored_file_warnings,
 )
 

@@ -15,6 +15,7 @@ from trunkwright.adopt._generated import (
 from trunkwright.adopt._git_settings import git_obstacles
 from trunkwright.adopt._init_lint import record_baselines
 from trunkwright.adopt._lint_tools import tools_of
+from trunkwright.adopt._own_lintrunner import add_linter, lint_workflows
 from trunkwright.adopt._record import read_record, schema_file
 from trunkwright.adopt._starter import left_out_of_trunk, starter_config, starter_rules
 from trunkwright.adopt._templates import Values, fill, template
@@ -49,22 +50,27 @@ class NewFiles:
         if self.write(path, fill(text, values).encode()):
             self.record[path] = text
 
+    def _add_lint(self, action: str) -> None:
+        project, tools = self.project, tools_of(self.project.root)
+        uses = _actions.lint_action(action, _actions.has_old_copy(project.root))
+        values = project.values(uses, tools=tools)
+        if project.has(LINTRUNNER):
+            is_new = add_linter(project, tools, project.values(action)["action"] or "")
+            has_workflow = bool(lint_workflows(project))
+        else:
+            is_new, has_workflow = True, False
+            self.generate(LINTRUNNER, values)
+            print(
+                f"note: the lint runs {', '.join(['the __all__ check', *tools.names])}."
+            )
+        if not has_workflow:
+            self.generate(LINT, values)
+        if is_new:
+            record_baselines(project)
+
     def add_options(self, action: str, lint: bool, notes: bool) -> None:
         if lint:
-            is_old_copy = _actions.has_old_copy(self.project.root)
-            tools, is_new = tools_of(self.project.root), not self.project.has(
-                LINTRUNNER
-            )
-            values = self.project.values(
-                _actions.lint_action(action, is_old_copy), tools=tools
-            )
-            self.generate(LINTRUNNER, values)
-            self.generate(LINT, values)
-            if is_new:
-                print(
-                    f"note: the lint runs {', '.join(['the __all__ check', *tools.names])}."
-                )
-                record_baselines(self.project)
+            self._add_lint(action)
         if notes:
             config = FEATURES.read_config(
                 _checkout.read(self.project.root, _paths.CONFIG)

@@ -23,7 +23,7 @@ _HOOK = """\
       entry: trunkwright api --fix
       language: system
       types_or: [python, pyi]
-      pass_filenames: false
+      require_serial: true
 """
 
 

@@ -32,7 +32,7 @@ _OWN_FILES = {
     "isort": (".isort.cfg",),
 }
 _SHARED_FILES = ("pyproject.toml", "setup.cfg", "tox.ini")
-_TASK_FILES = (
+TASK_FILES = (
     *_SHARED_FILES,
     "Makefile",
     "justfile",
@@ -41,6 +41,10 @@ _TASK_FILES = (
     PRE_COMMIT,
 )
 _HOOKS = {"ruff-format": RUFF_FORMAT, "ruff-check": "ruff", "black-jupyter": "black"}
+_ADAPTERS = {
+    RUFF_FORMAT: r"ruff_format_linter",
+    "black": r"(black|black_isort|ufmt)_linter",
+}
 # A tool's name before its arguments, which no line that installs it has.
 _COMMANDS = {
     RUFF_FORMAT: r"ruff\W+format\b",
@@ -73,8 +77,8 @@ class LintTools:
         }
 
 
-def _text(root: Path, *paths: str) -> str:
-    """Without comments."""
+def text_of(root: Path, *paths: str) -> str:
+    """Return the text of these files, without comments."""
     texts = (
         (_checkout.read(root, path) or b"").decode("utf-8-sig", "replace")
         for path in paths
@@ -84,7 +88,7 @@ def _text(root: Path, *paths: str) -> str:
 
 def _hooks(root: Path) -> Iterator[tuple[str, str]]:
     """Each pre-commit hook's tool and revision."""
-    for repository in entries(child(compose(_text(root, PRE_COMMIT)), "repos")):
+    for repository in entries(child(compose(text_of(root, PRE_COMMIT)), "repos")):
         for hook in entries(child(repository, "hooks")):
             name, revision = scalar(child(hook, "id")), scalar(child(repository, "rev"))
             yield _HOOKS.get(name, name), revision.removeprefix("v")
@@ -93,16 +97,18 @@ def _hooks(root: Path) -> Iterator[tuple[str, str]]:
 def _run_by(root: Path) -> set[str]:
     """The tools that its hooks, its tasks or its CI start."""
     files = (*(root / _paths.WORKFLOWS).glob("*.y*ml"), *root.glob("scripts/*.sh"))
-    tasks = (*_TASK_FILES, *(file.relative_to(root).as_posix() for file in files))
-    text = re.sub(r".*\binstall\b.*", "", _text(root, *tasks))
+    tasks = (*TASK_FILES, *(file.relative_to(root).as_posix() for file in files))
+    text = re.sub(r".*\binstall\b.*", "", text_of(root, *tasks))
     started = {
         tool for tool, command in _COMMANDS.items() if re.search(command, text, re.M)
     }
+    adapters = text_of(root, ".lintrunner.toml")
+    started |= {tool for tool, name in _ADAPTERS.items() if re.search(name, adapters)}
     return started | {tool for tool, _ in _hooks(root)}
 
 
 def _configured(root: Path) -> set[str]:
-    shared, ruffs = _text(root, *_SHARED_FILES), _text(root, *_OWN_FILES["ruff"])
+    shared, ruffs = text_of(root, *_SHARED_FILES), text_of(root, *_OWN_FILES["ruff"])
     found = {
         tool
         for tool in ("black", *LINTERS)
@@ -125,7 +131,7 @@ def _version(root: Path, package: str) -> str:
     """Another version of a formatter would want to change files that are in order."""
     number = r"([0-9]+(?:\.[0-9]+)+)"
     lists = (*root.glob("*requirements*.txt"), *root.glob("requirements/*.txt"))
-    pinned = _text(
+    pinned = text_of(
         root, *_SHARED_FILES, *sorted(f.relative_to(root).as_posix() for f in lists)
     )
     candidates = (
@@ -135,7 +141,7 @@ def _version(root: Path, package: str) -> str:
         ),
         *re.findall(
             rf'name = "{package}"\nversion = "{number}"',
-            _text(root, "uv.lock", "poetry.lock", "pdm.lock"),
+            text_of(root, "uv.lock", "poetry.lock", "pdm.lock"),
         ),
     )
     return next((v for v in candidates if re.fullmatch(number, v)), _VERSIONS[package])

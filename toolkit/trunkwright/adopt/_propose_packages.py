@@ -9,13 +9,14 @@ from pathlib import Path
 
 import yaml
 
-from trunkwright.adopt.manifests._graph import (
+from trunkwright.manifests import (
     LOCK_FILES,
+    Files,
     Found,
     find_packages,
+    is_within,
     reachable,
 )
-from trunkwright.adopt.manifests._manifest import Files, is_within
 from trunkwright.settings._document import MAX_BYTES
 
 # The rest of the config needs room too.

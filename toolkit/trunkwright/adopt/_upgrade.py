@@ -13,6 +13,7 @@ from trunkwright.adopt._generated import BOT, LINT, LINTRUNNER, TEMPLATES, Proje
 from trunkwright.adopt._init import NewFiles, print_git_obstacles
 from trunkwright.adopt._nodes import child, compose, pairs
 from trunkwright.adopt._old_copy import OldCopy, find_old_copy
+from trunkwright.adopt._own_lintrunner import AFTER_OTHERS
 from trunkwright.adopt._record import schema_file
 from trunkwright.adopt._revisions import Revision, revised, unrevised, with_schema_line
 from trunkwright.adopt._templates import template
@@ -40,7 +41,8 @@ def _revisions(
     if action != _actions.LOCAL:
         paths.discard(_actions.LOCAL_FILE)
     # The project may have had lintrunner before it had us.
-    if "trunkwright" not in unrevised(project, LINTRUNNER).before:
+    linters = unrevised(project, LINTRUNNER).before
+    if "trunkwright" not in linters or AFTER_OTHERS in linters:
         paths.discard(LINTRUNNER)
     revisions = {}
     for path in sorted(paths):
@@ -134,8 +136,9 @@ def _notes(
         yield f"no workflow uses {_actions.LOCAL_FOLDER}, so you can delete it."
     if old and old != action and not _actions.is_local(old):
         affected = old.replace("/bot@", "/affected@")
-        for path in _users_of(project, affected, revisions):
-            yield f"{path} still uses {affected}. Move it to the bot's commit."
+        for each in dict.fromkeys((old, affected)):
+            for path in _users_of(project, each, revisions):
+                yield f"{path} still uses {each}. Move it to the bot's commit."
 
 
 def upgrade(given_action: str | None, lint: bool, notes: bool) -> int:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from trunkwright import _git, _paths
 from trunkwright._errors import TrunkwrightError
 from trunkwright.affected._command import affected_names
+from trunkwright.api.output._escape import annotation
 
 
 def _base(environ: Mapping[str, str]) -> str | None:
@@ -34,12 +35,12 @@ def _base(environ: Mapping[str, str]) -> str | None:
 def main(environ: Mapping[str, str]) -> int:
     since = _base(environ)
     try:
-        names = affected_names(since)
+        names, warnings = affected_names(since)
     except (TrunkwrightError, OSError) as error:
-        # As one line, so that nothing which it quotes can start a workflow command.
-        text = str(error).replace("%", "%25").replace("\r", "%0D")
-        print("::error::" + text.replace("\n", "%0A"))
+        print(annotation("error", None, None, "", str(error)))
         return 1
+    for text in warnings:
+        print(annotation("warning", _paths.CONFIG, None, "The config is behind", text))
     if since is None:
         print("There is no commit to compare with, so every package counts.")
     packages = json.dumps(names, separators=(",", ":"))

@@ -57,8 +57,12 @@ def _annotate_breaks(ref: str) -> None:
         print(annotation("warning", None, None, "The API was not compared", str(error)))
         return
     for found in findings:
-        if found.fails and found.rule != "syntax-error":
-            place = display_path(found.path), found.line
+        place = display_path(found.path), found.line
+        if found.rule in ("syntax-error", "not-compared"):
+            print(
+                annotation("warning", *place, "The API was not compared", found.message)
+            )
+        elif found.fails:
             print(
                 annotation("warning", *place, f"Breaking: {found.rule}", found.message)
             )

@@ -46,7 +46,7 @@ TRIAGE_LABELS = ("flaky", "unstable")
 TRIAGE_ISSUE_LABELS = (*TRIAGE_LABELS, "skipped", "module: flaky-tests")
 MAX_TIMEOUT_MINUTES = 7 * 24 * 60
 MAX_AUTO_MERGE_DAYS = 90
-_PACKAGE_KEYS = ("packages", "affects_all_packages")
+_PACKAGE_KEYS = ("packages", "affects_all_packages", "ignored_packages")
 _Value = TypeVar("_Value")
 
 
@@ -74,6 +74,7 @@ class Config:
     queue: Queue | None = None
     packages: tuple[Package, ...] = ()
     affects_all_packages: tuple[str, ...] = ()
+    ignored_packages: tuple[str, ...] = ()
     long_lived_branches: tuple[str, ...] = (
         *(
             "main",
@@ -198,6 +199,9 @@ _READERS: dict[str, Reader] = {
     ),
     "affects_all_packages": read_affects_all.described(
         "Files whose change affects every package, such as a lock file."
+    ),
+    "ignored_packages": read_affects_all.described(
+        "Manifests, or their folders, that `packages` is not expected to follow."
     ),
     "long_lived_branches": list_of().described(
         "Branches that may be merged into after their own pull request was merged."

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, filterfalse
 
 _WILDCARDS = {"*": "[^/]*?", "?": "[^/]"}
 
@@ -83,11 +83,13 @@ class PathIndex:
             yield self._paths[index - 1]
             first = starts[index]
 
-    def has_covered(self, patterns: Sequence[str]) -> bool:
-        """Whether the patterns cover any of the paths."""
+    def covered(self, patterns: Sequence[str]) -> Iterator[str]:
+        """Yield the paths that the patterns cover. One may come more than once."""
         exclude = _compile(p[1:] for p in patterns if p.startswith("-"))
         for pattern in (p for p in patterns if not p.startswith("-")):
-            covered = filter(_compile([pattern]).match, self._candidates(pattern))
-            if not all(map(exclude.match, covered)):
-                return True
-        return False
+            included = filter(_compile([pattern]).match, self._candidates(pattern))
+            yield from filterfalse(exclude.match, included)
+
+    def has_covered(self, patterns: Sequence[str]) -> bool:
+        """Whether the patterns cover any of the paths."""
+        return next(self.covered(patterns), None) is not None

@@ -10,6 +10,7 @@ inputs:
       `run` handles the event. `notes` updates the draft release. `doctor` checks the set-up.
       `lint` runs lintrunner. `affected` lists the packages that a change affects.
       `release` keeps the release pull requests, and publishes those that were merged.
+      `install` puts the command `trunkwright` on PATH for the job's later steps.
     default: run
   since:
     description: For `affected`, the commit or branch to compare with. The default suits the event.
@@ -74,7 +75,7 @@ runs:
           --require-hashes --requirement "$SOURCE/trunkwright/requirements.txt"
     - name: Run the bot
       id: bot
-      if: inputs.task != 'lint' && inputs.task != 'affected'
+      if: inputs.task != 'lint' && inputs.task != 'affected' && inputs.task != 'install'
       shell: bash
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
@@ -100,6 +101,20 @@ runs:
       run: |
         export LD_LIBRARY_PATH="${PYTHON%/*}/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$RUNNER_TEMP/trunkwright/bin/python" -P -m trunkwright.affected._action
+    - name: Put the command on PATH
+      if: inputs.task == 'install'
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        SOURCE: ${{ runner.temp }}/trunkwright-source
+      # It brings its own Python, whichever one the job has.
+      run: |
+        folder=$RUNNER_TEMP/trunkwright-bin
+        mkdir -p "$folder"
+        printf '#!/usr/bin/env bash\nLD_LIBRARY_PATH=%q PYTHONPATH=%q exec %q -P -m trunkwright "$@"\n' \
+          "${PYTHON%/*}/../lib" "$SOURCE" "$RUNNER_TEMP/trunkwright/bin/python" >"$folder/trunkwright"
+        chmod +x "$folder/trunkwright"
+        echo "$folder" >>"$GITHUB_PATH"
     - name: Install the linters
       if: inputs.task == 'lint'
       shell: bash

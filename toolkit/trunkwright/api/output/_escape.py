@@ -31,4 +31,4 @@ def annotation(
 
     properties = {"file": path, "line": line, "title": title}
     listed = ",".join(f"{k}={escape(v, ':,')}" for k, v in properties.items() if v)
-    return f"::{level} {listed}::{escape(text, '')}"
+    return f"::{level} {listed}".rstrip() + f"::{escape(text, '')}"

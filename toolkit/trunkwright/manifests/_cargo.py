@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Iterator
 from dataclasses import replace
 
-from trunkwright.adopt.manifests._manifest import (
+from trunkwright.manifests._manifest import (
     Files,
     Manifest,
     Table,

@@ -1,7 +1,8 @@
 """What a package's manifest says, and the files that the manifests are read from."""
 
 import posixpath
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,22 @@ from trunkwright.settings._yaml import YAML_FAULTS
 
 Table = dict[str, Any]
 _MAX_BYTES = 1024 * 1024
+# What lies below such a folder is not the project's own product.
+SAMPLES = re.compile(
+    r"(?:^|/)[_.]*(?:tests?|test[-_]?data|(?:test[-_])?fixtures?|examples?|samples?"
+    r"|demos?|playgrounds?|templates?|vendor(?:ed)?|(?:third|3rd)[-_]?party|external"
+    r"|node_modules|site-packages|venv)_*/|(?:^|/)__\w+__$|\{\{[^/]*",
+    re.IGNORECASE,
+)
+_CODE = (
+    *(".py", ".pyx", ".rs", ".vue", ".svelte", ".astro"),
+    *(".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"),
+)
+# Code that only builds, tests or documents what is beside it.
+_TOOLING = re.compile(
+    r"(?:docs?|scripts?|tools?|ci|bench(?:marks?)?|e2e|\.[^/]*)/|\.[^/]*$"
+    r"|(?:noxfile|conftest|setup|tasks|dodo|hatch_build|gulpfile|[^/]*\.config)\.\w+$"
+)
 
 
 @dataclass(frozen=True)
@@ -29,13 +46,33 @@ class Manifest:
 
 
 class Files:
-    """Those of a checkout that git does not ignore."""
+    """The files of a checkout that git does not ignore."""
 
-    def __init__(self, root: Path) -> None:
-        which = ("--cached", "--others", "--exclude-standard")
-        listing = _git.run("ls-files", "-z", *which, folder=root)
+    def __init__(self, root: Path, with_untracked: bool = True) -> None:
+        others = ("--others", "--exclude-standard") if with_untracked else ()
+        listing = _git.run("ls-files", "-z", "--cached", *others, folder=root)
         self._root = root
         self._paths = set(listing.names.split("\0"))
+
+    def add(self, paths: Iterable[str]) -> bool:
+        """Add these files, and return whether any was new."""
+        count = len(self._paths)
+        self._paths.update(paths)
+        return len(self._paths) > count
+
+    def own_code(self, folder: str, packages: Collection[str]) -> Iterator[str]:
+        """Yield the source files below a folder that are in no package further down."""
+        start = f"{folder}/" if folder else ""
+        inner = tuple(f"{f}/" for f in packages if f != folder and f.startswith(start))
+        for path in self._paths:
+            if (
+                path.endswith(_CODE)
+                and path.startswith(start)
+                and not path.startswith(inner)
+            ):
+                rest = path.removeprefix(start)
+                if not (_TOOLING.match(rest) or SAMPLES.search(rest)):
+                    yield path
 
     def present(self, folder: str, *names: str) -> tuple[str, ...]:
         paths = (posixpath.join(folder, name) for name in names)
@@ -44,7 +81,8 @@ class Files:
     def read(self, name: str, parse: Callable[[str], Any]) -> dict[str, Table]:
         """The files of this name by their folders, without those that are broken."""
         found = {}
-        for path in sorted(p for p in self._paths if f"/{p}".endswith(f"/{name}")):
+        named = [path for path in self._paths if path.endswith(name)]
+        for path in sorted(p for p in named if posixpath.basename(p) == name):
             file = self._root / path
             try:
                 if file.is_file() and file.stat().st_size <= _MAX_BYTES:

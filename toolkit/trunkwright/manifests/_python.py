@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterator
 
-from trunkwright.adopt.manifests._manifest import (
+from trunkwright.manifests._manifest import (
     Files,
     Manifest,
     Table,
@@ -39,7 +39,7 @@ def _requirements(content: Table) -> Iterator[str]:
         yield from table(group, "dependencies")
 
 
-def _only_gathers_others(content: Table) -> bool:
+def _is_never_built(content: Table) -> bool:
     uv = table(content, "tool", "uv")
     return (
         uv.get("package") is False
@@ -55,7 +55,13 @@ def python_manifests(files: Files) -> Iterator[Manifest]:
         name = text(table(content, "project").get("name"))
         name = name or text(table(content, "tool", "poetry").get("name"))
         is_top = not folder or folder in tops
-        if not name or (is_top and _only_gathers_others(content)):
+        may_only_gather = is_top and _is_never_built(content)
+        # An application is never built either, but it has code of its own.
+        if may_only_gather and not any(
+            path.endswith(".py") for path in files.own_code(folder, contents)
+        ):
+            continue
+        if not (name or may_only_gather):
             continue
         shared = (
             path

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import yaml
 
-from trunkwright.adopt.manifests._manifest import (
+from trunkwright.manifests._manifest import (
     Files,
     Manifest,
     Table,
@@ -45,9 +45,11 @@ def npm_manifests(files: Files) -> Iterator[Manifest]:
     for top, globs in _workspaces(files, contents).items():
         members = matching(top, (g for g in globs if g[:1] != "!"), contents) - {top}
         members -= matching(top, (g[1:] for g in globs if g[:1] == "!"), members)
-        # The top is a package itself only if it is published.
+        # The top is a package itself if it is published, or is an application.
         own = contents.get(top, {})
-        if "version" in own and not own.get("private"):
+        if ("version" in own and not own.get("private")) or (
+            table(own, "dependencies") and any(files.own_code(top, contents))
+        ):
             members.add(top)
         common = files.present(top, "package.json", _PNPM, *LOCK_FILES)
         shared |= {folder: shared.get(folder, ()) + common for folder in members}

@@ -1,27 +1,25 @@
 """Joins the manifests of all kinds into packages, each known by its folder."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from trunkwright.adopt.manifests import _cargo, _npm, _python
-from trunkwright.adopt.manifests._manifest import Files, Manifest
+from trunkwright.manifests import _cargo, _npm, _python
+from trunkwright.manifests._manifest import SAMPLES, Files, Manifest
 
 LOCK_FILES = (*_python.LOCK_FILES, *_npm.LOCK_FILES, *_cargo.LOCK_FILES)
-_KINDS = (_python.python_manifests, _npm.npm_manifests, _cargo.cargo_manifests)
-# What lies below such a folder is not the project's own product.
-_SAMPLES = re.compile(
-    r"(?:^|/)[_.]*(?:tests?|test[-_]?data|(?:test[-_])?fixtures?|examples?|samples?"
-    r"|demos?|playgrounds?|templates?|vendor(?:ed)?|(?:third|3rd)[-_]?party|external"
-    r"|node_modules|site-packages|venv)_*/|(?:^|/)__\w+__$|\{\{[^/]*",
-    re.IGNORECASE,
-)
+_KINDS = {
+    "pyproject.toml": _python.python_manifests,
+    "package.json": _npm.npm_manifests,
+    "Cargo.toml": _cargo.cargo_manifests,
+}
 
 
 @dataclass(frozen=True)
 class Found:
     name: str
+    # The name of its manifest's file.
+    manifest: str
     # Its own folder, and those that it needs and that are no package themselves.
     folders: frozenset[str]
     shared_files: frozenset[str]
@@ -40,7 +38,7 @@ def reachable(start: str, edges: Mapping[str, Iterable[str]]) -> set[str]:
 
 
 def _is_package(manifest: Manifest) -> bool:
-    return manifest.is_member and not _SAMPLES.search(manifest.folder)
+    return manifest.is_member and not SAMPLES.search(manifest.folder)
 
 
 def find_packages(files: Files) -> tuple[dict[str, Found], set[str]]:
@@ -49,7 +47,8 @@ def find_packages(files: Files) -> tuple[dict[str, Found], set[str]]:
     names: dict[str, str] = {}
     needs: dict[str, set[str]] = defaultdict(set)
     shared: dict[str, set[str]] = defaultdict(set)
-    for read in _KINDS:
+    kinds: dict[str, str] = {}
+    for kind, read in _KINDS.items():
         manifests = list(read(files))
         folders = {manifest.folder for manifest in manifests}
         packages: dict[str, list[str]] = defaultdict(list)
@@ -64,8 +63,9 @@ def find_packages(files: Files) -> tuple[dict[str, Found], set[str]]:
                 needs[folder].update(packages.get(name) or samples.get(name, ()))
             if _is_package(manifest):
                 names[folder] = names.get(folder) or manifest.name
+                kinds.setdefault(folder, kind)
                 shared[folder].update(manifest.shared_files)
-            elif manifest.is_member and (sample := _SAMPLES.search(folder)):
+            elif manifest.is_member and (sample := SAMPLES.search(folder)):
                 passed_over.add(folder[: sample.end()].removesuffix("/"))
     needed_others = {folder: needed - names.keys() for folder, needed in needs.items()}
     found = {}
@@ -73,6 +73,10 @@ def find_packages(files: Files) -> tuple[dict[str, Found], set[str]]:
         own = reachable(folder, needed_others)
         needed = {f for part in own for f in needs[part] if f in names} - {folder}
         found[folder] = Found(
-            name, frozenset(own), frozenset(shared[folder]), frozenset(needed)
+            name,
+            kinds[folder],
+            frozenset(own),
+            frozenset(shared[folder]),
+            frozenset(needed),
         )
     return found, passed_over
