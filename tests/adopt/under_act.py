@@ -6,6 +6,7 @@ import pytest
 
 from tests.act import Actions, loopback_only
 from tests.adopt.files import CONFIG
+from tests.adopt.test_own_lintrunner import OWN_CONFIG, OWN_WORKFLOW, THEIRS
 from tests.programs import commit_and_push, git, write
 from tests.sandbox.server import Fault
 from trunkwright._cli import main
@@ -111,6 +112,24 @@ def test_the_lint_workflow_annotates_a_pull_request(sandbox, tmp_path, monkeypat
     assert main(["api", "--fix"]) == 0
     commit_and_push(actions.work, "List it", "topic")
     assert actions.fire("pull_request", {}, "trunkwright-lint.yml")
+
+
+@pytest.mark.parametrize(
+    "options", [(), ("--action", PUBLISHED)], ids=["stored", "published"]
+)
+def test_the_projects_own_lint_workflow_finds_the_command(
+    sandbox, tmp_path, monkeypatch, options
+):
+    actions = Actions(sandbox, tmp_path, monkeypatch, *options)
+    command = "ls $(command -v trunkwright) && trunkwright api && echo lintrunner"
+    workflow = OWN_WORKFLOW.replace("COMMAND", command)
+    write(actions.work, {".lintrunner.toml": OWN_CONFIG, THEIRS: workflow})
+    assert main(["init", "--lint"]) == 0
+    write(actions.work, {"greet.py": "__all__ = ()\ndef greet(): ...\n"})
+    commit_and_push(actions.work, "Forget a name", "topic")
+    actions.fire("pull_request", {}, "style.yml", status=1)
+    assert "trunkwright-bin/trunkwright" in actions.output
+    assert "greet.py:2: unlisted" in actions.output
 
 
 @pytest.mark.parametrize(

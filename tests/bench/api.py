@@ -15,8 +15,6 @@ from tests.programs import CACHE, call, program
 
 PYTHON = CACHE / "bench/bin/python"
 API = (sys.executable, "-m", "trunkwright", "api")
-HIDE_FAST = "import runpy, sys; sys.modules['ast_serialize'] = None; runpy.run_module('trunkwright', run_name='__main__')"
-WITHOUT_FAST = (sys.executable, "-c", HIDE_FAST, "api")
 FIXED = ("torch", "sympy", "networkx", "numpy", "onnx", "mpmath")
 # From a small module up to the largest package file.
 SINGLE_FILES = (
@@ -109,23 +107,16 @@ def whole_tree(site, scratch):
         (
             import_all(site, "torch", scratch)[1],
             timed(*API, "--no-cache", torch, statuses=(1,)),
-            timed(*WITHOUT_FAST, "--no-cache", torch, statuses=(1,)),
             timed(*API, torch, statuses=(1,)),
             timed(*ruff, statuses=(1,), cwd=torch),
         )
         for _ in range(7)
     ]
-    importing, cold, plain, warm, theirs = map(
-        statistics.median, zip(*rounds, strict=True)
-    )
+    importing, cold, warm, theirs = map(statistics.median, zip(*rounds, strict=True))
     print(
         f"Median of 7: importing {importing:.1f} s; `ruff check --no-cache` {theirs:.2f} s"
     )
-    for name, seconds in (
-        ("cold", cold),
-        ("cold, without `fast`", plain),
-        ("cached", warm),
-    ):
+    for name, seconds in (("cold", cold), ("cached", warm)):
         print(
             f"The check, {name}: {seconds:.2f} s, {importing / seconds:.1f} times as fast as importing"
         )

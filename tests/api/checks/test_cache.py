@@ -1,4 +1,4 @@
-"""The cache, and the quick parser: neither may change a result."""
+"""The cache may not change a result."""
 
 import json
 import os
@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from trunkwright.api.analysis import _quick_parse
-from trunkwright.api.checks import _cache
+from trunkwright.api.checks import _parallel
 
 FILES = {
     **{f"pkg/m{i}.py": "" for i in range(25)},
@@ -22,9 +21,11 @@ def checked(tree, monkeypatch, tmp_path_factory):
     """The files that were checked afresh, in a project whose cache is warm."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     assert tree.write(FILES).findings() == ["undefined later"]
-    paths, check_all = [], _cache.check_all
+    paths, check_all = [], _parallel.check_all
     monkeypatch.setattr(
-        _cache, "check_all", lambda p, files: paths.extend(files) or check_all(p, files)
+        _parallel,
+        "check_all",
+        lambda p, files: paths.extend(files) or check_all(p, files),
     )
     return paths
 
@@ -37,7 +38,7 @@ def stored():
 def test_a_second_run_checks_only_what_has_other_contents(tree, checked):
     assert tree.write(FILES).findings() == ["undefined later"] and checked == []
     assert "missing-all __all__" in tree.write({"pkg/m1.py": "def g(): ..."}).findings()
-    assert {path.name for path in checked} == {"m1.py", "__init__.py"}
+    assert {Path(path).name for path in checked} == {"m1.py"}
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_a_change_elsewhere_is_seen_even_with_the_old_time(tree, checked, files,
 
 def test_a_cache_inside_the_checkout_is_never_read(tree, checked, monkeypatch):
     content = json.loads(stored().read_text())
-    content["findings"] = dict.fromkeys(content["findings"], [])
+    content["results"] = dict.fromkeys(content["results"], [[], []])
     tree.write({f".cache/trunkwright/api/{stored().name}": json.dumps(content)})
     stored().write_text(json.dumps(content))
     assert tree.findings() == [] and tree.findings("--no-cache") == ["undefined later"]
@@ -74,25 +75,3 @@ def test_a_cache_inside_the_checkout_is_never_read(tree, checked, monkeypatch):
 def test_a_damaged_cache_is_done_without(tree, checked, content):
     stored().write_text(content)
     assert tree.findings() == ["undefined later"] and checked
-
-
-@pytest.mark.parametrize(
-    "source",
-    [
-        "def f():\n  return 1 +\n",
-        "def f():\n  '\\N{nothing}'\n",
-        "def f():\n  x = '''\ndef g(): ...\n'''\n__all__ = ['g']",
-        "def f():\n  x = [\n1]\nclass C(f(\n)): ...\n__all__ = []",
-        "def f():\n  __all__.append('f')\n__all__ = []",
-        "def f(\n):  # trunkwright: ignore\n  pass\n__all__ = []",
-        "def f():\n  return " + "(" * 20_000 + ")" * 20_000,
-        "def f():\n  return 1" + "+1" * 300_000,
-    ],
-    ids=range(8),
-)
-def test_the_quick_parser_finds_what_pythons_own_does(tree, monkeypatch, source):
-    assert _quick_parse.quickest_parser() is _quick_parse._parse_quickly
-    quick = tree.write(source).json()
-    monkeypatch.setitem(os.sys.modules, "ast_serialize", None)
-    assert _quick_parse.quickest_parser() is not _quick_parse._parse_quickly
-    assert tree.json() == quick

@@ -295,3 +295,63 @@ def test_a_re_export_whose_definition_went_is_removed(tree):
         "pkg/_b.py": "def f(): ...",
     }
     assert breaks(tree, old, {"pkg/_b.py": "def g(): ..."}) == ["removed f"]
+
+
+ABSTRACT = "@abstractmethod\ndef g(self): ..."
+
+
+@pytest.mark.parametrize(
+    "old, new, header, found",
+    [
+        ("pass", ABSTRACT, "class C(ABC):", ["abstract-added C.g"]),
+        (
+            "def g(self): ...",
+            ABSTRACT,
+            "class C(metaclass=ABCMeta):",
+            ["abstract-added C.g"],
+        ),
+        (
+            "pass",
+            ABSTRACT.replace("g(", "_g("),
+            "class C(ABC):",
+            ["abstract-added C._g"],
+        ),
+        (ABSTRACT, "def g(self): ...", "class C(ABC):", []),
+        ("pass", ABSTRACT, "class C:", []),
+    ],
+)
+def test_a_new_abstract_method_breaks_subclasses(tree, old, new, header, found):
+    before, after = ("from abc import *\n" + in_class(b, header) for b in (old, new))
+    assert breaks(tree, before, after) == found
+
+
+@pytest.mark.parametrize(
+    "old, new, found",
+    [
+        ("@dataclass", "@dataclass(frozen=True)", ["became-frozen C"]),
+        ("@attrs.define", "@attrs.frozen", ["became-frozen C"]),
+        ("@dataclass(order=True)", "@dataclass", ["member-removed C"]),
+        ("@dataclass(frozen=True)", "@dataclass(frozen=True, slots=True)", []),
+    ],
+)
+def test_what_a_decorator_takes_from_instances_is_a_break(tree, old, new, found):
+    before, after = (
+        f"{DATA}import attrs\n{d}\n{in_class('a: int')}" for d in (old, new)
+    )
+    assert breaks(tree, before, after) == found
+
+
+@pytest.mark.parametrize("has_stub", [True, False])
+def test_the_names_of_a_lazy_package_are_compared(tree, has_stub):
+    def package(*names, parameter="image"):
+        attach = f"attach(__name__, submod_attrs={{'_f': {list(names)}}})"
+        face = "import lazy_loader as lazy\n__getattr__, __dir__, __all__ = lazy."
+        stub = {"pkg/__init__.pyi": f"from ._f import {', '.join(names)}"}
+        return (stub if has_stub else {}) | {
+            "pkg/__init__.py": face
+            + ("attach_stub(__name__, __file__)" if has_stub else attach),
+            "pkg/_f.py": f"def blur({parameter}): ...\ndef sharpen(): ...",
+        }
+
+    found = breaks(tree, package("blur", "sharpen"), package("blur", parameter="a"))
+    assert found == ["parameter-renamed blur", "removed sharpen"]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.adopt.test_own_lintrunner import OWN_CONFIG
 from tests.programs import ROOT, call, program
 from trunkwright._cli import main
 
@@ -149,3 +150,30 @@ def test_a_pull_requests_breaks_become_annotations(tree):
     assert said.startswith(
         "::warning file=pkg/mod.py,line=2,title=Breaking%3A parameter-removed::"
     )
+
+
+def test_a_finding_that_the_patch_mends_is_not_reported(tree, lintrunner):
+    settings = "[tool.ruff.lint]\npreview = true\nselect = ['E201', 'RUF022']\n"
+    tree.write({"pyproject.toml": settings, "pkg/mod.py": RIGHT}).commit()
+    tree.write(UGLY)
+    assert any(found.startswith("RUFF") for found in lintrunner())
+    assert lintrunner("-a") == [] and tree.read().decode() == RIGHT
+
+
+def test_beside_the_projects_own_formatter_one_run_makes_both_fixes(tree, lintrunner):
+    tree.write({".lintrunner.toml": OWN_CONFIG, "pkg/old.py": "def f():\n    pass\n"})
+    assert main(["init", "--lint"]) == 0
+    tree.write({f"pkg/m{i}.py": "" for i in range(5)}).commit()
+    tree.write({f"pkg/m{i}.py": UGLY for i in range(5)})
+    assert set(lintrunner()) == {"BLACK format", "PUBLIC_API unlisted"}
+    assert lintrunner("-a") == lintrunner("--all-files") == []
+    assert {tree.read(f"pkg/m{i}.py").decode() for i in range(5)} == {RIGHT}
+
+
+def test_a_file_that_cannot_be_compared_gets_an_annotation(tree):
+    tree.write("def f(a): ...").commit()
+    tree.write("def f(: ...").commit()
+    said = call(
+        sys.executable, "-m", "trunkwright.api._annotate", "--breaks-since", "HEAD^"
+    )
+    assert said.startswith("::warning file=pkg/mod.py,line=1,title=The API was not")

@@ -32,7 +32,7 @@ _OWN_FILES = {
     "isort": (".isort.cfg",),
 }
 _SHARED_FILES = ("pyproject.toml", "setup.cfg", "tox.ini")
-TASK_FILES = (
+_TASK_FILES = (
     *_SHARED_FILES,
     "Makefile",
     "justfile",
@@ -97,7 +97,7 @@ def _hooks(root: Path) -> Iterator[tuple[str, str]]:
 def _run_by(root: Path) -> set[str]:
     """The tools that its hooks, its tasks or its CI start."""
     files = (*(root / _paths.WORKFLOWS).glob("*.y*ml"), *root.glob("scripts/*.sh"))
-    tasks = (*TASK_FILES, *(file.relative_to(root).as_posix() for file in files))
+    tasks = (*_TASK_FILES, *(file.relative_to(root).as_posix() for file in files))
     text = re.sub(r".*\binstall\b.*", "", text_of(root, *tasks))
     started = {
         tool for tool, command in _COMMANDS.items() if re.search(command, text, re.M)

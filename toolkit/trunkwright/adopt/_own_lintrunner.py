@@ -9,9 +9,10 @@ from dataclasses import replace
 
 import yaml
 
-from trunkwright import _paths
+from trunkwright import _git, _paths
+from trunkwright.adopt import _actions
 from trunkwright.adopt._generated import LINTRUNNER, Project
-from trunkwright.adopt._lint_tools import TASK_FILES, LintTools, text_of
+from trunkwright.adopt._lint_tools import LintTools, text_of
 from trunkwright.adopt._nodes import child, compose, entries, pairs, scalar
 from trunkwright.adopt._revisions import unrevised
 
@@ -33,15 +34,32 @@ _STEP = """\
   with:
     task: install
 """
-_TASK = re.compile(r"\b(make|just|tox|nox|hatch|spin)\b.*\b(lint|style|format)")
+_TASK = re.compile(
+    r"(\b(make|just|tox|nox|hatch|spin)|\./[\w/.-]+) .*\b(lint|style|format)\b"
+)
+_NO_SCRIPTS = (
+    "*.md",
+    "*.rst",
+    "*.txt",
+    "*.lock",
+    ".lintrunner*",
+    ".github/workflows",
+    _actions.LOCAL_FOLDER,
+    _paths.SCHEMA,
+)
 
 
 def _starts_lintrunner(project: Project, text: str) -> bool:
-    """Whether this part of a workflow runs it, or a script or a task that does."""
+    """Whether this part of a workflow runs it, or a script or a task that may."""
     text = re.sub(r"(?m)(^|\s)#.*|^\W*name:.*", "", text)
-    files = re.findall(r"\w[\w/-]*\.(?:sh|py)\b|\.\w[\w/-]*\.(?:sh|py)\b", text)
-    files += TASK_FILES if _TASK.search(text) else ()
-    return "lintrunner" in text + text_of(project.root, *files)
+    scripts = re.findall(r"\.?\w[\w/-]*\.(?:sh|py)\b", text)
+    if "lintrunner" in text + text_of(project.root, *scripts):
+        return True
+    search = ("grep", "--quiet", "lintrunner", "--", *(f":!{p}" for p in _NO_SCRIPTS))
+    return (
+        bool(_TASK.search(text))
+        and not _git.run(*search, folder=project.root).returncode
+    )
 
 
 def lint_workflows(project: Project) -> list[str]:
@@ -88,7 +106,7 @@ def _install_in(project: Project, path: str, action: str) -> None:
     file, step = unrevised(project, path), _STEP.format(action=action)
     text, starts = file.before, set()
     for name, job in _lint_jobs(project, text):
-        if "trunkwright" in _source(text, job).lower():
+        if re.search(r"(?i)\binstall\b.*trunkwright", _source(text, job)):
             continue
         after = _step_after_ours(project, text, job)
         if after and (
@@ -137,6 +155,7 @@ def add_linter(project: Project, tools: LintTools, action: str) -> bool:
         return False
     (project.root / LINTRUNNER).write_bytes(replace(file, after=text).content)
     print(f"wrote  {LINTRUNNER}: the linter PUBLIC_API checks __all__")
+    print("note: whoever runs lintrunner now needs Trunkwright, with its `lint` extra.")
     for path in workflows:
         _install_in(project, path, action)
     return True

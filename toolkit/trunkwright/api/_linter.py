@@ -14,7 +14,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from trunkwright.api.analysis._files import WorkTree
 from trunkwright.api.analysis._project import pyproject_table
+from trunkwright.api.output._other_linters import wait_for_other_linters
 
 # To stay within the limit on a command's length.
 _BATCH = 2000
@@ -148,10 +150,20 @@ def _messages(tool: str, paths: Sequence[str]) -> Iterator[dict[str, object]]:
         yield _failure(tool, str(error))
 
 
+def _after_the_patches(tool: str, paths: Sequence[str]) -> list[dict[str, object]]:
+    """Under `lintrunner -a`, our fix or the formatter may mend a finding meanwhile."""
+    before = WorkTree().read_all(paths)
+    if messages := list(_messages(tool, paths)):
+        wait_for_other_linters(only_with="--format=lintrunner")
+        if WorkTree().read_all(paths) != before:
+            return list(_messages(tool, paths))
+    return messages
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(fromfile_prefix_chars="@")
     parser.add_argument("tool", choices=_LINTERS)
     parser.add_argument("paths", nargs="*")
     given = parser.parse_args()
-    for message in _messages(given.tool, given.paths):
+    for message in _after_the_patches(given.tool, given.paths):
         print(json.dumps({"code": given.tool.upper(), "severity": "error", **message}))

@@ -108,7 +108,7 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
         SOURCE: ${{ runner.temp }}/trunkwright-source
       # It brings its own Python, whichever one the job has.
-      run: |
+      run: | # zizmor: ignore[github-env] the folder is a fixed one of our own
         folder=$RUNNER_TEMP/trunkwright-bin
         mkdir -p "$folder"
         printf '#!/usr/bin/env bash\nLD_LIBRARY_PATH=%q PYTHONPATH=%q exec %q -P -m trunkwright "$@"\n' \

@@ -30,6 +30,8 @@ class Index:
             tuple[Path, bool], tuple[Module | Unreadable, set[Fact]]
         ] = {}
         self._reading: list[Path] = []
+        # Then what a module holds may depend on the order in which they were read.
+        self.has_met_cycle = False
         self.contents = functools.cache(self._contents)
 
     def _contents(self, folder: str) -> dict[str, bytes]:
@@ -103,6 +105,7 @@ class Index:
         path = self._source_file(origin.stem / (origin.name or ""), for_stub)
         if path in self._reading or len(self._reading) > MAX_DEPTH:
             self.reads.use([CYCLE])
+            self.has_met_cycle = True
             return None
         module = path and self.module(path)
         return module if isinstance(module, Module) else None

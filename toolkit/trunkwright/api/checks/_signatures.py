@@ -82,7 +82,11 @@ class Signatures:
                     name
                 )
                 was = before.find(name) if is_wanted else None
-                if isinstance(was, Defined) and after.is_dangling(name):
+                if (
+                    isinstance(was, Defined)
+                    and after.is_dangling(name)
+                    and not before.is_dangling(name)
+                ):
                     message = f"`{dotted}.{name}` is imported from a module that no longer has it."
                     line = after.module.bindings[name].line
                     yield Finding(new.path, line, dotted, name, "removed", message)

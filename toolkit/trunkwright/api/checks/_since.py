@@ -124,19 +124,23 @@ class _Revisions:
             return error
         return None
 
-    def scope(self, signatures: bool) -> Scope:
-        """Return what the change can reach."""
+    @property
+    def has_met_cycle(self) -> bool:
+        return any(i.has_met_cycle for i in (*self.old.indexes, *self.new.indexes))
+
+    def scope(self, signatures: bool) -> Scope | None:
+        """Return what the change can reach, or None if that is too much to list."""
         old, new = self.old.modules, self.new.modules
-        everything: Scope = dict.fromkeys(old | new)
+        everything = old | new
         names_then = {public.file: dotted for dotted, public in old.items()}
         is_renamed = any(names_then.get(p.file, d) != d for d, p in new.items())
         if is_renamed or len(self._changed) > max(_FEW_FILES, len(everything) // 4):
-            return everything
+            return None
         from trunkwright.api.checks._reach import ANY, Reach, plain
 
         reach = Reach(self.old, self.new, self._changed, self._top, signatures)
         if not reach.spread({file for file in self._changed if self._error_in(file)}):
-            return everything
+            return None
         reached = {
             f"{base}{suffix}": None if ANY in names else plain(names)
             for stem, names in reach.names.items()
@@ -182,13 +186,15 @@ class _Revisions:
                 layout = self.new.index_for(path := Path(file)).layout
                 yield unreadable(path, layout.module_name(path), error)
 
-    def not_compared(self, files: Iterable[str], ref: str) -> Iterator[Finding]:
+    def not_compared(
+        self, files: Iterable[str], errors: Iterable[Unreadable], ref: str
+    ) -> Iterator[Finding]:
         """Yield a note for each file that has changed, and could not be read before."""
+        in_definitions = {error.path: error for error in errors}
         for path in map(Path, self._changed.intersection(files)):
             index = self.old.index_for(path)
-            if isinstance(
-                error := index.module(path), Unreadable
-            ) and not self._error_in(str(path)):
+            error = in_definitions.get(path) or index.module(path)
+            if isinstance(error, Unreadable) and not self._error_in(str(path)):
                 message = f"This file could not be read at {ref}, so it was not compared: {error}."
                 yield Finding(
                     path, 1, index.layout.module_name(path), "", "not-compared", message
@@ -196,11 +202,11 @@ class _Revisions:
 
 
 def _differences(
-    change: Change, named: Sequence[Path], ref: str, signatures: bool
+    revisions: _Revisions, scope: Scope | None, ref: str, signatures: bool
 ) -> set[Finding]:
-    revisions = _Revisions(change, named)
     old, new = revisions.old.modules, revisions.new.modules
-    scope, comparison = revisions.scope(signatures), Signatures(old, new)
+    scope = dict.fromkeys(old | new) if scope is None else scope
+    comparison = Signatures(old, new)
     with (
         revisions.files_read(revisions.old) as then,
         revisions.files_read(revisions.new) as now,
@@ -209,7 +215,7 @@ def _differences(
         if signatures:
             findings.update(removed_modules(old, new, ref), comparison.changes(scope))
     findings.update(revisions.unreadable(now, comparison.errors))
-    return findings.union(revisions.not_compared(then, ref))
+    return findings.union(revisions.not_compared(then, comparison.errors, ref))
 
 
 def compare_revisions(
@@ -218,7 +224,15 @@ def compare_revisions(
     if not (change.paths and named):
         return []
     with without_collecting():
-        return sorted(_differences(change, named, ref, signatures))
+        revisions = _Revisions(change, named)
+        if (scope := revisions.scope(signatures)) is not None:
+            found = _differences(revisions, scope, ref, signatures)
+            if not revisions.has_met_cycle:
+                return sorted(found)
+        if revisions.has_met_cycle:
+            # Both revisions must enter a cycle of star imports at the same module.
+            revisions = _Revisions(change, named)
+        return sorted(_differences(revisions, None, ref, signatures))
 
 
 def compare(named: Sequence[Path], ref: str, signatures: bool) -> list[Finding]:

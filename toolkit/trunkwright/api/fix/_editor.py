@@ -110,7 +110,7 @@ class Editor:
         strings = [e for e in literal.elts if isinstance(e, ast.Constant)]
         values = [str(element.value) for element in strings]
         quote = self._source.text[self._end(strings[0]) - 1] if strings else self._quote
-        prefers_ruffs = self._style.uses_ruff and not self._asserts_order
+        prefers_ruffs = not self._asserts_order
         is_plain = len(values) == len(literal.elts)
         order = order_of(values, bindings, prefers_ruffs) if is_plain else None
         places: dict[int, list[str]] = {}

@@ -24,16 +24,15 @@ Order = Callable[[str], Any]
 class Style(NamedTuple):
     line_length: int = 88
     lines_after_imports: int = 1
-    uses_ruff: bool = False
 
 
 def style_of(root: Path) -> Style:
-    """Read the settings at the project's top. Of several line lengths, the shortest counts."""
-    paths = [str(root / name) for name in _SETTINGS]
-    contents = WorkTree().read_all(paths).items()
-    text = b"\n".join(Path(p).name.encode() + b"\n" + c for p, c in contents).decode(
-        "latin-1"
-    )
+    """Read the settings of the project and its repository. Of several line lengths, the shortest counts."""
+    above = [root, *root.parents]
+    top = next((n for n, folder in enumerate(above) if (folder / ".git").exists()), 0)
+    paths = [str(folder / name) for folder in above[: top + 1] for name in _SETTINGS]
+    contents = WorkTree().read_all(paths).values()
+    text = b"\n".join(contents).decode("latin-1")
     text = re.sub(r"#.*", "", text)
     lengths = [
         int(n) for n in re.findall(r"line[-_]length[ \t]*[=:][ \t]*(\d{2,3})\b", text)
@@ -43,7 +42,6 @@ def style_of(root: Path) -> Style:
     return Style(
         min(lengths, default=79 if is_pep8 else 88),
         int(gap[1]) if gap else 1,
-        bool(re.search(r"(?i)\bruff", text)),
     )
 
 

@@ -9,8 +9,8 @@ _FLAG = "--after-other-linters"
 _SECONDS_TO_WRITE = 0.25
 
 
-def wait_for_other_linters() -> bool:
-    """Return False if there is no way to tell when they have ended."""
+def wait_for_other_linters(only_with: str | None = None) -> bool:
+    """Wait for all, or those with this argument. Return False if there is no way to."""
     if importlib.util.find_spec("psutil") is None:
         return False
     import psutil
@@ -20,7 +20,9 @@ def wait_for_other_linters() -> bool:
     for other in runner.children() if runner else ():
         with contextlib.suppress(psutil.NoSuchProcess):
             # Two that both wait would do so for ever.
-            if other not in line and _FLAG not in other.cmdline():
+            if other in line or _FLAG in (command := other.cmdline()):
+                continue
+            if only_with is None or only_with in command:
                 other.wait()
     time.sleep(_SECONDS_TO_WRITE if runner else 0)
     return True
