@@ -39,6 +39,8 @@ ABOUT = {
     "member-removed": "removed",
     "kind-changed": "kind",
     "base-removed": "base",
+    "abstract-added": "abstract",
+    "became-frozen": "frozen",
 }
 
 

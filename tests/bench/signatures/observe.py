@@ -140,6 +140,13 @@ def observe(path):
             else None
         ),
         "kind": kind_of(thing),
+        "abstract": inspect.isclass(owner)
+        and name in getattr(owner, "__abstractmethods__", ()),
+        "frozen": inspect.isclass(thing)
+        and (
+            getattr(vars(thing).get("__dataclass_params__"), "frozen", False)
+            or "frozen" in getattr(thing.__setattr__, "__name__", "")
+        ),
         "parameters": parameters(thing, owner, name),
         "bases": (
             [name_of(cls) for cls in getattr(thing, "__mro__", ())[1:]]

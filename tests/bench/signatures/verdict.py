@@ -46,6 +46,8 @@ def is_real(claim, old, new):
     """None if importing does not settle it."""
     if "error" in old or "error" in new:
         return None
+    if claim["about"] in ("abstract", "frozen"):
+        return bool(new.get(claim["about"]) and not old.get(claim["about"]))
     if not old["exists"]:
         return False
     if claim["about"] == "removed":

@@ -3,9 +3,12 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from trunkwright.notes.history._commits import ask, trunk
+from trunkwright.notes.history._commits import ask, contains, find, trunk
 from trunkwright.notes.versions._version import Version, read_version
 from trunkwright.settings._packages import VERSION_MARK
+
+# To answer for all tags at once, git walks the whole history.
+_ASKED_SINGLY = 12
 
 
 class Tag(NamedTuple):
@@ -46,14 +49,18 @@ def version_tags(form: str, names: Iterable[str]) -> list[Tag]:
     ]
 
 
+def _marks_of_later_tags(end: str) -> list[str]:
+    """Return commits that no tag has which `end` follows: itself, and a later trunk."""
+    if not (tip := trunk()):
+        return [end]
+    lacking = ask("rev-list", "--first-parent", f"{end}..{tip}", "--").names.split()
+    return [end, lacking[-1]] if lacking else []
+
+
 def later_than(end: str) -> set[str]:
     """The tags that `end` cannot follow: those built on it, or on a later trunk."""
-    later = set(tag_names("--contains", end))
-    if tip := trunk():
-        lacking = ask("rev-list", "--first-parent", f"{end}..{tip}", "--").names.split()
-        if not lacking:
-            return set()
-        later.update(tag_names("--contains", lacking[-1]))
+    conditions = [f"--contains={mark}" for mark in _marks_of_later_tags(end)]
+    later = set(tag_names(*conditions)) if conditions else set()
     return later - set(tag_names("--points-at", end)) if later else later
 
 
@@ -62,7 +69,16 @@ def last_release(tags: list[Tag], end: str) -> Tag | None:
 
     A pre-release has to be: on another branch, it is of a line that is yet to come.
     """
-    later = later_than(end) if tags else set()
-    if prereleases := {tag.name for tag in tags if tag.version.is_prerelease}:
+    marks = _marks_of_later_tags(end) if tags else []
+    for tag in reversed(tags[-_ASKED_SINGLY:]):
+        if tag.version.is_prerelease:
+            if contains(end, tag.ref):
+                return tag
+        elif not any(contains(tag.ref, m) for m in marks) or find(tag.ref) == end:
+            return tag
+    if not (rest := tags[:-_ASKED_SINGLY]):
+        return None
+    later = later_than(end)
+    if prereleases := {tag.name for tag in rest if tag.version.is_prerelease}:
         later |= prereleases - set(tag_names("--merged", end))
-    return next((tag for tag in reversed(tags) if tag.name not in later), None)
+    return next((tag for tag in reversed(rest) if tag.name not in later), None)
