@@ -29,8 +29,8 @@ RELEASES = (
     "marshmallow:3.26.1:4.0.0",
     "sqlalchemy:1.4.54:2.0.0",
 )
-# Their dependencies are large, and .venv has them.
-WITHOUT_DEPENDENCIES = ("onnxscript", "torchao")
+# Their dependencies are large, and .venv has those that are needed.
+WITHOUT_DEPENDENCIES = ("onnxscript", "torchao", "transformers")
 GRIFFE = CACHE / "griffe/bin"
 HERE = Path(__file__).parent
 RUNS = 3

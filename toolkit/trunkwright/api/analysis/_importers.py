@@ -129,13 +129,15 @@ class Importers:
 
         `module.name` counts too. None stands for any name.
         """
-        spellings = frozenset(self._names_of(os.fsencode(stem.name), None))
-        start = os.path.join(stem, "")
+        start, module = os.path.join(stem, ""), os.fsencode(stem.name)
         if names is not None and len(names) <= _FEW_NAMES:
             paths = set[str]().union(*(self._holding(name.encode()) for name in names))
+            # Nearly always, no other file mentions a new name.
+            paths.discard(f"{stem}.py")
         else:
             inside = {path for path in self.contents if path.startswith(start)}
-            paths = inside.union(*map(self._holding, spellings))
+            paths = inside.union(*map(self._holding, self._names_of(module, None)))
+        spellings = frozenset(self._names_of(module, None) if paths else ())
         for path in sorted(paths):
             taken = self._taken(path, str(stem), spellings)
             if taken := (taken if names is None else taken.intersection(names)):

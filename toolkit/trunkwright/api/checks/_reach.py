@@ -195,7 +195,7 @@ class Reach:
                     users.update(alias.asname for alias in renamed if alias.asname)
                 elif (own := _names_set_by(node)) - found:
                     text = whole_text(node, module.source)
-                    among = latest if isinstance(node, Definition) else words
+                    among = latest if isinstance(node, Definition) else words - own
                     if any(name in text for name in among):
                         whole = with_interface(node, module.source)
                         users |= (
