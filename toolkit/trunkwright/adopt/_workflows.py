@@ -1,11 +1,15 @@
 """Finds the workflows of a checkout."""
 
+import functools
 import re
 from pathlib import Path
 
 from trunkwright import _paths
 from trunkwright.settings._document import Problem
 from trunkwright.settings._workflows import Workflow, read_workflow
+
+# One command asks for the workflows several times, and YAML is slow to read.
+_read_once = functools.lru_cache(maxsize=1024)(read_workflow)
 
 
 def name_pattern(name: str) -> str:
@@ -15,7 +19,7 @@ def name_pattern(name: str) -> str:
 
 def find_workflows(root: Path) -> tuple[list[Workflow], list[Problem]]:
     workflows = [
-        read_workflow(file.name, file.read_bytes())
+        _read_once(file.name, file.read_bytes())
         for file in sorted((root / _paths.WORKFLOWS).glob("*"))
         if file.suffix in (".yml", ".yaml") and file.is_file()
     ]

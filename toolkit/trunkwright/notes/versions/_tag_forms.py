@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from trunkwright.notes.history._commits import contains
 from trunkwright.notes.versions._tags import Tag, tag_names, version_tags
 from trunkwright.notes.versions._version import read_version
 from trunkwright.settings._packages import VERSION_MARK
@@ -59,8 +60,9 @@ def forms_of_repository() -> TagForms:
         t for f, t in series.items() if f not in usual and t[-1].version > last.version
     ]
     # A series that began after the last release may have taken its place.
-    later = set(tag_names("--contains", last.ref)) if higher else set()
-    heirs = (tags[-1].name for tags in higher if later >= {tag.name for tag in tags})
+    heirs = (
+        tags[-1].name for tags in higher if all(contains(t.ref, last.ref) for t in tags)
+    )
     return TagForms(own, tuple(f for f in usual if f != own), next(heirs, None))
 
 
