@@ -58,3 +58,9 @@ def test_ruff_accepts_the_fix_of_random_modules_that_it_accepted(tree):
     tree.run("--fix")
     assert tree.status == 0 and tree.err.count("fixed") > 50
     assert "passed" in call(*ruff, "check", "--no-cache")
+
+
+def test_a_module_that_only_calls_dir_on_it_does_not_hold_the_fix_back(tree):
+    tree.write("__all__ = []\ndef f(): ...\n")
+    tree.write({"pkg/user.py": "from . import mod\n__all__ = []\nprint( dir(mod))"})
+    assert tree.findings("--fix") == [] and listed(tree) == ["f"]

@@ -86,8 +86,8 @@ class Importers:
         for word in (word for word in spellings if word in content):
             pieces += _after(word, rb"\.(\w+)").findall(content)
             pieces += _after(word, _IMPORTED).findall(content)
-            if re.search(rb"dir\([\w.]*%s\)" % re.escape(word), content):
-                pieces.append(b"__all__")
+            if re.search(rb"dir\((?:[\w.]*\.)?%s\)" % re.escape(word), content):
+                pieces.append(b"__dir__")
         if path.startswith(stem + os.sep):
             depth = path.count(os.sep, len(stem))
             pieces += (
@@ -112,14 +112,13 @@ class Importers:
             path for path, text in self.contents.items() if reads_one(text)
         )
 
-    def users_of_all(self, stem: Path) -> Iterator[str]:
-        """Yield the files that read the module's `__all__`."""
+    def users_of_all(self, stem: Path, or_dir: bool = False) -> Iterator[str]:
+        """Yield the files that read the module's `__all__`, or call `dir` on it."""
+        wanted = {"__all__", "__dir__"} if or_dir else {"__all__"}
         paths = self._users_of_lists
         spellings = frozenset(self._names_of(os.fsencode(stem.name), paths))
         return (
-            p
-            for p in sorted(paths)
-            if "__all__" in self._taken(p, str(stem), spellings)
+            p for p in sorted(paths) if wanted & self._taken(p, str(stem), spellings)
         )
 
     def takers(

@@ -248,7 +248,7 @@ class Reach:
         importers = self.importers
         for path in importers.direct_star_importers(stem):
             yield stem_of(path), names
-        for file in importers.users_of_all(stem):
+        for file in importers.users_of_all(stem, or_dir=True):
             yield stem_of(Path(file)), names
         for package in stem.parents:
             if b"attach" in importers.contents.get(
