@@ -54,17 +54,18 @@ class NewFiles:
         project, tools = self.project, tools_of(self.project.root)
         uses = _actions.lint_action(action, _actions.has_old_copy(project.root))
         values = project.values(uses, tools=tools)
-        if project.has(LINTRUNNER):
+        if had_config := project.has(LINTRUNNER):
             is_new = add_linter(project, tools, project.values(action)["action"] or "")
             has_workflow = bool(lint_workflows(project))
         else:
             is_new, has_workflow = True, False
             self.generate(LINTRUNNER, values)
+        if not has_workflow:
+            self.generate(LINT, values)
+        if not had_config:
             print(
                 f"note: the lint runs {', '.join(['the __all__ check', *tools.names])}."
             )
-        if not has_workflow:
-            self.generate(LINT, values)
         if is_new:
             record_baselines(project)
 

@@ -125,10 +125,8 @@ def find_drift(files: Files, config: Config) -> Drift:
                     f" which the config does not say; {remedy}"
                 )
     # The top's own files cannot be told from the others' by one pattern.
-    others = tuple(f"-{folder}" for folder in found if folder)
-    stand_ins = (
-        Package(f"/{f}", (f"./{f}",) if f else ("*", *others)) for f in unowned
-    )
+    below = tuple(f"-{folder}" for folder in found if folder)
+    stand_ins = (Package(f"/{f}", (f"./{f}",) if f else ("*", *below)) for f in unowned)
     packages = (
         replace(each, depends_on=(*each.depends_on, *added.get(each.name, ())))
         for each in (*config.packages, *stand_ins)

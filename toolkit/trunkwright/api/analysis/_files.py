@@ -9,7 +9,6 @@ import os
 from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from trunkwright import _git
 from trunkwright._errors import TrunkwrightError
 
 MAX_BYTES = 16 * 2**20
@@ -175,6 +174,9 @@ class WorkTree(Files):
         """Return None outside a repository, and for a folder that is itself ignored."""
         if not any((each / ".git").exists() for each in (folder, *folder.parents)):
             return None
+        # Imported late, since the check of one file starts no git.
+        from trunkwright import _git
+
         # A hook sets some of git's variables for its own repository, and from its top.
         environment = {k: v for k, v in os.environ.items() if k not in _HOOKS_VARIABLES}
         untracked = () if self._tracked_only else ("--others", "--exclude-standard")
