@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from tests.harness import Repository
-from tests.sandbox import Sandbox
-from tests.sandbox.server import SCRATCH
+from tests.support.harness import Repository
+from tests.support.sandbox import Sandbox
+from tests.support.sandbox.server import SCRATCH
 
 
 @pytest.fixture(scope="session", autouse=True)

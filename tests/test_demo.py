@@ -2,12 +2,12 @@ import sys
 
 import pytest
 
-from tests.programs import ROOT, call
+from tests.support.programs import ROOT, call
 
 
 @pytest.mark.long
 def test_the_demo_tells_the_whole_story_in_order():
-    output = call(sys.executable, "-m", "tests.demo", cwd=ROOT)
+    output = call(sys.executable, "-m", "tests.support.demo", cwd=ROOT)
     steps = [
         "integer_power",
         "Successfully applied",

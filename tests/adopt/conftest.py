@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.programs import git, write
+from tests.support.programs import git, write
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from tests.act import run_without_network
+from tests.support.act import run_without_network
 
 
 def test_the_workflows_that_init_writes_run_under_act():

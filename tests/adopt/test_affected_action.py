@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.adopt.files import CONFIG
-from tests.programs import git, write
+from tests.support.adopt.files import CONFIG
+from tests.support.programs import git, write
 from trunkwright.affected._action import main
 
 PACKAGES = "packages: {core: {paths: [core]}, web: {paths: [web]}}\n"

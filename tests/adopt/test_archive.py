@@ -9,8 +9,15 @@ import tarfile
 import pytest
 import yaml
 
-from tests.adopt.files import ACTION_FILE, ARCHIVE, FOLDER, LINT, bot_workflow, contents
-from tests.programs import ROOT, call, git, program, write
+from tests.support.adopt.files import (
+    ACTION_FILE,
+    ARCHIVE,
+    FOLDER,
+    LINT,
+    bot_workflow,
+    contents,
+)
+from tests.support.programs import ROOT, call, git, program, write
 from trunkwright._cli import main
 from trunkwright.adopt._archive import archive, pack
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.adopt.files import CONFIG
-from tests.docs.pages import examples
-from tests.programs import write
+from tests.support.adopt.files import CONFIG
+from tests.support.docs.pages import examples
+from tests.support.programs import write
 from trunkwright._cli import main
 
 RULES = """\

@@ -4,8 +4,8 @@ import shutil
 import pytest
 import yaml
 
-from tests.adopt.files import ACTION_FILE, bot_workflow, contents
-from tests.programs import ROOT, call, program, write
+from tests.support.adopt.files import ACTION_FILE, bot_workflow, contents
+from tests.support.programs import ROOT, call, program, write
 from trunkwright._cli import main
 from trunkwright.adopt import _lint_tools
 from trunkwright.adopt._templates import template

@@ -9,9 +9,17 @@ import tomllib
 import pytest
 from packaging.requirements import Requirement
 
-from tests.adopt.files import ARCHIVE
-from tests.harness import Repository
-from tests.programs import ROOT, cached, call, clone, commit_and_push, copy_source, git
+from tests.support.adopt.files import ARCHIVE
+from tests.support.harness import Repository
+from tests.support.programs import (
+    ROOT,
+    cached,
+    call,
+    clone,
+    commit_and_push,
+    copy_source,
+    git,
+)
 from trunkwright.adopt._archive import archive
 
 

@@ -6,7 +6,7 @@ import tomllib
 import pytest
 import yaml
 
-from tests.programs import ROOT, write
+from tests.support.programs import ROOT, write
 from trunkwright._cli import main
 
 PRE_COMMIT = ".pre-commit-config.yaml"

@@ -5,7 +5,7 @@ import tomllib
 import pytest
 import yaml
 
-from tests.programs import git, write
+from tests.support.programs import git, write
 from trunkwright._cli import main
 
 OWN_CONFIG = """\

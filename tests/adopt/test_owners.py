@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.programs import git, write
+from tests.support.programs import git, write
 from trunkwright._cli import main
 
 RULES = """\

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.programs import write
+from tests.support.programs import write
 from trunkwright.adopt._propose_packages import proposed_packages
 from trunkwright.bot.features._registry import FEATURES
 from trunkwright.settings._packages import affected_packages

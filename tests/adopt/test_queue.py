@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.adopt.files import CONFIG
-from tests.programs import call, git, program, write
+from tests.support.adopt.files import CONFIG
+from tests.support.programs import call, git, program, write
 from trunkwright._cli import main
 from trunkwright.bot.features._registry import FEATURES
 from trunkwright.settings._workflows import read_workflow

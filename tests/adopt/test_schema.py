@@ -7,10 +7,10 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 
-from tests.adopt.files import CI, CONFIG, RULES, SCHEMA
-from tests.docs.pages import PAGES, ROOT, examples
-from tests.programs import write
 from tests.promises import test_bot as stored
+from tests.support.adopt.files import CI, CONFIG, RULES, SCHEMA
+from tests.support.docs.pages import PAGES, ROOT, examples
+from tests.support.programs import write
 from trunkwright._cli import main
 from trunkwright.adopt._schema import DEFINITIONS, schema
 from trunkwright.bot.features._registry import FEATURES

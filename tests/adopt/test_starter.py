@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from tests.adopt.files import CI, CONFIG, JOBS, RULES, contents
-from tests.programs import git, write
+from tests.support.adopt.files import CI, CONFIG, JOBS, RULES, contents
+from tests.support.programs import git, write
 from trunkwright._cli import main
 from trunkwright.bot.features._registry import FEATURES
 from trunkwright.settings._labels import LABELER

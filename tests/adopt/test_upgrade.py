@@ -6,7 +6,7 @@ import shutil
 import pytest
 import yaml
 
-from tests.adopt.files import (
+from tests.support.adopt.files import (
     ACTION_FILE,
     ARCHIVE,
     BOT,
@@ -24,7 +24,7 @@ from tests.adopt.files import (
     edit,
     write_older,
 )
-from tests.programs import call, program, write
+from tests.support.programs import call, program, write
 from trunkwright._cli import main
 from trunkwright.adopt._triggers import follow
 

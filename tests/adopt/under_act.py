@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from tests.act import Actions, loopback_only
-from tests.adopt.files import CONFIG
 from tests.adopt.test_own_lintrunner import OWN_CONFIG, OWN_WORKFLOW, THEIRS
-from tests.programs import commit_and_push, git, write
-from tests.sandbox.server import Fault
+from tests.support.act import Actions, loopback_only
+from tests.support.adopt.files import CONFIG
+from tests.support.programs import commit_and_push, git, write
+from tests.support.sandbox.server import Fault
 from trunkwright._cli import main
 
 __all__ = ["loopback_only"]

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.programs import git, write
+from tests.support.programs import git, write
 from trunkwright._cli import main
 from trunkwright._paths import CONFIG
 from trunkwright.bot.features._registry import FEATURES

@@ -7,7 +7,7 @@ import pytest
 
 from tests.adopt.test_propose_packages import crate, npm, python
 from tests.affected.test_affected import commit
-from tests.programs import git, write
+from tests.support.programs import git, write
 from trunkwright._cli import main
 from trunkwright._paths import CONFIG
 from trunkwright.adopt._propose_packages import proposed_packages

@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from tests.programs import call, git
+from tests.support.programs import call, git
 from trunkwright._cli import main
 
 

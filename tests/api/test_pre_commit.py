@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.programs import git
+from tests.support.programs import git
 from trunkwright._cli import main
 
 CLEAN, UNLISTED = '__all__ = ["f"]\ndef f(): ...\n', "def g(): ...\n"

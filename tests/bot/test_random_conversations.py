@@ -4,10 +4,10 @@ import itertools
 
 import pytest
 
-from tests.conversations import Conversation
-from tests.monorepo_conversations import MonorepoConversation
-from tests.queue_conversations import QueueConversation
-from tests.trunk_conversations import TrunkConversation
+from tests.support.conversations import Conversation
+from tests.support.monorepo_conversations import MonorepoConversation
+from tests.support.queue_conversations import QueueConversation
+from tests.support.trunk_conversations import TrunkConversation
 
 
 @pytest.mark.parametrize(

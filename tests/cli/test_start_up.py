@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.programs import call, git, write
+from tests.support.programs import call, git, write
 
 SCRIPT = """
 import sys

@@ -4,8 +4,13 @@ import os
 
 import pytest
 
-from tests.conformance.outcomes import MATCH, REFUSED, outcome, read_expected
-from tests.conformance.samples import SAMPLES_AN_OPERATOR, USUAL_DTYPES, draw, names_in
+from tests.benchmarks.conformance.outcomes import MATCH, REFUSED, outcome, read_expected
+from tests.benchmarks.conformance.samples import (
+    SAMPLES_AN_OPERATOR,
+    USUAL_DTYPES,
+    draw,
+    names_in,
+)
 
 SEED = int(os.environ.get("CONFORMANCE_SEED", "0"))
 NAMES = names_in(*USUAL_DTYPES)[:: 1 if "CONFORMANCE_SEED" in os.environ else 60]

@@ -4,8 +4,15 @@ import pytest
 import torch
 
 from onnx_symbolics.fixes import _losses
-from tests.conformance.outcomes import BROKEN, CRASHED, MATCH, REFUSED, WRONG, outcome
-from tests.symbolics.helpers import Model, wave
+from tests.benchmarks.conformance.outcomes import (
+    BROKEN,
+    CRASHED,
+    MATCH,
+    REFUSED,
+    WRONG,
+    outcome,
+)
+from tests.support.symbolics.helpers import Model, wave
 
 pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.onnx_min_opset(18)]
 

@@ -4,10 +4,10 @@ import pytest
 import torch
 
 from onnx_symbolics.fixes._all import CAPTURES
-from tests.conformance import programs, slices
-from tests.conformance.judge import NON_FINITE, Graph
-from tests.conformance.outcomes import MATCH, WRONG
-from tests.symbolics.helpers import Model, wave
+from tests.benchmarks.conformance import programs, slices
+from tests.benchmarks.conformance.judge import NON_FINITE, Graph
+from tests.benchmarks.conformance.outcomes import MATCH, WRONG
+from tests.support.symbolics.helpers import Model, wave
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 each_exporter = pytest.mark.parametrize("exporter", ["dynamo", "torchscript"])

@@ -6,13 +6,13 @@ import tarfile
 
 import pytest
 
-from tests.harness import is_merge
-from tests.programs import cached, clone, git
-from tests.queue_ci import QueueCi
-from tests.sandbox.model import Ruleset
-from tests.sandbox.server import Fault
-from tests.stacks import open_stack
-from tests.workloads import EVERYTHING_ON
+from tests.support.harness import is_merge
+from tests.support.programs import cached, clone, git
+from tests.support.queue_ci import QueueCi
+from tests.support.sandbox.model import Ruleset
+from tests.support.sandbox.server import Fault
+from tests.support.stacks import open_stack
+from tests.support.workloads import EVERYTHING_ON
 from trunkwright.adopt._labels import sync
 from trunkwright.doctor._command import doctor
 from trunkwright.notes._command import Options, notes

@@ -5,7 +5,7 @@ import graphql
 import pytest
 
 from tests.contract.conftest import published
-from tests.sandbox.graph import SCHEMA
+from tests.support.sandbox.graph import SCHEMA
 from trunkwright.forge import _queries
 from trunkwright.forge._model import ListSizes, Scope
 

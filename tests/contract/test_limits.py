@@ -4,7 +4,7 @@ import graphql
 import pytest
 import requests
 
-from tests.sandbox.limits import price
+from tests.support.sandbox.limits import price
 
 NESTED = "{ a(first: %d) { b(first: %d) { c(first: %d) { id } } } }"
 

@@ -4,7 +4,7 @@ import pytest
 from github import Auth, Github
 from jsonschema import Draft4Validator, ValidationError
 
-from tests.sandbox.rest import ROUTES
+from tests.support.sandbox.rest import ROUTES
 
 
 def allow_nulls(node):

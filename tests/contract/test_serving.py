@@ -1,4 +1,4 @@
-"""`python -m tests.sandbox`, used as a person would."""
+"""`python -m tests.support.sandbox`, used as a person would."""
 
 import json
 import os
@@ -8,12 +8,12 @@ import sys
 import pytest
 from github import Auth, Github, GithubException
 
-from tests.programs import ROOT, call, commit_and_push, git, write
+from tests.support.programs import ROOT, call, commit_and_push, git, write
 
 
 @pytest.fixture
 def served():
-    command = [sys.executable, "-m", "tests.sandbox"]
+    command = [sys.executable, "-m", "tests.support.sandbox"]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as process:
         yield json.loads(process.stdout.readline())
         process.terminate()

@@ -5,9 +5,9 @@ import random
 import graphql
 import pytest
 
-from tests.sandbox.execution import Query
-from tests.sandbox.graph import SCHEMA
-from tests.workloads import EVERYTHING_ON
+from tests.support.sandbox.execution import Query
+from tests.support.sandbox.graph import SCHEMA
+from tests.support.workloads import EVERYTHING_ON
 
 # A name that is a file in one commit and a folder in another, and those that sort by it.
 PATHS = ("a", "a/b", "a/c/d", "a.py", "a0", "b/é f", "c", "d", "e/f")

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from tests.docs.pages import TROUBLESHOOTING, Example, examples, pages_in
-from tests.docs.replay import in_process, installed, replay
+from tests.support.docs.pages import TROUBLESHOOTING, Example, examples, pages_in
+from tests.support.docs.replay import in_process, installed, replay
 from trunkwright._cli import main
 
 PROGRAMS = {

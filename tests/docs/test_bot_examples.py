@@ -1,11 +1,17 @@
-"""The examples in the bot's pages are true. tests/docs/player.py has their forms."""
+"""The examples in the bot's pages are true. tests/support/docs/player.py has their forms."""
 
 import re
 
 import pytest
 
-from tests.docs.pages import TROUBLESHOOTING, Example, examples, inline, pages_in
-from tests.docs.player import Player, is_conversation, stories
+from tests.support.docs.pages import (
+    TROUBLESHOOTING,
+    Example,
+    examples,
+    inline,
+    pages_in,
+)
+from tests.support.docs.player import Player, is_conversation, stories
 from trunkwright._cli import main
 
 EXAMPLES = {

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.docs.pages import ROOT, examples
-from tests.docs.replay import installed, replay
+from tests.support.docs.pages import ROOT, examples
+from tests.support.docs.replay import installed, replay
 
 PAGE = "CONTRIBUTING.md"
 

@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from tests.docs.pages import PAGES, ROOT, tokens
+from tests.support.docs.pages import PAGES, ROOT, tokens
 
 # The tests are left out: their made-up repositories have pages of their own.
 SOURCES = ("toolkit", "symbolics", "scripts", ".github", ".ci")

@@ -8,8 +8,13 @@ import pytest
 
 from onnx_symbolics import ExportWarning
 from onnx_symbolics._cli import main
-from tests.docs.pages import LANGUAGE_MODELS, TROUBLESHOOTING, examples, pages_in
-from tests.docs.replay import in_process, replay
+from tests.support.docs.pages import (
+    LANGUAGE_MODELS,
+    TROUBLESHOOTING,
+    examples,
+    pages_in,
+)
+from tests.support.docs.replay import in_process, replay
 
 PROGRAMS = {"onnx-symbolics": in_process(main)}
 

@@ -3,7 +3,7 @@
 import dataclasses
 import re
 
-from tests.docs.pages import ROOT, TROUBLESHOOTING, inline
+from tests.support.docs.pages import ROOT, TROUBLESHOOTING, inline
 from trunkwright.bot.features._registry import FEATURES
 from trunkwright.bot.merging.rules.reasons._reason import Reason, Remedy
 

@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from tests.programs import ROOT
-from tests.queue_ci import WORKFLOW, QueueCi
-from tests.sandbox.model import Ruleset
-from tests.sandbox.server import Fault
+from tests.support.programs import ROOT
+from tests.support.queue_ci import WORKFLOW, QueueCi
+from tests.support.sandbox.model import Ruleset
+from tests.support.sandbox.server import Fault
 from trunkwright._cli import main
 from trunkwright.forge import _queries
 
@@ -49,7 +49,7 @@ def test_a_sound_set_up_has_no_finding_and_the_summary_has_the_report(doctor, tm
 
 
 def test_every_query_is_tried_and_its_cost_is_githubs_own(repo, doctor, monkeypatch):
-    monkeypatch.setattr("tests.sandbox.graph._price", lambda *query: (7, 0))
+    monkeypatch.setattr("tests.support.sandbox.graph._price", lambda *query: (7, 0))
     doctor()
     bodies = (json.loads(r.body) for r in repo.sandbox.traffic if r.route == "/graphql")
     sent = [body["query"] for body in bodies]

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from tests.failures.test_tools import PAIRS
-from tests.job_logs import EXIT, failing, pytest_lines, step
+from tests.support.job_logs import EXIT, failing, pytest_lines, step
 from trunkwright.failures import (
     MAX_LOG_BYTES,
     Gap,

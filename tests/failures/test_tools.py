@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.bench.failure_logs import TOOLS, all_pairs
+from tests.benchmarks.failure_logs import TOOLS, all_pairs
 from trunkwright.failures import Kind, read_log
 
-# `python -m tests.bench.failure_logs` wrote it, where all the tools were installed.
+# `python -m tests.benchmarks.failure_logs` wrote it, where all the tools were installed.
 RECORDED = Path(__file__).with_name("recorded_logs.jsonl").read_text(encoding="utf-8")
 PAIRS = [json.loads(line) for line in RECORDED.splitlines()]
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.sandbox.model import Job
-from tests.stacks import landings, open_stack
+from tests.support.sandbox.model import Job
+from tests.support.stacks import landings, open_stack
 from trunkwright.bot.state._marker import Marker, MergeIntent
 
 RELAY = {"name": "trunkwright relay", "file": "trunkwright-relay.yml"}

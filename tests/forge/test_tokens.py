@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.sandbox.server import Fault
+from tests.support.sandbox.server import Fault
 from trunkwright._errors import UsageError
 
 

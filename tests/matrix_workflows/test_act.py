@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.act import run_without_network
+from tests.support.act import run_without_network
 
 
 @pytest.mark.long

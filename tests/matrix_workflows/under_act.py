@@ -6,8 +6,8 @@ import sysconfig
 
 import pytest
 
-from tests.act import Actions, loopback_only
-from tests.programs import ROOT, call, commit_and_push, copy_source, write
+from tests.support.act import Actions, loopback_only
+from tests.support.programs import ROOT, call, commit_and_push, copy_source, write
 
 __all__ = ["loopback_only"]
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.programs import clone, git, write
+from tests.support.programs import clone, git, write
 from trunkwright._cli import main
 
 SITE = "https://example.com/org/project"

@@ -1,6 +1,6 @@
 """Release notes with a token: today's labels, and the draft release."""
 
-from tests.sandbox.model import Release
+from tests.support.sandbox.model import Release
 
 MARKER = "<!-- trunkwright:notes:v1 The text below this line is rewritten. -->"
 

@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
-from tests.programs import clone, git
-from tests.sandbox.server import Fault
+from tests.support.programs import clone, git
+from tests.support.sandbox.server import Fault
 from trunkwright._cli import main
 
 CONFIG = """\

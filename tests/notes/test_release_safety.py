@@ -6,10 +6,10 @@ import pytest
 
 from tests.bot.merging.rules.test_bases import rename
 from tests.notes.test_release import Releasing
-from tests.programs import clone, git
-from tests.queue_ci import QueueCi
-from tests.sandbox.server import Fault
-from tests.sandbox.store import ZERO
+from tests.support.programs import clone, git
+from tests.support.queue_ci import QueueCi
+from tests.support.sandbox.server import Fault
+from tests.support.sandbox.store import ZERO
 
 MANIFEST = '[project]\nversion = "{}"\n'
 WITH_QUEUE = "release: true\nqueue: {checks: [CI / test]}\n"

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.programs import write
+from tests.support.programs import write
 
 RELEASE_YML = """\
 changelog:

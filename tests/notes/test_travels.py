@@ -3,8 +3,8 @@
 import pytest
 
 from tests.notes.conftest import SITE
-from tests.programs import git
-from tests.sandbox.model import Release
+from tests.support.programs import git
+from tests.support.sandbox.model import Release
 
 
 def on_release_branch(history, *steps):

@@ -9,7 +9,7 @@ import sys
 import pytest
 import uv
 
-from tests.programs import write
+from tests.support.programs import write
 from trunkwright._errors import TrunkwrightError
 from trunkwright.notes._settings import Settings
 from trunkwright.notes.version_files import VersionFiles, _pins

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.programs import GIT_ENV, write
+from tests.support.programs import GIT_ENV, write
 from trunkwright._cli import main
 
 PACKAGES = "packages:\n  core: {paths: [core], tag: 'core-v{version}'}\n  web: {paths: [web]}\n"

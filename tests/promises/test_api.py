@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from tests.programs import write
-from tests.promises.offers import assert_holds, usage, words
+from tests.support.programs import write
+from tests.support.promises.offers import assert_holds, usage, words
 from trunkwright._cli import main
 
 FLAGS = """

@@ -5,11 +5,16 @@ from string import Template
 
 import pytest
 
-from tests.programs import clone, git, write
-from tests.promises.offers import assert_holds, assert_takes_inputs, usage, words
-from tests.queue_ci import QueueCi
-from tests.sandbox.model import Release
-from tests.stacks import open_stack
+from tests.support.programs import clone, git, write
+from tests.support.promises.offers import (
+    assert_holds,
+    assert_takes_inputs,
+    usage,
+    words,
+)
+from tests.support.queue_ci import QueueCi
+from tests.support.sandbox.model import Release
+from tests.support.stacks import open_stack
 from trunkwright._cli import main
 
 COMMANDS = {

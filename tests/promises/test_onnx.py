@@ -10,8 +10,8 @@ import pytest
 import torch
 
 import onnx_symbolics
-from tests.programs import ROOT, write
-from tests.promises.offers import (
+from tests.support.programs import ROOT, write
+from tests.support.promises.offers import (
     action,
     assert_holds,
     assert_takes_inputs,

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from tests.programs import git
+from tests.support.programs import git
 from trunkwright.settings._code_owners import read_code_owners
 
 

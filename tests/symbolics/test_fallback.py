@@ -11,7 +11,7 @@ from onnx_symbolics import ExportMismatch, ExportWarning, _writing
 from onnx_symbolics._core._call import as_module
 from onnx_symbolics._core._unsupported import Unsupported
 from onnx_symbolics.fixes._all import CAPTURES
-from tests.symbolics.helpers import Model, dynamic, wave
+from tests.support.symbolics.helpers import Model, dynamic, wave
 
 
 def crash(*_):

@@ -16,7 +16,7 @@ from onnx_symbolics._core._call import Call, gpu_of
 from onnx_symbolics._core._runtime import CPU, CUDA, cuda_clash, providers_for
 from onnx_symbolics.fixes._all import FIXES
 from onnx_symbolics.verification._index_checks import IndexChecks
-from tests.symbolics.helpers import Model, dynamic, export, wave
+from tests.support.symbolics.helpers import Model, dynamic, export, wave
 
 T = torch.tensor
 

@@ -14,7 +14,7 @@ import onnx_symbolics
 from onnx_symbolics import ExportMismatch
 from onnx_symbolics._core import _weights
 from onnx_symbolics._core._state import Snapshot, preserved
-from tests.symbolics.helpers import export, wave
+from tests.support.symbolics.helpers import export, wave
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

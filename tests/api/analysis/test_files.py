@@ -1,6 +1,6 @@
 """Which files are the project's."""
 
-from tests.programs import git, write
+from tests.support.programs import git, write
 
 UNLISTED = "def f(): ...\n"
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.programs import call
+from tests.support.programs import call
 
 RUFF = "[tool.ruff.lint]\nselect = ['RUF022', 'E501', 'I']\n"
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.adopt.test_own_lintrunner import OWN_CONFIG
-from tests.programs import ROOT, call, program
+from tests.support.programs import ROOT, call, program
 from trunkwright._cli import main
 
 UGLY = "__all__ = ['a']\ndef a( )->None: pass\ndef helper( )->None: pass\n"

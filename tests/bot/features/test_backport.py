@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.bot.helpers import REVERT, follow_by_hand
-from tests.programs import clone
+from tests.support.bot.helpers import REVERT, follow_by_hand
+from tests.support.programs import clone
 
 PICK = "@bot cherry-pick --onto release"
 

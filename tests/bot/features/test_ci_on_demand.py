@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.bot.helpers import CIFLOW_CONFIG, WORKFLOW
+from tests.support.bot.helpers import CIFLOW_CONFIG, WORKFLOW
 from trunkwright.bot.features._registry import FEATURES
 
 

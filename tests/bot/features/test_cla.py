@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.harness import is_push
-from tests.sandbox.model import Ruleset, stamp
-from tests.sandbox.server import Fault
+from tests.support.harness import is_push
+from tests.support.sandbox.model import Ruleset, stamp
+from tests.support.sandbox.server import Fault
 
 CONFIG = "cla: {document: 'https://example.com/cla', version: %s, exempt: [robot]}"
 BRANCH = "cla-signatures"

@@ -1,6 +1,6 @@
 """`rerun`."""
 
-from tests.bot.helpers import WORKFLOW
+from tests.support.bot.helpers import WORKFLOW
 
 
 def test_the_author_reruns_what_failed_up_to_the_limit(repo):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.sandbox.model import Ruleset
+from tests.support.sandbox.model import Ruleset
 
 STABLE = "viable/strict"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.stacks import open_stack
+from tests.support.stacks import open_stack
 
 AUTO = "@bot merge --auto"
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.harness import is_merge
-from tests.sandbox.model import Ruleset
-from tests.sandbox.server import Fault
+from tests.support.harness import is_merge
+from tests.support.sandbox.model import Ruleset
+from tests.support.sandbox.server import Fault
 
 
 @pytest.mark.parametrize(

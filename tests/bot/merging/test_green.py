@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.queue_ci import FILE, QueueCi
+from tests.support.queue_ci import FILE, QueueCi
 
 RULE = "- {name: a, patterns: '*', approved_by: any writer, mandatory_checks_name: %s}"
 WORKFLOW = """name: CI

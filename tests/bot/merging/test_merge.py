@@ -1,8 +1,8 @@
 """`merge`, at once or after a wait."""
 
 from tests.bot.merging.conftest import WAITING
-from tests.harness import is_merge
-from tests.sandbox.server import Fault
+from tests.support.harness import is_merge
+from tests.support.sandbox.server import Fault
 
 
 def test_a_ready_pull_request_lands_at_once(repo):

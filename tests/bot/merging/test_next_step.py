@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.bot.merging.rules.facts import HEAD, NOON, job, objection, pull
+from tests.support.bot.facts import HEAD, NOON, job, objection, pull
 from trunkwright.bot.commands._comment_reader import CommentReader
 from trunkwright.bot.context._effects import MergeRejection
 from trunkwright.bot.features._registry import FEATURES

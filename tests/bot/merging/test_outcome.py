@@ -2,11 +2,11 @@
 
 import pytest
 
-from tests.bot.helpers import REVERT
-from tests.harness import is_merge
-from tests.queue_ci import QueueCi
-from tests.sandbox.model import Ruleset
-from tests.stacks import open_stack
+from tests.support.bot.helpers import REVERT
+from tests.support.harness import is_merge
+from tests.support.queue_ci import QueueCi
+from tests.support.sandbox.model import Ruleset
+from tests.support.stacks import open_stack
 
 CONFIG, BOT = ".github/trunkwright.yml", ".github/workflows/trunkwright.yml"
 TEXT = "".join(f"line {number}\n" for number in range(20))

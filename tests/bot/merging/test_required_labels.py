@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.bot.helpers import WORKFLOW
-from tests.stacks import landings, open_stack
+from tests.support.bot.helpers import WORKFLOW
+from tests.support.stacks import landings, open_stack
 
 LABEL = "topic: not user facing"
 

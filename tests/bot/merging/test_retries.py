@@ -5,12 +5,12 @@ import json
 
 import pytest
 
+from tests.benchmarks.flaky_ci import FlakyCi
 from tests.failures.test_reading import junit, zipped
-from tests.flaky_ci import FlakyCi
-from tests.job_logs import failing, pytest_lines, step
-from tests.queue_ci import FILE, QueueCi
-from tests.sandbox.server import Fault
-from tests.stacks import open_stack
+from tests.support.job_logs import failing, pytest_lines, step
+from tests.support.queue_ci import FILE, QueueCi
+from tests.support.sandbox.server import Fault
+from tests.support.stacks import open_stack
 from trunkwright._paths import FLAKES_BRANCH, FLAKES_FILE
 
 ONE = "tests/test_one.py::test_one"

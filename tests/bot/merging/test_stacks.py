@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.harness import is_push
-from tests.sandbox.model import Ruleset
-from tests.stacks import NEW_TRAILER, branch, landings, open_stack
+from tests.support.harness import is_push
+from tests.support.sandbox.model import Ruleset
+from tests.support.stacks import NEW_TRAILER, branch, landings, open_stack
 from trunkwright.bot.state._marker import MergeIntent, read_marker
 
 

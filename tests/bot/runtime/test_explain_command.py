@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.programs import clone
-from tests.stacks import open_stack
+from tests.support.programs import clone
+from tests.support.stacks import open_stack
 from trunkwright._cli import main
 
 

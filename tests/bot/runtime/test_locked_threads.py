@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.bot.helpers import WORKFLOW
+from tests.support.bot.helpers import WORKFLOW
 
 
 @pytest.mark.parametrize("result", ["success", "failure"])

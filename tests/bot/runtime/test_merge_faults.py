@@ -5,12 +5,12 @@ import random
 
 import pytest
 
-from tests.bot.helpers import (
+from tests.support.bot.helpers import (
     WORKFLOW,
     assert_each_command_has_one_answer,
     run_two_at_once,
 )
-from tests.sandbox.server import Fault
+from tests.support.sandbox.server import Fault
 
 pytestmark = pytest.mark.usefixtures("trunk_ci")
 

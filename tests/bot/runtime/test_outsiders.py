@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.bot.helpers import WORKFLOW, assert_each_command_has_one_answer
+from tests.support.bot.helpers import WORKFLOW, assert_each_command_has_one_answer
 from trunkwright.bot.state._marker import read_marker
 
 MOST_REQUESTS = 50

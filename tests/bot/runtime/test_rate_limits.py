@@ -5,9 +5,9 @@ from datetime import timedelta
 
 import pytest
 
-from tests.busy_hour import BusyHour
-from tests.harness import is_merge
-from tests.sandbox.server import Fault
+from tests.benchmarks.busy_hour import BusyHour
+from tests.support.harness import is_merge
+from tests.support.sandbox.server import Fault
 
 RESOURCES = ["core", "graphql"]
 

@@ -1,6 +1,10 @@
 """GITHUB_TOKEN has 1,000 requests an hour. scripts/bench reports the figures."""
 
-from tests.workloads import EVERYTHING_ON, idle_pull_requests, sized_pull_request
+from tests.support.workloads import (
+    EVERYTHING_ON,
+    idle_pull_requests,
+    sized_pull_request,
+)
 
 
 def test_a_merge_from_comment_to_landed_takes_15_requests_at_most(repo):

@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from tests.sandbox.server import Fault
+from tests.support.sandbox.server import Fault
 from trunkwright._cli import main
 
 
@@ -90,6 +90,8 @@ def test_a_missing_permission_is_answered(repo):
 def test_an_incomplete_answer_from_github_merges_nothing(repo, monkeypatch, capsys):
     pr = repo.open_pr()
     pr.write("@bot merge")
-    monkeypatch.setattr("tests.sandbox.graph._Graph.job", lambda self, job: None)
+    monkeypatch.setattr(
+        "tests.support.sandbox.graph._Graph.job", lambda self, job: None
+    )
     assert repo.run("schedule") == 1 and not pr.merged
     assert "left a part of its answer out" in capsys.readouterr().err

@@ -4,10 +4,10 @@ import pkgutil
 
 import pytest
 
-from tests.bot.helpers import REVERT, assert_each_command_has_one_answer
-from tests.harness import is_merge
-from tests.sandbox.graph import _Graph
-from tests.sandbox.server import Fault
+from tests.support.bot.helpers import REVERT, assert_each_command_has_one_answer
+from tests.support.harness import is_merge
+from tests.support.sandbox.graph import _Graph
+from tests.support.sandbox.server import Fault
 
 
 def fail(repo, matches, status=500):

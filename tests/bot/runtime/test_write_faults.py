@@ -8,15 +8,15 @@ import random
 
 import pytest
 
-from tests.bot.helpers import (
+from tests.support.bot.helpers import (
     REVERT,
     assert_each_command_has_one_answer,
     run_two_at_once,
 )
-from tests.sandbox.model import Ruleset
-from tests.sandbox.server import Fault
-from tests.stacks import landings, open_stack
-from tests.workloads import EVERYTHING_ON
+from tests.support.sandbox.model import Ruleset
+from tests.support.sandbox.server import Fault
+from tests.support.stacks import landings, open_stack
+from tests.support.workloads import EVERYTHING_ON
 
 
 def a_new_pull_request(repo):

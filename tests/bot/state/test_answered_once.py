@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness import Repository
+from tests.support.harness import Repository
 from trunkwright.bot.state._marker import Marker, read_marker
 
 

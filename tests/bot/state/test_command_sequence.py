@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.bot.helpers import assert_each_command_has_one_answer
-from tests.stacks import landings, open_stack
+from tests.support.bot.helpers import assert_each_command_has_one_answer
+from tests.support.stacks import landings, open_stack
 from trunkwright.bot.state._marker import read_marker
 
 MERGES = ["merge", "merge -i", "merge -r", 'merge -f "no time"']

@@ -3,9 +3,9 @@
 import json
 import re
 
-from tests.bot.helpers import REVERT, WORKFLOW
-from tests.sandbox.model import Ruleset
-from tests.stacks import open_stack
+from tests.support.bot.helpers import REVERT, WORKFLOW
+from tests.support.sandbox.model import Ruleset
+from tests.support.stacks import open_stack
 from trunkwright.bot.state._marker import Marker, read_marker
 
 

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import pytest
 
-from tests.harness import is_merge
-from tests.sandbox.server import Fault
-from tests.stacks import landings, open_stack
+from tests.support.harness import is_merge
+from tests.support.sandbox.server import Fault
+from tests.support.stacks import landings, open_stack
 
 BUSY = Fault(405, "Base branch was modified. Review and try the merge again.")
 RULE = "- {name: a, patterns: '*', approved_by: any writer, mandatory_checks_name: %s}"

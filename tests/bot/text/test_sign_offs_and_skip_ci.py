@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from tests.bot.helpers import REVERT
-from tests.sandbox.model import Ruleset
-from tests.stacks import NEW_TRAILER, open_stack
+from tests.support.bot.helpers import REVERT
+from tests.support.sandbox.model import Ruleset
+from tests.support.stacks import NEW_TRAILER, open_stack
 
 MARKS = "[skip ci] [CI SKIP] [no ci] [skip  actions] [actions skip] [skip<!-- -->  ci]"
 AUTHOR, HELPER = "author <author@example.com>", "A Helper <helper@example.org>"

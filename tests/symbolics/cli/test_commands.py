@@ -8,7 +8,7 @@ import pytest
 from onnx_symbolics._cli import _fixes, main
 from onnx_symbolics.fixes._all import FIXES
 from onnx_symbolics.fixes._fix import Case, Fix
-from tests.symbolics.helpers import wave
+from tests.support.symbolics.helpers import wave
 
 ZOO = """
 import torch

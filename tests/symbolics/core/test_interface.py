@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import onnx_symbolics
-from tests.symbolics.helpers import wave
+from tests.support.symbolics.helpers import wave
 
 A, B = wave(2), wave(2) + 3
 VERSION_1 = """{"version": 1, "positional": 1, "ranges": [["a", 0, 2, null]], "forced_eval": false,

@@ -3,7 +3,7 @@
 import torch
 
 from onnx_symbolics.exporters.dynamo._shortcuts import shortcuts
-from tests.symbolics.helpers import Model, wave
+from tests.support.symbolics.helpers import Model, wave
 
 
 def test_the_optimizer_applies_the_same_rules_with_the_shortcuts():

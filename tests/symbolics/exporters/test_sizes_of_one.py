@@ -9,7 +9,7 @@ from torch.export import Dim
 
 import onnx_symbolics
 from onnx_symbolics import ExportWarning
-from tests.symbolics.helpers import dynamic, export, wave
+from tests.support.symbolics.helpers import dynamic, export, wave
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import torch
 
 import onnx_symbolics
 from onnx_symbolics.fixes._fix import Lowering
-from tests.symbolics.helpers import dynamic, export, operators, wave
+from tests.support.symbolics.helpers import dynamic, export, operators, wave
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import pytest
 import torch
 from torch.nn.functional import scaled_dot_product_attention as attend
 
-from tests.symbolics.fixes.direct import agrees
-from tests.symbolics.helpers import export, operators, wave
+from tests.support.symbolics.direct import agrees
+from tests.support.symbolics.helpers import export, operators, wave
 
 
 def every_form(x):

@@ -9,8 +9,8 @@ import torch.nn.functional as F
 from torch.export import Dim
 
 import onnx_symbolics
-from tests.symbolics.fixes.direct import agrees
-from tests.symbolics.helpers import Model, dynamic, export, operators, wave
+from tests.support.symbolics.direct import agrees
+from tests.support.symbolics.helpers import Model, dynamic, export, operators, wave
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 NAN, INF, LOWEST = math.nan, math.inf, torch.finfo().min

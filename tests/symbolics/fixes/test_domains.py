@@ -7,8 +7,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from tests.symbolics.fixes.direct import agrees
-from tests.symbolics.helpers import wave
+from tests.support.symbolics.direct import agrees
+from tests.support.symbolics.helpers import wave
 
 T = torch.tensor
 NOTHING, FIRST = T([]), T([0])

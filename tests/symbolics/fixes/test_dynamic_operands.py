@@ -5,8 +5,8 @@ import torch
 import torch.nn.functional as F
 
 from onnx_symbolics import ExportWarning, load
-from tests.symbolics.fixes.direct import agrees
-from tests.symbolics.helpers import dynamic, export, line_of, wave
+from tests.support.symbolics.direct import agrees
+from tests.support.symbolics.helpers import dynamic, export, line_of, wave
 
 
 def taken(x):

@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 
 import onnx_symbolics
-from tests.symbolics.helpers import dynamic, export, line_of, operators, wave
+from tests.support.symbolics.helpers import dynamic, export, line_of, operators, wave
 
 T = torch.tensor
 DIGITS = 8.123456789012

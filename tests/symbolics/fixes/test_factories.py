@@ -4,7 +4,7 @@ import torch
 import onnx_symbolics
 from onnx_symbolics import ExportWarning
 from onnx_symbolics._compat.names import jit
-from tests.symbolics.helpers import dynamic, wave
+from tests.support.symbolics.helpers import dynamic, wave
 
 
 def filled(x):

@@ -7,7 +7,7 @@ from onnxscript import opset18
 
 import onnx_symbolics
 from onnx_symbolics import ExportWarning
-from tests.symbolics.helpers import dynamic, export, line_of, operators, wave
+from tests.support.symbolics.helpers import dynamic, export, line_of, operators, wave
 
 T = torch.tensor
 pytestmark = pytest.mark.onnx_min_opset(18)

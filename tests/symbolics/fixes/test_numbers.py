@@ -10,8 +10,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from tests.symbolics.fixes.direct import agrees
-from tests.symbolics.helpers import export, wave
+from tests.support.symbolics.direct import agrees
+from tests.support.symbolics.helpers import export, wave
 
 IN_PLACE = [
     getattr(operator, f"i{name}")

@@ -3,7 +3,7 @@ import random
 import torch
 
 import onnx_symbolics
-from tests.symbolics.helpers import export, operators, wave
+from tests.support.symbolics.helpers import export, operators, wave
 
 
 def test_small_constants_stay(onnx_cell):

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 
 import onnx_symbolics
 from onnx_symbolics._compat.names import jit
-from tests.symbolics.helpers import Model, dynamic, export, operators, wave
+from tests.support.symbolics.helpers import Model, dynamic, export, operators, wave
 
 DTYPES = [
     *(torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64),

@@ -6,7 +6,7 @@ import torch
 import onnx_symbolics
 from onnx_symbolics._compat.names import jit
 from onnx_symbolics._compat.tensors import TORCH_HAS_NAMES
-from tests.symbolics.helpers import dynamic, export, line_of, operators, wave
+from tests.support.symbolics.helpers import dynamic, export, line_of, operators, wave
 
 
 def silent(x):

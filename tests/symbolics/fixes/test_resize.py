@@ -4,7 +4,7 @@ import torch.nn.functional as F
 
 import onnx_symbolics
 from onnx_symbolics import ExportWarning
-from tests.symbolics.helpers import dynamic, export, operators, wave
+from tests.support.symbolics.helpers import dynamic, export, operators, wave
 
 MODES = {"linear": 1, "bilinear": 2, "bicubic": 2, "trilinear": 3}
 

@@ -5,7 +5,7 @@ from torch.export import Dim
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch, ExportWarning
 from onnx_symbolics._compat.names import jit
-from tests.symbolics.helpers import Model, dynamic, export, operators, wave
+from tests.support.symbolics.helpers import Model, dynamic, export, operators, wave
 
 
 def forms(x, scalar):

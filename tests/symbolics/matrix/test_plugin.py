@@ -16,7 +16,7 @@ from onnx_symbolics._core._errors import UsageError
 from onnx_symbolics._core._runtime import CPU, CUDA, Session, read_graph
 from onnx_symbolics.matrix import _runner
 from onnx_symbolics.matrix._cells import Cell
-from tests.symbolics.helpers import dynamic, export, wave
+from tests.support.symbolics.helpers import dynamic, export, wave
 
 TESTS = """
 import os, signal, pytest, torch

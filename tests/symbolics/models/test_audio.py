@@ -4,8 +4,8 @@ import pytest
 import torch
 
 import onnx_symbolics
-from tests.symbolics.helpers import wave
-from tests.symbolics.models.running import Using, holds
+from tests.support.symbolics.helpers import wave
+from tests.support.symbolics.running import Using, holds
 
 OPTIONS = {
     "usual": {"hop_length": 4, "window": torch.hann_window(16)},

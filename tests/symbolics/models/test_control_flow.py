@@ -4,8 +4,8 @@ import pytest
 import torch
 from torch import nn
 
-from tests.symbolics.helpers import export, line_of, operators, wave
-from tests.symbolics.models.running import Using, holds
+from tests.support.symbolics.helpers import export, line_of, operators, wave
+from tests.support.symbolics.running import Using, holds
 
 T = torch.tensor
 ROWS = [{0: "rows"}]

@@ -5,8 +5,8 @@ import torch
 import torch.nn.functional as F
 from onnxscript import opset18
 
-from tests.symbolics.helpers import export, line_of, operators, wave
-from tests.symbolics.models.running import Using, holds
+from tests.support.symbolics.helpers import export, line_of, operators, wave
+from tests.support.symbolics.running import Using, holds
 
 WEIGHTS, ROUTER = wave(4, 8, 8), wave(8, 4) ** 3
 

@@ -5,7 +5,7 @@ import torch
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch, ExportWarning
-from tests.symbolics.helpers import dynamic, export, operators, wave
+from tests.support.symbolics.helpers import dynamic, export, operators, wave
 
 LIBRARY = """\
 import torch

@@ -8,7 +8,7 @@ import torch
 from torch.utils import _pytree as pytree
 
 import onnx_symbolics
-from tests.symbolics.helpers import Model, export, wave
+from tests.support.symbolics.helpers import Model, export, wave
 
 
 @dataclasses.dataclass(frozen=True, slots=True)

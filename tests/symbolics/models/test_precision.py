@@ -5,8 +5,8 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from tests.symbolics.helpers import wave
-from tests.symbolics.models.running import Using, holds
+from tests.support.symbolics.helpers import wave
+from tests.support.symbolics.running import Using, holds
 
 TOLERANCES = {torch.float16: 1e-2, torch.bfloat16: 8e-2}
 

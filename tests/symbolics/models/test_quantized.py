@@ -8,8 +8,8 @@ from torch import nn
 from torch.ao import quantization
 
 import onnx_symbolics
-from tests.symbolics.helpers import export, operators, wave
-from tests.symbolics.models.running import Using, holds
+from tests.support.symbolics.helpers import export, operators, wave
+from tests.support.symbolics.running import Using, holds
 
 BATCH = [{0: "batch"}]
 

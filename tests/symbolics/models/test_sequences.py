@@ -7,8 +7,8 @@ import torch
 from torch import nn
 from torch.nn.utils import rnn
 
-from tests.symbolics.helpers import operators, wave
-from tests.symbolics.models.running import Using, holds
+from tests.support.symbolics.helpers import operators, wave
+from tests.support.symbolics.running import Using, holds
 
 T = torch.tensor
 BOTH = {0: "batch", 1: "length"}

@@ -11,7 +11,14 @@ import torch.nn.functional as F
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch, ExportWarning
-from tests.symbolics.helpers import Model, dynamic, export, line_of, operators, wave
+from tests.support.symbolics.helpers import (
+    Model,
+    dynamic,
+    export,
+    line_of,
+    operators,
+    wave,
+)
 
 OPTIONS = {"opt_in": ["size-branches"], **dynamic(0)}
 Pair = collections.namedtuple("Pair", "values count")

@@ -6,8 +6,8 @@ from torch import distributed, nn
 from torch.nn.utils import parametrizations, prune
 from torch.utils.checkpoint import checkpoint, checkpoint_sequential
 
-from tests.symbolics.helpers import wave
-from tests.symbolics.models.running import Using, holds
+from tests.support.symbolics.helpers import wave
+from tests.support.symbolics.running import Using, holds
 
 
 def layer():

@@ -13,7 +13,7 @@ import onnx_symbolics
 from onnx_symbolics._core._unsupported import Unsupported
 from onnx_symbolics.passes._for_the_runtime import mend_for_the_runtime
 from onnx_symbolics.passes.opsets import set_opset
-from tests.symbolics.helpers import dynamic, export, line_of, operators, wave
+from tests.support.symbolics.helpers import dynamic, export, line_of, operators, wave
 
 NAN, INF = float("nan"), float("inf")
 BIG = 2**60

@@ -13,7 +13,7 @@ from torch import nn
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch, ExportWarning
 from onnx_symbolics._compat.names import jit
-from tests.symbolics.helpers import dynamic, export, wave
+from tests.support.symbolics.helpers import dynamic, export, wave
 
 
 @dataclasses.dataclass(slots=True)

@@ -13,7 +13,7 @@ import onnx_symbolics
 from onnx_symbolics import ExportMismatch, ExportWarning
 from onnx_symbolics.matrix._cells import Cell
 from onnx_symbolics.matrix._runner import CellRunner
-from tests.symbolics.helpers import Model, dynamic, export, operators, wave
+from tests.support.symbolics.helpers import Model, dynamic, export, operators, wave
 
 
 def doubled_if(is_far):

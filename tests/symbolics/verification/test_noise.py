@@ -9,7 +9,7 @@ from torch import nn
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch, ExportWarning
-from tests.symbolics.helpers import Model, export, wave
+from tests.support.symbolics.helpers import Model, export, wave
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,7 @@ from torch.export import Dim
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch, ExportWarning
-from tests.symbolics.helpers import Model, dynamic, export, line_of, wave
+from tests.support.symbolics.helpers import Model, dynamic, export, line_of, wave
 
 
 def named(**axes):

@@ -8,7 +8,7 @@ import torch
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch, ExportWarning
-from tests.symbolics.helpers import Model, export, line_of, operators, wave
+from tests.support.symbolics.helpers import Model, export, line_of, operators, wave
 
 
 def by_mean(x):

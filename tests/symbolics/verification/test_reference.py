@@ -7,7 +7,7 @@ from torch import nn
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch, ExportWarning
-from tests.symbolics.helpers import Model, dynamic, export, wave
+from tests.support.symbolics.helpers import Model, dynamic, export, wave
 
 
 def is_traced():

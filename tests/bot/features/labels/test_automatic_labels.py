@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.programs import clone
+from tests.support.programs import clone
 from trunkwright._cli import main
 from trunkwright.bot.features._registry import FEATURES
 

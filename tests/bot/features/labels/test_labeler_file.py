@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.programs import write
 from tests.settings.test_files import SAVED_AS
+from tests.support.programs import write
 from trunkwright._paths import CONFIG
 from trunkwright.adopt._check_labeler import labeler_problems
 from trunkwright.bot.features._registry import FEATURES

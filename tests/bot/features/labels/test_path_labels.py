@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.programs import clone, write
+from tests.support.programs import clone, write
 from trunkwright._cli import main
 
 LABELER = ".github/labeler.yml"

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.bot.features.rebase.conftest import assert_refused
-from tests.harness import is_push
-from tests.programs import clone, git
-from tests.sandbox.model import Ruleset
+from tests.support.harness import is_push
+from tests.support.programs import clone, git
+from tests.support.sandbox.model import Ruleset
 
 STABLE = "viable/strict"
 

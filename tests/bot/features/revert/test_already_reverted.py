@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.bot.helpers import REVERT
-from tests.sandbox.model import Ruleset
-from tests.stacks import landings, open_stack
+from tests.support.bot.helpers import REVERT
+from tests.support.sandbox.model import Ruleset
+from tests.support.stacks import landings, open_stack
 
 PICK = "@bot cherry-pick --onto release"
 CLAIMS = [

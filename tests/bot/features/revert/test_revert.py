@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.bot.helpers import REVERT, follow_by_hand
-from tests.harness import is_push
-from tests.programs import clone
-from tests.sandbox.model import Ruleset
+from tests.support.bot.helpers import REVERT, follow_by_hand
+from tests.support.harness import is_push
+from tests.support.programs import clone
+from tests.support.sandbox.model import Ruleset
 from trunkwright._cli import main
 
 

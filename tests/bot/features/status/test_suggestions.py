@@ -4,8 +4,8 @@ import json
 import subprocess
 import sys
 
-from tests.bench.failure_logs import as_the_runner_shows
-from tests.job_logs import step
+from tests.benchmarks.failure_logs import as_the_runner_shows
+from tests.support.job_logs import step
 from trunkwright._paths import LINT_WORKFLOW
 
 TOP = "".join(f"line_{number} = {number}\n" for number in range(10))

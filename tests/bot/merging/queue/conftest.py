@@ -1,6 +1,6 @@
 import pytest
 
-from tests.queue_ci import QueueCi
+from tests.support.queue_ci import QueueCi
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
-from tests.bot.helpers import assert_each_command_has_one_answer
-from tests.queue_life import Life
+from tests.benchmarks.queue_life import Life
+from tests.support.bot.helpers import assert_each_command_has_one_answer
 
 
 # `scripts/queue-faults` tries every position. These are a few.

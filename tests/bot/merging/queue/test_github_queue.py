@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.queue_ci import CONFIG
-from tests.sandbox.model import Ruleset
+from tests.support.queue_ci import CONFIG
+from tests.support.sandbox.model import Ruleset
 
 
 @pytest.fixture(params=["version: 1", CONFIG % 5], ids=["plain", "with our queue"])

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.harness import is_merge
-from tests.queue_ci import ERROR, QueueCi
-from tests.sandbox.server import Fault
-from tests.stacks import open_stack
+from tests.support.harness import is_merge
+from tests.support.queue_ci import ERROR, QueueCi
+from tests.support.sandbox.server import Fault
+from tests.support.stacks import open_stack
 
 
 @pytest.mark.parametrize("token", ["actions", "app"])

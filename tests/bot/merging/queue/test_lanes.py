@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.queue_ci import WORKFLOW, QueueCi
+from tests.support.queue_ci import WORKFLOW, QueueCi
 
 PACKAGES = """packages:
   core: {paths: [core*, broken-core]}

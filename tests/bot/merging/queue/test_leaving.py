@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.queue_ci import FILE, WORKFLOW, QueueCi
-from tests.sandbox.model import Ruleset
+from tests.support.queue_ci import FILE, WORKFLOW, QueueCi
+from tests.support.sandbox.model import Ruleset
 from trunkwright._paths import QUEUE_STATE_BRANCH, QUEUE_STATE_FILE
 
 WAYS_OUT = {

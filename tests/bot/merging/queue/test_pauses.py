@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.queue_ci import FILE, WORKFLOW, QueueCi
+from tests.support.queue_ci import FILE, WORKFLOW, QueueCi
 
 NO_WAKE_JOB = WORKFLOW.rpartition("  wake")[0]
 

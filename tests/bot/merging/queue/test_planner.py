@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.queue_simulation import CI_MINUTES, Simulation, under_load
+from tests.benchmarks.queue_simulation import CI_MINUTES, Simulation, under_load
 from trunkwright.bot.merging.queue._lanes import lanes_of
 from trunkwright.bot.merging.queue._planner import next_move
 from trunkwright.bot.state._queue import Member, QueueState

@@ -2,11 +2,11 @@
 
 import pytest
 
-from tests.harness import is_merge
-from tests.queue_ci import CONFIG, FILE, WORKFLOW, QueueCi
-from tests.sandbox.model import Ruleset
-from tests.sandbox.server import Fault
-from tests.sandbox.store import ZERO
+from tests.support.harness import is_merge
+from tests.support.queue_ci import CONFIG, FILE, WORKFLOW, QueueCi
+from tests.support.sandbox.model import Ruleset
+from tests.support.sandbox.server import Fault
+from tests.support.sandbox.store import ZERO
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.queue_ci import QueueCi
+from tests.support.queue_ci import QueueCi
 from trunkwright._cli import main
 
 

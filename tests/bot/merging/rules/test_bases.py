@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.bot.helpers import REVERT
-from tests.sandbox.model import Ruleset
-from tests.sandbox.store import ZERO
-from tests.stacks import open_stack
+from tests.support.bot.helpers import REVERT
+from tests.support.sandbox.model import Ruleset
+from tests.support.sandbox.store import ZERO
+from tests.support.stacks import open_stack
 
 RULE = "- {name: a, patterns: '*', approved_by: any writer, mandatory_checks_name: CI}"
 

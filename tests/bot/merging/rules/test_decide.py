@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.bot.merging.rules.facts import (
+from tests.support.bot.facts import (
     NOON,
     approval,
     decision_on,

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.bot.merging.rules.facts import NOON, decision_on, job, pull
+from tests.support.bot.facts import NOON, decision_on, job, pull
 from trunkwright.bot.merging.rules._causes import Cause, Diagnosis
 from trunkwright.bot.merging.rules._decision import Evidence, Verdict
 from trunkwright.bot.merging.rules.reasons._checks import (

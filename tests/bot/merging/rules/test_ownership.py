@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from tests.bot.merging.rules.facts import approval, decision_on, job, objection, pull
+from tests.support.bot.facts import approval, decision_on, job, objection, pull
 from trunkwright.bot.merging.rules._decision import Evidence, Verdict
 from trunkwright.bot.merging.rules._fewest_approvals import fewest_approvals
 from trunkwright.bot.merging.rules.reasons._checks import MissingChecks

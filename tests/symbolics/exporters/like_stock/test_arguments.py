@@ -6,7 +6,7 @@ import dataclasses
 import torch
 from torch.utils import _pytree
 
-from tests.symbolics.exporters.like_stock.harness import (
+from tests.support.symbolics.harness import (
     DYNAMO,
     TORCHSCRIPT,
     X,
@@ -19,7 +19,7 @@ from tests.symbolics.exporters.like_stock.harness import (
     net,
     row,
 )
-from tests.symbolics.helpers import wave
+from tests.support.symbolics.helpers import wave
 
 Pair = collections.namedtuple("Pair", "left right")
 

@@ -6,7 +6,7 @@ import torch
 from torch.export import Dim
 
 import onnx_symbolics
-from tests.symbolics.exporters.like_stock.harness import (
+from tests.support.symbolics.harness import (
     DYNAMO,
     X,
     Y,
@@ -16,7 +16,7 @@ from tests.symbolics.exporters.like_stock.harness import (
     net,
     row,
 )
-from tests.symbolics.helpers import wave
+from tests.support.symbolics.helpers import wave
 
 LONG = wave(5, 3)
 BATCH = {"input_names": ["x"], "dynamic_axes": {"x": {0: "b"}}}

@@ -6,7 +6,7 @@ from torch.ao import quantization
 
 import onnx_symbolics
 from onnx_symbolics._compat.names import jit
-from tests.symbolics.exporters.like_stock.harness import (
+from tests.support.symbolics.harness import (
     DYNAMO,
     TORCHSCRIPT,
     X,
@@ -19,7 +19,7 @@ from tests.symbolics.exporters.like_stock.harness import (
     row,
     weights,
 )
-from tests.symbolics.helpers import wave
+from tests.support.symbolics.helpers import wave
 
 MODES = torch.onnx.TrainingMode
 BATCH = wave(8, 3)

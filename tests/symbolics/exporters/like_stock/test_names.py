@@ -11,7 +11,7 @@ from torch.export import Dim
 import onnx_symbolics
 from onnx_symbolics import ExportWarning
 from onnx_symbolics._compat.names import jit
-from tests.symbolics.exporters.like_stock.harness import (
+from tests.support.symbolics.harness import (
     DYNAMO,
     TORCHSCRIPT,
     X,

@@ -11,13 +11,7 @@ import torch
 from onnxscript import opset18
 from torch import nn
 
-from tests.symbolics.exporters.like_stock import (
-    test_arguments,
-    test_axes,
-    test_models,
-    test_names,
-)
-from tests.symbolics.exporters.like_stock.harness import (
+from tests.support.symbolics.harness import (
     DYNAMO,
     TORCHSCRIPT,
     X,
@@ -28,6 +22,12 @@ from tests.symbolics.exporters.like_stock.harness import (
     nodes,
     row,
     weights,
+)
+from tests.symbolics.exporters.like_stock import (
+    test_arguments,
+    test_axes,
+    test_models,
+    test_names,
 )
 
 KINDS = torch.onnx.OperatorExportTypes

@@ -1,5 +1,0 @@
-"""A stateful stand-in for GitHub on loopback, over real bare repositories."""
-
-from tests.sandbox.server import Sandbox
-
-__all__ = ["Sandbox"]
