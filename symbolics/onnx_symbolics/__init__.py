@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from onnx_symbolics._core._errors import ExportMismatch, ExportWarning
+from onnx_symbolics._errors import ExportMismatch, ExportWarning
 
 if TYPE_CHECKING:
     from onnx_symbolics._export import export, patched
@@ -24,7 +24,7 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from onnx_symbolics._core._extras import require_onnx_extra
+    from onnx_symbolics._extras import require_onnx_extra
 
     require_onnx_extra()
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

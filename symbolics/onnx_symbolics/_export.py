@@ -9,14 +9,14 @@ from typing import Any
 import torch
 
 from onnx_symbolics._compat import patches
-from onnx_symbolics._core._errors import (
+from onnx_symbolics._core._settings import kept_settings
+from onnx_symbolics._core._staging import Destination, staged
+from onnx_symbolics._errors import (
     ExportMismatch,
     ExportWarning,
     summary,
     warn,
 )
-from onnx_symbolics._core._settings import kept_settings
-from onnx_symbolics._core._staging import Destination, staged
 from onnx_symbolics._fallback import is_on_purpose, stocks_verified_graph
 from onnx_symbolics._writing import Written, write
 from onnx_symbolics.exporters._observers import observers_stopped

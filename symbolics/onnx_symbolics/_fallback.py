@@ -8,10 +8,10 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._core._errors import ExportWarning, UsageError, causes
 from onnx_symbolics._core._runtime import read_graph
 from onnx_symbolics._core._staging import Destination, empty_folder_of, is_file
 from onnx_symbolics._core._unsupported import NoTranslation, Unsupported
+from onnx_symbolics._errors import ExportWarning, UsageError, causes
 from onnx_symbolics.exporters._io_names import IOPaths
 from onnx_symbolics.exporters._request import Request
 from onnx_symbolics.exporters._select import exporter_for

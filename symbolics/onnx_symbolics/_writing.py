@@ -13,13 +13,13 @@ import torch
 from onnx_symbolics._compat.tensors import has_data
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call, gpu_of, runs_in_eager
-from onnx_symbolics._core._errors import causes, summary, warn
 from onnx_symbolics._core._garbage import fewer_collections
 from onnx_symbolics._core._interface import Interface
 from onnx_symbolics._core._runtime import read_graph
 from onnx_symbolics._core._source import Line, raising_line
 from onnx_symbolics._core._staging import Destination, empty_folder_of
 from onnx_symbolics._core._unsupported import NoTranslation, Unsupported
+from onnx_symbolics._errors import causes, summary, warn
 from onnx_symbolics._fallback import is_on_purpose
 from onnx_symbolics.exporters import _named_tensors
 from onnx_symbolics.exporters._guards import add_guards

@@ -51,20 +51,16 @@ def upgrade(checkout, capsys):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-@pytest.mark.parametrize("release", ["first", "second"])
 def test_an_older_releases_files_become_what_init_writes_today(
-    checkout, upgrade, release, variant
+    checkout, upgrade, variant
 ):
-    """If a changed template fails this, keep its earlier text in templates/older/2."""
-    write_older(checkout, release, variant)
+    write_older(checkout, variant)
     old = contents(checkout)
     output = upgrade()
     assert f"--- a/{BOT}\n+++ b/{BOT}\n" in output and "\n+  issues:\n" in output
     upgraded = contents(checkout)
     for path in (CONFIG, RULES):
-        line, rest = upgraded.pop(path).split(b"\n", 1)
-        assert line.startswith(b"# yaml-language-server:") and rest == old[path]
-    assert not (checkout / FOLDER / "trunkwright").exists()
+        assert upgraded.pop(path) == old[path]
     shutil.rmtree(checkout / ".github")
     (checkout / ".lintrunner.toml").unlink(missing_ok=True)
     write(checkout, CI)
@@ -143,50 +139,26 @@ def test_a_change_that_cannot_be_kept_is_named_and_its_file_left_alone(
     assert "wake" in bot_workflow(checkout)["jobs"]
 
 
-def test_a_file_of_the_users_in_the_old_copy_is_not_deleted(checkout, upgrade):
-    write_older(checkout)
-    mine = f"{FOLDER}/trunkwright/api/mine.py"
-    write(checkout, {mine: "mine", f"{FOLDER}/trunkwright/__pycache__/a.pyc": ""})
-    assert f"kept   {mine}" in upgrade()
-    left = {path for path in contents(checkout) if FOLDER in path}
-    assert left == {mine, ACTION_FILE, ARCHIVE}
-
-
-@pytest.mark.parametrize(
-    "path, text",
-    [
-        (f"{FOLDER}/trunkwright/__main__.py", "patched = True\n"),
-        (
-            ".github/workflows/mine.yml",
-            f"jobs: {{a: {{steps: [uses: ./{FOLDER}/lint]}}}}",
-        ),
-    ],
-)
-def test_an_old_copy_that_is_patched_or_still_needed_stays_whole(
-    checkout, upgrade, path, text
-):
-    write_older(checkout, variant="lint-notes")
-    write(checkout, {path: text})
-
-    def copy():
-        return {p: c for p, c in contents(checkout).items() if FOLDER in p or p == LINT}
-
-    before = copy()
-    assert path in upgrade(status=1) and copy() == before
-    (checkout / path).unlink()
-    upgrade()
-    assert copy().keys() == {ACTION_FILE, ARCHIVE, LINT}
-
-
-def test_a_plain_init_leaves_an_old_copy_and_lints_by_it(checkout, upgrade, capsys):
-    write_older(checkout)
+@pytest.mark.parametrize("command", ["init --upgrade", "init --notes"])
+def test_files_with_no_record_are_named_and_nothing_changes(checkout, capsys, command):
+    write_older(checkout, "lint-notes")
+    (checkout / SCHEMA).unlink()
     before = contents(checkout)
-    assert main(["init", "--lint"]) == 0 and "--upgrade" in capsys.readouterr().out
-    after = contents(checkout)
-    assert before.items() <= after.items() and ARCHIVE not in after
-    assert f"./{FOLDER}/lint ".encode() in after[LINT]
+    assert main(command.split()) == 1 and contents(checkout) == before
+    named = capsys.readouterr().err.partition("are kept.")[2].split()
+    assert {BOT, LINT, FOLDER, ".lintrunner.toml"} <= set(named)
+    call("rm", "-r", *named, cwd=checkout)
+    assert main(["init", "--lint", "--notes"]) == 0
+    assert "wake" in bot_workflow(checkout)["jobs"]
+    assert all(contents(checkout)[path] == before[path] for path in (CONFIG, RULES))
+
+
+def test_settings_without_a_schema_line_get_one(checkout, upgrade):
+    write_older(checkout)
+    write(checkout, {CONFIG: "version: 1\n"})
     upgrade()
-    assert b"task: lint" in contents(checkout)[LINT]
+    line, rest = (checkout / CONFIG).read_text().split("\n", 1)
+    assert line.startswith("# yaml-language-server:") and rest == "version: 1\n"
 
 
 def test_a_workflow_with_bare_crs_is_upgraded(checkout, upgrade):
@@ -206,6 +178,7 @@ def test_files_saved_on_windows_upgrade_alike_and_keep_their_form(checkout, upgr
     upgrade()
     clean = contents(checkout)
     shutil.rmtree(checkout / ".github")
+    del old[ARCHIVE]
     write(checkout, {path: on_windows(text).decode() for path, text in old.items()})
     upgrade()
     assert contents(checkout) == {

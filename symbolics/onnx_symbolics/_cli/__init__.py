@@ -6,8 +6,8 @@ import sys
 from collections.abc import Sequence
 
 from onnx_symbolics._cli._parser import build_parser
-from onnx_symbolics._core._errors import ExportMismatch, UsageError
-from onnx_symbolics._core._extras import require_onnx_extra
+from onnx_symbolics._errors import ExportMismatch, UsageError
+from onnx_symbolics._extras import require_onnx_extra
 
 _NEED_TORCH = ("export", "verify", "fixes")
 

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from onnx_symbolics._core._errors import UsageError, summary
+from onnx_symbolics._errors import UsageError, summary
 
 
 def build(arguments: argparse.Namespace) -> tuple[Any, Any, dict[str, Any]]:

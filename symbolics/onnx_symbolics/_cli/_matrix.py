@@ -7,8 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from onnx_symbolics._core._errors import UsageError
-from onnx_symbolics._core._extras import require_onnx_extra
+from onnx_symbolics._errors import UsageError
+from onnx_symbolics._extras import require_onnx_extra
 from onnx_symbolics.matrix._cells import OPTIONS, Selection
 from onnx_symbolics.matrix._publish import RESULTS_FILE, publish
 from onnx_symbolics.matrix._results import Results, merge

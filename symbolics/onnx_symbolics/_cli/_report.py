@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from onnx_symbolics._core._errors import UsageError
+from onnx_symbolics._errors import UsageError
 from onnx_symbolics.matrix._plan import CONFIG_FILE, Config, Plan
 from onnx_symbolics.matrix._publish import RESULTS_FILE, publish
 from onnx_symbolics.matrix._results import Results, merge

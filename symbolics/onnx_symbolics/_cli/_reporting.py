@@ -5,13 +5,13 @@ import sys
 import warnings
 from collections.abc import Iterator
 
-from onnx_symbolics._core._errors import (
+from onnx_symbolics._core._unsupported import Unsupported
+from onnx_symbolics._errors import (
     ExportMismatch,
     ExportWarning,
     UsageError,
     summary,
 )
-from onnx_symbolics._core._unsupported import Unsupported
 
 
 @contextlib.contextmanager

@@ -10,7 +10,7 @@ import onnxruntime
 import torch
 
 from onnx_symbolics._core._dtypes import TORCH_DTYPES
-from onnx_symbolics._core._errors import UsageError
+from onnx_symbolics._errors import UsageError
 
 CPU = "CPUExecutionProvider"
 CUDA = ("CUDAExecutionProvider", {"use_tf32": "0"})

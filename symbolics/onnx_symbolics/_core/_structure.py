@@ -14,8 +14,8 @@ from onnx_symbolics._compat.containers import children_of, keys_of
 from onnx_symbolics._compat.names import core
 from onnx_symbolics._compat.typed import TreeSpec
 from onnx_symbolics._core._dataclasses import opened
-from onnx_symbolics._core._errors import warn
 from onnx_symbolics._core._tensor_key import TensorKey
+from onnx_symbolics._errors import warn
 
 Layout = dict[str, Any]
 MAX_DEPTH = 64

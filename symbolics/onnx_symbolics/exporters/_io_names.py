@@ -12,8 +12,8 @@ from typing import Any
 from onnx_symbolics._compat.containers import fields_of, keys_of
 from onnx_symbolics._compat.typed import TreeSpec, pytree
 from onnx_symbolics._core._call import Call, signature_of
-from onnx_symbolics._core._errors import warn
 from onnx_symbolics._core._wrappers import unwrapped
+from onnx_symbolics._errors import warn
 
 # The parameter, keys, fields and indices that lead to a value.
 Path = tuple[Any, ...]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from onnx_symbolics._core._errors import UsageError
+from onnx_symbolics._errors import UsageError
 
 
 def from_front(axes: Any, rank: int) -> Any:

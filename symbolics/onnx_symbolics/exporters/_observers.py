@@ -11,7 +11,7 @@ from torch.ao import quantization
 
 from onnx_symbolics._compat import patches
 from onnx_symbolics._compat.tensors import has_data
-from onnx_symbolics._core._errors import warn
+from onnx_symbolics._errors import warn
 
 _FAKE_QUANTIZERS = (
     quantization.FakeQuantize.forward,

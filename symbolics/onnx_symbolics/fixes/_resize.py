@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from onnx_symbolics._compat.names import jit, private_aten
-from onnx_symbolics._core._errors import warn
+from onnx_symbolics._errors import warn
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
 RESIZE = Fix(

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from onnx_symbolics._core._errors import causes
+from onnx_symbolics._errors import causes
 from onnx_symbolics.fixes._fix import Case, Fix
 from onnx_symbolics.matrix._cells import Cell
 from onnx_symbolics.matrix._runner import CellRunner

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from onnx_symbolics._core._errors import UsageError
+from onnx_symbolics._errors import UsageError
 
 EXPORTERS = ("dynamo", "torchscript")
 DEVICES = ("cpu", "cuda")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from onnx_symbolics._core._errors import UsageError
+from onnx_symbolics._errors import UsageError
 from onnx_symbolics.matrix._cells import EXPORTERS, Selection
 
 VERSION = 1

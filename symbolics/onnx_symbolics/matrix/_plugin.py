@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from onnx_symbolics._core._errors import UsageError
-from onnx_symbolics._core._extras import require_onnx_extra
+from onnx_symbolics._errors import UsageError
+from onnx_symbolics._extras import require_onnx_extra
 from onnx_symbolics.matrix._cells import (
     OPTIONS,
     Cell,

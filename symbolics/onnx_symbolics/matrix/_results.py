@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from onnx_symbolics._core._errors import UsageError
+from onnx_symbolics._errors import UsageError
 from onnx_symbolics.matrix._cells import Cell, Selection, split_test_id
 
 VERSION = 1

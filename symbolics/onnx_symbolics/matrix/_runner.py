@@ -14,8 +14,8 @@ import torch
 
 from onnx_symbolics._compat.names import stock_dynamo
 from onnx_symbolics._core._call import Call, as_module
-from onnx_symbolics._core._errors import ExportMismatch, UsageError
 from onnx_symbolics._core._runtime import CPU, CUDA, Session, cuda_clash, read_graph
+from onnx_symbolics._errors import ExportMismatch, UsageError
 from onnx_symbolics._export import export_checked
 from onnx_symbolics.exporters._select import exporter_for
 from onnx_symbolics.exporters._stock import run_stock

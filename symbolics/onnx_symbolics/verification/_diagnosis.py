@@ -8,9 +8,9 @@ import torch
 
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._errors import summary
 from onnx_symbolics._core._source import at
 from onnx_symbolics._core._structure import is_quantized
+from onnx_symbolics._errors import summary
 from onnx_symbolics.verification import _divergence
 from onnx_symbolics.verification._compare import Tolerance
 from onnx_symbolics.verification._eager_steps import Step, Trace

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._errors import ExportMismatch
 from onnx_symbolics._core._source import Line, at
+from onnx_symbolics._errors import ExportMismatch
 
 
 class Disagreement(Exception):

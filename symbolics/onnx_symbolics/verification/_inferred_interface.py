@@ -9,9 +9,9 @@ import torch
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core import _structure
 from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._errors import ExportMismatch
 from onnx_symbolics._core._interface import Interface
 from onnx_symbolics._core._structure import Layout
+from onnx_symbolics._errors import ExportMismatch
 
 _NUMBERS = (bool, int, float)
 

@@ -14,7 +14,6 @@ import torch
 from onnx_symbolics._compat import patches
 from onnx_symbolics._core._call import Call, gpu_of
 from onnx_symbolics._core._dataflow import all_nodes
-from onnx_symbolics._core._errors import ExportMismatch, UsageError, summary, warn
 from onnx_symbolics._core._interface import Interface
 from onnx_symbolics._core._runtime import (
     CPU,
@@ -25,6 +24,7 @@ from onnx_symbolics._core._runtime import (
     required_inputs,
 )
 from onnx_symbolics._core._settings import kept_settings
+from onnx_symbolics._errors import ExportMismatch, UsageError, summary, warn
 from onnx_symbolics.verification._compare import Tolerance
 from onnx_symbolics.verification._disagreement import Disagreement
 from onnx_symbolics.verification._divergence import failing_node

@@ -7,8 +7,8 @@ import torch
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch
-from onnx_symbolics._core._errors import UsageError, causes
 from onnx_symbolics._core._unsupported import Unsupported
+from onnx_symbolics._errors import UsageError, causes
 
 MATCH, WRONG, BROKEN, REFUSED = "match", "silently wrong", "will not run", "refused"
 # Our own code raised. A match that the default tolerances reject.

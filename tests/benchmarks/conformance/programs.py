@@ -13,7 +13,7 @@ import warnings
 
 import torch
 
-from onnx_symbolics._core._errors import summary
+from onnx_symbolics._errors import summary
 from tests.benchmarks.conformance.judge import Graph
 from tests.benchmarks.conformance.outcomes import MATCH
 from tests.support.expected_misses import unexpected

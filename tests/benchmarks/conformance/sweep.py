@@ -10,7 +10,7 @@ import warnings
 
 import torch
 
-from onnx_symbolics._core._errors import summary
+from onnx_symbolics._errors import summary
 from tests.benchmarks.conformance import slices
 from tests.benchmarks.conformance.judge import NON_FINITE, WARNED, Graph
 from tests.benchmarks.conformance.outcomes import BROKEN, CRASHED, MATCH, REFUSED, WRONG

@@ -18,7 +18,7 @@ import torch
 import transformers
 
 import onnx_symbolics
-from onnx_symbolics._core._errors import summary
+from onnx_symbolics._errors import summary
 from tests.benchmarks.models import decoders
 from tests.benchmarks.models.subject import Subject
 from tests.benchmarks.models.timing import time_ratio

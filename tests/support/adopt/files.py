@@ -1,16 +1,13 @@
-"""The files that `init` writes, and those that earlier releases wrote.
-
-`older` holds the output of those releases' own `init`, in a repository with the workflow
-`CI`; `first` is commit f14ce4d. Each file there has only what differs from the one
-before it in VARIANTS, and two files stand for the copied source. Never change them.
-"""
+"""The files that `init` writes, and a set-up that an upgrade has work to do on."""
 
 import re
-from pathlib import Path
+from unittest import mock
 
 import yaml
 
 from tests.support.programs import write
+from trunkwright._cli import main
+from trunkwright.adopt._templates import template
 
 CONFIG, RULES = ".github/trunkwright.yml", ".github/merge_rules.yaml"
 SCHEMA = ".github/trunkwright.schema.json"
@@ -46,12 +43,15 @@ def edit(file, old, new):
     file.write_text(text.replace(old, new, 1))
 
 
-def write_older(directory, release="first", variant="plain"):
-    files = dict(CI)
-    for layer in list(VARIANTS)[: list(VARIANTS).index(variant) + 1]:
-        text = (Path(__file__).parent / f"older/{release}-{layer}.txt").read_text()
-        _, *parts = re.split(r"^==> (.+)\n", text, flags=re.MULTILINE)
-        files |= dict(zip(parts[::2], parts[1::2], strict=True))
-    if variant == "action":
-        files = {path: text for path, text in files.items() if FOLDER not in path}
-    write(directory, files)
+def _older(name):
+    """Today's template, with an older heading and without the bot's later jobs."""
+    text = re.sub("Keep the names.*", "Keep its name.", template(name))
+    text = re.sub(r"(?m)^<<if_freeze>>.*\n", "", text)
+    return text.partition("\n  # The schedule can be hours late.")[0]
+
+
+def write_older(directory, variant="plain"):
+    """Run `init` in the current folder, as a release with other templates would."""
+    write(directory, CI)
+    with mock.patch("trunkwright.adopt._init.template", _older):
+        assert main(["init", *VARIANTS[variant]]) == 0

@@ -12,8 +12,8 @@ import torch
 
 from onnx_symbolics import ExportMismatch
 from onnx_symbolics._compat.names import jit
-from onnx_symbolics._core._errors import UsageError
 from onnx_symbolics._core._runtime import CPU, CUDA, Session, read_graph
+from onnx_symbolics._errors import UsageError
 from onnx_symbolics.matrix import _runner
 from onnx_symbolics.matrix._cells import Cell
 from tests.support.symbolics.helpers import dynamic, export, wave

@@ -15,9 +15,8 @@ OWN, LOCAL = f"./{OWN_FOLDER}", f"./{LOCAL_FOLDER}"
 LOCAL_FILE = f"{LOCAL_FOLDER}/action.yml"
 # Not .tar, which repositories often ignore or keep in Git LFS.
 ARCHIVE = f"{LOCAL_FOLDER}/trunkwright.ustar"
-OLD_COPY_LINT = f"{LOCAL}/lint"
 _PUBLISHED = re.compile(r"\w[\w.-]*/[\w.-]+(/[\w.-]+)*@\w[\w./-]*", re.ASCII)
-_USUAL = re.compile(rf"{re.escape(LOCAL)}(/lint)?|.*/\.github/actions/(bot|lint)(@.+)?")
+_USUAL = re.compile(rf"{re.escape(LOCAL)}|.*/\.github/actions/(bot|lint)(@.+)?")
 _JOBS = {
     _paths.BOT_WORKFLOW: "bot",
     _paths.NOTES_WORKFLOW: "notes",
@@ -34,15 +33,10 @@ def is_local(action: str) -> bool:
     return action.startswith("./")
 
 
-def has_old_copy(root: Path) -> bool:
-    """Earlier releases copied their source tree in, with a lint action of its own."""
-    action = _checkout.read(root, LOCAL_FILE)
-    return action is not None and Path(ARCHIVE).name.encode() not in action
-
-
-def lint_action(action: str, is_old_copy: bool) -> str:
+def lint_action(action: str) -> str:
+    """Return the action that lints, for the one that runs the bot."""
     if action == LOCAL:
-        return OLD_COPY_LINT if is_old_copy else LOCAL
+        return LOCAL
     beside, count = re.subn("/bot(@|$)", r"/lint\1", action)
     if not count:
         raise UsageError("with --lint, --action must end in /bot@REF")
@@ -65,8 +59,7 @@ def action_in_use(root: Path) -> str | None:
     for file in _JOBS:
         content = _checkout.read(root, f"{_paths.WORKFLOWS}/{file}") or b""
         if uses := action_in(file, content.decode(errors="replace")):
-            is_old_lint = uses == OLD_COPY_LINT
-            return LOCAL if is_old_lint else re.sub("/lint(@|$)", r"/bot\1", uses)
+            return re.sub("/lint(@|$)", r"/bot\1", uses)
     return None
 
 

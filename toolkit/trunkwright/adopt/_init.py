@@ -1,6 +1,7 @@
 """`trunkwright init`: writes the files that put the bot to work in a repository."""
 
 from trunkwright import _checkout, _paths
+from trunkwright._errors import TrunkwrightError
 from trunkwright.adopt import _actions
 from trunkwright.adopt._archive import archive, sha256
 from trunkwright.adopt._generated import (
@@ -15,8 +16,9 @@ from trunkwright.adopt._generated import (
 from trunkwright.adopt._git_settings import git_obstacles
 from trunkwright.adopt._init_lint import record_baselines
 from trunkwright.adopt._lint_tools import tools_of
-from trunkwright.adopt._own_lintrunner import add_linter, lint_workflows
+from trunkwright.adopt._own_lintrunner import add_linter, is_generated, lint_workflows
 from trunkwright.adopt._record import read_record, schema_file
+from trunkwright.adopt._revisions import unrevised
 from trunkwright.adopt._starter import left_out_of_trunk, starter_config, starter_rules
 from trunkwright.adopt._templates import Values, fill, template
 from trunkwright.adopt._triggers import needed_triggers
@@ -32,6 +34,27 @@ class NewFiles:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.record = read_record(project.root)
+
+    def unrecorded(self) -> list[str]:
+        """Return the generated files that exist, and that the record does not know."""
+        paths = (p for p in TEMPLATES if p not in self.record and p != LINTRUNNER)
+        return list(filter(self.project.has, paths))
+
+    def require_record(self) -> None:
+        """Refuse a set-up from before `init` kept a record, which cannot be upgraded."""
+        if self.record or not (paths := self.unrecorded()):
+            return
+        paths = [
+            _actions.LOCAL_FOLDER if p == _actions.LOCAL_FILE else p for p in paths
+        ]
+        if is_generated(unrevised(self.project, LINTRUNNER).before):
+            paths.append(LINTRUNNER)
+        raise TrunkwrightError(
+            f"{_paths.SCHEMA} is missing, so your changes to the generated files cannot"
+            " be told from ours. Restore it from git. If you never had it, delete these,"
+            " run `trunkwright init`, and put back your changes. The config and the"
+            " merge rules are kept." + "".join(f"\n  {path}" for path in paths)
+        )
 
     def write(self, path: str, content: bytes) -> bool:
         file = self.project.root / path
@@ -52,7 +75,7 @@ class NewFiles:
 
     def _add_lint(self, action: str) -> None:
         project, tools = self.project, tools_of(self.project.root)
-        uses = _actions.lint_action(action, _actions.has_old_copy(project.root))
+        uses = _actions.lint_action(action)
         values = project.values(uses, tools=tools)
         if had_config := project.has(LINTRUNNER):
             is_new = add_linter(project, tools, project.values(action)["action"] or "")
@@ -99,6 +122,9 @@ def init(given_action: str | None, lint: bool, notes: bool) -> int:
     _actions.require_published(given_action)
     project = Project.here()
     root, branch, files = project.root, project.branch, NewFiles(project)
+    # What these options write would not suit an older action.
+    if lint or notes:
+        files.require_record()
     action = (
         given_action or _actions.action_in_use(root) or _actions.default_action(root)
     )
@@ -125,11 +151,6 @@ def init(given_action: str | None, lint: bool, notes: bool) -> int:
         (root / _paths.SCHEMA).write_bytes(schema_file(files.record).encode())
         print(f"wrote  {_paths.SCHEMA}")
 
-    if _actions.has_old_copy(root):
-        remarks.append(
-            f"{_actions.LOCAL_FOLDER} is a copy of an earlier release."
-            " `trunkwright init --upgrade` replaces it with one archive."
-        )
     remarks += (
         _not_started_on_trunk(workflow, ci, branch)
         for workflow in ci

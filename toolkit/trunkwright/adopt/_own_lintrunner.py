@@ -16,7 +16,7 @@ from trunkwright.adopt._lint_tools import LintTools, text_of
 from trunkwright.adopt._nodes import child, compose, entries, pairs, scalar
 from trunkwright.adopt._revisions import unrevised
 
-AFTER_OTHERS = "--after-other-linters"
+_AFTER_OTHERS = "--after-other-linters"
 _ENTRY = """\
 # Checks __all__. Of two patches to a file the last wins, so this one waits for the others.
 [[linter]]
@@ -47,6 +47,11 @@ _NO_SCRIPTS = (
     _actions.LOCAL_FOLDER,
     _paths.SCHEMA,
 )
+
+
+def is_generated(config: str) -> bool:
+    """Return whether `init` wrote this `.lintrunner.toml`, and did not only add to it."""
+    return "trunkwright" in config and _AFTER_OTHERS not in config
 
 
 def _starts_lintrunner(project: Project, text: str) -> bool:
@@ -146,7 +151,7 @@ def add_linter(project: Project, tools: LintTools, action: str) -> bool:
     program = ["trunkwright"] if workflows else ["python3", "-P", "-m", "trunkwright"]
     entry = _ENTRY.format(
         program=json.dumps(program)[1:-1],
-        after=AFTER_OTHERS,
+        after=_AFTER_OTHERS,
         formatter=tools.values["formatter_flag"],
     )
     text = f"{file.before.rstrip()}\n\n{entry}".lstrip("\n")

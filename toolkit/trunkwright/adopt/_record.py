@@ -29,8 +29,7 @@ def read_record(root: Path) -> dict[str, str]:
         return {path: "\n".join(lines) + "\n" for path, lines in templates}
     except (ValueError, LookupError, TypeError, AttributeError):
         raise TrunkwrightError(
-            f"{_paths.SCHEMA} is not as `init` wrote it; restore it from git, or"
-            " delete it, and run this again"
+            f"{_paths.SCHEMA} is not as `init` wrote it; restore it from git"
         ) from None
 
 

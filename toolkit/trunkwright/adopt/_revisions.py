@@ -15,10 +15,9 @@ from trunkwright.adopt._templates import (
     PLACEHOLDER,
     Values,
     fill,
-    older_templates,
     template,
 )
-from trunkwright.adopt._three_way import Conflict, distance, merge
+from trunkwright.adopt._three_way import Conflict, merge
 from trunkwright.adopt._triggers import Triggers, follow, triggers_in
 
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -71,12 +70,13 @@ def _triggers_after(found: Triggers, needed: Triggers) -> Triggers:
     return replace(needed, workflows=found.workflows, handles=(*found.handles, *added))
 
 
-def _base(path: str, text: str, recorded: str | None, values: Values) -> str:
+def _base(recorded: str | None, values: Values) -> str:
     """What `init` wrote, before the user changed it."""
     if recorded is None:
-        name = TEMPLATES[path]
-        bases = (fill(t, values) for t in (*older_templates(name), template(name)))
-        return min(bases, key=lambda base: distance(base, text))
+        raise Conflict(
+            f"{_paths.SCHEMA} has no record of it. Delete it, and run `trunkwright init`"
+            " with the options that wrote it"
+        )
     if not values.keys() >= set(PLACEHOLDER.findall(recorded)):
         raise Conflict(f"by {_paths.SCHEMA}, a later Trunkwright wrote it")
     return fill(recorded, values)
@@ -106,7 +106,7 @@ def _upgraded(
     )
     new_hash = sha256(archive()) if path == _actions.LOCAL_FILE else ""
     values = project.values(action, _triggers_after(found, needed), new_hash, tools)
-    base = _base(path, text, recorded, old_values)
+    base = _base(recorded, old_values)
     merged = merge(base, text, fill(template(TEMPLATES[path]), values), is_yaml)
     return file.before if merged == f"{file.before}\n" else merged
 

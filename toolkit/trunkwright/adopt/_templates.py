@@ -17,12 +17,6 @@ def template(name: str) -> str:
     return (FOLDER / name).read_text(encoding="utf-8")
 
 
-def older_templates(name: str) -> list[str]:
-    """Those of the releases that stored none, where they differ from today's."""
-    files = sorted(FOLDER.glob(f"older/*/{name}"), reverse=True)
-    return [file.read_text(encoding="utf-8") for file in files]
-
-
 def fill(text: str, values: Values) -> str:
     """A line that names a value which is None is left out."""
     return "".join(

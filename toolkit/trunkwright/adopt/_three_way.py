@@ -66,11 +66,6 @@ def _edits(base: list[str], changed: list[str]) -> dict[_Edit, int]:
     return edits
 
 
-def distance(base: str, changed: str) -> int:
-    edits = _edits(split_lines(base), split_lines(changed))
-    return sum(edit.end - edit.start + len(edit.lines) for edit in edits)
-
-
 def _shown(base: list[str], edit: _Edit) -> str:
     removed = (f"\n    -{line}" for line in base[edit.start : edit.end])
     return "".join([*removed, *(f"\n    +{line}" for line in edit.lines)])

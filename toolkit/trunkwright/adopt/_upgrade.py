@@ -12,8 +12,7 @@ from trunkwright.adopt._archive import archive, sha256
 from trunkwright.adopt._generated import BOT, LINT, LINTRUNNER, TEMPLATES, Project
 from trunkwright.adopt._init import NewFiles, print_git_obstacles
 from trunkwright.adopt._nodes import child, compose, pairs
-from trunkwright.adopt._old_copy import OldCopy, find_old_copy
-from trunkwright.adopt._own_lintrunner import AFTER_OTHERS
+from trunkwright.adopt._own_lintrunner import is_generated
 from trunkwright.adopt._record import schema_file
 from trunkwright.adopt._revisions import Revision, revised, unrevised, with_schema_line
 from trunkwright.adopt._templates import template
@@ -41,12 +40,11 @@ def _revisions(
     if action != _actions.LOCAL:
         paths.discard(_actions.LOCAL_FILE)
     # The project may have had lintrunner before it had us.
-    linters = unrevised(project, LINTRUNNER).before
-    if "trunkwright" not in linters or AFTER_OTHERS in linters:
+    if not is_generated(unrevised(project, LINTRUNNER).before):
         paths.discard(LINTRUNNER)
     revisions = {}
     for path in sorted(paths):
-        uses = _actions.lint_action(action, False) if path == LINT else action
+        uses = _actions.lint_action(action) if path == LINT else action
         revisions[path] = revised(project, path, record.get(path), uses, needed)
     for path in filter(project.has, (_paths.CONFIG, _paths.RULES)):
         revisions[path] = with_schema_line(project, path)
@@ -61,28 +59,6 @@ def _users_of(
         file = revisions.get(workflow.path) or unrevised(project, workflow.path)
         if action in file.after:
             yield workflow.path
-
-
-def _keep_old_copy_whole(
-    project: Project, copy: OldCopy, revisions: dict[str, Revision]
-) -> None:
-    """Its action, its source and the workflow that lints by it go together or not at all."""
-    action = revisions[_actions.LOCAL_FILE]
-    conflicts = (
-        *action.conflicts,
-        *(f"{path} was changed, and the archive would not be" for path in copy.changed),
-        *(
-            f"{path} uses {_actions.OLD_COPY_LINT}, which would become"
-            f" {_actions.LOCAL} with `task: lint`"
-            for path in _users_of(project, _actions.OLD_COPY_LINT, revisions)
-        ),
-    )
-    if conflicts:
-        revisions[action.path] = replace(
-            action, after=action.before, conflicts=conflicts
-        )
-        if LINT in revisions and not revisions[LINT].conflicts:
-            del revisions[LINT]
 
 
 def write_revision(project: Project, file: Revision) -> None:
@@ -148,29 +124,20 @@ def upgrade(given_action: str | None, lint: bool, notes: bool) -> int:
     if not any(project.has(path) for path in TEMPLATES if path != LINTRUNNER):
         raise UsageError("there is nothing to upgrade here; run `trunkwright init`")
     files, config = NewFiles(project), _sound_config(project)
+    files.require_record()
     in_use, record_before = _actions.action_in_use(root), dict(files.record)
     moved = given_action or (in_use and _actions.at_installed_commit(in_use))
     action = moved or in_use or _actions.default_action(root)
     files.add_options(action, lint, notes)
 
     revisions = _revisions(project, action, config, files.record)
-    copy = find_old_copy(root)
-    if _actions.LOCAL_FILE in revisions and _actions.has_old_copy(root):
-        _keep_old_copy_whole(project, copy, revisions)
     refused = {path: file for path, file in revisions.items() if file.conflicts}
     changed = [file for file in revisions.values() if file.after != file.before]
     has_changed = bool(changed) or files.record != record_before
     for file in changed:
         write_revision(project, file)
     if action == _actions.LOCAL and _actions.LOCAL_FILE not in refused:
-        has_changed |= _store_archive(files) or bool(copy.ours)
-        if copy.ours:
-            copy.delete_ours()
-            print(
-                f"deleted the {len(copy.ours)} copied files in {_actions.LOCAL_FOLDER}"
-            )
-            for path in (*copy.changed, *copy.others):
-                print(f"kept   {path}: `init` did not write it")
+        has_changed |= _store_archive(files)
     for path in (revisions.keys() & TEMPLATES.keys()) - refused.keys():
         files.record[path] = template(TEMPLATES[path])
     has_changed |= _store_schema(project, files.record)

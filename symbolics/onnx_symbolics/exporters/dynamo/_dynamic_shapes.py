@@ -15,7 +15,7 @@ from onnx_symbolics._compat.names import stock_dynamo
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call, signature_of
 from onnx_symbolics._core._dataclasses import opened
-from onnx_symbolics._core._errors import UsageError
+from onnx_symbolics._errors import UsageError
 from onnx_symbolics.exporters._io_names import IOPaths
 from onnx_symbolics.exporters._negative_axes import from_front
 

@@ -12,9 +12,9 @@ from onnx_symbolics._compat.names import stock_dynamo
 from onnx_symbolics._compat.tensors import surely
 from onnx_symbolics._compat.typed import OpOverload, pytree
 from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._errors import causes
 from onnx_symbolics._core._source import at, raising_line, recorded_line
 from onnx_symbolics._core._unsupported import NoTranslation, Unsupported
+from onnx_symbolics._errors import causes
 
 _aten = torch.ops.aten
 _EXPANSIONS = (

@@ -13,8 +13,8 @@ from onnx_symbolics._compat.attributes import version_of
 from onnx_symbolics._compat.names import jit
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._dtypes import EXACT_DTYPES
-from onnx_symbolics._core._errors import causes
 from onnx_symbolics._core._source import Line
+from onnx_symbolics._errors import causes
 from onnx_symbolics.exporters.size_branches._merging import Merge, Sizes
 
 _Side = Callable[[], Any]

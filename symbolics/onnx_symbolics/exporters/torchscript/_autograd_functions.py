@@ -11,7 +11,7 @@ from torch.autograd import Function
 from torch.autograd.function import FunctionCtx
 
 from onnx_symbolics._compat import patches
-from onnx_symbolics._core._errors import causes
+from onnx_symbolics._errors import causes
 
 _Result = TypeVar("_Result")
 

@@ -22,7 +22,7 @@ from onnx_symbolics._compat.attributes import schema_of
 from onnx_symbolics._compat.names import core
 from onnx_symbolics._compat.typed import pytree
 from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._errors import ExportWarning, warn
+from onnx_symbolics._errors import ExportWarning, warn
 from onnx_symbolics.exporters._request import Request
 from onnx_symbolics.exporters.torchscript._op_calls import OpCall
 from onnx_symbolics.fixes._builder import Operand
