@@ -8,7 +8,7 @@ from onnx_symbolics._errors import ExportMismatch, ExportWarning
 if TYPE_CHECKING:
     from onnx_symbolics._export import export, patched
     from onnx_symbolics._load import load
-    from onnx_symbolics.verification._verify import verify
+    from onnx_symbolics.verification import verify
 
 __all__ = ["ExportMismatch", "ExportWarning", "export", "load", "patched", "verify"]
 

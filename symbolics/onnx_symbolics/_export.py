@@ -9,8 +9,7 @@ from typing import Any
 import torch
 
 from onnx_symbolics._compat import patches
-from onnx_symbolics._core._settings import kept_settings
-from onnx_symbolics._core._staging import Destination, staged
+from onnx_symbolics._core import Destination, kept_settings, staged
 from onnx_symbolics._errors import (
     ExportMismatch,
     ExportWarning,
@@ -19,11 +18,9 @@ from onnx_symbolics._errors import (
 )
 from onnx_symbolics._fallback import is_on_purpose, stocks_verified_graph
 from onnx_symbolics._writing import Written, write
-from onnx_symbolics.exporters._observers import observers_stopped
-from onnx_symbolics.exporters._request import Request
-from onnx_symbolics.exporters._stock import redirected
-from onnx_symbolics.exporters.size_branches._scope import Scope
-from onnx_symbolics.verification._verify import Checks, Report, announce
+from onnx_symbolics.exporters import Request, observers_stopped, redirected
+from onnx_symbolics.exporters.size_branches import Scope
+from onnx_symbolics.verification import Checks, Report, announce
 
 _MODELS = (torch.nn.Module, torch.jit.ScriptFunction, torch.export.ExportedProgram)
 

@@ -8,16 +8,17 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._core._runtime import read_graph
-from onnx_symbolics._core._staging import Destination, empty_folder_of, is_file
-from onnx_symbolics._core._unsupported import NoTranslation, Unsupported
+from onnx_symbolics._core import (
+    Destination,
+    NoTranslation,
+    Unsupported,
+    empty_folder_of,
+    is_file,
+    read_graph,
+)
 from onnx_symbolics._errors import ExportWarning, UsageError, causes
-from onnx_symbolics.exporters._io_names import IOPaths
-from onnx_symbolics.exporters._request import Request
-from onnx_symbolics.exporters._select import exporter_for
-from onnx_symbolics.exporters._stock import run_stock
-from onnx_symbolics.verification._saved_graph import SavedGraph
-from onnx_symbolics.verification._verify import Checks, Report, examine
+from onnx_symbolics.exporters import IOPaths, Request, exporter_for, run_stock
+from onnx_symbolics.verification import Checks, Report, SavedGraph, examine
 
 
 def is_on_purpose(error: Exception) -> bool:

@@ -4,10 +4,15 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from onnx_symbolics._core import _structure
-from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._interface import Interface
-from onnx_symbolics._core._runtime import CPU, Session, read_graph, required_inputs
+from onnx_symbolics._core import (
+    CPU,
+    Call,
+    Interface,
+    Session,
+    read_graph,
+    required_inputs,
+    structure,
+)
 
 
 def load(
@@ -20,10 +25,10 @@ def load(
     """
     model = read_graph(path)
     arguments = [
-        (value.name, _structure.tensor(value.name))
+        (value.name, structure.tensor(value.name))
         for value in required_inputs(model.graph)
     ]
-    results = [_structure.tensor(value.name) for value in model.graph.outputs]
+    results = [structure.tensor(value.name) for value in model.graph.outputs]
     interface = Interface.stored_in(model) or Interface(
         list(arguments),
         len(arguments),
@@ -34,6 +39,6 @@ def load(
     def run(*args: Any, **kwargs: Any) -> Any:
         inputs = interface.inputs(Call(args, kwargs))
         outputs = session.run({name: value for name, _, value in inputs})
-        return _structure.put_together(interface.result, outputs)
+        return structure.put_together(interface.result, outputs)
 
     return run

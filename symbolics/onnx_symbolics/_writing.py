@@ -10,29 +10,44 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat.tensors import has_data
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._call import Call, gpu_of, runs_in_eager
-from onnx_symbolics._core._garbage import fewer_collections
-from onnx_symbolics._core._interface import Interface
-from onnx_symbolics._core._runtime import read_graph
-from onnx_symbolics._core._source import Line, raising_line
-from onnx_symbolics._core._staging import Destination, empty_folder_of
-from onnx_symbolics._core._unsupported import NoTranslation, Unsupported
+from onnx_symbolics._compat import has_data, pytree
+from onnx_symbolics._core import (
+    Call,
+    Destination,
+    Interface,
+    Line,
+    NoTranslation,
+    Unsupported,
+    empty_folder_of,
+    fewer_collections,
+    gpu_of,
+    raising_line,
+    read_graph,
+    runs_in_eager,
+)
 from onnx_symbolics._errors import causes, summary, warn
 from onnx_symbolics._fallback import is_on_purpose
-from onnx_symbolics.exporters import _named_tensors
-from onnx_symbolics.exporters._guards import add_guards
-from onnx_symbolics.exporters._observers import at_fixed_scales
-from onnx_symbolics.exporters._request import Exported, OnlyTorchScript, Request
-from onnx_symbolics.exporters._select import exporter_for
-from onnx_symbolics.exporters.size_branches._export import with_both_sides
-from onnx_symbolics.passes._for_the_runtime import mend_for_the_runtime
+from onnx_symbolics.exporters import (
+    Exported,
+    OnlyTorchScript,
+    Request,
+    add_guards,
+    at_fixed_scales,
+    exporter_for,
+    refuse_if_used,
+)
+from onnx_symbolics.exporters.size_branches import with_both_sides
+from onnx_symbolics.passes import mend_for_the_runtime
 from onnx_symbolics.passes.opsets import keeping_opset, opset_to_write, set_opset
-from onnx_symbolics.verification._limits import is_guarded
-from onnx_symbolics.verification._other_values import values_that_count
-from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue
-from onnx_symbolics.verification._verify import Checks, Report, examine
+from onnx_symbolics.verification import (
+    Checks,
+    FrozenSize,
+    FrozenValue,
+    Report,
+    examine,
+    is_guarded,
+    values_that_count,
+)
 
 Written = tuple[torch.onnx.ONNXProgram | None, Report | None]
 
@@ -191,7 +206,7 @@ def _explained(request: Request) -> Iterator[None]:
             if isinstance(cause, Unsupported):
                 cause._failure = cause.__cause__
                 raise cause from None
-        _named_tensors.refuse_if_used(model, call, error)
+        refuse_if_used(model, call, error)
         *_, cause = causes(error)
         line = raising_line(traceback.walk_tb(cause.__traceback__))
         is_exporters = isinstance(error, RuntimeError) and not is_on_purpose(error)

@@ -9,9 +9,8 @@ from tests.support.programs import ROOT, call, program, write
 from trunkwright._cli import main
 from trunkwright.adopt import _lint_tools
 from trunkwright.adopt._templates import template
-from trunkwright.bot.features._registry import FEATURES
-from trunkwright.settings._rules import read_rules
-from trunkwright.settings._status_comment import STATUS_COMMENT
+from trunkwright.bot.features import FEATURES
+from trunkwright.settings import STATUS_COMMENT, read_rules
 
 ACTION = "example/tools/.github/actions/bot@" + "0" * 40
 JOB = "\njobs: {job: {runs-on: ubuntu-latest, steps: [{run: 'true'}]}}\n"

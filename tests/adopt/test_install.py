@@ -65,7 +65,7 @@ def test_an_installed_copy_sets_up_and_runs_the_bot(sandbox, source, tmp_path, o
     work, repo = clone(sandbox, tmp_path / "work"), Repository(sandbox)
     call(venv / "bin/trunkwright", "init", cwd=work)
     assert (work / ARCHIVE).read_bytes() == archive(), "the same as from a checkout"
-    assert list(venv.glob("lib/*/site-packages/trunkwright/adopt/templates/older/1/*"))
+    assert list(venv.glob("lib/*/site-packages/trunkwright/adopt/templates/bot.yml"))
     commit_and_push(work, "Adopt the bot")
     pr = repo.open_pr()
     pr.write("@bot merge")

@@ -6,8 +6,8 @@ import pytest
 
 from tests.support.programs import write
 from trunkwright.adopt._propose_packages import proposed_packages
-from trunkwright.bot.features._registry import FEATURES
-from trunkwright.settings._packages import affected_packages
+from trunkwright.bot.features import FEATURES
+from trunkwright.settings import affected_packages
 
 
 def python(name, *needed, more=""):

@@ -5,8 +5,8 @@ import pytest
 from tests.support.adopt.files import CONFIG
 from tests.support.programs import call, git, program, write
 from trunkwright._cli import main
-from trunkwright.bot.features._registry import FEATURES
-from trunkwright.settings._workflows import read_workflow
+from trunkwright.bot.features import FEATURES
+from trunkwright.settings import read_workflow
 
 FILE = ".github/workflows/ci.yml"
 JOBS = """jobs:

@@ -13,8 +13,8 @@ from tests.support.docs.pages import PAGES, ROOT, examples
 from tests.support.programs import write
 from trunkwright._cli import main
 from trunkwright.adopt._schema import DEFINITIONS, schema
-from trunkwright.bot.features._registry import FEATURES
-from trunkwright.settings._rules import read_rules
+from trunkwright.bot.features import FEATURES
+from trunkwright.settings import read_rules
 
 READERS = {CONFIG: FEATURES.read_config, RULES: read_rules}
 SHIPPED = json.loads(json.dumps(schema()))

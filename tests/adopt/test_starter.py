@@ -7,9 +7,8 @@ import pytest
 from tests.support.adopt.files import CI, CONFIG, JOBS, RULES, contents
 from tests.support.programs import git, write
 from trunkwright._cli import main
-from trunkwright.bot.features._registry import FEATURES
-from trunkwright.settings._labels import LABELER
-from trunkwright.settings._rules import read_rules
+from trunkwright.bot.features import FEATURES
+from trunkwright.settings import LABELER, read_rules
 
 
 def config_after_init(checkout, files):

@@ -7,7 +7,7 @@ import pytest
 from tests.support.programs import git, write
 from trunkwright._cli import main
 from trunkwright._paths import CONFIG
-from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.features import FEATURES
 
 PACKAGES = """\
 packages:

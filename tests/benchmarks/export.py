@@ -15,7 +15,7 @@ import onnx
 import torch
 
 import onnx_symbolics
-from onnx_symbolics.matrix._cells import Selection
+from onnx_symbolics.matrix import Selection
 from onnx_symbolics.matrix._runner import CellRunner, highest_dynamo_opset
 from tests.benchmarks.timing import print_machine
 from tests.support.symbolics.helpers import Model, wave

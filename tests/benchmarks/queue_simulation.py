@@ -19,7 +19,7 @@ from trunkwright.bot.merging.queue._planner import (
     next_move,
     with_trunk_cleared,
 )
-from trunkwright.bot.state._queue import Candidate, Member, QueueState
+from trunkwright.bot.state import Candidate, Member, QueueState
 
 CI_MINUTES, SLOTS = 30, 5
 BASE = "main"

@@ -12,11 +12,11 @@ from tests.support.programs import git
 from trunkwright._errors import TrunkwrightError
 from trunkwright.notes._reader import Reader
 from trunkwright.notes._settings import Settings
-from trunkwright.notes.history._commits import file_at
+from trunkwright.notes.history import file_at
 from trunkwright.notes.release._job import Job
 from trunkwright.notes.release._plan import plan
 from trunkwright.notes.version_files import VersionFiles
-from trunkwright.notes.versions._changelog import lines_of
+from trunkwright.notes.versions import lines_of
 
 COUNT = 5
 _NOTES = re.compile(r"(?i)(change|history|news|release)[^/]*$")

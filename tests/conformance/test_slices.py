@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from onnx_symbolics.fixes._all import CAPTURES
+from onnx_symbolics.fixes import CAPTURES
 from tests.benchmarks.conformance import programs, slices
 from tests.benchmarks.conformance.judge import NON_FINITE, Graph
 from tests.benchmarks.conformance.outcomes import MATCH, WRONG

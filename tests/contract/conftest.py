@@ -13,10 +13,10 @@ from tests.support.sandbox.model import Ruleset
 from tests.support.sandbox.server import Fault
 from tests.support.stacks import open_stack
 from tests.support.workloads import EVERYTHING_ON
-from trunkwright.adopt._labels import sync
-from trunkwright.doctor._command import doctor
-from trunkwright.notes._command import Options, notes
-from trunkwright.notes.release._command import release
+from trunkwright.adopt import sync
+from trunkwright.doctor import doctor
+from trunkwright.notes import Options, notes
+from trunkwright.notes.release import release
 
 DRAFT = Options(None, "markdown", True, None, False, None, None)
 

@@ -6,8 +6,7 @@ import pytest
 
 from tests.contract.conftest import published
 from tests.support.sandbox.graph import SCHEMA
-from trunkwright.forge import _queries
-from trunkwright.forge._model import ListSizes, Scope
+from trunkwright.forge import ListSizes, Scope, _queries
 
 
 def schema(version):

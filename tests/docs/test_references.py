@@ -4,8 +4,8 @@ import dataclasses
 import re
 
 from tests.support.docs.pages import ROOT, TROUBLESHOOTING, inline
-from trunkwright.bot.features._registry import FEATURES
-from trunkwright.bot.merging.rules.reasons._reason import Reason, Remedy
+from trunkwright.bot.features import FEATURES
+from trunkwright.bot.merging.rules.reasons import Reason, Remedy
 
 
 def test_formats_lists_each_kind_of_reason_with_who_acts_and_its_keys():

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.sandbox.model import Job
 from tests.support.stacks import landings, open_stack
-from trunkwright.bot.state._marker import Marker, MergeIntent
+from trunkwright.bot.state import Marker, MergeIntent
 
 RELAY = {"name": "trunkwright relay", "file": "trunkwright-relay.yml"}
 RULE = "- {name: a, patterns: '*', approved_by: any writer, mandatory_checks_name: %s}"

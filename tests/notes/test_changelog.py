@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from trunkwright._errors import TrunkwrightError
-from trunkwright.notes.versions._changelog import Changelog, lines_of
+from trunkwright.notes.versions import Changelog, lines_of
 from trunkwright.notes.versions._version import version_of
 
 NEXT = version_of("1.4.0")

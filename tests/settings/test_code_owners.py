@@ -6,7 +6,7 @@ import random
 import pytest
 
 from tests.support.programs import git
-from trunkwright.settings._code_owners import read_code_owners
+from trunkwright.settings import read_code_owners
 
 
 def read(text):

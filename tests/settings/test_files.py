@@ -1,12 +1,17 @@
 import pytest
 
-from trunkwright.bot.features._registry import FEATURES
-from trunkwright.settings._config import Config
-from trunkwright.settings._flows import Flow
-from trunkwright.settings._labels import LabelRule
-from trunkwright.settings._rules import Rule, read_rules
-from trunkwright.settings._sections import Cla, Flake, Triage
-from trunkwright.settings._status_comment import StatusComment
+from trunkwright.bot.features import FEATURES
+from trunkwright.settings import (
+    Cla,
+    Config,
+    Flow,
+    LabelRule,
+    Rule,
+    StatusComment,
+    Triage,
+    read_rules,
+)
+from trunkwright.settings._sections import Flake
 
 RULES = """\
 - name: Docs

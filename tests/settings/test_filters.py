@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from trunkwright.settings._filters import UnclearPattern, selected
+from trunkwright.settings import UnclearPattern
+from trunkwright.settings._filters import selected
 
 
 @pytest.mark.parametrize(

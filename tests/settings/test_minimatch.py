@@ -1,7 +1,6 @@
 import pytest
 
-from trunkwright.settings._glob_steps import FaultyPattern
-from trunkwright.settings._minimatch import Minimatch
+from trunkwright.settings import FaultyPattern, Minimatch
 
 
 @pytest.mark.parametrize(

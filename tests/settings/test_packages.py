@@ -3,9 +3,8 @@ import random
 import pytest
 
 from tests.settings.test_files import SAVED_AS
-from trunkwright.bot.features._registry import FEATURES
-from trunkwright.settings._packages import Package, affected_packages
-from trunkwright.settings._patterns import PathIndex, uncovered
+from trunkwright.bot.features import FEATURES
+from trunkwright.settings import Package, PathIndex, affected_packages, uncovered
 
 # Users have stored this; it must keep meaning the same.
 PACKAGES_FORMAT_1 = """\

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from trunkwright.settings._patterns import uncovered
+from trunkwright.settings import uncovered
 
 
 def covers(patterns, path):

@@ -3,8 +3,7 @@ import re
 
 import pytest
 
-from trunkwright.settings._glob_steps import FaultyPattern
-from trunkwright.settings._regexes import Regex
+from trunkwright.settings import FaultyPattern, Regex
 
 
 def test_expressions_agree_with_pythons_where_the_two_languages_do():

@@ -2,15 +2,17 @@
 
 import pytest
 
-from trunkwright.settings._expressions import CANDIDATE, PULL_REQUEST, may_hold
-from trunkwright.settings._workflow_risks import (
+from trunkwright.settings import (
+    CANDIDATE,
+    PULL_REQUEST,
     commits_to_its_branch,
+    may_hold,
     pull_request_only_jobs,
+    read_workflow,
     secrets_of,
     shared_concurrency_group,
     sign_of_publishing,
 )
-from trunkwright.settings._workflows import read_workflow
 
 
 def workflow(jobs, file="ci.yml", top=""):

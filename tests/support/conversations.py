@@ -15,7 +15,7 @@ from datetime import timedelta
 
 from tests.support.harness import is_merge
 from tests.support.sandbox.server import Fault
-from trunkwright.bot.state._marker import read_marker
+from trunkwright.bot.state import read_marker
 
 WRITERS = ("maintainer", "author", "reviewer")
 PEOPLE = (*WRITERS, "stranger", "passer-by", "triager")

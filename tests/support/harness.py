@@ -8,8 +8,8 @@ from pathlib import Path
 
 from tests.support.sandbox.model import Pull
 from trunkwright import _paths
-from trunkwright.bot.runtime._run import run
-from trunkwright.bot.state._marker import read_marker
+from trunkwright.bot.runtime import run
+from trunkwright.bot.state import read_marker
 
 PENDING_LABEL = "merge pending"
 

@@ -6,7 +6,7 @@ trunk has a tree that CI has passed. And no branch of the bot's is left at the e
 
 from tests.support.conversations import MERGES, WRITERS, Conversation, Story
 from tests.support.queue_ci import CONFIG, QueueCi, is_broken
-from trunkwright.bot.state._marker import read_marker
+from trunkwright.bot.state import read_marker
 
 PAIR = {"left", "right"}
 

@@ -14,7 +14,7 @@ from torch.onnx import export as imported_earlier
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch
-from onnx_symbolics._compat.names import jit
+from onnx_symbolics._compat import jit
 from tests.support.symbolics.helpers import Model, dynamic, export, operators, wave
 
 T = torch.tensor

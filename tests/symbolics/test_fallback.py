@@ -8,9 +8,8 @@ from torch.export import Dim
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch, ExportWarning, _writing
-from onnx_symbolics._core._call import as_module
-from onnx_symbolics._core._unsupported import Unsupported
-from onnx_symbolics.fixes._all import CAPTURES
+from onnx_symbolics._core import Unsupported, as_module
+from onnx_symbolics.fixes import CAPTURES
 from tests.support.symbolics.helpers import Model, dynamic, wave
 
 

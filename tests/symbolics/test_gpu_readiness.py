@@ -12,9 +12,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 import onnx_symbolics
-from onnx_symbolics._core._call import Call, gpu_of
-from onnx_symbolics._core._runtime import CPU, CUDA, cuda_clash, providers_for
-from onnx_symbolics.fixes._all import FIXES
+from onnx_symbolics._core import CPU, CUDA, Call, cuda_clash, gpu_of, providers_for
+from onnx_symbolics.fixes import FIXES
 from onnx_symbolics.verification._index_checks import IndexChecks
 from tests.support.symbolics.helpers import Model, dynamic, export, wave
 

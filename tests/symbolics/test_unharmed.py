@@ -12,8 +12,7 @@ from torch import nn
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch
-from onnx_symbolics._core import _weights
-from onnx_symbolics._core._state import Snapshot, preserved
+from onnx_symbolics._core import Snapshot, _weights, preserved
 from tests.support.symbolics.helpers import export, wave
 
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from trunkwright._errors import TrunkwrightError, UsageError
-from trunkwright.cli._parser import build_parser
+from trunkwright.cli import build_parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -5,7 +5,7 @@ import argparse
 from onnx_symbolics._cli._factory import build
 from onnx_symbolics._cli._reporting import reporting
 from onnx_symbolics._export import export_checked
-from onnx_symbolics.verification import _verify
+from onnx_symbolics.verification import Checks
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -16,7 +16,7 @@ def run(arguments: argparse.Namespace) -> int:
         options["opset_version"] = arguments.opset
     options.setdefault("verbose", False)
     with reporting():
-        checks = _verify.Checks(
+        checks = Checks(
             **{
                 k: options.pop(k)
                 for k in ("more_inputs", "rtol", "atol")

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import torch
 
-from onnx_symbolics.fixes._all import FIXES
-from onnx_symbolics.matrix._cases import stock_fails
+from onnx_symbolics.fixes import FIXES
+from onnx_symbolics.matrix import stock_fails
 
 
 @contextlib.contextmanager

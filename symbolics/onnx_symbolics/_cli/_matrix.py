@@ -9,9 +9,14 @@ from pathlib import Path
 
 from onnx_symbolics._errors import UsageError
 from onnx_symbolics._extras import require_onnx_extra
-from onnx_symbolics.matrix._cells import OPTIONS, Selection
-from onnx_symbolics.matrix._publish import RESULTS_FILE, publish
-from onnx_symbolics.matrix._results import Results, merge
+from onnx_symbolics.matrix import (
+    OPTIONS,
+    RESULTS_FILE,
+    Results,
+    Selection,
+    merge,
+    publish,
+)
 
 _BUILT_IN = Path(__file__).parents[1] / "matrix" / "_built_in.py"
 

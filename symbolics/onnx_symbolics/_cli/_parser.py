@@ -4,8 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from onnx_symbolics.matrix._cells import EXPORTERS, OPTIONS
-from onnx_symbolics.matrix._plan import SCOPES
+from onnx_symbolics.matrix import EXPORTERS, OPTIONS, SCOPES
 
 
 def _jobs(text: str) -> str:

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from onnx_symbolics.matrix._plan import CONFIG_FILE, Config, Plan
+from onnx_symbolics.matrix import CONFIG_FILE, Config, Plan
 
 
 def run(arguments: argparse.Namespace) -> int:

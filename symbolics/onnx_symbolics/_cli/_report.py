@@ -4,9 +4,15 @@ import argparse
 from pathlib import Path
 
 from onnx_symbolics._errors import UsageError
-from onnx_symbolics.matrix._plan import CONFIG_FILE, Config, Plan
-from onnx_symbolics.matrix._publish import RESULTS_FILE, publish
-from onnx_symbolics.matrix._results import Results, merge
+from onnx_symbolics.matrix import (
+    CONFIG_FILE,
+    RESULTS_FILE,
+    Config,
+    Plan,
+    Results,
+    merge,
+    publish,
+)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 
-from onnx_symbolics._core._unsupported import Unsupported
+from onnx_symbolics._core import Unsupported
 from onnx_symbolics._errors import (
     ExportMismatch,
     ExportWarning,

@@ -4,7 +4,7 @@ import argparse
 
 from onnx_symbolics._cli._factory import build
 from onnx_symbolics._cli._reporting import reporting
-from onnx_symbolics.verification import _verify
+from onnx_symbolics.verification import verify
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -13,6 +13,6 @@ def run(arguments: argparse.Namespace) -> int:
         k: options[k] for k in ("kwargs", "more_inputs", "rtol", "atol") if k in options
     }
     with reporting():
-        report = _verify.verify(model, args, arguments.path, **used)
+        report = verify(model, args, arguments.path, **used)
     print(report)
     return 0 if report.checked else 1

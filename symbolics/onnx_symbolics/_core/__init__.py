@@ -1,3 +1,121 @@
 """What every other part needs: a model's call and state, a graph's interface, errors."""
 
-__all__: list[str] = []
+from onnx_symbolics._core import _dataflow as dataflow
+from onnx_symbolics._core import _structure as structure
+from onnx_symbolics._core._call import (
+    Call,
+    as_module,
+    gpu_of,
+    plain,
+    runs_in_eager,
+    signature_of,
+)
+from onnx_symbolics._core._dataclasses import opened, restored
+from onnx_symbolics._core._dataflow import all_nodes, downstream, nested
+from onnx_symbolics._core._dtypes import EXACT_DTYPES, ONNX_DTYPES, TORCH_DTYPES
+from onnx_symbolics._core._formula import Formula, Sizes
+from onnx_symbolics._core._garbage import fewer_collections
+from onnx_symbolics._core._interface import Interface
+from onnx_symbolics._core._runtime import (
+    CPU,
+    CUDA,
+    Session,
+    cuda_clash,
+    providers_for,
+    quiet_options,
+    read_graph,
+    required_inputs,
+)
+from onnx_symbolics._core._settings import (
+    backends_off,
+    full_precision,
+    kept_settings,
+    used_gpus,
+)
+from onnx_symbolics._core._source import (
+    Line,
+    asking_frame,
+    at,
+    current_lines,
+    in_library,
+    is_complaint,
+    is_installed,
+    is_users,
+    only_validates,
+    raising_line,
+    recorded_line,
+)
+from onnx_symbolics._core._staging import Destination, empty_folder_of, is_file, staged
+from onnx_symbolics._core._state import Snapshot, Write, equal, preserved
+from onnx_symbolics._core._structure import Layout, is_quantized, take_apart
+from onnx_symbolics._core._tensor_key import TensorKey
+from onnx_symbolics._core._unsupported import NoTranslation, Unsupported, no_translation
+from onnx_symbolics._core._wrappers import (
+    unwrapped,
+    without_compiling,
+    without_wrappers,
+)
+
+__all__ = [
+    "CPU",
+    "CUDA",
+    "Call",
+    "Destination",
+    "EXACT_DTYPES",
+    "Formula",
+    "Interface",
+    "Layout",
+    "Line",
+    "NoTranslation",
+    "ONNX_DTYPES",
+    "Session",
+    "Sizes",
+    "Snapshot",
+    "TORCH_DTYPES",
+    "TensorKey",
+    "Unsupported",
+    "Write",
+    "all_nodes",
+    "as_module",
+    "asking_frame",
+    "at",
+    "backends_off",
+    "cuda_clash",
+    "current_lines",
+    "dataflow",
+    "downstream",
+    "empty_folder_of",
+    "equal",
+    "fewer_collections",
+    "full_precision",
+    "gpu_of",
+    "in_library",
+    "is_complaint",
+    "is_file",
+    "is_installed",
+    "is_quantized",
+    "is_users",
+    "kept_settings",
+    "nested",
+    "no_translation",
+    "only_validates",
+    "opened",
+    "plain",
+    "preserved",
+    "providers_for",
+    "quiet_options",
+    "raising_line",
+    "read_graph",
+    "recorded_line",
+    "required_inputs",
+    "restored",
+    "runs_in_eager",
+    "signature_of",
+    "staged",
+    "structure",
+    "take_apart",
+    "unwrapped",
+    "used_gpus",
+    "without_compiling",
+    "without_wrappers",
+]

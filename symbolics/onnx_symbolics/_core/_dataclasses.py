@@ -8,7 +8,7 @@ import dataclasses
 import functools
 from typing import Any
 
-from onnx_symbolics._compat.typed import pytree
+from onnx_symbolics._compat import pytree
 
 
 class _Opened:

@@ -7,7 +7,7 @@ from typing import Any
 
 import onnx_ir as ir
 
-from onnx_symbolics._compat.typed import TreeSpec
+from onnx_symbolics._compat import TreeSpec
 from onnx_symbolics._core import _structure
 from onnx_symbolics._core._call import Call
 from onnx_symbolics._core._structure import Layout

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from onnx_symbolics._compat.names import core
+from onnx_symbolics._compat import core
 
 # A key that is "none" takes the value of its backend's "all", and that the generic one.
 _PRECISION_KEYS = [

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from onnx_symbolics._compat.names import jit
+from onnx_symbolics._compat import jit
 
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _LIBRARIES = (os.path.dirname(torch.__file__) + os.sep, _OURS)

@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 import numpy
 import torch
 
-from onnx_symbolics._compat.attributes import (
+from onnx_symbolics._compat import (
     buffers_of,
     compiled_of,
+    jit,
     parameters_of,
     submodules_of,
+    unrecorded,
 )
-from onnx_symbolics._compat.modes import unrecorded
-from onnx_symbolics._compat.names import jit
 from onnx_symbolics._core._weights import Contents, equal_tensors, is_dense
 
 # The nearest come first, so a model that points to its trainer's dataset loses nothing.

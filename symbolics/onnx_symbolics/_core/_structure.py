@@ -10,9 +10,7 @@ from typing import Any
 
 import torch
 
-from onnx_symbolics._compat.containers import children_of, keys_of
-from onnx_symbolics._compat.names import core
-from onnx_symbolics._compat.typed import TreeSpec
+from onnx_symbolics._compat import TreeSpec, children_of, core, keys_of
 from onnx_symbolics._core._dataclasses import opened
 from onnx_symbolics._core._tensor_key import TensorKey
 from onnx_symbolics._errors import warn

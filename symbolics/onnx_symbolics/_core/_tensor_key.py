@@ -5,8 +5,7 @@ import json
 
 import torch
 
-from onnx_symbolics._compat.modes import untraced
-from onnx_symbolics._compat.names import core
+from onnx_symbolics._compat import core, untraced
 
 
 @dataclasses.dataclass(frozen=True)

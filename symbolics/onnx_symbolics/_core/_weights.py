@@ -10,10 +10,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat.attributes import schema_of
-from onnx_symbolics._compat.modes import FunctionMode, unrecorded
-from onnx_symbolics._compat.tensors import has_data
-from onnx_symbolics._compat.typed import OpOverload, pytree
+from onnx_symbolics._compat import (
+    FunctionMode,
+    OpOverload,
+    has_data,
+    pytree,
+    schema_of,
+    unrecorded,
+)
 
 # This much is copied at once, smallest first. The rest is watched, which slows each call.
 MAX_COPIED_BYTES = 2**26

@@ -8,9 +8,7 @@ from typing import Any
 
 from torch import nn
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.attributes import uncompiled_of
-from onnx_symbolics._compat.names import core
+from onnx_symbolics._compat import core, patches, uncompiled_of
 
 
 def unwrapped(model: Any) -> Any:

@@ -15,16 +15,15 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._core._dtypes import TORCH_DTYPES
-from onnx_symbolics._core._source import Line
+from onnx_symbolics._core import TORCH_DTYPES, Line
 from onnx_symbolics.exporters._template import PREFIX, Template
-from onnx_symbolics.fixes._builder import Builder, Site
-from onnx_symbolics.fixes._size_arithmetic import computed
-from onnx_symbolics.fixes._terms import Term
-from onnx_symbolics.passes._editing import remove_if_unread
-from onnx_symbolics.passes._missing_kernels import cast_around_missing_kernels
-from onnx_symbolics.passes._types import with_types
-from onnx_symbolics.verification._limits import Limit
+from onnx_symbolics.fixes import Builder, Site, Term, computed
+from onnx_symbolics.passes import (
+    cast_around_missing_kernels,
+    remove_if_unread,
+    with_types,
+)
+from onnx_symbolics.verification import Limit
 
 _WRITTEN_IN = 18
 

@@ -9,10 +9,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from onnx_symbolics._compat.containers import fields_of, keys_of
-from onnx_symbolics._compat.typed import TreeSpec, pytree
-from onnx_symbolics._core._call import Call, signature_of
-from onnx_symbolics._core._wrappers import unwrapped
+from onnx_symbolics._compat import TreeSpec, fields_of, keys_of, pytree
+from onnx_symbolics._core import Call, signature_of, unwrapped
 from onnx_symbolics._errors import warn
 
 # The parameter, keys, fields and indices that lead to a value.

@@ -6,13 +6,9 @@ from typing import Any
 
 import torch
 
-from onnx_symbolics._compat.modes import FunctionMode
-from onnx_symbolics._compat.tensors import TORCH_HAS_NAMES
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._source import at, current_lines
-from onnx_symbolics._core._unsupported import Unsupported
-from onnx_symbolics.verification._reference import Reference
+from onnx_symbolics._compat import TORCH_HAS_NAMES, FunctionMode, pytree
+from onnx_symbolics._core import Call, Unsupported, at, current_lines
+from onnx_symbolics.verification import Reference
 
 
 def _has_names(tree: Any) -> bool:

@@ -9,8 +9,7 @@ import torch
 from torch import Tensor
 from torch.ao import quantization
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.tensors import has_data
+from onnx_symbolics._compat import has_data, patches
 from onnx_symbolics._errors import warn
 
 _FAKE_QUANTIZERS = (

@@ -10,17 +10,18 @@ from typing import Any
 
 import torch
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.attributes import schema_of
-from onnx_symbolics._compat.modes import FunctionMode, unrecorded
-from onnx_symbolics._compat.tensors import surely
-from onnx_symbolics._compat.typed import OpOverload, pytree
-from onnx_symbolics._core._source import in_library
-from onnx_symbolics._core._wrappers import without_wrappers
+from onnx_symbolics._compat import (
+    FunctionMode,
+    OpOverload,
+    patches,
+    pytree,
+    schema_of,
+    surely,
+    unrecorded,
+)
+from onnx_symbolics._core import in_library, without_wrappers
 from onnx_symbolics.exporters._indices import plain_index
-from onnx_symbolics.fixes._all import CAPTURES, METHODS
-from onnx_symbolics.fixes._fix import CUSTOM_OPERATORS
-from onnx_symbolics.fixes._operators import NAMESPACE
+from onnx_symbolics.fixes import CAPTURES, CUSTOM_OPERATORS, METHODS, NAMESPACE
 
 _INDEXING = (torch.Tensor.__getitem__, torch.Tensor.__setitem__)
 _DATA = torch.Tensor.data.__get__  # type: ignore[attr-defined]

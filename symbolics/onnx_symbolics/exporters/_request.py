@@ -10,19 +10,12 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._interface import Interface
-from onnx_symbolics._core._source import Line
-from onnx_symbolics._core._staging import Destination
-from onnx_symbolics._core._state import Snapshot
+from onnx_symbolics._compat import pytree
+from onnx_symbolics._core import Call, Destination, Interface, Line, Snapshot
 from onnx_symbolics.exporters._stock import stock_export
-from onnx_symbolics.exporters.size_branches._merging import Sizes
-from onnx_symbolics.exporters.size_branches._scope import Scope
-from onnx_symbolics.fixes._all import named
-from onnx_symbolics.fixes._size_branches import SIZE_BRANCHES
-from onnx_symbolics.verification._conditions import Condition
-from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue, SavedGraph
+from onnx_symbolics.exporters.size_branches import Scope, Sizes
+from onnx_symbolics.fixes import SIZE_BRANCHES, named
+from onnx_symbolics.verification import Condition, FrozenSize, FrozenValue, SavedGraph
 
 
 @dataclass(frozen=True)

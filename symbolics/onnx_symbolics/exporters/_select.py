@@ -5,9 +5,9 @@ from onnx_symbolics.exporters._request import Exporter
 
 def exporter_for(*, dynamo: bool) -> Exporter:
     if dynamo:
-        from onnx_symbolics.exporters.dynamo._export import DYNAMO
+        from onnx_symbolics.exporters.dynamo import DYNAMO
 
         return DYNAMO
-    from onnx_symbolics.exporters.torchscript._export import TORCHSCRIPT
+    from onnx_symbolics.exporters.torchscript import TORCHSCRIPT
 
     return TORCHSCRIPT

@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat.names import private_aten
+from onnx_symbolics._compat import private_aten
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, broadcast, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 

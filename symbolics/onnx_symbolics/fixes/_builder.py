@@ -9,9 +9,7 @@ import numpy
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._core._dtypes import ONNX_DTYPES, TORCH_DTYPES
-from onnx_symbolics._core._source import Line, at
-from onnx_symbolics._core._unsupported import Unsupported
+from onnx_symbolics._core import ONNX_DTYPES, TORCH_DTYPES, Line, Unsupported, at
 from onnx_symbolics._errors import warn
 
 Number = bool | int | float

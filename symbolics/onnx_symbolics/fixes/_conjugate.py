@@ -3,7 +3,7 @@
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat.names import private_aten
+from onnx_symbolics._compat import private_aten
 from onnx_symbolics.fixes._builder import Builder, Operand
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 

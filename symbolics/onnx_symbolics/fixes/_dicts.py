@@ -2,7 +2,7 @@
 
 import torch
 
-from onnx_symbolics._compat.names import jit
+from onnx_symbolics._compat import jit
 from onnx_symbolics.fixes._fix import Case, Fix, wave
 
 

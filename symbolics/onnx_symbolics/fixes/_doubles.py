@@ -12,8 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat.decompositions import decomposed
-from onnx_symbolics._compat.names import private_aten
+from onnx_symbolics._compat import decomposed, private_aten
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
 _X = torch.tensor([-30, -0.9, -1e-9, 0, 0.3, 1, 1.5], dtype=torch.float64)

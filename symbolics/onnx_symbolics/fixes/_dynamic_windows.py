@@ -7,8 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat.tensors import surely
-from onnx_symbolics._compat.typed import pytree
+from onnx_symbolics._compat import pytree, surely
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
 DYNAMIC_WINDOWS = Fix(

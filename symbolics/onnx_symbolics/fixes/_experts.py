@@ -8,9 +8,7 @@ import onnx_ir as ir
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat.attributes import schema_of
-from onnx_symbolics._compat.modes import unrecorded, untraced
-from onnx_symbolics._compat.names import core, private_aten
+from onnx_symbolics._compat import core, private_aten, schema_of, unrecorded, untraced
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, wave
 from onnx_symbolics.fixes._operators import operator

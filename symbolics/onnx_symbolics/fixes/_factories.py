@@ -6,9 +6,7 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat.modes import unrecorded
-from onnx_symbolics._compat.names import jit
-from onnx_symbolics._compat.typed import pytree
+from onnx_symbolics._compat import jit, pytree, unrecorded
 from onnx_symbolics.fixes._builder import (
     Builder,
     Number,

@@ -9,9 +9,7 @@ from typing import Any, TypeVar
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat.attributes import schema_of
-from onnx_symbolics._compat.patches import Patch
-from onnx_symbolics._compat.typed import OpOverload
+from onnx_symbolics._compat import OpOverload, Patch, schema_of
 from onnx_symbolics.fixes._builder import Builder
 
 aten: Any = torch.ops.aten

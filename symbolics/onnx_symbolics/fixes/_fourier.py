@@ -8,8 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat.names import jit, private_aten
-from onnx_symbolics._compat.tensors import surely
+from onnx_symbolics._compat import jit, private_aten, surely
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
 from onnx_symbolics.fixes._complex import LONGEST_TABLE, fourier_table
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave

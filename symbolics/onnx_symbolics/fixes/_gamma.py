@@ -7,7 +7,7 @@ import torch
 from numpy.polynomial import Polynomial
 from torch import Tensor
 
-from onnx_symbolics._compat.modes import untraced
+from onnx_symbolics._compat import untraced
 from onnx_symbolics.fixes._fix import Case, Fix, aten, floating, widened
 
 _X = torch.tensor([-3.6, -0.25, 0.1, 1, 2.5, 400])

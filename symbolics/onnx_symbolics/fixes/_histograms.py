@@ -7,8 +7,7 @@ import onnx_ir as ir
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat.modes import unrecorded
-from onnx_symbolics._compat.tensors import surely
+from onnx_symbolics._compat import surely, unrecorded
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 from onnx_symbolics.fixes._terms import Term, where

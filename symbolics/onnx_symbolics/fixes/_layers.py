@@ -7,8 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat.decompositions import decomposed
-from onnx_symbolics._compat.names import private_aten
+from onnx_symbolics._compat import decomposed, private_aten
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
 T = torch.tensor

@@ -2,7 +2,7 @@
 
 import torch
 
-from onnx_symbolics._compat.tensors import TORCH_HAS_NAMES
+from onnx_symbolics._compat import TORCH_HAS_NAMES
 from onnx_symbolics.fixes._fix import Case, Fix, wave
 
 _REFUSAL = "Named tensors are not supported with the tracer"

@@ -13,7 +13,7 @@ import onnx_ir as ir
 import torch
 import torch.nn.functional as F
 
-from onnx_symbolics._compat.names import private_aten
+from onnx_symbolics._compat import private_aten
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 from onnx_symbolics.fixes._resized_axes import LONG_AXIS, counts_of, lengths

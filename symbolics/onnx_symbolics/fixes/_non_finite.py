@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat.tensors import surely
+from onnx_symbolics._compat import surely
 from onnx_symbolics.fixes._fix import Case, Fix, aten
 
 _X = torch.tensor([[1, torch.nan, -2], [torch.inf, 0, -torch.inf]])

@@ -8,9 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat.decompositions import decomposed
-from onnx_symbolics._compat.names import core, private_aten
-from onnx_symbolics._compat.typed import pytree
+from onnx_symbolics._compat import core, decomposed, private_aten, pytree
 from onnx_symbolics.fixes._builder import Operand
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from onnx_symbolics._compat.typed import OpOverload
+from onnx_symbolics._compat import OpOverload
 
 NAMESPACE = "symbolics"
 _LIBRARY = torch.library.Library(NAMESPACE, "FRAGMENT")

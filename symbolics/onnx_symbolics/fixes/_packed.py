@@ -8,9 +8,7 @@ from torch import Tensor, nn
 from torch.nn.utils import rnn
 from torch.utils.weak import WeakTensorKeyDictionary
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.attributes import flat_weight_names_of
-from onnx_symbolics._compat.names import core
+from onnx_symbolics._compat import core, flat_weight_names_of, patches
 from onnx_symbolics.fixes._fix import Case, Fix, wave
 from onnx_symbolics.fixes._recurrent import run_layers
 

@@ -8,9 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat.names import jit, private_aten
-from onnx_symbolics._compat.tensors import surely
-from onnx_symbolics._compat.typed import pytree
+from onnx_symbolics._compat import jit, private_aten, pytree, surely
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
 _IMAGE = wave(1, 2, 5, 6)

@@ -8,7 +8,7 @@ import onnx_ir as ir
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat.decompositions import decomposed
+from onnx_symbolics._compat import decomposed
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 

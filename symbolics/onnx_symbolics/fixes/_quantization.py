@@ -8,9 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat.attributes import schema_of
-from onnx_symbolics._compat.modes import unrecorded
-from onnx_symbolics._core._dtypes import ONNX_DTYPES
+from onnx_symbolics._compat import schema_of, unrecorded
+from onnx_symbolics._core import ONNX_DTYPES
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 from onnx_symbolics.fixes._operators import operator

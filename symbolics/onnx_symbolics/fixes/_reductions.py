@@ -8,8 +8,7 @@ import onnx_ir as ir
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat.tensors import is_data_dependent
-from onnx_symbolics._compat.typed import pytree
+from onnx_symbolics._compat import is_data_dependent, pytree
 from onnx_symbolics.fixes._builder import Builder, Operand
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat.names import jit, private_aten
+from onnx_symbolics._compat import jit, private_aten
 from onnx_symbolics._errors import warn
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 

@@ -9,7 +9,7 @@ import onnx_ir as ir
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat.tensors import surely
+from onnx_symbolics._compat import surely
 from onnx_symbolics.fixes._builder import Builder, Operand
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 from onnx_symbolics.fixes._operators import operator

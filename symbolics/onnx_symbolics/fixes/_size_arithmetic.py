@@ -7,8 +7,7 @@ from collections.abc import Callable, Hashable, Mapping
 import torch
 import torch.nn.functional as F
 
-from onnx_symbolics._core._dtypes import EXACT_DTYPES
-from onnx_symbolics._core._formula import Formula
+from onnx_symbolics._core import EXACT_DTYPES, Formula
 from onnx_symbolics.fixes._builder import Builder
 from onnx_symbolics.fixes._fix import Case, Fix, wave
 from onnx_symbolics.fixes._terms import Term, where

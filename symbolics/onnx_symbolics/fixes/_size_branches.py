@@ -9,8 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat.tensors import surely
-from onnx_symbolics._core._dtypes import EXACT_DTYPES
+from onnx_symbolics._compat import surely
+from onnx_symbolics._core import EXACT_DTYPES
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, wave
 from onnx_symbolics.fixes._operators import operator

@@ -9,7 +9,7 @@ import torch
 from numpy.polynomial import chebyshev
 from torch import Tensor
 
-from onnx_symbolics._compat.modes import untraced
+from onnx_symbolics._compat import untraced
 from onnx_symbolics.fixes._fix import Case, Fix, aten, floating, widened
 from onnx_symbolics.fixes._horner import POLYNOMIAL, lower_polynomial, polynomial
 

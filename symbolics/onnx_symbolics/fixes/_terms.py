@@ -6,7 +6,7 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._core._dtypes import TORCH_DTYPES
+from onnx_symbolics._core import TORCH_DTYPES
 from onnx_symbolics.fixes._builder import Builder
 
 _Operator = Callable[["Term", Any], "Term"]

@@ -7,10 +7,7 @@ import onnx_ir as ir
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat.attributes import base_of
-from onnx_symbolics._compat.modes import unrecorded
-from onnx_symbolics._compat.names import jit, private_aten
-from onnx_symbolics._compat.tensors import surely
+from onnx_symbolics._compat import base_of, jit, private_aten, surely, unrecorded
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, is_empty, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 from onnx_symbolics.fixes._terms import Term

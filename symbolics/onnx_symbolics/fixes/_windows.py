@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat.names import private_aten
+from onnx_symbolics._compat import private_aten
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
 
 _SIGNAL = (wave(1, 1, 5), wave(1, 1, 2))

@@ -1,3 +1,22 @@
 """The test matrix: cells, the pytest plugin, the reports and the plan of CI's jobs."""
 
-__all__: list[str] = []
+from onnx_symbolics.matrix._cases import stock_fails
+from onnx_symbolics.matrix._cells import EXPORTERS, OPTIONS, Selection
+from onnx_symbolics.matrix._plan import CONFIG_FILE, SCOPES, Config, Plan
+from onnx_symbolics.matrix._publish import RESULTS_FILE, publish
+from onnx_symbolics.matrix._results import Results, merge
+
+__all__ = [
+    "CONFIG_FILE",
+    "Config",
+    "EXPORTERS",
+    "OPTIONS",
+    "Plan",
+    "RESULTS_FILE",
+    "Results",
+    "SCOPES",
+    "Selection",
+    "merge",
+    "publish",
+    "stock_fails",
+]

@@ -2,8 +2,7 @@
 
 import pytest
 
-from onnx_symbolics.fixes._all import FIXES
-from onnx_symbolics.fixes._fix import Case, Fix
+from onnx_symbolics.fixes import FIXES, Case, Fix
 from onnx_symbolics.matrix._cases import run_case
 from onnx_symbolics.matrix._runner import CellRunner
 

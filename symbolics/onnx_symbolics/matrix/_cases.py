@@ -1,15 +1,18 @@
 """Runs the case of a fix in a cell."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from onnx_symbolics._errors import causes
-from onnx_symbolics.fixes._fix import Case, Fix
 from onnx_symbolics.matrix._cells import Cell
-from onnx_symbolics.matrix._runner import CellRunner
+
+# pytest loads this folder in every run, so it may not import torch.
+if TYPE_CHECKING:
+    from onnx_symbolics.fixes import Case, Fix
+    from onnx_symbolics.matrix._runner import CellRunner
 
 
-def run_case(runner: CellRunner, fix: Fix, case: Case) -> None:
+def run_case(runner: "CellRunner", fix: "Fix", case: "Case") -> None:
     model = case.model().eval() if isinstance(case.model, type) else case.model
     options: dict[str, Any] = {"more_inputs": case.more_inputs}
     if case.dynamic:
@@ -26,7 +29,9 @@ def run_case(runner: CellRunner, fix: Fix, case: Case) -> None:
             raise AssertionError(f"It should have been refused: {case.refusal}")
 
 
-def stock_fails(fix: Fix, case: Case, exporter: str, folder: Path) -> bool:
+def stock_fails(fix: "Fix", case: "Case", exporter: str, folder: Path) -> bool:
+    from onnx_symbolics.matrix._runner import CellRunner
+
     cell = Cell("cpu", "cpu", exporter, 18, stock=True)
     try:
         run_case(CellRunner(cell, folder, lambda note: None), fix, case)

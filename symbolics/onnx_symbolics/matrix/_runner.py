@@ -12,16 +12,21 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat.names import stock_dynamo
-from onnx_symbolics._core._call import Call, as_module
-from onnx_symbolics._core._runtime import CPU, CUDA, Session, cuda_clash, read_graph
+from onnx_symbolics._compat import stock_dynamo
+from onnx_symbolics._core import (
+    CPU,
+    CUDA,
+    Call,
+    Session,
+    as_module,
+    cuda_clash,
+    read_graph,
+)
 from onnx_symbolics._errors import ExportMismatch, UsageError
 from onnx_symbolics._export import export_checked
-from onnx_symbolics.exporters._select import exporter_for
-from onnx_symbolics.exporters._stock import run_stock
+from onnx_symbolics.exporters import exporter_for, run_stock
 from onnx_symbolics.matrix._cells import Cell
-from onnx_symbolics.verification._saved_graph import SavedGraph
-from onnx_symbolics.verification._verify import Checks, Report, check
+from onnx_symbolics.verification import Checks, Report, SavedGraph, check
 
 _PROVIDERS: dict[str, list[Any]] = {"cpu": [CPU], "cuda": [CUDA, CPU]}
 

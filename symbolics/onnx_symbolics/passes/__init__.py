@@ -1,3 +1,22 @@
 """Passes over an ONNX graph, for faults that are not about one operator."""
 
-__all__: list[str] = []
+from onnx_symbolics.passes._editing import remove_if_unread
+from onnx_symbolics.passes._empty_axes import IS_NEVER_EMPTY, SIZES
+from onnx_symbolics.passes._exact_rules import exact_rules
+from onnx_symbolics.passes._for_the_runtime import mend_for_the_runtime
+from onnx_symbolics.passes._into_branches import move_into_branches
+from onnx_symbolics.passes._missing_kernels import cast_around_missing_kernels
+from onnx_symbolics.passes._non_finite import IS_USERS
+from onnx_symbolics.passes._types import with_types
+
+__all__ = [
+    "IS_NEVER_EMPTY",
+    "IS_USERS",
+    "SIZES",
+    "cast_around_missing_kernels",
+    "exact_rules",
+    "mend_for_the_runtime",
+    "move_into_branches",
+    "remove_if_unread",
+    "with_types",
+]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 import onnx_ir as ir
 
-from onnx_symbolics._core._dataflow import nested
+from onnx_symbolics._core import nested
 
 
 class Edit:

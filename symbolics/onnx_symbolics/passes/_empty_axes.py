@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 import onnx_ir as ir
 
-from onnx_symbolics._core._dataflow import downstream
+from onnx_symbolics._core import downstream
 from onnx_symbolics.passes._editing import Edit
 from onnx_symbolics.passes._non_finite import IS_USERS
 

@@ -13,8 +13,7 @@ import numpy
 import onnx_ir as ir
 from onnxscript.rewriter import pattern
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.names import stock_optimizer
+from onnx_symbolics._compat import patches, stock_optimizer
 
 _CLAMPS = ("Clip", "Max", "Min", "Relu")
 Bounds = tuple[Any, Any]

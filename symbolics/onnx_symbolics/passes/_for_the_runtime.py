@@ -2,7 +2,7 @@
 
 import onnx_ir as ir
 
-from onnx_symbolics._core._interface import Interface
+from onnx_symbolics._core import Interface
 from onnx_symbolics.passes._empty_axes import allow_for_empty_axes
 from onnx_symbolics.passes._finite_masks import count_barred_rows, drop_idle_clearings
 from onnx_symbolics.passes._max_pooling import keep_non_finite_in_pools

@@ -5,7 +5,7 @@ Both sides of a decision are traced in line, and one may fail at the other's siz
 
 import onnx_ir as ir
 
-from onnx_symbolics._core._dataflow import nested
+from onnx_symbolics._core import nested
 
 
 def _fill(branch: ir.Graph, outer: ir.Graph) -> None:

@@ -12,8 +12,8 @@ from typing import Any
 import onnx
 import onnx_ir as ir
 
-from onnx_symbolics._compat.names import runtime
-from onnx_symbolics._core._unsupported import Unsupported
+from onnx_symbolics._compat import runtime
+from onnx_symbolics._core import Unsupported
 from onnx_symbolics._errors import warn
 from onnx_symbolics.passes._editing import Edit
 from onnx_symbolics.passes._types import TYPE_NAMES, Binding, binding, schema_of, typed

@@ -1,3 +1,32 @@
 """Eager PyTorch against ONNX Runtime, and where they first part."""
 
-__all__: list[str] = []
+from onnx_symbolics.verification._conditions import Condition
+from onnx_symbolics.verification._limits import Limit, is_guarded
+from onnx_symbolics.verification._other_values import values_that_count
+from onnx_symbolics.verification._reference import Reference
+from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue, SavedGraph
+from onnx_symbolics.verification._verify import (
+    Checks,
+    Report,
+    announce,
+    check,
+    examine,
+    verify,
+)
+
+__all__ = [
+    "Checks",
+    "Condition",
+    "FrozenSize",
+    "FrozenValue",
+    "Limit",
+    "Reference",
+    "Report",
+    "SavedGraph",
+    "announce",
+    "check",
+    "examine",
+    "is_guarded",
+    "values_that_count",
+    "verify",
+]

@@ -7,10 +7,8 @@ from typing import Any
 
 import numpy
 
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._formula import Sizes
-from onnx_symbolics._core._source import only_validates
+from onnx_symbolics._compat import pytree
+from onnx_symbolics._core import Call, Sizes, only_validates
 from onnx_symbolics.verification._conditions import Condition
 from onnx_symbolics.verification._disagreement import Disagreement
 from onnx_symbolics.verification._dynamic_axes import Axes, Axis, Move

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy
 
-from onnx_symbolics._core._formula import Formula
-from onnx_symbolics._core._source import Line, at, only_validates
+from onnx_symbolics._core import Formula, Line, at, only_validates
 from onnx_symbolics.verification._axis_sweep import (
     CANDIDATES,
     AxisSweep,

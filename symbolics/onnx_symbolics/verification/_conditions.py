@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from onnx_symbolics._core._formula import Formula, Sizes
-from onnx_symbolics._core._source import Line
+from onnx_symbolics._core import Formula, Line, Sizes
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,8 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._source import at
-from onnx_symbolics._core._structure import is_quantized
+from onnx_symbolics._compat import pytree
+from onnx_symbolics._core import Call, at, is_quantized
 from onnx_symbolics._errors import summary
 from onnx_symbolics.verification import _divergence
 from onnx_symbolics.verification._compare import Tolerance

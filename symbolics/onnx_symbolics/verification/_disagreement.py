@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._source import Line, at
+from onnx_symbolics._core import Call, Line, at
 from onnx_symbolics._errors import ExportMismatch
 
 

@@ -15,8 +15,7 @@ import onnx_ir as ir
 import onnxruntime
 import torch
 
-from onnx_symbolics._core._runtime import Session, quiet_options
-from onnx_symbolics._core._source import Line, at, recorded_line
+from onnx_symbolics._core import Line, Session, at, quiet_options, recorded_line
 from onnx_symbolics.verification._compare import Tolerance, comparable
 from onnx_symbolics.verification._eager_steps import Step
 from onnx_symbolics.verification._saved_graph import SavedGraph

@@ -4,10 +4,8 @@ import contextlib
 
 import torch
 
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._interface import Interface
-from onnx_symbolics._core._state import Snapshot, equal
+from onnx_symbolics._compat import pytree
+from onnx_symbolics._core import Call, Interface, Snapshot, equal
 from onnx_symbolics.verification._reference import Eager, Reference, equal_results
 
 _MAX_NAMES = 5

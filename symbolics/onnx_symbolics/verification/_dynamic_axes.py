@@ -9,9 +9,7 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._formula import Formula
-from onnx_symbolics._core._interface import Interface
+from onnx_symbolics._core import Call, Formula, Interface
 
 _LONGEST_EXPRESSION = 200
 _MOST_GUESSES = 3

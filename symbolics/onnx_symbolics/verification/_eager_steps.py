@@ -7,9 +7,14 @@ from typing import Any
 
 import torch
 
-from onnx_symbolics._compat.attributes import in_spec_of, schema_of
-from onnx_symbolics._compat.typed import OpOverload, TorchDispatchMode, pytree
-from onnx_symbolics._core._source import Line, at, current_lines, recorded_line
+from onnx_symbolics._compat import (
+    OpOverload,
+    TorchDispatchMode,
+    in_spec_of,
+    pytree,
+    schema_of,
+)
+from onnx_symbolics._core import Line, at, current_lines, recorded_line
 from onnx_symbolics.verification._compare import coarsest
 from onnx_symbolics.verification._placeholders import Placeholders
 

@@ -6,8 +6,7 @@ from typing import Literal
 
 import torch
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.names import stock_dynamo
+from onnx_symbolics._compat import patches, stock_dynamo
 
 # "onnx" sets only what both exporters do, and "plain" nothing.
 View = Literal["dynamo", "torchscript", "onnx", "plain"]

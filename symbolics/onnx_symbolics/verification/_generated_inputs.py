@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 import torch
 from torch import Tensor
 
-from onnx_symbolics._core._call import Call
+from onnx_symbolics._core import Call
 from onnx_symbolics.verification._dynamic_axes import Axis, is_mask
 
 _REDRAWS = 4

@@ -12,7 +12,7 @@ import numpy
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat.modes import FunctionMode
+from onnx_symbolics._compat import FunctionMode
 
 # Numbers, the least that they may be, and the least that they may not.
 _Bounds = Iterator[tuple[Any, float, float]]

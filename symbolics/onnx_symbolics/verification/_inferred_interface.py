@@ -6,11 +6,8 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core import _structure
-from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._interface import Interface
-from onnx_symbolics._core._structure import Layout
+from onnx_symbolics._compat import pytree
+from onnx_symbolics._core import Call, Interface, Layout, structure
 from onnx_symbolics._errors import ExportMismatch
 
 _NUMBERS = (bool, int, float)
@@ -23,9 +20,9 @@ def _in_order(leaves: list[Any], names: list[str | None]) -> list[Layout] | None
             remaining = iter(names)
             return [
                 (
-                    _structure.tensor(next(remaining))
+                    structure.tensor(next(remaining))
                     if isinstance(leaf, kinds)
-                    else _structure.constant(leaf)
+                    else structure.constant(leaf)
                 )
                 for leaf in leaves
             ]
@@ -38,7 +35,7 @@ def _by_name(
     """For a graph that dropped unused inputs, and named the rest after parameters."""
     for label, value in [*zip(labels, call.args, strict=True), *call.kwargs.items()]:
         for _ in pytree.tree_leaves(value):
-            yield _structure.tensor(label if label in names else None)
+            yield structure.tensor(label if label in names else None)
 
 
 def inferred(
@@ -66,5 +63,5 @@ def inferred(
     return Interface(
         Interface.arguments_of(labels, spec, arguments),
         len(labels),
-        _structure.describe(result_spec, iter(results)),
+        structure.describe(result_spec, iter(results)),
     )

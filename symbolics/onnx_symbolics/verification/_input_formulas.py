@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from fractions import Fraction
 
-from onnx_symbolics._core._formula import Formula
+from onnx_symbolics._core import Formula
 from onnx_symbolics.verification._axis_sweep import AxisSweep, Direction
 from onnx_symbolics.verification._conditions import Condition
 from onnx_symbolics.verification._dynamic_axes import Axis

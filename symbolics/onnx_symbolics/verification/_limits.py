@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import onnx_ir as ir
 
-from onnx_symbolics._core._formula import Formula
-from onnx_symbolics._core._source import Line
+from onnx_symbolics._core import Formula, Line
 from onnx_symbolics.verification._disagreement import Disagreement
 
 # The name of a guard's node starts so, and a runtime's error gives that name.

@@ -1,6 +1,6 @@
 """The example again, at other sizes of each dynamic axis."""
 
-from onnx_symbolics._core._call import Call
+from onnx_symbolics._core import Call
 from onnx_symbolics.verification._axis_sweep import AxisSweep, Direction
 from onnx_symbolics.verification._branches import Branches
 from onnx_symbolics.verification._dynamic_axes import Axes

@@ -5,9 +5,7 @@ from contextlib import contextmanager
 
 import torch
 
-from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._interface import Interface
-from onnx_symbolics._core._source import Line, at, only_validates
+from onnx_symbolics._core import Call, Interface, Line, at, only_validates
 from onnx_symbolics.verification import _generated_inputs as generated
 from onnx_symbolics.verification._disagreement import Disagreement
 from onnx_symbolics.verification._limits import Limit

@@ -9,8 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.typed import OpOverload, pytree
+from onnx_symbolics._compat import OpOverload, patches, pytree
 
 _FILLS = re.compile(r"_like$|^new_|^lift_fresh$")
 _COPIES = {"clone", "to", "_to_copy"}

@@ -2,7 +2,7 @@
 
 import onnx_ir as ir
 
-from onnx_symbolics._core._dataflow import downstream
+from onnx_symbolics._core import downstream
 
 _DRAWS = {
     "Bernoulli",

@@ -8,13 +8,20 @@ from typing import Any
 
 import torch
 
-from onnx_symbolics._compat.tensors import has_data
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._call import Call, plain
-from onnx_symbolics._core._dataclasses import restored
-from onnx_symbolics._core._settings import full_precision, used_gpus
-from onnx_symbolics._core._state import Snapshot, Write, equal, preserved
-from onnx_symbolics._core._wrappers import without_compiling, without_wrappers
+from onnx_symbolics._compat import has_data, pytree
+from onnx_symbolics._core import (
+    Call,
+    Snapshot,
+    Write,
+    equal,
+    full_precision,
+    plain,
+    preserved,
+    restored,
+    used_gpus,
+    without_compiling,
+    without_wrappers,
+)
 from onnx_symbolics.verification._export_flags import View, seen_as
 
 Watch = contextlib.AbstractContextManager[Any]

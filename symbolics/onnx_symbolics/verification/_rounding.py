@@ -11,8 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat.attributes import schema_of
-from onnx_symbolics._compat.typed import OpOverload, TorchDispatchMode, pytree
+from onnx_symbolics._compat import OpOverload, TorchDispatchMode, pytree, schema_of
 
 _WIDER = {
     torch.bfloat16: torch.float32,

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import torch
 
-from onnx_symbolics._core._interface import Interface
-from onnx_symbolics._core._source import Line
+from onnx_symbolics._core import Interface, Line
 from onnx_symbolics.verification._conditions import Condition
 
 

@@ -16,11 +16,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.modes import FunctionMode
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._formula import Formula
-from onnx_symbolics._core._source import Line, current_lines, in_library
+from onnx_symbolics._compat import FunctionMode, patches, pytree
+from onnx_symbolics._core import Formula, Line, current_lines, in_library
 from onnx_symbolics.verification._conditions import Condition
 
 # A number is no longer followed after this many steps, as in a running total.

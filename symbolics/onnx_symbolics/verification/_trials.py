@@ -10,12 +10,15 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._interface import Interface
-from onnx_symbolics._core._runtime import Session, required_inputs
-from onnx_symbolics._core._source import Line
-from onnx_symbolics._core._structure import take_apart
+from onnx_symbolics._compat import pytree
+from onnx_symbolics._core import (
+    Call,
+    Interface,
+    Line,
+    Session,
+    required_inputs,
+    take_apart,
+)
 from onnx_symbolics._errors import summary
 from onnx_symbolics.verification import _divergence, _inferred_interface
 from onnx_symbolics.verification._compare import Tolerance, largest_error

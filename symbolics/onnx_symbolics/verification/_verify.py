@@ -12,18 +12,19 @@ import onnx_ir as ir
 import torch
 
 from onnx_symbolics._compat import patches
-from onnx_symbolics._core._call import Call, gpu_of
-from onnx_symbolics._core._dataflow import all_nodes
-from onnx_symbolics._core._interface import Interface
-from onnx_symbolics._core._runtime import (
+from onnx_symbolics._core import (
     CPU,
+    Call,
+    Interface,
     Session,
+    all_nodes,
+    gpu_of,
+    kept_settings,
     providers_for,
     quiet_options,
     read_graph,
     required_inputs,
 )
-from onnx_symbolics._core._settings import kept_settings
 from onnx_symbolics._errors import ExportMismatch, UsageError, summary, warn
 from onnx_symbolics.verification._compare import Tolerance
 from onnx_symbolics.verification._disagreement import Disagreement

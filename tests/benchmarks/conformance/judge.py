@@ -10,7 +10,7 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 import onnx_symbolics
-from onnx_symbolics._core._runtime import CPU, Session, read_graph, required_inputs
+from onnx_symbolics._core import CPU, Session, read_graph, required_inputs
 from tests.benchmarks.conformance.outcomes import BROKEN, MATCH, WRONG, kind_of
 
 # The graph differs, and the export said so with an ExportWarning.

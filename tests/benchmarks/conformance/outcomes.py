@@ -7,7 +7,7 @@ import torch
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch
-from onnx_symbolics._core._unsupported import Unsupported
+from onnx_symbolics._core import Unsupported
 from onnx_symbolics._errors import UsageError, causes
 
 MATCH, WRONG, BROKEN, REFUSED = "match", "silently wrong", "will not run", "refused"

@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from onnx_symbolics.matrix._results import Results
+from onnx_symbolics.matrix import Results
 from tests.benchmarks.conformance.outcomes import (
     BROKEN,
     CRASHED,

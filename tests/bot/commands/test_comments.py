@@ -2,7 +2,7 @@
 
 import pytest
 
-from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.features import FEATURES
 
 
 def test_a_quoted_example_is_not_a_command(repo):

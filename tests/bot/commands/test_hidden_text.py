@@ -2,7 +2,7 @@
 
 import pytest
 
-from trunkwright.bot.text._markdown import command_lines, has_tag
+from trunkwright.bot.text import command_lines, has_tag
 
 HANDLES = ("@bot",)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.bot.helpers import CIFLOW_CONFIG, WORKFLOW
-from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.features import FEATURES
 
 
 @pytest.fixture(autouse=True)

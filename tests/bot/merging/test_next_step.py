@@ -6,24 +6,17 @@ from datetime import timedelta
 import pytest
 
 from tests.support.bot.facts import HEAD, NOON, job, objection, pull
-from trunkwright.bot.commands._comment_reader import CommentReader
-from trunkwright.bot.context._effects import MergeRejection
-from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.commands import CommentReader
+from trunkwright.bot.context import MergeRejection
+from trunkwright.bot.features import FEATURES
 from trunkwright.bot.merging import _state as states
 from trunkwright.bot.merging import _steps as steps
 from trunkwright.bot.merging._next import next_step
 from trunkwright.bot.merging.rules import _facts as lookups
-from trunkwright.bot.merging.rules.reasons._pull_request import MergeConflict
-from trunkwright.bot.merging.rules.reasons._queue import FailedInQueue
-from trunkwright.bot.state._conversation import Conversation
-from trunkwright.bot.state._marker import Marker, MergeIntent
-from trunkwright.bot.state._queue import Member, QueueState
-from trunkwright.forge._model import Comment, Landing, Outcome, Push
-from trunkwright.settings._config import Config
-from trunkwright.settings._document import Problem
-from trunkwright.settings._policy import Policy
-from trunkwright.settings._rules import DEFAULT_RULE
-from trunkwright.settings._sections import Queue
+from trunkwright.bot.merging.rules.reasons import FailedInQueue, MergeConflict
+from trunkwright.bot.state import Conversation, Marker, Member, MergeIntent, QueueState
+from trunkwright.forge import Comment, Landing, Outcome, Push
+from trunkwright.settings import DEFAULT_RULE, Config, Policy, Problem, Queue
 
 BOT, KEY = "lander[bot]", "issuecomment-1"
 STATES = ("asked", "waiting", "in line", "in github's queue")

@@ -5,7 +5,7 @@ import pytest
 from tests.support.harness import is_push
 from tests.support.sandbox.model import Ruleset
 from tests.support.stacks import NEW_TRAILER, branch, landings, open_stack
-from trunkwright.bot.state._marker import MergeIntent, read_marker
+from trunkwright.bot.state import MergeIntent, read_marker
 
 
 def are_open(stack):

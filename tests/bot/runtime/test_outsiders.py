@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.bot.helpers import WORKFLOW, assert_each_command_has_one_answer
-from trunkwright.bot.state._marker import read_marker
+from trunkwright.bot.state import read_marker
 
 MOST_REQUESTS = 50
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.harness import Repository
-from trunkwright.bot.state._marker import Marker, read_marker
+from trunkwright.bot.state import Marker, read_marker
 
 
 def test_editing_or_deleting_an_answered_command_runs_nothing(repo):

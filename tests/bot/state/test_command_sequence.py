@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.bot.helpers import assert_each_command_has_one_answer
 from tests.support.stacks import landings, open_stack
-from trunkwright.bot.state._marker import read_marker
+from trunkwright.bot.state import read_marker
 
 MERGES = ["merge", "merge -i", "merge -r", 'merge -f "no time"']
 

@@ -6,7 +6,7 @@ import re
 from tests.support.bot.helpers import REVERT, WORKFLOW
 from tests.support.sandbox.model import Ruleset
 from tests.support.stacks import open_stack
-from trunkwright.bot.state._marker import Marker, read_marker
+from trunkwright.bot.state import Marker, read_marker
 
 
 def completed_actions(pr):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from trunkwright.bot.state._marker import Marker, MergeIntent, read_marker
+from trunkwright.bot.state import Marker, MergeIntent, read_marker
 
 FORMAT_1 = (
     '<!-- trunkwright:v1 {"answers":["issuecomment-2/2"],"ends":"pullrequestreview-1",'

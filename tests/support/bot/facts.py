@@ -3,19 +3,11 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from trunkwright.bot.merging.rules import Evidence, Request
 from trunkwright.bot.merging.rules._decide import decide
-from trunkwright.bot.merging.rules._decision import Evidence, Request
-from trunkwright.forge._model import (
-    Check,
-    Outcome,
-    Progress,
-    PullRequest,
-    Review,
-    Source,
-)
-from trunkwright.settings._config import Config
-from trunkwright.settings._policy import Policy
-from trunkwright.settings._rules import DEFAULT_RULE
+from trunkwright.forge import Check, Outcome, PullRequest, Review, Source
+from trunkwright.forge._model import Progress
+from trunkwright.settings import DEFAULT_RULE, Config, Policy
 
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
 HEAD = "a" * 40

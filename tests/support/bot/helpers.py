@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.programs import ROOT, git
 from tests.support.sandbox.store import GIT_ENV
-from trunkwright.bot.state._marker import read_marker
+from trunkwright.bot.state import read_marker
 
 _MANUAL = (ROOT / "docs/bot/ci-on-demand.md").read_text()
 CIFLOW_CONFIG, WORKFLOW = re.findall(r"```yaml\n(.*?)```", _MANUAL, re.DOTALL)

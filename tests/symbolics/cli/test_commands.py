@@ -6,8 +6,7 @@ import onnx
 import pytest
 
 from onnx_symbolics._cli import _fixes, main
-from onnx_symbolics.fixes._all import FIXES
-from onnx_symbolics.fixes._fix import Case, Fix
+from onnx_symbolics.fixes import FIXES, Case, Fix
 from tests.support.symbolics.helpers import wave
 
 ZOO = """

@@ -8,9 +8,16 @@ import torch
 from packaging.requirements import Requirement
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
-from onnx_symbolics._compat import attributes, names, patches, typed  # noqa: F401
+from onnx_symbolics._compat import (  # noqa: F401
+    attributes,
+    core,
+    jit,
+    names,
+    patches,
+    stock_dynamo,
+    typed,
+)
 from onnx_symbolics._compat.declarations import DECLARED, Attribute, Name, Patch
-from onnx_symbolics._compat.names import core, jit, stock_dynamo
 
 
 def doubled(x):

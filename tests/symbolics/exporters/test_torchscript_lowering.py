@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import onnx_symbolics
-from onnx_symbolics.fixes._fix import Lowering
+from onnx_symbolics.fixes import Lowering
 from tests.support.symbolics.helpers import dynamic, export, operators, wave
 
 

@@ -3,9 +3,9 @@
 import pytest
 import torch
 
-from onnx_symbolics.fixes._all import FIXES
+from onnx_symbolics.fixes import FIXES
+from onnx_symbolics.matrix import stock_fails
 from onnx_symbolics.matrix._built_in import test_fix
-from onnx_symbolics.matrix._cases import stock_fails
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 # The matrix workflow runs each case at every opset.

@@ -7,7 +7,7 @@ from torch.export import Dim
 
 import onnx_symbolics
 from onnx_symbolics import ExportWarning
-from onnx_symbolics._compat.names import jit
+from onnx_symbolics._compat import jit
 from tests.support.symbolics.helpers import Model, export, wave
 
 A, B, C = wave(2), wave(2) + 3, wave(2) * 5

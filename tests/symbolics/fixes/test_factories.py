@@ -3,7 +3,7 @@ import torch
 
 import onnx_symbolics
 from onnx_symbolics import ExportWarning
-from onnx_symbolics._compat.names import jit
+from onnx_symbolics._compat import jit
 from tests.support.symbolics.helpers import dynamic, wave
 
 

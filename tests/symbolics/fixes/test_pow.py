@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 
 import onnx_symbolics
-from onnx_symbolics._compat.names import jit
+from onnx_symbolics._compat import jit
 from tests.support.symbolics.helpers import Model, dynamic, export, operators, wave
 
 DTYPES = [

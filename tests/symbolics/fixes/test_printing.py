@@ -4,8 +4,7 @@ import pytest
 import torch
 
 import onnx_symbolics
-from onnx_symbolics._compat.names import jit
-from onnx_symbolics._compat.tensors import TORCH_HAS_NAMES
+from onnx_symbolics._compat import TORCH_HAS_NAMES, jit
 from tests.support.symbolics.helpers import dynamic, export, line_of, operators, wave
 
 

@@ -4,7 +4,7 @@ from torch.export import Dim
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch, ExportWarning
-from onnx_symbolics._compat.names import jit
+from onnx_symbolics._compat import jit
 from tests.support.symbolics.helpers import Model, dynamic, export, operators, wave
 
 

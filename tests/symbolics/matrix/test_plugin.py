@@ -11,8 +11,8 @@ import pytest
 import torch
 
 from onnx_symbolics import ExportMismatch
-from onnx_symbolics._compat.names import jit
-from onnx_symbolics._core._runtime import CPU, CUDA, Session, read_graph
+from onnx_symbolics._compat import jit
+from onnx_symbolics._core import CPU, CUDA, Session, read_graph
 from onnx_symbolics._errors import UsageError
 from onnx_symbolics.matrix import _runner
 from onnx_symbolics.matrix._cells import Cell

@@ -8,7 +8,8 @@ from xml.etree import ElementTree
 import pytest
 
 from onnx_symbolics._cli import main
-from onnx_symbolics.matrix._cells import Cell, Selection, split_test_id
+from onnx_symbolics.matrix import Selection
+from onnx_symbolics.matrix._cells import Cell, split_test_id
 
 NASTY = "<script>alert(1)</script>\n\n@everyone\x1b[31m\x00\n::error::made up"
 

@@ -10,8 +10,8 @@ import torch.nn.functional as F
 from onnxscript import opset11, opset20
 
 import onnx_symbolics
-from onnx_symbolics._core._unsupported import Unsupported
-from onnx_symbolics.passes._for_the_runtime import mend_for_the_runtime
+from onnx_symbolics._core import Unsupported
+from onnx_symbolics.passes import mend_for_the_runtime
 from onnx_symbolics.passes.opsets import set_opset
 from tests.support.symbolics.helpers import dynamic, export, line_of, operators, wave
 

@@ -12,7 +12,7 @@ from torch import nn
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch, ExportWarning
-from onnx_symbolics._compat.names import jit
+from onnx_symbolics._compat import jit
 from tests.support.symbolics.helpers import dynamic, export, wave
 
 

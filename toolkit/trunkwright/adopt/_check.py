@@ -12,7 +12,7 @@ from trunkwright.adopt._generated import BOT, NOTES
 from trunkwright.adopt._git_settings import git_obstacles
 from trunkwright.adopt._triggers import needed_triggers, triggers_in
 from trunkwright.adopt._workflows import find_ci, find_workflows, name_pattern
-from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.features import FEATURES
 from trunkwright.bot.merging import (
     hazards,
     queue_workflows,
@@ -20,12 +20,9 @@ from trunkwright.bot.merging import (
     starts_on_push,
     wakes_the_bot,
 )
-from trunkwright.bot.text._github_refusals import in_the_way
+from trunkwright.bot.text import in_the_way
 from trunkwright.manifests import Files, find_drift
-from trunkwright.settings._config import Config
-from trunkwright.settings._document import Problem
-from trunkwright.settings._rules import read_rules
-from trunkwright.settings._workflows import Workflow
+from trunkwright.settings import Config, Problem, Workflow, read_rules
 
 _UPGRADE = "run `trunkwright init --upgrade`"
 

@@ -4,10 +4,8 @@ import re
 from pathlib import Path
 
 from trunkwright import _checkout, _paths
-from trunkwright.bot.features.labels._labeler import read_labeler
-from trunkwright.settings._config import Config
-from trunkwright.settings._document import Problem
-from trunkwright.settings._labels import LABELER
+from trunkwright.bot.features.labels import read_labeler
+from trunkwright.settings import LABELER, Config, Problem
 
 
 def labeler_problems(root: Path, config: Config) -> list[Problem]:

@@ -5,10 +5,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from trunkwright import _checkout, _git, _paths
-from trunkwright.settings._code_owners import LOCATIONS, OwnersLine, read_code_owners
-from trunkwright.settings._config import Config
-from trunkwright.settings._document import Problem
-from trunkwright.settings._rules import Rule
+from trunkwright.settings import (
+    LOCATIONS,
+    Config,
+    OwnersLine,
+    Problem,
+    Rule,
+    read_code_owners,
+)
 
 
 def _in_config(root: Path, key: str, message: str) -> Problem:

@@ -23,9 +23,8 @@ from trunkwright.adopt._starter import left_out_of_trunk, starter_config, starte
 from trunkwright.adopt._templates import Values, fill, template
 from trunkwright.adopt._triggers import needed_triggers
 from trunkwright.adopt._workflows import find_workflows
-from trunkwright.bot.features._registry import FEATURES
-from trunkwright.settings._workflow_risks import sign_of_publishing
-from trunkwright.settings._workflows import Workflow
+from trunkwright.bot.features import FEATURES
+from trunkwright.settings import Workflow, sign_of_publishing
 
 
 class NewFiles:

@@ -8,12 +8,9 @@ from trunkwright.adopt._generated import Project
 from trunkwright.adopt._lint_tools import PRE_COMMIT
 from trunkwright.adopt._nodes import child, compose
 from trunkwright.adopt._revisions import unrevised
-from trunkwright.api._rules import STATIC_RULES
-from trunkwright.api.analysis._files import WorkTree
-from trunkwright.api.analysis._project import Projects
-from trunkwright.api.analysis._selection import select
-from trunkwright.api.checks._baseline import Baseline
-from trunkwright.api.checks._cache import check
+from trunkwright.api import STATIC_RULES
+from trunkwright.api.analysis import Projects, WorkTree, select
+from trunkwright.api.checks import Baseline, check
 
 _HOOK = """\
 - repo: local

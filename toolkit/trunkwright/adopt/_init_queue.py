@@ -13,18 +13,21 @@ from trunkwright.adopt._revisions import Revision, unrevised
 from trunkwright.adopt._templates import quoted, yaml_list
 from trunkwright.adopt._upgrade import write_revision
 from trunkwright.adopt._workflows import find_ci
-from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.features import FEATURES
 from trunkwright.bot.merging import (
     hazards,
     publishing_hazard,
     queue_workflows,
     wakes_the_bot,
 )
-from trunkwright.settings._config import Config
-from trunkwright.settings._rules import read_rules
-from trunkwright.settings._sections import ALL_SECRETS
-from trunkwright.settings._workflow_risks import secrets_of
-from trunkwright.settings._workflows import Workflow, read_workflow
+from trunkwright.settings import (
+    ALL_SECRETS,
+    Config,
+    Workflow,
+    read_rules,
+    read_workflow,
+    secrets_of,
+)
 
 _CAUTION = (
     "The queue runs these workflows on code that is not merged yet, by the event"

@@ -6,10 +6,10 @@ from contextlib import closing
 from trunkwright import _checkout, _paths
 from trunkwright._errors import TrunkwrightError
 from trunkwright.adopt._check_labeler import labeler_problems
-from trunkwright.bot.features._registry import FEATURES
-from trunkwright.bot.features.labels._labeler import read_labeler
-from trunkwright.forge._environment import connect, repository_here
-from trunkwright.settings._labels import LABEL_RULES, LABELER, LabelRule
+from trunkwright.bot.features import FEATURES
+from trunkwright.bot.features.labels import read_labeler
+from trunkwright.forge import connect, repository_here
+from trunkwright.settings import LABEL_RULES, LABELER, LabelRule
 
 
 def sync(environ: Mapping[str, str]) -> int:

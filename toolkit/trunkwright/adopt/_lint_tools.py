@@ -9,7 +9,7 @@ from pathlib import Path
 from trunkwright import _checkout, _paths
 from trunkwright.adopt._nodes import child, compose, entries, scalar
 from trunkwright.adopt._templates import Values, only_if
-from trunkwright.api.analysis._files import WorkTree
+from trunkwright.api.analysis import WorkTree
 
 PRE_COMMIT = ".pre-commit-config.yaml"
 RUFF_FORMAT = "ruff format"

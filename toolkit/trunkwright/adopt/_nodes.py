@@ -6,8 +6,7 @@ from collections.abc import Iterable
 import yaml
 
 from trunkwright.adopt._templates import quoted
-from trunkwright.settings._document import is_null
-from trunkwright.settings._yaml import YAML_FAULTS
+from trunkwright.settings import YAML_FAULTS, is_null
 
 
 @functools.lru_cache

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from trunkwright import _checkout, _paths
 from trunkwright._errors import TrunkwrightError, UsageError
-from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.features import FEATURES
 from trunkwright.bot.merging import Approvers, by_code_owners, fewest_approvals
-from trunkwright.settings._code_owners import LOCATIONS, read_code_owners
-from trunkwright.settings._rules import (
+from trunkwright.settings import (
+    LOCATIONS,
     Rule,
     by_covering_rules,
     covering_rules,
+    read_code_owners,
     read_rules,
 )
 

@@ -17,7 +17,7 @@ from trunkwright.manifests import (
     is_within,
     reachable,
 )
-from trunkwright.settings._document import MAX_BYTES
+from trunkwright.settings import MAX_BYTES
 
 # The rest of the config needs room too.
 _MAX_BYTES = MAX_BYTES * 3 // 4

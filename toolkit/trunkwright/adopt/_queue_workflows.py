@@ -8,7 +8,7 @@ import yaml
 from trunkwright import _paths
 from trunkwright.adopt._nodes import child, compose, entries, pairs, scalar
 from trunkwright.adopt._templates import fill, template
-from trunkwright.settings._workflows import Workflow
+from trunkwright.settings import Workflow
 
 _TRIGGER = "workflow_dispatch"
 

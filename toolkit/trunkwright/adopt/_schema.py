@@ -3,9 +3,8 @@
 from pathlib import PurePosixPath
 
 from trunkwright import _paths
-from trunkwright.bot.features._registry import FEATURES
-from trunkwright.settings._readers import Schema
-from trunkwright.settings._rules import RULES_SCHEMA
+from trunkwright.bot.features import FEATURES
+from trunkwright.settings import RULES_SCHEMA, Schema
 
 DEFINITIONS = {_paths.CONFIG: "config", _paths.RULES: "rules"}
 

@@ -8,16 +8,16 @@ from trunkwright.adopt._generated import Project
 from trunkwright.adopt._propose_packages import proposed_packages
 from trunkwright.adopt._schema import schema_line
 from trunkwright.adopt._templates import fill, template, yaml_list
-from trunkwright.bot.features.labels._labeler import read_labeler
-from trunkwright.settings._code_owners import (
+from trunkwright.bot.features.labels import read_labeler
+from trunkwright.settings import (
     LOCATIONS,
     CodeOwners,
+    Workflow,
     is_email,
     read_code_owners,
+    read_rules,
+    sign_of_publishing,
 )
-from trunkwright.settings._rules import read_rules
-from trunkwright.settings._workflow_risks import sign_of_publishing
-from trunkwright.settings._workflows import Workflow
 
 _LABELER = ".github/labeler.yml"
 _EXAMPLE_PACKAGES = """\

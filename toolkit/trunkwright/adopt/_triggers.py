@@ -10,8 +10,7 @@ import yaml
 from trunkwright import _paths
 from trunkwright.adopt._nodes import child, compose, entries, scalar, with_entries
 from trunkwright.adopt._workflows import name_pattern
-from trunkwright.settings._config import Config
-from trunkwright.settings._workflows import Workflow
+from trunkwright.settings import Config, Workflow
 
 _RELAY_NAME = "trunkwright relay"
 _HANDLE = re.compile(r"contains\(\s*github\.event\.comment\.body,\s*'([^']+)'\s*\)")

@@ -19,8 +19,8 @@ from trunkwright.adopt._templates import template
 from trunkwright.adopt._three_way import split_lines
 from trunkwright.adopt._triggers import needed_triggers
 from trunkwright.adopt._workflows import find_workflows
-from trunkwright.bot.features._registry import FEATURES
-from trunkwright.settings._config import Config
+from trunkwright.bot.features import FEATURES
+from trunkwright.settings import Config
 
 
 def _sound_config(project: Project) -> Config:

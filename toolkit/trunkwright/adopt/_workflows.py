@@ -5,8 +5,7 @@ import re
 from pathlib import Path
 
 from trunkwright import _paths
-from trunkwright.settings._document import Problem
-from trunkwright.settings._workflows import Workflow, read_workflow
+from trunkwright.settings import Problem, Workflow, read_workflow
 
 # One command asks for the workflows several times, and YAML is slow to read.
 _read_once = functools.lru_cache(maxsize=1024)(read_workflow)

@@ -1,3 +1,5 @@
 """`trunkwright affected`: the packages of a monorepo that a change reaches."""
 
-__all__: list[str] = []
+from trunkwright.affected._command import affected
+
+__all__ = ["affected"]

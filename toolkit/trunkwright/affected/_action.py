@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from trunkwright import _git, _paths
 from trunkwright._errors import TrunkwrightError
 from trunkwright.affected._command import affected_names
-from trunkwright.api.output._escape import annotation
+from trunkwright.api.output import annotation
 
 
 def _base(environ: Mapping[str, str]) -> str | None:

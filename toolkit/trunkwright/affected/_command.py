@@ -8,10 +8,9 @@ from pathlib import Path
 from trunkwright import _checkout, _paths
 from trunkwright._errors import TrunkwrightError
 from trunkwright.affected._changes import committed_changes, uncommitted_changes
-from trunkwright.api.output._escape import escape_for_log
+from trunkwright.api.output import escape_for_log
 from trunkwright.manifests import Files, find_drift
-from trunkwright.settings._config import Config, read_packages_config
-from trunkwright.settings._packages import affected_packages
+from trunkwright.settings import Config, affected_packages, read_packages_config
 
 
 def _config(root: Path) -> Config:

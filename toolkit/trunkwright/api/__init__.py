@@ -3,4 +3,14 @@
 Imports point one way: output, then fix, then checks, then analysis.
 """
 
-__all__: list[str] = []
+from typing import TYPE_CHECKING
+
+from trunkwright._on_demand import import_on_demand
+
+if TYPE_CHECKING:
+    from trunkwright.api._command import Options, api
+    from trunkwright.api._rules import STATIC_RULES
+else:
+    __getattr__ = import_on_demand(__name__)
+
+__all__ = ["Options", "STATIC_RULES", "api"]

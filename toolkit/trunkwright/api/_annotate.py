@@ -9,9 +9,9 @@ from os.path import commonprefix
 from pathlib import Path
 
 from trunkwright._errors import TrunkwrightError
-from trunkwright.api.analysis._selection import named_paths
-from trunkwright.api.checks._since import compare
-from trunkwright.api.output._escape import annotation, display_path
+from trunkwright.api.analysis import named_paths
+from trunkwright.api.checks import compare
+from trunkwright.api.output import annotation, display_path
 from trunkwright.failures import patch_lines
 
 

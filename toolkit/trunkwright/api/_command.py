@@ -12,14 +12,9 @@ from typing import NamedTuple
 from trunkwright._collector import without_collecting
 from trunkwright.api import _pre_commit
 from trunkwright.api._rules import RUNTIME_RULES, STATIC_RULES
-from trunkwright.api.analysis._files import WorkTree
-from trunkwright.api.analysis._layout import Layout
-from trunkwright.api.analysis._selection import named_paths, select
-from trunkwright.api.checks._baseline import Baseline
-from trunkwright.api.checks._cache import check
-from trunkwright.api.checks._finding import Finding
-from trunkwright.api.output._escape import display_path, escape_for_log
-from trunkwright.api.output._formats import FORMATS
+from trunkwright.api.analysis import Layout, WorkTree, named_paths, select
+from trunkwright.api.checks import Baseline, Finding, check
+from trunkwright.api.output import FORMATS, display_path, escape_for_log
 
 
 class Options(NamedTuple):
@@ -51,13 +46,12 @@ def _find(
 ) -> list[Finding]:
     if not options.runtime:
         return check(layout, files, options.cache).findings(files)
-    from trunkwright.api.checks import _runtime
-    from trunkwright.api.checks._allowlist import Allowlist
+    from trunkwright.api.checks import Allowlist, runtime
 
     project = layout.project
     configured = project.root / project.allowlist if project.allowlist else None
     allowlist = Allowlist(options.allowlist or configured)
-    findings, notes = _runtime.check(layout, named, files, allowlist)
+    findings, notes = runtime.check(layout, named, files, allowlist)
     for note in notes:
         _note(note)
     return findings
@@ -78,7 +72,7 @@ def _check_project(
             _note(note)
     if not (options.fix and findings):
         return baseline.new(findings)
-    from trunkwright.api.fix._apply import fix_in_place
+    from trunkwright.api.fix import fix_in_place
 
     return fix_in_place(layout, baseline, baseline.new(findings), _note_fixed)
 
@@ -108,7 +102,7 @@ def _check_as_hook(options: Options, named: Sequence[Path]) -> Iterator[list[Fin
         own = [path for path in reached if ("text", path) in texts]
         baseline = Baseline(layout.project, (), STATIC_RULES)
         if options.fix and (findings := baseline.new(checked.findings(own))):
-            from trunkwright.api.fix._apply import fix_in_place
+            from trunkwright.api.fix import fix_in_place
 
             yield fix_in_place(layout, baseline, findings, _note_fixed)
             reached = [path for path in reached if ("text", path) not in texts]
@@ -132,7 +126,7 @@ def _findings(options: Options, named: Sequence[Path]) -> list[Finding]:
             if len(filled) == 1
             else sorted(f for part in filled for f in part)
         )
-    from trunkwright.api.checks._since import compare
+    from trunkwright.api.checks import compare
 
     return compare(named, options.since, options.signatures) if named else []
 
@@ -140,12 +134,11 @@ def _findings(options: Options, named: Sequence[Path]) -> list[Finding]:
 def _lintrunner_messages(
     options: Options, named: Sequence[Path]
 ) -> Iterator[dict[str, object]]:
-    from trunkwright.api.fix._apply import propose_fixes
-    from trunkwright.api.fix._fixer import Fix
-    from trunkwright.api.output import _lintrunner
+    from trunkwright.api.fix import Fix, propose_fixes
+    from trunkwright.api.output import lintrunner
 
     if options.since is not None or options.fix:
-        return map(_lintrunner.report, _findings(options, named))
+        return map(lintrunner.report, _findings(options, named))
 
     def proposed() -> dict[Path, Fix]:
         return {
@@ -155,10 +148,10 @@ def _lintrunner_messages(
         }
 
     if options.after_other_linters:
-        return _lintrunner.messages_after_others(proposed, options.formatter)
+        return lintrunner.messages_after_others(proposed, options.formatter)
     tops, files = named if options.formatter else (), WorkTree()
     paths = [Path(path) for top in tops for path in files.python_files(top)]
-    return _lintrunner.messages(proposed(), options.formatter, paths)
+    return lintrunner.messages(proposed(), options.formatter, paths)
 
 
 def _print(lines: Iterable[str]) -> None:

@@ -14,9 +14,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from trunkwright.api.analysis._files import WorkTree
-from trunkwright.api.analysis._project import pyproject_table
-from trunkwright.api.output._other_linters import wait_for_other_linters
+from trunkwright.api.analysis import WorkTree, pyproject_table
+from trunkwright.api.output import wait_for_other_linters
 
 # To stay within the limit on a command's length.
 _BATCH = 2000

@@ -4,4 +4,6 @@ Every run loads all of them, so each imports the code that does its work only on
 is chosen. That keeps PyGithub out of the offline commands.
 """
 
-__all__: list[str] = []
+from trunkwright.cli._parser import build_parser
+
+__all__ = ["build_parser"]

@@ -22,7 +22,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
 
 
 def _run(arguments: Namespace) -> int:
-    from trunkwright.affected._command import affected
+    from trunkwright.affected import affected
 
     return affected(arguments.since, arguments.format)
 

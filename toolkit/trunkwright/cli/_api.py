@@ -131,7 +131,7 @@ def _expand(typed: Sequence[str]) -> list[str]:
 
 
 def _run(arguments: Namespace) -> int:
-    from trunkwright.api._command import Options, api
+    from trunkwright.api import Options, api
 
     _validate(arguments)
     return api(

@@ -6,7 +6,7 @@ from trunkwright.cli._command import Command
 
 
 def _run(arguments: Namespace) -> int:
-    from trunkwright.adopt._check import check
+    from trunkwright.adopt import check
 
     return check()
 

@@ -7,7 +7,7 @@ from trunkwright.cli._command import Command
 
 
 def _run(arguments: Namespace) -> int:
-    from trunkwright.doctor._command import doctor
+    from trunkwright.doctor import doctor
 
     return doctor(os.environ)
 

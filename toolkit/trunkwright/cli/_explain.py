@@ -19,7 +19,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
 
 
 def _run(arguments: Namespace) -> int:
-    from trunkwright.bot.runtime._explain import explain
+    from trunkwright.bot.runtime import explain
 
     return explain(os.environ, arguments.pull_request, arguments.format == "json")
 

@@ -45,10 +45,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
 
 
 def _run(arguments: Namespace) -> int:
-    from trunkwright.adopt._init import init
-    from trunkwright.adopt._init_lint import add_pre_commit_hook
-    from trunkwright.adopt._init_queue import init_queue
-    from trunkwright.adopt._upgrade import upgrade
+    from trunkwright.adopt import add_pre_commit_hook, init, init_queue, upgrade
 
     run = upgrade if arguments.upgrade else init
     status = run(arguments.action, lint=arguments.lint, notes=arguments.notes)

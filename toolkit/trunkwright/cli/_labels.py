@@ -11,7 +11,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
 
 
 def _run(arguments: Namespace) -> int:
-    from trunkwright.adopt._labels import sync
+    from trunkwright.adopt import sync
 
     return sync(os.environ)
 

@@ -53,8 +53,8 @@ def _add_arguments(parser: ArgumentParser) -> None:
 
 
 def _run(arguments: Namespace) -> int:
-    from trunkwright.notes._command import Options, notes
-    from trunkwright.settings._sections import PRERELEASE
+    from trunkwright.notes import Options, notes
+    from trunkwright.settings import PRERELEASE
 
     options = Options(
         range=arguments.range,

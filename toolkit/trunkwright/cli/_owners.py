@@ -15,7 +15,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
 
 
 def _run(arguments: Namespace) -> int:
-    from trunkwright.adopt._owners import owners
+    from trunkwright.adopt import owners
 
     return owners(arguments.paths)
 

@@ -7,7 +7,7 @@ from trunkwright.cli._command import Command
 
 
 def _run(arguments: Namespace) -> int:
-    from trunkwright.bot.runtime._show_queue import show_queue
+    from trunkwright.bot.runtime import show_queue
 
     return show_queue(os.environ)
 

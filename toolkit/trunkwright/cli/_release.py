@@ -7,7 +7,7 @@ from trunkwright.cli._command import Command
 
 
 def _run(arguments: Namespace) -> int:
-    from trunkwright.notes.release._command import release
+    from trunkwright.notes.release import release
 
     return release(os.environ)
 

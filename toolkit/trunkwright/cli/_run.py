@@ -11,7 +11,7 @@ def _run(arguments: Namespace) -> int:
     # Every event pays for these imports. What they make is never garbage, so the
     # collector need not walk it, now or at exit.
     gc.disable()
-    from trunkwright.bot.runtime._run import run
+    from trunkwright.bot.runtime import run
 
     gc.freeze()
     gc.enable()

@@ -1,3 +1,5 @@
 """`trunkwright doctor`: tries the set-up on the real repository, and changes nothing."""
 
-__all__: list[str] = []
+from trunkwright.doctor._command import doctor
+
+__all__ = ["doctor"]

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from trunkwright import _paths
-from trunkwright.bot.features.stable_branch._settings import STABLE_CHECKS
+from trunkwright.bot.features.stable_branch import STABLE_CHECKS
 from trunkwright.bot.merging import MERGE_METHOD
-from trunkwright.bot.reader._repository import LiveRepository
-from trunkwright.bot.text import _github_refusals as refusals
+from trunkwright.bot.reader import LiveRepository
+from trunkwright.bot.text import github_refusals as refusals
 from trunkwright.doctor._finding import Finding, ok, problem, warning
-from trunkwright.forge import _branches
-from trunkwright.forge._client import Json
+from trunkwright.forge import Json, branch_api
 
 _BYPASS = "Run the bot with an App that may bypass that rule."
 
@@ -51,7 +50,7 @@ def _under_rule(
             f"{trunk} requires checks that `merge -f` and `merge -i` cannot pass: {names}.",
             refusals.REQUIRED_CHECKS,
         )
-    if parameters.get(_branches.STRICT):
+    if parameters.get(branch_api.STRICT):
         yield warning(
             f"{trunk} takes only a branch that is up to date.",
             "Use `merge -r`, or turn that rule off.",
@@ -79,12 +78,12 @@ def _names_of_branches(repository: LiveRepository) -> Iterator[Finding]:
 
 def examine(repository: LiveRepository) -> Iterator[Finding]:
     trunk, method = repository.default_branch, MERGE_METHOD.of(repository.config)
-    settings = _branches.merge_settings(repository.github, trunk)
+    settings = branch_api.merge_settings(repository.github, trunk)
     if method in settings.methods:
         yield ok(f"The repository allows the {method} method.")
     else:
         yield problem(f"The repository forbids the {method} method.", refusals.METHOD)
-    rules = _branches.binding_rules(repository.github, trunk, settings.has_queue)
+    rules = branch_api.binding_rules(repository.github, trunk, settings.has_queue)
     found = [finding for rule in rules for finding in _under_rule(repository, *rule)]
     yield from dict.fromkeys(found) or [
         ok(f"No rule of {trunk} stands in a merge's way.")

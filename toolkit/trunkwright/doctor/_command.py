@@ -4,15 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 
-from trunkwright.bot.features._registry import FEATURES
-from trunkwright.bot.reader._repository import LiveRepository
-from trunkwright.bot.runtime._job_output import append_to_job_file
-from trunkwright.bot.text._actions_log import inert
+from trunkwright.bot.features import FEATURES
+from trunkwright.bot.reader import LiveRepository
+from trunkwright.bot.runtime import append_to_job_file
+from trunkwright.bot.text import inert
 from trunkwright.doctor import _branch_rules, _costs, _queue, _settings, _token
 from trunkwright.doctor._finding import Finding, Level, problem
-from trunkwright.forge._environment import connect, repository_here
-from trunkwright.forge._errors import ForgeError
-from trunkwright.forge._overview import read_repository
+from trunkwright.forge import ForgeError, connect, read_repository, repository_here
 
 Examination = Callable[[LiveRepository], Iterator[Finding]]
 _EXAMINATIONS: dict[str, Examination] = {

@@ -4,15 +4,11 @@ import time
 from collections.abc import Iterator
 
 from trunkwright import _paths
-from trunkwright.bot.reader._repository import LiveRepository
-from trunkwright.bot.state._labels import IDLE_LABEL, PENDING_LABEL
+from trunkwright.bot.reader import LiveRepository
+from trunkwright.bot.state import IDLE_LABEL, PENDING_LABEL
 from trunkwright.doctor._finding import Finding, ok, problem, warning
-from trunkwright.forge import _queries
-from trunkwright.forge._client import Json
-from trunkwright.forge._errors import ForgeError
-from trunkwright.forge._model import ListSizes
-from trunkwright.forge._queue import view_query
-from trunkwright.settings._config import TRIAGE_ISSUE_LABELS
+from trunkwright.forge import ForgeError, Json, ListSizes, queries, view_query
+from trunkwright.settings import TRIAGE_ISSUE_LABELS
 
 # GitHub ends a query after ten.
 _SLOW_SECONDS = 7
@@ -28,45 +24,43 @@ def _of_the_repository(repository: LiveRepository) -> Iterator[tuple[str, str, J
         "hasBranch": True,
     }
     history = {"path": _paths.CONFIG, "until": repository.github.now.isoformat()}
-    yield "The overview that each run starts with", _queries.overview(), overview
-    yield "More recent pull requests", _queries.more_recent("pullRequests"), {}
-    yield "More recent issues", _queries.more_recent("issues"), {}
-    yield "More waiting merges", _queries.MORE_LABELLED, label
-    yield "The settings", _queries.SETTINGS, {}
-    yield "The labels", _queries.LABELS, {}
-    yield "Whether a file exists", _queries.FILE, {"file": file}
-    yield "A file", _queries.files(1, with_text=True), {"f0": file}
-    yield "A folder", _queries.FOLDER, {"folder": f"HEAD:{_paths.WORKFLOWS}"}
-    yield "A code owner's account", _queries.COMMIT_BY_EMAIL, {"email": "a@example.com"}
-    yield "The names of recent checks", _queries.RECENT_CHECKS, {}
-    yield "A file's history", _queries.FILE_HISTORY, history
-    yield "Issues on flaky jobs", _queries.TRIAGE_ISSUES, {
-        "triage": TRIAGE_ISSUE_LABELS
-    }
-    yield "A branch's protection", _queries.PROTECTION, ref
-    yield "A branch's pull requests", _queries.BRANCH_USE, ref
-    yield "The branches that were merged last", _queries.LATELY_MERGED, {}
-    yield "Trunk's commits", _queries.TRUNK, ref
-    yield "The merge settings", _queries.MERGE_SETTINGS, {"branch": trunk}
+    yield "The overview that each run starts with", queries.overview(), overview
+    yield "More recent pull requests", queries.more_recent("pullRequests"), {}
+    yield "More recent issues", queries.more_recent("issues"), {}
+    yield "More waiting merges", queries.MORE_LABELLED, label
+    yield "The settings", queries.SETTINGS, {}
+    yield "The labels", queries.LABELS, {}
+    yield "Whether a file exists", queries.FILE, {"file": file}
+    yield "A file", queries.files(1, with_text=True), {"f0": file}
+    yield "A folder", queries.FOLDER, {"folder": f"HEAD:{_paths.WORKFLOWS}"}
+    yield "A code owner's account", queries.COMMIT_BY_EMAIL, {"email": "a@example.com"}
+    yield "The names of recent checks", queries.RECENT_CHECKS, {}
+    yield "A file's history", queries.FILE_HISTORY, history
+    yield "Issues on flaky jobs", queries.TRIAGE_ISSUES, {"triage": TRIAGE_ISSUE_LABELS}
+    yield "A branch's protection", queries.PROTECTION, ref
+    yield "A branch's pull requests", queries.BRANCH_USE, ref
+    yield "The branches that were merged last", queries.LATELY_MERGED, {}
+    yield "Trunk's commits", queries.TRUNK, ref
+    yield "The merge settings", queries.MERGE_SETTINGS, {"branch": trunk}
 
 
 def _of_a_pull_request(
     repository: LiveRepository, pull: Json
 ) -> Iterator[tuple[str, str, Json]]:
     name, scope = f"#{pull['number']}", repository.scope
-    number, head = _queries.numbered([pull["number"]]), {"oid": pull["headRefOid"]}
-    snapshot = _queries.threads(1, scope, ListSizes())
-    lists = [("PullRequest", each) for each in _queries.CONNECTIONS["PullRequest"]]
+    number, head = queries.numbered([pull["number"]]), {"oid": pull["headRefOid"]}
+    snapshot = queries.threads(1, scope, ListSizes())
+    lists = [("PullRequest", each) for each in queries.CONNECTIONS["PullRequest"]]
     ids = {f"id{i}": pull["id"] for i in range(len(lists))}
-    yield f"A summary of {name}", _queries.thread_summaries(1), number
-    yield f"{name} in full", snapshot, number | _queries.scope_variables(scope)
-    yield f"A further page of each list of {name}", _queries.next_pages(lists), ids
-    yield f"{name} for the release notes", _queries.summaries(1), number
-    yield "A commit's checks", _queries.COMMIT_CHECKS, head
+    yield f"A summary of {name}", queries.thread_summaries(1), number
+    yield f"{name} in full", snapshot, number | queries.scope_variables(scope)
+    yield f"A further page of each list of {name}", queries.next_pages(lists), ids
+    yield f"{name} for the release notes", queries.summaries(1), number
+    yield "A commit's checks", queries.COMMIT_CHECKS, head
     candidate = {pull["headRefOid"]: _paths.CANDIDATE_PREFIX + "1"}
     view = view_query([repository.default_branch], candidate, scope)
     yield "The merge queue, with one candidate", *view
-    yield "A commit's authors", _queries.COMMIT_AUTHORS, head
+    yield "A commit's authors", queries.COMMIT_AUTHORS, head
 
 
 def _try(
@@ -100,7 +94,7 @@ def _try(
 def examine(repository: LiveRepository) -> Iterator[Finding]:
     for query in _of_the_repository(repository):
         yield from _try(repository, *query)
-    newest = repository.github.query(_queries.NEWEST_PULLS, {})["repository"][
+    newest = repository.github.query(queries.NEWEST_PULLS, {})["repository"][
         "pullRequests"
     ]
     if not newest["nodes"]:

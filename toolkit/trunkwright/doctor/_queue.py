@@ -9,9 +9,9 @@ from trunkwright.bot.merging import (
     sources_of,
     wakes_the_bot,
 )
-from trunkwright.bot.reader._repository import LiveRepository
+from trunkwright.bot.reader import LiveRepository
 from trunkwright.doctor._finding import Finding, ok, problem, warning
-from trunkwright.forge import _branches
+from trunkwright.forge import branch_api
 
 _PREPARE = "Run `trunkwright init --queue`, and push what it changes."
 # A candidate is a new and unsigned commit, on a branch that is deleted afterwards.
@@ -55,14 +55,14 @@ def examine(repository: LiveRepository) -> Iterator[Finding]:
         )
     yield from _workflows(repository, settings.checks)
     for branch in _paths.QUEUE_BRANCHES:
-        rules = _branches.binding_rules(github, branch, has_queue=False)
+        rules = branch_api.binding_rules(github, branch, has_queue=False)
         if kinds := sorted({kind for kind, _ in rules} - _HARMLESS_RULES):
             yield problem(
                 f"Rules apply to the queue's branch {branch}: {', '.join(kinds)}.",
                 "Exclude trunkwright/** from that ruleset, or let the bot's App bypass it.",
             )
-    for _, parameters in _branches.binding_rules(github, trunk, has_queue=False):
-        if parameters.get(_branches.STRICT):
+    for _, parameters in branch_api.binding_rules(github, trunk, has_queue=False):
+        if parameters.get(branch_api.STRICT):
             yield problem(
                 f"{trunk} takes only a branch that is up to date, which few in line are.",
                 "Turn that rule off. The queue does what it is for.",

@@ -4,13 +4,12 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import filterfalse
 
 from trunkwright import _paths
-from trunkwright.bot.features.stable_branch._settings import STABLE_CHECKS
+from trunkwright.bot.features.stable_branch import STABLE_CHECKS
 from trunkwright.bot.merging import Evidence, FilterVerdicts, hazards, nearest_name
-from trunkwright.bot.reader._repository import LiveRepository
+from trunkwright.bot.reader import LiveRepository
 from trunkwright.doctor._finding import Finding, ok, problem, warning
-from trunkwright.forge import _branches, _queries
-from trunkwright.forge._model import Check, PullRequest
-from trunkwright.settings._rules import is_group
+from trunkwright.forge import Check, PullRequest, branch_api, queries
+from trunkwright.settings import is_group
 
 _TRUNK_COMMITS = 5
 
@@ -77,7 +76,7 @@ def checks(repository: LiveRepository) -> Iterator[Finding]:
     if not github.can_read_checks:
         return
     if named:
-        newest = github.query(_queries.NEWEST_PULLS, {})["repository"]["pullRequests"]
+        newest = github.query(queries.NEWEST_PULLS, {})["repository"]["pullRequests"]
         numbers = [node["number"] for node in newest["nodes"]]
         threads = repository.threads(numbers) if numbers else []
         pulls = [t for t in threads if isinstance(t, PullRequest) and t.checks]
@@ -101,7 +100,7 @@ def checks(repository: LiveRepository) -> Iterator[Finding]:
         rest = (name for name in named if name in needed or name not in filtered)
         yield from _reported(rest, seen, where, needed)
     if STABLE_CHECKS.of(config):
-        commits = _branches.trunk_since(github, "")[1][:_TRUNK_COMMITS]
+        commits = branch_api.trunk_since(github, "")[1][:_TRUNK_COMMITS]
         seen = [
             check for commit in commits for check in repository.trunk_checks(commit)
         ]

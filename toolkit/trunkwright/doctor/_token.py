@@ -5,13 +5,11 @@ from collections.abc import Iterator
 import yaml
 
 from trunkwright import _paths
-from trunkwright.bot.reader._repository import LiveRepository
-from trunkwright.bot.runtime._job_output import describe_quota
+from trunkwright.bot.reader import LiveRepository
+from trunkwright.bot.runtime import describe_quota
 from trunkwright.doctor._finding import Finding, ok, problem, warning
-from trunkwright.forge import _branches
-from trunkwright.forge._errors import Rejected
-from trunkwright.forge._push import may_push
-from trunkwright.settings._yaml import YAML_FAULTS
+from trunkwright.forge import Rejected, branch_api, may_push
+from trunkwright.settings import YAML_FAULTS
 
 _WORKFLOW = f"{_paths.WORKFLOWS}/{_paths.BOT_WORKFLOW}"
 _WRITES = ("actions", "contents", "issues", "pull-requests")
@@ -79,7 +77,7 @@ def _scopes(scopes: frozenset[str]) -> Iterator[Finding]:
 
 def _rights(repository: LiveRepository) -> Iterator[Finding]:
     github = repository.github
-    role = _branches.merge_settings(github, repository.default_branch).role
+    role = branch_api.merge_settings(github, repository.default_branch).role
     if role in ("READ", "TRIAGE"):
         yield problem(
             f"Its owner has only {role.lower()} access.", "Give them write access."

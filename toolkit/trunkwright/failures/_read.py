@@ -17,8 +17,7 @@ from trunkwright.failures._model import (
     gravest,
 )
 from trunkwright.failures._script import last_command, script_gap
-from trunkwright.failures.readers import JUNIT, READERS
-from trunkwright.failures.readers._reader import Reader, Reading
+from trunkwright.failures.readers import JUNIT, READERS, Reader, Reading
 
 _MOST_STEPS = 20
 _MOST_FAILURES = 5000

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from trunkwright.failures._log import Step
 from trunkwright.failures._model import Gap
-from trunkwright.failures.readers import READERS
-from trunkwright.failures.readers._reader import Reader
+from trunkwright.failures.readers import READERS, Reader
 
 _PREAMBLE = re.compile(r"(?:[\s({]|(?:if|then|else|sudo|time|exec) |\w+=\S* )*+")
 # These test nothing, wherever they stand.

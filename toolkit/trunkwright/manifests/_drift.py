@@ -9,9 +9,14 @@ from pathlib import PurePosixPath
 
 from trunkwright.manifests._graph import Found, find_packages, reachable
 from trunkwright.manifests._manifest import Files, is_within
-from trunkwright.settings._config import Config
-from trunkwright.settings._packages import Package, roots_of, touched_packages
-from trunkwright.settings._patterns import PathIndex, uncovered
+from trunkwright.settings import (
+    Config,
+    Package,
+    PathIndex,
+    roots_of,
+    touched_packages,
+    uncovered,
+)
 
 _MOST_SHOWN = 20
 

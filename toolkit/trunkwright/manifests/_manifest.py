@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from trunkwright import _git
-from trunkwright.settings._glob_steps import FaultyPattern
-from trunkwright.settings._minimatch import Minimatch
-from trunkwright.settings._yaml import YAML_FAULTS
+from trunkwright.settings import YAML_FAULTS, FaultyPattern, Minimatch
 
 Table = dict[str, Any]
 _MAX_BYTES = 1024 * 1024

@@ -13,14 +13,17 @@ from trunkwright._atomic_write import write_atomically
 from trunkwright._errors import UsageError
 from trunkwright.notes._reader import Reader
 from trunkwright.notes._settings import Settings, warn
-from trunkwright.notes.history._commits import date_of, require_whole_history, resolve
-from trunkwright.notes.output._json import as_json
-from trunkwright.notes.output._markdown import markdown
-from trunkwright.notes.sections._entries import step_of
-from trunkwright.notes.versions._package import ReleasedPackage
-from trunkwright.notes.versions._tags import Tag, last_release, tag_names
-from trunkwright.notes.versions._upcoming import Upcoming
-from trunkwright.notes.versions._version import Version
+from trunkwright.notes.history import date_of, require_whole_history, resolve
+from trunkwright.notes.output import as_json, markdown
+from trunkwright.notes.sections import step_of
+from trunkwright.notes.versions import (
+    ReleasedPackage,
+    Tag,
+    Upcoming,
+    Version,
+    last_release,
+    tag_names,
+)
 
 _REMOTE = re.compile(
     r"(?:(https?)://(?:[^@/]*@)?([\w.:-]+)/|(?:ssh://)?[\w.-]+@([\w.-]+)(?::\d+/|[:/]))"
@@ -109,7 +112,7 @@ def _print_notes(reader: Reader, options: Options, package: ReleasedPackage) -> 
 def _write_changelog(
     file: Path, upcoming: Upcoming, version: Version, site: str | None
 ) -> None:
-    from trunkwright.notes.versions._changelog import Changelog
+    from trunkwright.notes.versions import Changelog
 
     content = file.read_bytes() if file.exists() else None
     changelog = Changelog(str(file), content, upcoming.package.name)
@@ -153,7 +156,7 @@ def _versioned(reader: Reader, options: Options, package: ReleasedPackage) -> in
     if options.changelog:
         _write_changelog(options.changelog, upcoming, version, reader.site)
     if options.next_version:
-        from trunkwright.notes.versions._undeclared import undeclared_breaks
+        from trunkwright.notes.versions import undeclared_breaks
 
         if warning := undeclared_breaks(upcoming):
             warn(warning)
@@ -176,7 +179,7 @@ def notes(environ: Mapping[str, str], options: Options) -> int:
     if not (options.draft or environ.get("GITHUB_TOKEN")):
         return _run(Reader(Settings(), _site(environ)), options)
     # Imported late: without a token, nothing should pay for PyGithub.
-    from trunkwright.forge._environment import connect, repository_here
+    from trunkwright.forge import connect, repository_here
     from trunkwright.notes._online import Online
 
     with closing(connect(environ, repository_here(environ))) as github:

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-from trunkwright.forge._github import GitHub
-from trunkwright.forge._model import Release
-from trunkwright.notes.history._commits import distance, resolve
-from trunkwright.notes.output._markdown import cut_to
-from trunkwright.notes.versions._package import ReleasedPackage
-from trunkwright.notes.versions._tags import later_than
+from trunkwright.forge import GitHub, Release
+from trunkwright.notes.history import distance, resolve
+from trunkwright.notes.output import cut_to
+from trunkwright.notes.versions import ReleasedPackage, later_than
 
 MAX_RELEASE_BODY = 125_000
 _DRAFT_TAG = "unreleased"

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
-from trunkwright.forge._github import GitHub
-from trunkwright.forge._model import Summary
-from trunkwright.notes.history import _commits
-from trunkwright.notes.history._backports import has_backport_title, original_number
-from trunkwright.notes.history._change import Change
-from trunkwright.notes.sections._note import release_note
+from trunkwright.forge import GitHub, Summary
+from trunkwright.notes.history import (
+    Change,
+    authors_up_to,
+    has_backport_title,
+    original_number,
+)
+from trunkwright.notes.sections import release_note
 
 
 class Online:
@@ -61,7 +63,7 @@ class Online:
         """Git rules most people out by name. GitHub knows those who changed theirs."""
         firsts = {c.login: c for c in reversed(changes) if c.login}
         people = {name: c for name, c in firsts.items() if not name.endswith("[bot]")}
-        known = _commits.authors_up_to(start) if people else set()
+        known = authors_up_to(start) if people else set()
         for login, change in people.items():
             if not (change.authors[0] in known or change.original):
                 change.is_first_contribution = self.github.is_new_author(login, start)

@@ -4,15 +4,17 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from trunkwright.notes._settings import Settings
-from trunkwright.notes.history._commits import log, resolve
-from trunkwright.notes.history._line import Trust, line_of
-from trunkwright.notes.history._moves import of_package
-from trunkwright.notes.history._reverts import standing
-from trunkwright.notes.history._selection import new_changes
-from trunkwright.notes.sections._entries import Entry, entries_of, step_of
-from trunkwright.notes.versions._package import ReleasedPackage
-from trunkwright.notes.versions._tags import Tag, last_release
-from trunkwright.notes.versions._upcoming import Upcoming
+from trunkwright.notes.history import (
+    Trust,
+    line_of,
+    log,
+    new_changes,
+    of_package,
+    resolve,
+    standing,
+)
+from trunkwright.notes.sections import Entry, entries_of, step_of
+from trunkwright.notes.versions import ReleasedPackage, Tag, Upcoming, last_release
 
 if TYPE_CHECKING:
     from trunkwright.notes._online import Online

@@ -7,12 +7,17 @@ from pathlib import Path
 
 from trunkwright import _checkout, _git, _paths
 from trunkwright._errors import TrunkwrightError, UsageError
-from trunkwright.notes.history._commits import file_at
-from trunkwright.notes.versions._package import ReleasedPackage, released_package
-from trunkwright.settings import _release_categories
-from trunkwright.settings._config import Config, read_packages_config
-from trunkwright.settings._document import Problem
-from trunkwright.settings._packages import roots_of
+from trunkwright.notes.history import file_at
+from trunkwright.notes.versions import ReleasedPackage, released_package
+from trunkwright.settings import (
+    PATHS,
+    Categories,
+    Config,
+    Problem,
+    read_categories,
+    read_packages_config,
+    roots_of,
+)
 
 _KEYS = ("long_lived_branches", "release", "require_release_labels")
 
@@ -82,12 +87,10 @@ class Settings:
         return self._config
 
     @functools.cached_property
-    def categories(self) -> _release_categories.Categories | None:
-        for path in _release_categories.PATHS:
+    def categories(self) -> Categories | None:
+        for path in PATHS:
             if (content := self._read(path)) is not None:
-                categories, problems = _release_categories.read_categories(
-                    path, content
-                )
+                categories, problems = read_categories(path, content)
                 _refuse(problems)
                 return categories
         return None

@@ -1,3 +1,5 @@
 """torch's default exporter, which traces with torch.export, with the fixes in place."""
 
-__all__: list[str] = []
+from onnx_symbolics.exporters.dynamo._export import DYNAMO
+
+__all__ = ["DYNAMO"]

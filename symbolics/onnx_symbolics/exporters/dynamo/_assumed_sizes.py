@@ -9,14 +9,11 @@ import onnx_ir as ir
 import sympy  # type: ignore[import-untyped]
 import torch
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.attributes import first_symbol_of
-from onnx_symbolics._core._formula import Formula
-from onnx_symbolics._core._source import Line, in_library, recorded_line
+from onnx_symbolics._compat import first_symbol_of, patches
+from onnx_symbolics._core import Formula, Line, in_library, recorded_line
 from onnx_symbolics.exporters.dynamo._dynamic_shapes import is_value, user_inputs
 from onnx_symbolics.exporters.dynamo._questions import overheard
-from onnx_symbolics.verification._conditions import Condition
-from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue
+from onnx_symbolics.verification import Condition, FrozenSize, FrozenValue
 
 # By the names of sympy's classes, and of those that torch adds.
 _OPERATIONS = {

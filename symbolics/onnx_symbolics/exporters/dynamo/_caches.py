@@ -8,9 +8,7 @@ from typing import Any
 
 from onnxscript.function_libs.torch_lib.registration import default_registry
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.attributes import opset_of
-from onnx_symbolics._compat.names import core, stock_dynamo
+from onnx_symbolics._compat import core, opset_of, patches, stock_dynamo
 
 
 @functools.lru_cache(maxsize=1)

@@ -7,13 +7,8 @@ from typing import Any
 
 import torch
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.containers import children_of
-from onnx_symbolics._compat.names import core
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._call import Call, plain
-from onnx_symbolics._core._dataclasses import opened, restored
-from onnx_symbolics._core._tensor_key import TensorKey
+from onnx_symbolics._compat import children_of, core, patches, pytree
+from onnx_symbolics._core import Call, TensorKey, opened, plain, restored
 from onnx_symbolics._errors import summary, warn
 from onnx_symbolics.exporters._indices import is_a_list
 from onnx_symbolics.exporters._overrides import (

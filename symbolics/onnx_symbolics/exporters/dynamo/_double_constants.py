@@ -8,8 +8,7 @@ import onnx_ir as ir
 import torch
 from torch.fx import Node
 
-from onnx_symbolics._compat.names import stock_dynamo
-from onnx_symbolics._compat.typed import pytree
+from onnx_symbolics._compat import pytree, stock_dynamo
 
 
 def _number(value: ir.Value | None) -> Any:

@@ -9,12 +9,14 @@ from typing import Any
 import torch
 from torch.export.graph_signature import ConstantArgument, InputKind, InputSpec
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.containers import children_of, field_names
-from onnx_symbolics._compat.names import stock_dynamo
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._call import Call, signature_of
-from onnx_symbolics._core._dataclasses import opened
+from onnx_symbolics._compat import (
+    children_of,
+    field_names,
+    patches,
+    pytree,
+    stock_dynamo,
+)
+from onnx_symbolics._core import Call, opened, signature_of
 from onnx_symbolics._errors import UsageError
 from onnx_symbolics.exporters._io_names import IOPaths
 from onnx_symbolics.exporters._negative_axes import from_front

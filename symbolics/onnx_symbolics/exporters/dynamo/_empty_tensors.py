@@ -9,8 +9,7 @@ from typing import Any
 import torch
 from torch.fx import Node
 
-from onnx_symbolics._compat.names import stock_dynamo
-from onnx_symbolics._compat.typed import OpOverload, pytree
+from onnx_symbolics._compat import OpOverload, pytree, stock_dynamo
 
 
 def _is_empty(value: Any) -> bool:

@@ -12,12 +12,15 @@ import onnx_ir as ir
 import torch
 from torch.export.graph_signature import ConstantArgument, OutputKind, OutputSpec
 
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core import _structure
-from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._interface import Interface
-from onnx_symbolics._core._staging import Destination, is_file
-from onnx_symbolics._core._structure import Layout
+from onnx_symbolics._compat import pytree
+from onnx_symbolics._core import (
+    Call,
+    Destination,
+    Interface,
+    Layout,
+    is_file,
+    structure,
+)
 from onnx_symbolics.exporters._io_names import IOPaths, in_order_of_names
 from onnx_symbolics.exporters._request import Exported, Exporter, Request
 from onnx_symbolics.exporters._stock import run_stock
@@ -31,8 +34,8 @@ from onnx_symbolics.exporters.dynamo._result_shapes import result_shapes
 from onnx_symbolics.exporters.dynamo._shortcuts import shortcuts
 from onnx_symbolics.exporters.dynamo._sizes import SymbolicSizes
 from onnx_symbolics.exporters.dynamo._unscript import NoSource, as_python
-from onnx_symbolics.passes._exact_rules import exact_rules
-from onnx_symbolics.verification._saved_graph import SavedGraph
+from onnx_symbolics.passes import exact_rules
+from onnx_symbolics.verification import SavedGraph
 
 
 def _leaves(
@@ -40,11 +43,11 @@ def _leaves(
 ) -> Iterator[Layout]:
     for spec in specs:
         if isinstance(spec.arg, ConstantArgument):
-            yield _structure.constant(spec.arg.value)
+            yield structure.constant(spec.arg.value)
         else:
             fake = fakes[spec.arg.name]
             is_complex = isinstance(fake, torch.Tensor) and fake.is_complex()
-            yield _structure.tensor(next(values).name, is_complex=is_complex)
+            yield structure.tensor(next(values).name, is_complex=is_complex)
 
 
 def _user_outputs(program: torch.export.ExportedProgram) -> list[OutputSpec]:
@@ -96,7 +99,7 @@ def _interface(
     return Interface(
         Interface.arguments_of(names, in_spec, leaves),
         len(names),
-        _structure.describe(out_spec, _leaves(outputs, iter(graph.outputs), fakes)),
+        structure.describe(out_spec, _leaves(outputs, iter(graph.outputs), fakes)),
         [
             (name, *found)
             for leaf, declared in zip(leaves, ranges, strict=True)

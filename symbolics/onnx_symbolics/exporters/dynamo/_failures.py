@@ -7,13 +7,15 @@ import traceback
 import torch
 from torch.fx import Node
 
-from onnx_symbolics._compat.attributes import schema_of
-from onnx_symbolics._compat.names import stock_dynamo
-from onnx_symbolics._compat.tensors import surely
-from onnx_symbolics._compat.typed import OpOverload, pytree
-from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._source import at, raising_line, recorded_line
-from onnx_symbolics._core._unsupported import NoTranslation, Unsupported
+from onnx_symbolics._compat import OpOverload, pytree, schema_of, stock_dynamo, surely
+from onnx_symbolics._core import (
+    Call,
+    NoTranslation,
+    Unsupported,
+    at,
+    raising_line,
+    recorded_line,
+)
 from onnx_symbolics._errors import causes
 
 _aten = torch.ops.aten

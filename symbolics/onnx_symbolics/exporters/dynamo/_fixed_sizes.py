@@ -6,8 +6,7 @@ from typing import Any
 
 import torch
 
-from onnx_symbolics._core._source import at, current_lines
-from onnx_symbolics._core._unsupported import NoTranslation
+from onnx_symbolics._core import NoTranslation, at, current_lines
 
 _OF_AN_ARGUMENT = "takes only a constant where the model gives it a dynamic size"
 _OF_A_TENSOR = "fixes a dynamic size of its input"

@@ -9,9 +9,8 @@ from typing import Any
 import torch
 from torch.ao.nn import quantized
 
-from onnx_symbolics._compat.tensors import holds_packed_weights
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._unsupported import Unsupported
+from onnx_symbolics._compat import holds_packed_weights, pytree
+from onnx_symbolics._core import Unsupported
 from onnx_symbolics.exporters._io_names import IOPaths, unused_name
 from onnx_symbolics.exporters._request import OnlyTorchScript, Request
 from onnx_symbolics.exporters.dynamo import _dynamic_shapes

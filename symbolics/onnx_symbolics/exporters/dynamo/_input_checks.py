@@ -10,9 +10,8 @@ from typing import TypeVar
 
 import torch
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.names import stock_dynamo
-from onnx_symbolics._core._source import Line, asking_frame, only_validates
+from onnx_symbolics._compat import patches, stock_dynamo
+from onnx_symbolics._core import Line, asking_frame, only_validates
 from onnx_symbolics.exporters.dynamo import _questions
 
 _Result = TypeVar("_Result")

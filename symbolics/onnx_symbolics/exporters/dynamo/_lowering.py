@@ -8,14 +8,21 @@ import onnx_ir as ir
 import torch
 from torch.fx import Node
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.attributes import schema_of
-from onnx_symbolics._compat.names import private_aten, stock_dynamo
-from onnx_symbolics._compat.typed import OpOverload, pytree
-from onnx_symbolics._core._dataflow import downstream
-from onnx_symbolics._core._dtypes import ONNX_DTYPES
-from onnx_symbolics._core._source import recorded_line
-from onnx_symbolics._core._unsupported import Unsupported, no_translation
+from onnx_symbolics._compat import (
+    OpOverload,
+    patches,
+    private_aten,
+    pytree,
+    schema_of,
+    stock_dynamo,
+)
+from onnx_symbolics._core import (
+    ONNX_DTYPES,
+    Unsupported,
+    downstream,
+    no_translation,
+    recorded_line,
+)
 from onnx_symbolics.exporters.dynamo._assumed_sizes import declare_fixed_sizes
 from onnx_symbolics.exporters.dynamo._double_constants import with_exact_constants
 from onnx_symbolics.exporters.dynamo._empty_tensors import empty_translation
@@ -24,11 +31,8 @@ from onnx_symbolics.exporters.dynamo._size_arithmetic import (
     mark_size_arithmetic,
     size_translation,
 )
-from onnx_symbolics.fixes._all import FIXES
-from onnx_symbolics.fixes._builder import Axis, Builder, Operand, Site
-from onnx_symbolics.fixes._fix import Lowering
-from onnx_symbolics.passes._empty_axes import IS_NEVER_EMPTY
-from onnx_symbolics.passes._non_finite import IS_USERS
+from onnx_symbolics.fixes import FIXES, Axis, Builder, Lowering, Operand, Site
+from onnx_symbolics.passes import IS_NEVER_EMPTY, IS_USERS
 
 _RANK_VARIES = "onnx_symbolics.rank_varies"
 _IS_RESULT = "onnx_symbolics.is_result"

@@ -14,7 +14,7 @@ from typing import Any, NoReturn, TypeVar
 import torch
 
 from onnx_symbolics._compat import patches
-from onnx_symbolics._core._source import in_library
+from onnx_symbolics._core import in_library
 
 _Result = TypeVar("_Result")
 _Place = tuple[CodeType, int]

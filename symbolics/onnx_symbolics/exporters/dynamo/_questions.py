@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 from types import FrameType
 from typing import Any
 
-from onnx_symbolics._compat.patches import Patch
-from onnx_symbolics._core._source import in_library
+from onnx_symbolics._compat import Patch
+from onnx_symbolics._core import in_library
 
 
 def asker() -> FrameType:

@@ -6,7 +6,7 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat.names import stock_dynamo
+from onnx_symbolics._compat import stock_dynamo
 from onnx_symbolics._errors import UsageError
 from onnx_symbolics.exporters._io_names import IOPaths, unused_name
 

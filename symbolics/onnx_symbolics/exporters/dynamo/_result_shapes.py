@@ -11,9 +11,8 @@ from typing import Any
 
 import torch
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.decompositions import decomposing_as
-from onnx_symbolics.fixes._fix import aten
+from onnx_symbolics._compat import decomposing_as, patches
+from onnx_symbolics.fixes import aten
 
 
 def _shapes_alone(x: torch.Tensor, state: Any, *rest: Any) -> tuple[torch.Tensor, ...]:

@@ -7,11 +7,8 @@ from typing import Any
 
 import onnx_ir as ir
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.attributes import pattern_of
-from onnx_symbolics._compat.names import stock_dynamo
-from onnx_symbolics._core._garbage import fewer_collections
-from onnx_symbolics._core._settings import backends_off
+from onnx_symbolics._compat import patches, pattern_of, stock_dynamo
+from onnx_symbolics._core import backends_off, fewer_collections
 from onnx_symbolics.exporters.dynamo._caches import reused_tables
 
 

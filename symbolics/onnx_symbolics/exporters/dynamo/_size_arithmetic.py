@@ -11,11 +11,9 @@ import sympy  # type: ignore[import-untyped]
 import torch
 from torch.fx import Node
 
-from onnx_symbolics._compat.names import stock_dynamo
-from onnx_symbolics._core._formula import Formula
-from onnx_symbolics.fixes._builder import Builder, Site
-from onnx_symbolics.fixes._size_arithmetic import computed
-from onnx_symbolics.fixes._terms import Term
+from onnx_symbolics._compat import stock_dynamo
+from onnx_symbolics._core import Formula
+from onnx_symbolics.fixes import Builder, Site, Term, computed
 
 _FORMULA = "onnx_symbolics.formula"
 _OPERATIONS: dict[Any, str] = {

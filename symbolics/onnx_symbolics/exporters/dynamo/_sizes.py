@@ -11,9 +11,8 @@ import sympy  # type: ignore[import-untyped]
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.attributes import example_values_of
-from onnx_symbolics.exporters.size_branches._merging import Sizes
+from onnx_symbolics._compat import example_values_of, patches
+from onnx_symbolics.exporters.size_branches import Sizes
 
 _SYMBOLS = {torch.SymBool: bool, torch.SymInt: int, torch.SymFloat: float}
 

@@ -15,11 +15,8 @@ import torch
 from torch import Tensor
 from torch.export import ExportedProgram
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.attributes import first_symbol_of
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._source import Line, only_validates
+from onnx_symbolics._compat import first_symbol_of, patches, pytree
+from onnx_symbolics._core import Call, Line, only_validates
 from onnx_symbolics.exporters.dynamo import _dynamic_shapes
 from onnx_symbolics.exporters.dynamo._assumed_sizes import assumed
 from onnx_symbolics.exporters.dynamo._questions import overheard

@@ -6,16 +6,16 @@ from typing import Any
 
 import torch
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.attributes import (
+from onnx_symbolics._compat import (
     buffers_of,
     concrete_type_of,
+    jit,
     parameters_of,
+    patches,
     source_of,
     submodules_of,
 )
-from onnx_symbolics._compat.names import jit
-from onnx_symbolics._core._call import as_module
+from onnx_symbolics._core import as_module
 
 
 class NoSource(Exception):

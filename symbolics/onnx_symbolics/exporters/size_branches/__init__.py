@@ -1,3 +1,7 @@
 """Keeps both sides of the model's decisions by a size, under either exporter."""
 
-__all__: list[str] = []
+from onnx_symbolics.exporters.size_branches._export import with_both_sides
+from onnx_symbolics.exporters.size_branches._merging import Merge, Sizes
+from onnx_symbolics.exporters.size_branches._scope import Scope
+
+__all__ = ["Merge", "Scope", "Sizes", "with_both_sides"]

@@ -9,11 +9,8 @@ from typing import Any
 
 import torch
 
-from onnx_symbolics._compat.attributes import version_of
-from onnx_symbolics._compat.names import jit
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._dtypes import EXACT_DTYPES
-from onnx_symbolics._core._source import Line
+from onnx_symbolics._compat import jit, pytree, version_of
+from onnx_symbolics._core import EXACT_DTYPES, Line
 from onnx_symbolics._errors import causes
 from onnx_symbolics.exporters.size_branches._merging import Merge, Sizes
 

@@ -1,22 +1,24 @@
 """An export with the `size-branches` fix."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from onnx_symbolics._core._call import runs_in_eager
-from onnx_symbolics._core._wrappers import without_compiling
-from onnx_symbolics.exporters._request import Exported, Request
+from onnx_symbolics._core import runs_in_eager, without_compiling
 from onnx_symbolics.exporters.size_branches._decisions import Decisions
 from onnx_symbolics.exporters.size_branches._functions import (
     deciding_through,
     functions_run_by,
 )
 from onnx_symbolics.exporters.size_branches._merging import Sizes
-from onnx_symbolics.passes._into_branches import move_into_branches
+from onnx_symbolics.passes import move_into_branches
+
+if TYPE_CHECKING:
+    from onnx_symbolics.exporters._request import Exported, Request
 
 
 def with_both_sides(
-    request: Request, sizes: Sizes, export: Callable[[], Exported]
-) -> Exported:
+    request: "Request", sizes: Sizes, export: Callable[[], "Exported"]
+) -> "Exported":
     model, scope = request.model, request.both_sides
     calls = request.call, *scope.calls
     with without_compiling():

@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from onnx_symbolics._core._source import is_users
+from onnx_symbolics._core import is_users
 from onnx_symbolics.exporters.size_branches._syntax import DECISIONS, rewrite
 
 

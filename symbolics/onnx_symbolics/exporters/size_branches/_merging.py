@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat.containers import field_names
-from onnx_symbolics._core._dtypes import EXACT_DTYPES
-from onnx_symbolics.fixes._size_branches import EITHER
+from onnx_symbolics._compat import field_names
+from onnx_symbolics._core import EXACT_DTYPES
+from onnx_symbolics.fixes import EITHER
 
 
 class Sizes(abc.ABC):

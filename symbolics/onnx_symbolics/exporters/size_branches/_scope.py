@@ -4,8 +4,7 @@ import dataclasses
 from dataclasses import dataclass, field
 from types import CodeType
 
-from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._source import Line, is_installed
+from onnx_symbolics._core import Call, Line, is_installed
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ Python tells nobody that it branches, so the sides of an `if` become functions:
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 
-from onnx_symbolics._core._source import is_complaint
+from onnx_symbolics._core import is_complaint
 
 DECISIONS = "_onnx_symbolics_decisions"
 _CONVERSIONS = {"int", "float", "bool", "round", "min", "max", "ceil", "floor", "trunc"}

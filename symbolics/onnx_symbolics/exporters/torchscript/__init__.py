@@ -1,3 +1,5 @@
 """torch's older exporter, which `dynamo=False` selects, with the fixes in place."""
 
-__all__: list[str] = []
+from onnx_symbolics.exporters.torchscript._export import TORCHSCRIPT
+
+__all__ = ["TORCHSCRIPT"]

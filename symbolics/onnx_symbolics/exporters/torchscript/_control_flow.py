@@ -11,13 +11,8 @@ import onnx_ir as ir
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat.modes import unrecorded
-from onnx_symbolics._compat.names import jit
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._dataflow import nested
-from onnx_symbolics._core._dtypes import ONNX_DTYPES
-from onnx_symbolics._core._source import at, current_lines
-from onnx_symbolics._core._unsupported import Unsupported
+from onnx_symbolics._compat import jit, pytree, unrecorded
+from onnx_symbolics._core import ONNX_DTYPES, Unsupported, at, current_lines, nested
 from onnx_symbolics.exporters.torchscript._op_calls import sizes_of
 
 _DOMAIN = "onnx_symbolics_control"

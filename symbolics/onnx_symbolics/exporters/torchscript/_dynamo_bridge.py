@@ -18,14 +18,12 @@ import onnx
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat.attributes import schema_of
-from onnx_symbolics._compat.names import core
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._call import Call
+from onnx_symbolics._compat import core, pytree, schema_of
+from onnx_symbolics._core import Call
 from onnx_symbolics._errors import ExportWarning, warn
 from onnx_symbolics.exporters._request import Request
 from onnx_symbolics.exporters.torchscript._op_calls import OpCall
-from onnx_symbolics.fixes._builder import Operand
+from onnx_symbolics.fixes import Operand
 from onnx_symbolics.passes.opsets import set_opset
 
 DYNAMO_OPSET = 18
@@ -184,7 +182,7 @@ def translate(
         # torch prints the graph that it could not finish, which is not the user's.
         scratch.enter_context(contextlib.redirect_stderr(io.StringIO()))
         # Only now, since most exports never need dynamo.
-        from onnx_symbolics.exporters.dynamo._export import DYNAMO
+        from onnx_symbolics.exporters.dynamo import DYNAMO
 
         exported = DYNAMO.export(request, scratch)
     for message in dict.fromkeys(str(warning.message) for warning in caught or ()):

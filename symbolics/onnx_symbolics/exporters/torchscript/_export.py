@@ -10,18 +10,20 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.names import jit
-from onnx_symbolics._compat.tensors import holds_packed_weights
-from onnx_symbolics._compat.typed import TreeSpec, pytree
-from onnx_symbolics._core import _structure
-from onnx_symbolics._core._call import Call, signature_of
-from onnx_symbolics._core._interface import Interface
-from onnx_symbolics._core._runtime import read_graph
-from onnx_symbolics._core._source import Line, recorded_line
-from onnx_symbolics._core._staging import Destination, is_file
-from onnx_symbolics._core._state import preserved
-from onnx_symbolics._core._structure import Layout
+from onnx_symbolics._compat import TreeSpec, holds_packed_weights, jit, patches, pytree
+from onnx_symbolics._core import (
+    Call,
+    Destination,
+    Interface,
+    Layout,
+    Line,
+    is_file,
+    preserved,
+    read_graph,
+    recorded_line,
+    signature_of,
+    structure,
+)
 from onnx_symbolics.exporters._io_names import IOPaths, in_order_of_names
 from onnx_symbolics.exporters._negative_axes import from_front
 from onnx_symbolics.exporters._request import Exported, Exporter, Request
@@ -42,8 +44,8 @@ from onnx_symbolics.exporters.torchscript._op_calls import sizes_of
 from onnx_symbolics.exporters.torchscript._scripted_dicts import fold_dicts
 from onnx_symbolics.exporters.torchscript._shortcuts import shortcuts
 from onnx_symbolics.exporters.torchscript._sizes import TracedSizes
-from onnx_symbolics.passes._empty_axes import SIZES
-from onnx_symbolics.verification._saved_graph import SavedGraph
+from onnx_symbolics.passes import SIZES
+from onnx_symbolics.verification import SavedGraph
 
 # Its integers, its scale and its zero point.
 _QUANTIZED_PARTS = 3
@@ -100,7 +102,7 @@ class _Export:
 
     def _input_count(self, leaf: Any) -> int:
         """How many of the graph's inputs stand for it."""
-        if _structure.is_quantized(leaf):
+        if structure.is_quantized(leaf):
             return _QUANTIZED_PARTS
         return int(isinstance(leaf, (*self.kinds, list)))
 
@@ -212,12 +214,12 @@ class _Export:
         for leaf in leaves:
             parts = [next(names) for _ in range(count(leaf))]
             name = parts[0] if parts else None
-            if _structure.is_quantized(leaf):
-                yield _structure.quantized(parts)
+            if structure.is_quantized(leaf):
+                yield structure.quantized(parts)
             elif name is None and not isinstance(leaf, (torch.Tensor, list)):
-                yield _structure.constant(leaf)
+                yield structure.constant(leaf)
             else:
-                yield _structure.tensor(name, is_complex=is_complex(leaf))
+                yield structure.tensor(name, is_complex=is_complex(leaf))
 
     def interface(self, graph: ir.Graph) -> Interface:
         # Unused inputs are gone by now, and the rest may have new names.
@@ -233,7 +235,7 @@ class _Export:
                 names, spec, self._leaves(leaves, iter(inputs), self._input_count)
             ),
             len(names),
-            _structure.describe(
+            structure.describe(
                 result_spec, self._leaves(results, outputs, self._output_count)
             ),
             defaults={

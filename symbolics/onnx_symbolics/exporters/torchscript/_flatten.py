@@ -8,21 +8,24 @@ from typing import Any, TypeGuard
 
 import torch
 
-from onnx_symbolics._compat.attributes import (
+from onnx_symbolics._compat import (
     buffers_of,
+    has_data,
     parameters_of,
+    pytree,
     submodules_of,
+    unrecorded,
     unsaved_buffers_of,
 )
-from onnx_symbolics._compat.modes import unrecorded
-from onnx_symbolics._compat.tensors import has_data
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._call import Call, plain
-from onnx_symbolics._core._dataclasses import restored
-from onnx_symbolics._core._source import Line
-from onnx_symbolics._core._state import preserved
-from onnx_symbolics._core._unsupported import Unsupported
-from onnx_symbolics._core._wrappers import without_compiling
+from onnx_symbolics._core import (
+    Call,
+    Line,
+    Unsupported,
+    plain,
+    preserved,
+    restored,
+    without_compiling,
+)
 from onnx_symbolics.exporters._io_names import IOPaths
 from onnx_symbolics.exporters._overrides import len_as_size, method_overrides
 from onnx_symbolics.exporters.torchscript._frozen_values import (

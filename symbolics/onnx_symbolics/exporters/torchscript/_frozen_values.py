@@ -8,19 +8,17 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat.modes import FunctionMode, beneath_other_modes, unrecorded
-from onnx_symbolics._compat.names import jit
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._call import Call
-from onnx_symbolics._core._source import (
-    Line,
-    asking_frame,
-    current_lines,
-    only_validates,
+from onnx_symbolics._compat import (
+    FunctionMode,
+    beneath_other_modes,
+    jit,
+    pytree,
+    unrecorded,
 )
+from onnx_symbolics._core import Call, Line, asking_frame, current_lines, only_validates
 from onnx_symbolics.exporters.torchscript._graph import values_behind
 from onnx_symbolics.exporters.torchscript._op_calls import dtype_of
-from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue
+from onnx_symbolics.verification import FrozenSize, FrozenValue
 
 _ESCAPES = {
     *(Tensor.__int__, Tensor.__index__, Tensor.__float__, Tensor.item),

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from onnx_symbolics._compat.names import jit
+from onnx_symbolics._compat import jit
 
 
 def all_nodes(block: Any) -> Iterator[Any]:

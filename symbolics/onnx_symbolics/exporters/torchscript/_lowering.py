@@ -19,13 +19,15 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat import patches
-from onnx_symbolics._compat.attributes import overrides_of, schema_of, symbolics_of
-from onnx_symbolics._compat.names import jit
-from onnx_symbolics._core import _dataflow
-from onnx_symbolics._core._dtypes import ONNX_DTYPES, TORCH_DTYPES
-from onnx_symbolics._core._source import recorded_line
-from onnx_symbolics._core._unsupported import Unsupported, no_translation
+from onnx_symbolics._compat import jit, overrides_of, patches, schema_of, symbolics_of
+from onnx_symbolics._core import (
+    ONNX_DTYPES,
+    TORCH_DTYPES,
+    Unsupported,
+    dataflow,
+    no_translation,
+    recorded_line,
+)
 from onnx_symbolics.exporters import _template
 from onnx_symbolics.exporters._request import Request
 from onnx_symbolics.exporters.torchscript import _dynamo_bridge
@@ -37,10 +39,8 @@ from onnx_symbolics.exporters.torchscript._op_calls import (
     dtype_of,
     sizes_of,
 )
-from onnx_symbolics.fixes._all import FIXES
-from onnx_symbolics.fixes._builder import Builder, Operand, Site
-from onnx_symbolics.fixes._operators import NAMESPACE
-from onnx_symbolics.passes._editing import remove_if_unread
+from onnx_symbolics.fixes import FIXES, NAMESPACE, Builder, Operand, Site
+from onnx_symbolics.passes import remove_if_unread
 
 _DOMAIN = "onnx_symbolics"
 # Given a prefix for names and the inputs: the nodes, and the results.
@@ -306,7 +306,7 @@ class Lowerings:
             yield
 
     def expand(self, model: ir.Model) -> None:
-        for node in list(_dataflow.all_nodes(model)):
+        for node in list(dataflow.all_nodes(model)):
             if node.domain != _DOMAIN:
                 continue
             prefix = str(node.outputs[0].name)

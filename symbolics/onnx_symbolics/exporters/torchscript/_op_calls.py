@@ -6,12 +6,16 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat.attributes import schema_of, schemas_of
-from onnx_symbolics._compat.names import jit, stock_torchscript
-from onnx_symbolics._compat.typed import OpOverload, pytree
+from onnx_symbolics._compat import (
+    OpOverload,
+    jit,
+    pytree,
+    schema_of,
+    schemas_of,
+    stock_torchscript,
+)
 from onnx_symbolics.exporters.torchscript._graph import has_schema
-from onnx_symbolics.fixes._builder import Axis, Number, Operand
-from onnx_symbolics.fixes._fix import split_arguments
+from onnx_symbolics.fixes import Axis, Number, Operand, split_arguments
 
 _LARGEST_FOLDED = 4096
 _PROMOTED = {"to", "type_as", "add", "sub", "rsub", "mul", "div", "true_divide"}

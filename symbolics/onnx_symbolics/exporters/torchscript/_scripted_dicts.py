@@ -6,9 +6,8 @@ over a dict is unrolled. What cannot be worked out so is refused.
 
 from typing import Any
 
-from onnx_symbolics._compat.names import jit
-from onnx_symbolics._core._source import at, recorded_line
-from onnx_symbolics._core._unsupported import Unsupported
+from onnx_symbolics._compat import jit
+from onnx_symbolics._core import Unsupported, at, recorded_line
 from onnx_symbolics.exporters.torchscript._graph import all_nodes
 
 _WRITES = {

@@ -5,10 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat.modes import unrecorded
-from onnx_symbolics._compat.names import jit
-from onnx_symbolics._core._dtypes import EXACT_DTYPES
-from onnx_symbolics.exporters.size_branches._merging import Merge, Sizes
+from onnx_symbolics._compat import jit, unrecorded
+from onnx_symbolics._core import EXACT_DTYPES
+from onnx_symbolics.exporters.size_branches import Merge, Sizes
 from onnx_symbolics.exporters.torchscript._immutable_sizes import in_doubles
 from onnx_symbolics.exporters.torchscript._traced_numbers import (
     TracedNumber,
@@ -16,7 +15,7 @@ from onnx_symbolics.exporters.torchscript._traced_numbers import (
     traced,
     value_of,
 )
-from onnx_symbolics.fixes._size_branches import EITHER
+from onnx_symbolics.fixes import EITHER
 
 _SIZES = ("aten::size", "aten::numel")
 

@@ -16,10 +16,8 @@ import numpy
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat.modes import unrecorded
-from onnx_symbolics._compat.names import jit
-from onnx_symbolics._compat.typed import pytree
-from onnx_symbolics._core._dtypes import EXACT_DTYPES
+from onnx_symbolics._compat import jit, pytree, unrecorded
+from onnx_symbolics._core import EXACT_DTYPES
 
 _ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow")
 _BITWISE = (operator.and_, operator.or_, operator.xor)

@@ -7,9 +7,7 @@ from typing import Any
 import torch
 from torch.utils.weak import WeakTensorKeyDictionary
 
-from onnx_symbolics._compat.attributes import schemas_of
-from onnx_symbolics._compat.modes import unrecorded
-from onnx_symbolics._compat.names import jit
+from onnx_symbolics._compat import jit, schemas_of, unrecorded
 from onnx_symbolics.exporters._overrides import FunctionOverrides
 from onnx_symbolics.exporters.torchscript import _control_flow
 from onnx_symbolics.exporters.torchscript._graph import values_behind

@@ -13,10 +13,7 @@ import torch
 from torch import Tensor
 from torch.utils.weak import WeakTensorKeyDictionary
 
-from onnx_symbolics._compat.attributes import base_of, version_of
-from onnx_symbolics._compat.modes import unrecorded
-from onnx_symbolics._compat.names import jit
-from onnx_symbolics._compat.typed import pytree
+from onnx_symbolics._compat import base_of, jit, pytree, unrecorded, version_of
 from onnx_symbolics.exporters._indices import is_a_list, is_mask
 
 _COPYING = {"__setitem__", "copy_", "fill_", "index_put_", "zero_"}

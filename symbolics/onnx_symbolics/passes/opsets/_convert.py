@@ -10,9 +10,7 @@ import onnx
 import onnx_ir as ir
 from onnx_ir.passes.common import InlinePass
 
-from onnx_symbolics._core import _dataflow
-from onnx_symbolics._core._source import at, recorded_line
-from onnx_symbolics._core._unsupported import Unsupported
+from onnx_symbolics._core import Unsupported, at, dataflow, recorded_line
 from onnx_symbolics.passes.opsets import (
     _axes,
     _elementwise,
@@ -171,7 +169,7 @@ def _carry_up(model: ir.Model, opset: int) -> None:
         raise Unsupported(f"There is no opset {opset}. This ONNX has up to {newest}.")
     changed = {
         node.op_type
-        for node in filter(_is_standard, _dataflow.all_nodes(model))
+        for node in filter(_is_standard, dataflow.all_nodes(model))
         if (found := schema(node.op_type, opset)) and found.since_version > declared
     }
     version_converter.convert_version(model, opset, fallback=True)

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.programs import clone
 from trunkwright._cli import main
-from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.features import FEATURES
 
 CONFIG = """\
 require_release_labels: true

@@ -6,9 +6,9 @@ from tests.settings.test_files import SAVED_AS
 from tests.support.programs import write
 from trunkwright._paths import CONFIG
 from trunkwright.adopt._check_labeler import labeler_problems
-from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.features import FEATURES
+from trunkwright.bot.features.labels import read_labeler
 from trunkwright.bot.features.labels._conditions import Change
-from trunkwright.bot.features.labels._labeler import read_labeler
 
 UP_TO_V4 = """\
 docs: "docs/**"

@@ -5,8 +5,7 @@ from markdown_it import MarkdownIt
 
 from tests.support import job_logs as logs
 from tests.support.sandbox.server import Fault
-from trunkwright.bot.state._failed_jobs import FailedJob
-from trunkwright.bot.state._marker import Marker, read_marker
+from trunkwright.bot.state import FailedJob, Marker, read_marker
 from trunkwright.failures import Failure, Gap, Kind
 
 CONFIG = """\

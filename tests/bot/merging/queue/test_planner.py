@@ -7,7 +7,7 @@ import pytest
 from tests.benchmarks.queue_simulation import CI_MINUTES, Simulation, under_load
 from trunkwright.bot.merging.queue._lanes import lanes_of
 from trunkwright.bot.merging.queue._planner import next_move
-from trunkwright.bot.state._queue import Member, QueueState
+from trunkwright.bot.state import Member, QueueState
 
 
 def played(count, **options):

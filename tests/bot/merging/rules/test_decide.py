@@ -10,33 +10,30 @@ from tests.support.bot.facts import (
     objection,
     pull,
 )
-from trunkwright.bot.merging.rules._decision import Evidence, Verdict
-from trunkwright.bot.merging.rules.reasons._checks import FailedChecks, PendingChecks
-from trunkwright.bot.merging.rules.reasons._pull_request import (
+from trunkwright.bot.merging.rules import Evidence, Verdict
+from trunkwright.bot.merging.rules.reasons import (
     AlreadyMerged,
     BaseIsLeftOver,
     BaseIsOpen,
-    Closed,
+    ChangesRequested,
     Draft,
+    FailedChecks,
     Frozen,
     MergeConflict,
+    MissingApproval,
     MissingReleaseLabels,
     NoChanges,
+    NoRuleCovers,
+    OutdatedApproval,
+    PendingChecks,
+    Remedy,
     TooLarge,
     UnknownStackLayout,
     UnsignedCla,
 )
-from trunkwright.bot.merging.rules.reasons._reason import Remedy
-from trunkwright.bot.merging.rules.reasons._reviews import (
-    ChangesRequested,
-    MissingApproval,
-    NoRuleCovers,
-    OutdatedApproval,
-)
-from trunkwright.forge._model import Landing, Outcome
-from trunkwright.settings._config import Config
-from trunkwright.settings._rules import ANY_WRITER, Rule
-from trunkwright.settings._sections import Cla
+from trunkwright.bot.merging.rules.reasons._pull_request import Closed
+from trunkwright.forge import Landing, Outcome
+from trunkwright.settings import ANY_WRITER, Cla, Config, Rule
 
 DOCS = Rule("Docs", ("docs/**",), ("editor",), None)
 CORE = Rule("Core", ("*",), ("maintainer", "example/core"), None)

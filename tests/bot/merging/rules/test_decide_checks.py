@@ -5,9 +5,8 @@ from datetime import timedelta
 import pytest
 
 from tests.support.bot.facts import NOON, decision_on, job, pull
-from trunkwright.bot.merging.rules._causes import Cause, Diagnosis
-from trunkwright.bot.merging.rules._decision import Evidence, Verdict
-from trunkwright.bot.merging.rules.reasons._checks import (
+from trunkwright.bot.merging.rules import Cause, Diagnosis, Evidence, Verdict
+from trunkwright.bot.merging.rules.reasons import (
     CheckForEarlierBase,
     ExcusedFailures,
     FailedChecks,
@@ -20,10 +19,8 @@ from trunkwright.bot.merging.rules.reasons._checks import (
     SkippedChecks,
     TooManyToExcuse,
 )
-from trunkwright.forge._model import Outcome
-from trunkwright.settings._config import Config
-from trunkwright.settings._flows import Flow
-from trunkwright.settings._rules import ANY_WRITER, Rule
+from trunkwright.forge import Outcome
+from trunkwright.settings import ANY_WRITER, Config, Flow, Rule
 
 TEST = ("CI / test",)
 UNFORCEABLE = Config(unforceable_checks=TEST)

@@ -5,17 +5,15 @@ from datetime import timedelta
 import pytest
 
 from tests.support.bot.facts import decision_on, job, pull
-from trunkwright.bot.merging.rules._decision import Evidence, Verdict
-from trunkwright.bot.merging.rules.reasons._checks import (
+from trunkwright.bot.merging.rules import Evidence, Verdict
+from trunkwright.bot.merging.rules.reasons import (
     FailedChecks,
     FailedUnforceableChecks,
     FilterInDoubt,
     NoCheckYet,
 )
-from trunkwright.forge._model import Outcome, RecentChecks
-from trunkwright.settings._config import Config
-from trunkwright.settings._rules import Rule
-from trunkwright.settings._workflows import read_workflow
+from trunkwright.forge import Outcome, RecentChecks
+from trunkwright.settings import Config, Rule, read_workflow
 
 WEB_ONLY = "{pull_request: {paths: [web/**]}}"
 STACKED = {"head_branch": "gh/a/1/head", "base": "gh/a/1/base"}

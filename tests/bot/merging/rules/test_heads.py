@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from trunkwright.bot.state._marker import Marker, MergeIntent
+from trunkwright.bot.state import Marker, MergeIntent
 
 LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 

@@ -6,23 +6,20 @@ import random
 import pytest
 
 from tests.support.bot.facts import approval, decision_on, job, objection, pull
-from trunkwright.bot.merging.rules._decision import Evidence, Verdict
-from trunkwright.bot.merging.rules._fewest_approvals import fewest_approvals
-from trunkwright.bot.merging.rules.reasons._checks import MissingChecks
-from trunkwright.bot.merging.rules.reasons._reviews import (
+from trunkwright.bot.merging.rules import Evidence, Verdict, fewest_approvals
+from trunkwright.bot.merging.rules.reasons import (
     Approvers,
     ChangesRequested,
     FewestApprovals,
     FilesWithoutRule,
     MissingApproval,
+    MissingChecks,
     MissingCodeOwner,
     MissingPathApproval,
     NoRuleCovers,
 )
-from trunkwright.forge._model import Outcome
-from trunkwright.settings._code_owners import read_code_owners
-from trunkwright.settings._config import Config
-from trunkwright.settings._rules import Rule, read_rules
+from trunkwright.forge import Outcome
+from trunkwright.settings import Config, Rule, read_code_owners, read_rules
 
 CORE = Rule("Core", ("core",), ("ada",), ("core",))
 WEB = Rule("Web", ("web",), ("bo", "cy"), ("web",))

@@ -5,7 +5,7 @@ from torch import nn
 from torch.ao import quantization
 
 import onnx_symbolics
-from onnx_symbolics._compat.names import jit
+from onnx_symbolics._compat import jit
 from tests.support.symbolics.harness import (
     DYNAMO,
     TORCHSCRIPT,

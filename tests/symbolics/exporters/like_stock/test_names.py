@@ -10,7 +10,7 @@ from torch.export import Dim
 
 import onnx_symbolics
 from onnx_symbolics import ExportWarning
-from onnx_symbolics._compat.names import jit
+from onnx_symbolics._compat import jit
 from tests.support.symbolics.harness import (
     DYNAMO,
     TORCHSCRIPT,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from trunkwright._errors import UsageError
 from trunkwright.api._rules import RUNTIME_RULES, STATIC_RULES
 from trunkwright.api.analysis._files import Files, Unreadable, WorkTree
-from trunkwright.settings._patterns import pattern_fault, uncovered
+from trunkwright.settings import pattern_fault, uncovered
 
 FORMAT_VERSION = 1
 _LISTS = ("paths", "roots", "exclude", "ignore")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from trunkwright._atomic_write import write_atomically
 from trunkwright._errors import UsageError
-from trunkwright.api.analysis._project import Project
+from trunkwright.api.analysis import Project
 from trunkwright.api.checks._finding import Finding
 
 FORMAT_VERSION = 1

@@ -4,9 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from trunkwright.api.analysis._files import Files
-from trunkwright.api.analysis._project import Projects
-from trunkwright.api.analysis._revision import Commit, RunGit
+from trunkwright.api.analysis import Commit, Files, Projects, RunGit
 
 # Where both commits seem to be checked out. Nothing on disk is read there.
 _TOP = Path(os.path.abspath("/repository"))

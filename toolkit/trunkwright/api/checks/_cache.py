@@ -14,10 +14,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from trunkwright.api.analysis._files import Unreadable, WorkTree
-from trunkwright.api.analysis._layout import Layout
-from trunkwright.api.analysis._project import Project
-from trunkwright.api.analysis._reads import CYCLE, Fact, digest, look_up, stamp
+from trunkwright.api.analysis import (
+    CYCLE,
+    Fact,
+    Layout,
+    Project,
+    Unreadable,
+    WorkTree,
+    digest,
+    look_up,
+    stamp,
+)
 from trunkwright.api.checks._results import Checked, Result
 
 # For fewer, a check is as quick as a look at the cache.
@@ -84,7 +91,7 @@ class _Cache:
             return None
 
     def _worked_out_again(self, facts: list[Fact]) -> Checked:
-        from trunkwright.api.analysis._index import Index
+        from trunkwright.api.analysis import Index
 
         index, checked = Index(self._layout), Checked()
         for fact in facts:

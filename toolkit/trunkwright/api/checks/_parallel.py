@@ -6,11 +6,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from trunkwright.api.analysis._files import WorkTree
-from trunkwright.api.analysis._index import Index
-from trunkwright.api.analysis._layout import Layout
-from trunkwright.api.analysis._project import Project
-from trunkwright.api.analysis._reads import CYCLE
+from trunkwright.api.analysis import CYCLE, Index, Layout, Project, WorkTree
 from trunkwright.api.checks._results import Checked, Result
 from trunkwright.api.checks._static import check_file
 

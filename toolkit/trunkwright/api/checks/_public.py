@@ -5,12 +5,15 @@ import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from trunkwright.api.analysis._files import Files, Unreadable
-from trunkwright.api.analysis._index import Index
-from trunkwright.api.analysis._layout import is_within
-from trunkwright.api.analysis._module import Module
-from trunkwright.api.analysis._selection import select
-from trunkwright.api.analysis._source import Source
+from trunkwright.api.analysis import (
+    Files,
+    Index,
+    Module,
+    Source,
+    Unreadable,
+    is_within,
+    select,
+)
 
 
 class PublicModule:

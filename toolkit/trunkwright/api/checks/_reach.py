@@ -8,15 +8,18 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from trunkwright.api.analysis._files import SUFFIXES, Unreadable
-from trunkwright.api.analysis._importers import Importers
-from trunkwright.api.analysis._layout import stem_of
-from trunkwright.api.analysis._module import Module
-from trunkwright.api.analysis._outline import Definition, whole_text, with_interface
+from trunkwright.api.analysis import (
+    SUFFIXES,
+    Definition,
+    Importers,
+    Module,
+    Unreadable,
+    stem_of,
+    whole_text,
+    with_interface,
+)
 from trunkwright.api.checks._public import PublicApi
-from trunkwright.api.signatures._classes import is_class
-from trunkwright.api.signatures._compare import Comparison
-from trunkwright.api.signatures._names import Defined, Revision, blocks
+from trunkwright.api.signatures import Comparison, Defined, Revision, blocks, is_class
 
 # Stands for every name of a module.
 ANY = "*"

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from trunkwright.api.analysis._reads import Fact
+from trunkwright.api.analysis import Fact
 from trunkwright.api.checks._finding import Finding
 
 

@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from trunkwright._errors import TrunkwrightError
-from trunkwright.api.analysis._index import Index
-from trunkwright.api.analysis._layout import Layout
-from trunkwright.api.analysis._module import Module
+from trunkwright.api.analysis import Index, Layout, Module
 from trunkwright.api.checks._allowlist import Allowlist
 from trunkwright.api.checks._finding import Finding
 

@@ -3,13 +3,17 @@
 import functools
 from collections.abc import Callable, Container, Iterator, Mapping
 
-from trunkwright.api.analysis._files import Unreadable
-from trunkwright.api.analysis._module import Module
+from trunkwright.api.analysis import Module, Unreadable
 from trunkwright.api.checks._finding import Finding
 from trunkwright.api.checks._public import PublicModule, PublicModules
-from trunkwright.api.signatures._classes import Class
-from trunkwright.api.signatures._compare import Comparison, Pair
-from trunkwright.api.signatures._names import Defined, Namespace, Revision
+from trunkwright.api.signatures import (
+    Class,
+    Comparison,
+    Defined,
+    Namespace,
+    Pair,
+    Revision,
+)
 
 # For each dotted module, the names to compare. None: all of them.
 Scope = Mapping[str, Container[str] | None]

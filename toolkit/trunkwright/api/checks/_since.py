@@ -17,20 +17,25 @@ from typing import NamedTuple
 from trunkwright import _git
 from trunkwright._collector import without_collecting
 from trunkwright._errors import UsageError
-from trunkwright.api.analysis._files import SUFFIXES, Files, Unreadable, WorkTree
-from trunkwright.api.analysis._gone import Gone
-from trunkwright.api.analysis._layout import stem_of
-from trunkwright.api.analysis._module import Module
-from trunkwright.api.analysis._outline import check_new_bodies, cut_texts, parse_outline
-from trunkwright.api.analysis._revision import (
+from trunkwright.api.analysis import (
+    SUFFIXES,
     Commit,
+    Files,
+    Gone,
+    Module,
+    Source,
+    Unreadable,
+    WorkTree,
     at,
     changed_in_work_tree,
+    check_new_bodies,
+    cut_texts,
     is_in_tests,
+    parse_outline,
     repository_root,
     resolve,
+    stem_of,
 )
-from trunkwright.api.analysis._source import Source
 from trunkwright.api.checks._finding import Finding
 from trunkwright.api.checks._public import PublicApi, PublicModule, PublicModules
 from trunkwright.api.checks._signatures import Scope, Signatures, removed_modules

@@ -3,10 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from trunkwright.api.analysis._files import Unreadable
-from trunkwright.api.analysis._index import Index
-from trunkwright.api.analysis._listing import Listing
-from trunkwright.api.analysis._module import Binding, Module
+from trunkwright.api.analysis import Binding, Index, Listing, Module, Unreadable
 from trunkwright.api.checks._finding import Finding
 
 # line, name, rule, message

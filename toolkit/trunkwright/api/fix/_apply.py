@@ -5,10 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from trunkwright._atomic_write import write_atomically
-from trunkwright.api.analysis._layout import Layout
-from trunkwright.api.checks._baseline import Baseline
-from trunkwright.api.checks._cache import check
-from trunkwright.api.checks._finding import Finding
+from trunkwright.api.analysis import Layout
+from trunkwright.api.checks import Baseline, Finding, check
 from trunkwright.api.fix._fixer import Fix, Fixer
 
 

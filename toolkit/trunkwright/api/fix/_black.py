@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from trunkwright._errors import UsageError
-from trunkwright.api.analysis._project import pyproject_table
+from trunkwright.api.analysis import pyproject_table
 
 
 def _config_root(folder: Path) -> Path:

@@ -9,10 +9,7 @@ import functools
 import re
 from pathlib import Path
 
-from trunkwright.api.analysis._importers import Importers
-from trunkwright.api.analysis._index import Index
-from trunkwright.api.analysis._layout import stem_of
-from trunkwright.api.analysis._module import Module, Origin
+from trunkwright.api.analysis import Importers, Index, Module, Origin, stem_of
 
 _OWN_IMPORT = r"(?:import|from\s+\S+\s+import)\s[^#]*(?<![\w.]){name}\s*(?:,|#|$)"
 

@@ -8,10 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from trunkwright.api.analysis._listing import Literal
-from trunkwright.api.analysis._module import Binding
-from trunkwright.api.analysis._outline import STRING, parse_outline
-from trunkwright.api.analysis._source import Source
+from trunkwright.api.analysis import STRING, Binding, Literal, Source, parse_outline
 from trunkwright.api.fix._style import Style, order_of, ruffs_order
 
 _FILE_HEADER = re.compile(r"#!|.*coding[:=]")

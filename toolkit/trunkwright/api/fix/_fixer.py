@@ -4,13 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from trunkwright.api.analysis._files import Unreadable
-from trunkwright.api.analysis._index import Index
-from trunkwright.api.analysis._layout import Layout
-from trunkwright.api.analysis._listing import Listing
-from trunkwright.api.analysis._module import Module
-from trunkwright.api.analysis._outline import parse_outline
-from trunkwright.api.checks._finding import Finding
+from trunkwright.api.analysis import (
+    Index,
+    Layout,
+    Listing,
+    Module,
+    Unreadable,
+    parse_outline,
+)
+from trunkwright.api.checks import Finding
 from trunkwright.api.fix._dependents import Dependents
 from trunkwright.api.fix._editor import Editor
 from trunkwright.api.fix._style import style_of

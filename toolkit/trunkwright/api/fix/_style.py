@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from trunkwright.api.analysis._files import WorkTree
-from trunkwright.api.analysis._module import Binding
+from trunkwright.api.analysis import Binding, WorkTree
 
 _SETTINGS = (
     *("pyproject.toml", "ruff.toml", ".ruff.toml", "setup.cfg", "tox.ini", ".flake8"),

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from trunkwright import __version__
 from trunkwright.api._rules import RULES
-from trunkwright.api.checks._finding import Finding
+from trunkwright.api.checks import Finding
 from trunkwright.api.output._escape import annotation, display_path, escape_for_log
 
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from trunkwright._errors import UsageError
-from trunkwright.api.checks._finding import Finding
-from trunkwright.api.fix._fixer import Fix
+from trunkwright.api.checks import Finding
+from trunkwright.api.fix import Fix
 from trunkwright.api.output._other_linters import wait_for_other_linters
 
 _CODE = "PYFMT"
@@ -57,8 +57,7 @@ def _patch(path: Path, content: bytes, fixed: Sequence[Finding]) -> Iterator[Mes
 def _formatted(
     formatter: str, contents: Mapping[Path, bytes]
 ) -> tuple[dict[Path, bytes], str]:
-    from trunkwright.api.fix._black import format_with_black
-    from trunkwright.api.fix._ruff import format_with_ruff
+    from trunkwright.api.fix import format_with_black, format_with_ruff
 
     return (format_with_ruff if formatter == "ruff" else format_with_black)(contents)
 

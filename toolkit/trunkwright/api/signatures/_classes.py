@@ -5,8 +5,7 @@ import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from trunkwright.api.analysis._index import MAX_DEPTH
-from trunkwright.api.analysis._outline import INITIALIZERS, text_of, with_interface
+from trunkwright.api.analysis import INITIALIZERS, MAX_DEPTH, text_of, with_interface
 from trunkwright.api.signatures._names import (
     Defined,
     Function,

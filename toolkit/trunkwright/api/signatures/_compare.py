@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from trunkwright.api.analysis._files import Unreadable
+from trunkwright.api.analysis import Unreadable
 from trunkwright.api.signatures import _contracts, _kinds, _members
 from trunkwright.api.signatures._break import Break
 from trunkwright.api.signatures._calls import broken_calls

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from trunkwright.api.analysis._expressions import last_name
+from trunkwright.api.analysis import last_name
 from trunkwright.api.signatures._classes import Class
 from trunkwright.api.signatures._defaults import Default
 from trunkwright.api.signatures._names import Function, Namespace, Outside, blocks

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from trunkwright.api.analysis._expressions import last_name
+from trunkwright.api.analysis import last_name
 from trunkwright.api.signatures._classes import Class, Member
 from trunkwright.api.signatures._constructors import flag, generator_of, real_name
 from trunkwright.api.signatures._members import is_public

@@ -3,7 +3,7 @@
 import ast
 from typing import NamedTuple
 
-from trunkwright.api.analysis._expressions import last_name
+from trunkwright.api.analysis import last_name
 from trunkwright.api.signatures._names import Defined, Namespace
 
 # Constants can be built from constants, twice over at each step.

@@ -2,7 +2,7 @@
 
 import ast
 
-from trunkwright.api.analysis._expressions import last_name
+from trunkwright.api.analysis import last_name
 from trunkwright.api.signatures._names import Defined, Function, Namespace, Thing
 
 FUNCTION, ASYNC, CLASS = "a function", "an async function", "a class"

@@ -4,7 +4,7 @@ import builtins
 import collections.abc
 from collections.abc import Callable, Iterator
 
-from trunkwright.api.analysis._expressions import last_name
+from trunkwright.api.analysis import last_name
 from trunkwright.api.signatures._classes import Class, Member
 from trunkwright.api.signatures._names import Defined, Outside
 from trunkwright.api.signatures._unseen import Unseen

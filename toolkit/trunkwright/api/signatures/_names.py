@@ -7,11 +7,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from trunkwright.api.analysis._expressions import last_name, value_at_import
-from trunkwright.api.analysis._index import MAX_DEPTH, Index
-from trunkwright.api.analysis._layout import stem_of
-from trunkwright.api.analysis._module import Binding, Kind, Module, Origin
-from trunkwright.api.analysis._outline import Definition, with_interface
+from trunkwright.api.analysis import (
+    MAX_DEPTH,
+    Binding,
+    Definition,
+    Index,
+    Kind,
+    Module,
+    Origin,
+    last_name,
+    stem_of,
+    value_at_import,
+    with_interface,
+)
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _MAKE_ANOTHER_KIND = ("property", "staticmethod", "classmethod")

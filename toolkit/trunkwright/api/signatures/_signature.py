@@ -6,7 +6,7 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from trunkwright.api.analysis._expressions import last_name
+from trunkwright.api.analysis import last_name
 from trunkwright.api.signatures._defaults import Default
 from trunkwright.api.signatures._names import Function, Namespace
 

@@ -4,8 +4,7 @@ import ast
 import functools
 import re
 
-from trunkwright.api.analysis._expressions import last_name
-from trunkwright.api.analysis._outline import Definition, whole_text
+from trunkwright.api.analysis import Definition, last_name, whole_text
 from trunkwright.api.signatures._classes import Class
 from trunkwright.api.signatures._defaults import Default
 from trunkwright.api.signatures._names import Defined, Function, Namespace

@@ -4,8 +4,7 @@ import ast
 import functools
 import re
 
-from trunkwright.api.analysis._expressions import last_name
-from trunkwright.api.analysis._outline import in_full
+from trunkwright.api.analysis import in_full, last_name
 from trunkwright.api.signatures._classes import Class
 from trunkwright.api.signatures._names import Namespace, blocks, names_bound_by
 

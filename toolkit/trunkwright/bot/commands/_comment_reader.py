@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from trunkwright.bot.commands import _messages as messages
 from trunkwright.bot.commands._grammar import Grammar
 from trunkwright.bot.commands._syntax import Command, Mistake
-from trunkwright.bot.text._markdown import (
+from trunkwright.bot.text import (
     MOST_STEPS,
     command_lines,
     find_commands,
     without_quoted_email,
 )
-from trunkwright.forge._model import Comment
+from trunkwright.forge import Comment
 
 MAX_COMMANDS_PER_COMMENT = 10
 # What a run spends on the comments of one person who is no member.

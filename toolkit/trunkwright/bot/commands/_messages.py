@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from trunkwright.bot.commands._syntax import Option
-from trunkwright.bot.text._escape import code, series
-from trunkwright.settings._config import Config
+from trunkwright.bot.text import code, series
+from trunkwright.settings import Config
 
 UNCLOSED_QUOTE = "A quote is not closed on its line."
 UNQUOTED_REASON = "The reason needs quotes around it."

@@ -7,8 +7,8 @@ from typing import Protocol, TypeVar
 
 from trunkwright.bot.context._effects import Effect
 from trunkwright.bot.context._repository import RepositoryReader
-from trunkwright.bot.state._conversation import Conversation
-from trunkwright.forge._model import (
+from trunkwright.bot.state import Conversation
+from trunkwright.forge import (
     Event,
     PullRequest,
     PullSummary,
@@ -16,7 +16,7 @@ from trunkwright.forge._model import (
     Thread,
     ThreadSummary,
 )
-from trunkwright.settings._config import Config
+from trunkwright.settings import Config
 
 LATELY = timedelta(hours=1)
 _Result = TypeVar("_Result")

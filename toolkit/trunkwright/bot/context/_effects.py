@@ -5,12 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Generic, TypeVar
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.state._flakes import FlakeHistory
-from trunkwright.bot.state._marker import Marker
-from trunkwright.bot.state._queue import QueueState
-from trunkwright.forge._errors import PushDenied
-from trunkwright.forge._model import Check, Comment, Suggestion
+from trunkwright.bot.commands import ReceivedCommand
+from trunkwright.bot.state import FlakeHistory, Marker, QueueState
+from trunkwright.forge import Check, Comment, PushDenied, Suggestion
 
 _Result = TypeVar("_Result", covariant=True)
 

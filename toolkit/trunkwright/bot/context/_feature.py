@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.commands._syntax import Syntax
+from trunkwright.bot.commands import ReceivedCommand, Syntax
 from trunkwright.bot.context._contexts import RunContext, SummaryContext, ThreadContext
-from trunkwright.settings._config import Config, Setting
+from trunkwright.settings import Config, Setting
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The ways in which a step can end early."""
 
-from trunkwright.forge._errors import ForgeError
+from trunkwright.forge import ForgeError
 
 
 class Refused(Exception):

@@ -1,11 +1,8 @@
 """A list of features, and what follows from it."""
 
-from trunkwright.bot.commands._grammar import Grammar
-from trunkwright.bot.commands._syntax import Command
+from trunkwright.bot.commands import Command, Grammar
 from trunkwright.bot.context._feature import CommandHandler, Feature, Stage, Step
-from trunkwright.settings._config import Config, config_schema, read_config
-from trunkwright.settings._document import Problem
-from trunkwright.settings._readers import Schema
+from trunkwright.settings import Config, Problem, Schema, config_schema, read_config
 
 
 class Registry:

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Protocol, TypeVar
 
-from trunkwright.bot.commands._grammar import Grammar
-from trunkwright.bot.state._flakes import FlakeHistory
-from trunkwright.bot.state._queue import QueueState
-from trunkwright.forge._model import (
+from trunkwright.bot.commands import Grammar
+from trunkwright.bot.state import FlakeHistory, QueueState
+from trunkwright.forge import (
     Artifact,
     BranchPull,
     BranchUse,
@@ -22,13 +21,9 @@ from trunkwright.forge._model import (
     RecentChecks,
     Rerun,
     WorkflowRun,
+    Workspace,
 )
-from trunkwright.forge._workspace import Workspace
-from trunkwright.settings._code_owners import CodeOwners
-from trunkwright.settings._config import Config
-from trunkwright.settings._document import Problem
-from trunkwright.settings._policy import Policy
-from trunkwright.settings._workflows import Workflow
+from trunkwright.settings import CodeOwners, Config, Policy, Problem, Workflow
 
 _Cache = TypeVar("_Cache")
 

@@ -1,3 +1,6 @@
 """Carries out effects. Nothing else writes, or knows of stale snapshots and repeats."""
 
-__all__: list[str] = []
+from trunkwright.bot.executor._repository import RepositoryExecutor
+from trunkwright.bot.executor._thread import StartOver, ThreadExecutor
+
+__all__ = ["RepositoryExecutor", "StartOver", "ThreadExecutor"]

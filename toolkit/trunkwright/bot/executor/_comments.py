@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from trunkwright.bot.reader._repository import LiveRepository
-from trunkwright.bot.reader._snapshot import Snapshot
-from trunkwright.bot.state._marker import MAX_COMMENT, Marker
-from trunkwright.bot.text._actions_log import log
-from trunkwright.forge._errors import ForgeError, Rejected
-from trunkwright.forge._model import Comment, Suggestion
+from trunkwright.bot.reader import LiveRepository, Snapshot
+from trunkwright.bot.state import MAX_COMMENT, Marker
+from trunkwright.bot.text import log
+from trunkwright.forge import Comment, ForgeError, Rejected, Suggestion
 
 # GitHub takes no more on one thread.
 _MOST_COMMENTS = 2500

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from trunkwright.bot.text._escape import code, series
+from trunkwright.bot.text import code, series
 
 
 def already_proposed(number: int) -> str:

@@ -1,14 +1,10 @@
 """Opens a pull request for a commit that the bot made. Safe to repeat after a crash."""
 
-from trunkwright.bot.context._effects import OpenPullRequest
-from trunkwright.bot.context._outcomes import Refused
+from trunkwright.bot.context import OpenPullRequest, Refused
 from trunkwright.bot.executor import _messages as messages
-from trunkwright.bot.reader._repository import LiveRepository
-from trunkwright.bot.text._github_refusals import push_denied
-from trunkwright.forge import _branches
-from trunkwright.forge._errors import Denial, ForgeError, Rejected
-from trunkwright.forge._model import same_login
-from trunkwright.forge._push import push
+from trunkwright.bot.reader import LiveRepository
+from trunkwright.bot.text import push_denied
+from trunkwright.forge import Denial, ForgeError, Rejected, branch_api, push, same_login
 
 _MAX_TITLE = 256
 
@@ -39,7 +35,7 @@ def _open(repository: LiveRepository, new: OpenPullRequest) -> int:
     _push(repository, new)
     title = new.title[:_MAX_TITLE]
     try:
-        return _branches.propose(
+        return branch_api.propose(
             repository.github, new.branch, new.base, title, new.body
         )
     except Rejected as error:

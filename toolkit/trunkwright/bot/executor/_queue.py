@@ -1,10 +1,9 @@
 """Stores the merge queue's state and its candidates, all or none."""
 
 from trunkwright import _paths
-from trunkwright.bot.reader._repository import LiveRepository
-from trunkwright.bot.state._queue import QueueState
-from trunkwright.forge._errors import Denial, ForgeError, PushDenied
-from trunkwright.forge._push import push_all
+from trunkwright.bot.reader import LiveRepository
+from trunkwright.bot.state import QueueState
+from trunkwright.forge import Denial, ForgeError, PushDenied, push_all
 
 # The commit has no workflow in it, and the mark keeps other CI systems away.
 _MESSAGE = "The state of Trunkwright's merge queue [skip ci]"

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import TypeVar, cast
 
 from trunkwright import _paths
-from trunkwright.bot.context._effects import (
+from trunkwright.bot.context import (
     AddFile,
     AddToSummary,
     CancelRuns,
@@ -28,11 +28,17 @@ from trunkwright.bot.context._effects import (
 )
 from trunkwright.bot.executor._queue import save_queue
 from trunkwright.bot.executor._workflows import start_trunk_ci
-from trunkwright.bot.reader._repository import LiveRepository
-from trunkwright.bot.text._actions_log import log
-from trunkwright.forge import _branches, _client
-from trunkwright.forge._errors import Denial, ForgeError, PushDenied, Rejected
-from trunkwright.forge._push import push
+from trunkwright.bot.reader import LiveRepository
+from trunkwright.bot.text import log
+from trunkwright.forge import (
+    Denial,
+    ForgeError,
+    PushDenied,
+    Rejected,
+    branch_api,
+    client,
+    push,
+)
 
 _Result = TypeVar("_Result")
 # All the waits of one pass for GitHub to catch up.
@@ -57,7 +63,7 @@ class RepositoryExecutor:
         """False, with no wait, once this pass has waited for long enough."""
         self._paused_seconds += seconds
         if may_wait := self._paused_seconds <= _MOST_PAUSE_SECONDS:
-            _client.pause(seconds)
+            client.pause(seconds)
         return may_wait
 
     def perform(self, effect: Effect[_Result]) -> _Result:
@@ -76,7 +82,7 @@ class RepositoryExecutor:
                 if added:
                     github.add_labels(number, added)
             case FastForward(branch, commit, exists):
-                move = _branches.fast_forward if exists else _branches.create
+                move = branch_api.fast_forward if exists else branch_api.create
                 move(github, branch, commit)
             case StartTrunkCi():
                 return start_trunk_ci(self.repository, effect)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import TypeVar, cast
 
-from trunkwright.bot.context._effects import (
+from trunkwright.bot.context import (
     AddFile,
     Answer,
     AwaitNewHead,
@@ -38,13 +38,15 @@ from trunkwright.bot.executor._comments import Comments
 from trunkwright.bot.executor._pull_requests import open_once
 from trunkwright.bot.executor._repository import RepositoryExecutor
 from trunkwright.bot.executor._workflows import dispatch_flow, flow_dispatches
-from trunkwright.bot.reader._snapshot import Snapshot
-from trunkwright.bot.state._labels import IDLE_LABEL, PENDING_LABEL
-from trunkwright.bot.state._marker import Marker
-from trunkwright.bot.state._retries import MOST_FAILED_RUNS, failed_runs
-from trunkwright.forge._errors import ForgeError, Rejected
-from trunkwright.forge._model import Thread
-from trunkwright.forge._push import push_all
+from trunkwright.bot.reader import Snapshot
+from trunkwright.bot.state import (
+    IDLE_LABEL,
+    MOST_FAILED_RUNS,
+    PENDING_LABEL,
+    Marker,
+    failed_runs,
+)
+from trunkwright.forge import ForgeError, Rejected, Thread, push_all
 
 _Result = TypeVar("_Result")
 _PASSING_REFUSAL = re.compile(

@@ -3,11 +3,10 @@
 from datetime import datetime
 
 from trunkwright import _paths
-from trunkwright.bot.context._effects import StartTrunkCi
+from trunkwright.bot.context import StartTrunkCi
 from trunkwright.bot.executor import _messages as messages
-from trunkwright.bot.reader._repository import LiveRepository
-from trunkwright.forge._errors import Rejected
-from trunkwright.forge._model import PullRequest
+from trunkwright.bot.reader import LiveRepository
+from trunkwright.forge import PullRequest, Rejected
 
 
 def flow_dispatches(

@@ -1,3 +1,5 @@
 """One folder for each thing that the bot does. `_registry.py` lists them."""
 
-__all__: list[str] = []
+from trunkwright.bot.features._registry import FEATURES
+
+__all__ = ["FEATURES"]

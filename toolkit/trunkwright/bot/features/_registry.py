@@ -1,17 +1,17 @@
 """The one list of features. Their commands are shown, and their steps run, in this order."""
 
-from trunkwright.bot.context._registry import Registry
-from trunkwright.bot.features.backport._feature import BACKPORT
-from trunkwright.bot.features.ci_on_demand._feature import CI_ON_DEMAND
-from trunkwright.bot.features.cla._feature import CLA
-from trunkwright.bot.features.flakes._feature import FLAKES
-from trunkwright.bot.features.help._feature import HELP
-from trunkwright.bot.features.labels._feature import LABELS
-from trunkwright.bot.features.rebase._feature import REBASE
-from trunkwright.bot.features.rerun._feature import RERUN
-from trunkwright.bot.features.revert._feature import REVERT
-from trunkwright.bot.features.stable_branch._feature import STABLE_BRANCH
-from trunkwright.bot.features.status._feature import STATUS
+from trunkwright.bot.context import Registry
+from trunkwright.bot.features.backport import BACKPORT
+from trunkwright.bot.features.ci_on_demand import CI_ON_DEMAND
+from trunkwright.bot.features.cla import CLA
+from trunkwright.bot.features.flakes import FLAKES
+from trunkwright.bot.features.help import HELP
+from trunkwright.bot.features.labels import LABELS
+from trunkwright.bot.features.rebase import REBASE
+from trunkwright.bot.features.rerun import RERUN
+from trunkwright.bot.features.revert import REVERT
+from trunkwright.bot.features.stable_branch import STABLE_BRANCH
+from trunkwright.bot.features.status import STATUS
 from trunkwright.bot.merging import MERGE, MERGE_QUEUE
 
 FEATURES = Registry(

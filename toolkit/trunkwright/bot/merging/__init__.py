@@ -14,86 +14,80 @@ from trunkwright.bot.merging._rebase import (
     rebase,
     report_rebase,
 )
-from trunkwright.bot.merging.facts._bases import standing_on
-from trunkwright.bot.merging.facts._branch_checks import is_green_on_trunk
-from trunkwright.bot.merging.facts._failures import (
+from trunkwright.bot.merging.facts import (
     diagnoses,
     failed_jobs,
+    find_revert,
+    flakes_of_run,
+    home_of,
+    is_green_on_trunk,
     is_triage_settled,
+    is_undone_at,
     jobs_to_keep,
+    landed_commit,
     read_failure_logs,
     reopen_triage,
-)
-from trunkwright.bot.merging.facts._history import home_of, landed_commit
-from trunkwright.bot.merging.facts._reruns import flakes_of_run
-from trunkwright.bot.merging.facts._reverts import (
-    find_revert,
-    is_undone_at,
     revert_claims,
+    standing_on,
 )
-from trunkwright.bot.merging.queue._feature import MERGE_QUEUE
-from trunkwright.bot.merging.queue._hazards import hazards, publishing_hazard
-from trunkwright.bot.merging.queue._messages import whole_queue
-from trunkwright.bot.merging.queue._places import standing_of
-from trunkwright.bot.merging.queue._workflows import (
+from trunkwright.bot.merging.queue import (
+    MERGE_QUEUE,
     cannot_start,
+    hazards,
+    publishing_hazard,
     queue_workflows,
     sources_of,
+    standing_of,
     starts_on_push,
     wakes_the_bot,
+    whole_queue,
 )
-from trunkwright.bot.merging.rules._approvals import by_code_owners
-from trunkwright.bot.merging.rules._causes import Cause, Diagnosis
-from trunkwright.bot.merging.rules._counted_checks import (
+from trunkwright.bot.merging.rules import (
+    CLA_CONTEXT,
+    Cause,
+    Diagnosis,
+    Evidence,
+    FilterVerdicts,
+    awaited_runs,
+    by_code_owners,
     checks_of,
+    cla_status,
     failures_seen,
-    has_reported,
-    is_optional,
-    status_of,
-)
-from trunkwright.bot.merging.rules._decision import Evidence
-from trunkwright.bot.merging.rules._expected_checks import FilterVerdicts, nearest_name
-from trunkwright.bot.merging.rules._fewest_approvals import fewest_approvals
-from trunkwright.bot.merging.rules._flows import (
+    fewest_approvals,
     flow_action,
+    has_reported,
+    identity,
+    is_optional,
     last_ask,
+    may_cancel,
     may_run,
     mentioned_flows,
+    nearest_name,
+    only_writers_push,
+    open_cancel,
+    rebase_fault,
+    shows_news,
+    signature_file,
+    status_of,
+    summary_digest,
+    surely_waits_for_ci,
+    unseen_checks,
+    unseen_fault,
+    unsigned,
     unstarted,
     wanted_flows,
     was_started,
     was_turned_down,
 )
-from trunkwright.bot.merging.rules._people import (
-    may_cancel,
-    only_writers_push,
-    open_cancel,
-    rebase_fault,
-    unseen_fault,
-)
-from trunkwright.bot.merging.rules._progress import (
-    awaited_runs,
-    shows_news,
-    summary_digest,
-    surely_waits_for_ci,
-    unseen_checks,
-)
-from trunkwright.bot.merging.rules._signers import (
-    CLA_CONTEXT,
-    cla_status,
-    identity,
-    signature_file,
-    unsigned,
-)
-from trunkwright.bot.merging.rules.reasons._command import CommandChanged
-from trunkwright.bot.merging.rules.reasons._pull_request import (
+from trunkwright.bot.merging.rules.reasons import (
+    Approvers,
     BaseIsLeftOver,
+    CommandChanged,
     FaultySettings,
+    LineUnreadable,
     label_kinds,
     not_open,
 )
-from trunkwright.bot.merging.rules.reasons._queue import LineUnreadable
-from trunkwright.bot.merging.rules.reasons._reviews import Approvers
 
 __all__ = [
     "Approvers",

@@ -3,21 +3,21 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import (
+from trunkwright.bot.commands import ReceivedCommand
+from trunkwright.bot.context import (
     Answer,
     AwaitNewHead,
     ConfirmSnapshot,
     EnterGithubQueue,
     MergePull,
     MergeRejection,
+    NotReady,
     PushBranches,
     RedoStep,
     ReviseQueue,
+    ThreadContext,
     WakeUp,
 )
-from trunkwright.bot.context._outcomes import NotReady
 from trunkwright.bot.merging._commands import MERGE_METHOD, Merge
 from trunkwright.bot.merging._commit_message import commit_body, commit_title
 from trunkwright.bot.merging._next import earlier_landing, next_step
@@ -46,19 +46,19 @@ from trunkwright.bot.merging._steps import (
     Retry,
     Wait,
 )
-from trunkwright.bot.merging.facts._read import look_up, read_facts, with_facts
-from trunkwright.bot.merging.facts._reverts import revert_trailers
-from trunkwright.bot.merging.facts._stacks import (
+from trunkwright.bot.merging.facts import (
     forget_stack,
     landed_stack,
+    look_up,
+    read_facts,
+    revert_trailers,
     stack_to_land,
+    with_facts,
 )
-from trunkwright.bot.merging.rules._facts import Facts, Stack, Turn
-from trunkwright.bot.merging.rules._pins import MergeAttempt
-from trunkwright.bot.merging.rules.reasons._reason import Reason
-from trunkwright.bot.state._conversation import WaitingMerge
-from trunkwright.forge._errors import PushDenied
-from trunkwright.forge._model import Commit, PullRequest
+from trunkwright.bot.merging.rules import Facts, MergeAttempt, Stack, Turn
+from trunkwright.bot.merging.rules.reasons import Reason
+from trunkwright.bot.state import WaitingMerge
+from trunkwright.forge import Commit, PullRequest, PushDenied
 
 Setback = MergeRejection | PushDenied | Reason
 

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 import yaml
 
-from trunkwright.bot.commands._syntax import CheckedValue, Command, Option, Syntax
+from trunkwright.bot.commands import CheckedValue, Command, Option, Syntax
 from trunkwright.bot.merging import _messages as messages
-from trunkwright.settings._config import Setting
-from trunkwright.settings._document import Document
-from trunkwright.settings._readers import reads
+from trunkwright.settings import Document, Setting, reads
 
 
 @dataclass(frozen=True)

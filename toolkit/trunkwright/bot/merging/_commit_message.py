@@ -3,22 +3,21 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
+from trunkwright.bot.commands import ReceivedCommand
 from trunkwright.bot.merging._commands import Merge
-from trunkwright.bot.merging.rules._decision import Decision
-from trunkwright.bot.merging.rules.reasons._queue import SkippedQueue
-from trunkwright.bot.state._labels import OWN_LABELS
-from trunkwright.bot.state._trailers import (
+from trunkwright.bot.merging.rules import Decision
+from trunkwright.bot.merging.rules.reasons import SkippedQueue
+from trunkwright.bot.state import (
     EXCUSED_FAILURE,
     FORMAT_TRAILER,
     MERGE_COMMAND,
+    OWN_LABELS,
     credit,
     trailer_block,
     without_skip_marks,
 )
-from trunkwright.bot.text._escape import one_line
-from trunkwright.bot.text._markdown import shown_lines
-from trunkwright.forge._model import PullRequest, same_login
+from trunkwright.bot.text import one_line, shown_lines
+from trunkwright.forge import PullRequest, same_login
 
 # Lines that pass for a trailer, here or in PyTorch's history, or at which git stops
 # looking for trailers.

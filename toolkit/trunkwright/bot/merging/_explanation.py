@@ -2,19 +2,16 @@
 
 from dataclasses import dataclass, replace
 
-from trunkwright.bot.context._contexts import ThreadContext
+from trunkwright.bot.context import ThreadContext
 from trunkwright.bot.merging import _messages as messages
 from trunkwright.bot.merging._next import review
 from trunkwright.bot.merging._state import read_back, state_of
-from trunkwright.bot.merging.facts._read import with_facts
-from trunkwright.bot.merging.rules._decision import Decision, Request
-from trunkwright.bot.merging.rules._facts import Facts
-from trunkwright.bot.merging.rules._joining import with_place
-from trunkwright.bot.merging.rules._judge import judge
-from trunkwright.bot.merging.rules.reasons._stack import RestOfStackNotJudged
-from trunkwright.bot.state._conversation import WaitingMerge
-from trunkwright.forge._model import PullRequest
-from trunkwright.settings._config import Config
+from trunkwright.bot.merging.facts import with_facts
+from trunkwright.bot.merging.rules import Decision, Facts, Request, judge, with_place
+from trunkwright.bot.merging.rules.reasons import RestOfStackNotJudged
+from trunkwright.bot.state import WaitingMerge
+from trunkwright.forge import PullRequest
+from trunkwright.settings import Config
 
 JSON_FORMAT_VERSION = 1
 

@@ -3,15 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.context._contexts import SummaryContext, ThreadContext
-from trunkwright.bot.context._effects import Answer, EditReply, ReplyOnce
-from trunkwright.bot.context._feature import (
+from trunkwright.bot.commands import ReceivedCommand
+from trunkwright.bot.context import (
+    Answer,
     CommandHandler,
+    EditReply,
     Feature,
     NeedsReading,
+    ReplyOnce,
     Stage,
     Step,
+    SummaryContext,
+    ThreadContext,
 )
 from trunkwright.bot.merging import _messages as messages
 from trunkwright.bot.merging._act import announce_if_landed, handle_merge, resume_merge
@@ -22,11 +25,9 @@ from trunkwright.bot.merging._commands import (
     Cancel,
 )
 from trunkwright.bot.merging._replies import call_off, may_end_the_wait
-from trunkwright.bot.merging.rules._approvals import objectors
-from trunkwright.bot.merging.rules._decision import Evidence
-from trunkwright.bot.state._conversation import BotComment, Conversation
-from trunkwright.bot.state._marker import AutoState
-from trunkwright.forge._model import PullRequest
+from trunkwright.bot.merging.rules import Evidence, objectors
+from trunkwright.bot.state import AutoState, BotComment, Conversation
+from trunkwright.forge import PullRequest
 
 
 def handle_cancel(

@@ -3,19 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from trunkwright.bot.merging.rules._decision import Decision, Verdict
-from trunkwright.bot.merging.rules.reasons._checks import TrunkWasMended
-from trunkwright.bot.merging.rules.reasons._reason import typed
-from trunkwright.bot.text._escape import (
-    bullets,
-    code,
-    commit,
-    mention,
-    paragraphs,
-    series,
-)
-from trunkwright.forge._model import PullRequest
-from trunkwright.settings._config import Config
+from trunkwright.bot.merging.rules import Decision, Verdict
+from trunkwright.bot.merging.rules.reasons import TrunkWasMended, typed
+from trunkwright.bot.text import bullets, code, commit, mention, paragraphs, series
+from trunkwright.forge import PullRequest
+from trunkwright.settings import Config
 
 _MOST_REASONS = 100
 SHORT_REASON = "A forced merge needs a reason of two words at least."

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from datetime import timedelta
 
-from trunkwright.bot.context._effects import MergeRejection
+from trunkwright.bot.context import MergeRejection
 from trunkwright.bot.merging import _messages as messages
 from trunkwright.bot.merging._commands import Merge
 from trunkwright.bot.merging._state import (
@@ -31,67 +31,62 @@ from trunkwright.bot.merging._steps import (
     Retry,
     Wait,
 )
-from trunkwright.bot.merging.rules._decision import Decision, Verdict
-from trunkwright.bot.merging.rules._facts import (
+from trunkwright.bot.merging.rules import (
+    Decision,
     Facts,
     HasGithubQueue,
     LandedStack,
     MayPushTo,
+    MergeAttempt,
     MergeBase,
     Unknown,
-)
-from trunkwright.bot.merging.rules._heads import head_at, pin_fault
-from trunkwright.bot.merging.rules._joining import (
+    Verdict,
+    approvals_are_current,
     as_member,
-    innermost,
-    keeps_its_place,
-    queue_fault,
-    with_place,
-)
-from trunkwright.bot.merging.rules._judge import approvals_are_current, best_case, judge
-from trunkwright.bot.merging.rules._people import (
+    attempt_at_head,
+    best_case,
+    best_cases_below,
+    broken_pin,
     cancel_after,
     canceller,
-    may_cancel,
-    rebase_fault,
-)
-from trunkwright.bot.merging.rules._pins import (
-    MergeAttempt,
-    attempt_at_head,
-    broken_pin,
     contradicts_log,
+    head_at,
+    innermost,
+    judge,
+    judge_stack,
+    keeps_its_place,
+    may_cancel,
     permission_fault,
+    pin_fault,
+    queue_fault,
+    rebase_fault,
     rebased_from,
+    snapshot_digest,
+    summary_digest,
+    time_fault,
+    with_place,
 )
-from trunkwright.bot.merging.rules._progress import snapshot_digest, summary_digest
-from trunkwright.bot.merging.rules._stacks import best_cases_below, judge_stack
-from trunkwright.bot.merging.rules._time_limits import time_fault
-from trunkwright.bot.merging.rules.reasons import _github as github
-from trunkwright.bot.merging.rules.reasons._command import (
+from trunkwright.bot.merging.rules.reasons import (
+    BehindBase,
     BotCommentChanged,
     CommandChanged,
-    HeadIsNewer,
-)
-from trunkwright.bot.merging.rules.reasons._github import (
-    BehindBase,
-    GithubNotReady,
-    GithubRefused,
-    LeftGithubQueue,
-    PushRefused,
-)
-from trunkwright.bot.merging.rules.reasons._pull_request import (
     FaultySettings,
     Frozen,
+    GithubNotReady,
+    GithubRefused,
+    HeadIsNewer,
+    LeftGithubQueue,
+    LineUnreadable,
     MergeConflict,
+    PushRefused,
+    Reason,
+    SkippedQueue,
+    StackCannotBePushed,
 )
-from trunkwright.bot.merging.rules.reasons._queue import LineUnreadable, SkippedQueue
-from trunkwright.bot.merging.rules.reasons._reason import Reason
-from trunkwright.bot.merging.rules.reasons._stack import StackCannotBePushed
-from trunkwright.bot.state._trailers import command_key
-from trunkwright.bot.text._github_refusals import push_denied
-from trunkwright.bot.text._rebase import not_rebased
-from trunkwright.forge._errors import Denial, PushDenied
-from trunkwright.forge._model import GithubQueueEvent
+from trunkwright.bot.merging.rules.reasons import github_reasons as github
+from trunkwright.bot.state import command_key
+from trunkwright.bot.text import not_rebased, push_denied
+from trunkwright.forge import Denial, GithubQueueEvent, PushDenied
 
 _REQUIRES_QUEUE = "Changes must be made through the merge queue"
 _SAYS_CONFLICT = re.compile("merge conflict", re.IGNORECASE)

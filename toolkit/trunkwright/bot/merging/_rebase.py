@@ -2,24 +2,15 @@
 
 from dataclasses import dataclass
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import (
-    AwaitNewHead,
-    FollowUp,
-    PushBranches,
-)
+from trunkwright.bot.commands import ReceivedCommand
+from trunkwright.bot.context import AwaitNewHead, FollowUp, PushBranches, ThreadContext
 from trunkwright.bot.merging._rebase_stack import read_whole_stack, stack_moves
-from trunkwright.bot.merging.facts._read import with_facts
-from trunkwright.bot.merging.facts._stacks import forget_stack, trunk_and_orig
-from trunkwright.bot.merging.rules._pins import rebased_from
-from trunkwright.bot.merging.rules.reasons._stack import StackOutOfSync, StackRefused
-from trunkwright.bot.text import _rebase as messages
-from trunkwright.bot.text._escape import paragraphs
-from trunkwright.bot.text._github_refusals import HELD_CI, push_denied
-from trunkwright.bot.text._history import no_such_branch
-from trunkwright.forge._errors import Denial, PushDenied
-from trunkwright.forge._workspace import Conflict, Workspace
+from trunkwright.bot.merging.facts import forget_stack, trunk_and_orig, with_facts
+from trunkwright.bot.merging.rules import rebased_from
+from trunkwright.bot.merging.rules.reasons import StackOutOfSync, StackRefused
+from trunkwright.bot.text import HELD_CI, no_such_branch, paragraphs, push_denied
+from trunkwright.bot.text import rebase_messages as messages
+from trunkwright.forge import Conflict, Denial, PushDenied, Workspace
 
 
 @dataclass(frozen=True)

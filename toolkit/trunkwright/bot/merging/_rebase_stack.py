@@ -5,15 +5,14 @@
 
 import re
 
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.merging.facts._history import named_pulls
-from trunkwright.bot.merging.facts._stacks import StackReading, read_stack
-from trunkwright.bot.merging.rules.reasons._stack import (
+from trunkwright.bot.context import ThreadContext
+from trunkwright.bot.merging.facts import StackReading, named_pulls, read_stack
+from trunkwright.bot.merging.rules.reasons import (
     StackConflict,
     StackHasEmpty,
     StackRefused,
 )
-from trunkwright.forge._workspace import Conflict, Workspace
+from trunkwright.forge import Conflict, Workspace
 
 # ghstack refuses to submit a commit that says this, so none can be taken for real work.
 _POISON = "\n\n[ghstack-poisoned]\n"

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import (
+from trunkwright.bot.commands import ReceivedCommand
+from trunkwright.bot.context import (
     ClosePull,
     EditReply,
     FollowUp,
@@ -15,26 +14,31 @@ from trunkwright.bot.context._effects import (
     ReviseQueue,
     SetPendingLabel,
     StartTrunkCi,
+    ThreadContext,
     WakeUp,
 )
 from trunkwright.bot.merging import _messages as messages
 from trunkwright.bot.merging._retrying import retried_failures, with_retry_actions
 from trunkwright.bot.merging._state import queued_action
 from trunkwright.bot.merging._steps import Announce
-from trunkwright.bot.merging.facts._failures import jobs_to_keep
-from trunkwright.bot.merging.rules._decision import Decision
-from trunkwright.bot.merging.rules._people import canceller, may_cancel
-from trunkwright.bot.merging.rules._pins import MergeAttempt
-from trunkwright.bot.merging.rules._progress import snapshot_digest
-from trunkwright.bot.merging.rules._signers import CLA_CONTEXT
-from trunkwright.bot.merging.rules.reasons._checks import FailedUnforceableChecks
-from trunkwright.bot.merging.rules.reasons._command import Cancelled
-from trunkwright.bot.merging.rules.reasons._pull_request import UnsignedCla
-from trunkwright.bot.merging.rules.reasons._reason import Outlook
-from trunkwright.bot.state._conversation import WaitingMerge
-from trunkwright.bot.state._marker import AutoState, Marker
-from trunkwright.bot.text._escape import mention, paragraphs
-from trunkwright.forge._model import Commit, same_login
+from trunkwright.bot.merging.facts import jobs_to_keep
+from trunkwright.bot.merging.rules import (
+    CLA_CONTEXT,
+    Decision,
+    MergeAttempt,
+    canceller,
+    may_cancel,
+    snapshot_digest,
+)
+from trunkwright.bot.merging.rules.reasons import (
+    Cancelled,
+    FailedUnforceableChecks,
+    Outlook,
+    UnsignedCla,
+)
+from trunkwright.bot.state import AutoState, Marker, WaitingMerge
+from trunkwright.bot.text import mention, paragraphs
+from trunkwright.forge import Commit, same_login
 
 
 def leave_the_line(context: ThreadContext) -> None:

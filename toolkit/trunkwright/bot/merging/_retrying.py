@@ -2,16 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import RedoStep, RetryRun
-from trunkwright.bot.merging.facts._failures import failed_jobs, give_up_retrying
-from trunkwright.bot.merging.rules._decision import Decision
-from trunkwright.bot.merging.rules._retries import describe_retry
-from trunkwright.bot.state._conversation import Conversation
-from trunkwright.bot.state._failed_jobs import stored_size
-from trunkwright.bot.state._trailers import RETRIED_CHECK
-from trunkwright.bot.text._escape import bullets, code
-from trunkwright.forge._model import Check
+from trunkwright.bot.context import RedoStep, RetryRun, ThreadContext
+from trunkwright.bot.merging.facts import failed_jobs, give_up_retrying
+from trunkwright.bot.merging.rules import Decision, describe_retry
+from trunkwright.bot.state import RETRIED_CHECK, Conversation, stored_size
+from trunkwright.bot.text import bullets, code
+from trunkwright.forge import Check
 
 _RETRIED = "retried "
 _ROOM_IN_A_MARKER = 10_000

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
+from trunkwright.bot.commands import ReceivedCommand
 from trunkwright.bot.merging._commands import Merge
-from trunkwright.bot.merging.rules._facts import Facts
-from trunkwright.bot.merging.rules._pins import MergeAttempt
-from trunkwright.bot.state._conversation import Conversation, WaitingMerge
-from trunkwright.bot.state._queue import Member
+from trunkwright.bot.merging.rules import Facts, MergeAttempt
+from trunkwright.bot.state import Conversation, Member, WaitingMerge
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.merging.rules._decision import Decision
-from trunkwright.bot.merging.rules._facts import Lookup
-from trunkwright.bot.merging.rules._pins import MergeAttempt
-from trunkwright.bot.merging.rules.reasons._reason import Reason
-from trunkwright.bot.state._queue import Member
-from trunkwright.forge._model import Commit
+from trunkwright.bot.commands import ReceivedCommand
+from trunkwright.bot.merging.rules import Decision, Lookup, MergeAttempt
+from trunkwright.bot.merging.rules.reasons import Reason
+from trunkwright.bot.state import Member
+from trunkwright.forge import Commit
 
 
 @dataclass(frozen=True)

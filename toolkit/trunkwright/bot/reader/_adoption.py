@@ -6,8 +6,7 @@ from datetime import datetime
 from itertools import tee
 
 from trunkwright import _paths
-from trunkwright.forge._github import GitHub
-from trunkwright.forge._model import Push, Repository
+from trunkwright.forge import GitHub, Push, Repository
 
 
 class Adoption:

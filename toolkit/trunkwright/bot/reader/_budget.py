@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
-from trunkwright.forge._github import GitHub
+from trunkwright.forge import GitHub
 
 # What one run does for all those who cannot write, counted in requests.
 OUTSIDERS_ALLOWANCE = 25

@@ -4,13 +4,21 @@ import functools
 from collections.abc import Callable, Sequence
 
 from trunkwright import _paths
-from trunkwright.forge import _lookups
-from trunkwright.forge._github import GitHub
-from trunkwright.forge._model import Repository
-from trunkwright.forge._overview import is_withheld, read_files
-from trunkwright.forge._workspace import Workspace
-from trunkwright.settings._code_owners import LOCATIONS, CodeOwners, read_code_owners
-from trunkwright.settings._workflows import Workflow, read_workflow
+from trunkwright.forge import (
+    GitHub,
+    Repository,
+    Workspace,
+    is_withheld,
+    lookup_api,
+    read_files,
+)
+from trunkwright.settings import (
+    LOCATIONS,
+    CodeOwners,
+    Workflow,
+    read_code_owners,
+    read_workflow,
+)
 
 
 class BranchFiles:
@@ -32,7 +40,7 @@ class BranchFiles:
     def _workflows(self, branch: str) -> tuple[Workflow, ...]:
         names = self._facts.workflows
         if branch != self._facts.default_branch:
-            names = _lookups.workflow_files(self._github, branch)
+            names = lookup_api.workflow_files(self._github, branch)
         files = [name for name in names if name not in _paths.OWN_WORKFLOWS]
         contents = self.read(branch, [f"{_paths.WORKFLOWS}/{file}" for file in files])
         return tuple(

@@ -7,18 +7,20 @@ from datetime import datetime
 from typing import TypeVar, cast
 
 from trunkwright import _paths
-from trunkwright.bot.commands._comment_reader import CommentReader
-from trunkwright.bot.context._registry import Registry
+from trunkwright.bot.commands import CommentReader
+from trunkwright.bot.context import Registry
 from trunkwright.bot.reader._adoption import Adoption
 from trunkwright.bot.reader._budget import Budget
 from trunkwright.bot.reader._files import BranchFiles
-from trunkwright.bot.state._conversation import COMMAND_LIFETIME, Conversation
-from trunkwright.bot.state._flakes import FlakeHistory, read_history
-from trunkwright.bot.state._queue import QueueState, read_state
-from trunkwright.forge import _actions, _branches, _lookups, _queue, _snapshots
-from trunkwright.forge._git import Git
-from trunkwright.forge._github import GitHub
-from trunkwright.forge._model import (
+from trunkwright.bot.state import (
+    COMMAND_LIFETIME,
+    Conversation,
+    FlakeHistory,
+    QueueState,
+    read_history,
+    read_state,
+)
+from trunkwright.forge import (
     ACTIONS_ACCOUNT,
     Artifact,
     BranchPull,
@@ -26,6 +28,8 @@ from trunkwright.forge._model import (
     Check,
     Comment,
     Deletion,
+    Git,
+    GitHub,
     Issue,
     JobAttempt,
     Person,
@@ -40,15 +44,24 @@ from trunkwright.forge._model import (
     Thread,
     ThreadSummary,
     WorkflowRun,
+    Workspace,
+    actions_api,
+    branch_api,
+    has_files,
+    lookup_api,
+    read_view,
+    snapshot_api,
 )
-from trunkwright.forge._overview import has_files
-from trunkwright.forge._workspace import Workspace
-from trunkwright.settings._code_owners import CodeOwners, is_email
-from trunkwright.settings._config import TRIAGE_ISSUE_LABELS, Config
-from trunkwright.settings._document import Problem
-from trunkwright.settings._policy import Policy
-from trunkwright.settings._rules import read_rules
-from trunkwright.settings._workflows import Workflow
+from trunkwright.settings import (
+    TRIAGE_ISSUE_LABELS,
+    CodeOwners,
+    Config,
+    Policy,
+    Problem,
+    Workflow,
+    is_email,
+    read_rules,
+)
 
 _Cache = TypeVar("_Cache")
 BATCH = 10
@@ -101,24 +114,24 @@ class LiveRepository:
         self._labels = functools.cache(github.labels)
         self._team_members = functools.cache(github.team_members)
         self._protection = functools.cache(
-            functools.partial(_branches.protection, github)
+            functools.partial(branch_api.protection, github)
         )
         self._commit_authors = functools.cache(github.commit_authors)
-        self._recent_checks = functools.cache(lambda: _lookups.recent_checks(github))
+        self._recent_checks = functools.cache(lambda: lookup_api.recent_checks(github))
         self._account_of = functools.cache(
-            functools.partial(_lookups.account_of, github)
+            functools.partial(lookup_api.account_of, github)
         )
         self.branch_files = BranchFiles(github, facts, self.git)
         stored = read_state(facts.queue_file) if facts.queue_commit else QueueState()
         self.is_line_unreadable = stored is None
         self.queue = self.saved_queue = stored or QueueState()
         self._triage_issues = functools.cache(
-            lambda: _lookups.triage_issues(github, TRIAGE_ISSUE_LABELS)
+            lambda: lookup_api.triage_issues(github, TRIAGE_ISSUE_LABELS)
         )
         # The commit that holds the saved state, or "".
         self.queue_commit = facts.queue_commit
         self._merge_settings = functools.cache(
-            functools.partial(_branches.merge_settings, github)
+            functools.partial(branch_api.merge_settings, github)
         )
         flakes = (
             read_history(facts.flakes_file) if facts.flakes_commit else FlakeHistory()
@@ -165,7 +178,9 @@ class LiveRepository:
         return Scope(config.freeze_label, triage, signatures)
 
     def threads(self, numbers: Sequence[int]) -> list[Thread]:
-        return _snapshots.read_threads(self.github, numbers, self.scope, self.summaries)
+        return snapshot_api.read_threads(
+            self.github, numbers, self.scope, self.summaries
+        )
 
     def conversation(
         self, comments: Iterable[Comment], deletions: Iterable[Deletion] = ()
@@ -188,7 +203,7 @@ class LiveRepository:
         return self.workspace.remote_branches(f"refs/heads/{branch}").get(branch)
 
     def queue_view(self) -> QueueView:
-        return _queue.read_view(
+        return read_view(
             self.github,
             list(dict.fromkeys((*self.queue.bases, *self.saved_queue.bases))),
             {c.commit: c.branch for c in self.saved_queue.candidates},
@@ -203,7 +218,7 @@ class LiveRepository:
         return next(self.github.pushes(self.name, branch), None)
 
     def must_be_up_to_date(self, branch: str) -> bool:
-        return _branches.must_be_up_to_date(self.github, branch)
+        return branch_api.must_be_up_to_date(self.github, branch)
 
     def read_config(self, content: bytes | None) -> tuple[Config, list[Problem]]:
         return self._registry.read_config(content)
@@ -215,7 +230,7 @@ class LiveRepository:
         return self._triage_issues()
 
     def earlier_checks(self, commit: str) -> tuple[Check, ...]:
-        return _snapshots.trunk_checks(self.github, commit, ())
+        return snapshot_api.trunk_checks(self.github, commit, ())
 
     def was_adopted(self, time: datetime) -> bool:
         return self._adoption.was_before(time)
@@ -252,13 +267,13 @@ class LiveRepository:
         return self._protection(branch)
 
     def branch_use(self, branch: str) -> BranchUse | None:
-        return _branches.use_of(self.github, branch)
+        return branch_api.use_of(self.github, branch)
 
     def pulls_from(self, branch: str, owner: str = "") -> list[BranchPull]:
         return self.github.pulls_from(branch, owner)
 
     def trunk_since(self, branch: str) -> tuple[bool, list[str]]:
-        return _branches.trunk_since(self.github, branch)
+        return branch_api.trunk_since(self.github, branch)
 
     def merge_base(self, branch: str, head: str) -> str:
         return self.github.merge_base(branch, head)
@@ -271,7 +286,7 @@ class LiveRepository:
 
     def trunk_checks(self, commit: str) -> tuple[Check, ...]:
         flows = [flow.workflow for flow in self.config.ciflow]
-        return _snapshots.trunk_checks(self.github, commit, flows)
+        return snapshot_api.trunk_checks(self.github, commit, flows)
 
     def workflow_runs(self, commit: str) -> dict[int, WorkflowRun]:
         return self.github.workflow_runs(commit)
@@ -296,13 +311,13 @@ class LiveRepository:
         return self.github.diffs(pull)
 
     def job_attempts(self, run: int) -> tuple[JobAttempt, ...]:
-        return _actions.job_attempts(self.github, run)
+        return actions_api.job_attempts(self.github, run)
 
     def reruns(self, branch: str) -> list[Rerun]:
-        return _actions.reruns(self.github, branch)
+        return actions_api.reruns(self.github, branch)
 
     def artifacts(self, run: int, name: str) -> list[Artifact]:
-        return _actions.artifacts(self.github, run, name)
+        return actions_api.artifacts(self.github, run, name)
 
     def artifact(self, artifact: int, most_bytes: int) -> bytes:
         return self.github.artifact(artifact, most_bytes)

@@ -6,8 +6,8 @@ from datetime import datetime
 from itertools import islice
 
 from trunkwright.bot.reader._repository import LiveRepository
-from trunkwright.forge._client import PAGE
-from trunkwright.forge._model import (
+from trunkwright.forge import (
+    PAGE,
     Comment,
     Landing,
     PullRequest,

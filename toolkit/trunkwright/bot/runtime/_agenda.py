@@ -9,11 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.commands._syntax import Command
-from trunkwright.bot.context._contexts import LATELY, SummaryContext
-from trunkwright.bot.context._feature import NeedsReading
-from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.commands import Command, ReceivedCommand
+from trunkwright.bot.context import LATELY, NeedsReading, SummaryContext
+from trunkwright.bot.features import FEATURES
 from trunkwright.bot.merging import (
     Merge,
     awaited_runs,
@@ -22,20 +20,19 @@ from trunkwright.bot.merging import (
     surely_waits_for_ci,
     unseen_checks,
 )
-from trunkwright.bot.reader._budget import Priority
-from trunkwright.bot.reader._repository import LiveRepository
+from trunkwright.bot.reader import LiveRepository, Priority
 from trunkwright.bot.runtime._fairness import is_vouched_for, priority_of
 from trunkwright.bot.runtime._survey import BUSY_REACH
-from trunkwright.bot.state._conversation import (
+from trunkwright.bot.state import (
     COMMAND_LIFETIME,
+    IDLE_LABEL,
+    PENDING_LABEL,
+    AutoState,
     Conversation,
+    Member,
     WaitingMerge,
 )
-from trunkwright.bot.state._labels import IDLE_LABEL, PENDING_LABEL
-from trunkwright.bot.state._marker import AutoState
-from trunkwright.bot.state._queue import Member
-from trunkwright.forge._model import Event, PullSummary, ThreadSummary
-from trunkwright.forge._overview import Overview
+from trunkwright.forge import Event, Overview, PullSummary, ThreadSummary
 
 _JUST_NOW = timedelta(minutes=2)
 # About a point's worth.

@@ -1,16 +1,13 @@
 """Hands one command to its feature, or says why it is not run."""
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.commands._messages import mistake
-from trunkwright.bot.commands._syntax import Mistake
-from trunkwright.bot.context._effects import Answer
-from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.commands import Mistake, ReceivedCommand, mistake
+from trunkwright.bot.context import Answer
+from trunkwright.bot.features import FEATURES
 from trunkwright.bot.merging import FaultySettings, handle_edited
 from trunkwright.bot.runtime import _messages as messages
 from trunkwright.bot.runtime._thread import LiveThread
-from trunkwright.bot.text._failures import could_not, rejected
-from trunkwright.forge._errors import Rejected
-from trunkwright.forge._model import PullRequest
+from trunkwright.bot.text import could_not, rejected
+from trunkwright.forge import PullRequest, Rejected
 
 
 def _dispatch(context: LiveThread, received: ReceivedCommand) -> None:

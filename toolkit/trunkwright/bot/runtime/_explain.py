@@ -6,15 +6,19 @@ from collections.abc import Mapping
 from contextlib import closing
 
 from trunkwright._errors import TrunkwrightError, UsageError
-from trunkwright.bot.executor._repository import RepositoryExecutor
-from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.executor import RepositoryExecutor
+from trunkwright.bot.features import FEATURES
 from trunkwright.bot.merging import explain_merge
-from trunkwright.bot.reader._repository import LiveRepository
+from trunkwright.bot.reader import LiveRepository
 from trunkwright.bot.runtime._thread import LiveThread
-from trunkwright.bot.state._labels import IDLE_LABEL, PENDING_LABEL
-from trunkwright.forge._environment import connect, repository_at, repository_here
-from trunkwright.forge._model import PullRequest
-from trunkwright.forge._overview import Overview
+from trunkwright.bot.state import IDLE_LABEL, PENDING_LABEL
+from trunkwright.forge import (
+    Overview,
+    PullRequest,
+    connect,
+    repository_at,
+    repository_here,
+)
 
 
 def _locate(environ: Mapping[str, str], text: str) -> tuple[str | None, int]:

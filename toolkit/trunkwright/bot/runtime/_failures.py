@@ -7,17 +7,12 @@ notice. One that cannot pass is answered at once.
 from collections.abc import Callable
 
 from trunkwright._errors import TrunkwrightError
-from trunkwright.bot.context._effects import PostNotice, WithdrawNotice
-from trunkwright.bot.context._outcomes import NotReady
-from trunkwright.bot.executor._thread import StartOver
+from trunkwright.bot.context import NotReady, PostNotice, WithdrawNotice
+from trunkwright.bot.executor import StartOver
 from trunkwright.bot.runtime._thread import LiveThread
-from trunkwright.bot.state._marker import Marker
-from trunkwright.bot.state._retries import MOST_FAILED_RUNS, RETRY_NOTICE, failed_runs
-from trunkwright.bot.text._actions_log import log
-from trunkwright.bot.text._failures import will_try_again
-from trunkwright.forge._errors import ForgeError
-from trunkwright.forge._git import GitFailed
-from trunkwright.forge._quota import RateLimited
+from trunkwright.bot.state import MOST_FAILED_RUNS, RETRY_NOTICE, Marker, failed_runs
+from trunkwright.bot.text import log, will_try_again
+from trunkwright.forge import ForgeError, GitFailed, RateLimited
 
 
 def cause_of(error: Exception) -> str:

@@ -3,20 +3,15 @@
 from collections import Counter
 from datetime import datetime, timedelta
 
-from trunkwright.bot.commands._comment_reader import (
-    MAX_COMMANDS_PER_COMMENT,
-    ReceivedCommand,
-)
-from trunkwright.bot.commands._syntax import Command
-from trunkwright.bot.context._effects import Reply
-from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.commands import MAX_COMMANDS_PER_COMMENT, Command, ReceivedCommand
+from trunkwright.bot.context import Reply
+from trunkwright.bot.features import FEATURES
 from trunkwright.bot.merging import open_cancel
-from trunkwright.bot.reader._budget import Priority
+from trunkwright.bot.reader import Priority
 from trunkwright.bot.runtime import _messages as messages
 from trunkwright.bot.runtime._thread import LiveThread
-from trunkwright.bot.state._conversation import Conversation
-from trunkwright.bot.state._marker import Marker
-from trunkwright.forge._model import PullSummary, same_login
+from trunkwright.bot.state import Conversation, Marker
+from trunkwright.forge import PullSummary, same_login
 
 _MOST_VOUCHED_REPLIES_AN_HOUR = 5
 # Outsiders' commands that are run, though there is no room, to get to a writer's.

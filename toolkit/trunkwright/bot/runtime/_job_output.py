@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 
-from trunkwright.bot.reader._budget import Budget, Priority
-from trunkwright.bot.text._actions_log import log
-from trunkwright.forge._github import GitHub
-from trunkwright.forge._quota import Quota
+from trunkwright.bot.reader import Budget, Priority
+from trunkwright.bot.text import log
+from trunkwright.forge import GitHub, Quota
 
 _LEFT_UNDONE = {
     Priority.LANDING: "GitHub's rate limit stopped this run. Nothing is lost, and the bot",

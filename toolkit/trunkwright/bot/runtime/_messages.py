@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from trunkwright.bot.text._escape import series
+from trunkwright.bot.text import series
 
 MAYBE_ANSWERED = (
     "One of my comments was edited or deleted after this command, so I cannot tell"

@@ -3,21 +3,24 @@
 from collections import deque
 from collections.abc import Iterable
 
-from trunkwright.bot.executor._repository import RepositoryExecutor
-from trunkwright.bot.features._registry import FEATURES
-from trunkwright.bot.reader._budget import Priority
-from trunkwright.bot.reader._repository import BATCH, LiveRepository
+from trunkwright.bot.executor import RepositoryExecutor
+from trunkwright.bot.features import FEATURES
+from trunkwright.bot.reader import BATCH, LiveRepository, Priority
 from trunkwright.bot.runtime._agenda import UNSURE_AT_ONCE, Task, make_agenda
 from trunkwright.bot.runtime._failures import cause_of
 from trunkwright.bot.runtime._reconcile import reconcile, report_unreadable
 from trunkwright.bot.runtime._thread import LiveThread
 from trunkwright.bot.runtime._whole_repository import LiveRun
-from trunkwright.bot.state._marker import AutoState
-from trunkwright.bot.text._actions_log import log
-from trunkwright.forge._errors import ForgeError
-from trunkwright.forge._model import Event, PullRequest, Thread
-from trunkwright.forge._overview import Overview
-from trunkwright.forge._quota import RateLimited
+from trunkwright.bot.state import AutoState
+from trunkwright.bot.text import log
+from trunkwright.forge import (
+    Event,
+    ForgeError,
+    Overview,
+    PullRequest,
+    RateLimited,
+    Thread,
+)
 
 # A thread that takes this many further requests to read is a long one.
 _LONG = 5

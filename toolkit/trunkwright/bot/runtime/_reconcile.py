@@ -6,23 +6,25 @@ Each step is safe to repeat, so a run may die anywhere and the next one carries 
 import functools
 from collections.abc import Callable
 
-from trunkwright.bot.commands._comment_reader import (
+from trunkwright.bot.commands import (
     MAX_COMMANDS_PER_COMMENT,
+    Command,
+    Mistake,
     ReceivedCommand,
 )
-from trunkwright.bot.commands._syntax import Command, Mistake
-from trunkwright.bot.context._effects import (
+from trunkwright.bot.context import (
     Answer,
+    DeferredCommands,
     DeleteComment,
     Reply,
     SetPendingLabel,
+    Stage,
     TryReplying,
 )
-from trunkwright.bot.context._feature import DeferredCommands, Stage
-from trunkwright.bot.executor._thread import StartOver
-from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.executor import StartOver
+from trunkwright.bot.features import FEATURES
 from trunkwright.bot.merging import has_landed_after_all, resume_merge
-from trunkwright.bot.reader._budget import Priority
+from trunkwright.bot.reader import Priority
 from trunkwright.bot.runtime._dispatch import run_command
 from trunkwright.bot.runtime._failures import (
     cause_of,
@@ -32,12 +34,9 @@ from trunkwright.bot.runtime._failures import (
 )
 from trunkwright.bot.runtime._fairness import next_command, payer
 from trunkwright.bot.runtime._thread import LiveThread
-from trunkwright.bot.state._conversation import WaitingMerge
-from trunkwright.bot.state._marker import Marker
-from trunkwright.bot.text._failures import gave_up
-from trunkwright.forge._errors import ForgeError, Rejected
-from trunkwright.forge._model import PullRequest, same_login
-from trunkwright.forge._quota import RateLimited
+from trunkwright.bot.state import Marker, WaitingMerge
+from trunkwright.bot.text import gave_up
+from trunkwright.forge import ForgeError, PullRequest, RateLimited, Rejected, same_login
 
 _MOST_READS = 8
 

@@ -5,22 +5,24 @@ from contextlib import closing
 from datetime import timedelta
 
 from trunkwright._errors import UsageError
-from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.features import FEATURES
 from trunkwright.bot.merging import LineUnreadable
-from trunkwright.bot.reader._budget import Budget
-from trunkwright.bot.reader._repository import LiveRepository
+from trunkwright.bot.reader import Budget, LiveRepository
 from trunkwright.bot.runtime._failures import cause_of
 from trunkwright.bot.runtime._job_output import write_job_output
 from trunkwright.bot.runtime._pass import Pass
 from trunkwright.bot.runtime._survey import survey
-from trunkwright.bot.state._labels import IDLE_LABEL, PENDING_LABEL
-from trunkwright.bot.text._actions_log import log, log_error
-from trunkwright.forge import _client
-from trunkwright.forge._environment import connect, read_event
-from trunkwright.forge._github import GitHub
-from trunkwright.forge._model import Event
-from trunkwright.forge._overview import Overview
-from trunkwright.forge._quota import RateLimited
+from trunkwright.bot.state import IDLE_LABEL, PENDING_LABEL
+from trunkwright.bot.text import log, log_error
+from trunkwright.forge import (
+    Event,
+    GitHub,
+    Overview,
+    RateLimited,
+    client,
+    connect,
+    read_event,
+)
 
 RETRY_PAUSE_SECONDS = 1.0
 # A longer `retry-after` is waited out by a job that does not hold the bot's lock.
@@ -58,7 +60,7 @@ def _work(github: GitHub, budget: Budget, event: Event) -> list[str]:
         # A write that failed may have taken effect, so start over from a new read,
         # one thread at a time in case one of them is the cause.
         log("something failed; reading everything again")
-        _client.pause(RETRY_PAUSE_SECONDS)
+        client.pause(RETRY_PAUSE_SECONDS)
         budget.renew_allowance()
         failures, problems = _one_pass(github, budget, event, is_last_try=True)
     if (failures or budget.wants_retry) and event.retries < len(_RETRY_MINUTES):
@@ -82,7 +84,7 @@ def _work_within_limits(github: GitHub, budget: Budget, event: Event) -> list[st
                 budget.stop_until(limit.until)
                 return [f"{limit}; nothing is lost, and the bot goes on then"]
             log(f"GitHub asks for a pause of {seconds} seconds")
-            _client.pause(seconds)
+            client.pause(seconds)
 
 
 def run(environ: Mapping[str, str]) -> int:

@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from contextlib import closing
 
-from trunkwright.bot.features._registry import FEATURES
+from trunkwright.bot.features import FEATURES
 from trunkwright.bot.merging import whole_queue
-from trunkwright.bot.reader._repository import LiveRepository
-from trunkwright.forge._environment import connect, repository_here
-from trunkwright.forge._overview import read_repository
+from trunkwright.bot.reader import LiveRepository
+from trunkwright.forge import connect, read_repository, repository_here
 
 
 def show_queue(environ: Mapping[str, str]) -> int:

@@ -3,12 +3,9 @@
 import random
 from datetime import timedelta
 
-from trunkwright.bot.reader._budget import REPLY_WINDOW, Priority
-from trunkwright.bot.reader._repository import LiveRepository
-from trunkwright.bot.state._conversation import COMMAND_LIFETIME
-from trunkwright.forge._model import Event, ThreadSummary
-from trunkwright.forge._overview import Overview
-from trunkwright.forge._queries import PULLS_FOR_A_POINT
+from trunkwright.bot.reader import REPLY_WINDOW, LiveRepository, Priority
+from trunkwright.bot.state import COMMAND_LIFETIME
+from trunkwright.forge import PULLS_FOR_A_POINT, Event, Overview, ThreadSummary
 
 # While runs follow each other closely, none has to look far back.
 BUSY_REACH = timedelta(minutes=10)

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, TypeVar, cast
 
-from trunkwright.bot.context._effects import Effect
-from trunkwright.bot.executor._repository import RepositoryExecutor
-from trunkwright.bot.executor._thread import ThreadExecutor
-from trunkwright.bot.reader._repository import BATCH
-from trunkwright.bot.reader._snapshot import Snapshot
-from trunkwright.bot.state._conversation import Conversation
-from trunkwright.forge._model import PullRequest, Push, Thread
+from trunkwright.bot.context import Effect
+from trunkwright.bot.executor import RepositoryExecutor, ThreadExecutor
+from trunkwright.bot.reader import BATCH, Snapshot
+from trunkwright.bot.state import Conversation
+from trunkwright.forge import PullRequest, Push, Thread
 
 _Result = TypeVar("_Result")
 _Cache = TypeVar("_Cache")

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import Effect
-from trunkwright.bot.executor._repository import RepositoryExecutor
-from trunkwright.bot.reader._budget import Priority
+from trunkwright.bot.context import Effect, ThreadContext
+from trunkwright.bot.executor import RepositoryExecutor
+from trunkwright.bot.reader import Priority
 from trunkwright.bot.runtime._reconcile import until_fresh
 from trunkwright.bot.runtime._thread import LiveThread, read_pulls
-from trunkwright.forge._model import Event
+from trunkwright.forge import Event
 
 _Result = TypeVar("_Result")
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from trunkwright.bot.commands._comment_reader import CommentReader, ReceivedCommand
+from trunkwright.bot.commands import CommentReader, ReceivedCommand
 from trunkwright.bot.state._failed_jobs import FailedJob
 from trunkwright.bot.state._marker import Marker, MergeIntent, read_marker
-from trunkwright.forge._model import Comment, Deletion, same_login
-from trunkwright.settings._config import Config
+from trunkwright.forge import Comment, Deletion, same_login
+from trunkwright.settings import Config
 
 COMMAND_LIFETIME = timedelta(days=1)
 # Two runs that overlap answer within minutes of each other.

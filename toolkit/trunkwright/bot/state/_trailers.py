@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from trunkwright.bot.text._escape import one_line
-from trunkwright.forge._model import Person
+from trunkwright.bot.text import one_line
+from trunkwright.forge import Person
 
 FORMAT_TRAILER = ("Trunkwright-Format", "1")
 EXCUSED_FAILURE = "Excused-Failure"

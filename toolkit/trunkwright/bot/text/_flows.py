@@ -1,8 +1,7 @@
 """What the bot says of a flow."""
 
 from trunkwright.bot.text._escape import code, commit, mention
-from trunkwright.settings._config import Config
-from trunkwright.settings._flows import Flow
+from trunkwright.settings import Config, Flow
 
 
 def _ask_for(flow: str, config: Config) -> str:

@@ -4,7 +4,7 @@ import re
 
 from trunkwright import _paths
 from trunkwright.bot.text._escape import code
-from trunkwright.forge._errors import Denial, PushDenied
+from trunkwright.forge import Denial, PushDenied
 
 QUEUE = (
     "The branch requires GitHub's merge queue. The bot can join that with an App token or"

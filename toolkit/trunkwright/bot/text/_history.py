@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from trunkwright.bot.text._escape import code, series, shell
-from trunkwright.forge._model import Commit
+from trunkwright.forge import Commit
 
 WRITERS_ONLY = "That is for somebody with write access. Ask one to give the command."
 NOT_LANDED = "It has not landed. Ask again once it has."

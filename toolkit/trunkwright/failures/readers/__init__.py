@@ -33,3 +33,5 @@ JUNIT = Reader(
     runs_tests=True,
     stop_option=r"^(?!.*--continue).*\bgradlew? .*\b(?:check|build)\b",
 )
+
+__all__ = ["Reader", "Reading"]

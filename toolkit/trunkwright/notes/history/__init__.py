@@ -1,3 +1,52 @@
 """Which changes a range of commits ships."""
 
-__all__: list[str] = []
+from trunkwright.notes.history._backports import (
+    bare_title,
+    has_backport_title,
+    original_number,
+)
+from trunkwright.notes.history._change import Change
+from trunkwright.notes.history._commits import (
+    ask,
+    authors_up_to,
+    contains,
+    date_of,
+    distance,
+    file_at,
+    find,
+    lines_with,
+    log,
+    plain_files,
+    require_whole_history,
+    resolve,
+    trunk,
+)
+from trunkwright.notes.history._line import Trust, line_of
+from trunkwright.notes.history._moves import of_package
+from trunkwright.notes.history._reverts import standing
+from trunkwright.notes.history._selection import new_changes
+
+__all__ = [
+    "Change",
+    "Trust",
+    "ask",
+    "authors_up_to",
+    "bare_title",
+    "contains",
+    "date_of",
+    "distance",
+    "file_at",
+    "find",
+    "has_backport_title",
+    "line_of",
+    "lines_with",
+    "log",
+    "new_changes",
+    "of_package",
+    "original_number",
+    "plain_files",
+    "require_whole_history",
+    "resolve",
+    "standing",
+    "trunk",
+]

@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from trunkwright import _paths
 from trunkwright.notes.history._change import Change
 from trunkwright.notes.history._commits import ask, files_of, has_path
-from trunkwright.settings._packages import roots_of
-from trunkwright.settings._patterns import uncovered
+from trunkwright.settings import roots_of, uncovered
 
 Paths = tuple[str, ...]
 _MOST_MOVES = 20

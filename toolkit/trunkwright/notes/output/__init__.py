@@ -1,3 +1,6 @@
 """The notes as Markdown and as JSON."""
 
-__all__: list[str] = []
+from trunkwright.notes.output._json import as_json
+from trunkwright.notes.output._markdown import cut_to, is_mentioned, markdown
+
+__all__ = ["as_json", "cut_to", "is_mentioned", "markdown"]

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-from trunkwright.notes.history._change import Change
-from trunkwright.notes.sections._entries import Entry, Place, Section
+from trunkwright.notes.history import Change
+from trunkwright.notes.sections import Entry, Place, Section
 
 _AREA_FIRST = (Section.BREAKING, Section.BY_AREA, Section.INTERNAL)
 

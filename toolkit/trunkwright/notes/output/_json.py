@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from trunkwright.notes.output._groups import grouped, url_of
-from trunkwright.notes.sections._entries import Entry, Section
+from trunkwright.notes.sections import Entry, Section
 
 FORMAT_VERSION = 1
 _LISTS = {

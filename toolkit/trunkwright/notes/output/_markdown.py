@@ -4,12 +4,10 @@ import functools
 import re
 from collections.abc import Iterator, Sequence
 
-from trunkwright.notes.history._change import Change
+from trunkwright.notes.history import Change
 from trunkwright.notes.output import _text
 from trunkwright.notes.output._groups import grouped, url_of
-from trunkwright.notes.sections._entries import Entry, Place, Section
-from trunkwright.notes.sections._note import FENCE
-from trunkwright.notes.sections._titles import updated_dependency
+from trunkwright.notes.sections import FENCE, Entry, Place, Section, updated_dependency
 
 _OTHER = "other"
 _CUT = (

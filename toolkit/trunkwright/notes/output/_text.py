@@ -2,7 +2,7 @@
 
 import re
 
-from trunkwright.notes.sections._note import FENCE
+from trunkwright.notes.sections import FENCE
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>&~|$@#\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]")

@@ -6,22 +6,23 @@ from contextlib import closing
 
 from trunkwright import _paths
 from trunkwright._errors import TrunkwrightError, UsageError
-from trunkwright.forge._environment import connect, repository_here
-from trunkwright.forge._git import Git
-from trunkwright.forge._model import BranchPull
-from trunkwright.forge._overview import read_repository
-from trunkwright.forge._workspace import Workspace
+from trunkwright.forge import (
+    BranchPull,
+    Git,
+    Workspace,
+    connect,
+    read_repository,
+    repository_here,
+)
 from trunkwright.notes._online import Online
 from trunkwright.notes._reader import Reader
 from trunkwright.notes._settings import Settings
-from trunkwright.notes.history._commits import contains, require_whole_history, resolve
+from trunkwright.notes.history import contains, require_whole_history, resolve
 from trunkwright.notes.release._description import OPEN, read_marker
 from trunkwright.notes.release._job import Job
 from trunkwright.notes.release._propose import propose
 from trunkwright.notes.release._publish import publish
-from trunkwright.notes.versions._package import ReleasedPackage
-from trunkwright.notes.versions._tag_forms import form_of
-from trunkwright.notes.versions._tags import tag_names
+from trunkwright.notes.versions import ReleasedPackage, form_of, tag_names
 
 
 def _packages(settings: Settings) -> list[ReleasedPackage]:

@@ -5,15 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from trunkwright import _paths
-from trunkwright.forge._github import GitHub
-from trunkwright.forge._model import BranchPull, Commit
-from trunkwright.forge._workspace import Workspace
+from trunkwright.forge import BranchPull, Commit, GitHub, Workspace
 from trunkwright.notes._reader import Reader
-from trunkwright.notes.history._commits import file_at
+from trunkwright.notes.history import file_at
 from trunkwright.notes.release._description import Marker
 from trunkwright.notes.release._record import TRAILER, Record, files_digest, read_record
-from trunkwright.notes.versions._changelog import Changelog
-from trunkwright.notes.versions._package import ReleasedPackage
+from trunkwright.notes.versions import Changelog, ReleasedPackage
 
 
 class Recorded(NamedTuple):

@@ -5,17 +5,21 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from trunkwright.bot.text._escape import bullets, code, one_line
-from trunkwright.forge._model import BranchPull
-from trunkwright.notes.history._commits import contains, date_of, file_at
-from trunkwright.notes.output._markdown import is_mentioned, markdown
+from trunkwright.bot.text import bullets, code, one_line
+from trunkwright.forge import BranchPull
+from trunkwright.notes.history import contains, date_of, file_at
+from trunkwright.notes.output import is_mentioned, markdown
 from trunkwright.notes.release._description import PUBLISHED, Marker, read_marker
 from trunkwright.notes.release._job import Job
 from trunkwright.notes.release._record import Record, change_id, digest, files_digest
 from trunkwright.notes.version_files import VersionFiles
-from trunkwright.notes.versions._changelog import Changelog, changelogs_of, lines_of
-from trunkwright.notes.versions._upcoming import Upcoming
-from trunkwright.notes.versions._version import Version
+from trunkwright.notes.versions import (
+    Changelog,
+    Upcoming,
+    Version,
+    changelogs_of,
+    lines_of,
+)
 
 _MOST_NAMED = 20
 

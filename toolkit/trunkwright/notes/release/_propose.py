@@ -5,19 +5,16 @@ from dataclasses import replace
 
 from trunkwright._errors import TrunkwrightError
 from trunkwright._release_labels import NOT_USER_FACING, TOPIC
-from trunkwright.bot.state._labels import OWN_LABELS, PENDING_LABEL
-from trunkwright.bot.state._marker import read_marker as read_reply_marker
-from trunkwright.bot.text._github_refusals import in_the_way
-from trunkwright.forge import _branches
-from trunkwright.forge._errors import Denial, PushDenied, Rejected
-from trunkwright.forge._model import BranchPull
-from trunkwright.forge._push import push
+from trunkwright.bot.state import OWN_LABELS, PENDING_LABEL
+from trunkwright.bot.state import read_marker as read_reply_marker
+from trunkwright.bot.text import in_the_way
+from trunkwright.forge import BranchPull, Denial, PushDenied, Rejected, branch_api, push
 from trunkwright.notes._settings import warn
 from trunkwright.notes.release._description import described, read_marker
 from trunkwright.notes.release._job import Job
 from trunkwright.notes.release._plan import Plan, plan
 from trunkwright.notes.release._record import Record
-from trunkwright.notes.versions._undeclared import undeclared_breaks
+from trunkwright.notes.versions import undeclared_breaks
 
 
 class _Branch:
@@ -92,7 +89,7 @@ def _open(job: Job, branch: str, wanted: Plan, former: BranchPull | None) -> int
     """It takes over what people added to the pull request that it replaces."""
     body = described(former.body if former else "", wanted.paragraphs, wanted.marker)
     try:
-        number = _branches.propose(
+        number = branch_api.propose(
             job.github, branch, job.base, wanted.record.title, body
         )
     except Rejected as error:

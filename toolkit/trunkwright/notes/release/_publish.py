@@ -4,20 +4,23 @@ import shlex
 from dataclasses import replace
 
 from trunkwright._errors import TrunkwrightError
-from trunkwright.forge._errors import Rejected
-from trunkwright.forge._model import BranchPull
+from trunkwright.forge import BranchPull, Rejected
 from trunkwright.notes._draft import MAX_RELEASE_BODY
-from trunkwright.notes.history import _commits
-from trunkwright.notes.output._markdown import cut_to, is_mentioned, markdown
+from trunkwright.notes.history import ask, contains, find
+from trunkwright.notes.output import cut_to, is_mentioned, markdown
 from trunkwright.notes.release._description import PUBLISHED, SUPERSEDED, read_marker
 from trunkwright.notes.release._job import Job
 from trunkwright.notes.release._record import change_id
-from trunkwright.notes.sections._entries import Entry
+from trunkwright.notes.sections import Entry
 from trunkwright.notes.version_files import VersionFiles
-from trunkwright.notes.versions._changelog import Changelog, changelogs_of
-from trunkwright.notes.versions._tags import last_release
-from trunkwright.notes.versions._upcoming import Upcoming
-from trunkwright.notes.versions._version import Step, Version
+from trunkwright.notes.versions import (
+    Changelog,
+    Step,
+    Upcoming,
+    Version,
+    changelogs_of,
+    last_release,
+)
 
 _SLIPPED = (
     "These changes were merged after the changelog was written, and are included."
@@ -91,7 +94,7 @@ class _Merged:
         if record and record.changes is not None:
             return set(record.changes), record.version
         through = record.through if record else self.start
-        known = _commits.find(read_marker(self.pull.body).through or through)
+        known = find(read_marker(self.pull.body).through or through)
         before = self.upcoming(version, known or self.start)
         return set(map(change_id, before.entries)), before.least
 
@@ -142,7 +145,7 @@ class _Merged:
 
 
 def _create_tag(job: Job, tag: str, commit: str) -> None:
-    if _commits.find(f"refs/tags/{tag}") not in (None, commit):
+    if find(f"refs/tags/{tag}") not in (None, commit):
         raise TrunkwrightError(f"only this checkout has the tag {tag}; delete it")
     try:
         job.github.create_tag(tag, commit)
@@ -156,7 +159,7 @@ def _create_tag(job: Job, tag: str, commit: str) -> None:
             f" `{shlex.join(['git', 'push', 'origin', f'{commit}:refs/tags/{tag}'])}`, and"
             " run this again."
         ) from None
-    _commits.ask("update-ref", f"refs/tags/{tag}", commit)
+    ask("update-ref", f"refs/tags/{tag}", commit)
 
 
 def _create_release(job: Job, tag: str, notes: str, is_prerelease: bool) -> None:
@@ -182,7 +185,7 @@ def _release(merged: _Merged) -> str:
         merged.require_fit(version, landed)
         _create_tag(job, tag, merged.commit)
     # Otherwise whoever set the tag has decided.
-    elif not _commits.contains(remote[tag], merged.commit):
+    elif not contains(remote[tag], merged.commit):
         raise _Unfit(f"the tag {tag} is on a commit that does not have it")
     if not any(r.tag == tag and not r.is_draft for r in job.github.releases()):
         notes = merged.changelog.section(version)

@@ -9,9 +9,9 @@ from itertools import chain
 from textwrap import wrap
 
 from trunkwright._errors import TrunkwrightError
-from trunkwright.forge._model import Commit
-from trunkwright.notes.sections._entries import Entry
-from trunkwright.notes.versions._version import Version, read_version
+from trunkwright.forge import Commit
+from trunkwright.notes.sections import Entry
+from trunkwright.notes.versions import Version, read_version
 
 FORMAT_VERSION = 2
 TRAILER = "Trunkwright-Release"

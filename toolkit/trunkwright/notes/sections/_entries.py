@@ -16,8 +16,7 @@ from trunkwright._release_labels import (
     place_of,
     says_breaking,
 )
-from trunkwright.notes.history._backports import bare_title, has_backport_title
-from trunkwright.notes.history._change import Change
+from trunkwright.notes.history import Change, bare_title, has_backport_title
 from trunkwright.notes.sections._note import breaking_footer, release_note
 from trunkwright.notes.sections._titles import (
     Kind,
@@ -25,8 +24,8 @@ from trunkwright.notes.sections._titles import (
     is_dependency_update,
     read_title,
 )
-from trunkwright.notes.versions._version import Step
-from trunkwright.settings._release_categories import Categories
+from trunkwright.notes.versions import Step
+from trunkwright.settings import Categories
 
 # PyTorch's order. Other topics follow by name.
 _TOPICS = (

@@ -8,7 +8,7 @@ from contextlib import suppress
 from trunkwright.notes.version_files._pins import CARGO, repinned
 from trunkwright.notes.version_files._project import Project, Source
 from trunkwright.notes.version_files._tree import ANY, CannotEdit, joined, upwards
-from trunkwright.notes.versions._version import Version
+from trunkwright.notes.versions import Version
 
 _OWN, _SHARED = ("package", "version"), ("workspace", "package", "version")
 _TABLES = [

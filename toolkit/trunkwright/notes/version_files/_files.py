@@ -5,15 +5,14 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from trunkwright.notes.history._commits import lines_with
+from trunkwright.notes.history import lines_with
 from trunkwright.notes.version_files._cargo import CargoProject
 from trunkwright.notes.version_files._npm import NpmProject
 from trunkwright.notes.version_files._project import Project, Source
 from trunkwright.notes.version_files._python import PythonProject, assignment
 from trunkwright.notes.version_files._tree import CannotEdit, Tree, joined, upwards
-from trunkwright.notes.versions._package import ReleasedPackage
-from trunkwright.notes.versions._version import PATTERN, Version, read_version
-from trunkwright.settings._patterns import uncovered
+from trunkwright.notes.versions import PATTERN, ReleasedPackage, Version, read_version
+from trunkwright.settings import uncovered
 
 MARK = "trunkwright: version"
 _KINDS: tuple[type[Project], ...] = (PythonProject, CargoProject, NpmProject)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from trunkwright.notes.version_files._pins import NPM, repinned
 from trunkwright.notes.version_files._project import Project, Source
 from trunkwright.notes.version_files._tree import ANY, joined, upwards
-from trunkwright.notes.versions._version import Version
+from trunkwright.notes.versions import Version
 
 _SECTIONS = (
     "dependencies",

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from trunkwright.notes.versions._version import Version, read_version
+from trunkwright.notes.versions import Version, read_version
 
 _COMPARISON = re.compile(
     r"(\^|~[=>]?|===?|[!<>]=|[=<>])?\s*v?([0-9][\w.+-]*?)((?:\.[*xX])*)(?:[\s,]+|$)"

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import ClassVar
 
 from trunkwright.notes.version_files._tree import CannotEdit, Keys, Tree, joined
-from trunkwright.notes.versions._version import Version
+from trunkwright.notes.versions import Version
 
 
 @dataclass(frozen=True)

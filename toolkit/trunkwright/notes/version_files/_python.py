@@ -9,7 +9,7 @@ from contextlib import suppress
 from trunkwright.notes.version_files._pins import PYTHON, repinned
 from trunkwright.notes.version_files._project import Project, Source
 from trunkwright.notes.version_files._tree import ANY, CannotEdit, Keys, joined, upwards
-from trunkwright.notes.versions._version import Version
+from trunkwright.notes.versions import Version
 
 _QUOTED = r"""["']v?(?P<version>[0-9][^"'\n]*)["']"""
 _WHOLE_FILE = r"\A\s*v?(?P<version>[0-9]\S*)\s*\Z"

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from trunkwright._errors import TrunkwrightError
-from trunkwright.notes.history._commits import file_at, plain_files
+from trunkwright.notes.history import file_at, plain_files
 
 # The way to a value in a document: a name for each table, and an index for each list.
 Keys = tuple[str | int, ...]

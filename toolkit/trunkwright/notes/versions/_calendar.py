@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import date
 
-from trunkwright.notes.history._commits import date_of
+from trunkwright.notes.history import date_of
 from trunkwright.notes.versions._tags import Tag
 from trunkwright.notes.versions._version import Version, version_of
 

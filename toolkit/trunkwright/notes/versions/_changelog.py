@@ -11,7 +11,7 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 
 from trunkwright._errors import TrunkwrightError
-from trunkwright.notes.history._commits import file_at, plain_files
+from trunkwright.notes.history import file_at, plain_files
 from trunkwright.notes.versions._package import ReleasedPackage
 from trunkwright.notes.versions._version import PATTERN, Version, read_version
 

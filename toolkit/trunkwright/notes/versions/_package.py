@@ -11,7 +11,7 @@ from trunkwright.notes.versions._tag_forms import (
 )
 from trunkwright.notes.versions._tags import Tag, last_release, tag_names, version_tags
 from trunkwright.notes.versions._version import Version
-from trunkwright.settings._packages import VERSION_MARK, Package, roots_of
+from trunkwright.settings import VERSION_MARK, Package, roots_of
 
 
 @dataclass(frozen=True)

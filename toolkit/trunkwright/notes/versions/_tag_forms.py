@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from trunkwright.notes.history._commits import contains
+from trunkwright.notes.history import contains
 from trunkwright.notes.versions._tags import Tag, tag_names, version_tags
 from trunkwright.notes.versions._version import read_version
-from trunkwright.settings._packages import VERSION_MARK
+from trunkwright.settings import VERSION_MARK
 
 USUAL = f"v{VERSION_MARK}"
 _VERSION_START = re.compile(r"(?<![0-9])(?<![0-9]\.)(?:[0-9]+\.[0-9]|20[0-9-]{6,8}$)")

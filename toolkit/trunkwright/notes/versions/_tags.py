@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from trunkwright.notes.history._commits import ask, contains, find, trunk
+from trunkwright.notes.history import ask, contains, find, trunk
 from trunkwright.notes.versions._version import Version, read_version
-from trunkwright.settings._packages import VERSION_MARK
+from trunkwright.settings import VERSION_MARK
 
 # To answer for all tags at once, git walks the whole history.
 _ASKED_SINGLY = 12

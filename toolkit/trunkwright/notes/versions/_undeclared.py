@@ -2,8 +2,8 @@
 
 from trunkwright import _git
 from trunkwright._errors import UsageError
-from trunkwright.api.checks._breaks import broken_names
-from trunkwright.notes.history._commits import resolve
+from trunkwright.api.checks import broken_names
+from trunkwright.notes.history import resolve
 from trunkwright.notes.versions._upcoming import Upcoming
 from trunkwright.notes.versions._version import Step
 

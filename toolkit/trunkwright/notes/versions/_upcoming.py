@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from trunkwright._errors import TrunkwrightError
-from trunkwright.notes.sections._entries import Entry
+from trunkwright.notes.sections import Entry
 from trunkwright.notes.versions._calendar import likely_scheme, next_by_calendar
 from trunkwright.notes.versions._package import ReleasedPackage
 from trunkwright.notes.versions._tag_forms import USUAL, form_of
@@ -17,7 +17,7 @@ from trunkwright.notes.versions._version import (
     next_release,
     spelled_like,
 )
-from trunkwright.settings._packages import SEMVER
+from trunkwright.settings import SEMVER
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,5 @@
 """`cherry-pick`: opens a backport, at once or after the merge."""
 
-__all__: list[str] = []
+from trunkwright.bot.features.backport._feature import BACKPORT
+
+__all__ = ["BACKPORT"]

@@ -1,15 +1,15 @@
 """Picks a landed commit onto another branch, and opens its pull request."""
 
 from trunkwright._release_labels import kind_and_value
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import (
+from trunkwright.bot.commands import ReceivedCommand
+from trunkwright.bot.context import (
     Answer,
     ChangeLabels,
     OpenPullRequest,
+    Refused,
     Reply,
+    ThreadContext,
 )
-from trunkwright.bot.context._outcomes import Refused
 from trunkwright.bot.features.backport import _messages as messages
 from trunkwright.bot.features.backport._commands import CherryPick
 from trunkwright.bot.features.backport._commit_message import (
@@ -25,21 +25,18 @@ from trunkwright.bot.merging import (
     revert_claims,
     standing_on,
 )
-from trunkwright.bot.state._labels import BACKPORT_LABEL
-from trunkwright.bot.state._marker import Marker
-from trunkwright.bot.state._trailers import without_skip_marks
-from trunkwright.bot.text._escape import paragraphs
-from trunkwright.bot.text._github_refusals import HELD_CI
-from trunkwright.bot.text._history import (
+from trunkwright.bot.state import BACKPORT_LABEL, Marker, without_skip_marks
+from trunkwright.bot.text import (
+    HELD_CI,
     NOT_LANDED,
     WRITERS_ONLY,
     already_reverted,
     conflict_by_hand,
     no_such_branch,
     nothing_to_undo,
+    paragraphs,
 )
-from trunkwright.forge._model import Commit
-from trunkwright.forge._workspace import Conflict, Workspace
+from trunkwright.forge import Commit, Conflict, Workspace
 
 
 def _target(

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from trunkwright.bot.commands._syntax import (
+from trunkwright.bot.commands import (
     BareWord,
     CheckedValue,
     Command,

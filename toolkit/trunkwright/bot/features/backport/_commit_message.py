@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.state._trailers import credit, trailer_block, without_skip_marks
-from trunkwright.forge._model import Commit, Person
+from trunkwright.bot.commands import ReceivedCommand
+from trunkwright.bot.state import credit, trailer_block, without_skip_marks
+from trunkwright.forge import Commit, Person
 
 _TRAILER_LINE = re.compile(r"[\w-]+: |\(cherry picked from commit ")
 _SKIP_TRAILER = re.compile(r"^\s*skip-checks\s*:.*\n?", re.IGNORECASE | re.MULTILINE)

@@ -1,13 +1,14 @@
 """Registers `cherry-pick`, and the backports that wait for a merge."""
 
-from trunkwright.bot.context._contexts import SummaryContext, ThreadContext
-from trunkwright.bot.context._feature import (
+from trunkwright.bot.context import (
     CommandHandler,
     DeferredCommands,
     Feature,
     NeedsReading,
     Stage,
     Step,
+    SummaryContext,
+    ThreadContext,
 )
 from trunkwright.bot.features.backport._backport import handle_cherry_pick
 from trunkwright.bot.features.backport._commands import CHERRY_PICK_SYNTAX
@@ -18,7 +19,7 @@ from trunkwright.bot.features.backport._promised import (
     open_promised,
     promised,
 )
-from trunkwright.bot.state._labels import BACKPORT_LABEL
+from trunkwright.bot.state import BACKPORT_LABEL
 
 
 def _has_work(context: ThreadContext) -> bool:

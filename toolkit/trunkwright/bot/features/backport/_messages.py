@@ -1,9 +1,8 @@
 """What the bot says of a backport."""
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.text._escape import code, link, mention, paragraphs
-from trunkwright.bot.text._history import who_asked
-from trunkwright.forge._model import PullRequest
+from trunkwright.bot.commands import ReceivedCommand
+from trunkwright.bot.text import code, link, mention, paragraphs, who_asked
+from trunkwright.forge import PullRequest
 
 
 def not_a_link(text: str) -> str:

@@ -1,16 +1,12 @@
 """The backports that were asked for before the pull request landed."""
 
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import LabelPull, Reply
-from trunkwright.bot.context._outcomes import Refused
+from trunkwright.bot.context import LabelPull, Refused, Reply, ThreadContext
 from trunkwright.bot.features.backport import _messages as messages
 from trunkwright.bot.features.backport._backport import open_backport
 from trunkwright.bot.features.backport._commands import CherryPick
 from trunkwright.bot.merging import CommandChanged
-from trunkwright.bot.state._conversation import Conversation
-from trunkwright.bot.state._labels import BACKPORT_LABEL
-from trunkwright.bot.state._marker import Marker, settled
-from trunkwright.bot.text._failures import gave_up
+from trunkwright.bot.state import BACKPORT_LABEL, Conversation, Marker, settled
+from trunkwright.bot.text import gave_up
 
 
 def promised(conversation: Conversation) -> list[str]:

@@ -1,3 +1,5 @@
 """CI on demand: dispatches a `ciflow` workflow, once a head, on a writer's say."""
 
-__all__: list[str] = []
+from trunkwright.bot.features.ci_on_demand._feature import CI_ON_DEMAND
+
+__all__ = ["CI_ON_DEMAND"]

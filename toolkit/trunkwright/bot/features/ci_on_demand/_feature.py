@@ -1,8 +1,14 @@
 """Registers the step that starts the flows, and says when a pull request may want one."""
 
-from trunkwright.bot.context._contexts import SummaryContext, ThreadContext
-from trunkwright.bot.context._effects import TryReplying
-from trunkwright.bot.context._feature import Feature, NeedsReading, Stage, Step
+from trunkwright.bot.context import (
+    Feature,
+    NeedsReading,
+    Stage,
+    Step,
+    SummaryContext,
+    ThreadContext,
+    TryReplying,
+)
 from trunkwright.bot.features.ci_on_demand._start import start_wanted
 from trunkwright.bot.merging import (
     mentioned_flows,
@@ -10,7 +16,7 @@ from trunkwright.bot.merging import (
     was_started,
     was_turned_down,
 )
-from trunkwright.bot.state._conversation import COMMAND_LIFETIME
+from trunkwright.bot.state import COMMAND_LIFETIME
 
 
 def _needs_reading(context: SummaryContext) -> NeedsReading:

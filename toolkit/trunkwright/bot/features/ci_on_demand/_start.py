@@ -1,12 +1,11 @@
 """Starts each flow that is asked for, once a writer has seen the head."""
 
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import Reply, ReplyOnce, StartFlow
+from trunkwright.bot.context import Reply, ReplyOnce, StartFlow, ThreadContext
 from trunkwright.bot.merging import flow_action, last_ask, may_run, status_of, unstarted
-from trunkwright.bot.state._marker import Marker
-from trunkwright.bot.text._flows import flow_held, flow_refused, flow_started
-from trunkwright.forge._errors import Rejected
-from trunkwright.settings._flows import Flow
+from trunkwright.bot.state import Marker
+from trunkwright.bot.text import flow_held, flow_refused, flow_started
+from trunkwright.forge import Rejected
+from trunkwright.settings import Flow
 
 
 def _start(context: ThreadContext, flow: Flow) -> None:

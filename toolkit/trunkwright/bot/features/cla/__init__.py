@@ -1,3 +1,5 @@
 """The built-in CLA: records signatures, and reports who has yet to sign."""
 
-__all__: list[str] = []
+from trunkwright.bot.features.cla._feature import CLA
+
+__all__ = ["CLA"]

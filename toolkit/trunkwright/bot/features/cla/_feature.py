@@ -1,6 +1,6 @@
 """Registers `sign-cla`, the CLA's status and its reminder."""
 
-from trunkwright.bot.context._feature import CommandHandler, Feature, Stage, Step
+from trunkwright.bot.context import CommandHandler, Feature, Stage, Step
 from trunkwright.bot.features.cla._commands import SIGN_CLA_SYNTAX
 from trunkwright.bot.features.cla._signatures import (
     handle_sign_cla,

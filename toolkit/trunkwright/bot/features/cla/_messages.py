@@ -4,11 +4,9 @@ from collections.abc import Sequence
 
 from trunkwright import _paths
 from trunkwright.bot.merging import identity
-from trunkwright.bot.text._escape import bullets, code, link, mention, paragraphs
-from trunkwright.forge._errors import PushDenied
-from trunkwright.forge._model import Person
-from trunkwright.settings._config import Config
-from trunkwright.settings._sections import Cla
+from trunkwright.bot.text import bullets, code, link, mention, paragraphs
+from trunkwright.forge import Person, PushDenied
+from trunkwright.settings import Cla, Config
 
 _MOST_LISTED = 100
 NO_CLA = f"This repository has no `cla` in {code(_paths.CONFIG)}, so there is nothing to sign."

@@ -2,13 +2,13 @@
 
 import json
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import (
+from trunkwright.bot.commands import ReceivedCommand
+from trunkwright.bot.context import (
     AddFile,
     Answer,
     PostNotice,
     PostStatus,
+    ThreadContext,
     WithdrawNotice,
 )
 from trunkwright.bot.features.cla import _messages as messages
@@ -20,8 +20,8 @@ from trunkwright.bot.merging import (
     status_of,
     unsigned,
 )
-from trunkwright.bot.state._marker import Marker
-from trunkwright.settings._sections import Cla
+from trunkwright.bot.state import Marker
+from trunkwright.settings import Cla
 
 FORMAT_VERSION = 1
 _NOTICE = "cla"

@@ -1,3 +1,5 @@
 """Counts the tests that fail by chance, and keeps an issue on each that goes on doing so."""
 
-__all__: list[str] = []
+from trunkwright.bot.features.flakes._feature import FLAKES
+
+__all__ = ["FLAKES"]

@@ -5,21 +5,18 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from trunkwright import _paths
-from trunkwright.bot.context._contexts import RunContext
-from trunkwright.bot.context._effects import (
+from trunkwright.bot.context import (
     CloseIssue,
+    Feature,
     OpenIssue,
     ReviseFlakes,
+    RunContext,
     SaveFlakes,
 )
-from trunkwright.bot.context._feature import Feature
 from trunkwright.bot.merging import flakes_of_run
-from trunkwright.bot.state._flakes import QUIET_TIME, FlakyTest, Sighting
-from trunkwright.bot.text._actions_log import log
-from trunkwright.bot.text._escape import bullets, code, link, paragraphs
-from trunkwright.bot.text._github_refusals import push_denied
-from trunkwright.forge._errors import Rejected
-from trunkwright.forge._model import Rerun, same_login
+from trunkwright.bot.state import QUIET_TIME, FlakyTest, Sighting
+from trunkwright.bot.text import bullets, code, link, log, paragraphs, push_denied
+from trunkwright.forge import Rejected, Rerun, same_login
 
 # A test gets an issue once it has flaked in so many runs within the quiet time.
 RUNS_FOR_AN_ISSUE = 3

@@ -1,3 +1,5 @@
 """`help`."""
 
-__all__: list[str] = []
+from trunkwright.bot.features.help._feature import HELP
+
+__all__ = ["HELP"]

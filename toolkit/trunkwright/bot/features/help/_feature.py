@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.commands._syntax import Command, Syntax
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import Answer
-from trunkwright.bot.context._feature import CommandHandler, Feature
-from trunkwright.bot.text._escape import bullets, code, paragraphs
-from trunkwright.settings._config import Config
+from trunkwright.bot.commands import Command, ReceivedCommand, Syntax
+from trunkwright.bot.context import Answer, CommandHandler, Feature, ThreadContext
+from trunkwright.bot.text import bullets, code, paragraphs
+from trunkwright.settings import Config
 
 
 @dataclass(frozen=True)

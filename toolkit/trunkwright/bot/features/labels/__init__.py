@@ -1,3 +1,6 @@
 """`label` and `unlabel`, automatic labels, cc lists and the release label reminder."""
 
-__all__: list[str] = []
+from trunkwright.bot.features.labels._feature import LABELS
+from trunkwright.bot.features.labels._labeler import read_labeler
+
+__all__ = ["LABELS", "read_labeler"]

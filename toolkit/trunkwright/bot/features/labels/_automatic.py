@@ -3,19 +3,22 @@
 import re
 from collections.abc import Callable
 
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import ChangeLabels, Reply
+from trunkwright.bot.context import ChangeLabels, Reply, ThreadContext
 from trunkwright.bot.features.labels import _messages as messages
 from trunkwright.bot.features.labels._conditions import Change
 from trunkwright.bot.features.labels._labeler import read_labeler
 from trunkwright.bot.features.labels._restricted import is_restricted
 from trunkwright.bot.merging import only_writers_push
-from trunkwright.bot.state._marker import Marker
-from trunkwright.bot.text._markdown import has_tag
-from trunkwright.forge._model import PullRequest
-from trunkwright.settings._labels import LABEL_RULES, LABELER, LabelRule
-from trunkwright.settings._packages import touched_packages
-from trunkwright.settings._patterns import uncovered
+from trunkwright.bot.state import Marker
+from trunkwright.bot.text import has_tag
+from trunkwright.forge import PullRequest
+from trunkwright.settings import (
+    LABEL_RULES,
+    LABELER,
+    LabelRule,
+    touched_packages,
+    uncovered,
+)
 
 # GitHub allows 100 on a pull request. The rest are left for people and `merge pending`.
 MAX_LABELS = 90

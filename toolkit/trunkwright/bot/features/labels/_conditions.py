@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from trunkwright.settings._minimatch import Minimatch
-from trunkwright.settings._regexes import Regex
+from trunkwright.settings import Minimatch, Regex
 
 # The built-in `any`, or `all`.
 Quantifier = Callable[[Iterable[bool]], bool]

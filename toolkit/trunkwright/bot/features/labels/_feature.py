@@ -3,13 +3,8 @@
 from collections.abc import Iterator
 
 from trunkwright._release_labels import BREAKING, NOT_USER_FACING, TOPIC
-from trunkwright.bot.commands._labels import (
-    LABEL_SYNTAX,
-    UNLABEL_SYNTAX,
-    Label,
-    Unlabel,
-)
-from trunkwright.bot.context._feature import CommandHandler, Feature, Stage, Step
+from trunkwright.bot.commands import LABEL_SYNTAX, UNLABEL_SYNTAX, Label, Unlabel
+from trunkwright.bot.context import CommandHandler, Feature, Stage, Step
 from trunkwright.bot.features.labels._automatic import (
     add_automatic,
     mention_subscribers,
@@ -19,8 +14,7 @@ from trunkwright.bot.features.labels._reminder import (
     is_reminder_out_of_date,
     remind_of_labels,
 )
-from trunkwright.settings._config import Config
-from trunkwright.settings._labels import LABEL_RULES, LABELER, RESTRICTED_LABELS
+from trunkwright.settings import LABEL_RULES, LABELER, RESTRICTED_LABELS, Config
 
 
 def _known_labels(config: Config) -> Iterator[str]:

@@ -4,16 +4,13 @@ import difflib
 from fnmatch import fnmatchcase
 
 from trunkwright._release_labels import kind_and_value, place_of
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.commands._labels import Label, Unlabel
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import Answer, ChangeLabels
+from trunkwright.bot.commands import Label, ReceivedCommand, Unlabel
+from trunkwright.bot.context import Answer, ChangeLabels, ThreadContext
 from trunkwright.bot.features.labels import _messages as messages
 from trunkwright.bot.features.labels._restricted import STARTS_CI, is_restricted
 from trunkwright.bot.merging import may_cancel
-from trunkwright.bot.state._labels import OWN_LABELS
-from trunkwright.bot.text._escape import paragraphs
-from trunkwright.bot.text._markdown import has_markup
+from trunkwright.bot.state import OWN_LABELS
+from trunkwright.bot.text import has_markup, paragraphs
 
 # Each costs a request.
 _MOST_REMOVED_FOR_OUTSIDERS = 10

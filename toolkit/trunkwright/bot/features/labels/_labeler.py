@@ -18,12 +18,16 @@ from trunkwright.bot.features.labels._conditions import (
     combined,
     head_branch,
 )
-from trunkwright.bot.state._labels import OWN_LABELS
-from trunkwright.settings._document import Document, Problem, is_null
-from trunkwright.settings._glob_steps import FaultyPattern
-from trunkwright.settings._minimatch import Minimatch
-from trunkwright.settings._readers import number
-from trunkwright.settings._regexes import Regex
+from trunkwright.bot.state import OWN_LABELS
+from trunkwright.settings import (
+    Document,
+    FaultyPattern,
+    Minimatch,
+    Problem,
+    Regex,
+    is_null,
+    number,
+)
 
 # Aliases and braces can make a short file say a great deal.
 MAX_ENTRIES = 50_000

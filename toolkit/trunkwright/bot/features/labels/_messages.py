@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from trunkwright._release_labels import NOT_USER_FACING, TOPIC, kind_and_value
 from trunkwright.bot.merging import label_kinds
-from trunkwright.bot.text._escape import bullets, code, mention, paragraphs, series
-from trunkwright.forge._model import PullRequest
-from trunkwright.settings._config import Config
+from trunkwright.bot.text import bullets, code, mention, paragraphs, series
+from trunkwright.forge import PullRequest
+from trunkwright.settings import Config
 
 _MOST_LISTED = 200
 LABEL_STARTS_NO_CI = (

@@ -1,10 +1,14 @@
 """The reminder that a pull request lacks its release labels."""
 
 from trunkwright._release_labels import place_of
-from trunkwright.bot.context._contexts import SummaryContext, ThreadContext
-from trunkwright.bot.context._effects import PostNotice, WithdrawNotice
+from trunkwright.bot.context import (
+    PostNotice,
+    SummaryContext,
+    ThreadContext,
+    WithdrawNotice,
+)
 from trunkwright.bot.features.labels import _messages as messages
-from trunkwright.bot.state._marker import Marker
+from trunkwright.bot.state import Marker
 
 _BEFORE = "labels"
 _AFTER = "labels after merge"

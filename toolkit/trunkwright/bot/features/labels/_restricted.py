@@ -2,8 +2,7 @@
 
 from fnmatch import fnmatchcase
 
-from trunkwright.settings._config import TRIAGE_LABELS, Config
-from trunkwright.settings._labels import RESTRICTED_LABELS
+from trunkwright.settings import RESTRICTED_LABELS, TRIAGE_LABELS, Config
 
 STARTS_CI = "ciflow/*"
 # PyTorch's names for the labels that excuse a failure or vouch for an issue.

@@ -1,3 +1,5 @@
 """`rebase`, and the rebase that `merge -r` starts with."""
 
-__all__: list[str] = []
+from trunkwright.bot.features.rebase._feature import REBASE
+
+__all__ = ["REBASE"]

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.commands._syntax import BareWord, Command, Option, Syntax
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import Answer, AwaitNewHead
-from trunkwright.bot.context._feature import CommandHandler, Feature
+from trunkwright.bot.commands import BareWord, Command, Option, ReceivedCommand, Syntax
+from trunkwright.bot.context import (
+    Answer,
+    AwaitNewHead,
+    CommandHandler,
+    Feature,
+    ThreadContext,
+)
 from trunkwright.bot.merging import (
     NotRebased,
     earlier_rebase,
@@ -15,7 +18,7 @@ from trunkwright.bot.merging import (
     report_rebase,
     unseen_fault,
 )
-from trunkwright.bot.text._rebase import NO_STABLE_BRANCH
+from trunkwright.bot.text import NO_STABLE_BRANCH
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,5 @@
 """`rerun`."""
 
-__all__: list[str] = []
+from trunkwright.bot.features.rerun._feature import RERUN
+
+__all__ = ["RERUN"]

@@ -1,6 +1,6 @@
 """Registers `rerun`."""
 
-from trunkwright.bot.context._feature import CommandHandler, Feature
+from trunkwright.bot.context import CommandHandler, Feature
 from trunkwright.bot.features.rerun._commands import RERUN_SYNTAX
 from trunkwright.bot.features.rerun._rerun import handle_rerun
 from trunkwright.bot.features.rerun._settings import RERUN_LIMIT

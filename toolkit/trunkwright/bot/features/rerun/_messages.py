@@ -1,6 +1,6 @@
 """What the bot says of a re-run."""
 
-from trunkwright.bot.text._escape import code
+from trunkwright.bot.text import code
 
 MAY_NOT_RERUN = "Only the author or a writer can ask for a re-run. Ask one of them."
 NOTHING_FAILED = "No job had failed when that was written, so I re-ran nothing."

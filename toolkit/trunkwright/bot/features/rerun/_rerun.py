@@ -1,8 +1,13 @@
 """Runs again what had failed when the command was written, so that no crash repeats it."""
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import Answer, Reply, RerunFailedJobs, RerunFlow
+from trunkwright.bot.commands import ReceivedCommand
+from trunkwright.bot.context import (
+    Answer,
+    Reply,
+    RerunFailedJobs,
+    RerunFlow,
+    ThreadContext,
+)
 from trunkwright.bot.features.rerun import _messages as messages
 from trunkwright.bot.features.rerun._commands import Rerun
 from trunkwright.bot.features.rerun._settings import RERUN_LIMIT
@@ -13,11 +18,9 @@ from trunkwright.bot.merging import (
     unseen_fault,
     was_started,
 )
-from trunkwright.bot.state._marker import Marker
-from trunkwright.bot.text._escape import bullets
-from trunkwright.bot.text._flows import flow_held
-from trunkwright.forge._errors import Rejected
-from trunkwright.forge._model import Check, Outcome, same_login
+from trunkwright.bot.state import Marker
+from trunkwright.bot.text import bullets, flow_held
+from trunkwright.forge import Check, Outcome, Rejected, same_login
 
 
 def _rerun_workflow(

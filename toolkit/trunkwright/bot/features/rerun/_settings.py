@@ -1,7 +1,6 @@
 """The config key of `rerun`."""
 
-from trunkwright.settings._config import Setting
-from trunkwright.settings._readers import number
+from trunkwright.settings import Setting, number
 
 RERUN_LIMIT = Setting(
     "rerun_limit",

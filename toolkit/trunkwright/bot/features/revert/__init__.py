@@ -1,3 +1,5 @@
 """`revert`: by a push, or by a pull request where the branch is protected."""
 
-__all__: list[str] = []
+from trunkwright.bot.features.revert._feature import REVERT
+
+__all__ = ["REVERT"]

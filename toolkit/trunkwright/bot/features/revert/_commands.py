@@ -2,12 +2,7 @@
 
 from dataclasses import dataclass
 
-from trunkwright.bot.commands._syntax import (
-    Command,
-    Option,
-    Syntax,
-    classification_option,
-)
+from trunkwright.bot.commands import Command, Option, Syntax, classification_option
 
 
 @dataclass(frozen=True)

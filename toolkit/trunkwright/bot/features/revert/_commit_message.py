@@ -1,14 +1,14 @@
 """A revert's commit message. docs/formats.md defines its trailers."""
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
+from trunkwright.bot.commands import ReceivedCommand
 from trunkwright.bot.features.revert._commands import Revert
-from trunkwright.bot.state._trailers import (
+from trunkwright.bot.state import (
     FORMAT_TRAILER,
     REVERT_FACTS,
     trailer_block,
     without_skip_marks,
 )
-from trunkwright.forge._model import Commit, PullRequest
+from trunkwright.forge import Commit, PullRequest
 
 
 def revert_title(commit: Commit) -> str:

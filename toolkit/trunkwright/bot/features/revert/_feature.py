@@ -1,12 +1,12 @@
 """Registers `revert`, and the report on a revert that landed as a pull request."""
 
-from trunkwright.bot.context._contexts import SummaryContext
-from trunkwright.bot.context._feature import (
+from trunkwright.bot.context import (
     CommandHandler,
     Feature,
     NeedsReading,
     Stage,
     Step,
+    SummaryContext,
 )
 from trunkwright.bot.features.revert._commands import REVERT_SYNTAX
 from trunkwright.bot.features.revert._pull_request import (

@@ -1,11 +1,10 @@
 """What the bot says of a revert."""
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
+from trunkwright.bot.commands import ReceivedCommand
 from trunkwright.bot.features.revert._commands import Revert
-from trunkwright.bot.text._escape import code, commit, paragraphs, shell
-from trunkwright.bot.text._history import who_asked
-from trunkwright.forge._model import PullRequest
-from trunkwright.settings._config import Config
+from trunkwright.bot.text import code, commit, paragraphs, shell, who_asked
+from trunkwright.forge import PullRequest
+from trunkwright.settings import Config
 
 _WHOLE_REASON = 2000
 

@@ -1,12 +1,9 @@
 """The bot's own revert, where that has to land as a pull request."""
 
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import LabelPull, Reply
+from trunkwright.bot.context import LabelPull, Reply, ThreadContext
 from trunkwright.bot.features.revert import _messages as messages
-from trunkwright.bot.state._conversation import Conversation
-from trunkwright.bot.state._marker import Marker
-from trunkwright.bot.state._trailers import REVERT_BRANCH
-from trunkwright.forge._model import Commit, PullSummary
+from trunkwright.bot.state import REVERT_BRANCH, Conversation, Marker
+from trunkwright.forge import Commit, PullSummary
 
 REVERTED_LABEL = "reverted"
 _REPORTED = "labelled reverted"

@@ -3,34 +3,33 @@
 from datetime import datetime
 
 from trunkwright._release_labels import NOT_USER_FACING, TOPIC
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import (
+from trunkwright.bot.commands import ReceivedCommand
+from trunkwright.bot.context import (
     Answer,
     LabelPull,
     OpenPullRequest,
     PushBranches,
+    Refused,
     StartTrunkCi,
+    ThreadContext,
 )
-from trunkwright.bot.context._outcomes import Refused
 from trunkwright.bot.features.revert import _messages as messages
 from trunkwright.bot.features.revert._commands import Revert
 from trunkwright.bot.features.revert._commit_message import revert_message, revert_title
 from trunkwright.bot.features.revert._pull_request import REVERTED_LABEL, revert_branch
 from trunkwright.bot.merging import find_revert, home_of, landed_commit
-from trunkwright.bot.state._trailers import REVERT_COMMAND, command_key
-from trunkwright.bot.text._escape import paragraphs
-from trunkwright.bot.text._github_refusals import HELD_CI, push_denied
-from trunkwright.bot.text._history import (
+from trunkwright.bot.state import REVERT_COMMAND, command_key
+from trunkwright.bot.text import (
+    HELD_CI,
     NOT_LANDED,
     WRITERS_ONLY,
     already_reverted,
     conflict_by_hand,
     nothing_to_undo,
+    paragraphs,
+    push_denied,
 )
-from trunkwright.forge._errors import Denial, ForgeError
-from trunkwright.forge._model import Commit
-from trunkwright.forge._workspace import Conflict
+from trunkwright.forge import Commit, Conflict, Denial, ForgeError
 
 _MOST_PUSHES = 5
 

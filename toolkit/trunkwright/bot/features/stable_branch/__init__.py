@@ -1,3 +1,6 @@
 """The stable branch, which follows the newest commit of trunk that passed its checks."""
 
-__all__: list[str] = []
+from trunkwright.bot.features.stable_branch._feature import STABLE_BRANCH
+from trunkwright.bot.features.stable_branch._settings import STABLE_CHECKS
+
+__all__ = ["STABLE_BRANCH", "STABLE_CHECKS"]

@@ -1,12 +1,10 @@
 """Fast-forwards the stable branch at the end of a run."""
 
-from trunkwright.bot.context._contexts import RunContext
-from trunkwright.bot.context._effects import FastForward
-from trunkwright.bot.context._feature import Feature
+from trunkwright.bot.context import FastForward, Feature, RunContext
 from trunkwright.bot.features.stable_branch._settings import STABLE_CHECKS
 from trunkwright.bot.merging import is_green_on_trunk
-from trunkwright.bot.text._actions_log import log
-from trunkwright.forge._errors import ForgeError
+from trunkwright.bot.text import log
+from trunkwright.forge import ForgeError
 
 # Each costs a request. A trunk that is red for longer gets a newer green commit anyway.
 _MOST_COMMITS = 50

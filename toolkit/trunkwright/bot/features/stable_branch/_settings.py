@@ -1,7 +1,6 @@
 """The config key that says which checks move the stable branch."""
 
-from trunkwright.settings._config import Setting
-from trunkwright.settings._readers import list_of
+from trunkwright.settings import Setting, list_of
 
 STABLE_CHECKS: Setting[tuple[str, ...]] = Setting(
     "stable_checks",

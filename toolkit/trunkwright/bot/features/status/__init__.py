@@ -1,3 +1,5 @@
 """The status comment, and `drci`, which refreshes it."""
 
-__all__: list[str] = []
+from trunkwright.bot.features.status._feature import STATUS
+
+__all__ = ["STATUS"]

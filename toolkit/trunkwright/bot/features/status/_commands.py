@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from trunkwright.bot.commands._syntax import Command, Syntax
+from trunkwright.bot.commands import Command, Syntax
 
 
 @dataclass(frozen=True)

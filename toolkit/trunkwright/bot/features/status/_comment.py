@@ -1,9 +1,14 @@
 """The status comment: one a pull request, edited in place when there is news."""
 
 from trunkwright import _paths
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import Answer, PostNotice, Reply, WithdrawNotice
+from trunkwright.bot.commands import ReceivedCommand
+from trunkwright.bot.context import (
+    Answer,
+    PostNotice,
+    Reply,
+    ThreadContext,
+    WithdrawNotice,
+)
 from trunkwright.bot.features.status import _messages as messages
 from trunkwright.bot.features.status._commands import DrCi
 from trunkwright.bot.features.status._failure_list import FailureList
@@ -27,9 +32,9 @@ from trunkwright.bot.merging import (
     unstarted,
     waiting_with_flags,
 )
-from trunkwright.bot.state._marker import MAX_COMMENT, Marker
-from trunkwright.forge._model import Check, Outcome
-from trunkwright.settings._status_comment import STATUS_COMMENT
+from trunkwright.bot.state import MAX_COMMENT, Marker
+from trunkwright.forge import Check, Outcome
+from trunkwright.settings import STATUS_COMMENT
 
 
 def _post(context: ThreadContext) -> None:

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from trunkwright.bot.merging import Cause, Diagnosis, is_optional
-from trunkwright.bot.state._failed_jobs import FailedJob
-from trunkwright.bot.text._escape import code, link
+from trunkwright.bot.state import FailedJob
+from trunkwright.bot.text import code, link
 from trunkwright.failures import Failure, Kind
-from trunkwright.forge._model import Check
-from trunkwright.settings._policy import Policy
+from trunkwright.forge import Check
+from trunkwright.settings import Policy
 
 OPTIONAL = "optional"
 _MOST_JOBS, _MOST_LINKS = 40, 5

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from trunkwright.bot.context._feature import CommandHandler, Feature, Stage, Step
+from trunkwright.bot.context import CommandHandler, Feature, Stage, Step
 from trunkwright.bot.features.status._commands import DRCI_SYNTAX
 from trunkwright.bot.features.status._comment import handle_drci, update_status
 from trunkwright.bot.features.status._news import is_status_out_of_date
-from trunkwright.settings._config import TRIAGE_LABELS, Config
-from trunkwright.settings._status_comment import STATUS_COMMENT
+from trunkwright.settings import STATUS_COMMENT, TRIAGE_LABELS, Config
 
 
 def _known_labels(config: Config) -> Iterator[str]:

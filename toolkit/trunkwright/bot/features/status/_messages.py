@@ -12,21 +12,9 @@ from trunkwright.bot.features.status._failure_list import (
     job_entry,
 )
 from trunkwright.bot.merging import Cause, is_optional
-from trunkwright.bot.text._escape import (
-    code,
-    commit,
-    link,
-    one_line,
-    paragraphs,
-    series,
-)
-from trunkwright.forge._model import Check, Outcome, PullRequest
-from trunkwright.settings._policy import Policy
-from trunkwright.settings._status_comment import (
-    LINK_FIELDS,
-    STATUS_COMMENT,
-    StatusComment,
-)
+from trunkwright.bot.text import code, commit, link, one_line, paragraphs, series
+from trunkwright.forge import Check, Outcome, PullRequest
+from trunkwright.settings import LINK_FIELDS, STATUS_COMMENT, Policy, StatusComment
 
 TURNED_OFF = f"`status_comment` is not turned on in {code(_paths.CONFIG)}."
 NOT_OPEN = "It is not open, so it has no status."

@@ -4,7 +4,7 @@ That one more check has passed, while others still run, is no news.
 """
 
 from trunkwright._release_labels import is_breaking_label, place_of
-from trunkwright.bot.context._contexts import LATELY, SummaryContext, ThreadContext
+from trunkwright.bot.context import LATELY, SummaryContext, ThreadContext
 from trunkwright.bot.features.status import _messages as messages
 from trunkwright.bot.merging import (
     awaited_runs,
@@ -21,13 +21,9 @@ from trunkwright.bot.merging import (
     wanted_flows,
     was_started,
 )
-from trunkwright.bot.state._conversation import COMMAND_LIFETIME, Conversation
-from trunkwright.bot.state._marker import digest_of
-from trunkwright.forge._model import Outcome, PullSummary
-from trunkwright.settings._config import Config
-from trunkwright.settings._labels import LABEL_RULES
-from trunkwright.settings._policy import Policy
-from trunkwright.settings._status_comment import STATUS_COMMENT
+from trunkwright.bot.state import COMMAND_LIFETIME, Conversation, digest_of
+from trunkwright.forge import Outcome, PullSummary
+from trunkwright.settings import LABEL_RULES, STATUS_COMMENT, Config, Policy
 
 STATUS_NOTICE = "status"
 

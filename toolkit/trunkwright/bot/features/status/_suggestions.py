@@ -5,13 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from trunkwright import _paths
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import Suggest
+from trunkwright.bot.context import Suggest, ThreadContext
 from trunkwright.bot.merging import failed_jobs
-from trunkwright.bot.state._marker import Marker
+from trunkwright.bot.state import Marker
 from trunkwright.failures import MAX_LOG_BYTES, Patch, read_patches
-from trunkwright.forge._errors import Rejected
-from trunkwright.forge._model import Suggestion
+from trunkwright.forge import Rejected, Suggestion
 
 _MOST_SUGGESTIONS = 30
 

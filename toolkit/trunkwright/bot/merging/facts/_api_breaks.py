@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 
 from trunkwright._errors import UsageError
-from trunkwright.api.analysis._revision import is_read, python_blobs
-from trunkwright.api.checks._breaks import broken_names
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.merging.rules._decision import ApiBreaks
-from trunkwright.forge._workspace import Conflict, Workspace
+from trunkwright.api.analysis import is_read, python_blobs
+from trunkwright.api.checks import broken_names
+from trunkwright.bot.context import ThreadContext
+from trunkwright.bot.merging.rules import ApiBreaks
+from trunkwright.forge import Conflict, Workspace
 
 
 @dataclass

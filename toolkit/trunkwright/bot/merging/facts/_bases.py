@@ -3,8 +3,8 @@
 from datetime import datetime
 from fnmatch import fnmatchcase
 
-from trunkwright.bot.context._repository import RepositoryReader
-from trunkwright.forge._model import is_ghstack_branch
+from trunkwright.bot.context import RepositoryReader
+from trunkwright.forge import is_ghstack_branch
 
 
 def standing_on(

@@ -3,16 +3,16 @@
 import functools
 from collections.abc import Iterable, Sequence
 
-from trunkwright.bot.context._repository import RepositoryReader
-from trunkwright.bot.merging.rules._green import (
+from trunkwright.bot.context import RepositoryReader
+from trunkwright.bot.merging.rules import (
     Demands,
     judge_checks,
     known_workflows,
     needs_workflows,
+    vouched_issues,
 )
-from trunkwright.bot.merging.rules._quarantine import vouched_issues
-from trunkwright.forge._model import Check, Issue, same_login
-from trunkwright.settings._workflows import Workflow
+from trunkwright.forge import Check, Issue, same_login
+from trunkwright.settings import Workflow
 
 
 def is_the_bot(repository: RepositoryReader, login: str | None) -> bool:

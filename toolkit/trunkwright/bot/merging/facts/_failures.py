@@ -4,20 +4,20 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from trunkwright.bot.context._contexts import ThreadContext
+from trunkwright.bot.context import ThreadContext
 from trunkwright.bot.merging.facts._jobs import failures_of, read_failed_job
-from trunkwright.bot.merging.rules._causes import (
+from trunkwright.bot.merging.rules import (
     Diagnosis,
+    FailureEvidence,
     diagnose,
+    is_defined_by,
     namesakes,
+    standing_issues,
 )
-from trunkwright.bot.merging.rules._counted_checks import is_defined_by
-from trunkwright.bot.merging.rules._quarantine import FailureEvidence, standing_issues
-from trunkwright.bot.state._failed_jobs import FailedJob, fitting
-from trunkwright.bot.text._actions_log import log
-from trunkwright.forge._errors import ForgeError, Rejected
-from trunkwright.forge._model import Check, Outcome, Source
-from trunkwright.settings._workflows import Workflow
+from trunkwright.bot.state import FailedJob, fitting
+from trunkwright.bot.text import log
+from trunkwright.forge import Check, ForgeError, Outcome, Rejected, Source
+from trunkwright.settings import Workflow
 
 MOST_LOGS = 30
 # While all that were read are trunk's, the rest are worth their requests too.

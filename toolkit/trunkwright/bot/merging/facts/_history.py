@@ -3,18 +3,15 @@
 import re
 from collections.abc import Collection
 
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._outcomes import Refused
-from trunkwright.bot.context._repository import RepositoryReader
+from trunkwright.bot.context import Refused, RepositoryReader, ThreadContext
 from trunkwright.bot.merging.facts._bases import standing_on
-from trunkwright.bot.text._history import (
+from trunkwright.bot.text import (
     COMMIT_IS_GONE,
     SEVERAL_COMMITS,
     WITH_OTHER_WORK,
     came_with,
 )
-from trunkwright.forge._model import Commit
-from trunkwright.forge._workspace import Workspace
+from trunkwright.forge import Commit, Workspace
 
 # Ours, which is also ghstack's newest, and ghstack's three older spellings.
 _NAMES_PULL = re.compile(

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from trunkwright.bot.context._repository import RepositoryReader
-from trunkwright.bot.state._failed_jobs import FailedJob
+from trunkwright.bot.context import RepositoryReader
+from trunkwright.bot.state import FailedJob
 from trunkwright.failures import (
     MAX_LOG_BYTES,
     MAX_REPORT_BYTES,
@@ -22,10 +22,8 @@ from trunkwright.failures import (
     read_junit,
     read_log,
 )
-from trunkwright.forge._errors import ForgeError, Rejected
-from trunkwright.forge._model import Check, JobAttempt, Source
-from trunkwright.settings._expressions import context_of_event
-from trunkwright.settings._workflows import Workflow
+from trunkwright.forge import Check, ForgeError, JobAttempt, Rejected, Source
+from trunkwright.settings import Workflow, context_of_event
 
 # The other attempts of a job whose logs are read, if the bot has not kept them.
 _MOST_OTHER_ATTEMPTS = 3

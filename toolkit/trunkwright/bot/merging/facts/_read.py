@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from trunkwright.bot.context._contexts import ThreadContext
+from trunkwright.bot.context import ThreadContext
 from trunkwright.bot.merging.facts._api_breaks import api_breaks
 from trunkwright.bot.merging.facts._bases import is_renamed_trunk, standing_on
 from trunkwright.bot.merging.facts._failures import failed_jobs, read_failure_logs
@@ -20,7 +20,7 @@ from trunkwright.bot.merging.facts._trees import (
     settings_problems,
     workflows_in,
 )
-from trunkwright.bot.merging.rules._facts import (
+from trunkwright.bot.merging.rules import (
     BaseStanding,
     BrokenApi,
     CanWrite,

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from trunkwright.bot.context._repository import RepositoryReader
+from trunkwright.bot.context import RepositoryReader
 from trunkwright.bot.merging.facts._jobs import attempts_in, read_failed_job
-from trunkwright.bot.merging.rules._retries import flakes_in
-from trunkwright.bot.state._flakes import Sighting
-from trunkwright.forge._model import Check, JobAttempt, Outcome, Rerun, Source
+from trunkwright.bot.merging.rules import flakes_in
+from trunkwright.bot.state import Sighting
+from trunkwright.forge import Check, JobAttempt, Outcome, Rerun, Source
 
 _MOST_LOGS = 10
 

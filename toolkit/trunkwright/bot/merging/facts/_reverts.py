@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._repository import RepositoryReader
-from trunkwright.bot.merging.rules._facts import UndoneRevert
-from trunkwright.bot.state._trailers import BACKPORT_BRANCH, REVERT_BRANCH, revert_facts
-from trunkwright.forge._model import Commit, speaks_of_a_revert
-from trunkwright.forge._workspace import Conflict, Workspace
+from trunkwright.bot.context import RepositoryReader, ThreadContext
+from trunkwright.bot.merging.rules import UndoneRevert
+from trunkwright.bot.state import BACKPORT_BRANCH, REVERT_BRANCH, revert_facts
+from trunkwright.forge import Commit, Conflict, Workspace, speaks_of_a_revert
 
 _SHORTEST_ID = 7
 

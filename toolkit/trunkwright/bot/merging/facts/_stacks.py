@@ -6,13 +6,13 @@ Each pull request must show exactly its commit of `orig`, tree for tree.
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from trunkwright.bot.context._contexts import ThreadContext
+from trunkwright.bot.context import ThreadContext
 from trunkwright.bot.merging.facts._history import named_pulls, pushed_landings
 from trunkwright.bot.merging.facts._reverts import find_revert
-from trunkwright.bot.merging.rules._facts import Stack, StackEntry
-from trunkwright.bot.merging.rules.reasons._pull_request import AlreadyMerged
-from trunkwright.bot.merging.rules.reasons._reason import Reason
-from trunkwright.bot.merging.rules.reasons._stack import (
+from trunkwright.bot.merging.rules import Stack, StackEntry
+from trunkwright.bot.merging.rules.reasons import (
+    AlreadyMerged,
+    Reason,
     StackBranchMissing,
     StackCommitUnnamed,
     StackConflict,
@@ -23,9 +23,8 @@ from trunkwright.bot.merging.rules.reasons._stack import (
     StackRefused,
     StackTooTall,
 )
-from trunkwright.bot.state._trailers import command_key
-from trunkwright.forge._model import Commit
-from trunkwright.forge._workspace import Conflict, Workspace
+from trunkwright.bot.state import command_key
+from trunkwright.forge import Commit, Conflict, Workspace
 
 _MOST_COMMITS = 50
 _KINDS = ("base", "head", "orig")

@@ -4,12 +4,17 @@ import re
 from collections.abc import Iterable
 
 from trunkwright import _paths
-from trunkwright.bot.context._repository import RepositoryReader
-from trunkwright.forge._workspace import Workspace
-from trunkwright.settings._code_owners import LOCATIONS, read_code_owners
-from trunkwright.settings._document import Document, Problem
-from trunkwright.settings._rules import read_rules
-from trunkwright.settings._workflows import Workflow, read_workflow
+from trunkwright.bot.context import RepositoryReader
+from trunkwright.forge import Workspace
+from trunkwright.settings import (
+    LOCATIONS,
+    Document,
+    Problem,
+    Workflow,
+    read_code_owners,
+    read_rules,
+    read_workflow,
+)
 
 _BOT_WORKFLOW = f"{_paths.WORKFLOWS}/{_paths.BOT_WORKFLOW}"
 # Any action but GitHub's own, which only check the repository out or set it up.

@@ -4,21 +4,18 @@ import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._repository import RepositoryReader
+from trunkwright.bot.context import RepositoryReader, ThreadContext
 from trunkwright.bot.merging._commands import MERGE_METHOD
-from trunkwright.bot.merging.facts._stacks import stack_to_land
+from trunkwright.bot.merging.facts import stack_to_land
 from trunkwright.bot.merging.queue._workflows import (
     ci_for,
     is_for_other_branches,
     runs_for,
 )
-from trunkwright.bot.merging.rules._facts import Stack, Turn
-from trunkwright.bot.state._queue import Candidate, Ci, Member
-from trunkwright.bot.state._trailers import FORMAT_TRAILER, trailer_block
-from trunkwright.forge._git import GitFailed
-from trunkwright.forge._workspace import Conflict
-from trunkwright.settings._sections import Queue
+from trunkwright.bot.merging.rules import Stack, Turn
+from trunkwright.bot.state import FORMAT_TRAILER, Candidate, Ci, Member, trailer_block
+from trunkwright.forge import Conflict, GitFailed
+from trunkwright.settings import Queue
 
 
 @dataclass(frozen=True)

@@ -4,32 +4,34 @@ import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from trunkwright.bot.context._repository import RepositoryReader
-from trunkwright.bot.merging.facts._branch_checks import is_the_bot
-from trunkwright.bot.merging.facts._failures import MOST_LOGS
-from trunkwright.bot.merging.facts._jobs import read_failed_job
-from trunkwright.bot.merging.rules._causes import (
+from trunkwright.bot.context import RepositoryReader
+from trunkwright.bot.merging.facts import MOST_LOGS, is_the_bot, read_failed_job
+from trunkwright.bot.merging.rules import (
     MOST_EXCUSED,
     Cause,
     Diagnosis,
+    FailureEvidence,
+    KnownWorkflows,
+    Retries,
     count_of_excused,
+    describe_retry,
     diagnose,
+    flakes_in,
+    is_unforceable,
+    standing_issues,
 )
-from trunkwright.bot.merging.rules._counted_checks import is_unforceable
-from trunkwright.bot.merging.rules._green import KnownWorkflows
-from trunkwright.bot.merging.rules._quarantine import FailureEvidence, standing_issues
-from trunkwright.bot.merging.rules._retries import Retries, describe_retry, flakes_in
-from trunkwright.bot.state._failed_jobs import FailedJob, fitting
-from trunkwright.bot.state._flakes import Sighting
-from trunkwright.bot.state._queue import Candidate
-from trunkwright.bot.state._trailers import EXCUSED_FAILURE, RETRIED_CHECK
-from trunkwright.bot.text._actions_log import log
+from trunkwright.bot.state import (
+    EXCUSED_FAILURE,
+    RETRIED_CHECK,
+    Candidate,
+    FailedJob,
+    Sighting,
+    fitting,
+)
+from trunkwright.bot.text import log
 from trunkwright.failures import Kind
-from trunkwright.forge._errors import ForgeError
-from trunkwright.forge._model import Check, Issue
-from trunkwright.forge._quota import RateLimited
-from trunkwright.settings._sections import Triage
-from trunkwright.settings._workflows import Workflow
+from trunkwright.forge import Check, ForgeError, Issue, RateLimited
+from trunkwright.settings import Triage, Workflow
 
 # For each candidate, in the line's file.
 _ROOM = 10_000

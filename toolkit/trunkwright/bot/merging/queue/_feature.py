@@ -2,18 +2,24 @@
 
 from dataclasses import dataclass, replace
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.commands._syntax import Command, Option, Syntax
-from trunkwright.bot.context._contexts import ThreadContext
-from trunkwright.bot.context._effects import Answer, ReviseQueue, SaveQueue
-from trunkwright.bot.context._feature import CommandHandler, Feature, Stage, Step
+from trunkwright.bot.commands import Command, Option, ReceivedCommand, Syntax
+from trunkwright.bot.context import (
+    Answer,
+    CommandHandler,
+    Feature,
+    ReviseQueue,
+    SaveQueue,
+    Stage,
+    Step,
+    ThreadContext,
+)
 from trunkwright.bot.merging._replies import leave_the_line, tell_of_stall
 from trunkwright.bot.merging.queue import _messages as messages
 from trunkwright.bot.merging.queue._places import as_reason
 from trunkwright.bot.merging.queue._run import run_queue
-from trunkwright.bot.merging.rules._facts import member_in
-from trunkwright.bot.state._queue import PauseCause
-from trunkwright.bot.text._escape import paragraphs
+from trunkwright.bot.merging.rules import member_in
+from trunkwright.bot.state import PauseCause
+from trunkwright.bot.text import paragraphs
 
 
 @dataclass(frozen=True)

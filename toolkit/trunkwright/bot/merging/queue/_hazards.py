@@ -8,16 +8,17 @@ from trunkwright.bot.merging.queue._workflows import (
     queue_workflows,
     started_on_a_candidate,
 )
-from trunkwright.settings._config import Config
-from trunkwright.settings._sections import ALL_SECRETS, Queue
-from trunkwright.settings._workflow_risks import (
+from trunkwright.settings import (
+    ALL_SECRETS,
+    Config,
+    Queue,
+    Workflow,
     commits_to_its_branch,
     pull_request_only_jobs,
     secrets_of,
     shared_concurrency_group,
     sign_of_publishing,
 )
-from trunkwright.settings._workflows import Workflow
 
 
 class Hazard(NamedTuple):

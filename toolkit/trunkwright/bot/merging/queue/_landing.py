@@ -3,25 +3,27 @@
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 
-from trunkwright.bot.context._contexts import RunContext, ThreadContext
-from trunkwright.bot.context._effects import FollowUp, Reply, StartTrunkCi
-from trunkwright.bot.context._outcomes import NotReady
-from trunkwright.bot.context._repository import RepositoryReader
+from trunkwright.bot.context import (
+    FollowUp,
+    NotReady,
+    Reply,
+    RepositoryReader,
+    RunContext,
+    StartTrunkCi,
+    ThreadContext,
+)
 from trunkwright.bot.merging._act import merger_for_member
 from trunkwright.bot.merging._steps import Announce, Join, Land
-from trunkwright.bot.merging.facts._stacks import forget_stack, stack_to_land
+from trunkwright.bot.merging.facts import forget_stack, stack_to_land
 from trunkwright.bot.merging.queue import _messages as messages
 from trunkwright.bot.merging.queue._hazards import publishing_hazard
 from trunkwright.bot.merging.queue._members import eject, send_back
 from trunkwright.bot.merging.queue._workflows import queue_workflows
-from trunkwright.bot.merging.rules._facts import Stack, Turn
-from trunkwright.bot.merging.rules.reasons._github import GithubRefused
-from trunkwright.bot.state._marker import Marker
-from trunkwright.bot.state._queue import Candidate, Member
-from trunkwright.bot.state._retries import MOST_FAILED_RUNS
-from trunkwright.bot.text._escape import paragraphs
-from trunkwright.forge._errors import ForgeError
-from trunkwright.forge._model import same_login
+from trunkwright.bot.merging.rules import Stack, Turn
+from trunkwright.bot.merging.rules.reasons import GithubRefused
+from trunkwright.bot.state import MOST_FAILED_RUNS, Candidate, Marker, Member
+from trunkwright.bot.text import paragraphs
+from trunkwright.forge import ForgeError, same_login
 
 # What landing may cost at most: for the batch, for each pull request, and for a stack's.
 _BATCH_COST, _POINTS_EACH, _REQUESTS_EACH, _STACK_FACTOR = 10, 3, 8, 3

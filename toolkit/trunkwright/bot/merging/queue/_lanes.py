@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from trunkwright.bot.state._queue import Member
+from trunkwright.bot.state import Member
 
 
 @dataclass

@@ -4,10 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from trunkwright.bot.context._contexts import RunContext, ThreadContext
-from trunkwright.bot.context._effects import ReviseQueue, WakeUp
-from trunkwright.bot.context._outcomes import NotReady
-from trunkwright.bot.merging.facts._jobs import telling_line
+from trunkwright.bot.context import (
+    NotReady,
+    ReviseQueue,
+    RunContext,
+    ThreadContext,
+    WakeUp,
+)
+from trunkwright.bot.merging.facts import telling_line
 from trunkwright.bot.merging.queue import _messages as messages
 from trunkwright.bot.merging.queue._candidates import Builder, Misfit
 from trunkwright.bot.merging.queue._landing import (
@@ -38,9 +42,12 @@ from trunkwright.bot.merging.queue._planner import (
 from trunkwright.bot.merging.queue._results import START_LIMIT, Findings
 from trunkwright.bot.merging.queue._tests import CandidateTests
 from trunkwright.bot.merging.queue._workflows import cannot_start
-from trunkwright.bot.merging.rules.reasons._pull_request import MergeConflict
-from trunkwright.bot.merging.rules.reasons._queue import FailedInQueue, NoCandidate
-from trunkwright.bot.state._queue import (
+from trunkwright.bot.merging.rules.reasons import (
+    FailedInQueue,
+    MergeConflict,
+    NoCandidate,
+)
+from trunkwright.bot.state import (
     Candidate,
     Member,
     Pause,
@@ -48,11 +55,9 @@ from trunkwright.bot.state._queue import (
     QueueState,
     Suspicion,
 )
-from trunkwright.bot.text._actions_log import log
-from trunkwright.bot.text._escape import code
-from trunkwright.forge._errors import ForgeError
-from trunkwright.forge._model import QueueView
-from trunkwright.settings._sections import Queue
+from trunkwright.bot.text import code, log
+from trunkwright.forge import ForgeError, QueueView
+from trunkwright.settings import Queue
 
 _MOST_MOVES = 2000
 # How many candidates in a row may come to no result before the line pauses.

@@ -3,19 +3,22 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from trunkwright.bot.context._contexts import RunContext, ThreadContext
-from trunkwright.bot.context._effects import FollowUp, ReviseQueue, SetPendingLabel
+from trunkwright.bot.context import (
+    FollowUp,
+    ReviseQueue,
+    RunContext,
+    SetPendingLabel,
+    ThreadContext,
+)
 from trunkwright.bot.merging._act import merger_for_member
 from trunkwright.bot.merging._replies import tell_of_stall
 from trunkwright.bot.merging._steps import Join, Land
-from trunkwright.bot.merging.facts._stacks import forget_stack
-from trunkwright.bot.merging.rules._decision import Decision
-from trunkwright.bot.merging.rules._facts import Turn
-from trunkwright.bot.merging.rules.reasons._reason import Reason
-from trunkwright.bot.state._queue import Member
-from trunkwright.bot.text._actions_log import log
-from trunkwright.forge._model import PullRequest
-from trunkwright.forge._quota import RateLimited
+from trunkwright.bot.merging.facts import forget_stack
+from trunkwright.bot.merging.rules import Decision, Turn
+from trunkwright.bot.merging.rules.reasons import Reason
+from trunkwright.bot.state import Member
+from trunkwright.bot.text import log
+from trunkwright.forge import PullRequest, RateLimited
 
 
 class Judged(NamedTuple):

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from trunkwright.bot.context._repository import RepositoryReader
+from trunkwright.bot.context import RepositoryReader
 from trunkwright.bot.merging.queue._places import as_reason, places_in
-from trunkwright.bot.merging.rules.reasons._queue import InQueue, LineUnreadable
-from trunkwright.bot.state._queue import Member, Suspicion
-from trunkwright.bot.text._escape import code, link, mention, paragraphs
-from trunkwright.bot.text._github_refusals import push_denied
-from trunkwright.forge._errors import PushDenied
+from trunkwright.bot.merging.rules.reasons import InQueue, LineUnreadable
+from trunkwright.bot.state import Member, Suspicion
+from trunkwright.bot.text import code, link, mention, paragraphs, push_denied
+from trunkwright.forge import PushDenied
 
 HEADING = "Merge queue"
 NO_QUEUE = "This repository has no merge queue. `queue` in the config turns it on."

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from trunkwright.bot.merging.queue._lanes import lanes_of
 from trunkwright.bot.merging.queue._planner import BATCH
-from trunkwright.bot.merging.rules.reasons._queue import InQueue, QueuePaused
-from trunkwright.bot.state._queue import Member, Pause, QueueState
+from trunkwright.bot.merging.rules.reasons import InQueue, QueuePaused
+from trunkwright.bot.state import Member, Pause, QueueState
 
 
 def as_reason(pause: Pause) -> QueuePaused:

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from trunkwright.bot.merging.queue._lanes import lanes_of
-from trunkwright.bot.state._queue import Candidate, Member, QueueState, Suspicion
+from trunkwright.bot.state import Candidate, Member, QueueState, Suspicion
 
 # The most members that one slot adds to a round. With more, most batches hold a culprit.
 BATCH = 6

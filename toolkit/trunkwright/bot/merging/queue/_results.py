@@ -9,7 +9,7 @@ from itertools import chain
 from trunkwright import _paths
 from trunkwright.bot.merging.queue._planner import Result
 from trunkwright.bot.merging.queue._workflows import queue_workflows
-from trunkwright.bot.merging.rules._green import (
+from trunkwright.bot.merging.rules import (
     Demands,
     KnownWorkflows,
     comes_after,
@@ -17,11 +17,9 @@ from trunkwright.bot.merging.rules._green import (
     judge_checks,
     known_workflows,
 )
-from trunkwright.bot.state._queue import Candidate
-from trunkwright.forge._model import Check, CommitCi, Outcome, Source
-from trunkwright.settings._expressions import CANDIDATE, PULL_REQUEST, may_hold
-from trunkwright.settings._sections import Queue
-from trunkwright.settings._workflows import Workflow
+from trunkwright.bot.state import Candidate
+from trunkwright.forge import Check, CommitCi, Outcome, Source
+from trunkwright.settings import CANDIDATE, PULL_REQUEST, Queue, Workflow, may_hold
 
 # How long CI has to show itself on a candidate.
 START_LIMIT = timedelta(minutes=10)

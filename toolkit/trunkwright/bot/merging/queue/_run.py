@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from trunkwright.bot.context._contexts import RunContext
-from trunkwright.bot.context._effects import (
+from trunkwright.bot.context import (
     AddToSummary,
     CancelRuns,
     DispatchOn,
@@ -13,6 +12,7 @@ from trunkwright.bot.context._effects import (
     RetryRun,
     ReviseFlakes,
     ReviseQueue,
+    RunContext,
     SaveQueue,
     WakeUp,
 )
@@ -25,14 +25,11 @@ from trunkwright.bot.merging.queue._planner import Result
 from trunkwright.bot.merging.queue._results import START_LIMIT
 from trunkwright.bot.merging.queue._tests import CandidateTests
 from trunkwright.bot.merging.queue._workflows import edits_a_workflow
-from trunkwright.bot.merging.rules.reasons._queue import NoCandidate
-from trunkwright.bot.state._queue import Candidate, Pause, PauseCause, QueueState
-from trunkwright.bot.text._actions_log import log
-from trunkwright.bot.text._escape import code
-from trunkwright.bot.text._github_refusals import push_denied
-from trunkwright.forge._errors import Denial, ForgeError, PushDenied
-from trunkwright.forge._model import QueueView
-from trunkwright.settings._status_comment import STATUS_COMMENT
+from trunkwright.bot.merging.rules.reasons import NoCandidate
+from trunkwright.bot.state import Candidate, Pause, PauseCause, QueueState
+from trunkwright.bot.text import code, log, push_denied
+from trunkwright.forge import Denial, ForgeError, PushDenied, QueueView
+from trunkwright.settings import STATUS_COMMENT
 
 # GitHub shows a run within this time of its start.
 _RUN_LAG = timedelta(minutes=1)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from trunkwright.bot.context._repository import RepositoryReader
-from trunkwright.bot.merging.facts._branch_checks import branch_demands, workflows_for
+from trunkwright.bot.context import RepositoryReader
+from trunkwright.bot.merging.facts import branch_demands, workflows_for
 from trunkwright.bot.merging.queue import _messages as messages
 from trunkwright.bot.merging.queue._failures import CandidateFailures
 from trunkwright.bot.merging.queue._planner import Result
@@ -15,15 +15,15 @@ from trunkwright.bot.merging.queue._results import (
     findings_on,
     has_tested_as_a_candidate_would,
 )
-from trunkwright.bot.merging.rules._decision import Decision
-from trunkwright.bot.merging.rules._green import (
+from trunkwright.bot.merging.rules import (
+    Decision,
     Demands,
     KnownWorkflows,
     known_workflows,
 )
-from trunkwright.bot.state._queue import Candidate, Ci, Pause, PauseCause
-from trunkwright.forge._model import Check, CommitCi, Outcome, PullRequest, QueueView
-from trunkwright.settings._sections import Queue
+from trunkwright.bot.state import Candidate, Ci, Pause, PauseCause
+from trunkwright.forge import Check, CommitCi, Outcome, PullRequest, QueueView
+from trunkwright.settings import Queue
 
 # GitHub calls a job that outlasts its `timeout-minutes` cancelled, and only notes why.
 _TIMED_OUT = "exceeded the maximum execution time"

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from trunkwright import _paths
-from trunkwright.bot.state._queue import Ci
-from trunkwright.settings._filters import UnclearPattern
-from trunkwright.settings._workflows import PULL_EVENTS, Workflow
+from trunkwright.bot.state import Ci
+from trunkwright.settings import PULL_EVENTS, UnclearPattern, Workflow
 
 
 def starts_on_push(workflow: Workflow) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from trunkwright.bot.merging.rules._decision import Evidence, Request
-from trunkwright.bot.merging.rules.reasons._reviews import (
+from trunkwright.bot.merging.rules.reasons import (
     Approvers,
     ChangedSinceApproval,
     MissingApproval,
@@ -13,9 +13,8 @@ from trunkwright.bot.merging.rules.reasons._reviews import (
     MissingPathApproval,
     OutdatedApproval,
 )
-from trunkwright.forge._model import PullRequest, Review, same_login
-from trunkwright.settings._code_owners import CodeOwners
-from trunkwright.settings._rules import ANY_WRITER, DEFAULT_RULE, Rule, is_group
+from trunkwright.forge import PullRequest, Review, same_login
+from trunkwright.settings import ANY_WRITER, DEFAULT_RULE, CodeOwners, Rule, is_group
 
 
 def is_among(review: Review, names: Iterable[str], evidence: Evidence) -> bool:

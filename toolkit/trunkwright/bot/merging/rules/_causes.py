@@ -14,11 +14,10 @@ from trunkwright.bot.merging.rules._quarantine import (
     marks_job,
     quarantines,
 )
-from trunkwright.bot.state._failed_jobs import MOST_FAILURES_KEPT, FailedJob
+from trunkwright.bot.state import MOST_FAILURES_KEPT, FailedJob
 from trunkwright.failures import Failure, Gap, Kind
-from trunkwright.forge._model import Check, Issue, Outcome, Source
-from trunkwright.settings._policy import Policy
-from trunkwright.settings._sections import Triage
+from trunkwright.forge import Check, Issue, Outcome, Source
+from trunkwright.settings import Policy, Triage
 
 # With more different failures than this, CI has tested too little to excuse any.
 MOST_EXCUSED = 10

@@ -33,7 +33,7 @@ from trunkwright.bot.merging.rules._green import (
     was_skipped_for_draft,
 )
 from trunkwright.bot.merging.rules._retries import Retries
-from trunkwright.bot.merging.rules.reasons._checks import (
+from trunkwright.bot.merging.rules.reasons import (
     CheckForEarlierBase,
     ExcusedFailures,
     FailedChecks,
@@ -46,6 +46,7 @@ from trunkwright.bot.merging.rules.reasons._checks import (
     NotTheRealCheck,
     OptionalChecks,
     PendingChecks,
+    Reason,
     RetryingChecks,
     SkippedAfterFailure,
     SkippedAsDraft,
@@ -53,12 +54,8 @@ from trunkwright.bot.merging.rules.reasons._checks import (
     TooManyToExcuse,
     TrunkWasMended,
 )
-from trunkwright.bot.merging.rules.reasons._reason import Reason
-from trunkwright.forge._model import DYNAMIC, Check, Outcome, PullRequest, Source
-from trunkwright.settings._config import Config
-from trunkwright.settings._policy import Policy
-from trunkwright.settings._rules import Rule
-from trunkwright.settings._workflow_risks import sign_of_publishing
+from trunkwright.forge import DYNAMIC, Check, Outcome, PullRequest, Source
+from trunkwright.settings import Config, Policy, Rule, sign_of_publishing
 
 # How long CI gets to appear on a new head, where the rule demands none.
 CI_START = timedelta(minutes=5)

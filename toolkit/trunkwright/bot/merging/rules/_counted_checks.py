@@ -7,9 +7,8 @@ from itertools import chain
 
 from trunkwright import _paths
 from trunkwright.bot.merging.rules._signers import CLA_CONTEXT, cla_status
-from trunkwright.forge._model import Check, Outcome, PullRequest, Source
-from trunkwright.settings._config import Config
-from trunkwright.settings._policy import Policy
+from trunkwright.forge import Check, Outcome, PullRequest, Source
+from trunkwright.settings import Config, Policy
 
 
 def is_unforceable(name: str, config: Config) -> bool:

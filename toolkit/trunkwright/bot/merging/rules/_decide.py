@@ -18,40 +18,43 @@ from trunkwright.bot.merging.rules._checks import decide_checks, with_retries
 from trunkwright.bot.merging.rules._decision import Decision, Evidence, Request
 from trunkwright.bot.merging.rules._fewest_approvals import fewest_approvals
 from trunkwright.bot.merging.rules._signers import identity, unsigned
-from trunkwright.bot.merging.rules.reasons._pull_request import (
+from trunkwright.bot.merging.rules.reasons import (
     ApiNotCompared,
+    Approvers,
     BaseIsLeftOver,
     BaseIsOpen,
+    ChangesRequested,
     Draft,
     FaultySettings,
+    FewestApprovals,
+    FilesWithoutRule,
     Frozen,
     MergeConflict,
+    MissingCodeOwner,
+    MissingPathApproval,
     MissingReleaseLabels,
     NoChanges,
+    NoRuleCovers,
     OnHold,
+    OutdatedApproval,
+    Reason,
+    Remedy,
     TooLarge,
     UndeclaredBreak,
     UnknownStackLayout,
+    UnreadableCodeOwners,
     UnsignedCla,
     not_open,
 )
-from trunkwright.bot.merging.rules.reasons._reason import Reason, Remedy
-from trunkwright.bot.merging.rules.reasons._reviews import (
-    Approvers,
-    ChangesRequested,
-    FewestApprovals,
-    FilesWithoutRule,
-    MissingCodeOwner,
-    MissingPathApproval,
-    NoRuleCovers,
-    OutdatedApproval,
-    UnreadableCodeOwners,
+from trunkwright.forge import PullRequest
+from trunkwright.settings import (
+    Config,
+    Policy,
+    Rule,
+    by_covering_rules,
+    covering_rules,
+    uncovered,
 )
-from trunkwright.forge._model import PullRequest
-from trunkwright.settings._config import Config
-from trunkwright.settings._patterns import uncovered
-from trunkwright.settings._policy import Policy
-from trunkwright.settings._rules import Rule, by_covering_rules, covering_rules
 
 
 def _blockers_under_any_rule(

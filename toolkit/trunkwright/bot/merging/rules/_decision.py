@@ -7,11 +7,9 @@ from datetime import datetime, timedelta
 
 from trunkwright.bot.merging.rules._causes import Cause, Diagnosis
 from trunkwright.bot.merging.rules._quarantine import FailureEvidence
-from trunkwright.bot.merging.rules.reasons._reason import Outlook, Reason
-from trunkwright.forge._model import Check, Issue, PullRequest, RecentChecks
-from trunkwright.settings._code_owners import CodeOwners
-from trunkwright.settings._rules import Rule
-from trunkwright.settings._workflows import Workflow
+from trunkwright.bot.merging.rules.reasons import Outlook, Reason
+from trunkwright.forge import Check, Issue, PullRequest, RecentChecks
+from trunkwright.settings import CodeOwners, Rule, Workflow
 
 
 class Verdict(enum.Enum):

@@ -4,14 +4,10 @@ import difflib
 from collections.abc import Collection, Sequence
 
 from trunkwright.bot.merging.rules._decision import Evidence
-from trunkwright.bot.merging.rules.reasons._checks import (
-    FilterInDoubt,
-    UnknownCheckName,
-)
-from trunkwright.bot.text._escape import code
-from trunkwright.forge._model import PullRequest
-from trunkwright.settings._filters import UnclearPattern
-from trunkwright.settings._workflows import PULL_EVENTS, Workflow
+from trunkwright.bot.merging.rules.reasons import FilterInDoubt, UnknownCheckName
+from trunkwright.bot.text import code
+from trunkwright.forge import PullRequest
+from trunkwright.settings import PULL_EVENTS, UnclearPattern, Workflow
 
 # Enterprise Server's filters look at no more. github.com's look at ten times as many.
 MOST_FILTERED_FILES = 300

@@ -9,26 +9,21 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Generic, Protocol, TypeVar, cast
 
-from trunkwright.bot.context._effects import MergeRejection
+from trunkwright.bot.context import MergeRejection
 from trunkwright.bot.merging.rules._decision import ApiBreaks
-from trunkwright.bot.merging.rules.reasons._reason import Reason
-from trunkwright.bot.state._conversation import Conversation
-from trunkwright.bot.state._failed_jobs import FailedJob
-from trunkwright.bot.state._queue import Member, QueueState
-from trunkwright.forge._errors import PushDenied
-from trunkwright.forge._model import (
+from trunkwright.bot.merging.rules.reasons import Reason
+from trunkwright.bot.state import Conversation, FailedJob, Member, QueueState
+from trunkwright.forge import (
     Check,
     Commit,
     Person,
     PullRequest,
     Push,
+    PushDenied,
     RecentChecks,
     Thread,
 )
-from trunkwright.settings._code_owners import CodeOwners
-from trunkwright.settings._config import Config
-from trunkwright.settings._policy import Policy
-from trunkwright.settings._workflows import Workflow
+from trunkwright.settings import CodeOwners, Config, Policy, Workflow
 
 _Answer = TypeVar("_Answer", covariant=True)
 _Found = TypeVar("_Found")

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations, islice
 
-from trunkwright.bot.merging.rules.reasons._reviews import Approvers
-from trunkwright.settings._rules import ANY_WRITER, is_group
+from trunkwright.bot.merging.rules.reasons import Approvers
+from trunkwright.settings import ANY_WRITER, is_group
 
 # The exact answer costs a power of the number of people. Past this, a good one will do.
 _MOST_TRIES = 20_000

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from trunkwright.bot.commands._labels import Label
+from trunkwright.bot.commands import Label
 from trunkwright.bot.merging.rules._facts import ThreadFacts
 from trunkwright.bot.merging.rules._people import only_writers_push
-from trunkwright.bot.state._conversation import Conversation
-from trunkwright.bot.text._markdown import has_markup, has_tag, may_have_tag
-from trunkwright.forge._model import PullSummary
-from trunkwright.settings._config import Config
-from trunkwright.settings._flows import Flow
+from trunkwright.bot.state import Conversation
+from trunkwright.bot.text import has_markup, has_tag, may_have_tag
+from trunkwright.forge import PullSummary
+from trunkwright.settings import Config, Flow
 
 
 def wanted_flows(pull: PullSummary, config: Config) -> list[Flow]:

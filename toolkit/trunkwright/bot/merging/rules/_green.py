@@ -6,10 +6,8 @@ from dataclasses import dataclass, replace
 from trunkwright import _paths
 from trunkwright.bot.merging.rules._causes import is_unstable
 from trunkwright.bot.merging.rules._counted_checks import is_optional
-from trunkwright.forge._model import Check, Issue, Outcome, PullRequest, Source
-from trunkwright.settings._expressions import Context, context_of_event
-from trunkwright.settings._policy import Policy
-from trunkwright.settings._workflows import Workflow
+from trunkwright.forge import Check, Issue, Outcome, PullRequest, Source
+from trunkwright.settings import Context, Policy, Workflow, context_of_event
 
 
 @dataclass(frozen=True)

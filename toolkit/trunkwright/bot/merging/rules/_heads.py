@@ -6,19 +6,13 @@ Commit dates are the author's to choose, so none is used.
 from collections.abc import Sequence
 from datetime import datetime
 
-from trunkwright.bot.merging.rules.reasons._command import (
+from trunkwright.bot.merging.rules.reasons import (
     HeadIsAnother,
     HeadIsNewer,
     HeadIsUndated,
+    Reason,
 )
-from trunkwright.bot.merging.rules.reasons._reason import Reason
-from trunkwright.forge._model import (
-    Comment,
-    PullRequest,
-    Push,
-    Review,
-    same_login,
-)
+from trunkwright.forge import Comment, PullRequest, Push, Review, same_login
 
 
 def head_at(pushes: Sequence[Push], time: datetime) -> str | None:

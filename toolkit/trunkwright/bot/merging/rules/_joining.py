@@ -4,9 +4,10 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import chain
 
-from trunkwright.bot.merging.queue._places import as_reason, places_in
-from trunkwright.bot.merging.queue._workflows import (
+from trunkwright.bot.merging.queue import (
+    as_reason,
     edits_a_workflow,
+    places_in,
     started_on_a_candidate,
 )
 from trunkwright.bot.merging.rules._decision import Decision
@@ -20,23 +21,25 @@ from trunkwright.bot.merging.rules._outcome import is_revert, merged
 from trunkwright.bot.merging.rules._people import only_writers_push
 from trunkwright.bot.merging.rules._pins import MergeAttempt
 from trunkwright.bot.merging.rules._progress import summary_digest
-from trunkwright.bot.merging.rules.reasons._checks import PendingChecks
-from trunkwright.bot.merging.rules.reasons._pull_request import Frozen, MergeConflict
-from trunkwright.bot.merging.rules.reasons._queue import (
+from trunkwright.bot.merging.rules.reasons import (
+    Frozen,
+    LowerInStack,
+    MergeConflict,
     NoCandidate,
+    PendingChecks,
     QueueNeedsWriter,
+    Reason,
     SecretsNotAccepted,
 )
-from trunkwright.bot.merging.rules.reasons._reason import Reason
-from trunkwright.bot.merging.rules.reasons._stack import LowerInStack
-from trunkwright.bot.state._labels import PENDING_LABEL
-from trunkwright.bot.state._marker import AutoState
-from trunkwright.bot.state._queue import MAX_MEMBERS, Member
-from trunkwright.forge._model import PullRequest
-from trunkwright.settings._packages import affected_packages
-from trunkwright.settings._patterns import uncovered
-from trunkwright.settings._sections import ALL_SECRETS, Queue
-from trunkwright.settings._workflow_risks import secrets_of
+from trunkwright.bot.state import MAX_MEMBERS, PENDING_LABEL, AutoState, Member
+from trunkwright.forge import PullRequest
+from trunkwright.settings import (
+    ALL_SECRETS,
+    Queue,
+    affected_packages,
+    secrets_of,
+    uncovered,
+)
 
 
 def innermost(reason: Reason) -> Reason:

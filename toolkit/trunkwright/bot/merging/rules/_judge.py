@@ -56,11 +56,9 @@ from trunkwright.bot.merging.rules._outcome import (
 from trunkwright.bot.merging.rules._people import labels_as_asked
 from trunkwright.bot.merging.rules._quarantine import FailureEvidence, standing_issues
 from trunkwright.bot.merging.rules._signers import CLA_CONTEXT
-from trunkwright.bot.merging.rules.reasons._checks import OutsideCiNotReported
-from trunkwright.bot.merging.rules.reasons._reason import Remedy
-from trunkwright.forge._model import Outcome, Source
-from trunkwright.settings._code_owners import is_email
-from trunkwright.settings._rules import Rule, is_group
+from trunkwright.bot.merging.rules.reasons import OutsideCiNotReported, Remedy
+from trunkwright.forge import Outcome, Source
+from trunkwright.settings import Rule, is_email, is_group
 
 # The heads before today's whose outside CI an automatic merge waits for.
 _MOST_EARLIER_HEADS = 3

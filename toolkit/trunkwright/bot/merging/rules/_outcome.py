@@ -21,17 +21,15 @@ from trunkwright.bot.merging.rules._facts import (
 )
 from trunkwright.bot.merging.rules._heads import reviewed_commits
 from trunkwright.bot.merging.rules._people import has_outsider_pushed
-from trunkwright.bot.merging.rules.reasons._pull_request import (
+from trunkwright.bot.merging.rules.reasons import (
     BreaksSettings,
     MergeConflict,
     OriginalWasReverted,
+    Reason,
     UndoesRevert,
 )
-from trunkwright.bot.merging.rules.reasons._reason import Reason
-from trunkwright.forge._model import PullRequest
-from trunkwright.settings._code_owners import LOCATIONS
-from trunkwright.settings._policy import Policy
-from trunkwright.settings._rules import ANY_WRITER, Rule
+from trunkwright.forge import PullRequest
+from trunkwright.settings import ANY_WRITER, LOCATIONS, Policy, Rule
 
 _REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{7,64})\b", re.MULTILINE)
 _RELAND = re.compile(r"\bre-?(land|appl|merg|submit)|revert.*revert", re.IGNORECASE)

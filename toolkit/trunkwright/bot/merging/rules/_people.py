@@ -3,21 +3,17 @@
 from datetime import datetime, timedelta
 
 from trunkwright._release_labels import is_breaking_label, kind_and_value
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
-from trunkwright.bot.commands._labels import Unlabel
+from trunkwright.bot.commands import ReceivedCommand, Unlabel
 from trunkwright.bot.merging._commands import Cancel
 from trunkwright.bot.merging.rules._facts import Facts, ThreadFacts
-from trunkwright.bot.merging.rules.reasons._command import HEAD_IS_UNDATED, HeadIsNewer
-from trunkwright.bot.merging.rules.reasons._pull_request import (
+from trunkwright.bot.merging.rules.reasons import (
+    HEAD_IS_UNDATED,
+    HeadIsNewer,
     UnknownStackLayout,
     not_open,
 )
-from trunkwright.bot.text._rebase import (
-    AUTHOR_MAY_NOT_PUSH,
-    MAY_NOT_REBASE,
-    shared_branch,
-)
-from trunkwright.forge._model import LabelEvent, Push, same_login
+from trunkwright.bot.text import AUTHOR_MAY_NOT_PUSH, MAY_NOT_REBASE, shared_branch
+from trunkwright.forge import LabelEvent, Push, same_login
 
 
 def may_cancel(facts: ThreadFacts, login: str | None, requester: str | None) -> bool:

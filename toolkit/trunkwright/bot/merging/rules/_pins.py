@@ -4,14 +4,14 @@ import re
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from trunkwright.bot.commands._comment_reader import ReceivedCommand
+from trunkwright.bot.commands import ReceivedCommand
 from trunkwright.bot.merging._commands import Merge
 from trunkwright.bot.merging.rules._counted_checks import failures_seen, is_optional
 from trunkwright.bot.merging.rules._decision import Decision, Request
 from trunkwright.bot.merging.rules._facts import Facts, IsRenamedTrunk
 from trunkwright.bot.merging.rules._heads import own_push
 from trunkwright.bot.merging.rules._people import cancel_after, is_a_writers, may_cancel
-from trunkwright.bot.merging.rules.reasons._command import (
+from trunkwright.bot.merging.rules.reasons import (
     AutoNeedsAuthorOrWriter,
     BaseChanged,
     Cancelled,
@@ -20,12 +20,12 @@ from trunkwright.bot.merging.rules.reasons._command import (
     HeadNotShownYet,
     PushedWithoutWriteAccess,
     PushNotLoggedYet,
+    Reason,
+    not_open,
 )
-from trunkwright.bot.merging.rules.reasons._pull_request import not_open
-from trunkwright.bot.merging.rules.reasons._reason import Reason
-from trunkwright.bot.state._marker import MergeIntent
-from trunkwright.forge._model import PullRequest
-from trunkwright.settings._policy import Policy
+from trunkwright.bot.state import MergeIntent
+from trunkwright.forge import PullRequest
+from trunkwright.settings import Policy
 
 _MOST_EXPECTED = 20
 # As many digests as fit in a comment beside its text. Further failures block.

@@ -2,11 +2,9 @@
 
 from trunkwright.bot.merging.rules._flows import mentioned_flows
 from trunkwright.bot.merging.rules._signers import unsigned
-from trunkwright.bot.state._conversation import WaitingMerge
-from trunkwright.bot.state._labels import OWN_LABELS
-from trunkwright.bot.state._marker import digest_of
-from trunkwright.forge._model import PullRequest, PullSummary
-from trunkwright.settings._policy import Policy
+from trunkwright.bot.state import OWN_LABELS, WaitingMerge, digest_of
+from trunkwright.forge import PullRequest, PullSummary
+from trunkwright.settings import Policy
 
 
 def unseen_checks(pull: PullSummary, policy: Policy) -> int:

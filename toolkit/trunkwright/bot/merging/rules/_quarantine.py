@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from trunkwright.bot.state._failed_jobs import FailedJob
+from trunkwright.bot.state import FailedJob
 from trunkwright.failures import Failure, Kind
-from trunkwright.forge._model import Check, Issue
+from trunkwright.forge import Check, Issue
 
 _TITLE = re.compile(r"\[?(flaky|unstable|quarantined?|disabled)\]?:? (.+)")
 # PyTorch's, as in `test_add (__main__.TestOps)`.

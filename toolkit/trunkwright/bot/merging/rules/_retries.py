@@ -10,10 +10,10 @@ from trunkwright.bot.merging.rules._causes import (
 )
 from trunkwright.bot.merging.rules._green import KnownWorkflows, comes_after
 from trunkwright.bot.merging.rules._quarantine import FailureEvidence
-from trunkwright.bot.state._failed_jobs import FailedJob
+from trunkwright.bot.state import FailedJob
 from trunkwright.failures import Kind
-from trunkwright.forge._model import Check, Outcome, Source
-from trunkwright.settings._sections import Triage
+from trunkwright.forge import Check, Outcome, Source
+from trunkwright.settings import Triage
 
 # How many more retries a job gets for what is known to flake.
 EXTRA_RETRIES = 2

@@ -1,7 +1,7 @@
 """Who has yet to sign the CLA, and the status that says so."""
 
-from trunkwright.forge._model import Check, Outcome, Person, PullRequest
-from trunkwright.settings._sections import Cla
+from trunkwright.forge import Check, Outcome, Person, PullRequest
+from trunkwright.settings import Cla
 
 CLA_CONTEXT = "CLA"
 

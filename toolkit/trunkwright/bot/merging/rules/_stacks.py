@@ -16,16 +16,14 @@ from trunkwright.bot.merging.rules._judge import best_case, judge
 from trunkwright.bot.merging.rules._people import cancel_after
 from trunkwright.bot.merging.rules._pins import MergeAttempt
 from trunkwright.bot.merging.rules._signers import identity, unsigned
-from trunkwright.bot.merging.rules.reasons._command import (
+from trunkwright.bot.merging.rules.reasons import (
     Cancelled,
     HeadIsNewer,
     HeadNotShownYet,
-)
-from trunkwright.bot.merging.rules.reasons._pull_request import UnsignedCla
-from trunkwright.bot.merging.rules.reasons._reason import Reason
-from trunkwright.bot.merging.rules.reasons._stack import (
     LowerInStack,
+    Reason,
     StackNamesStranger,
+    UnsignedCla,
 )
 
 

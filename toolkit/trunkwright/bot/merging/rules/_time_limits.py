@@ -5,11 +5,9 @@ from itertools import chain
 
 from trunkwright.bot.merging.rules._decision import Decision, Verdict
 from trunkwright.bot.merging.rules._facts import Facts, StatusesPassedAt
-from trunkwright.bot.merging.rules.reasons._command import AutoMergeExpired, TimedOut
-from trunkwright.bot.merging.rules.reasons._reason import Reason
-from trunkwright.bot.state._conversation import WaitingMerge
-from trunkwright.bot.state._marker import AutoState
-from trunkwright.forge._model import Source
+from trunkwright.bot.merging.rules.reasons import AutoMergeExpired, Reason, TimedOut
+from trunkwright.bot.state import AutoState, WaitingMerge
+from trunkwright.forge import Source
 
 
 def _parts(facts: Facts, decision: Decision) -> list[tuple[Facts, Decision]]:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from trunkwright.bot.merging.rules.reasons._reason import Reason, Remedy, typed
-from trunkwright.bot.text._escape import code, commit
-from trunkwright.settings._config import Config
+from trunkwright.bot.text import code, commit
+from trunkwright.settings import Config
 
 HEAD_IS_UNDATED = "GitHub's records do not show that the head was here before the command was written."
 

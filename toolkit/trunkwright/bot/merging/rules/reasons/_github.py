@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 from trunkwright.bot.merging.rules.reasons._reason import Outlook, Reason, Remedy, typed
-from trunkwright.bot.text._escape import code
-from trunkwright.bot.text._github_refusals import github_refused
-from trunkwright.settings._config import Config
+from trunkwright.bot.text import code, github_refused
+from trunkwright.settings import Config
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from trunkwright._release_labels import BREAKING, NOT_USER_FACING, TOPIC
 from trunkwright.bot.merging.rules.reasons._reason import Outlook, Reason, Remedy, typed
-from trunkwright.bot.text._escape import code, commit, series
-from trunkwright.forge._model import PullRequest
-from trunkwright.settings._config import Config
+from trunkwright.bot.text import code, commit, series
+from trunkwright.forge import PullRequest
+from trunkwright.settings import Config
 
 _LIMITS = {"files": "3,000 files", "commits": "250 commits"}
 

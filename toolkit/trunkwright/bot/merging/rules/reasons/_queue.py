@@ -5,10 +5,9 @@ from datetime import datetime
 
 from trunkwright import _paths
 from trunkwright.bot.merging.rules.reasons._reason import Outlook, Reason, Remedy, typed
-from trunkwright.bot.state._queue import PauseCause
-from trunkwright.bot.text._escape import code, link, series
-from trunkwright.settings._config import Config
-from trunkwright.settings._sections import ALL_SECRETS
+from trunkwright.bot.state import PauseCause
+from trunkwright.bot.text import code, link, series
+from trunkwright.settings import ALL_SECRETS, Config
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
-from trunkwright.bot.text._escape import code
-from trunkwright.settings._config import Config
+from trunkwright.bot.text import code
+from trunkwright.settings import Config
 
 
 class Remedy(enum.StrEnum):

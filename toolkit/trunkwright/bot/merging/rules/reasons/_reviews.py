@@ -6,10 +6,8 @@ from typing import NamedTuple
 
 from trunkwright import _paths
 from trunkwright.bot.merging.rules.reasons._reason import Outlook, Reason, Remedy
-from trunkwright.bot.text._escape import code, series
-from trunkwright.settings._code_owners import is_email
-from trunkwright.settings._config import Config
-from trunkwright.settings._rules import ANY_WRITER
+from trunkwright.bot.text import code, series
+from trunkwright.settings import ANY_WRITER, Config, is_email
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from trunkwright.bot.merging.rules.reasons._reason import Outlook, Reason, Remedy
-from trunkwright.bot.text._escape import code, commit, series
-from trunkwright.settings._config import Config
+from trunkwright.bot.text import code, commit, series
+from trunkwright.settings import Config
 
 _RESUBMIT = "Run `ghstack` on the whole stack."
 
