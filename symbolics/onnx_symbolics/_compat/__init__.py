@@ -1,9 +1,9 @@
 """Every private name and every patch of torch, onnxscript and ONNX Runtime.
 
-`names`, `attributes`, `patches` and `typed` declare them, each with its purpose and the
-releases that it holds for. None is looked up until it is used, so on a new torch
-tests/symbolics/compat can say which of them are broken. The other modules are small
-helpers that rest on how those parts work.
+`names`, `attributes`, `patches` and `typed` declare them, each with its purpose. Apart
+from the four in `typed`, none is looked up until it is used, so on a new torch
+tests/symbolics/compat can say which of them are broken. `containers` and `tracing` hold
+small helpers that rest on how those parts work.
 """
 
 from onnx_symbolics._compat.attributes import (
@@ -35,13 +35,7 @@ from onnx_symbolics._compat.containers import (
     is_container,
     keys_of,
 )
-from onnx_symbolics._compat.decompositions import decomposed, decomposing_as
-from onnx_symbolics._compat.modes import (
-    FunctionMode,
-    beneath_other_modes,
-    unrecorded,
-    untraced,
-)
+from onnx_symbolics._compat.declarations import Patch
 from onnx_symbolics._compat.names import (
     core,
     jit,
@@ -51,13 +45,18 @@ from onnx_symbolics._compat.names import (
     stock_optimizer,
     stock_torchscript,
 )
-from onnx_symbolics._compat.patches import Patch
-from onnx_symbolics._compat.tensors import (
+from onnx_symbolics._compat.tracing import (
     TORCH_HAS_NAMES,
+    FunctionMode,
+    beneath_other_modes,
+    decomposed,
+    decomposing_as,
     has_data,
     holds_packed_weights,
     is_data_dependent,
     surely,
+    unrecorded,
+    untraced,
 )
 from onnx_symbolics._compat.typed import OpOverload, TorchDispatchMode, TreeSpec, pytree
 

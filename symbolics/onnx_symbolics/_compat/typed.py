@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from onnx_symbolics._compat.declarations import TORCH_2_11_ON, Name
+from onnx_symbolics._compat.declarations import Name
 
 if TYPE_CHECKING:
     from torch._ops import OpOverload
@@ -13,21 +13,18 @@ if TYPE_CHECKING:
 __all__ = ["OpOverload", "TorchDispatchMode", "TreeSpec", "pytree"]
 
 _NAMES = {
-    "OpOverload": Name("torch._ops:OpOverload", TORCH_2_11_ON, "an ATen operator"),
+    "OpOverload": Name("torch._ops:OpOverload", "an ATen operator"),
     "TorchDispatchMode": Name(
         "torch.utils._python_dispatch:TorchDispatchMode",
-        TORCH_2_11_ON,
         "sees each operator that eager runs",
     ),
     "TreeSpec": Name(
         "torch.utils._pytree:TreeSpec",
-        TORCH_2_11_ON,
         "the shape of nested arguments",
         members=("children", "flatten_up_to", "is_leaf", "unflatten"),
     ),
     "pytree": Name(
         "torch.utils:_pytree",
-        TORCH_2_11_ON,
         "flattens nested arguments as the exporters do",
         members=(
             "SUPPORTED_NODES",
