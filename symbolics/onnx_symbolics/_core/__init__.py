@@ -16,6 +16,7 @@ from onnx_symbolics._core._dtypes import EXACT_DTYPES, ONNX_DTYPES, TORCH_DTYPES
 from onnx_symbolics._core._formula import Formula, Sizes
 from onnx_symbolics._core._garbage import fewer_collections
 from onnx_symbolics._core._interface import Interface
+from onnx_symbolics._core._node_builder import NodeBuilder
 from onnx_symbolics._core._runtime import (
     CPU,
     CUDA,
@@ -67,6 +68,7 @@ __all__ = [
     "Layout",
     "Line",
     "NoTranslation",
+    "NodeBuilder",
     "ONNX_DTYPES",
     "Session",
     "Sizes",

@@ -5,27 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-import numpy
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._core import ONNX_DTYPES, TORCH_DTYPES, Line, Unsupported, at
+from onnx_symbolics._core import Line, NodeBuilder, Unsupported, at
 from onnx_symbolics._errors import warn
 
 Number = bool | int | float
-_PREDICATES = {
-    "And",
-    "Equal",
-    "Greater",
-    "GreaterOrEqual",
-    "IsInf",
-    "IsNaN",
-    "Less",
-    "LessOrEqual",
-    "Not",
-    "Or",
-    "Xor",
-}
 
 
 @dataclass(frozen=True)
@@ -66,13 +52,13 @@ class Site:
     rank_is_free: Callable[[], bool]
 
 
-class Builder:
+class Builder(NodeBuilder):
     def __init__(self, site: Site, prefix: str) -> None:
+        super().__init__(f"{prefix}/{count}" for count in itertools.count())
         self.site = site
         self.nodes: list[ir.Node] = []
         # Set by a lowering whose result may have another rank than torch believes.
         self.rank_varies = False
-        self._names = (f"{prefix}/{count}" for count in itertools.count())
 
     def warn(self, message: str) -> None:
         warn(f"{self.site.operator}{at(self.site.line())}: {message}")
@@ -80,45 +66,9 @@ class Builder:
     def refuse(self, message: str) -> NoReturn:
         raise Unsupported(f"{self.site.operator}{at(self.site.line())}: {message}")
 
-    def _value(self, dtype: ir.DataType | None) -> ir.Value:
-        kind = ir.TensorType(dtype) if dtype else None
-        return ir.Value(name=next(self._names), type=kind)
-
-    def _add(
-        self,
-        op_type: str,
-        inputs: Sequence[ir.Value | None],
-        attributes: dict[str, Any],
-        dtypes: Sequence[ir.DataType | None],
-    ) -> Sequence[ir.Value]:
-        outputs = [self._value(dtype) for dtype in dtypes]
-        name = f"node_{outputs[0].name}"
-        self.nodes.append(
-            ir.node(
-                op_type,
-                inputs,
-                attributes,
-                outputs=outputs,
-                version=self.site.opset,
-                name=name,
-            )
-        )
-        return outputs
-
-    def op(self, op_type: str, *inputs: ir.Value, **attributes: Any) -> ir.Value:
-        """Adds a node with one output."""
-        dtype: ir.DataType | None
-        if op_type in _PREDICATES:
-            dtype = ir.DataType.BOOL
-        elif op_type in ("ArgMax", "ArgMin", "NonZero", "Shape", "Size"):
-            dtype = ir.DataType.INT64
-        elif "to" in attributes:
-            dtype = attributes["to"]
-        elif "value" in attributes:
-            dtype = attributes["value"].dtype
-        else:
-            dtype = inputs[op_type == "Where"].dtype
-        return self._add(op_type, inputs, attributes, [dtype])[0]
+    def _place(self, node: ir.Node) -> None:
+        node.version = self.site.opset
+        self.nodes.append(node)
 
     def several(
         self,
@@ -129,42 +79,25 @@ class Builder:
     ) -> Sequence[ir.Value]:
         """Adds a node whose outputs all have the dtype of its first input."""
         assert inputs[0] is not None
-        return self._add(op_type, inputs, attributes, [inputs[0].dtype] * count)
+        return self.add(op_type, inputs, attributes, [inputs[0].dtype] * count)
 
-    def literal(self, values: Any, dtype: torch.dtype) -> ir.TensorProtocol:
-        """Numbers as an attribute, rounded or wrapped as torch would convert them."""
-        exact = torch.from_numpy(numpy.asarray(values)).to(dtype)
-        if dtype == torch.bfloat16:
-            exact = exact.float()
-        return ir.tensor(exact.numpy().astype(ONNX_DTYPES[dtype].numpy()))
-
-    def constant(self, values: Any, dtype: torch.dtype = torch.int64) -> ir.Value:
-        return self.op("Constant", value=self.literal(values, dtype))
-
-    def cast(self, x: Operand | ir.Value | Number, dtype: torch.dtype) -> ir.Value:
-        """`x` as a value of that dtype, with no Cast where it has it already."""
+    def cast(
+        self, x: Operand | ir.Value | Number, dtype: ir.DataType | torch.dtype
+    ) -> ir.Value:
+        """Return a value, an operand or a Python number as a value of that dtype."""
         if isinstance(x, Number):
             return self.constant(x, dtype)
-        value = x.value if isinstance(x, Operand) else x
-        if TORCH_DTYPES.get(value.dtype) == dtype:
-            return value
-        return self.op("Cast", value, to=ONNX_DTYPES[dtype])
+        return super().cast(x.value if isinstance(x, Operand) else x, dtype)
 
     def along(
         self, op_type: str, x: ir.Value, axes: Sequence[int], **attributes: Any
     ) -> ir.Value:
-        """An operator whose axes were an attribute once, and are an input now."""
-        since = 13 if op_type in ("Squeeze", "Unsqueeze", "ReduceSum") else 18
-        if self.site.opset < since:
-            return self.op(op_type, x, axes=list(axes), **attributes)
-        return self.op(op_type, x, self.constant(axes), **attributes)
+        """Add a reduction, Squeeze or Unsqueeze, in the form of this call's opset."""
+        return self.op_with_axes(op_type, x, axes, self.site.opset, **attributes)
 
     def any(self, x: ir.Value) -> ir.Value:
         found = self.op("NonZero", self.cast(x, torch.bool))
         return self.cast(self.op("Size", found), torch.bool)
-
-    def size(self, x: ir.Value, axis: int) -> ir.Value:
-        return self.op("Gather", self.op("Shape", x), self.constant(axis))
 
     def shape(self, sizes: Sequence[Operand | ir.Value | int]) -> ir.Value:
         """Sizes, some known only at run time, as one vector."""
@@ -184,8 +117,7 @@ class Builder:
     def counting(self, count: Operand | ir.Value | int) -> ir.Value:
         """0, 1, ... up to `count`, as int64."""
         if self.site.opset >= 11:
-            end = self.cast(count, torch.int64)
-            return self.op("Range", self.constant(0), end, self.constant(1))
+            return self.count_to(self.cast(count, torch.int64))
         true = self.literal([True], torch.bool)
         places = self.op(
             "NonZero", self.op("ConstantOfShape", self.shape([count]), value=true)
@@ -221,7 +153,7 @@ class Builder:
             "else_branch": self._block([], otherwise),
         }
         dtypes = [value.dtype for value in blocks["then_branch"].outputs]
-        return self._add("If", [condition], blocks, dtypes)
+        return self.add("If", [condition], blocks, dtypes)
 
     def loop(
         self,
@@ -240,7 +172,7 @@ class Builder:
         body = self._block([count, going, *carried], lambda: step(count, *carried))
         start = self.constant(True, torch.bool)
         dtypes += [value.dtype for value in body.outputs[1 + len(state) :]]
-        return self._add("Loop", [most, start, *state], {"body": body}, dtypes)
+        return self.add("Loop", [most, start, *state], {"body": body}, dtypes)
 
 
 def shaped(value: ir.Value, sizes: Sequence[object] | None) -> ir.Value:

@@ -2,63 +2,37 @@
 
 import itertools
 import math
-from collections.abc import Sequence
-from typing import Any
 
-import numpy
 import onnx_ir as ir
 
-from onnx_symbolics._core import nested
+from onnx_symbolics._core import NodeBuilder, nested
 
 
-class Edit:
-    """Its nodes go before `node`, and take their names and source line from it."""
+class Edit(NodeBuilder):
+    """A builder whose nodes go before `node`, with its name and its source line."""
 
     def __init__(self, node: ir.Node, purpose: str) -> None:
-        self.node = node
         stem = next(output.name for output in node.outputs if output.name)
-        self._names = (f"{stem}/{purpose}{count}" for count in itertools.count())
+        super().__init__(f"{stem}/{purpose}{count}" for count in itertools.count())
+        self.node = node
 
-    def op(
-        self,
-        op_type: str,
-        inputs: Sequence[Any],
-        dtype: ir.DataType | None,
-        **attributes: Any,
-    ) -> ir.Value:
-        name = next(self._names)
-        output = ir.Value(name=name, type=ir.TensorType(dtype) if dtype else None)
-        made = ir.node(
-            op_type, inputs, attributes, outputs=[output], name=f"node_{name}"
-        )
-        made.metadata_props.update(self.node.metadata_props)
-        self.node.prepend(made)
-        return output
+    def _place(self, node: ir.Node) -> None:
+        node.metadata_props.update(self.node.metadata_props)
+        self.node.prepend(node)
 
-    def again(
-        self, first: ir.Value, dtype: ir.DataType | None, op_type: str = ""
-    ) -> ir.Value:
-        """The node itself, or one with the same attributes, on another first input."""
+    def again(self, first: ir.Value, op_type: str = "") -> ir.Value:
+        """Add a copy of the node with another first input, and maybe another operator."""
         inputs = [first, *self.node.inputs[1:]]
-        return self.op(
-            op_type or self.node.op_type, inputs, dtype, **self.node.attributes
-        )
-
-    def constant(self, numbers: Any, dtype: ir.DataType) -> ir.Value:
-        array = numpy.asarray(numbers).astype(dtype.numpy())
-        return self.op("Constant", [], dtype, value=ir.tensor(array))
+        return self.op(op_type or self.node.op_type, *inputs, **self.node.attributes)
 
     def sum(
         self, x: ir.Value, axes: list[int], opset: int, *, keepdims: int
     ) -> ir.Value:
-        """Unlike ReduceMax, ONNX Runtime's optimizer knows its shape at every opset."""
-        if opset < 13:
-            return self.op("ReduceSum", [x], x.dtype, axes=axes, keepdims=keepdims)
-        inputs = [x, self.constant(axes, ir.DataType.INT64)]
-        return self.op("ReduceSum", inputs, x.dtype, keepdims=keepdims)
+        """Add a ReduceSum.
 
-    def cast(self, value: ir.Value, dtype: ir.DataType) -> ir.Value:
-        return self.op("Cast", [value], dtype, to=dtype)
+        ONNX Runtime's optimizer knows its shape at every opset, unlike ReduceMax's.
+        """
+        return self.op_with_axes("ReduceSum", x, axes, opset, keepdims=keepdims)
 
     def finish(self, result: ir.Value) -> None:
         """`result` takes the place and the name of the node's one output."""

@@ -100,11 +100,11 @@ class _Graph:
             # The runtime misreads a negative axis of an empty tensor.
             axes = [axis % len(sizes) for axis in axes]
             if given:
-                node.replace_input_with(1, edit.constant(axes, _T.INT64))
+                node.replace_input_with(1, edit.constant(axes))
             else:
                 node.attributes.add(ir.AttrInt64s("axes", axes))
-        has_any = edit.cast(edit.cast(edit.op("Size", [x], _T.INT64), _T.BOOL), x.dtype)
-        edit.finish(edit.op("Div", [edit.again(x, x.dtype), has_any], x.dtype))
+        has_any = edit.cast(edit.cast(edit.op("Size", x), _T.BOOL), x.dtype)
+        edit.finish(edit.op("Div", edit.again(x), has_any))
 
     def mend_groups(self, reshape: ir.Node) -> None:
         """Stock reshapes to [0, groups, -1], and of an empty batch -1 could be any size."""
@@ -116,15 +116,13 @@ class _Graph:
         if sizes and len(known) == len(sizes) - 1:
             whole = edit.constant([0, groups, math.prod(known) // groups], _T.INT64)
         else:
-            ends = (edit.constant([end], _T.INT64) for end in (1, 2**62))
-            rest = edit.op("Slice", [edit.op("Shape", [x], _T.INT64), *ends], _T.INT64)
-            count = edit.op("ReduceProd", [rest], _T.INT64)
-            each = edit.op("Div", [count, edit.constant(groups, _T.INT64)], _T.INT64)
+            ends = (edit.constant([end]) for end in (1, 2**62))
+            rest = edit.op("Slice", edit.op("Shape", x), *ends)
+            count = edit.op("ReduceProd", rest)
+            each = edit.op("Div", count, edit.constant(groups))
             # ONNX Runtime would put -1 back into a Concat with one unknown.
-            last = edit.op("Mul", [each, edit.constant([0, 0, 1], _T.INT64)], _T.INT64)
-            whole = edit.op(
-                "Add", [last, edit.constant([0, groups, 0], _T.INT64)], _T.INT64
-            )
+            last = edit.op("Mul", each, edit.constant([0, 0, 1]))
+            whole = edit.op("Add", last, edit.constant([0, groups, 0]))
         reshape.replace_input_with(1, whole)
 
 

@@ -3,15 +3,17 @@
 Stock matches `x + 0` and `x * 1` with a tolerance, so it drops `+ 1e-8`. It fuses two
 clamps by intersecting their ranges, which is wrong when they do not meet, and it gives
 the same name to the bounds of two fusions that start from one value.
+
+onnxscript is imported only on first use, since a TorchScript export may not need it.
 """
 
+import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy
 import onnx_ir as ir
-from onnxscript.rewriter import pattern
 
 from onnx_symbolics._compat import patches, stock_optimizer
 
@@ -19,7 +21,10 @@ _CLAMPS = ("Clip", "Max", "Min", "Relu")
 Bounds = tuple[Any, Any]
 
 
-def _neutral(op_type: str, number: int) -> pattern.RewriteRule:
+def _neutral(op_type: str, number: int) -> Any:
+    """Return the rule that drops an operation with exactly this number, such as `+ 0`."""
+    from onnxscript.rewriter import pattern
+
     return pattern.RewriteRule(
         lambda op, x: getattr(op, op_type)(
             x, pattern.Constant(number, rel_tol=0, abs_tol=0)
@@ -70,7 +75,10 @@ def _both(inner: ir.Value, outer: ir.Value) -> Bounds | None:
     return least, greatest
 
 
-def _fused_clamps(first: str, second: str) -> pattern.RewriteRule:
+def _fused_clamps(first: str, second: str) -> Any:
+    """Return the rule that makes one node of two clamps in a row."""
+    from onnxscript.rewriter import pattern
+
     def find(op: Any, x: Any) -> Any:
         inner = getattr(op, first)(x, _allow_other_inputs=True, _outputs=["inner"])
         return getattr(op, second)(inner, _allow_other_inputs=True, _outputs=["outer"])
@@ -95,23 +103,30 @@ def _fused_clamps(first: str, second: str) -> pattern.RewriteRule:
     return pattern.RewriteRule(find, fuse)
 
 
-_INEXACT = {
-    *stock_optimizer.no_op_rules,
-    *stock_optimizer.relu_clip_rules,
-    *stock_optimizer.min_max_rules,
-} - {stock_optimizer.dropout_zero_rule, stock_optimizer.dropout_inference_rule}
-_EXACT = (
-    *_neutral("Add", 0).commute(),
-    *_neutral("Mul", 1).commute(),
-    _neutral("Sub", 0),
-    _neutral("Div", 1),
-    *(_fused_clamps(first, second) for first in _CLAMPS for second in _CLAMPS),
-)
+@functools.cache
+def _inexact() -> set[Any]:
+    return {
+        *stock_optimizer.no_op_rules,
+        *stock_optimizer.relu_clip_rules,
+        *stock_optimizer.min_max_rules,
+    } - {stock_optimizer.dropout_zero_rule, stock_optimizer.dropout_inference_rule}
+
+
+@functools.cache
+def _exact() -> tuple[Any, ...]:
+    return (
+        *_neutral("Add", 0).commute(),
+        *_neutral("Mul", 1).commute(),
+        _neutral("Sub", 0),
+        _neutral("Div", 1),
+        *(_fused_clamps(first, second) for first in _CLAMPS for second in _CLAMPS),
+    )
 
 
 @contextmanager
 def exact_rules() -> Iterator[None]:
-    replaced = {*_INEXACT, *_EXACT}
+    """Have onnxscript's optimizer use the exact rules within the block."""
+    replaced = {*_inexact(), *_exact()}
     kept = [rule for rule in patches.OPTIMIZER_RULES.current if rule not in replaced]
-    with patches.OPTIMIZER_RULES.replaced_by((*_EXACT, *kept)):
+    with patches.OPTIMIZER_RULES.replaced_by((*_exact(), *kept)):
         yield

@@ -101,15 +101,9 @@ def count_barred_rows(graph: ir.Graph, opset: int) -> None:
         ):
             is_open = choice.inputs[0]
         else:
-            is_open = edit.op(
-                "Not", [edit.again(mask, ir.DataType.BOOL)], ir.DataType.BOOL
-            )
+            is_open = edit.op("Not", edit.again(mask))
         count = edit.sum(
             edit.cast(is_open, ir.DataType.FLOAT), [int(axes)], opset, keepdims=1
         )
-        edit.finish(
-            edit.op(
-                "Equal", [count, edit.constant(0, ir.DataType.FLOAT)], ir.DataType.BOOL
-            )
-        )
+        edit.finish(edit.op("Equal", count, edit.constant(0, ir.DataType.FLOAT)))
         remove_if_unread(best)

@@ -48,15 +48,15 @@ def _zero_or_nan(edit: Edit, x: ir.Value, is_never_negative: bool) -> ir.Value:
     gaps = options.pop("dilations", None)
     assert dtype is not None
     if dtype == _T.DOUBLE or (gaps and set(gaps.as_ints()) != {1}):
-        flags = edit.cast(edit.op("IsNaN", [x], _T.BOOL), _T.FLOAT)
-        found = edit.cast(edit.again(flags, _T.FLOAT), _T.BOOL)
+        flags = edit.cast(edit.op("IsNaN", x), _T.FLOAT)
+        found = edit.cast(edit.again(flags), _T.BOOL)
         choices = (edit.constant(number, dtype) for number in (math.nan, 0))
-        return edit.op("Where", [found, *choices], dtype)
+        return edit.op("Where", found, *choices)
     # Without negative numbers, two infinities cannot add up to a NaN.
-    sizes = x if is_never_negative else edit.op("Relu", [x], dtype)
-    mean = edit.op("AveragePool", [sizes], dtype, **options)
+    sizes = x if is_never_negative else edit.op("Relu", x)
+    mean = edit.op("AveragePool", sizes, **options)
     # OpenVINO reads a beta of 0 as the default, 0.5.
-    return edit.op("HardSigmoid", [mean], dtype, alpha=-1.0, beta=-1.0)
+    return edit.op("HardSigmoid", mean, alpha=-1.0, beta=-1.0)
 
 
 def _mend(node: ir.Node, is_never_negative: bool) -> None:
@@ -67,15 +67,13 @@ def _mend(node: ir.Node, is_never_negative: bool) -> None:
         user.op_type == "Relu" for user in result.consumers()
     )
     if is_never_negative or goes_to_relu or x.dtype not in (_T.FLOAT, _T.DOUBLE):
-        largest = edit.again(x, x.dtype)
+        largest = edit.again(x)
     else:
         # The runtime starts from the lowest number, and no other half overflows again.
-        halves = edit.op("Mul", [x, edit.constant(0.5, x.dtype)], x.dtype)
-        half = edit.again(halves, x.dtype)
-        largest = edit.op("Add", [half, half], x.dtype)
-    edit.finish(
-        edit.op("Add", [largest, _zero_or_nan(edit, x, is_never_negative)], x.dtype)
-    )
+        halves = edit.op("Mul", x, edit.constant(0.5, x.dtype))
+        half = edit.again(halves)
+        largest = edit.op("Add", half, half)
+    edit.finish(edit.op("Add", largest, _zero_or_nan(edit, x, is_never_negative)))
 
 
 def keep_non_finite_in_pools(graph: ir.Graph) -> None:

@@ -49,22 +49,20 @@ def _only_finds_barred_rows(node: ir.Node) -> bool:
 
 
 def _extreme(edit: Edit, x: ir.Value, opset: int) -> None:
+    node = edit.node
     # Not uint8, which would be quicker, since TensorRT takes none inside a graph.
-    node, narrow = edit.node, _T.FLOAT
-    flags = edit.cast(edit.op("IsNaN", [x], _T.BOOL), narrow)
+    flags = edit.cast(edit.op("IsNaN", x), _T.FLOAT)
     if node.op_type.startswith("Reduce"):
-        dtype, found = x.dtype, edit.again(flags, narrow, "ReduceMax")
-        assert dtype is not None
-        nan = edit.constant(math.nan, dtype)
+        assert x.dtype is not None
+        found = edit.again(flags, "ReduceMax")
+        nan = edit.constant(math.nan, x.dtype)
     else:
-        dtype, nan = _T.INT64, edit.again(flags, _T.INT64, "ArgMax")
-        axis, kept = node.attributes.get_int("axis", 0), node.attributes.get_int(
-            "keepdims", 1
-        )
+        nan = edit.again(flags, "ArgMax")
+        axis = node.attributes.get_int("axis", 0)
+        kept = node.attributes.get_int("keepdims", 1)
         found = edit.sum(flags, [axis], opset, keepdims=kept)
-    has_nan = edit.op("Greater", [found, edit.constant(0, narrow)], _T.BOOL)
-    choices = [has_nan, nan, edit.again(x, dtype)]
-    edit.finish(edit.op("Where", choices, dtype))
+    has_nan = edit.op("Greater", found, edit.constant(0, _T.FLOAT))
+    edit.finish(edit.op("Where", has_nan, nan, edit.again(x)))
 
 
 def _clip(edit: Edit, x: ir.Value, opset: int) -> None:
@@ -79,7 +77,7 @@ def _clip(edit: Edit, x: ir.Value, opset: int) -> None:
     bounds = dict(zip(("Max", "Min"), node.inputs[1:], strict=True))
     if any(bound is not None and may_be_nan(bound) for bound in bounds.values()):
         for op_type, bound in bounds.items():
-            x = x if bound is None else edit.op(op_type, [x, bound], dtype)
+            x = x if bound is None else edit.op(op_type, x, bound)
         edit.finish(x)
         return
     for index, limit in enumerate(limits.values(), 1):
@@ -89,6 +87,7 @@ def _clip(edit: Edit, x: ir.Value, opset: int) -> None:
 
 def _grid_sample(edit: Edit, x: ir.Value) -> None:
     """The runtime reads the first pixel for a place that is not finite."""
+    # The grid has the image's dtype, even where the graph does not declare it.
     node, grid, dtype = edit.node, edit.node.inputs[1], x.dtype
     assert grid is not None and dtype is not None
     mode = node.attributes.get_string("mode", "linear") or ""
@@ -96,18 +95,19 @@ def _grid_sample(edit: Edit, x: ir.Value) -> None:
     if "cubic" not in mode and padding != "zeros":
         if padding == "border":
             bounds = [edit.constant(limit, dtype) for limit in (-1, 1)]
-            node.replace_input_with(1, edit.op("Clip", [grid, *bounds], dtype))
+            (inside,) = edit.add("Clip", [grid, *bounds], {}, [dtype])
+            node.replace_input_with(1, inside)
         return
-    zero_or_nan = edit.op("Sub", [grid, grid], dtype)
-    last, second = (edit.constant([axis], _T.INT64) for axis in (-1, 1))
-    spots = edit.op("ReduceSum", [zero_or_nan, last], dtype, keepdims=0)
-    spots = edit.op("Unsqueeze", [spots, second], dtype)
-    sampled = edit.again(x, dtype)
+    (zero_or_nan,) = edit.add("Sub", [grid, grid], {}, [dtype])
+    last, second = (edit.constant([axis]) for axis in (-1, 1))
+    spots = edit.op("ReduceSum", zero_or_nan, last, keepdims=0)
+    spots = edit.op("Unsqueeze", spots, second)
+    sampled = edit.again(x)
     if mode == "nearest":
-        outside = [edit.op("IsNaN", [spots], _T.BOOL), edit.constant(0, dtype)]
-        edit.finish(edit.op("Where", [*outside, sampled], dtype))
+        outside = [edit.op("IsNaN", spots), edit.constant(0, dtype)]
+        edit.finish(edit.op("Where", *outside, sampled))
     else:
-        edit.finish(edit.op("Add", [sampled, spots], dtype))
+        edit.finish(edit.op("Add", sampled, spots))
 
 
 def keep_non_finite(node: ir.Node, opset: int) -> None:

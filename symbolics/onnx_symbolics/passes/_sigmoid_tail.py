@@ -75,6 +75,6 @@ def keep_sigmoid_tails(graph: ir.Graph) -> None:
     ]
     for node, dtype in needed:
         edit = Edit(node, "tail")
-        odds = edit.op("Exp", [edit.op("Neg", node.inputs, dtype)], dtype)
-        total = edit.op("Add", [odds, edit.constant(1, dtype)], dtype)
-        edit.finish(edit.op("Reciprocal", [total], dtype))
+        odds = edit.op("Exp", edit.op("Neg", *node.inputs))
+        total = edit.op("Add", odds, edit.constant(1, dtype))
+        edit.finish(edit.op("Reciprocal", total))

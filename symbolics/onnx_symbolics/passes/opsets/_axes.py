@@ -59,7 +59,7 @@ def _split_by_count(step: Step) -> Result:
         part = -(-size // count)
         sizes = step.constant([part] * (count - 1) + [size - part * (count - 1)])
     else:
-        whole = step.op("Unsqueeze", step.size(axis), step.constant([0]))
+        whole = step.op("Unsqueeze", step.input_size(axis), step.constant([0]))
         others = step.constant(count - 1)
         each = step.op("Div", step.op("Add", whole, others), step.constant(count))
         last = step.op("Sub", whole, step.op("Mul", each, others))
@@ -116,7 +116,7 @@ def _gather_from_the_front(step: Step) -> Result:
         indices = step.cast(step[1], ir.DataType.INT64)
         negative = step.op("Less", indices, step.constant(0))
         turns = step.op("Cast", negative, to=ir.DataType.INT64)
-        indices = step.op("Add", indices, step.op("Mul", turns, step.size(axis)))
+        indices = step.op("Add", indices, step.op("Mul", turns, step.input_size(axis)))
     step.set_inputs(step[0], indices)
     return None
 

@@ -16,7 +16,7 @@ def _taps(step: Step, axis: int) -> list[tuple[ir.Value, ir.Value]]:
     """Along one axis of the image: each pixel that is read, and its weight."""
     dtype, padding = step.dtype(1), step.get("padding_mode", "zeros")
     zero, half, one, two = (step.constant(n, dtype) for n in (0, 0.5, 1, 2))
-    size = step.cast(step.size(axis), dtype)
+    size = step.cast(step.input_size(axis), dtype)
     last = step.op("Sub", size, one)
     span, margin = (last, zero) if step.get("align_corners", 0) else (size, half)
     place = step.op("Gather", step[1], step.constant(3 - axis), axis=3)
@@ -65,7 +65,7 @@ def _gather_the_corners(step: Step) -> Result:
     for (row, down), (column, across) in itertools.product(
         _taps(step, 2), _taps(step, 3)
     ):
-        places = step.op("Add", step.op("Mul", row, step.size(3)), column)
+        places = step.op("Add", step.op("Mul", row, step.input_size(3)), column)
         places = step.op("Expand", step.op("Unsqueeze", places, channels), shape)
         taken = step.op(
             "GatherElements", pixels, step.op("Reshape", places, flat), axis=2

@@ -94,8 +94,8 @@ def _reshape_without_allowzero(step: Step) -> Result:
 
 @RULES.below(14, "Trilu")
 def _triangle(step: Step) -> Result:
-    rows = step.op("Unsqueeze", step.count_to(step.size(-2)), step.constant([1]))
-    columns = step.count_to(step.size(-1))
+    rows = step.op("Unsqueeze", step.count_to(step.input_size(-2)), step.constant([1]))
+    columns = step.count_to(step.input_size(-1))
     if step.optional(1) is not None:
         rows = step.op("Add", rows, step[1])
     dropped = step.op("Less" if step.get("upper", 1) else "Greater", columns, rows)
@@ -123,7 +123,7 @@ def _wrapped(step: Step) -> ir.Value:
         if before or after:
             # A negative padding crops, and what is left wraps around.
             cropped = step.constant(min(before, 0) + min(after, 0))
-            size = step.op("Add", step.size(axis), cropped)
+            size = step.op("Add", step.input_size(axis), cropped)
             start = step.constant(-max(before, 0))
             end = step.op("Add", size, step.constant(max(after, 0)))
             places = step.op(

@@ -23,7 +23,7 @@ def _transform(step: Step) -> Result:
     """It takes the square of the length in time and in memory."""
     rank, dtype = step.rank(), step.dtype()
     axis, is_inverse = step.axis(step.get("axis", 1)), step.get("inverse", 0)
-    given, one, two = step.size(axis), step.constant(1), step.constant(2)
+    given, one, two = step.input_size(axis), step.constant(1), step.constant(2)
     takes_half = is_inverse and step.get("onesided", 0)
     length = step.op("Mul", step.op("Sub", given, one), two) if takes_half else given
     length = length if step.optional(1) is None else _scalar(step, step[1])
@@ -92,7 +92,7 @@ def _frame_by_frame(step: Step) -> Result:
     length = (
         step.op("Size", window) if step.optional(3) is None else _scalar(step, step[3])
     )
-    end = step.op("Add", step.op("Sub", step.size(1), length), step.constant(1))
+    end = step.op("Add", step.op("Sub", step.input_size(1), length), step.constant(1))
     starts = _column(step, step.op("Range", step.constant(0), end, hop))
     frames = step.op(
         "Gather", signal, step.op("Add", starts, step.count_to(length)), axis=1

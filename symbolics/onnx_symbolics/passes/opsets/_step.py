@@ -4,9 +4,9 @@ import copy
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import numpy
 import onnx_ir as ir
 
+from onnx_symbolics._core import NodeBuilder
 from onnx_symbolics.passes.opsets._static_info import Array, StaticInfo
 
 # The opset that dynamo writes, and that a rule writes its new nodes in.
@@ -17,9 +17,10 @@ class Stuck(Exception):
     """The older opset cannot say the same. The text ends "because ..."."""
 
 
-class Step:
+class Step(NodeBuilder):
     def __init__(self, node: ir.Node, facts: StaticInfo, names: Iterator[str]) -> None:
-        self.node, self._facts, self._names = node, facts, names
+        super().__init__(names)
+        self.node, self._facts = node, facts
         self.made: list[ir.Node] = []
         self._insert: Callable[[ir.Node], None] = node.prepend
 
@@ -79,6 +80,13 @@ class Step:
         size = None if shape is None else shape[axis]
         return size if isinstance(size, int) else None
 
+    def _place(self, node: ir.Node) -> None:
+        node.name = f"node_{node.op_type}_{node.outputs[0].name}"
+        if node.op_type != "Constant":
+            node.metadata_props.update(self.node.metadata_props)
+        self._insert(node)
+        self.made.append(node)
+
     def emit(
         self,
         op_type: str,
@@ -87,38 +95,19 @@ class Step:
         outputs: int = 1,
         version: int = SOURCE,
     ) -> Sequence[ir.Value]:
-        names = [next(self._names) for _ in range(outputs)]
-        node = ir.node(
-            op_type,
-            inputs,
-            attributes,
-            outputs=[ir.Value(name=name) for name in names],
-            name=f"node_{op_type}_{names[0]}",
-        )
-        if op_type != "Constant":
-            node.metadata_props.update(self.node.metadata_props)
-        self._insert(node)
-        self.made.append(node)
-        self._facts.versions[node] = version
-        self._facts.infer(node)
-        return node.outputs
+        """Add a node of opset `version`, and let ONNX infer its types and shapes."""
+        results = self.add(op_type, inputs, attributes, [None] * outputs)
+        self._facts.versions[self.made[-1]] = version
+        self._facts.infer(self.made[-1])
+        return results
 
     def op(self, op_type: str, *inputs: ir.Value | None, **attributes: Any) -> ir.Value:
         return self.emit(op_type, inputs, attributes)[0]
-
-    def constant(
-        self, numbers: Any, dtype: ir.DataType = ir.DataType.INT64
-    ) -> ir.Value:
-        array = numpy.asarray(numbers).astype(dtype.numpy())
-        return self.op("Constant", value=ir.tensor(array))
 
     def folded(self) -> ir.Value | None:
         """The node's result as a constant, if it is one."""
         known = self.known(self.node.outputs[0])
         return None if known is None else self.op("Constant", value=ir.tensor(known))
-
-    def cast(self, value: ir.Value, dtype: ir.DataType) -> ir.Value:
-        return value if value.dtype == dtype else self.op("Cast", value, to=dtype)
 
     def block(self, *types: tuple[ir.DataType, list[None]]) -> tuple["Step", ir.Graph]:
         """A subgraph with inputs of these types and shapes, and a step that fills it."""
@@ -128,15 +117,12 @@ class Step:
         inner._insert = graph.append
         return inner, graph
 
-    def count_to(self, end: ir.Value) -> ir.Value:
-        return self.op("Range", self.constant(0), end, self.constant(1))
-
-    def size(self, axis: int) -> ir.Value:
+    def input_size(self, axis: int) -> ir.Value:
         """That of the first input, as a scalar."""
         if (size := self.static_size(axis)) is not None:
             return self.constant(size)
         axis = axis if self[0].shape is None else self.axis(axis)
-        return self.op("Gather", self.op("Shape", self[0]), self.constant(axis))
+        return self.size(self[0], axis)
 
 
 # A rule changes the node in place and returns None, or returns what replaces its outputs.
