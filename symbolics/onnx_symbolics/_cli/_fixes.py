@@ -11,8 +11,8 @@ from pathlib import Path
 
 import torch
 
-from onnx_symbolics.fixes import FIXES
-from onnx_symbolics.matrix import stock_fails
+from onnx_symbolics.fixes import FIXES, Case, Fix
+from onnx_symbolics.matrix import CaseError, stock_fails
 
 
 @contextlib.contextmanager
@@ -30,23 +30,37 @@ def _silence() -> Iterator[None]:
         yield
 
 
+def _failing_exporters(fix: Fix, case: Case) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder, _silence():
+        return [e for e in case.exporters if stock_fails(fix, case, e, Path(folder))]
+
+
+def _check(fix: Fix) -> bool:
+    """Print whether stock still needs the fix. Return whether every case could be judged."""
+    is_needed, is_judged = False, True
+    for case in fix.cases:
+        try:
+            failing = _failing_exporters(fix, case)
+        except CaseError as error:
+            is_judged = False
+            print(f"    {case.name}: not checked", flush=True)
+            print(f"onnx-symbolics: error: {error}", file=sys.stderr)
+            continue
+        is_needed = is_needed or bool(failing)
+        state = f"fails under {' and '.join(failing)}" if failing else "is right"
+        print(f"    {case.name}: stock {state}")
+    verdict = "Needed" if is_needed else "Not needed" if is_judged else "Not known"
+    print(f"    {verdict} on torch {torch.__version__}.")
+    return is_judged
+
+
 def run(arguments: argparse.Namespace) -> int:
+    status = 0
     for fix in FIXES:
         print(f"{fix.name}: {fix.reason}")
-        needed = False
-        for case in fix.cases:
-            if not arguments.check:
+        if not arguments.check:
+            for case in fix.cases:
                 print(f"    {case.name}")
-                continue
-            with tempfile.TemporaryDirectory() as folder, _silence():
-                failing = [
-                    e for e in case.exporters if stock_fails(fix, case, e, Path(folder))
-                ]
-            needed = needed or bool(failing)
-            state = f"fails under {' and '.join(failing)}" if failing else "is right"
-            print(f"    {case.name}: stock {state}")
-        if arguments.check:
-            print(
-                f"    {'Needed' if needed else 'Not needed'} on torch {torch.__version__}."
-            )
-    return 0
+        elif not _check(fix):
+            status = 1
+    return status

@@ -92,7 +92,7 @@ def _add_fixes(commands: Any) -> None:
         "--check",
         action="store_true",
         help="Export each of those models without the fixes, and say which fixes the "
-        "installed torch still needs.",
+        "installed torch still needs. The command fails if a model cannot be checked.",
     )
 
 

@@ -1,6 +1,6 @@
 """The test matrix: cells, the pytest plugin, the reports and the plan of CI's jobs."""
 
-from onnx_symbolics.matrix._cases import stock_fails
+from onnx_symbolics.matrix._cases import CaseError, stock_fails
 from onnx_symbolics.matrix._cells import EXPORTERS, OPTIONS, Selection
 from onnx_symbolics.matrix._plan import CONFIG_FILE, SCOPES, Config, Plan
 from onnx_symbolics.matrix._publish import RESULTS_FILE, publish
@@ -8,6 +8,7 @@ from onnx_symbolics.matrix._results import Results, merge
 
 __all__ = [
     "CONFIG_FILE",
+    "CaseError",
     "Config",
     "EXPORTERS",
     "OPTIONS",

@@ -24,4 +24,4 @@ from onnx_symbolics.matrix._runner import CellRunner
     ],
 )
 def test_fix(onnx_cell: CellRunner, fix: Fix, case: Case) -> None:
-    run_case(onnx_cell, fix, case)
+    run_case(onnx_cell, case)

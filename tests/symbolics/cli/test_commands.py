@@ -4,9 +4,12 @@ import sys
 
 import onnx
 import pytest
+import torch
 
 from onnx_symbolics._cli import _fixes, main
+from onnx_symbolics.exporters import _stock
 from onnx_symbolics.fixes import FIXES, Case, Fix
+from onnx_symbolics.matrix import _runner
 from tests.support.symbolics.helpers import wave
 
 ZOO = """
@@ -116,6 +119,100 @@ def test_check_tells_needed_fixes_from_the_rest(monkeypatch, capfd):
     old, live = capfd.readouterr().out.split("live:")
     assert "stock is right" in old and "Not needed" in old
     assert "stock fails under torchscript" in live and " Needed" in live
+
+
+@pytest.fixture
+def check(monkeypatch, capfd):
+    """Runs `fixes --check` on one case, and then on a fix that stock still needs."""
+
+    def check(model, status, exporter="torchscript", **fields):
+        args = (wave(3) + 3,)
+        first = Case("case", model, args, exporters=(exporter,), **fields)
+        live = Case(
+            "case", lambda x: x * int(x.sum()), args, (0,), (), ("torchscript",)
+        )
+        both = [Fix("first", "", [first]), Fix("live", "", [live])]
+        monkeypatch.setattr(_fixes, "FIXES", both)
+        assert main(["fixes", "--check"]) == status
+        output, errors = capfd.readouterr()
+        assert "Traceback" not in output + errors
+        return *output.split("live:"), errors
+
+    return check
+
+
+def test_check_counts_a_refusal_by_stocks_exporter(check):
+    first, _, errors = check(torch.special.bessel_j0, 0)
+    assert "stock fails under torchscript" in first and not errors
+
+
+def test_check_counts_a_graph_that_does_not_run(check):
+    fields = {"dynamic": (0,), "more_inputs": ((wave(5),),)}
+    first, _, _ = check(lambda x: x.reshape(len(x), 1) + 1, 0, **fields)
+    assert "stock fails under torchscript" in first
+
+
+@pytest.mark.parametrize(
+    "model, words, state",
+    [
+        (torch.special.bessel_j0, "special_bessel_j0", "is right"),
+        (torch.special.bessel_j0, "other words", "fails"),
+        (lambda x: x.select(4, 0), "other words", "fails"),
+        (lambda x: x + 1, "other words", "is right"),
+    ],
+)
+def test_check_holds_stock_to_the_words_of_a_refusal(check, model, words, state):
+    assert f"stock {state}" in check(model, 0, refusal=words)[0]
+
+
+class Unbuildable(torch.nn.Module):
+    def __init__(self):
+        raise KeyError("size")
+
+
+@pytest.mark.parametrize(
+    "model, fields, cause",
+    [
+        (lambda x: x.select(4, 0), {}, "IndexError"),
+        (Unbuildable, {}, "KeyError"),
+        (
+            lambda x: torch.special.bessel_j0(x.view(3)),
+            {"more_inputs": ((wave(4),),)},
+            "invalid for input of size 4",
+        ),
+    ],
+)
+def test_check_fails_on_a_case_that_eager_rejects(check, model, fields, cause):
+    first, live, errors = check(model, 1, **fields)
+    assert "case: not checked" in first and "Not known" in first
+    assert " Needed" in live
+    (line,) = errors.splitlines()
+    assert "first.case fails in eager PyTorch" in line and cause in line
+
+
+def test_check_fails_on_a_missing_package(check, monkeypatch):
+    def export(*args, **options):
+        raise RuntimeError("The export failed.") from ImportError("No module named 'a'")
+
+    monkeypatch.setattr(_stock, "stock_export", export)
+    first, _, errors = check(lambda x: x + 1, 1)
+    assert "stock fails" not in first
+    assert "first.case could not be checked under torchscript" in errors
+    assert "No module named 'a'" in errors
+
+
+def test_check_fails_on_a_fault_in_verification(check, monkeypatch):
+    monkeypatch.setattr(_runner, "check", lambda *_: 1 / 0)
+    first, _, errors = check(lambda x: x + 1, 1)
+    assert "stock fails" not in first
+    assert "first.case" in errors and "ZeroDivisionError" in errors
+
+
+def test_check_fails_on_a_fault_of_ours_inside_stocks_export(check, monkeypatch):
+    monkeypatch.setattr("onnx_symbolics.exporters.dynamo._shortcuts._may_match", None)
+    first, _, errors = check(lambda x: x + 1, 1, "dynamo")
+    assert "stock fails" not in first
+    assert "first.case could not be checked under dynamo. TypeError" in errors
 
 
 @pytest.mark.parametrize(
