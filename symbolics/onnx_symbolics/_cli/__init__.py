@@ -10,6 +10,15 @@ from onnx_symbolics._errors import ExportMismatch, UsageError
 from onnx_symbolics._extras import require_onnx_extra
 
 _NEED_TORCH = ("export", "verify", "fixes")
+# The module that holds each subcommand's `run_<name>`. It is imported only for its own.
+_MODULES = {
+    "export": "_models",
+    "verify": "_models",
+    "fixes": "_fixes",
+    "matrix": "_matrix",
+    "report": "_matrix",
+    "plan": "_matrix",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,8 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if arguments.command in _NEED_TORCH:
             require_onnx_extra()
-        command = importlib.import_module(f"{__name__}._{arguments.command}")
-        return int(command.run(arguments))
+        module = importlib.import_module(f"{__name__}.{_MODULES[arguments.command]}")
+        return int(getattr(module, f"run_{arguments.command}")(arguments))
     except (ExportMismatch, UsageError, ModuleNotFoundError, OSError) as error:
         print(f"onnx-symbolics: error: {error}", file=sys.stderr)
         return 1 if isinstance(error, ExportMismatch) else 2

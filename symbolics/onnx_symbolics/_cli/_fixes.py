@@ -54,7 +54,7 @@ def _check(fix: Fix) -> bool:
     return is_judged
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run_fixes(arguments: argparse.Namespace) -> int:
     status = 0
     for fix in FIXES:
         print(f"{fix.name}: {fix.reason}")

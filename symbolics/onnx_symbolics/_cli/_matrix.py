@@ -1,6 +1,7 @@
 """`onnx-symbolics matrix`."""
 
 import argparse
+import json
 import os
 import subprocess
 import sys
@@ -10,8 +11,11 @@ from pathlib import Path
 from onnx_symbolics._errors import UsageError
 from onnx_symbolics._extras import require_onnx_extra
 from onnx_symbolics.matrix import (
+    CONFIG_FILE,
     OPTIONS,
     RESULTS_FILE,
+    Config,
+    Plan,
     Results,
     Selection,
     merge,
@@ -21,7 +25,7 @@ from onnx_symbolics.matrix import (
 _BUILT_IN = Path(__file__).parents[1] / "matrix" / "_built_in.py"
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run_matrix(arguments: argparse.Namespace) -> int:
     given = {name: getattr(arguments, name) for name in OPTIONS}
     selection = Selection(**{k: v for k, v in given.items() if v is not None})
     require_onnx_extra("xdist")
@@ -52,3 +56,29 @@ def run(arguments: argparse.Namespace) -> int:
     if selection.shard_numbers[1] == 1:
         results = merge([results])
     return publish(results, arguments.output)
+
+
+def run_report(arguments: argparse.Namespace) -> int:
+    plan = arguments.scope and Plan.of(Config.read(CONFIG_FILE), arguments.scope)
+    files: list[Path] = []
+    for path in arguments.reports:
+        if path.is_dir():
+            files += sorted(path.rglob(RESULTS_FILE))
+        elif path.exists() or not plan:
+            files.append(path)
+    earlier = arguments.output and (arguments.output / RESULTS_FILE).resolve()
+    files = [f for f in files if f.resolve() != earlier or f in arguments.reports]
+    if not files and not plan:
+        raise UsageError(
+            f"There is no {RESULTS_FILE} in {', '.join(map(str, arguments.reports))}."
+        )
+    results = merge(map(Results.read, files), plan.selections if plan else ())
+    if plan and arguments.required and not plan.selections:
+        results.problems.append("The run was asked for, and cannot be made.")
+    results.not_run += plan.not_run if plan else []
+    return publish(results, arguments.output)
+
+
+def run_plan(arguments: argparse.Namespace) -> int:
+    print(json.dumps(Plan.of(Config.read(CONFIG_FILE), arguments.scope).jobs()))
+    return 0

@@ -10,11 +10,9 @@ from onnx_symbolics._core._call import (
     runs_in_eager,
     signature_of,
 )
-from onnx_symbolics._core._dataclasses import opened, restored
 from onnx_symbolics._core._dataflow import all_nodes, downstream, nested
 from onnx_symbolics._core._dtypes import EXACT_DTYPES, ONNX_DTYPES, TORCH_DTYPES
 from onnx_symbolics._core._formula import Formula, Sizes
-from onnx_symbolics._core._garbage import fewer_collections
 from onnx_symbolics._core._interface import Interface
 from onnx_symbolics._core._node_builder import NodeBuilder
 from onnx_symbolics._core._runtime import (
@@ -29,6 +27,7 @@ from onnx_symbolics._core._runtime import (
 )
 from onnx_symbolics._core._settings import (
     backends_off,
+    fewer_collections,
     full_precision,
     kept_settings,
     used_gpus,
@@ -48,8 +47,14 @@ from onnx_symbolics._core._source import (
 )
 from onnx_symbolics._core._staging import Destination, empty_folder_of, is_file, staged
 from onnx_symbolics._core._state import Snapshot, Write, equal, preserved
-from onnx_symbolics._core._structure import Layout, is_quantized, take_apart
-from onnx_symbolics._core._tensor_key import TensorKey
+from onnx_symbolics._core._structure import (
+    Layout,
+    TensorKey,
+    is_quantized,
+    opened,
+    restored,
+    take_apart,
+)
 from onnx_symbolics._core._unsupported import NoTranslation, Unsupported, no_translation
 from onnx_symbolics._core._wrappers import (
     unwrapped,

@@ -8,9 +8,8 @@ from typing import Any
 import torch
 
 from onnx_symbolics._compat import children_of, is_container, pytree
-from onnx_symbolics._core._dataclasses import opened, restored
 from onnx_symbolics._core._state import preserved
-from onnx_symbolics._core._structure import MAX_DEPTH
+from onnx_symbolics._core._structure import MAX_DEPTH, opened, restored
 
 _POSITIONAL = (
     inspect.Parameter.POSITIONAL_ONLY,

@@ -3,6 +3,7 @@
 Precision is set without torch.backends, whose flags torch's own test tools freeze.
 """
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -108,3 +109,13 @@ def kept_settings() -> Iterator[None]:
         for put_back, value in settings:
             stack.callback(put_back, value)
         yield
+
+
+@contextmanager
+def fewer_collections() -> Iterator[None]:
+    thresholds = gc.get_threshold()
+    gc.set_threshold(thresholds[0] and max(thresholds[0], 200_000))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)

@@ -5,13 +5,13 @@ a parameter, a key or a field, goes to that value, and the rest are dealt out in
 """
 
 import itertools
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from onnx_symbolics._compat import TreeSpec, fields_of, keys_of, pytree
 from onnx_symbolics._core import Call, signature_of, unwrapped
-from onnx_symbolics._errors import warn
+from onnx_symbolics._errors import UsageError, warn
 
 # The parameter, keys, fields and indices that lead to a value.
 Path = tuple[Any, ...]
@@ -183,3 +183,18 @@ def in_order_of_names(
             ranks.setdefault(path[0], names.index(name))
     order = sorted(call.kwargs, key=lambda keyword: ranks.get(keyword, len(names)))
     return Call(call.args, {keyword: call.kwargs[keyword] for keyword in order})
+
+
+def from_front(axes: Any, rank: int) -> Any:
+    """One input's axes, with none negative. Stock ignores those, or crashes."""
+
+    def index(axis: Any) -> Any:
+        if not isinstance(axis, int) or axis >= 0:
+            return axis
+        if axis < -rank:
+            raise UsageError(f"An input of rank {rank} has no axis {axis}.")
+        return axis + rank
+
+    if isinstance(axes, Mapping):
+        return {index(axis): name for axis, name in axes.items()}
+    return [index(axis) for axis in axes]

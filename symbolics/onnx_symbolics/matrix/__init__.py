@@ -3,7 +3,7 @@
 from onnx_symbolics.matrix._cases import CaseError, stock_fails
 from onnx_symbolics.matrix._cells import EXPORTERS, OPTIONS, Selection
 from onnx_symbolics.matrix._plan import CONFIG_FILE, SCOPES, Config, Plan
-from onnx_symbolics.matrix._publish import RESULTS_FILE, publish
+from onnx_symbolics.matrix._reports import RESULTS_FILE, publish
 from onnx_symbolics.matrix._results import Results, merge
 
 __all__ = [

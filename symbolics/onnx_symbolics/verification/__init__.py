@@ -1,7 +1,6 @@
 """Eager PyTorch against ONNX Runtime, and where they first part."""
 
-from onnx_symbolics.verification._conditions import Condition
-from onnx_symbolics.verification._limits import Limit, is_guarded
+from onnx_symbolics.verification._findings import Condition, Limit, is_guarded
 from onnx_symbolics.verification._other_values import values_that_count
 from onnx_symbolics.verification._reference import Reference
 from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue, SavedGraph

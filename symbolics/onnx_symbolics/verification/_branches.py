@@ -14,12 +14,11 @@ from onnx_symbolics.verification._axis_sweep import (
     AxisSweep,
     Direction,
     Run,
+    guard_formula,
+    own_axis,
 )
-from onnx_symbolics.verification._conditions import Condition
-from onnx_symbolics.verification._disagreement import Disagreement
 from onnx_symbolics.verification._dynamic_axes import Axis
-from onnx_symbolics.verification._input_formulas import guard_formula, own_axis
-from onnx_symbolics.verification._limits import Limit
+from onnx_symbolics.verification._findings import Condition, Disagreement, Limit
 from onnx_symbolics.verification._saved_graph import FrozenSize
 
 # Any caller may come to this size, so no guard keeps it out.

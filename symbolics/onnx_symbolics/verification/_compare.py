@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+import onnx_ir as ir
 import torch
+
+from onnx_symbolics._core import downstream
 
 # Some hundred roundings of the wide types, and three of the narrow ones. Where a
 # computation has more error than this, _noise.py measures how much.
@@ -12,6 +15,24 @@ _RELATIVE = {
     torch.float32: 1e-4,
     torch.float16: 3e-3,
     torch.bfloat16: 2.4e-2,
+}
+
+_DRAWS = {
+    "Bernoulli",
+    "Multinomial",
+    "RandomNormal",
+    "RandomNormalLike",
+    "RandomUniform",
+    "RandomUniformLike",
+}
+_SIZED_BY_VALUES = {
+    "Compress",
+    "If",
+    "Loop",
+    "NonMaxSuppression",
+    "NonZero",
+    "Range",
+    "Unique",
 }
 
 
@@ -148,3 +169,27 @@ class Tolerance:
         allowance, rule = self.allowance(expected, computed_in)
         wrong = gaps(actual, expected) > slack * allowance
         return in_words(wrong, actual, expected, rule) if wrong.any() else None
+
+
+def what_to_compare(model: ir.Model) -> dict[str, str]:
+    """For each random output, "shape", or "rank" if its sizes are random too."""
+
+    def draws(node: ir.Node) -> bool:
+        if function := model.functions.get(node.op_identifier()):
+            return any(map(draws, function.all_nodes()))
+        # The third input of Dropout is its training mode.
+        is_dropout = node.op_type == "Dropout" and len(node.inputs) > 2
+        return node.op_type in _DRAWS or is_dropout
+
+    graph = model.graph
+    random = downstream(graph, draws, lambda node: node.op_type in ("Shape", "Size"))
+    sized = downstream(
+        graph,
+        lambda node: node.op_type in _SIZED_BY_VALUES
+        and not random.isdisjoint(node.inputs),
+    )
+    return {
+        str(output.name): "rank" if output in sized else "shape"
+        for output in graph.outputs
+        if output in random or output in sized
+    }

@@ -15,9 +15,20 @@ import onnx_ir as ir
 import onnxruntime
 import torch
 
-from onnx_symbolics._core import Line, Session, at, quiet_options, recorded_line
+from onnx_symbolics._compat import pytree
+from onnx_symbolics._core import (
+    Call,
+    Line,
+    Session,
+    at,
+    is_quantized,
+    quiet_options,
+    recorded_line,
+)
+from onnx_symbolics._errors import summary
 from onnx_symbolics.verification._compare import Tolerance, comparable
-from onnx_symbolics.verification._eager_steps import Step
+from onnx_symbolics.verification._eager_steps import Step, Trace
+from onnx_symbolics.verification._reference import Reference
 from onnx_symbolics.verification._saved_graph import SavedGraph
 
 _NODE_NAME = re.compile(
@@ -29,7 +40,7 @@ _FX_NODE = "pkg.torch.onnx.fx_node"
 _FX_TARGET = re.compile(r"target=torch\.ops\.(\w+)\.(\w+)")
 
 
-def source_lines(graph: ir.Graph, saved: SavedGraph) -> dict[str, Line]:
+def _source_lines(graph: ir.Graph, saved: SavedGraph) -> dict[str, Line]:
     lines = dict(saved.lines())
     for node in graph.all_nodes():
         stack = node.metadata_props.get("pkg.torch.onnx.stack_trace", node.doc_string)
@@ -45,12 +56,12 @@ def failing_node(graph: ir.Graph, saved: SavedGraph, message: str) -> str:
         if node.name in named:
             target = _FX_TARGET.search(node.metadata_props.get(_FX_NODE, ""))
             origin = f", from {target[1]}::{target[2]}" if target else ""
-            line = source_lines(graph, saved).get(str(node.outputs[0].name))
+            line = _source_lines(graph, saved).get(str(node.outputs[0].name))
             return f"The operator that fails is {node.op_type}{origin}{at(line)}."
     return ""
 
 
-def every_value(
+def _every_value(
     graph: ir.Graph,
     saved: SavedGraph,
     inputs: Mapping[str, Any],
@@ -86,7 +97,7 @@ def _inner_values(graph: ir.Graph, origin: Callable[[ir.Node], object]) -> set[s
     }
 
 
-def first_divergence(
+def _first_divergence(
     last: Sequence[Step],
     graph: ir.Graph,
     values: Mapping[str, Any],
@@ -142,3 +153,85 @@ def first_divergence(
         first,
         *(step for step in wrong if step in doubts and step in first.sources),
     ]
+
+
+class Diagnosis:
+    """`outputs` gives the values in a result of eager's, by the graph's names."""
+
+    def __init__(
+        self,
+        reference: Reference,
+        outputs: Callable[[Any], dict[str, Any]],
+        graph: ir.Graph,
+        saved: SavedGraph,
+        providers: Sequence[Any],
+        tolerance: Tolerance,
+        *,
+        uses_symbolics: bool,
+    ) -> None:
+        self._reference, self._outputs = reference, outputs
+        self._graph, self._saved, self._providers = graph, saved, providers
+        self._tolerance, self._uses_symbolics = tolerance, uses_symbolics
+
+    def _steps(
+        self, call: Call, name: str, *, keep_results: bool
+    ) -> tuple[list[Step], Any]:
+        """An output's last steps, from which all before can be reached, and its value."""
+        reference = self._reference
+        trace = Trace(keep_results=keep_results, uses_symbolics=self._uses_symbolics)
+        through = trace.following(reference.model) if reference.is_program else None
+        result = reference.run(call, trace.watching(), through).result
+        value = self._outputs(result)[name]
+        tensors = pytree.tree_leaves(value)
+        if not any(torch.is_tensor(t) and trace.sources(t) for t in tensors):
+            # The integers of a quantized result are taken from it after the run.
+            tensors = list(filter(is_quantized, pytree.tree_leaves(result)))
+        # The very last are the copies that the reference makes.
+        copies = [s for t in tensors if torch.is_tensor(t) for s in trace.sources(t)]
+        return [step for copy in copies for step in copy.sources], value
+
+    def has_no_reference(
+        self, call: Call, name: str, actual: Any, unchecked: list[str]
+    ) -> bool:
+        """Whether eager's values are not the ones that a right graph would give."""
+        try:
+            steps, again = self._steps(call, name, keep_results=False)
+        except Exception:
+            return False
+        difference = self._tolerance.difference
+        if stand_in := next(filter(None, (s.stands_in_for for s in steps)), None):
+            unchecked.append(
+                f"what depends on {stand_in}, as eager has only a placeholder for it"
+            )
+            return True
+        if any(step.uninitialized for step in steps) and not difference(actual, again):
+            return True
+        if any(step.quantized for step in steps) and self._tolerance == Tolerance():
+            unchecked.append("values that are quantized, unless you set rtol or atol")
+            return not difference(actual, again, compare="shape")
+        return False
+
+    def blame(self, call: Call, inputs: Mapping[str, Any], name: str) -> str:
+        try:
+            steps = _first_divergence(
+                self._steps(call, name, keep_results=True)[0],
+                self._graph,
+                _every_value(self._graph, self._saved, inputs, self._providers),
+                _source_lines(self._graph, self._saved),
+                self._tolerance,
+            )
+        except Exception as error:
+            # The mismatch is what matters, and must not be lost to this.
+            return f"The operator could not be traced: {summary(error)}"
+        places = [f"{s.operator}{at(next(iter(s.lines), None))}" for s in steps]
+        lines = [
+            f"The first operator that diverges is {place}." for place in places[:1]
+        ]
+        lines += [f"It follows {place}, which left no node." for place in places[1:]]
+        if not places:
+            lines = ["No operator diverges with ONNX Runtime's own optimizations off."]
+        reference = self._reference
+        training = getattr(reference.model, "training", False)
+        if training and not reference.is_program and reference.training is None:
+            lines.append("The model is in training mode.")
+        return "\n".join(lines)

@@ -4,7 +4,7 @@ from onnx_symbolics._core import Call
 from onnx_symbolics.verification._axis_sweep import AxisSweep, Direction
 from onnx_symbolics.verification._branches import Branches
 from onnx_symbolics.verification._dynamic_axes import Axes
-from onnx_symbolics.verification._limits import Limit
+from onnx_symbolics.verification._findings import Limit
 from onnx_symbolics.verification._saved_graph import FrozenSize, SavedGraph
 from onnx_symbolics.verification._trials import Trials
 

@@ -7,8 +7,7 @@ import torch
 
 from onnx_symbolics._core import Call, Interface, Line, at, only_validates
 from onnx_symbolics.verification import _generated_inputs as generated
-from onnx_symbolics.verification._disagreement import Disagreement
-from onnx_symbolics.verification._limits import Limit
+from onnx_symbolics.verification._findings import Disagreement, Limit
 from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue
 from onnx_symbolics.verification._trials import Trials
 

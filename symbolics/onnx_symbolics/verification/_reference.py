@@ -3,12 +3,13 @@
 import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import torch
 
-from onnx_symbolics._compat import has_data, pytree
+from onnx_symbolics._compat import has_data, patches, pytree, stock_dynamo
 from onnx_symbolics._core import (
     Call,
     Snapshot,
@@ -22,9 +23,27 @@ from onnx_symbolics._core import (
     without_compiling,
     without_wrappers,
 )
-from onnx_symbolics.verification._export_flags import View, seen_as
+
+# "onnx" sets only what both exporters do, and "plain" nothing.
+View = Literal["dynamo", "torchscript", "onnx", "plain"]
 
 Watch = contextlib.AbstractContextManager[Any]
+
+
+@contextmanager
+def _seen_as(view: View) -> Iterator[None]:
+    """Fast paths are off in every view: they differ, as on padded positions."""
+    with ExitStack() as stack:
+        attention = torch.backends.mha
+        stack.callback(attention.set_fastpath_enabled, attention.get_fastpath_enabled())
+        attention.set_fastpath_enabled(False)
+        if view != "plain":
+            stack.enter_context(patches.IN_ONNX_EXPORT.replaced_by(True))
+        if view == "dynamo":
+            stack.enter_context(stock_dynamo.compiling_state())
+        if view == "torchscript":
+            stack.enter_context(patches.IS_TRACING.replaced_by(lambda: True))
+        yield
 
 
 class LeftFake(Exception):
@@ -69,7 +88,7 @@ class Reference:
             torch.random.fork_rng(used_gpus()),
             torch.no_grad(),
             full_precision(on_gpu=torch.cuda.is_initialized()),
-            seen_as(self.view),
+            _seen_as(self.view),
             without_wrappers(),
             without_compiling(),
             self._snapshot.restoring(),

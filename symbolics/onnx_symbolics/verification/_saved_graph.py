@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 
 from onnx_symbolics._core import Interface, Line
-from onnx_symbolics.verification._conditions import Condition
+from onnx_symbolics.verification._findings import Condition
 
 
 class FrozenValue(NamedTuple):

@@ -18,7 +18,7 @@ from torch import Tensor
 
 from onnx_symbolics._compat import FunctionMode, patches, pytree
 from onnx_symbolics._core import Formula, Line, current_lines, in_library
-from onnx_symbolics.verification._conditions import Condition
+from onnx_symbolics.verification._findings import Condition
 
 # A number is no longer followed after this many steps, as in a running total.
 _MAX_STEPS = 100

@@ -4,7 +4,7 @@ import collections
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import onnx_ir as ir
@@ -20,20 +20,21 @@ from onnx_symbolics._core import (
     take_apart,
 )
 from onnx_symbolics._errors import summary
-from onnx_symbolics.verification import _divergence, _inferred_interface
-from onnx_symbolics.verification._compare import Tolerance, largest_error
-from onnx_symbolics.verification._diagnosis import Diagnosis
-from onnx_symbolics.verification._disagreement import Disagreement
-from onnx_symbolics.verification._export_flags import View
+from onnx_symbolics.verification import _inferred_interface
+from onnx_symbolics.verification._compare import (
+    Tolerance,
+    largest_error,
+    what_to_compare,
+)
+from onnx_symbolics.verification._divergence import Diagnosis, failing_node
+from onnx_symbolics.verification._findings import GUARD, Disagreement, is_guarded
 from onnx_symbolics.verification._index_checks import IndexChecks
-from onnx_symbolics.verification._limits import GUARD, is_guarded
 from onnx_symbolics.verification._noise import Noise, UsualNoise
-from onnx_symbolics.verification._progress import Progress
-from onnx_symbolics.verification._random_outputs import what_to_compare
 from onnx_symbolics.verification._reference import (
     Eager,
     LeftFake,
     Reference,
+    View,
     Watch,
     equal_results,
 )
@@ -42,6 +43,9 @@ from onnx_symbolics.verification._tracked_sizes import CallTracker, SizeTracker
 
 # An axis that is longer than this, and this many times the example's longest, is far from it.
 _FAR_SIZE, _FAR_FACTOR = 1024, 8
+
+# It is called with each trial's label as the trial begins.
+Progress = Callable[[str], None]
 
 
 @dataclasses.dataclass
@@ -345,7 +349,7 @@ class Trials:
         try:
             return self._session.run(inputs)
         except Exception as error:
-            node = _divergence.failing_node(self._graph, self._saved, str(error))
+            node = failing_node(self._graph, self._saved, str(error))
             what = f"ONNX Runtime fails on {label}, which eager takes. {node}".strip()
             kind = _Guarded if f"'{GUARD}" in str(error) else Disagreement
             raise kind(f"{what}\n{summary(error)}", call, is_loud=True) from None

@@ -1,8 +1,10 @@
 """Checks a saved graph against the model."""
 
+import contextlib
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,13 +13,15 @@ import onnx
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat import patches
+from onnx_symbolics._compat import patches, pytree
 from onnx_symbolics._core import (
     CPU,
     Call,
     Interface,
     Session,
+    Snapshot,
     all_nodes,
+    equal,
     gpu_of,
     kept_settings,
     providers_for,
@@ -27,21 +31,27 @@ from onnx_symbolics._core import (
 )
 from onnx_symbolics._errors import ExportMismatch, UsageError, summary, warn
 from onnx_symbolics.verification._compare import Tolerance
-from onnx_symbolics.verification._disagreement import Disagreement
 from onnx_symbolics.verification._divergence import failing_node
-from onnx_symbolics.verification._dropped_state import dropped_state
 from onnx_symbolics.verification._dynamic_axes import Axes
-from onnx_symbolics.verification._limits import Limit, guards_in
+from onnx_symbolics.verification._findings import Disagreement, Limit, guards_in
 from onnx_symbolics.verification._other_sizes import try_other_sizes
 from onnx_symbolics.verification._other_values import (
     try_other_values,
     values_that_count,
     varied_example,
 )
-from onnx_symbolics.verification._progress import progress_bar
-from onnx_symbolics.verification._reference import LeftFake
+from onnx_symbolics.verification._reference import (
+    Eager,
+    LeftFake,
+    Reference,
+    equal_results,
+)
 from onnx_symbolics.verification._saved_graph import SavedGraph
-from onnx_symbolics.verification._trials import Trials
+from onnx_symbolics.verification._trials import Progress, Trials
+
+_MAX_NAMES = 5
+
+_PROGRESS_LAYOUT = "Verifying {bar:20} {n}/{total} [{elapsed}] {desc}"
 
 
 @dataclass
@@ -148,7 +158,9 @@ def _examine(
     tolerance = Tolerance(checks.rtol, checks.atol)
     shapes = (value.shape or () for value in required_inputs(graph.graph))
     symbols = {size for shape in shapes for size in shape if not isinstance(size, int)}
-    with progress_bar(1 + len(list(checks.more_inputs)) + 3 * len(symbols)) as progress:
+    with _progress_bar(
+        1 + len(list(checks.more_inputs)) + 3 * len(symbols)
+    ) as progress:
         trials = Trials(
             model, call, graph, saved, session, providers, tolerance, progress
         )
@@ -162,7 +174,7 @@ def _examine(
     report._interface, report._elements = trials.interface, trials.elements
     report.checked, report.errors = trials.passed, trials.errors
     report.guards, report.notes = guards_in(graph.graph), trials.notes
-    report.unchecked = trials.unchecked + dropped_state(
+    report.unchecked = trials.unchecked + _dropped_state(
         trials.reference, trials.interface, call, trials.on_example
     )
 
@@ -235,3 +247,66 @@ def verify(
     """
     call = Call.of(model, args, kwargs)
     return check(model, call, SavedGraph(Path(path)), Checks(more_inputs, rtol, atol))
+
+
+def _listed(names: list[str]) -> str:
+    more = len(names) - _MAX_NAMES
+    return ", ".join(names[:_MAX_NAMES]) + f" and {more} more" * (more > 0)
+
+
+def _written_arguments(interface: Interface, example: Call, run: Eager) -> list[str]:
+    """The first is left out: that is `x /= 255` or an in-place ReLU, and no state."""
+    results = pytree.tree_leaves(run.result)
+    with contextlib.suppress(TypeError, ValueError):
+        pairs = zip(interface.inputs(example), interface.inputs(run.call), strict=True)
+        return [
+            f"the argument {where}"
+            for (_, where, before), (*_, after) in list(pairs)[1:]
+            if torch.is_tensor(before)
+            and not equal(before, after)
+            and not any(equal(after, result) for result in results)
+        ]
+    return []
+
+
+def _dropped_state(
+    reference: Reference, interface: Interface, example: Call, first: Eager
+) -> list[str]:
+    """A warning, if there is any. A table that is built once and then kept is no state."""
+    names = [write.name for write in first.writes]
+    # If the second call fails, the first has left something that matters.
+    with contextlib.suppress(Exception), contextlib.ExitStack() as stack:
+        if names:
+            stack.enter_context(reference.prepared())
+            again = reference.call(example)
+            between = Snapshot(reference.model, pytree.tree_leaves(example.tree))
+            second = reference.call(example)
+            if first.drew_random or equal_results(again.result, second.result):
+                names = [write.name for write in first.writes if write.in_place]
+                names += [w.name for w in between.writes() if not w.is_object]
+    names = list(dict.fromkeys(names + _written_arguments(interface, example, first)))
+    if not names:
+        return []
+    return [
+        f"a second call, as the model writes to {_listed(names)}, and the graph keeps no "
+        "state: each of its runs starts as the first did. To carry state along, take it "
+        "as an input and return it as an output"
+    ]
+
+
+@contextlib.contextmanager
+def _progress_bar(expected: int) -> Iterator[Progress]:
+    """The total grows if there are more trials than `expected`."""
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield lambda label: None
+        return
+    from tqdm import tqdm  # type: ignore[import-untyped]
+
+    with tqdm(total=expected, leave=False, bar_format=_PROGRESS_LAYOUT) as bar:
+
+        def begin(label: str) -> None:
+            bar.n += bool(bar.desc)
+            bar.total = max(bar.total, bar.n + 1)
+            bar.set_description_str(label)
+
+        yield begin

@@ -10,14 +10,14 @@ import torch
 from onnx_symbolics._compat import children_of, core, patches, pytree
 from onnx_symbolics._core import Call, TensorKey, opened, plain, restored
 from onnx_symbolics._errors import summary, warn
-from onnx_symbolics.exporters._indices import is_a_list
 from onnx_symbolics.exporters._overrides import (
     FunctionOverrides,
+    is_a_list,
     len_as_size,
     method_overrides,
     operator_name,
 )
-from onnx_symbolics.exporters.dynamo._fixed_sizes import FixedSizes
+from onnx_symbolics.exporters.dynamo._failures import FixedSizes
 from onnx_symbolics.exporters.dynamo._input_checks import Assumptions
 from onnx_symbolics.exporters.dynamo._printing import with_printing
 from onnx_symbolics.exporters.dynamo._sizes_of_one import past_sizes_of_one

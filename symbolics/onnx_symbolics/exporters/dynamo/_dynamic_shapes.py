@@ -18,8 +18,7 @@ from onnx_symbolics._compat import (
 )
 from onnx_symbolics._core import Call, opened, signature_of
 from onnx_symbolics._errors import UsageError
-from onnx_symbolics.exporters._io_names import IOPaths
-from onnx_symbolics.exporters._negative_axes import from_front
+from onnx_symbolics.exporters._io_names import IOPaths, from_front
 
 # An axis, its least size, and its greatest.
 Range = tuple[int, int, int | None]

@@ -28,12 +28,16 @@ from onnx_symbolics.exporters.dynamo import _dynamic_shapes, _rename
 from onnx_symbolics.exporters.dynamo._assumed_sizes import assumptions_of, frozen_sizes
 from onnx_symbolics.exporters.dynamo._capture import capturing
 from onnx_symbolics.exporters.dynamo._failures import decision_by_data, empty_example
-from onnx_symbolics.exporters.dynamo._handover import handover, is_quantized
+from onnx_symbolics.exporters.dynamo._handover import (
+    NoSource,
+    as_python,
+    handover,
+    is_quantized,
+)
 from onnx_symbolics.exporters.dynamo._lowering import lowered
 from onnx_symbolics.exporters.dynamo._result_shapes import result_shapes
 from onnx_symbolics.exporters.dynamo._shortcuts import shortcuts
 from onnx_symbolics.exporters.dynamo._sizes import SymbolicSizes
-from onnx_symbolics.exporters.dynamo._unscript import NoSource, as_python
 from onnx_symbolics.passes import exact_rules
 from onnx_symbolics.verification import SavedGraph
 

@@ -24,8 +24,10 @@ from onnx_symbolics._core import (
     recorded_line,
 )
 from onnx_symbolics.exporters.dynamo._assumed_sizes import declare_fixed_sizes
-from onnx_symbolics.exporters.dynamo._double_constants import with_exact_constants
-from onnx_symbolics.exporters.dynamo._empty_tensors import empty_translation
+from onnx_symbolics.exporters.dynamo._constants import (
+    empty_translation,
+    with_exact_constants,
+)
 from onnx_symbolics.exporters.dynamo._failures import refuse_writes_that_go_wrong
 from onnx_symbolics.exporters.dynamo._size_arithmetic import (
     mark_size_arithmetic,

@@ -24,13 +24,9 @@ from onnx_symbolics._core import (
     signature_of,
     structure,
 )
-from onnx_symbolics.exporters._io_names import IOPaths, in_order_of_names
-from onnx_symbolics.exporters._negative_axes import from_front
+from onnx_symbolics.exporters._io_names import IOPaths, from_front, in_order_of_names
 from onnx_symbolics.exporters._request import Exported, Exporter, Request
 from onnx_symbolics.exporters._stock import run_stock
-from onnx_symbolics.exporters.torchscript._autograd_functions import (
-    past_autograd_functions,
-)
 from onnx_symbolics.exporters.torchscript._control_flow import build_control_flow
 from onnx_symbolics.exporters.torchscript._flatten import NUMBERS, Flattened, is_complex
 from onnx_symbolics.exporters.torchscript._frozen_values import frozen_values
@@ -38,12 +34,15 @@ from onnx_symbolics.exporters.torchscript._graph import (
     all_nodes,
     complex_constants_as_pairs,
 )
-from onnx_symbolics.exporters.torchscript._input_names import names_as_in_stock
 from onnx_symbolics.exporters.torchscript._lowering import Lowerings
 from onnx_symbolics.exporters.torchscript._op_calls import sizes_of
 from onnx_symbolics.exporters.torchscript._scripted_dicts import fold_dicts
-from onnx_symbolics.exporters.torchscript._shortcuts import shortcuts
 from onnx_symbolics.exporters.torchscript._sizes import TracedSizes
+from onnx_symbolics.exporters.torchscript._workarounds import (
+    names_as_in_stock,
+    past_autograd_functions,
+    shortcuts,
+)
 from onnx_symbolics.passes import SIZES
 from onnx_symbolics.verification import SavedGraph
 

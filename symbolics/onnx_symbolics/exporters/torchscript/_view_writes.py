@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.utils.weak import WeakTensorKeyDictionary
 
 from onnx_symbolics._compat import base_of, jit, pytree, unrecorded, version_of
-from onnx_symbolics.exporters._indices import is_a_list, is_mask
+from onnx_symbolics.exporters._overrides import is_a_list, is_mask
 
 _COPYING = {"__setitem__", "copy_", "fill_", "index_put_", "zero_"}
 # These change a tensor's layout, and none of its elements.

@@ -1,0 +1,95 @@
+"""The tracer fails on an autograd.Function that reads a tensor which is no argument of it.
+
+Reversible layers do so. A graph has no backward pass, so `forward` alone is enough.
+"""
+
+import inspect
+import os
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from types import FrameType
+from typing import Any, TypeVar
+
+import torch
+from torch.autograd import Function
+from torch.autograd.function import FunctionCtx
+
+from onnx_symbolics import _compat, _core, exporters
+from onnx_symbolics._compat import patches
+from onnx_symbolics._errors import causes
+
+_Result = TypeVar("_Result")
+
+# The code that stands between the model and the tracer.
+_BETWEEN = tuple(os.path.dirname(str(p.__file__)) for p in (_compat, _core, exporters))
+
+_WITHOUT_BLOCKS = ("aten::", "prim::Constant", "prim::List", "prim::Num", "prim::Tuple")
+
+
+def past_autograd_functions(trace: Callable[[], _Result]) -> _Result:
+    try:
+        return trace()
+    except Exception as error:
+        if not any("unordered_map::at" in str(cause) for cause in causes(error)):
+            raise
+    stock = inspect.getattr_static(Function, patches.AUTOGRAD_APPLY.name)
+
+    def apply(function: Any, *args: Any, **kwargs: Any) -> Any:
+        if hasattr(function, "symbolic"):
+            return stock.__get__(None, function)(*args, **kwargs)
+        if function.setup_context is not Function.setup_context:
+            return function.forward(*args, **kwargs)
+        context: Any = FunctionCtx()
+        context.needs_input_grad = (False,) * len(args)
+        return function.forward(context, *args, **kwargs)
+
+    with patches.AUTOGRAD_APPLY.replaced_by(classmethod(apply)):
+        return trace()
+
+
+def _name_of(tensor: torch.Tensor) -> str:
+    frames: list[FrameType] = []
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if frame.f_code.co_filename == torch.overrides.__file__:
+            # The function that came here is on the stack twice.
+            del frames[-1:]
+        elif not frame.f_code.co_filename.startswith(_BETWEEN):
+            frames.append(frame)
+        if len(frames) > 2:
+            break
+    names = (name for name, value in frames[1].f_locals.items() if value is tensor)
+    return next((name for name in names if name != "self"), "")
+
+
+def names_as_in_stock() -> AbstractContextManager[None]:
+    """Our frames are passed over, so that an input has the name that stock gives it."""
+    return patches.NAME_LOOKUP.replaced_by(lambda *_: _name_of)
+
+
+def _inputs(node: Any) -> Iterator[Any]:
+    return map(node.inputsAt, range(node.inputsSize()))
+
+
+def _outputs(node: Any) -> Iterator[Any]:
+    return map(node.outputsAt, range(node.outputsSize()))
+
+
+def _blocks(node: Any) -> Any:
+    kind = node.kind()
+    is_plain = kind.startswith("onnx::") and kind not in ("onnx::If", "onnx::Loop")
+    if is_plain or kind.startswith(_WITHOUT_BLOCKS):
+        return iter(())
+    return patches.NODE_BLOCKS.original(node)
+
+
+@contextmanager
+def shortcuts() -> Iterator[None]:
+    """A node's own iterators end by a C++ exception, which costs more than a symbolic."""
+    with (
+        patches.NODE_INPUTS.replaced_by(_inputs),
+        patches.NODE_OUTPUTS.replaced_by(_outputs),
+        patches.NODE_BLOCKS.replaced_by(_blocks),
+    ):
+        yield
