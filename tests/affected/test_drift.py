@@ -157,3 +157,23 @@ def test_whatever_the_manifests_become_no_dependent_is_skipped(repo, seed):
         for _ in names:
             expected |= {n for n in names if expected.intersection(needs[n])}
         assert expected <= set(repo.change(f"libs/{name}/a"))
+
+
+@pytest.mark.parametrize(
+    "globs",
+    [
+        ["libs/+(a|aa)+(a|aa)?b"],
+        ["libs/*", "!libs/+(a|aa)+(a|aa)?b"],
+        ["libs/" + "{a,b}" * 30],
+    ],
+    ids=["slow", "a slow exclusion", "too large"],
+)
+def test_a_glob_that_cannot_be_matched_drops_no_member_and_is_reported(repo, globs):
+    slow = "a" * 80 + "bbb"
+    files = members("package.json", web=[slow], **{slow: []})
+    files["package.json"] = json.dumps({"private": True, "workspaces": globs})
+    repo.adopt(files)
+    assert "# Check this list: the glob" in (repo.root / CONFIG).read_text()
+    assert repo.change(f"libs/{slow}/a.js") == [slow, "web"]
+    assert "leaves no folder out" in repo.warnings
+    assert "leaves no folder out" in repo.check()

@@ -49,3 +49,16 @@ def test_a_check_of_one_file_loads_no_fixer_and_no_yaml(modules_loaded_by):
     loaded = modules_loaded_by("api one.py")
     assert "trunkwright.api.checks" in loaded
     assert not loaded & {"trunkwright.api.fix", "yaml", "github", "subprocess"}
+
+
+def test_a_command_that_matches_no_wildcard_loads_no_library_for_that(
+    modules_loaded_by, tmp_path
+):
+    files = {
+        ".github/workflows/ci.yml": "on: {push: {branches: [main, release/*]}}",
+        ".github/labeler.yml": "docs: docs/**\nfix: [head-branch: ^fix]",
+        ".github/CODEOWNERS": "*.py @ada",
+    }
+    write(tmp_path, files)
+    for command in ("init", "check", "owners one.py"):
+        assert not modules_loaded_by(command) & {"regex", "wcmatch", "bracex"}

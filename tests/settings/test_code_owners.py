@@ -85,3 +85,10 @@ def test_a_faulty_line_is_skipped_and_reported(line):
 def test_the_first_file_that_exists_counts_even_if_it_is_empty():
     assert read_code_owners([b"", b"* @ada", None]).owners_of("a") == ()
     assert read_code_owners([None, None, None]) is None
+
+
+@pytest.mark.parametrize("pattern", ["*a" * 40 + "?b", "**/a*/" * 40 + "?b"])
+def test_a_path_that_would_make_a_regex_backtrack_keeps_its_owner(pattern):
+    owners = read(f"* @ada\n{pattern} @bo")
+    assert owners.owners_of(f"{'a' * 50}/" * 80 + "a" * 200 + "bbb") == ("ada",)
+    assert owners.owners_of(f"{'a' * 50}/" * 80 + "ab") == ("bo",)

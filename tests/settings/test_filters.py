@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from trunkwright.settings import UnclearPattern
+from trunkwright.settings import SlowFilter, UnclearPattern, read_workflow
 from trunkwright.settings._filters import selected
 
 
@@ -48,3 +48,14 @@ def test_any_pattern_matches_as_its_regular_expression_does():
         regex = re.compile("".join(map(meanings.get, pieces)))
         expected = [bool(regex.fullmatch(name)) for name in names]
         assert list(selected(["".join(pieces)], names)) == expected, pieces
+
+
+@pytest.mark.parametrize("key", ["paths", "paths-ignore"])
+def test_a_filter_that_runs_out_of_time_is_unclear_and_is_tried_once(key, monkeypatch):
+    text = f"on: {{pull_request: {{{key}: ['{'**a' * 30}[bc]']}}}}"
+    workflow, paths = read_workflow("ci.yml", text.encode()), ["a" * 200 + "bd"]
+    with pytest.raises(UnclearPattern):
+        workflow.takes_paths("pull_request", paths)
+    monkeypatch.delattr("trunkwright.settings._matching.TimedPattern.matches")
+    with pytest.raises(SlowFilter):
+        workflow.takes_paths("pull_request", paths)

@@ -1,6 +1,6 @@
 import pytest
 
-from trunkwright.settings import FaultyPattern, Minimatch
+from trunkwright.settings import FaultyPattern, Minimatch, SlowPattern, TimeBudget
 
 
 @pytest.mark.parametrize(
@@ -40,9 +40,22 @@ def test_without_dot_files_only_a_written_dot_matches_one():
         assert list(filter(matcher.matches, paths)) == [matched]
 
 
-@pytest.mark.parametrize("glob", ["*a" * 40 + "?b", "+(a|aa)+(a|aa)?b"])
-def test_a_path_that_would_make_a_regex_backtrack_is_judged(glob):
-    assert not Minimatch(glob).matches("a" * 200 + "bbb")
+def test_a_path_that_would_make_a_regex_backtrack_is_judged():
+    assert not Minimatch("*a" * 40 + "?b").matches("a" * 200 + "bbb")
+
+
+@pytest.mark.parametrize("sign", ["", "!"])
+def test_a_glob_that_runs_out_of_time_gives_no_answer(sign):
+    with pytest.raises(SlowPattern):
+        Minimatch(f"{sign}+(a|aa)+(a|aa)?b").matches("a" * 200 + "bbb")
+
+
+def test_quick_matches_run_out_of_time_together():
+    glob, budget = Minimatch("**/*.py"), TimeBudget()
+    budget.seconds_left = 0.01
+    with pytest.raises(SlowPattern):
+        for _ in range(1_000_000):
+            assert glob.matches("a/b.py", budget)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +64,9 @@ def test_a_path_that_would_make_a_regex_backtrack_is_judged(glob):
         ("a" * 5000, "longer than 4096"),
         ("{a,b}" * 30, "more than 1000 choices"),
         ("{1..999999999}", "more than 1000 choices"),
-        ("+(+(a))", "not supported inside a group"),
+        ("a" * 100 + "{1..999}", "too long"),
+        ("{" * 2000 + "a,b" + "}" * 2000, "nested too deeply"),
+        ("@(" * 1300 + "a" + ")" * 1300, "nested too deeply"),
         ("a!(b)!(c)", "only one"),
     ],
     ids=lambda text: text[:20],

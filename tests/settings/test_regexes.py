@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from trunkwright.settings import FaultyPattern, Regex
+from trunkwright.settings import FaultyPattern, Regex, SlowPattern
 
 
 def test_expressions_agree_with_pythons_where_the_two_languages_do():
@@ -32,6 +32,27 @@ def test_a_name_that_would_make_a_regex_backtrack_is_judged():
     assert not Regex(r"^(\w+-?)+$").matches("a" * 250 + "!")
 
 
+def test_an_expression_that_runs_out_of_time_gives_no_answer():
+    with pytest.raises(SlowPattern):
+        Regex("^(a|aa)+$").matches("a" * 250 + "!")
+
+
+@pytest.mark.parametrize(
+    "pattern, matched, unmatched",
+    [
+        (r"\Aa", "Aa", "a"),
+        ("a{e}", "a{e}", "a"),
+        ("a{,2}", "a{,2}", "a"),
+        ("[[:digit:]]", "d]", "7"),
+        (r"\w", "e", "é"),
+    ],
+)
+def test_what_only_python_gives_a_meaning_to_is_read_as_in_javascript(
+    pattern, matched, unmatched
+):
+    assert Regex(pattern).matches(matched) and not Regex(pattern).matches(unmatched)
+
+
 @pytest.mark.parametrize(
     "pattern, message",
     [
@@ -43,6 +64,9 @@ def test_a_name_that_would_make_a_regex_backtrack_is_judged():
         ("[b-a]", "bad character range"),
         (r"(a)\1", "not supported"),
         ("(" * 17 + ")" * 17, "more than 16 levels"),
+        ("(?R)", "nothing to repeat"),
+        ("((a{999}){999}){999}", "too long"),
+        ("a{0,99999999999}", "too long"),
         ("a" * 1001, "longer than 1000"),
     ],
     ids=lambda text: text[:20],

@@ -140,6 +140,8 @@ def proposed_packages(root: Path) -> str:
         lines += _comment(
             f"Left out as tests, examples or copies: what is in {', '.join(folders)}."
         )
+    for fault in files.glob_faults.values():
+        lines += _comment(f"Check this list: {ascii(fault)[1:-1]}.")
     shared = (f for found in packages.values() for f in found.shared_files)
     if common := {
         *files.present("", *LOCK_FILES),

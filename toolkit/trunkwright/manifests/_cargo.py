@@ -10,7 +10,6 @@ from trunkwright.manifests._manifest import (
     Table,
     is_within,
     joined,
-    matching,
     table,
     text,
     texts,
@@ -47,13 +46,13 @@ def _crate(folder: str, content: Table, top: str, workspace: Table) -> Manifest:
     return Manifest(folder, name, False, frozenset(names), frozenset(folders))
 
 
-def _members(top: str, contents: dict[str, Table]) -> dict[str, Manifest]:
+def _members(files: Files, top: str, contents: dict[str, Table]) -> dict[str, Manifest]:
     workspace = table(contents[top], "workspace")
     globs = texts(workspace.get("members"))
     spelled_out = {top, *(joined(top, glob) for glob in globs)}
     excluded = [joined(top, path) for path in texts(workspace.get("exclude"))]
     members: dict[str, Manifest] = {}
-    waiting = [top, *matching(top, globs, contents)]
+    waiting = [top, *files.matching(top, globs, contents, in_doubt=True)]
     while waiting:
         folder = waiting.pop()
         is_excluded = any(is_within(folder, other) for other in excluded)
@@ -71,6 +70,6 @@ def cargo_manifests(files: Files) -> Iterator[Manifest]:
     crates = {f: _crate(f, c, f, c) for f, c in contents.items() if "package" in c}
     for top in (f for f, content in contents.items() if "workspace" in content):
         shared = files.present(top, *_SHARED, *LOCK_FILES)
-        for folder, crate in _members(top, contents).items():
+        for folder, crate in _members(files, top, contents).items():
             crates[folder] = replace(crate, is_member=True, shared_files=shared)
     yield from crates.values()

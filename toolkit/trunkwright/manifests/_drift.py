@@ -101,7 +101,7 @@ def find_drift(files: Files, config: Config) -> Drift:
                 yield needed
 
     added: dict[str, list[str]] = defaultdict(list)
-    unowned, warnings = set(), []
+    unowned, warnings = set(), list(files.glob_faults.values())
     for folder, member in found.items():
         names, manifest = owners.of(folder), owners.manifests[folder]
         if not names:

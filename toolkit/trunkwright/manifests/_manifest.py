@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from trunkwright import _git
-from trunkwright.settings import YAML_FAULTS, FaultyPattern, Minimatch
+from trunkwright.settings import YAML_FAULTS, FaultyPattern, Minimatch, TimeBudget
 
 Table = dict[str, Any]
 _MAX_BYTES = 1024 * 1024
@@ -51,6 +51,9 @@ class Files:
         listing = _git.run("ls-files", "-z", "--cached", *others, folder=root)
         self._root = root
         self._paths = set(listing.names.split("\0"))
+        self._budget = TimeBudget()
+        # What to tell the user of each workspace's glob that could not be matched.
+        self.glob_faults: dict[tuple[str, str], str] = {}
 
     def add(self, paths: Iterable[str]) -> bool:
         """Add these files, and return whether any was new."""
@@ -90,6 +93,37 @@ class Files:
                 continue
         return found
 
+    def matching(
+        self, top: str, globs: Iterable[str], folders: Iterable[str], in_doubt: bool
+    ) -> set[str]:
+        """Return those of the folders that a workspace at `top` means by these globs.
+
+        A glob that is too large or too slow goes into `glob_faults`. It then counts as
+        matching every folder if `in_doubt` is true, and otherwise none.
+        """
+        relative = {posixpath.relpath(f"/{f}", f"/{top}"): f for f in folders}
+        found = set()
+        for glob in map(posixpath.normpath, globs):
+            near = [p for p in relative if p.startswith("..") == glob.startswith("..")]
+            try:
+                # `a/**` takes in `a` itself, so a file of the folder is what is matched.
+                matcher = Minimatch(posixpath.normpath(f"{glob}/manifest"))
+                paths = [
+                    path
+                    for path in near
+                    if matcher.matches(
+                        f"{path}/manifest".removeprefix("./"), self._budget
+                    )
+                ]
+            except FaultyPattern as fault:
+                paths = near if in_doubt else []
+                self.glob_faults[top, glob] = (
+                    f"the glob `{glob[:100]}` of the workspace in {top or 'the top folder'}"
+                    f" leaves no folder out, because {fault}"
+                )
+            found |= {relative[path] for path in paths}
+        return found
+
 
 def table(value: Any, *keys: str) -> Table:
     """The table under these keys, or an empty one if something else is there."""
@@ -114,22 +148,3 @@ def joined(folder: str, path: str) -> str:
 
 def is_within(path: str, folder: str) -> bool:
     return not folder or f"{path}/".startswith(f"{folder}/")
-
-
-def matching(top: str, globs: Iterable[str], folders: Iterable[str]) -> set[str]:
-    """Those of the folders that a workspace at `top` means by these globs."""
-    relative = {posixpath.relpath(f"/{f}", f"/{top}"): f for f in folders}
-    found = set()
-    for glob in map(posixpath.normpath, globs):
-        try:
-            # `a/**` takes in `a` itself, so a file of the folder is what is matched.
-            matcher = Minimatch(posixpath.normpath(f"{glob}/manifest"))
-        except FaultyPattern:
-            continue
-        found |= {
-            folder
-            for path, folder in relative.items()
-            if path.startswith("..") == glob.startswith("..")
-            and matcher.matches(f"{path}/manifest".removeprefix("./"))
-        }
-    return found

@@ -11,7 +11,6 @@ from trunkwright.manifests._manifest import (
     Manifest,
     Table,
     joined,
-    matching,
     table,
     text,
     texts,
@@ -43,8 +42,10 @@ def npm_manifests(files: Files) -> Iterator[Manifest]:
     contents = files.read("package.json", json.loads)
     shared: dict[str, tuple[str, ...]] = {}
     for top, globs in _workspaces(files, contents).items():
-        members = matching(top, (g for g in globs if g[:1] != "!"), contents) - {top}
-        members -= matching(top, (g[1:] for g in globs if g[:1] == "!"), members)
+        included = (glob for glob in globs if not glob.startswith("!"))
+        excluded = (glob[1:] for glob in globs if glob.startswith("!"))
+        members = files.matching(top, included, contents, in_doubt=True) - {top}
+        members -= files.matching(top, excluded, members, in_doubt=False)
         # The top is a package itself if it is published, or is an application.
         own = contents.get(top, {})
         if ("version" in own and not own.get("private")) or (

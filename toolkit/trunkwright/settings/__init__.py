@@ -29,16 +29,21 @@ if TYPE_CHECKING:
         context_of_event,
         may_hold,
     )
-    from trunkwright.settings._filters import UnclearPattern
+    from trunkwright.settings._filters import SlowFilter, UnclearPattern
     from trunkwright.settings._flows import Flow
-    from trunkwright.settings._glob_steps import FaultyPattern
     from trunkwright.settings._labels import (
         LABEL_RULES,
         LABELER,
         RESTRICTED_LABELS,
         LabelRule,
     )
-    from trunkwright.settings._minimatch import Minimatch
+    from trunkwright.settings._matching import (
+        FaultyPattern,
+        Minimatch,
+        Regex,
+        SlowPattern,
+        TimeBudget,
+    )
     from trunkwright.settings._packages import (
         SEMVER,
         VERSION_MARK,
@@ -50,7 +55,6 @@ if TYPE_CHECKING:
     from trunkwright.settings._patterns import PathIndex, pattern_fault, uncovered
     from trunkwright.settings._policy import Policy
     from trunkwright.settings._readers import Schema, list_of, number, reads
-    from trunkwright.settings._regexes import Regex
     from trunkwright.settings._release_categories import (
         PATHS,
         Categories,
@@ -128,9 +132,12 @@ __all__ = [
     "STATUS_COMMENT",
     "Schema",
     "Setting",
+    "SlowFilter",
+    "SlowPattern",
     "StatusComment",
     "TRIAGE_ISSUE_LABELS",
     "TRIAGE_LABELS",
+    "TimeBudget",
     "Triage",
     "UnclearPattern",
     "VERSION_MARK",

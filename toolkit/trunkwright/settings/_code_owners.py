@@ -1,11 +1,11 @@
 """CODEOWNERS, read as GitHub reads it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from trunkwright.settings._document import Problem
-from trunkwright.settings._globs import Glob, Part, Wildcard
 from trunkwright.settings._rules import LOGIN_OR_TEAM
 
 # GitHub uses the first of these that exists.
@@ -16,11 +16,52 @@ _OWNER = re.compile(rf"@(?:{LOGIN_OR_TEAM})|[^@\s,<>]+@[\w-]+(?:\.[\w-]+)+", re.
 _PIECE = re.compile(r"\\(.)|(?<![^/])\*\*(?:/|$)|\*+|.")
 
 
+class OwnersGlob:
+    """A pattern of CODEOWNERS.
+
+    A file's owner must always be known, so this has no time limit and needs none. Each
+    wildcard commits to its earliest match, which is always the best one. A match thus
+    costs at most about the pattern's length times the path's.
+    """
+
+    def __init__(self, pattern: str) -> None:
+        self._pattern, self._body = pattern, pattern.strip("/")
+        self._is_anchored = "/" in pattern.rstrip("/")
+        texts = re.split(r"\*+/?|\?|\\.", self._body)
+        # Every path that matches starts with the first, and contains the second.
+        self.prefix = texts[0] if self._is_anchored else ""
+        self.longest_text = max(texts, key=len)
+
+    @cached_property
+    def _regex(self) -> re.Pattern[str]:
+        # The pattern is cut at each `**/`, and each of those parts at each `*`.
+        parts = [[""]] if self._is_anchored else [[""], [""]]
+        for piece in _PIECE.finditer(self._body):
+            if piece[0] == "**/":
+                parts.append([""])
+            elif piece[0].startswith("*"):
+                parts[-1].append("")
+            else:
+                text = re.escape(piece[1] or piece[0])
+                parts[-1][-1] += "[^/]" if piece[0] == "?" else text
+        # Unlike in .gitignore, `docs/*` leaves out what is in the folders of docs.
+        end = r"\Z" if self._body.rpartition("/")[2] == "*" else r"(?:/|\Z)"
+        parts[-1][-1] += "/" if self._pattern.endswith("/") else end
+        first, *rest = (
+            start + "".join(f"(?>[^/]*?{text})" for text in texts)
+            for start, *texts in parts
+        )
+        return re.compile(first + "".join(f"(?>(?:[^/]*+/)*?{part})" for part in rest))
+
+    def matches(self, path: str) -> bool:
+        return self.longest_text in path and bool(self._regex.match(path))
+
+
 @dataclass(frozen=True)
 class OwnersLine:
     number: int
     pattern: str
-    glob: Glob
+    glob: OwnersGlob
     # Logins and org/team without their @, and email addresses.
     owners: tuple[str, ...]
 
@@ -39,7 +80,7 @@ class CodeOwners:
         matching = (
             line
             for line in reversed(self.lines)
-            # This spares nearly every line the call.
+            # The first test is much cheaper, and rules out nearly every line.
             if line.glob.longest_text in path and line.glob.matches(path)
         )
         return next((line.owners for line in matching), ())
@@ -47,24 +88,6 @@ class CodeOwners:
 
 def is_email(owner: str) -> bool:
     return "@" in owner
-
-
-def _parts(pattern: str) -> Iterator[Part]:
-    body = pattern.strip("/")
-    if "/" not in pattern.rstrip("/"):
-        yield Wildcard.FOLDERS
-    for piece in _PIECE.finditer(body):
-        if piece[0] == "**/":
-            yield Wildcard.FOLDERS
-        elif piece[0].startswith("*"):
-            yield Wildcard.NAME
-        else:
-            yield Wildcard.CHARACTER if piece[0] == "?" else piece[1] or piece[0]
-    if pattern.endswith("/"):
-        yield from ("/", Wildcard.ANYTHING)
-    # Unlike in .gitignore, `docs/*` leaves out what is in the folders of docs.
-    elif body.rpartition("/")[2] != "*":
-        yield Wildcard.AND_BELOW
 
 
 def _fault_in(pattern: str, owners: Iterable[str]) -> str | None:
@@ -97,7 +120,7 @@ def _read(path: str, content: bytes) -> CodeOwners:
             problems.append(Problem(path, number, f"{fault}; GitHub skips this line"))
         else:
             names = tuple(owner.removeprefix("@") for owner in owners)
-            lines.append(OwnersLine(number, pattern, Glob(_parts(pattern)), names))
+            lines.append(OwnersLine(number, pattern, OwnersGlob(pattern), names))
     return CodeOwners(path, tuple(lines), tuple(problems))
 
 

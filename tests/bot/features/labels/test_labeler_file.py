@@ -1,5 +1,7 @@
 """What a labeler.yml means, and what is said of a faulty one."""
 
+import time
+
 import pytest
 
 from tests.settings.test_files import SAVED_AS
@@ -148,3 +150,29 @@ def test_a_labeler_that_is_no_file_of_the_repository_is_a_fault(tmp_path, value)
     (tmp_path / "link.yml").symlink_to("a.yml")
     found = checked(tmp_path, f"# labeler: no\nlabeler: {value}", {"a.yml": "a: x"})
     assert found.startswith(f"{CONFIG}:2: `labeler` ")
+
+
+SLOW_GLOB, SLOW_PATH = "+(a|aa)+(a|aa)?b", "a" * 200 + "bbb"
+
+
+@pytest.mark.parametrize(
+    "slow", [f"'{SLOW_GLOB}'", f"'!{SLOW_GLOB}'", "[head-branch: '^(a|aa)+$']"]
+)
+def test_a_label_that_runs_out_of_time_is_left_out_and_reported(slow, capsys):
+    assert labels(f"slow: {slow}\ngood: 'a*'", SLOW_PATH, head=SLOW_PATH) == "good"
+    assert "the label `slow` is left out" in capsys.readouterr().out
+
+
+def test_a_label_that_runs_out_of_time_counts_towards_the_files_limit():
+    text = f"slow: '{SLOW_GLOB}'\ngood: 'a*'\nchanged-files-labels-limit: "
+    assert labels(f"{text}1", SLOW_PATH) == ""
+    assert labels(f"{text}2", SLOW_PATH) == "good"
+
+
+def test_all_the_labels_share_one_limit_of_time(monkeypatch, capsys):
+    monkeypatch.setattr("trunkwright.settings._matching.SECONDS_IN_ALL", 0.2)
+    text = "".join(f"slow{n}: '{SLOW_GLOB}'\n" for n in range(100))
+    start = time.process_time()
+    assert labels(text, SLOW_PATH) == ""
+    assert time.process_time() - start < 3
+    assert capsys.readouterr().out.count("is left out") == 100

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from trunkwright.settings import Minimatch, Regex
+from trunkwright.bot.text import log
+from trunkwright.settings import Minimatch, Regex, SlowPattern, TimeBudget
 
 # The built-in `any`, or `all`.
 Quantifier = Callable[[Iterable[bool]], bool]
@@ -18,31 +19,34 @@ class Change(NamedTuple):
     base_branch: str
 
 
-Condition = Callable[[Change], bool]
+# It raises `SlowPattern` if one of its patterns runs out of time.
+Condition = Callable[[Change, TimeBudget], bool]
 
 
 def combined(quantifier: Quantifier, conditions: Sequence[Condition]) -> Condition:
-    return lambda change: bool(conditions) and quantifier(c(change) for c in conditions)
+    return lambda change, budget: bool(conditions) and quantifier(
+        holds(change, budget) for holds in conditions
+    )
 
 
 def any_glob(files: Quantifier, globs: Sequence[Minimatch]) -> Condition:
-    return lambda change: bool(change.paths) and any(
-        files(map(glob.matches, change.paths)) for glob in globs
+    return lambda change, budget: bool(change.paths) and any(
+        files(glob.matches(path, budget) for path in change.paths) for glob in globs
     )
 
 
 def all_globs(files: Quantifier, globs: Sequence[Minimatch]) -> Condition:
-    return lambda change: bool(change.paths) and files(
-        all(glob.matches(path) for glob in globs) for path in change.paths
+    return lambda change, budget: bool(change.paths) and files(
+        all(glob.matches(path, budget) for glob in globs) for path in change.paths
     )
 
 
 def head_branch(regex: Regex) -> Condition:
-    return lambda change: regex.matches(change.head_branch)
+    return lambda change, budget: regex.matches(change.head_branch, budget)
 
 
 def base_branch(regex: Regex) -> Condition:
-    return lambda change: regex.matches(change.base_branch)
+    return lambda change, budget: regex.matches(change.base_branch, budget)
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,18 @@ class Labeler:
         most_files, limit = self.max_files_changed, self.changed_files_labels_limit
         if most_files is not None and len(change.paths) > most_files:
             rules = [rule for rule in rules if not rule.looks_at_files]
-        rules = [rule for rule in rules if rule.holds(change)]
-        if limit is not None and sum(rule.looks_at_files for rule in rules) > limit:
-            rules = [rule for rule in rules if not rule.looks_at_files]
-        return [rule.name for rule in rules]
+        holding, undecided, budget = [], [], TimeBudget()
+        for rule in rules:
+            try:
+                holding += [rule] if rule.holds(change, budget) else []
+            except SlowPattern as slow:
+                undecided.append(rule)
+                log(
+                    f"the label `{rule.name}` is left out, because the pattern"
+                    f" `{slow.pattern[:100]}` ran out of time; make the patterns simpler"
+                )
+        # An undecided label may be the one that passes the limit, so it counts.
+        count = sum(rule.looks_at_files for rule in (*holding, *undecided))
+        if limit is not None and count > limit:
+            holding = [rule for rule in holding if not rule.looks_at_files]
+        return [rule.name for rule in holding]
