@@ -4,13 +4,13 @@ from onnx_symbolics.fixes._all import CAPTURES, FIXES, METHODS, named
 from onnx_symbolics.fixes._builder import Axis, Builder, Number, Operand, Site
 from onnx_symbolics.fixes._fix import (
     CUSTOM_OPERATORS,
+    NAMESPACE,
     Case,
     Fix,
     Lowering,
     aten,
     split_arguments,
 )
-from onnx_symbolics.fixes._operators import NAMESPACE
 from onnx_symbolics.fixes._size_arithmetic import computed
 from onnx_symbolics.fixes._size_branches import EITHER, SIZE_BRANCHES
 from onnx_symbolics.fixes._terms import Term

@@ -4,6 +4,8 @@ from typing import Any
 
 import onnx_ir as ir
 import torch
+import torch.nn.functional as F
+from torch import Tensor
 
 from onnx_symbolics._compat import patches
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
@@ -94,3 +96,128 @@ def _reshape_of_nothing(g: Builder, x: Operand, sizes: Any) -> ir.Value | None:
         return None
     result = g.op("Reshape", x.value, g.shape(sizes), allowzero=1)
     return shaped(result, [None if size == -1 else size for size in sizes])
+
+
+DYNAMIC_OPERANDS = Fix(
+    "dynamic-operands",
+    "take_along_dim, gradient, matrix norms and max_pool1d fix a dynamic size.",
+    [
+        Case(
+            "take_along_dim",
+            lambda x: x.take_along_dim(x[..., :1].argsort(1), 1),
+            (wave(2, 3, 4),),
+            (0, 1),
+        ),
+        Case("gradient", lambda x: torch.gradient(x, dim=1), (wave(3, 4),), (0,)),
+        Case(
+            "matrix_norm",
+            lambda x: (torch.linalg.matrix_norm(x, 1), torch.linalg.norm(x[0], -2)),
+            (wave(2, 3, 4),),
+            (0, 2),
+        ),
+        # Its work is in exporters/dynamo/_result_shapes.py.
+        Case("max_pool1d", lambda x: F.max_pool1d(x, 3, 2, 1), (wave(2, 6),), (0, 1)),
+    ],
+)
+
+
+def _is_dynamic(*tensors: Tensor) -> bool:
+    return any(torch.SymInt in map(type, x.shape) for x in tensors)
+
+
+@DYNAMIC_OPERANDS.captures_for(
+    torch.take_along_dim, Tensor.take_along_dim, aten.take_along_dim.default
+)
+def _take_along_dim(input: Tensor, indices: Tensor, dim: int | None = None) -> Any:
+    if not _is_dynamic(input, indices):
+        return NotImplemented
+    if dim is None:
+        return input.flatten().gather(0, indices.flatten())
+    dim %= input.dim()
+    others = ([*x.shape[:dim], 1, *x.shape[dim + 1 :]] for x in (input, indices))
+    sizes = list(torch.broadcast_shapes(*others))
+    sizes[dim] = -1
+    return input.expand(sizes).gather(dim, (indices % input.shape[dim]).expand(sizes))
+
+
+@DYNAMIC_OPERANDS.captures_for(
+    torch.linalg.matrix_norm, aten.linalg_matrix_norm.default
+)
+def _matrix_norm(
+    input: Tensor,
+    ord: Any,
+    dim: Any = (-2, -1),
+    keepdim: bool = False,
+    *,
+    dtype: Any = None,
+) -> Any:
+    if isinstance(ord, str) or not _is_dynamic(input):
+        return NotImplemented
+    x = input.to(dtype or input.dtype).movedim(tuple(dim), (-2, -1))
+    if abs(ord) == 2:
+        candidates = torch.linalg.svdvals(x)
+    else:
+        candidates = x.abs().sum(-2 if abs(ord) == 1 else -1)
+    norm = candidates.amax(-1) if ord > 0 else candidates.amin(-1)
+    return norm[..., None, None].movedim((-2, -1), tuple(dim)) if keepdim else norm
+
+
+@DYNAMIC_OPERANDS.captures_for(torch.linalg.norm, aten.linalg_norm.default)
+def _norm_of_matrices(
+    input: Tensor,
+    ord: Any,
+    dim: Any = None,
+    keepdim: bool = False,
+    *,
+    dtype: Any = None,
+) -> Any:
+    dims = range(input.dim()) if dim is None else dim
+    if ord is None or isinstance(dims, int) or len(dims) != 2:
+        return NotImplemented
+    return _matrix_norm(input, ord, dims, keepdim, dtype=dtype)
+
+
+def _slopes(x: Tensor, spacing: Any, edge_order: int) -> Tensor:
+    """Along the last axis. `spacing` is a step, or the coordinate of each sample."""
+    if not isinstance(spacing, Tensor) or not spacing.dim():
+        inner = (x[..., 2:] - x[..., :-2]) / spacing / 2
+        first, last = (spacing, spacing), (spacing, spacing)
+    else:
+        steps = spacing[1:] - spacing[:-1]
+        before, after = steps[:-1], steps[1:]
+        inner = (
+            -after / (before * (before + after)) * x[..., :-2]
+            + (after - before) / (before * after) * x[..., 1:-1]
+            + before / (after * (before + after)) * x[..., 2:]
+        )
+        first, last = (steps[:1], steps[1:2]), (steps[-1:], steps[-2:-1])
+
+    def at_edge(places: tuple[int, ...], near: Any, far: Any) -> Any:
+        """Inwards, of the line through two samples or the parabola through three."""
+        y = [x[..., place, None] for place in places[: edge_order + 1]]
+        if edge_order == 1:
+            return (y[1] - y[0]) / near
+        both = near + far
+        return (
+            -(near + both) / (near * both) * y[0]
+            + both / (near * far) * y[1]
+            - near / (far * both) * y[2]
+        )
+
+    return torch.cat(
+        [at_edge((0, 1, 2), *first), inner, -at_edge((-1, -2, -3), *last)], -1
+    )
+
+
+@DYNAMIC_OPERANDS.captures_for(torch.gradient)
+def _gradient(
+    input: Tensor, *, spacing: Any = None, dim: Any = None, edge_order: int = 1
+) -> tuple[Tensor, ...]:
+    """At fixed sizes too, since the tracer cannot record a list of steps."""
+    dims = range(input.dim()) if dim is None else [dim] if isinstance(dim, int) else dim
+    if not isinstance(spacing, list | tuple):
+        spacing = [1 if spacing is None else spacing] * len(dims)
+    return tuple(
+        _slopes(input.movedim(axis, -1), own, edge_order).movedim(-1, axis)
+        for axis, own in zip(dims, spacing, strict=True)
+    )

@@ -10,8 +10,7 @@ from torch import Tensor
 
 from onnx_symbolics._compat import core, private_aten, schema_of, unrecorded, untraced
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
-from onnx_symbolics.fixes._fix import Case, Fix, wave
-from onnx_symbolics.fixes._operators import operator
+from onnx_symbolics.fixes._fix import Case, Fix, operator, wave
 
 _ENDS = torch.tensor([1, 1, 4], dtype=torch.int32)
 

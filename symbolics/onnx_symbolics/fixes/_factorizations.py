@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 
 from onnx_symbolics.fixes._builder import Builder, Operand
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave, working_dtype
-from onnx_symbolics.fixes._operators import operator
+from onnx_symbolics.fixes._fix import Case, Fix, aten, operator, wave, working_dtype
 from onnx_symbolics.fixes._terms import Term, repeat, where
 
 _TALL = wave(2, 4, 3) ** 3

@@ -12,8 +12,13 @@ import torch
 from onnx_symbolics._compat import OpOverload, Patch, schema_of
 from onnx_symbolics.fixes._builder import Builder
 
+# ATen's operators, with no static type.
 aten: Any = torch.ops.aten
+# The key in CAPTURES for the stand-ins of operators that other libraries define.
 CUSTOM_OPERATORS = object()
+# Where `operator` defines our own, as in `torch.ops.symbolics.either`.
+NAMESPACE = "symbolics"
+_LIBRARY = torch.library.Library(NAMESPACE, "FRAGMENT")
 Lowered = ir.Value | Sequence[ir.Value] | None
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -165,3 +170,14 @@ def working_dtype(dtype: torch.dtype) -> torch.dtype:
 
 def widened(x: torch.Tensor) -> torch.Tensor:
     return x.to(working_dtype(floating(x).dtype))
+
+
+def operator(
+    schema: str, eager: Callable[..., Any], shapes: Callable[..., Any] | None = None
+) -> OpOverload:
+    """`shapes` gives empty results, where `eager` cannot run without the values."""
+    name = _LIBRARY.define(schema)
+    _LIBRARY.impl(name, eager, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"{NAMESPACE}::{name}", shapes or eager, lib=_LIBRARY)
+    defined: OpOverload = getattr(getattr(torch.ops, NAMESPACE), name).default
+    return defined

@@ -74,6 +74,11 @@ NAN_POOLING = Fix(
 )
 
 
+def _each(sizes: Any, rank: int) -> list[Any]:
+    given = list(sizes) if isinstance(sizes, list | tuple) else [sizes]
+    return given * (rank // len(given)) if given else []
+
+
 def _windows(x: Tensor, dim: int, count: int) -> tuple[Tensor, Tensor]:
     """The places in each window, repeating the last to a common width, and which count."""
     size, steps = x.shape[dim], torch.arange(count, device=x.device)[:, None]
@@ -189,10 +194,6 @@ def _area_of_a_line(x: Tensor, *, size: Any, scale_factor: Any, **options: Any) 
         None if n is None else [1, *pytree.tree_leaves(n)] for n in (size, scale_factor)
     )
     return F.interpolate(x[:, :, None], *sizes, **options)[:, :, 0]
-
-
-def _each(values: Sequence[int], rank: int) -> list[int]:
-    return list(values) * (rank // len(values))
 
 
 def _padding(
@@ -326,3 +327,68 @@ for _rank in (1, 2, 3):
     _mean, _max = (getattr(aten, f"{k}_pool{_rank}d").default for k in ("avg", "max"))
     POOLING.rewrites_as(_mean)(_average(_mean, _rank))
     POOLING.rewrites_as(_max)(_maximum(_max, _rank))
+
+
+DYNAMIC_WINDOWS = Fix(
+    "dynamic-windows",
+    "A pooling window of a dynamic size is fixed to the example's.",
+    [
+        Case(
+            "global_mean",
+            lambda x: F.avg_pool2d(x, x.shape[2:]),
+            (wave(1, 2, 3, 4),),
+            (2, 3),
+        ),
+        Case(
+            "maximum_over_time",
+            lambda x: (
+                F.max_pool1d(x, x.size(2)),
+                F.avg_pool1d(x, x.size(2) // 2 + 1, 1),
+            ),
+            (wave(1, 2, 4),),
+            (2,),
+        ),
+    ],
+)
+
+
+def _pooled(x: Tensor, kernel: list[Any], stride: list[Any], reduce: Any) -> Tensor:
+    for dim, (span, step) in enumerate(zip(kernel, stride, strict=True), -len(kernel)):
+        if surely(span == x.shape[dim]):
+            x = reduce(x, dim, keepdim=True)
+            continue
+        starts = torch.arange((x.shape[dim] - span) // step + 1, device=x.device) * step
+        places = starts[:, None] + torch.arange(span, device=x.device)
+        x = reduce(x.movedim(dim, -1)[..., places], -1).movedim(-1, dim)
+    return x
+
+
+def _with_a_dynamic_window(pool: Any, rank: int, is_mean: bool) -> Callable[..., Any]:
+    others = ("ceil_mode", "count_include_pad", "divisor_override")
+    names = ("padding", *(others if is_mean else ("dilation", "ceil_mode")))
+
+    def pooled(
+        x: Tensor, kernel_size: Any, stride: Any = None, *rest: Any, **named: Any
+    ) -> Any:
+        kernel = _each(kernel_size, rank)
+        steps = (stride is not None and _each(stride, rank)) or kernel
+        if isinstance(kernel_size, Tensor) or isinstance(stride, Tensor):
+            # The tracer follows sizes in a list, and fixes one that stands alone.
+            return pool(x, kernel, steps, *rest, **named)
+        options = dict(zip(names, rest, strict=False), **named)
+        options.pop("count_include_pad", None)
+        is_dense = all(gap == 1 for gap in _each(options.pop("dilation", 1), rank))
+        is_plain = is_dense and not any(pytree.tree_leaves(options))
+        if not is_plain or torch.SymInt not in map(type, (*kernel, *steps)):
+            return NotImplemented
+        return _pooled(x, kernel, steps, torch.mean if is_mean else torch.amax)
+
+    return pooled
+
+
+for _rank in (1, 2, 3):
+    for _name in (f"avg_pool{_rank}d", f"max_pool{_rank}d"):
+        for _pool in (getattr(F, _name), getattr(aten, _name).default):
+            DYNAMIC_WINDOWS.captures_for(_pool)(
+                _with_a_dynamic_window(_pool, _rank, "avg" in _name)
+            )

@@ -11,10 +11,8 @@ from torch import Tensor
 from onnx_symbolics._compat import schema_of, unrecorded
 from onnx_symbolics._core import ONNX_DTYPES
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, shaped
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
-from onnx_symbolics.fixes._operators import operator
-from onnx_symbolics.fixes._recurrent import run_layers
-from onnx_symbolics.fixes._rounding_grid import own_grid
+from onnx_symbolics.fixes._fix import Case, Fix, aten, operator, wave
+from onnx_symbolics.fixes._recurrent import own_grid, run_layers
 from onnx_symbolics.fixes._terms import Term
 
 _BYTES = {torch.uint8: (0, 255), torch.int8: (-128, 127)}

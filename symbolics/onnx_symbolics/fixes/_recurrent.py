@@ -12,9 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
-from onnx_symbolics.fixes._fix import Case, Fix, wave
-from onnx_symbolics.fixes._operators import operator
-from onnx_symbolics.fixes._rounding_grid import on_own_grid
+from onnx_symbolics.fixes._fix import Case, Fix, operator, wave
 from onnx_symbolics.fixes._terms import Term, where
 
 # Where ONNX has each of torch's gates.
@@ -117,6 +115,20 @@ def _cell(cell: str, x: Term, h: Term, state: Sequence[Term], more: Any) -> list
     return [(x + h).op(cell.partition("_")[2].title())]
 
 
+def own_grid(x: Term, levels: int) -> tuple[Term, Term, Term]:
+    """The whole steps, as floats; the size of a step; and the step that stands for 0."""
+    low = x.op("ReduceMin", keepdims=0).min(0)
+    span = (x.op("ReduceMax", keepdims=0).max(0) - low).to(torch.float64)
+    scale = where(span > 0, span / levels, 1).to(x.dtype)
+    zero = (-low / scale).op("Round")
+    return ((x * (1 / scale)).op("Round") + zero).max(0).min(255), scale, zero
+
+
+def _on_own_grid(x: Term, levels: int) -> Term:
+    steps, scale, zero = own_grid(x, levels)
+    return (steps - zero) * scale
+
+
 def _as_a_loop(
     cell: str,
     x: Term,
@@ -131,7 +143,7 @@ def _as_a_loop(
     by_input, by_state, input_bias, state_bias, *more = weights
 
     def times(factor: Term, weight: Term) -> Term:
-        return (on_own_grid(factor, levels) if levels else factor) @ weight
+        return (_on_own_grid(factor, levels) if levels else factor) @ weight
 
     inputs, by_state = times(
         x, by_input.transposed(2)

@@ -1,15 +1,20 @@
 """Antialiased resizing, where torch's sampling grid is not the one that Resize has."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy
+import onnx_ir as ir
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from onnx_symbolics._compat import jit, private_aten
 from onnx_symbolics._errors import warn
+from onnx_symbolics.fixes._builder import Builder, Operand, shaped
 from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._terms import Term, where
 
 RESIZE = Fix(
     "resize",
@@ -129,3 +134,284 @@ for _op in (
     RESIZE.distrusts(
         _op.__name__, lambda **given: next(iter(given.values())).dtype == torch.uint8
     )
+
+
+# How many pixels of an axis of unknown size are tried.
+_LONG_AXIS = 2**16
+
+
+def _counts_of(
+    sizes: Sequence[int | None], counts: Any, factors: Sequence[Any]
+) -> list[Any]:
+    """The new sizes as given, or from the factors. None where only a run can tell."""
+    pairs = zip(sizes, factors, strict=True)
+    return list(counts or (size and int(size * factor) for size, factor in pairs))
+
+
+def _lengths(
+    x: Term, axis: int, size: int | None, count: Any, factor: float | None
+) -> tuple[Term, Term]:
+    """The old and the new length, in int64."""
+    g = x.g
+    old = Term(g, g.cast(size or x.size(axis).value, torch.int64))
+    if count is None:
+        count = (old.to(torch.float64) * factor).value
+    return old, Term(g, g.cast(count, torch.int64))
+
+
+NEAREST = Fix(
+    "nearest",
+    "At some sizes, resizing by the nearest pixel takes the pixel beside it.",
+    [
+        Case("to_a_size", lambda x: F.interpolate(x, (16, 4)), (wave(1, 2, 14, 14),)),
+        Case(
+            "to_the_size_of_another",
+            lambda x, y: F.interpolate(x, y.shape[2:]),
+            (wave(1, 2, 3, 4), wave(1, 1, 6, 8)),
+            (2, 3),
+            more_inputs=((wave(1, 2, 14, 2), wave(1, 1, 16, 82)),),
+        ),
+        Case(
+            "by_a_factor",
+            lambda x: (
+                F.interpolate(x, scale_factor=0.6),
+                F.interpolate(x, scale_factor=1.7, mode="nearest-exact"),
+            ),
+            (wave(1, 2, 5),),
+            (2,),
+            more_inputs=((wave(1, 2, 30),),),
+        ),
+    ],
+    every_opset=True,
+)
+
+
+@functools.cache
+def _takes_torchs_pixels(
+    size: int | None, count: int | None, factor: float | None
+) -> bool:
+    """Whether Resize takes torch's pixels on this axis. It is faster than a Gather."""
+    if factor:
+        scale, step = numpy.float32(factor), numpy.float32(1 / factor)
+        if float(scale) != factor:
+            return False
+    elif size and count:
+        scale, step = numpy.float32(count / size), numpy.float32(size / count)
+    else:
+        return False
+    places = numpy.arange(count or _LONG_AXIS, dtype=numpy.float32)
+    return numpy.array_equal(numpy.floor(places / scale), numpy.floor(places * step))
+
+
+def _nearest_places(
+    size: Term, count: Term, factor: float | None, is_exact: bool, is_image: bool
+) -> Term:
+    old, new = size.to(torch.float32), count.to(torch.float32)
+    step = old.like(1 / factor) if factor else old / new
+    if factor and is_image and not is_exact:
+        # For a small image, torch goes by these two sizes and not by the factor.
+        step = where(count.equals(size) | count.equals(size * 2), old / new, step)
+    places = count.counting().to(torch.float32)
+    sources = (places + 0.5 if is_exact else places) * step
+    return sources.op("Floor").min(old - 1).to(torch.int64)
+
+
+def _nearest_lowering(is_exact: bool) -> Callable[..., ir.Value | None]:
+    def lower(g: Builder, x: Operand, counts: Any, *factors: Any) -> ir.Value | None:
+        if not x.axes:
+            return None
+        sizes = [axis.size for axis in x.axes[2:]]
+        if len(factors) == 1 and not isinstance(factors[0], float):
+            factors = tuple(factors[0] or [None] * len(sizes))
+        if any(isinstance(given, Operand) for given in (counts, *factors)):
+            return None
+        counts = _counts_of(sizes, counts, factors)
+        known = [count if isinstance(count, int) else None for count in counts]
+        if not is_exact and all(map(_takes_torchs_pixels, sizes, known, factors)):
+            return None
+        result = whole = Term(g, x.value)
+        # The last axis first, since its Gather is the slow one, and most calls enlarge.
+        for axis in reversed(range(len(sizes))):
+            factor = factors[axis]
+            old, new = _lengths(whole, 2 + axis, sizes[axis], counts[axis], factor)
+            places = _nearest_places(
+                old, new, factor, is_exact, is_image=len(sizes) == 2
+            )
+            result = result.take(places, 2 + axis)
+        return shaped(result.value, [*(axis.size for axis in x.axes[:2]), *known])
+
+    return lower
+
+
+for _op in (aten.upsample_nearest1d, aten.upsample_nearest2d, aten.upsample_nearest3d):
+    NEAREST.lowers(_op.default, _op.vec)(_nearest_lowering(is_exact=False))
+for _op in (
+    private_aten.upsample_nearest_exact1d,
+    private_aten.upsample_nearest_exact2d,
+    private_aten.upsample_nearest_exact3d,
+):
+    NEAREST.lowers(_op.default, _op.vec)(_nearest_lowering(is_exact=True))
+
+
+SCALE_FACTORS = Fix(
+    "scale-factors",
+    "With some scale factors, the resized image is a pixel too large or too small.",
+    [
+        Case(
+            "fixed_size",
+            lambda x: F.interpolate(x, scale_factor=0.7, mode="linear"),
+            (wave(1, 2, 90),),
+        ),
+        Case(
+            "dynamic_size",
+            lambda x: (
+                F.interpolate(x, scale_factor=0.7, mode="bicubic"),
+                F.interpolate(x, None, (0.7, 2), "bilinear", align_corners=True),
+            ),
+            (wave(1, 2, 8, 3),),
+            (2,),
+            more_inputs=((wave(1, 2, 90, 3),),),
+        ),
+    ],
+    every_opset=True,
+)
+# Each pixel that has a share in a sample: how far it is from the one before, and its weight.
+_Shares = dict[int, Term]
+
+
+def _sizes_tried(size: int | None) -> Any:
+    return numpy.arange(_LONG_AXIS) if size is None else numpy.array([size])
+
+
+@functools.cache
+def _may_stay(size: int | None, factor: float | None) -> bool:
+    """Whether the size may stay although its factor is not 1. Resize may then copy."""
+    sizes = _sizes_tried(size)
+    stays = (sizes * (factor or 1)).astype(int) == sizes
+    return factor not in (None, 1) and bool(stays[sizes > 1].any())
+
+
+@functools.cache
+def _gives_torchs_size(size: int | None, factor: float | None) -> bool:
+    if factor is None:
+        return True
+    sizes = _sizes_tried(size)
+    counts = sizes.astype(numpy.float32) * numpy.float32(factor)
+    is_alike = numpy.array_equal(counts.astype(int), (sizes * factor).astype(int))
+    return is_alike and not _may_stay(size, factor)
+
+
+@functools.cache
+def _least_step(factor: float) -> float:
+    """Find how far a scale has to move for Resize to come to torch's size at any size."""
+    sizes, scale = _sizes_tried(None), numpy.float32(factor)
+    lengths, counts = sizes.astype(numpy.float32), (sizes * factor).astype(int)
+    lack = (counts - numpy.floor(lengths * scale)).astype(numpy.float32)
+    step = numpy.spacing(scale)
+    for moved in (step, 2 * step):
+        if numpy.array_equal(numpy.floor(lengths * (scale + lack * moved)), counts):
+            return float(moved)
+    return float(3 * step)
+
+
+def _with_torchs_size(
+    x: Term, factors: list[float], mode: str, align_corners: bool, may_stay: bool
+) -> Term:
+    """One Resize, whose scales are moved in their last digit where the size needs it."""
+    g, sizes, factors = x.g, x.op("Shape"), [1.0, 1.0, *factors]
+    counts = (sizes.to(torch.float64) * factors).to(torch.int64)
+    unused: Any = g.constant([], torch.float32) if g.site.opset < 13 else None
+    if align_corners:
+        grid, inputs = "align_corners", [unused, unused, counts.value]
+    else:
+        rough = (sizes.to(torch.float32) * factors).op("Floor")
+        step = list(map(_least_step, factors))
+        scales = (counts.to(torch.float32) - rough) * step + factors
+        if may_stay:
+            scales = where(counts.equals(sizes), 1, scales)
+        grid, inputs = "half_pixel", [unused, scales.value]
+    options = {"mode": mode, "coordinate_transformation_mode": grid}
+    return Term(g, g.op("Resize", x.value, *inputs, **options))
+
+
+def _linear(t: Term) -> _Shares:
+    return {0: 1 - t, 1: t}
+
+
+def _cubic(t: Term) -> _Shares:
+    """Keys' kernel, with torch's coefficient of -0.75."""
+
+    def near(d: Term) -> Term:
+        return (1.25 * d - 2.25) * d * d + 1
+
+    def far(d: Term) -> Term:
+        return ((3.75 - 0.75 * d) * d - 6) * d + 3
+
+    return {-1: far(t + 1), 0: near(t), 1: near(1 - t), 2: far(2 - t)}
+
+
+def _blending_lowering(
+    kernel: Callable[[Term], _Shares],
+) -> Callable[..., ir.Value | None]:
+    def sources(
+        old: Term, new: Term, places: Term, factor: float | None, align_corners: bool
+    ) -> Term:
+        """Where each sample lies in the input."""
+        if align_corners:
+            return places * ((old - 1) / (new - 1).max(1))
+        lying = (places + 0.5) * (1 / factor if factor else old / new) - 0.5
+        if kernel is _cubic:
+            return lying
+        # torch copies an axis whose size stays, whatever the factor.
+        return where(~(old - new).to(torch.bool), places, lying.max(0))
+
+    def lower(
+        g: Builder, x: Operand, counts: Any, align_corners: bool, factors: Any
+    ) -> ir.Value | None:
+        if not x.axes or not x.dtype.is_floating_point:
+            return None
+        if any(isinstance(given, Operand) for given in (counts, factors)):
+            return None
+        sizes = [axis.size for axis in x.axes[2:]]
+        factors = factors or [None] * len(sizes)
+        if any(isinstance(factor, Operand) for factor in factors):
+            return None
+        # Resize blends the channels of a single axis, and has no kernel for doubles.
+        can_resize = len(sizes) > 1 and x.dtype != torch.float64
+        if can_resize and all(map(_gives_torchs_size, sizes, factors)):
+            return None
+        exact = torch.promote_types(x.dtype, torch.float32)
+        result = whole = Term(g, x.value).to(exact)
+        counts = _counts_of(sizes, counts, factors)
+        known = [count if isinstance(count, int) else None for count in counts]
+        shape = [*(axis.size for axis in x.axes[:2]), *known]
+        may_stay, is_cubic = any(map(_may_stay, sizes, factors)), kernel is _cubic
+        if can_resize and g.site.opset >= 11 and not (may_stay and is_cubic):
+            mode = "cubic" if is_cubic else "linear"
+            result = _with_torchs_size(whole, factors, mode, align_corners, may_stay)
+            return shaped(result.to(x.dtype).value, shape)
+        for axis, (size, count, factor) in enumerate(
+            zip(sizes, counts, factors, strict=True), 2
+        ):
+            length, total = _lengths(whole, axis, size, count, factor)
+            old, new, places = (n.to(exact) for n in (length, total, total.counting()))
+            lying = sources(old, new, places, factor, align_corners)
+            before = lying.op("Floor")
+            along_axis = [-1, *[1] * (len(x.axes) - axis - 1)]
+            parts = [
+                result.take((before + step).max(0).min(old - 1).to(torch.int64), axis)
+                * weight.reshape(along_axis)
+                for step, weight in kernel(lying - before).items()
+            ]
+            result = sum(parts[1:], parts[0])
+        return shaped(result.to(x.dtype).value, shape)
+
+    return lower
+
+
+SCALE_FACTORS.lowers(
+    aten.upsample_linear1d.vec,
+    aten.upsample_bilinear2d.vec,
+    aten.upsample_trilinear3d.vec,
+)(_blending_lowering(_linear))
+SCALE_FACTORS.lowers(aten.upsample_bicubic2d.vec)(_blending_lowering(_cubic))

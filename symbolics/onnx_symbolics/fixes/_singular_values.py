@@ -11,8 +11,7 @@ from torch import Tensor
 
 from onnx_symbolics._compat import surely
 from onnx_symbolics.fixes._builder import Builder, Operand
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
-from onnx_symbolics.fixes._operators import operator
+from onnx_symbolics.fixes._fix import Case, Fix, aten, operator, wave
 from onnx_symbolics.fixes._terms import Term, repeat, where
 
 _MOST_SWEEPS = 40

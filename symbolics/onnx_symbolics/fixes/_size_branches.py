@@ -12,8 +12,7 @@ from torch import Tensor
 from onnx_symbolics._compat import surely
 from onnx_symbolics._core import EXACT_DTYPES
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, shaped
-from onnx_symbolics.fixes._fix import Case, Fix, wave
-from onnx_symbolics.fixes._operators import operator
+from onnx_symbolics.fixes._fix import Case, Fix, operator, wave
 
 
 def _in_pairs(x: Tensor) -> Tensor:

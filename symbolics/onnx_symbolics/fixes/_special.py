@@ -1,17 +1,50 @@
-"""Error functions and modified Bessel functions, as polynomials fitted to torch's own."""
+"""A polynomial as one operator, since dozens of steps would each be traced three times."""
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import onnx_ir as ir
 import torch
 from numpy.polynomial import chebyshev
 from torch import Tensor
 
 from onnx_symbolics._compat import untraced
-from onnx_symbolics.fixes._fix import Case, Fix, aten, floating, widened
-from onnx_symbolics.fixes._horner import POLYNOMIAL, lower_polynomial, polynomial
+from onnx_symbolics.fixes._builder import Builder, Operand
+from onnx_symbolics.fixes._fix import Case, Fix, aten, floating, operator, widened
+from onnx_symbolics.fixes._terms import Term
+
+
+def _evaluate(x: Tensor, coefficients: Sequence[float]) -> Tensor:
+    total = torch.zeros_like(x)
+    for coefficient in reversed(coefficients):
+        total = total * x + coefficient
+    return total
+
+
+# The coefficients start with the constant one.
+_POLYNOMIAL = operator(
+    "polynomial(Tensor x, float[] coefficients) -> Tensor",
+    _evaluate,
+    lambda x, _: torch.empty_like(x),
+)
+
+
+def _polynomial(x: Tensor, coefficients: Sequence[float]) -> Tensor:
+    result: Tensor = _POLYNOMIAL(x, coefficients)
+    return result
+
+
+def _lower_polynomial(
+    g: Builder, given: Operand, coefficients: Sequence[float]
+) -> ir.Value:
+    x = Term(g, given.value)
+    total = x.like(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        total = total * x + coefficient
+    return total.value
+
 
 _X = torch.tensor([-4.0, -0.3, 0, 1e-4, 1, 5, 12])
 SPECIAL = Fix(
@@ -24,7 +57,7 @@ SPECIAL = Fix(
         Case("bessel", lambda x: (x.i0(), torch.special.i1e(x)), (_X,)),
     ],
 )
-SPECIAL.lowers(POLYNOMIAL)(lower_polynomial)
+SPECIAL.lowers(_POLYNOMIAL)(_lower_polynomial)
 SPECIAL.distrusts("erf gelu", lambda self, **_: self.dtype == torch.float64)
 # The middle of [0, inf), when that is mapped to [-1, 1).
 _MIDDLE = 4.0
@@ -46,7 +79,7 @@ def _fitted(function: Callable[[Tensor], Tensor], x: Tensor, like: Tensor) -> Te
     """`function(x)` for x from 0 up, where it is smooth and has a limit."""
     t = 1 - 2 * _MIDDLE / (x + _MIDDLE)
     degree = 26 if like.dtype == torch.float64 else 16
-    return polynomial(t, _coefficients(function, degree))
+    return _polynomial(t, _coefficients(function, degree))
 
 
 def _level_erfcx(x: Tensor) -> Tensor:
@@ -148,3 +181,100 @@ _rewrites(aten.special_i1.default, aten.special_modified_bessel_i1.default)(
 _rewrites(aten.special_spherical_bessel_j0.default)(
     lambda x, like: torch.where(x.abs() == torch.inf, 0, (x / math.pi).sinc())
 )
+
+
+_NEAR_AND_FAR = torch.tensor([-20.0, -1.5, 0, 1e-3, 3, 11.9, 12.1, 60])
+
+BESSEL = Fix(
+    "bessel",
+    "The Bessel functions J, Y and K, and the Airy function, cannot be exported.",
+    [
+        Case(
+            "each",
+            lambda x: [
+                getattr(torch.special, name)(x)
+                for name in ("bessel_j0", "bessel_y1", "modified_bessel_k0", "airy_ai")
+            ],
+            (_NEAR_AND_FAR,),
+        )
+    ],
+)
+
+# Both forms are good to 1e-10 here.
+_FAR = 12
+_TERMS = range(36)
+
+
+def _near(
+    x: Tensor, order: float, weight: Callable[[int], float] = lambda _: 1
+) -> Tensor:
+    """J's series, for x from 0 up."""
+    terms = [weight(k) / math.gamma(k + 1) / math.gamma(k + order + 1) for k in _TERMS]
+    return (x / 2) ** order * _polynomial(-x * x / 4, terms)
+
+
+def _far(x: Tensor, order: float, delay: float = 0) -> Tensor:
+    """Hankel's expansion of J, or with a `delay` of a quarter turn, of Y."""
+    terms = [1.0]
+    for k in range(1, 2 * _FAR):
+        terms.append(terms[-1] * (4 * order**2 - (2 * k - 1) ** 2) / (8 * k))
+    even, odd = (_polynomial(-1 / (x * x), terms[first::2]) for first in (0, 1))
+    phase = x - (order / 2 + 1 / 4 + 2 * delay) * math.pi
+    return (2 / math.pi / x).sqrt() * (even * phase.cos() - odd / x * phase.sin())
+
+
+def _first_kind(x: Tensor, order: float) -> Tensor:
+    return torch.where(x < _FAR, _near(x, order), _far(x, order))
+
+
+def _second_kind(x: Tensor, order: int) -> Tensor:
+    def digammas(k: int) -> float:
+        harmonic = (sum(1 / n for n in range(1, m + 1)) for m in (k, k + order))
+        return sum(harmonic) - 2 * 0.5772156649015329
+
+    near = 2 * (x / 2).log() * _near(x, order) - _near(x, order, digammas)
+    near = (near - 2 / x if order else near) / math.pi
+    return torch.where(
+        x == 0, -torch.inf, torch.where(x < _FAR, near, _far(x, order, 1 / 4))
+    )
+
+
+def _scaled_k(x: Tensor, order: float) -> Tensor:
+    """The integral of exp(x - x cosh t) cosh(order t), by the trapezoid rule."""
+    count = 96
+    step = 2 * (20 / x).sqrt().asinh()[..., None] / count
+    t = step * (torch.arange(count, device=x.device) + 0.5)
+    heights = (-2 * x[..., None] * (t / 2).sinh() ** 2).exp() * (order * t).cosh()
+    integral = torch.where(x == torch.inf, 0, (heights * step).sum(-1))
+    return torch.where(x == 0, torch.inf, integral)
+
+
+def _airy(x: Tensor) -> Tensor:
+    size = x.abs().clamp(min=1e-20)
+    z = 2 / 3 * size**1.5
+    left = size.sqrt() / 3 * (_first_kind(z, 1 / 3) + _first_kind(z, -1 / 3))
+    right = (size / 3).sqrt() / math.pi * _scaled_k(z, 1 / 3) * (-z).exp()
+    # The integral's range grows as z falls, and the tangent at 0 is exact enough by then.
+    tangent = 0.3550280538878172 - 0.2588194037928068 * x
+    return torch.where(size < 1e-3, tangent, torch.where(x < 0, left, right))
+
+
+_FORMULAS: dict[str, Callable[[Tensor], Tensor]] = {
+    "bessel_j0": lambda x: _first_kind(x.abs(), 0),
+    "bessel_j1": lambda x: _first_kind(x.abs(), 1) * x.sign(),
+    "bessel_y0": lambda x: _second_kind(x, 0),
+    "bessel_y1": lambda x: _second_kind(x, 1),
+    "scaled_modified_bessel_k0": lambda x: _scaled_k(x, 0),
+    "scaled_modified_bessel_k1": lambda x: _scaled_k(x, 1),
+    "modified_bessel_k0": lambda x: _scaled_k(x, 0) * (-x).exp(),
+    "modified_bessel_k1": lambda x: _scaled_k(x, 1) * (-x).exp(),
+    "airy_ai": _airy,
+}
+
+
+def _in_doubles(formula: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
+    return lambda x: formula(x.double()).to(floating(x).dtype)
+
+
+for _name, _formula in _FORMULAS.items():
+    BESSEL.rewrites_as(getattr(aten, f"special_{_name}").default)(_in_doubles(_formula))
