@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from trunkwright.api.checks import _parallel
+from trunkwright.api.checks import _static
 
 FILES = {
     **{f"pkg/m{i}.py": "" for i in range(25)},
@@ -21,9 +21,9 @@ def checked(tree, monkeypatch, tmp_path_factory):
     """The files that were checked afresh, in a project whose cache is warm."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     assert tree.write(FILES).findings() == ["undefined later"]
-    paths, check_all = [], _parallel.check_all
+    paths, check_all = [], _static.check_all
     monkeypatch.setattr(
-        _parallel,
+        _static,
         "check_all",
         lambda p, files: paths.extend(files) or check_all(p, files),
     )

@@ -11,15 +11,15 @@ from typing import NamedTuple
 from trunkwright import _checkout
 from trunkwright._atomic_write import write_atomically
 from trunkwright._errors import UsageError
+from trunkwright.notes._output import as_json, markdown
 from trunkwright.notes._reader import Reader
 from trunkwright.notes._settings import Settings, warn
+from trunkwright.notes._upcoming import Upcoming, undeclared_breaks
 from trunkwright.notes.history import date_of, require_whole_history, resolve
-from trunkwright.notes.output import as_json, markdown
 from trunkwright.notes.sections import step_of
 from trunkwright.notes.versions import (
     ReleasedPackage,
     Tag,
-    Upcoming,
     Version,
     last_release,
     tag_names,
@@ -93,14 +93,14 @@ def _print_notes(reader: Reader, options: Options, package: ReleasedPackage) -> 
     first, last = _ends(options.range)
     end, start = resolve(last), first and resolve(first)
     if options.draft and reader.online:
-        from trunkwright.notes import _draft
+        from trunkwright.notes._online import keep_draft, last_published
 
         github = reader.online.github
         releases = github.releases()
         if options.range is None:
-            start = _draft.last_published(releases, package, end)
+            start = last_published(releases, package, end)
         text = markdown(reader.entries(start, end, package), reader.site)
-        print(_draft.keep_draft(github, releases, package.name, text))
+        print(keep_draft(github, releases, package.name, text))
         return 0
     if options.range is None:
         start = _default_start(package, end, reader.settings.prerelease)
@@ -156,8 +156,6 @@ def _versioned(reader: Reader, options: Options, package: ReleasedPackage) -> in
     if options.changelog:
         _write_changelog(options.changelog, upcoming, version, reader.site)
     if options.next_version:
-        from trunkwright.notes.versions import undeclared_breaks
-
         if warning := undeclared_breaks(upcoming):
             warn(warning)
         print(version)

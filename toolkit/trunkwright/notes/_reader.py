@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from trunkwright.notes._settings import Settings
+from trunkwright.notes._upcoming import Upcoming
 from trunkwright.notes.history import (
     Trust,
     line_of,
@@ -14,7 +15,7 @@ from trunkwright.notes.history import (
     standing,
 )
 from trunkwright.notes.sections import Entry, entries_of, step_of
-from trunkwright.notes.versions import ReleasedPackage, Tag, Upcoming, last_release
+from trunkwright.notes.versions import ReleasedPackage, Tag, last_release
 
 if TYPE_CHECKING:
     from trunkwright.notes._online import Online

@@ -10,7 +10,13 @@ if TYPE_CHECKING:
     from trunkwright.api.analysis._gone import Gone
     from trunkwright.api.analysis._importers import Importers
     from trunkwright.api.analysis._index import MAX_DEPTH, Index
-    from trunkwright.api.analysis._layout import Layout, is_within, stem_of
+    from trunkwright.api.analysis._layout import (
+        Layout,
+        is_within,
+        named_paths,
+        select,
+        stem_of,
+    )
     from trunkwright.api.analysis._listing import Listing, Literal
     from trunkwright.api.analysis._module import Binding, Kind, Module, Origin
     from trunkwright.api.analysis._outline import (
@@ -38,7 +44,6 @@ if TYPE_CHECKING:
         repository_root,
         resolve,
     )
-    from trunkwright.api.analysis._selection import named_paths, select
     from trunkwright.api.analysis._source import Source
 else:
     __getattr__ = import_on_demand(__name__)

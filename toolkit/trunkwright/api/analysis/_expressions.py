@@ -12,8 +12,7 @@ from trunkwright.api.analysis._listing import (
     Entry,
     Listing,
 )
-from trunkwright.api.analysis._module import Binding, Module, Origin
-from trunkwright.api.analysis._scope import Scope
+from trunkwright.api.analysis._module import Binding, Module, Origin, Scope
 from trunkwright.api.analysis._source import Source
 
 _UNORDERED = (ast.Set, ast.SetComp, ast.Dict, ast.DictComp, ast.GeneratorExp)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from trunkwright.api.analysis._expressions import Evaluator, last_name
 from trunkwright.api.analysis._listing import UNKNOWN, Listing
-from trunkwright.api.analysis._scope import Scope
+from trunkwright.api.analysis._module import Scope
 
 _ADDING_METHODS = ("append", "extend", "insert")
 _HARMLESS_METHODS = ("sort", "reverse", "copy", "index", "count")

@@ -14,8 +14,7 @@ from trunkwright.api.analysis._expressions import (
     value_at_import,
 )
 from trunkwright.api.analysis._files import Unreadable
-from trunkwright.api.analysis._imports import Importer, Surroundings
-from trunkwright.api.analysis._lazy_loader import attached_imports
+from trunkwright.api.analysis._imports import Importer, Surroundings, attached_imports
 from trunkwright.api.analysis._listing import ANY_STRING, UNKNOWN, Entry, Listing
 from trunkwright.api.analysis._module import (
     CREATES_HIDDEN_NAMES,
@@ -23,8 +22,8 @@ from trunkwright.api.analysis._module import (
     Kind,
     Module,
     Origin,
+    Scope,
 )
-from trunkwright.api.analysis._scope import Scope
 from trunkwright.api.analysis._source import Source
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef

@@ -9,7 +9,7 @@ from pathlib import Path
 from trunkwright._atomic_write import write_atomically
 from trunkwright._errors import UsageError
 from trunkwright.api.analysis import Project
-from trunkwright.api.checks._finding import Finding
+from trunkwright.api.checks._findings import Finding
 
 FORMAT_VERSION = 1
 # No line number, so that an entry outlasts edits to its file.

@@ -25,7 +25,7 @@ from trunkwright.api.analysis import (
     look_up,
     stamp,
 )
-from trunkwright.api.checks._results import Checked, Result
+from trunkwright.api.checks._findings import Checked, Result
 
 # For fewer, a check is as quick as a look at the cache.
 _LEAST_FILES = 20
@@ -169,7 +169,7 @@ def check(layout: Layout, paths: Sequence[str], with_cache: bool = False) -> Che
     cache = _Cache(layout, file) if file else None
     checked = cache.checked if cache else Checked()
     if unknown := [path for path in paths if path not in checked.results]:
-        from trunkwright.api.checks._parallel import check_all
+        from trunkwright.api.checks._static import check_all
 
         checked.add(check_all(layout, unknown))
     is_news = any(CYCLE not in checked.results[path].facts for path in unknown)

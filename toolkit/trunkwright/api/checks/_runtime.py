@@ -8,14 +8,38 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from trunkwright._errors import TrunkwrightError
+from trunkwright._errors import TrunkwrightError, UsageError
 from trunkwright.api.analysis import Index, Layout, Module
-from trunkwright.api.checks._allowlist import Allowlist
-from trunkwright.api.checks._finding import Finding
+from trunkwright.api.checks._findings import Finding
 
 TIMEOUT_SECONDS = 1800
 _PROBE = Path(__file__).with_name("_runtime_probe.py")
 _Row = dict[str, Any]
+
+
+class Allowlist:
+    """PyTorch's `allowlist_for_publicAPI.json`."""
+
+    def __init__(self, path: Path | None) -> None:
+        try:
+            data = json.loads(path.read_bytes()) if path else {}
+            self.migrated: dict[str, str] = {**data.pop("being_migrated", {})}
+            if not all(isinstance(names, list) for names in data.values()):
+                raise TypeError("each module needs a list of names")
+            self.names = {module: set(names) for module, names in data.items()}
+            for old, new in self.migrated.items():
+                if old in self.names:
+                    self.names[new] = self.names[old]
+        except (
+            OSError,
+            ValueError,
+            TypeError,
+            AttributeError,
+            RecursionError,
+        ) as error:
+            raise UsageError(
+                f"cannot read {path} as PyTorch's allowlist: {error}"
+            ) from None
 
 
 def probe(package: str, root: Path) -> list[_Row]:

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 from trunkwright._on_demand import import_on_demand
 
 if TYPE_CHECKING:
-    from trunkwright.api.fix._apply import fix_in_place, propose_fixes
     from trunkwright.api.fix._black import format_with_black
-    from trunkwright.api.fix._fixer import Fix
+    from trunkwright.api.fix._fixer import Fix, fix_in_place, propose_fixes
     from trunkwright.api.fix._ruff import format_with_ruff
 else:
     __getattr__ = import_on_demand(__name__)

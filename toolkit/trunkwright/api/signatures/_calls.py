@@ -3,13 +3,26 @@
 import ast
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from trunkwright.api.signatures._break import Break
+from trunkwright.api.signatures._names import Namespace
 from trunkwright.api.signatures._signature import Callee, Parameter, Passing, Signature
 
 # rule, the parameter, what happened
 _Change = tuple[str, Parameter, str]
 _KEPT_BY_A_DECORATOR = ("parameter-kind", "parameter-moved")
+
+
+class Break(NamedTuple):
+    rule: str
+    # Dotted, below its module: `Client.send`.
+    name: str
+    # The rest of a sentence that starts with the name.
+    what: str
+    before: str
+    after: str
+    namespace: Namespace
+    line: int
 
 
 def _successors(old: Signature, new: Signature) -> dict[str, Parameter]:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from trunkwright.api.analysis import Unreadable
 from trunkwright.api.signatures import _contracts, _kinds, _members
-from trunkwright.api.signatures._break import Break
-from trunkwright.api.signatures._calls import broken_calls
+from trunkwright.api.signatures._calls import Break, broken_calls
 from trunkwright.api.signatures._classes import Class, Classes, Member, is_class
 from trunkwright.api.signatures._constructors import Constructors
+from trunkwright.api.signatures._members import Unseen
 from trunkwright.api.signatures._names import Defined, Namespace, Thing
 from trunkwright.api.signatures._signature import Callee, callee_of
 from trunkwright.api.signatures._unchanged import (
@@ -18,7 +18,6 @@ from trunkwright.api.signatures._unchanged import (
     has_same_header,
     is_same_function,
 )
-from trunkwright.api.signatures._unseen import Unseen
 
 _METHODS = (_kinds.METHOD, _kinds.ASYNC_METHOD, _kinds.STATIC, _kinds.CLASS_METHOD)
 

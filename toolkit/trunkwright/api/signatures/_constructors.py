@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from trunkwright.api.analysis import last_name
 from trunkwright.api.signatures._classes import Class
-from trunkwright.api.signatures._defaults import Default
 from trunkwright.api.signatures._names import Function, Namespace, Outside, blocks
 from trunkwright.api.signatures._signature import (
     Callee,
+    Default,
     Parameter,
     Passing,
     Signature,

@@ -6,8 +6,8 @@ import re
 
 from trunkwright.api.analysis import Definition, last_name, whole_text
 from trunkwright.api.signatures._classes import Class
-from trunkwright.api.signatures._defaults import Default
 from trunkwright.api.signatures._names import Defined, Function, Namespace
+from trunkwright.api.signatures._signature import Default
 
 # A function's header, or a field of a class.
 _HAS_DEFAULTS = re.compile(

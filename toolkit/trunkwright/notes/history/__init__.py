@@ -5,7 +5,7 @@ from trunkwright.notes.history._backports import (
     has_backport_title,
     original_number,
 )
-from trunkwright.notes.history._change import Change
+from trunkwright.notes.history._change import Change, Trust, line_of
 from trunkwright.notes.history._commits import (
     ask,
     authors_up_to,
@@ -21,7 +21,6 @@ from trunkwright.notes.history._commits import (
     resolve,
     trunk,
 )
-from trunkwright.notes.history._line import Trust, line_of
 from trunkwright.notes.history._moves import of_package
 from trunkwright.notes.history._reverts import standing
 from trunkwright.notes.history._selection import new_changes

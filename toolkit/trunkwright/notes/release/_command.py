@@ -18,10 +18,10 @@ from trunkwright.notes._online import Online
 from trunkwright.notes._reader import Reader
 from trunkwright.notes._settings import Settings
 from trunkwright.notes.history import contains, require_whole_history, resolve
-from trunkwright.notes.release._description import OPEN, read_marker
 from trunkwright.notes.release._job import Job
 from trunkwright.notes.release._propose import propose
 from trunkwright.notes.release._publish import publish
+from trunkwright.notes.release._record import OPEN, read_marker
 from trunkwright.notes.versions import ReleasedPackage, form_of, tag_names
 
 

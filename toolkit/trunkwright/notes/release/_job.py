@@ -8,8 +8,13 @@ from trunkwright import _paths
 from trunkwright.forge import BranchPull, Commit, GitHub, Workspace
 from trunkwright.notes._reader import Reader
 from trunkwright.notes.history import file_at
-from trunkwright.notes.release._description import Marker
-from trunkwright.notes.release._record import TRAILER, Record, files_digest, read_record
+from trunkwright.notes.release._record import (
+    TRAILER,
+    Marker,
+    Record,
+    files_digest,
+    read_record,
+)
 from trunkwright.notes.versions import Changelog, ReleasedPackage
 
 

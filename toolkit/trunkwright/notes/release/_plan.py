@@ -7,15 +7,22 @@ from dataclasses import dataclass
 
 from trunkwright.bot.text import bullets, code, one_line
 from trunkwright.forge import BranchPull
+from trunkwright.notes._output import is_mentioned, markdown
+from trunkwright.notes._upcoming import Upcoming
 from trunkwright.notes.history import contains, date_of, file_at
-from trunkwright.notes.output import is_mentioned, markdown
-from trunkwright.notes.release._description import PUBLISHED, Marker, read_marker
 from trunkwright.notes.release._job import Job
-from trunkwright.notes.release._record import Record, change_id, digest, files_digest
+from trunkwright.notes.release._record import (
+    PUBLISHED,
+    Marker,
+    Record,
+    change_id,
+    digest,
+    files_digest,
+    read_marker,
+)
 from trunkwright.notes.version_files import VersionFiles
 from trunkwright.notes.versions import (
     Changelog,
-    Upcoming,
     Version,
     changelogs_of,
     lines_of,

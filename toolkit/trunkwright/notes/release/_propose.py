@@ -10,11 +10,10 @@ from trunkwright.bot.state import read_marker as read_reply_marker
 from trunkwright.bot.text import in_the_way
 from trunkwright.forge import BranchPull, Denial, PushDenied, Rejected, branch_api, push
 from trunkwright.notes._settings import warn
-from trunkwright.notes.release._description import described, read_marker
+from trunkwright.notes._upcoming import undeclared_breaks
 from trunkwright.notes.release._job import Job
 from trunkwright.notes.release._plan import Plan, plan
-from trunkwright.notes.release._record import Record
-from trunkwright.notes.versions import undeclared_breaks
+from trunkwright.notes.release._record import Record, described, read_marker
 
 
 class _Branch:

@@ -5,18 +5,22 @@ from dataclasses import replace
 
 from trunkwright._errors import TrunkwrightError
 from trunkwright.forge import BranchPull, Rejected
-from trunkwright.notes._draft import MAX_RELEASE_BODY
+from trunkwright.notes._online import MAX_RELEASE_BODY
+from trunkwright.notes._output import cut_to, is_mentioned, markdown
+from trunkwright.notes._upcoming import Upcoming
 from trunkwright.notes.history import ask, contains, find
-from trunkwright.notes.output import cut_to, is_mentioned, markdown
-from trunkwright.notes.release._description import PUBLISHED, SUPERSEDED, read_marker
 from trunkwright.notes.release._job import Job
-from trunkwright.notes.release._record import change_id
+from trunkwright.notes.release._record import (
+    PUBLISHED,
+    SUPERSEDED,
+    change_id,
+    read_marker,
+)
 from trunkwright.notes.sections import Entry
 from trunkwright.notes.version_files import VersionFiles
 from trunkwright.notes.versions import (
     Changelog,
     Step,
-    Upcoming,
     Version,
     changelogs_of,
     last_release,

@@ -4,12 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from trunkwright import _paths
-from trunkwright.notes.versions._tag_forms import (
+from trunkwright.notes.versions._tags import (
+    Tag,
     TagForms,
     forms_of_package,
     forms_of_repository,
+    last_release,
+    tag_names,
+    version_tags,
 )
-from trunkwright.notes.versions._tags import Tag, last_release, tag_names, version_tags
 from trunkwright.notes.versions._version import Version
 from trunkwright.settings import VERSION_MARK, Package, roots_of
 

@@ -85,7 +85,7 @@ def version_of(text: str) -> Version:
     return version
 
 
-FIRST = version_of("0.1.0")
+FIRST_VERSION = version_of("0.1.0")
 
 
 def next_release(last: Version, step: Step) -> Version:

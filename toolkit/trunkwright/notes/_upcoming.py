@@ -3,21 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from trunkwright._errors import TrunkwrightError
+from trunkwright import _git
+from trunkwright._errors import TrunkwrightError, UsageError
+from trunkwright.notes.history import resolve
 from trunkwright.notes.sections import Entry
-from trunkwright.notes.versions._calendar import likely_scheme, next_by_calendar
-from trunkwright.notes.versions._package import ReleasedPackage
-from trunkwright.notes.versions._tag_forms import USUAL, form_of
-from trunkwright.notes.versions._tags import Tag, tag_names
-from trunkwright.notes.versions._version import (
-    FIRST,
+from trunkwright.notes.versions import (
+    FIRST_VERSION,
+    USUAL_FORM,
+    ReleasedPackage,
     Step,
+    Tag,
     Version,
+    form_of,
+    likely_scheme,
+    next_by_calendar,
     next_prerelease,
     next_release,
     spelled_like,
+    tag_names,
 )
 from trunkwright.settings import SEMVER
+
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -51,10 +58,12 @@ class Upcoming:
     def _require_known_tags(self, declared: Version | None) -> None:
         package, name = self.package, self.package.forms.doubtful
         if declared and not self.last and not name:
-            names = (form.format(version=declared) for form in (USUAL, "{version}"))
+            names = (
+                form.format(version=declared) for form in (USUAL_FORM, "{version}")
+            )
             name = next(iter(set(names) & set(tag_names())), None)
         if name:
-            setting = package.setting("tag", form_of(name) or USUAL)
+            setting = package.setting("tag", form_of(name) or USUAL_FORM)
             raise TrunkwrightError(
                 f"it is not clear whether the tag {name} is the last release. Say what form"
                 f" the tags have, with {setting}, or tag the last release in the form"
@@ -76,11 +85,12 @@ class Upcoming:
                 [tag.version for tag in earlier], self.least, self.step
             )
         else:
-            version = declared.final if declared else FIRST
+            version = declared.final if declared else FIRST_VERSION
         return max(version, declared.final) if declared else version
 
     def version(self) -> Version | None:
         """None if there is nothing to release. A pre-release can become final as it is."""
+        # Imported late, since plain notes need no version.
         from trunkwright.notes.version_files import VersionFiles
 
         last = self.last and self.last.version
@@ -109,3 +119,26 @@ class Upcoming:
                 f" as {taken[0].name}; declare the version by hand"
             )
         return version
+
+
+def undeclared_breaks(upcoming: Upcoming) -> str | None:
+    """A warning, if there are any."""
+    last = upcoming.last
+    if last is None or upcoming.step is Step.MAJOR:
+        return None
+    # Imported late, since plain notes need no API check.
+    from trunkwright.api.checks import broken_names
+
+    try:
+        names = broken_names(
+            _git.run, resolve(last.ref), upcoming.end, upcoming.package.roots
+        )
+    except (UsageError, OSError) as error:
+        return f"the public API could not be compared with {last.name}: {error}"
+    if not names:
+        return None
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return (
+        f"the code breaks {', '.join(names[:_MOST_NAMED])}{more}, but no entry declares a"
+        f" breaking change; `trunkwright api --since {last.name} --signatures` shows how"
+    )

@@ -1,4 +1,4 @@
-"""What checking some files found, and what that rests on."""
+"""What the check reports."""
 
 import os
 from collections.abc import Collection, Iterable
@@ -6,7 +6,22 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from trunkwright.api.analysis import Fact
-from trunkwright.api.checks._finding import Finding
+
+
+class Finding(NamedTuple):
+    path: Path
+    line: int
+    module: str
+    name: str
+    rule: str
+    message: str
+    # The signature in each revision, for what `--signatures` finds.
+    before: str = ""
+    after: str = ""
+
+    @property
+    def fails(self) -> bool:
+        return self.rule not in ("added", "not-compared")
 
 
 class Result(NamedTuple):
