@@ -5,12 +5,12 @@ import random
 import pytest
 
 from trunkwright.bot.commands import Label, Mistake
-from trunkwright.bot.commands._tokenize import Word, quote, split
+from trunkwright.bot.commands._grammar import Word, quote, split
 from trunkwright.bot.features import FEATURES
-from trunkwright.bot.features.backport._commands import CherryPick
+from trunkwright.bot.features.backport._backport import CherryPick
 from trunkwright.bot.features.help._feature import Help
 from trunkwright.bot.features.rebase._feature import Rebase
-from trunkwright.bot.features.revert._commands import Revert
+from trunkwright.bot.features.revert._feature import Revert
 from trunkwright.bot.merging._commands import Cancel, Merge
 from trunkwright.bot.text import command_lines
 

@@ -84,7 +84,7 @@ def test_a_status_comment_that_cannot_be_made_holds_up_no_merge(
             raise ZeroDivisionError("unforeseen")
 
     monkeypatch.setattr(
-        "trunkwright.bot.features.status._comment.why_no_status", why_no_status
+        "trunkwright.bot.features.status._feature._why_no_status", why_no_status
     )
     prs = [repo.open_pr(), repo.open_pr()]
     for pr in prs:

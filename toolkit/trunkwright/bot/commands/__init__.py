@@ -5,21 +5,18 @@ from trunkwright.bot.commands._comment_reader import (
     CommentReader,
     ReceivedCommand,
 )
-from trunkwright.bot.commands._grammar import Grammar
-from trunkwright.bot.commands._labels import (
+from trunkwright.bot.commands._grammar import Grammar, mistake
+from trunkwright.bot.commands._syntax import (
     LABEL_SYNTAX,
     UNLABEL_SYNTAX,
-    Label,
-    Unlabel,
-)
-from trunkwright.bot.commands._messages import mistake
-from trunkwright.bot.commands._syntax import (
     BareWord,
     CheckedValue,
     Command,
+    Label,
     Mistake,
     Option,
     Syntax,
+    Unlabel,
     classification_option,
 )
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from trunkwright.bot.commands import _messages as messages
 from trunkwright.bot.commands._grammar import Grammar
 from trunkwright.bot.commands._syntax import Command, Mistake
 from trunkwright.bot.text import (
@@ -21,6 +20,9 @@ _ALLOWANCE = 2 * MOST_STEPS
 _CHARACTERS_A_STEP = 20
 # Enough for a short comment, which is read even after that.
 _FEW_STEPS = 100
+_TOO_INTRICATE = (
+    "This comment has more markup than I read. Put the command in a comment of its own."
+)
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,8 @@ class CommentReader:
             return
         lines = self._lines(comment)
         if lines is None or len(lines) > MAX_COMMANDS_PER_COMMENT:
-            too_many = messages.too_many_commands(MAX_COMMANDS_PER_COMMENT)
-            mistake = Mistake(too_many if lines else messages.TOO_INTRICATE, "help")
+            too_many = _too_many_commands(MAX_COMMANDS_PER_COMMENT)
+            mistake = Mistake(too_many if lines else _TOO_INTRICATE, "help")
             yield ReceivedCommand(comment.key, comment, author, mistake, self._grammar)
             return
         # Repeats are numbered last, so that the others keep the keys of version 1.
@@ -101,3 +103,7 @@ class CommentReader:
         if length > _FEW_STEPS:
             return ()
         return find_commands(body, self._handles, _FEW_STEPS)[0] or ()
+
+
+def _too_many_commands(limit: int) -> str:
+    return f"A comment can hold {limit} commands at most. Split it up."

@@ -1,4 +1,4 @@
-"""How a command is typed. The parser and the help are both made from this."""
+"""Describes how a command is typed. The parser and the help are both made from this."""
 
 import enum
 from collections.abc import Callable
@@ -85,3 +85,17 @@ def classification_option(*choices: str, is_required: bool = False) -> Option:
         is_required=is_required,
         choices=choices,
     )
+
+
+@dataclass(frozen=True)
+class Label(Command):
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Unlabel(Command):
+    names: tuple[str, ...]
+
+
+LABEL_SYNTAX = Syntax("label", Label, "Add labels that already exist.", operand="LABEL")
+UNLABEL_SYNTAX = Syntax("unlabel", Unlabel, "Remove labels.", operand="LABEL")

@@ -27,12 +27,14 @@ from trunkwright.bot.context._effects import (
     LeaveGithubQueue,
     MergePull,
     MergeRejection,
+    NotReady,
     OpenIssue,
     OpenPullRequest,
     PostNotice,
     PostStatus,
     PushBranches,
     RedoStep,
+    Refused,
     Reply,
     ReplyOnce,
     RerunFailedJobs,
@@ -55,11 +57,10 @@ from trunkwright.bot.context._feature import (
     DeferredCommands,
     Feature,
     NeedsReading,
+    Registry,
     Stage,
     Step,
 )
-from trunkwright.bot.context._outcomes import NotReady, Refused
-from trunkwright.bot.context._registry import Registry
 from trunkwright.bot.context._repository import RepositoryReader
 
 __all__ = [

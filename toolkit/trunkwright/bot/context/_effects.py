@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from trunkwright.bot.commands import ReceivedCommand
 from trunkwright.bot.state import FlakeHistory, Marker, QueueState
-from trunkwright.forge import Check, Comment, PushDenied, Suggestion
+from trunkwright.forge import Check, Comment, ForgeError, PushDenied, Suggestion
 
 _Result = TypeVar("_Result", covariant=True)
 
@@ -324,3 +324,11 @@ class ConfirmSnapshot(Effect[None]):
 @dataclass(frozen=True)
 class RedoStep(Effect[None]):
     """Ends the step here, and runs it again on a new snapshot."""
+
+
+class Refused(Exception):
+    """The command cannot be carried out, for the reason given."""
+
+
+class NotReady(ForgeError):
+    """GitHub has said "not yet" for as long as a run waits. That is no failed run."""

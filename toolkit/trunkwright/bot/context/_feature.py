@@ -1,13 +1,20 @@
-"""What a feature consists of."""
+"""What a feature consists of, and the registry that holds them all."""
 
 import enum
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from trunkwright.bot.commands import ReceivedCommand, Syntax
+from trunkwright.bot.commands import Command, Grammar, ReceivedCommand, Syntax
 from trunkwright.bot.context._contexts import RunContext, SummaryContext, ThreadContext
-from trunkwright.settings import Config, Setting
+from trunkwright.settings import (
+    Config,
+    Problem,
+    Schema,
+    Setting,
+    config_schema,
+    read_config,
+)
 
 
 @dataclass(frozen=True)
@@ -87,3 +94,32 @@ class Feature:
     # Likewise, whether its notice there is out of date. None: it cannot tell.
     is_out_of_date: Callable[[SummaryContext], bool | None] = lambda context: None
     after_run: Callable[[RunContext], None] = lambda context: None
+
+
+class Registry:
+    def __init__(self, *features: Feature) -> None:
+        self.features = features
+        handlers = [handler for feature in features for handler in feature.commands]
+        self._handlers = {handler.syntax.build: handler for handler in handlers}
+        self._settings = [s for feature in features for s in feature.settings]
+        self.grammar = Grammar(handler.syntax for handler in handlers)
+
+    def handler(self, command: Command) -> CommandHandler:
+        return self._handlers[type(command)]
+
+    def steps(self, *stages: Stage) -> list[Step]:
+        steps = [step for feature in self.features for step in feature.steps]
+        return [step for stage in stages for step in steps if step.stage is stage]
+
+    def read_config(self, content: bytes | None) -> tuple[Config, list[Problem]]:
+        return read_config(content, self._settings)
+
+    def config_schema(self) -> Schema:
+        return config_schema(self._settings)
+
+    def informs(self, config: Config) -> bool:
+        """Whether the bot has work on a pull request where nobody has asked for any."""
+        return any(feature.informs(config) for feature in self.features)
+
+    def labels(self, config: Config) -> list[str]:
+        return [name for feature in self.features for name in feature.labels(config)]

@@ -1,9 +1,8 @@
 """Opens a pull request for a commit that the bot made. Safe to repeat after a crash."""
 
 from trunkwright.bot.context import OpenPullRequest, Refused
-from trunkwright.bot.executor import _messages as messages
 from trunkwright.bot.reader import LiveRepository
-from trunkwright.bot.text import push_denied
+from trunkwright.bot.text import code, push_denied
 from trunkwright.forge import Denial, ForgeError, Rejected, branch_api, push, same_login
 
 _MAX_TITLE = 256
@@ -17,7 +16,7 @@ def _push(repository: LiveRepository, new: OpenPullRequest) -> None:
             return
         # An earlier command's commit names that command, so this one takes its place.
         if (there.tree, there.parents) != (ours.tree, ours.parents):
-            raise Refused(messages.branch_in_the_way(new.branch))
+            raise Refused(_branch_in_the_way(new.branch))
     if denied := push(git, repository.name, new.branch, tip, new.commit):
         if denied.cause is Denial.MOVED:
             raise ForgeError(f"{new.branch} moved while it was being pushed")
@@ -31,7 +30,7 @@ def _open(repository: LiveRepository, new: OpenPullRequest) -> int:
         if is_ours and f"({new.command_url})" in pull.body:
             return pull.number
         if pull.base == new.base and not pull.closed_at:
-            raise Refused(messages.already_proposed(pull.number))
+            raise Refused(_already_proposed(pull.number))
     _push(repository, new)
     title = new.title[:_MAX_TITLE]
     try:
@@ -41,9 +40,7 @@ def _open(repository: LiveRepository, new: OpenPullRequest) -> int:
     except Rejected as error:
         if "already exists" in error.reason:
             raise ForgeError(f"another run is opening {new.branch}") from None
-        raise Refused(
-            messages.not_proposed(new.branch, new.base, error.reason)
-        ) from None
+        raise Refused(_not_proposed(new.branch, new.base, error.reason)) from None
 
 
 def open_once(repository: LiveRepository, new: OpenPullRequest) -> int:
@@ -51,3 +48,19 @@ def open_once(repository: LiveRepository, new: OpenPullRequest) -> int:
     if new.labels:
         repository.github.add_labels(number, new.labels)
     return number
+
+
+def _already_proposed(number: int) -> str:
+    return f"#{number} is already open for that."
+
+
+def _branch_in_the_way(branch: str) -> str:
+    return f"The branch {code(branch)} holds something else. Delete it, and ask again."
+
+
+def _not_proposed(branch: str, base: str, reason: str) -> str:
+    return (
+        f"I pushed {code(branch)}, but GitHub would not open its pull request:"
+        f" {code(reason)}. Open one against {code(base)} by hand. For GITHUB_TOKEN to do"
+        ' it, turn on "Allow GitHub Actions to create and approve pull requests".'
+    )

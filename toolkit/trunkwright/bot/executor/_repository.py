@@ -1,6 +1,7 @@
 """Carries out the effects that need no thread's snapshot."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 from typing import TypeVar, cast
@@ -26,10 +27,9 @@ from trunkwright.bot.context import (
     StartTrunkCi,
     WakeUp,
 )
-from trunkwright.bot.executor._queue import save_queue
-from trunkwright.bot.executor._workflows import start_trunk_ci
 from trunkwright.bot.reader import LiveRepository
-from trunkwright.bot.text import log
+from trunkwright.bot.state import QueueState
+from trunkwright.bot.text import code, log, series
 from trunkwright.forge import (
     Denial,
     ForgeError,
@@ -38,6 +38,7 @@ from trunkwright.forge import (
     branch_api,
     client,
     push,
+    push_all,
 )
 
 _Result = TypeVar("_Result")
@@ -47,6 +48,8 @@ _MOST_PUSHES = 5
 _RETRY_PAUSES = (0, 3, 7, 15)
 _STILL_RUNNING = re.compile("already running|in progress", re.IGNORECASE)
 _FLAKES_MESSAGE = "Trunkwright's history of flaky tests [skip ci]"
+# The commit has no workflow in it, and the mark keeps other CI systems away.
+_MESSAGE = "The state of Trunkwright's merge queue [skip ci]"
 
 
 class RepositoryExecutor:
@@ -85,7 +88,7 @@ class RepositoryExecutor:
                 move = branch_api.fast_forward if exists else branch_api.create
                 move(github, branch, commit)
             case StartTrunkCi():
-                return start_trunk_ci(self.repository, effect)
+                return _start_trunk_ci(self.repository, effect)
             case DispatchOn(workflow, branch):
                 try:
                     github.dispatch(workflow, branch)
@@ -99,7 +102,7 @@ class RepositoryExecutor:
             case ReviseQueue(state):
                 self.repository.queue = state
             case SaveQueue():
-                return save_queue(self.repository)
+                return _save_queue(self.repository)
             case RetryRun(run):
                 return self._retry(run)
             case ReviseFlakes(history):
@@ -167,3 +170,69 @@ class RepositoryExecutor:
             if denied is None or denied.cause is not Denial.MOVED:
                 return denied
         raise ForgeError(f"{file.branch} kept moving while {file.path} was being added")
+
+
+def _save_queue(repository: LiveRepository) -> PushDenied | None:
+    if repository.is_queue_saved:
+        return None
+    git, state = repository.git(), repository.queue
+    # So that no branch outlasts the line.
+    state = state if state.members else QueueState()
+    wanted = {candidate.branch: candidate.commit for candidate in state.candidates}
+    there = git.remote_branches(f"refs/heads/{_paths.CANDIDATE_PREFIX}*")
+    moves = {
+        branch: (tip, "")
+        for branch, tip in there.items()
+        if branch.startswith(_paths.CANDIDATE_PREFIX) and branch not in wanted
+    }
+    saved = {candidate.branch for candidate in repository.saved_queue.candidates}
+    moves |= {branch: ("", wanted[branch]) for branch in wanted.keys() - saved}
+    commit = ""
+    if state.members:
+        commit = git.add_file(None, _paths.QUEUE_STATE_FILE, state.render(), _MESSAGE)
+    if commit or repository.queue_commit:
+        moves[_paths.QUEUE_STATE_BRANCH] = (repository.queue_commit, commit)
+    denied = push_all(git, repository.name, moves) if moves else None
+    if denied and denied.cause is Denial.MOVED:
+        raise ForgeError("the merge queue changed while this run was working on it")
+    if not denied:
+        repository.queue = repository.saved_queue = state
+        repository.queue_commit = commit
+    return denied
+
+
+def _start_trunk_ci(repository: LiveRepository, start: StartTrunkCi) -> list[str]:
+    """Return what to say of it. After an earlier landing, another run may have got here."""
+    branch, landed_earlier, usual = start.branch, start.landed_earlier, []
+    if repository.has_actions_token and branch == repository.default_branch:
+        drafts = {_paths.NOTES_WORKFLOW} & set(repository.workflows)
+        usual = [*repository.config.trunk_workflows, *drafts]
+    started, notes = [], []
+    for workflow in dict.fromkeys((*usual, *start.more)):
+        try:
+            if not (
+                landed_earlier
+                and repository.github.was_dispatched(workflow, branch, landed_earlier)
+            ):
+                repository.github.dispatch(workflow, branch)
+            started.append(workflow)
+        except Rejected as error:
+            notes.append(_not_dispatched(workflow, error.reason))
+    return (
+        [_dispatched(started, repository.has_actions_token), *notes]
+        if started
+        else notes
+    )
+
+
+def _dispatched(workflows: Sequence[str], has_actions_token: bool) -> str:
+    why = "A commit by GITHUB_TOKEN starts no CI, so " if has_actions_token else ""
+    return f"{why}I started {series(workflows)}."
+
+
+def _not_dispatched(workflow: str, reason: str) -> str:
+    return (
+        f"A commit by GITHUB_TOKEN starts no CI, and I could not start {code(workflow)}:"
+        f" {code(reason)}. Start it by hand. It needs a `workflow_dispatch` trigger, and"
+        " the bot needs `actions: write`."
+    )

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from datetime import datetime
 from typing import TypeVar, cast
 
 from trunkwright.bot.context import (
@@ -37,8 +38,7 @@ from trunkwright.bot.context import (
 from trunkwright.bot.executor._comments import Comments
 from trunkwright.bot.executor._pull_requests import open_once
 from trunkwright.bot.executor._repository import RepositoryExecutor
-from trunkwright.bot.executor._workflows import dispatch_flow, flow_dispatches
-from trunkwright.bot.reader import Snapshot
+from trunkwright.bot.reader import LiveRepository, Snapshot
 from trunkwright.bot.state import (
     IDLE_LABEL,
     MOST_FAILED_RUNS,
@@ -46,7 +46,7 @@ from trunkwright.bot.state import (
     Marker,
     failed_runs,
 )
-from trunkwright.forge import ForgeError, Rejected, Thread, push_all
+from trunkwright.forge import ForgeError, PullRequest, Rejected, Thread, push_all
 
 _Result = TypeVar("_Result")
 _PASSING_REFUSAL = re.compile(
@@ -166,12 +166,12 @@ class ThreadExecutor:
                 self._await_new_head(old)
             case StartFlow(workflow):
                 self.require_fresh()
-                if not flow_dispatches(self._repository, snapshot.pull, workflow):
-                    dispatch_flow(self._repository, snapshot.pull, workflow)
+                if not _flow_dispatches(self._repository, snapshot.pull, workflow):
+                    _dispatch_flow(self._repository, snapshot.pull, workflow)
             case RerunFlow(workflow, failed_at):
-                times = flow_dispatches(self._repository, snapshot.pull, workflow)
+                times = _flow_dispatches(self._repository, snapshot.pull, workflow)
                 if not any(failed_at and at > failed_at for at in times):
-                    dispatch_flow(self._repository, snapshot.pull, workflow)
+                    _dispatch_flow(self._repository, snapshot.pull, workflow)
                 self._has_moved = True
             case RerunFailedJobs(run):
                 self._github.rerun_failed_jobs(run)
@@ -226,3 +226,18 @@ class ThreadExecutor:
             raise StartOver
         self._repository.budget.wants_retry |= may_pass
         return MergeRejection(message, may_pass)
+
+
+def _flow_dispatches(
+    repository: LiveRepository, pull: PullRequest, workflow: str
+) -> list[datetime]:
+    return repository.github.dispatches_for(
+        workflow, repository.default_branch, pull.head
+    )
+
+
+def _dispatch_flow(
+    repository: LiveRepository, pull: PullRequest, workflow: str
+) -> None:
+    inputs = {"sha": pull.head, "pull_request": str(pull.number)}
+    repository.github.dispatch(workflow, repository.default_branch, **inputs)

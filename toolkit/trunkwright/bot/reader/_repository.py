@@ -9,9 +9,8 @@ from typing import TypeVar, cast
 from trunkwright import _paths
 from trunkwright.bot.commands import CommentReader
 from trunkwright.bot.context import Registry
-from trunkwright.bot.reader._adoption import Adoption
 from trunkwright.bot.reader._budget import Budget
-from trunkwright.bot.reader._files import BranchFiles
+from trunkwright.bot.reader._files import Adoption, BranchFiles
 from trunkwright.bot.state import (
     COMMAND_LIFETIME,
     Conversation,

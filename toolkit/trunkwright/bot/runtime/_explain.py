@@ -10,7 +10,7 @@ from trunkwright.bot.executor import RepositoryExecutor
 from trunkwright.bot.features import FEATURES
 from trunkwright.bot.merging import explain_merge
 from trunkwright.bot.reader import LiveRepository
-from trunkwright.bot.runtime._thread import LiveThread
+from trunkwright.bot.runtime._contexts import LiveThread
 from trunkwright.bot.state import IDLE_LABEL, PENDING_LABEL
 from trunkwright.forge import (
     Overview,

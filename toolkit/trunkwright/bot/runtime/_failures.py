@@ -9,7 +9,7 @@ from collections.abc import Callable
 from trunkwright._errors import TrunkwrightError
 from trunkwright.bot.context import NotReady, PostNotice, WithdrawNotice
 from trunkwright.bot.executor import StartOver
-from trunkwright.bot.runtime._thread import LiveThread
+from trunkwright.bot.runtime._contexts import LiveThread
 from trunkwright.bot.state import MOST_FAILED_RUNS, RETRY_NOTICE, Marker, failed_runs
 from trunkwright.bot.text import log, will_try_again
 from trunkwright.forge import ForgeError, GitFailed, RateLimited

@@ -1,6 +1,7 @@
 """Whose command a run takes up now, so that no outsider can keep it from the others."""
 
 from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from trunkwright.bot.commands import MAX_COMMANDS_PER_COMMENT, Command, ReceivedCommand
@@ -8,9 +9,9 @@ from trunkwright.bot.context import Reply
 from trunkwright.bot.features import FEATURES
 from trunkwright.bot.merging import open_cancel
 from trunkwright.bot.reader import Priority
-from trunkwright.bot.runtime import _messages as messages
-from trunkwright.bot.runtime._thread import LiveThread
+from trunkwright.bot.runtime._contexts import LiveThread
 from trunkwright.bot.state import Conversation, Marker
+from trunkwright.bot.text import series
 from trunkwright.forge import PullSummary, same_login
 
 _MOST_VOUCHED_REPLIES_AN_HOUR = 5
@@ -72,7 +73,7 @@ def _dismiss(context: LiveThread, commands: list[ReceivedCommand]) -> None:
     marker = Marker.joined(map(context.conversation.answer_to, commands))
     context.perform(
         Reply(
-            messages.too_many_to_run([received.requester for received in commands]),
+            _too_many_to_run([received.requester for received in commands]),
             marker,
         )
     )
@@ -119,3 +120,11 @@ def next_command(
     gone = {received.key for received in dismissed[:_MOST_DISMISSED]}
     left = [received for received in commands if received.key not in gone]
     return next_command(context, left) if left else None
+
+
+def _too_many_to_run(requesters: Sequence[str]) -> str:
+    return (
+        f"I did not run {len(requesters)} of the commands above, by"
+        f" {series(list(dict.fromkeys(requesters)))}: people without write access have"
+        " given more than I take at once. Write again what you still want."
+    )

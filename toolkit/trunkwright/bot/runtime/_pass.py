@@ -7,10 +7,9 @@ from trunkwright.bot.executor import RepositoryExecutor
 from trunkwright.bot.features import FEATURES
 from trunkwright.bot.reader import BATCH, LiveRepository, Priority
 from trunkwright.bot.runtime._agenda import UNSURE_AT_ONCE, Task, make_agenda
+from trunkwright.bot.runtime._contexts import LiveRun, LiveThread
 from trunkwright.bot.runtime._failures import cause_of
 from trunkwright.bot.runtime._reconcile import reconcile, report_unreadable
-from trunkwright.bot.runtime._thread import LiveThread
-from trunkwright.bot.runtime._whole_repository import LiveRun
 from trunkwright.bot.state import AutoState
 from trunkwright.bot.text import log
 from trunkwright.forge import (

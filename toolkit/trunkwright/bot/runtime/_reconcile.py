@@ -11,6 +11,7 @@ from trunkwright.bot.commands import (
     Command,
     Mistake,
     ReceivedCommand,
+    mistake,
 )
 from trunkwright.bot.context import (
     Answer,
@@ -21,11 +22,15 @@ from trunkwright.bot.context import (
     Stage,
     TryReplying,
 )
-from trunkwright.bot.executor import StartOver
 from trunkwright.bot.features import FEATURES
-from trunkwright.bot.merging import has_landed_after_all, resume_merge
+from trunkwright.bot.merging import (
+    FaultySettings,
+    handle_edited,
+    has_landed_after_all,
+    resume_merge,
+)
 from trunkwright.bot.reader import Priority
-from trunkwright.bot.runtime._dispatch import run_command
+from trunkwright.bot.runtime._contexts import LiveThread, until_fresh
 from trunkwright.bot.runtime._failures import (
     cause_of,
     note_failure,
@@ -33,12 +38,44 @@ from trunkwright.bot.runtime._failures import (
     withdraw_retry_notices,
 )
 from trunkwright.bot.runtime._fairness import next_command, payer
-from trunkwright.bot.runtime._thread import LiveThread
 from trunkwright.bot.state import Marker, WaitingMerge
-from trunkwright.bot.text import gave_up
-from trunkwright.forge import ForgeError, PullRequest, RateLimited, Rejected, same_login
+from trunkwright.bot.text import could_not, gave_up, rejected
+from trunkwright.forge import PullRequest, RateLimited, Rejected, same_login
 
-_MOST_READS = 8
+_MAYBE_ANSWERED = (
+    "One of my comments was edited or deleted after this command, so I cannot tell"
+    " whether it has run, and I did not run it now. Write it again if you still want it."
+)
+_NOT_A_PULL_REQUEST = "That command works on pull requests only."
+
+
+def _dispatch(context: LiveThread, received: ReceivedCommand) -> None:
+    if received.comment.edited_at:
+        return handle_edited(context, received)
+    if context.conversation.tampered_since(received.comment.created_at):
+        return context.perform(Answer(received, _MAYBE_ANSWERED))
+    command, config = received.command, context.config
+    if isinstance(command, Mistake):
+        text = mistake(command.problem, command.suggestion, config)
+        return context.perform(Answer(received, text))
+    handler, problems = FEATURES.handler(command), context.repository.config_problems
+    fits = handler.works_on_issues or isinstance(context.thread, PullRequest)
+    if problems and not (fits and handler.works_with_faulty_settings):
+        reason = FaultySettings(tuple(map(str, problems)))
+        return context.perform(Answer(received, could_not(reason.text(config))))
+    if not fits:
+        return context.perform(Answer(received, _NOT_A_PULL_REQUEST))
+    if handler.needs_fresh_snapshot:
+        context.executor.require_fresh()
+    handler.handle(context, received, command)
+
+
+def _run_command(context: LiveThread, received: ReceivedCommand) -> None:
+    try:
+        _dispatch(context, received)
+        context.executor.end_step()
+    except Rejected as error:
+        context.perform(Answer(received, rejected(str(error))))
 
 
 def _is_independent(command: Command | Mistake) -> bool:
@@ -85,7 +122,7 @@ def _answer_next(context: LiveThread) -> bool:
         try_command(
             context,
             received.key,
-            functools.partial(run_command, context, received),
+            functools.partial(_run_command, context, received),
             give_up=functools.partial(_give_up, context, received),
         )
     context.handled.append(received.key)
@@ -119,21 +156,6 @@ def _step(context: LiveThread) -> bool:
     if not (has_answered := _answer_next(context)):
         _resume(context)
     return has_answered
-
-
-def until_fresh(context: LiveThread, step: Callable[[LiveThread], bool | None]) -> bool:
-    # A step that wrote something before it started over is not going round.
-    reads, github = 0, context.repository.github
-    while reads < _MOST_READS:
-        writes = github.writes
-        try:
-            is_there_more = bool(step(context))
-            context.executor.end_step()
-            return is_there_more
-        except StartOver:
-            reads += writes == github.writes
-            context.executor.read_again()
-    raise ForgeError("it kept changing while the bot was reading it")
 
 
 def _try_each(context: LiveThread, *steps: Callable[[LiveThread], None]) -> None:

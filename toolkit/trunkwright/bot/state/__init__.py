@@ -2,9 +2,12 @@
 
 from trunkwright.bot.state._conversation import (
     COMMAND_LIFETIME,
+    MOST_FAILED_RUNS,
+    RETRY_NOTICE,
     BotComment,
     Conversation,
     WaitingMerge,
+    failed_runs,
 )
 from trunkwright.bot.state._failed_jobs import (
     MOST_FAILURES_KEPT,
@@ -19,14 +22,12 @@ from trunkwright.bot.state._flakes import (
     Sighting,
     read_history,
 )
-from trunkwright.bot.state._labels import (
+from trunkwright.bot.state._marker import (
     BACKPORT_LABEL,
     IDLE_LABEL,
+    MAX_COMMENT,
     OWN_LABELS,
     PENDING_LABEL,
-)
-from trunkwright.bot.state._marker import (
-    MAX_COMMENT,
     AutoState,
     Marker,
     MergeIntent,
@@ -45,7 +46,6 @@ from trunkwright.bot.state._queue import (
     Suspicion,
     read_state,
 )
-from trunkwright.bot.state._retries import MOST_FAILED_RUNS, RETRY_NOTICE, failed_runs
 from trunkwright.bot.state._trailers import (
     BACKPORT_BRANCH,
     EXCUSED_FAILURE,

@@ -13,6 +13,9 @@ from trunkwright.settings import Config
 COMMAND_LIFETIME = timedelta(days=1)
 # Two runs that overlap answer within minutes of each other.
 _OVERLAP = timedelta(minutes=30)
+MOST_FAILED_RUNS = 3
+# The command's key follows.
+RETRY_NOTICE = "retry "
 
 
 @dataclass(frozen=True)
@@ -210,3 +213,9 @@ class Conversation:
     def tampered_since(self, time: datetime) -> bool:
         """Whether somebody edited or deleted one of the bot's comments since then."""
         return any(at >= time for at in self._tamperings)
+
+
+def failed_runs(conversation: Conversation, key: str) -> int:
+    notice = conversation.notice(RETRY_NOTICE + key)
+    state = notice.marker.state if notice else None
+    return int(state) if state and state.isdecimal() else 0

@@ -1,4 +1,4 @@
-"""The hidden first line of each reply, which is all the state that the bot keeps.
+"""What the bot stores on a thread: the hidden first line of each reply, and its labels.
 
 Users' repositories hold these for ever: docs/formats.md defines the format.
 """
@@ -17,6 +17,12 @@ MAX_COMMENT = 65_536
 _MARKER = re.compile(r"<!-- trunkwright:v([0-9]{1,4}) (\{[^\n]*?\}) -->")
 # The fields that are stored under another name.
 _STORED_AS = {"completed_actions": "deeds"}
+# An index only: it lets one query find every intent, however old.
+PENDING_LABEL = "merge pending"
+BACKPORT_LABEL = "backport pending"
+# Beside the first, on a `merge --auto` that waits for a person. Not every run reads those.
+IDLE_LABEL = "merge idle"
+OWN_LABELS = (PENDING_LABEL, BACKPORT_LABEL, IDLE_LABEL)
 
 
 @dataclass(frozen=True)

@@ -2,38 +2,25 @@
 
 from trunkwright.bot.text import _github_refusals as github_refusals
 from trunkwright.bot.text import _rebase as rebase_messages
-from trunkwright.bot.text._actions_log import inert, log, log_error
 from trunkwright.bot.text._escape import (
     bullets,
     code,
     commit,
+    inert,
     link,
+    log,
+    log_error,
     mention,
     one_line,
     paragraphs,
     series,
     shell,
 )
-from trunkwright.bot.text._failures import could_not, gave_up, rejected, will_try_again
-from trunkwright.bot.text._flows import flow_held, flow_refused, flow_started
 from trunkwright.bot.text._github_refusals import (
     HELD_CI,
     github_refused,
     in_the_way,
     push_denied,
-)
-from trunkwright.bot.text._history import (
-    COMMIT_IS_GONE,
-    NOT_LANDED,
-    SEVERAL_COMMITS,
-    WITH_OTHER_WORK,
-    WRITERS_ONLY,
-    already_reverted,
-    came_with,
-    conflict_by_hand,
-    no_such_branch,
-    nothing_to_undo,
-    who_asked,
 )
 from trunkwright.bot.text._markdown import (
     MOST_STEPS,
@@ -51,6 +38,26 @@ from trunkwright.bot.text._rebase import (
     NO_STABLE_BRANCH,
     not_rebased,
     shared_branch,
+)
+from trunkwright.bot.text._replies import (
+    COMMIT_IS_GONE,
+    NOT_LANDED,
+    SEVERAL_COMMITS,
+    WITH_OTHER_WORK,
+    WRITERS_ONLY,
+    already_reverted,
+    came_with,
+    conflict_by_hand,
+    could_not,
+    flow_held,
+    flow_refused,
+    flow_started,
+    gave_up,
+    no_such_branch,
+    nothing_to_undo,
+    rejected,
+    who_asked,
+    will_try_again,
 )
 
 __all__ = [

@@ -1,7 +1,8 @@
-"""Keeps users' text as text inside a reply."""
+"""Formats replies and log lines so that users' text in them stays plain text."""
 
 import re
 import shlex
+import sys
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
@@ -58,3 +59,15 @@ def link(markdown: str, url: str | None) -> str:
 
 def shell(*commands: Sequence[str]) -> str:
     return "\n".join(["```sh", *map(shlex.join, commands), "```"])
+
+
+def inert(text: str) -> str:
+    return one_line(text).replace("##[", "## [")
+
+
+def log(text: str) -> None:
+    print(f"trunkwright: {inert(text)}", flush=True)
+
+
+def log_error(text: str) -> None:
+    print(f"trunkwright: error: {inert(text)}", file=sys.stderr, flush=True)

@@ -1,21 +1,15 @@
 """Picks a landed commit onto another branch, and opens its pull request."""
 
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
 from trunkwright._release_labels import kind_and_value
-from trunkwright.bot.commands import ReceivedCommand
+from trunkwright.bot.commands import Command, ReceivedCommand
 from trunkwright.bot.context import (
-    Answer,
-    ChangeLabels,
     OpenPullRequest,
     Refused,
-    Reply,
     ThreadContext,
-)
-from trunkwright.bot.features.backport import _messages as messages
-from trunkwright.bot.features.backport._commands import CherryPick
-from trunkwright.bot.features.backport._commit_message import (
-    backport_message,
-    picked_from,
-    without_branch_tags,
 )
 from trunkwright.bot.merging import (
     BaseIsLeftOver,
@@ -25,21 +19,95 @@ from trunkwright.bot.merging import (
     revert_claims,
     standing_on,
 )
-from trunkwright.bot.state import BACKPORT_LABEL, Marker, without_skip_marks
+from trunkwright.bot.state import (
+    credit,
+    trailer_block,
+    without_skip_marks,
+)
 from trunkwright.bot.text import (
     HELD_CI,
     NOT_LANDED,
     WRITERS_ONLY,
     already_reverted,
+    code,
     conflict_by_hand,
+    link,
     no_such_branch,
     nothing_to_undo,
     paragraphs,
+    who_asked,
 )
-from trunkwright.forge import Commit, Conflict, Workspace
+from trunkwright.forge import Commit, Conflict, Person, PullRequest, Workspace
+
+_TRAILER_LINE = re.compile(r"[\w-]+: |\(cherry picked from commit ")
+_SKIP_TRAILER = re.compile(r"^\s*skip-checks\s*:.*\n?", re.IGNORECASE | re.MULTILINE)
 
 
-def _target(
+@dataclass(frozen=True)
+class CherryPick(Command):
+    onto: str
+    classification: str | None = None
+    fixes: str | None = None
+
+
+def _may_be_reverted(sha: str) -> str:
+    return (
+        f"{sha} says that it reverts this, though much of the change was left in place."
+        " Look at it before you land the backport."
+    )
+
+
+def _already_has(branch: str) -> str:
+    return f"{code(branch)} already has its changes."
+
+
+def _backport_description(
+    pull: PullRequest,
+    received: ReceivedCommand,
+    onto: str,
+    classification: str | None,
+    fixes: str | None,
+) -> str:
+    return paragraphs(
+        f"A backport of #{pull.number} to {code(onto)}."
+        f" {who_asked(received.requester, received.url, classification)}",
+        fixes and f"It fixes {fixes if fixes[0] == '#' else link(code(fixes), fixes)}.",
+    )
+
+
+def _backport_opened(onto: str, number: int) -> str:
+    return f"The backport to {code(onto)} is #{number}."
+
+
+def _without_branch_tags(text: str, *branches: str) -> str:
+    """A backport's title starts with `[BRANCH]`, which a further one must not inherit."""
+    names = "|".join(map(re.escape, branches))
+    return re.sub(rf"^(?:\s*\[(?:{names})\]:?)+ *(?=\S)", "", text, flags=re.IGNORECASE)
+
+
+def _backport_message(
+    commit: Commit, base: str, others: Iterable[Person], received: ReceivedCommand
+) -> str:
+    """As `git cherry-pick -x` writes it: whatever is added joins the last block."""
+    text = _SKIP_TRAILER.sub("", _without_branch_tags(commit.message, base)).rstrip()
+    last = text.partition("\n\n")[2].rpartition("\n\n")[2]
+    has_block = all(map(_TRAILER_LINE.match, last.split("\n")))
+    names = {p.email: credit(p) for p in others if f"<{p.email}>" not in last}
+    added = [
+        *(("Co-authored-by", name) for name in names.values()),
+        ("Cherry-Pick-Command", received.url),
+    ]
+    gap = "\n" if has_block else "\n\n"
+    return without_skip_marks(
+        f"{text}{gap}{trailer_block(added)}\n{_picked_from(commit)}\n"
+    )
+
+
+def _picked_from(commit: Commit) -> str:
+    return f"(cherry picked from commit {commit.sha})"
+
+
+def target_of(
     context: ThreadContext, received: ReceivedCommand, command: CherryPick
 ) -> tuple[Workspace, str]:
     if not context.can_write(received.requester):
@@ -66,7 +134,7 @@ def _require_not_reverted(
         if is_undone_at(git, commit, tip):
             raise Refused(nothing_to_undo(branch))
         claims += revert_claims(repository, git, tip, context.pull.number, commit)
-    return messages.may_be_reverted(claims[0].sha) if claims else None
+    return _may_be_reverted(claims[0].sha) if claims else None
 
 
 def _pick(
@@ -86,13 +154,13 @@ def _pick(
             )
         )
     if tree == git.tree(tip):
-        raise Refused(messages.already_has(onto))
+        raise Refused(_already_has(onto))
     # A merge commit's author only pressed the button.
     is_merge = len(commit.parents) > 1
     source = git.read(commit.parents[1]) if is_merge else commit
     people = context.pull.commit_authors if is_merge else ()
     others = (person for person in people if person.email != source.author[1])
-    message = backport_message(commit, context.pull.base, others, received)
+    message = _backport_message(commit, context.pull.base, others, received)
     return git.commit(tree, [tip], message, repository.now, source)
 
 
@@ -100,11 +168,11 @@ def open_backport(
     context: ThreadContext, received: ReceivedCommand, command: CherryPick
 ) -> str:
     repository, pull, onto = context.repository, context.pull, command.onto
-    git, tip = _target(context, received, command)
+    git, tip = target_of(context, received, command)
     if not (commit := landed_commit(context, git)):
         raise Refused(NOT_LANDED)
     caution = _require_not_reverted(context, git, commit)
-    title = without_branch_tags(pull.title, pull.base, onto)
+    title = _without_branch_tags(pull.title, pull.base, onto)
     proposal = OpenPullRequest(
         command_url=received.url,
         branch=f"cherry-pick-{pull.number}-onto-{onto}",
@@ -112,34 +180,13 @@ def open_backport(
         commit=_pick(context, git, received, commit, onto, tip),
         title=f"[{onto}] {without_skip_marks(title)[:200]} (#{pull.number})",
         body=paragraphs(
-            messages.backport_description(
+            _backport_description(
                 pull, received, onto, command.classification, command.fixes
             ),
-            picked_from(commit),
+            _picked_from(commit),
         ),
         labels=list(filter(kind_and_value, pull.labels)),
     )
     number = context.perform(proposal)
     held = HELD_CI if repository.has_actions_token else None
-    return paragraphs(messages.backport_opened(onto, number), caution, held)
-
-
-def handle_cherry_pick(
-    context: ThreadContext, received: ReceivedCommand, command: CherryPick
-) -> None:
-    try:
-        if not context.pull.is_open:
-            return context.perform(
-                Answer(received, open_backport(context, received, command))
-            )
-        _target(context, received, command)
-    except Refused as refusal:
-        return context.perform(
-            Answer(received, messages.not_picked(command.onto, str(refusal)))
-        )
-    # The label comes first: it is how a run that sees the merge knows to look here.
-    context.perform(ChangeLabels(added=[BACKPORT_LABEL]))
-    marker = Marker(
-        answers=(received.key,), defers=received.key, asked_by=received.requester
-    )
-    context.perform(Reply(messages.backport_deferred(command.onto), marker))
+    return paragraphs(_backport_opened(onto, number), caution, held)

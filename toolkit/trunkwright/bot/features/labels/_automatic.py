@@ -1,16 +1,15 @@
 """Labels that the bot adds unasked, and their cc lists."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 
 from trunkwright.bot.context import ChangeLabels, Reply, ThreadContext
-from trunkwright.bot.features.labels import _messages as messages
+from trunkwright.bot.features.labels._commands import is_restricted
 from trunkwright.bot.features.labels._conditions import Change
 from trunkwright.bot.features.labels._labeler import read_labeler
-from trunkwright.bot.features.labels._restricted import is_restricted
 from trunkwright.bot.merging import only_writers_push
 from trunkwright.bot.state import Marker
-from trunkwright.bot.text import has_tag
+from trunkwright.bot.text import has_tag, series
 from trunkwright.forge import PullRequest
 from trunkwright.settings import (
     LABEL_RULES,
@@ -111,7 +110,9 @@ def mention_subscribers(context: ThreadContext) -> None:
     if new := {action: name for action, name in mentions.items() if action not in told}:
         reasons = [rule.name for rule in rules if set(rule.cc) & set(new.values())]
         context.perform(
-            Reply(
-                messages.cc(new.values(), reasons), Marker(completed_actions=tuple(new))
-            )
+            Reply(_cc(new.values(), reasons), Marker(completed_actions=tuple(new)))
         )
+
+
+def _cc(names: Iterable[str], labels: Sequence[str]) -> str:
+    return f"cc {' '.join(f'@{name}' for name in names)}, for {series(labels)}."

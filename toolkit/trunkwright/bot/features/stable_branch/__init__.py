@@ -1,6 +1,5 @@
 """The stable branch, which follows the newest commit of trunk that passed its checks."""
 
-from trunkwright.bot.features.stable_branch._feature import STABLE_BRANCH
-from trunkwright.bot.features.stable_branch._settings import STABLE_CHECKS
+from trunkwright.bot.features.stable_branch._feature import STABLE_BRANCH, STABLE_CHECKS
 
 __all__ = ["STABLE_BRANCH", "STABLE_CHECKS"]

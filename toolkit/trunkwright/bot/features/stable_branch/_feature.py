@@ -1,11 +1,16 @@
 """Fast-forwards the stable branch at the end of a run."""
 
 from trunkwright.bot.context import FastForward, Feature, RunContext
-from trunkwright.bot.features.stable_branch._settings import STABLE_CHECKS
 from trunkwright.bot.merging import is_green_on_trunk
 from trunkwright.bot.text import log
 from trunkwright.forge import ForgeError
+from trunkwright.settings import Setting, list_of
 
+STABLE_CHECKS: Setting[tuple[str, ...]] = Setting(
+    "stable_checks",
+    list_of().described("The checks that move the stable branch to a commit."),
+    (),
+)
 # Each costs a request. A trunk that is red for longer gets a newer green commit anyway.
 _MOST_COMMITS = 50
 _MOST_COMMITS_FOR_AN_EVENT = 5

@@ -1,17 +1,18 @@
-"""One issue or pull request during its turn."""
+"""The contexts that features are handed, backed by the reader and the executor."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any, TypeVar, cast
 
-from trunkwright.bot.context import Effect
-from trunkwright.bot.executor import RepositoryExecutor, ThreadExecutor
-from trunkwright.bot.reader import BATCH, Snapshot
+from trunkwright.bot.context import Effect, ThreadContext
+from trunkwright.bot.executor import RepositoryExecutor, StartOver, ThreadExecutor
+from trunkwright.bot.reader import BATCH, Priority, Snapshot
 from trunkwright.bot.state import Conversation
-from trunkwright.forge import PullRequest, Push, Thread
+from trunkwright.forge import Event, ForgeError, PullRequest, Push, Thread
 
 _Result = TypeVar("_Result")
 _Cache = TypeVar("_Cache")
+_MOST_READS = 8
 
 
 class LiveThread:
@@ -97,3 +98,56 @@ def read_pulls(
                 context = LiveThread(shared, pull, repository.changes)
             pulls[pull.number] = known[pull.number] = context
     return pulls
+
+
+def until_fresh(context: LiveThread, step: Callable[[LiveThread], bool | None]) -> bool:
+    # A step that wrote something before it started over is not going round.
+    reads, github = 0, context.repository.github
+    while reads < _MOST_READS:
+        writes = github.writes
+        try:
+            is_there_more = bool(step(context))
+            context.executor.end_step()
+            return is_there_more
+        except StartOver:
+            reads += writes == github.writes
+            context.executor.read_again()
+    raise ForgeError("it kept changing while the bot was reading it")
+
+
+class LiveRun:
+    """The `RunContext` that features are handed."""
+
+    def __init__(
+        self, executor: RepositoryExecutor, event: Event, threads: dict[int, LiveThread]
+    ) -> None:
+        self._executor, self.repository, self.event = (
+            executor,
+            executor.repository,
+            event,
+        )
+        # Those that this pass has read. Each remembers what the bot has written there.
+        self._threads = threads
+
+    @property
+    def has_spare_quota(self) -> bool:
+        return self.repository.budget.allows(Priority.SPARE)
+
+    def claim_quota(self) -> bool:
+        return self.repository.budget.claim(Priority.COSMETIC)
+
+    def can_afford(self, points: int, requests: int) -> bool:
+        return self.repository.budget.claim_amounts(points, requests)
+
+    def read_pulls(self, numbers: Sequence[int]) -> dict[int, LiveThread]:
+        return read_pulls(self._executor, numbers, self._threads)
+
+    def act_on(self, number: int, step: Callable[[ThreadContext], bool]) -> bool:
+        def on_a_fresh_snapshot(context: LiveThread) -> bool:
+            context.executor.require_fresh()
+            return step(context)
+
+        return until_fresh(self._threads[number], on_a_fresh_snapshot)
+
+    def perform(self, effect: Effect[_Result]) -> _Result:
+        return self._executor.perform(effect)
