@@ -87,8 +87,10 @@ def test_the_first_file_that_exists_counts_even_if_it_is_empty():
     assert read_code_owners([None, None, None]) is None
 
 
-@pytest.mark.parametrize("pattern", ["*a" * 40 + "?b", "**/a*/" * 40 + "?b"])
-def test_a_path_that_would_make_a_regex_backtrack_keeps_its_owner(pattern):
+@pytest.mark.parametrize(
+    "pattern, name", [("*a" * 40 + "?b", "a" * 41 + "b"), ("**/a*/" * 40 + "?b", "ab")]
+)
+def test_a_path_that_would_make_a_regex_backtrack_keeps_its_owner(pattern, name):
     owners = read(f"* @ada\n{pattern} @bo")
     assert owners.owners_of(f"{'a' * 50}/" * 80 + "a" * 200 + "bbb") == ("ada",)
-    assert owners.owners_of(f"{'a' * 50}/" * 80 + "ab") == ("bo",)
+    assert owners.owners_of(f"{'a' * 50}/" * 80 + name) == ("bo",)

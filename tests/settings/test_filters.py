@@ -52,6 +52,7 @@ def test_any_pattern_matches_as_its_regular_expression_does():
 
 @pytest.mark.parametrize("key", ["paths", "paths-ignore"])
 def test_a_filter_that_runs_out_of_time_is_unclear_and_is_tried_once(key, monkeypatch):
+    monkeypatch.setattr("trunkwright.settings._matching.SECONDS_IN_ALL", 0)
     text = f"on: {{pull_request: {{{key}: ['{'**a' * 30}[bc]']}}}}"
     workflow, paths = read_workflow("ci.yml", text.encode()), ["a" * 200 + "bd"]
     with pytest.raises(UnclearPattern):

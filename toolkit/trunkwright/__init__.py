@@ -1,4 +1,4 @@
 """Trunkwright's interface is the `trunkwright` command; its modules are private."""
 
 __all__: list[str] = []
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -32,10 +32,7 @@ runs:
       # This Python looks for its library under /opt/hostedtoolcache, unless it is told.
       run: |
         export LD_LIBRARY_PATH="${PYTHON%/*}/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
-        "$PYTHON" -I -m venv --without-pip "$RUNNER_TEMP/trunkwright"
-        "$PYTHON" -I -m pip --python "$RUNNER_TEMP/trunkwright/bin/python" install \
-          --quiet --disable-pip-version-check --no-compile --only-binary :all: \
-          --require-hashes --requirement "$SOURCE/trunkwright/requirements.txt"
+        "$PYTHON" -I "$SOURCE/trunkwright/_install.py" "$RUNNER_TEMP/trunkwright"
     - name: List the affected packages
       id: affected
       shell: bash

@@ -136,7 +136,7 @@ def test_each_spelling_parses_to_its_command(line, command):
         ("lable bug", "label bug"),
         ("fix-lint", "help"),
         ("revert -m it broke -c wierd", 'revert -m "it broke" -c weird'),
-        ("revert", "revert -m REASON -c CLASS"),
+        ("revert", "revert -m REASON"),
         ("cherrypick to release/2", "cherry-pick --onto release/2"),
         ("cherry-pick --onto a --fixes it", "cherry-pick --onto a --fixes URL"),
         ("thanks", "help"),

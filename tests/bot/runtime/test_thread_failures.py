@@ -51,7 +51,7 @@ def test_a_path_that_git_refuses_gets_one_reply_with_the_cause(repo):
 
 
 @pytest.mark.parametrize(
-    "where", ["features.rerun._rerun.unseen_fault", "runtime._reconcile.resume_merge"]
+    "where", ["features.rerun._feature.unseen_fault", "runtime._reconcile.resume_merge"]
 )
 def test_an_unforeseen_exception_stops_no_other_thread_or_command(
     repo, monkeypatch, where

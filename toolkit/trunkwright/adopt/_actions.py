@@ -1,13 +1,21 @@
 """Which action a repository's workflows run Trunkwright by."""
 
+import json
 import re
+from importlib import metadata
 from pathlib import Path
 
 from trunkwright import _checkout, _paths
 from trunkwright._errors import UsageError
-from trunkwright.adopt._installed import installed_commit
-from trunkwright.adopt._nodes import child, compose, entries, scalar
+from trunkwright.settings import child, compose, entries, scalar
 
+# Only the named groups are used, so credentials in the address go nowhere.
+_URL = re.compile(
+    r"(?:(?:git\+)?(?:https|ssh)://)?(?:[^/]*@)?(?:www\.|ssh\.)?github\.com(?::\d+/|[:/])"
+    r"(?P<repository>\w[\w-]*/[\w.-]+?)(?:\.git)?"
+    r"(?:/archive/(?P<commit>[0-9a-f]{40})\.(?:zip|tar\.gz))?/?",
+    re.ASCII | re.IGNORECASE,
+)
 # Where the action is in Trunkwright's own repository, and where others store it.
 OWN_FOLDER = ".github/actions/bot"
 LOCAL_FOLDER = ".github/actions/trunkwright"
@@ -22,6 +30,21 @@ _JOBS = {
     _paths.NOTES_WORKFLOW: "notes",
     _paths.LINT_WORKFLOW: "lintrunner",
 }
+
+
+def installed_commit() -> tuple[str, str] | None:
+    """OWNER/REPO and the commit's id."""
+    try:
+        text = metadata.distribution("trunkwright").read_text("direct_url.json")
+    except metadata.PackageNotFoundError:
+        return None
+    origin = json.loads(text or "{}")
+    url = _URL.fullmatch(origin.get("url", ""))
+    # In a folder of another project, it does not have its actions where we name them.
+    if not url or origin.get("subdirectory"):
+        return None
+    commit = url["commit"] or origin.get("vcs_info", {}).get("commit_id", "")
+    return (url["repository"], commit) if re.fullmatch("[0-9a-f]{40}", commit) else None
 
 
 def require_published(action: str | None) -> None:

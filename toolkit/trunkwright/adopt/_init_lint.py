@@ -6,11 +6,11 @@ import yaml
 
 from trunkwright.adopt._generated import Project
 from trunkwright.adopt._lint_tools import PRE_COMMIT
-from trunkwright.adopt._nodes import child, compose
 from trunkwright.adopt._revisions import unrevised
 from trunkwright.api import STATIC_RULES
 from trunkwright.api.analysis import Projects, WorkTree, select
 from trunkwright.api.checks import Baseline, check
+from trunkwright.settings import child, compose
 
 _HOOK = """\
 - repo: local

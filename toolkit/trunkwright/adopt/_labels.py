@@ -1,15 +1,30 @@
-"""`trunkwright labels sync`: creates the labels that the config names."""
+"""Reads a checkout's labeler.yml, and creates the labels that the config names."""
 
+import re
 from collections.abc import Mapping
 from contextlib import closing
+from pathlib import Path
 
 from trunkwright import _checkout, _paths
 from trunkwright._errors import TrunkwrightError
-from trunkwright.adopt._check_labeler import labeler_problems
 from trunkwright.bot.features import FEATURES
 from trunkwright.bot.features.labels import read_labeler
 from trunkwright.forge import connect, repository_here
-from trunkwright.settings import LABEL_RULES, LABELER, LabelRule
+from trunkwright.settings import LABEL_RULES, LABELER, Config, LabelRule, Problem
+
+
+def labeler_problems(root: Path, config: Config) -> list[Problem]:
+    if not (path := LABELER.of(config)):
+        return []
+    file = root / path
+    # From GitHub, the bot would get the link and not the file behind it.
+    if file.is_file() and not file.is_symlink():
+        return list(read_labeler(path, file.read_bytes())[1])
+    lines = (_checkout.read(root, _paths.CONFIG) or b"").lower().splitlines()
+    key = re.compile(rb"""[^#]*\blabeler["' ]*:""")
+    line = next((n for n, text in enumerate(lines, 1) if key.match(text)), 1)
+    message = f"`labeler` needs {path} to be a file; add it, or give its path here"
+    return [Problem(_paths.CONFIG, line, message)]
 
 
 def sync(environ: Mapping[str, str]) -> int:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from trunkwright import _checkout, _paths
-from trunkwright.adopt._nodes import child, compose, entries, scalar
 from trunkwright.adopt._templates import Values, only_if
 from trunkwright.api.analysis import WorkTree
+from trunkwright.settings import child, compose, entries, scalar
 
 PRE_COMMIT = ".pre-commit-config.yaml"
 RUFF_FORMAT = "ruff format"

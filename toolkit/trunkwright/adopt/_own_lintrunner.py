@@ -13,8 +13,8 @@ from trunkwright import _git, _paths
 from trunkwright.adopt import _actions
 from trunkwright.adopt._generated import LINTRUNNER, Project
 from trunkwright.adopt._lint_tools import LintTools, text_of
-from trunkwright.adopt._nodes import child, compose, entries, pairs, scalar
 from trunkwright.adopt._revisions import unrevised
+from trunkwright.settings import child, compose, entries, pairs, scalar
 
 _AFTER_OTHERS = "--after-other-linters"
 _ENTRY = """\

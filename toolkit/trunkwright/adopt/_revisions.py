@@ -9,7 +9,6 @@ from trunkwright.adopt import _actions
 from trunkwright.adopt._archive import archive, sha256
 from trunkwright.adopt._generated import BOT, TEMPLATES, Project
 from trunkwright.adopt._lint_tools import tools_in
-from trunkwright.adopt._nodes import compose
 from trunkwright.adopt._schema import schema_line
 from trunkwright.adopt._templates import (
     PLACEHOLDER,
@@ -19,6 +18,7 @@ from trunkwright.adopt._templates import (
 )
 from trunkwright.adopt._three_way import Conflict, merge
 from trunkwright.adopt._triggers import Triggers, follow, triggers_in
+from trunkwright.settings import compose
 
 _LINE_END = re.compile(r"\r\n?|\n")
 

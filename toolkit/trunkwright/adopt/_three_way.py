@@ -11,7 +11,7 @@ from difflib import SequenceMatcher
 
 import yaml
 
-from trunkwright.adopt._nodes import compose, entries, pairs, scalar
+from trunkwright.settings import compose, entries, pairs, scalar
 
 # A trigger, a job, or a step of an action.
 _SECTION = re.compile(r" {0,2}[\w-]+:| {4}- name: .*")

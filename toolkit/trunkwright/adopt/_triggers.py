@@ -8,9 +8,17 @@ from dataclasses import dataclass
 import yaml
 
 from trunkwright import _paths
-from trunkwright.adopt._nodes import child, compose, entries, scalar, with_entries
+from trunkwright.adopt._templates import quoted
 from trunkwright.adopt._workflows import name_pattern
-from trunkwright.settings import Config, Workflow
+from trunkwright.settings import (
+    Config,
+    Workflow,
+    child,
+    compose,
+    entries,
+    is_null,
+    scalar,
+)
 
 _RELAY_NAME = "trunkwright relay"
 _HANDLE = re.compile(r"contains\(\s*github\.event\.comment\.body,\s*'([^']+)'\s*\)")
@@ -83,3 +91,26 @@ def follow(text: str, patterns: Iterable[str]) -> str:
     node = _followed(compose(text))
     is_list = isinstance(node, yaml.SequenceNode)
     return with_entries(text, node, patterns) if node and is_list else text
+
+
+def with_entries(text: str, node: yaml.Node, values: Iterable[str]) -> str:
+    """Add the values that a list lacks, in its own style. A lone value becomes a list."""
+    listed = entries(node)
+    missing = [quoted(v) for v in values if v not in map(scalar, listed or [node])]
+    if not missing:
+        return text
+    if not isinstance(node, yaml.SequenceNode):
+        start, end = node.start_mark.index, node.end_mark.index
+        old = [] if is_null(node) else [text[start:end]]
+        gap = " " * (start == end)
+        return f"{text[:start]}{gap}[{', '.join((*old, *missing))}]{text[end:]}"
+    if not listed:
+        at, added = node.end_mark.index - 1, ", ".join(missing)
+    elif node.flow_style:
+        at, added = listed[-1].end_mark.index, "".join(f", {v}" for v in missing)
+    else:
+        at = f"{text}\n".index("\n", listed[-1].end_mark.index - 1)
+        line = text[: listed[0].start_mark.index].rpartition("\n")[2]
+        indent = " " * (len(line) - len(line.lstrip()))
+        added = "".join(f"\n{indent}- {value}" for value in missing)
+    return text[:at] + added + text[at:]

@@ -11,7 +11,6 @@ from trunkwright.adopt import _actions
 from trunkwright.adopt._archive import archive, sha256
 from trunkwright.adopt._generated import BOT, LINT, LINTRUNNER, TEMPLATES, Project
 from trunkwright.adopt._init import NewFiles, print_git_obstacles
-from trunkwright.adopt._nodes import child, compose, pairs
 from trunkwright.adopt._own_lintrunner import is_generated
 from trunkwright.adopt._record import schema_file
 from trunkwright.adopt._revisions import Revision, revised, unrevised, with_schema_line
@@ -20,7 +19,7 @@ from trunkwright.adopt._three_way import split_lines
 from trunkwright.adopt._triggers import needed_triggers
 from trunkwright.adopt._workflows import find_workflows
 from trunkwright.bot.features import FEATURES
-from trunkwright.settings import Config
+from trunkwright.settings import Config, child, compose, pairs
 
 
 def _sound_config(project: Project) -> Config:

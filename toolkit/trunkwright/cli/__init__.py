@@ -1,4 +1,4 @@
-"""The command line. Each command has a file: arguments in, exit status out.
+"""The command line. Each command takes its arguments and returns the exit status.
 
 Every run loads all of them, so each imports the code that does its work only once it
 is chosen. That keeps PyGithub out of the offline commands.

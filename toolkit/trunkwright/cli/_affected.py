@@ -27,7 +27,7 @@ def _run(arguments: Namespace) -> int:
     return affected(arguments.since, arguments.format)
 
 
-COMMAND = Command(
+AFFECTED = Command(
     name="affected",
     summary="list the packages that a change affects",
     description="Print the packages of .github/trunkwright.yml that a change touches,"

@@ -151,7 +151,7 @@ def _run(arguments: Namespace) -> int:
     )
 
 
-COMMAND = Command(
+API = Command(
     name="api",
     summary="check that __all__ lists what is public",
     description="Report functions and classes that look public but are not in __all__,"

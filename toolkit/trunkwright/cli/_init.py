@@ -54,7 +54,7 @@ def _run(arguments: Namespace) -> int:
     return max(status, init_queue()) if arguments.queue else status
 
 
-COMMAND = Command(
+INIT = Command(
     name="init",
     summary="set the bot up in this repository",
     description="Write the bot's workflows, its config and its merge rules into"

@@ -77,7 +77,7 @@ def _run(arguments: Namespace) -> int:
     return notes(os.environ, options)
 
 
-COMMAND = Command(
+NOTES = Command(
     name="notes",
     summary="write release notes from the git history",
     description="Print release notes for a range of commits, in sections that"

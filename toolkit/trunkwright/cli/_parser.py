@@ -3,35 +3,27 @@
 from argparse import ArgumentParser
 
 from trunkwright import __version__
-from trunkwright.cli import (
-    _affected,
-    _api,
-    _check,
-    _doctor,
-    _explain,
-    _init,
-    _labels,
-    _notes,
-    _owners,
-    _queue,
-    _release,
-    _run,
-)
+from trunkwright.cli._affected import AFFECTED
+from trunkwright.cli._api import API
+from trunkwright.cli._bot import EXPLAIN, QUEUE, RELEASE, RUN
+from trunkwright.cli._init import INIT
+from trunkwright.cli._notes import NOTES
+from trunkwright.cli._setup import CHECK, DOCTOR, LABELS, OWNERS
 
 # In the order that `--help` shows them.
 COMMANDS = (
-    _init.COMMAND,
-    _check.COMMAND,
-    _labels.COMMAND,
-    _doctor.COMMAND,
-    _owners.COMMAND,
-    _affected.COMMAND,
-    _explain.COMMAND,
-    _queue.COMMAND,
-    _notes.COMMAND,
-    _release.COMMAND,
-    _api.COMMAND,
-    _run.COMMAND,
+    INIT,
+    CHECK,
+    LABELS,
+    DOCTOR,
+    OWNERS,
+    AFFECTED,
+    EXPLAIN,
+    QUEUE,
+    NOTES,
+    RELEASE,
+    API,
+    RUN,
 )
 
 

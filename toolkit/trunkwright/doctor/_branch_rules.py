@@ -61,7 +61,7 @@ def _own_branches(repository: LiveRepository) -> Iterator[Finding]:
     config = repository.config
     stable = config.stable_branch if STABLE_CHECKS.of(config) else None
     for branch in filter(None, (stable, config.cla.branch if config.cla else None)):
-        if repository.protection(branch).lets_token_push:
+        if repository.branches.protection(branch).lets_token_push:
             yield ok(f"No rule keeps the token from pushing to {branch}.")
         else:
             yield problem(f"The bot has to push to {branch}, and may not.", _BYPASS)
@@ -69,7 +69,7 @@ def _own_branches(repository: LiveRepository) -> Iterator[Finding]:
 
 def _names_of_branches(repository: LiveRepository) -> Iterator[Finding]:
     if wanted := repository.config.own_branches:
-        there = repository.workspace.remote_branches()
+        there = repository.branches.workspace.remote_branches()
         if other := _paths.branch_in_the_way(there, wanted):
             yield problem(
                 f"The branch {other} is in the bot's way.", refusals.in_the_way(other)
@@ -88,7 +88,7 @@ def examine(repository: LiveRepository) -> Iterator[Finding]:
     yield from dict.fromkeys(found) or [
         ok(f"No rule of {trunk} stands in a merge's way.")
     ]
-    if not repository.protection(trunk).lets_token_push:
+    if not repository.branches.protection(trunk).lets_token_push:
         yield warning(
             f"The token may not push to {trunk}, so a ghstack stack cannot land, and a"
             " revert goes through a pull request.",

@@ -19,7 +19,7 @@ _HARMLESS_RULES = {"required_linear_history"}
 
 
 def _workflows(repository: LiveRepository, names: tuple[str, ...]) -> Iterator[Finding]:
-    workflows = repository.workflows_on(repository.default_branch)
+    workflows = repository.files.workflows_on(repository.default_branch)
     for name in (name for name in names if not sources_of(name, workflows)):
         yield warning(
             f"No workflow gives the queue `{name}`.",
@@ -43,12 +43,12 @@ def examine(repository: LiveRepository) -> Iterator[Finding]:
     if not (settings := repository.config.queue):
         yield ok("The config has no merge queue.")
         return
-    if repository.is_line_unreadable:
+    if repository.stored.is_line_unreadable:
         yield problem(
             f"{_paths.QUEUE_STATE_FILE} on the branch {_paths.QUEUE_STATE_BRANCH} cannot be read.",
             "Restore that file, or delete the branch.",
         )
-    if repository.has_github_queue(trunk):
+    if repository.branches.has_github_queue(trunk):
         yield warning(
             f"{trunk} has GitHub's merge queue, so the bot hands its merges to that.",
             "Turn one of the two queues off.",

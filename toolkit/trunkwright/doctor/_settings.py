@@ -37,7 +37,7 @@ def files(repository: LiveRepository) -> Iterator[Finding]:
 
 def workflows(repository: LiveRepository) -> Iterator[Finding]:
     trunk, config = repository.default_branch, repository.config
-    ci = repository.workflows_on(trunk)
+    ci = repository.files.workflows_on(trunk)
     found = hazards(config, ci, trunk, repository.has_actions_token)
     yield from [warning(hazard.text, hazard.remedy) for hazard in found] or [
         ok("No workflow that the bot starts shows a sign of harm.")
@@ -83,7 +83,7 @@ def checks(repository: LiveRepository) -> Iterator[Finding]:
         needed = set(config.unforceable_checks if pulls else ())
         filtered = set()
         evidence = Evidence(
-            workflows=repository.workflows_on(repository.default_branch)
+            workflows=repository.files.workflows_on(repository.default_branch)
         )
         for pull in pulls:
             filters = FilterVerdicts(pull, pull.paths, (), evidence)
@@ -102,7 +102,7 @@ def checks(repository: LiveRepository) -> Iterator[Finding]:
     if STABLE_CHECKS.of(config):
         commits = branch_api.trunk_since(github, "")[1][:_TRUNK_COMMITS]
         seen = [
-            check for commit in commits for check in repository.trunk_checks(commit)
+            check for commit in commits for check in repository.ci.trunk_checks(commit)
         ]
         where = f"the latest commits of {repository.default_branch} ({len(commits)})"
         yield from _reported(STABLE_CHECKS.of(config), seen, where)
@@ -111,7 +111,7 @@ def checks(repository: LiveRepository) -> Iterator[Finding]:
 def teams(repository: LiveRepository) -> Iterator[Finding]:
     teams = {team for rule in repository.policy.rules for team in rule.teams}
     if repository.config.code_owners:
-        code_owners = repository.code_owners(repository.default_branch)
+        code_owners = repository.files.code_owners(repository.default_branch)
         owners = (
             o
             for line in (code_owners.lines if code_owners else ())
@@ -122,7 +122,7 @@ def teams(repository: LiveRepository) -> Iterator[Finding]:
     if not listed:
         yield ok("The merge rules list no team.")
     for team in listed:
-        if (members := repository.members(team)) is None:
+        if (members := repository.people.members(team)) is None:
             yield problem(
                 f"{team} cannot be read, so no approval counts for it.",
                 "Check its name. GITHUB_TOKEN can read no team: use an App with Members:"

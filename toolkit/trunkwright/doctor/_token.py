@@ -9,7 +9,7 @@ from trunkwright.bot.reader import LiveRepository
 from trunkwright.bot.runtime import describe_quota
 from trunkwright.doctor._finding import Finding, ok, problem, warning
 from trunkwright.forge import Rejected, branch_api, may_push
-from trunkwright.settings import YAML_FAULTS
+from trunkwright.settings import Document, child, scalar
 
 _WORKFLOW = f"{_paths.WORKFLOWS}/{_paths.BOT_WORKFLOW}"
 _WRITES = ("actions", "contents", "issues", "pull-requests")
@@ -29,24 +29,19 @@ def _kind(repository: LiveRepository) -> str:
 
 def _job_permissions(repository: LiveRepository) -> Iterator[Finding]:
     """Only a write would prove a right to write, so the workflow's own list is read."""
-    try:
-        workflow = yaml.load(
-            repository.files(repository.default_branch, [_WORKFLOW])[0] or b"",
-            yaml.BaseLoader,
-        )
-        granted = workflow["jobs"]["bot"].get(
-            "permissions", workflow.get("permissions")
-        )
-    except (*YAML_FAULTS, TypeError, KeyError, AttributeError):
-        granted = None
+    (content,) = repository.files.read(repository.default_branch, [_WORKFLOW])
+    top = Document(_WORKFLOW, content or b"").root
+    granted = child(top, "jobs", "bot", "permissions") or child(top, "permissions")
     needed = {
         "checks": "read",
         "statuses": "write" if repository.config.cla else "read",
     }
     needed |= dict.fromkeys(_WRITES, "write")
-    if isinstance(granted, dict):
+    if isinstance(granted, yaml.MappingNode):
         lacking = [
-            n for n, least in needed.items() if granted.get(n) not in (least, "write")
+            n
+            for n, least in needed.items()
+            if scalar(child(granted, n)) not in (least, "write")
         ]
         if lacking:
             lines = ", ".join(f"`{name}: {needed[name]}`" for name in lacking)
@@ -56,7 +51,7 @@ def _job_permissions(repository: LiveRepository) -> Iterator[Finding]:
             )
         else:
             yield ok("The bot's job asks for all the permissions that it needs.")
-    elif granted != "write-all":
+    elif scalar(granted) != "write-all":
         yield warning(
             f"No list of permissions was found for the job `bot` in {_WORKFLOW}.",
             "Run `trunkwright init`, after deleting that file if it exists.",
@@ -82,7 +77,7 @@ def _rights(repository: LiveRepository) -> Iterator[Finding]:
         yield problem(
             f"Its owner has only {role.lower()} access.", "Give them write access."
         )
-    if may_push(repository.git()):
+    if may_push(repository.branches.git()):
         yield ok("It may push.")
     else:
         yield problem("It may not push or merge.", "Give it write access to contents.")

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
         read_config,
         read_packages_config,
     )
-    from trunkwright.settings._document import MAX_BYTES, Document, Problem, is_null
+    from trunkwright.settings._document import MAX_BYTES, Document, Problem
     from trunkwright.settings._expressions import (
         CANDIDATE,
         PULL_REQUEST,
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
         may_hold,
     )
     from trunkwright.settings._filters import SlowFilter, UnclearPattern
-    from trunkwright.settings._flows import Flow
     from trunkwright.settings._labels import (
         LABEL_RULES,
         LABELER,
@@ -74,6 +73,7 @@ if TYPE_CHECKING:
         ALL_SECRETS,
         PRERELEASE,
         Cla,
+        Flow,
         Queue,
         Triage,
     )
@@ -90,11 +90,26 @@ if TYPE_CHECKING:
         sign_of_publishing,
     )
     from trunkwright.settings._workflows import PULL_EVENTS, Workflow, read_workflow
-    from trunkwright.settings._yaml import YAML_FAULTS
+    from trunkwright.settings._yaml import (
+        YAML_FAULTS,
+        child,
+        compose,
+        entries,
+        fields_of,
+        is_null,
+        pairs,
+        scalar,
+    )
 else:
     __getattr__ = import_on_demand(__name__)
 
 __all__ = [
+    "child",
+    "compose",
+    "entries",
+    "fields_of",
+    "pairs",
+    "scalar",
     "ALL_SECRETS",
     "ANY_WRITER",
     "CANDIDATE",

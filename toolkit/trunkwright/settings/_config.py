@@ -12,8 +12,7 @@ from typing import Any, Generic, TypeVar, cast
 import yaml
 
 from trunkwright import _paths
-from trunkwright.settings._document import Document, Problem, is_null
-from trunkwright.settings._flows import Flow, read_flow
+from trunkwright.settings._document import Document, Problem
 from trunkwright.settings._packages import Package, read_affects_all, read_packages
 from trunkwright.settings._readers import (
     WORKFLOW_FILE,
@@ -22,23 +21,28 @@ from trunkwright.settings._readers import (
     boolean,
     fields,
     fields_schema,
+    keys_of,
     list_of,
     named,
     number,
+    read_by,
     reads,
     text_or_null,
 )
 from trunkwright.settings._rules import LOGIN
 from trunkwright.settings._sections import (
     Cla,
+    Flow,
     Queue,
     Releasing,
     Triage,
     read_cla,
+    read_flow,
     read_queue,
     read_release,
     read_triage,
 )
+from trunkwright.settings._yaml import is_null
 
 FORMAT_VERSION = 1
 TRIAGE_LABELS = ("flaky", "unstable")
@@ -47,78 +51,12 @@ TRIAGE_ISSUE_LABELS = (*TRIAGE_LABELS, "skipped", "module: flaky-tests")
 MAX_TIMEOUT_MINUTES = 7 * 24 * 60
 MAX_AUTO_MERGE_DAYS = 90
 _PACKAGE_KEYS = ("packages", "affects_all_packages", "ignored_packages")
+_LONG_LIVED = (
+    *("main", "master", "trunk", "dev", "develop", "development", "next", "staging"),
+    *("production", "stable", "release", "release/*", "releases/*"),
+    *("release-[0-9]*", "[0-9]*.[0-9x]*", "v[0-9]*.[0-9x]*"),
+)
 _Value = TypeVar("_Value")
-
-
-@dataclass(frozen=True)
-class Config:
-    handles: tuple[str, ...] = ("@bot",)
-    stable_branch: str | None = "viable/strict"
-    merge_timeout_minutes: int = 400
-    auto_merge_days: int = 7
-    combine_rules: bool = False
-    code_owners: bool = False
-    optional_checks: tuple[str, ...] = ()
-    hold_labels: tuple[str, ...] = ()
-    freeze_label: str | None = "merge blocking"
-    unforceable_checks: tuple[str, ...] = ()
-    trunk_workflows: tuple[str, ...] = ()
-    safe_to_dispatch: tuple[str, ...] = ()
-    former_accounts: tuple[str, ...] = ()
-    ciflow: tuple[Flow, ...] = ()
-    triage: Triage | None = None
-    require_release_labels: bool = False
-    require_breaking_label: bool = False
-    release: Releasing | None = None
-    cla: Cla | None = None
-    queue: Queue | None = None
-    packages: tuple[Package, ...] = ()
-    affects_all_packages: tuple[str, ...] = ()
-    ignored_packages: tuple[str, ...] = ()
-    long_lived_branches: tuple[str, ...] = (
-        *(
-            "main",
-            "master",
-            "trunk",
-            "dev",
-            "develop",
-            "development",
-            "next",
-            "staging",
-        ),
-        *("production", "stable", "release", "release/*", "releases/*"),
-        *("release-[0-9]*", "[0-9]*.[0-9x]*", "v[0-9]*.[0-9x]*"),
-    )
-    # The values of the features' own settings, by key.
-    features: Mapping[str, Any] = field(default_factory=dict)
-
-    @property
-    def handle(self) -> str:
-        """The handle that replies use in their examples."""
-        return self.handles[0]
-
-    @property
-    def own_branches(self) -> tuple[str, ...]:
-        """A name of each kind that the bot makes under `trunkwright/`."""
-        releases = (f"{_paths.RELEASE_PREFIX}0",) if self.release else ()
-        flakes = (_paths.FLAKES_BRANCH,) if self.queue and self.triage else ()
-        return (*(_paths.QUEUE_BRANCHES if self.queue else ()), *releases, *flakes)
-
-    def is_hold(self, label: str) -> bool:
-        return label.lower() in map(str.lower, self.hold_labels)
-
-    def flow(self, name: str) -> Flow | None:
-        return next((f for f in self.ciflow if f.name.lower() == name.lower()), None)
-
-
-@dataclass(frozen=True)
-class Setting(Generic[_Value]):
-    key: str
-    read: Reader
-    default: _Value
-
-    def of(self, config: Config) -> _Value:
-        return cast(_Value, config.features.get(self.key, self.default))
 
 
 @reads({"const": FORMAT_VERSION})
@@ -142,71 +80,142 @@ def _handles(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
     return tuple("@" + name.removeprefix("@") for name in names)
 
 
-_READERS: dict[str, Reader] = {
+@dataclass(frozen=True)
+class Config:
+    handles: tuple[str, ...] = read_by(
+        _handles, ("@bot",), "The names that a command can start with."
+    )
+    stable_branch: str | None = read_by(
+        text_or_null, "viable/strict", "The branch that `rebase` prefers."
+    )
+    merge_timeout_minutes: int = read_by(
+        number(1, MAX_TIMEOUT_MINUTES), 400, "How long a merge waits for its checks."
+    )
+    auto_merge_days: int = read_by(
+        number(1, MAX_AUTO_MERGE_DAYS), 7, "How long `merge --auto` waits."
+    )
+    combine_rules: bool = read_by(
+        boolean,
+        False,
+        "Whether each changed file may be covered by a different merge rule.",
+    )
+    code_owners: bool = read_by(
+        boolean,
+        False,
+        "Whether each changed file needs an approval from its owner in CODEOWNERS.",
+    )
+    optional_checks: tuple[str, ...] = read_by(
+        list_of(), (), "Checks that are shown, but never block or delay a merge."
+    )
+    hold_labels: tuple[str, ...] = read_by(
+        list_of(), (), "Labels that block a merge while they are on."
+    )
+    freeze_label: str | None = read_by(
+        text_or_null,
+        "merge blocking",
+        "While an open issue has this label, only forced merges go through.",
+    )
+    unforceable_checks: tuple[str, ...] = read_by(
+        list_of(), (), "Checks that must pass even with -f or -i."
+    )
+    trunk_workflows: tuple[str, ...] = read_by(
+        list_of(*WORKFLOW_FILE),
+        (),
+        "Workflows that the bot dispatches after a merge by GITHUB_TOKEN.",
+    )
+    safe_to_dispatch: tuple[str, ...] = read_by(
+        list_of(*WORKFLOW_FILE),
+        (),
+        "Workflows that look as if they publish or deploy, and that the bot may start.",
+    )
+    former_accounts: tuple[str, ...] = read_by(
+        list_of(LOGIN, "a login"), (), "The logins that the bot used to act as."
+    )
+    ciflow: tuple[Flow, ...] = read_by(
+        named(read_flow), (), "Workflows that run on demand."
+    )
+    triage: Triage | None = read_by(
+        read_triage,
+        None,
+        "Lets a merge excuse failures that the pull request did not cause.",
+    )
+    require_release_labels: bool = read_by(
+        boolean, False, "Whether a merge needs a `release notes:` and a `topic:` label."
+    )
+    require_breaking_label: bool = read_by(
+        boolean,
+        False,
+        "Whether a merge that breaks the public Python API needs a breaking label.",
+    )
+    release: Releasing | None = read_by(
+        read_release,
+        None,
+        "Keeps a release pull request for each package, and publishes it once merged.",
+    )
+    cla: Cla | None = read_by(
+        read_cla, None, "The built-in Contributor License Agreement."
+    )
+    queue: Queue | None = read_by(
+        read_queue,
+        None,
+        "Tests each merge on top of the base branch, and those ahead of it, first.",
+    )
+    packages: tuple[Package, ...] = read_by(
+        read_packages,
+        (),
+        "The packages of a monorepo, each with its paths and what it depends on.",
+    )
+    affects_all_packages: tuple[str, ...] = read_by(
+        read_affects_all,
+        (),
+        "Files whose change affects every package, such as a lock file.",
+    )
+    ignored_packages: tuple[str, ...] = read_by(
+        read_affects_all,
+        (),
+        "Manifests, or their folders, that `packages` is not expected to follow.",
+    )
+    long_lived_branches: tuple[str, ...] = read_by(
+        list_of(),
+        _LONG_LIVED,
+        "Branches that may be merged into after their own pull request was merged.",
+    )
+    # The values of the features' own settings, by key.
+    features: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def handle(self) -> str:
+        """The handle that replies use in their examples."""
+        return self.handles[0]
+
+    @property
+    def own_branches(self) -> tuple[str, ...]:
+        """A name of each kind that the bot makes under `trunkwright/`."""
+        releases = (f"{_paths.RELEASE_PREFIX}0",) if self.release else ()
+        flakes = (_paths.FLAKES_BRANCH,) if self.queue and self.triage else ()
+        return (*(_paths.QUEUE_BRANCHES if self.queue else ()), *releases, *flakes)
+
+    def is_hold(self, label: str) -> bool:
+        return label.lower() in map(str.lower, self.hold_labels)
+
+    def flow(self, name: str) -> Flow | None:
+        return next((f for f in self.ciflow if f.name.lower() == name.lower()), None)
+
+
+_READERS = {
     "version": _version.described("The version of this file's format."),
-    "handles": _handles.described("The names that a command can start with."),
-    "stable_branch": text_or_null.described("The branch that `rebase` prefers."),
-    "merge_timeout_minutes": number(1, MAX_TIMEOUT_MINUTES).described(
-        "How long a merge waits for its checks."
-    ),
-    "auto_merge_days": number(1, MAX_AUTO_MERGE_DAYS).described(
-        "How long `merge --auto` waits."
-    ),
-    "combine_rules": boolean.described(
-        "Whether each changed file may be covered by a different merge rule."
-    ),
-    "code_owners": boolean.described(
-        "Whether each changed file needs an approval from its owner in CODEOWNERS."
-    ),
-    "optional_checks": list_of().described(
-        "Checks that are shown, but never block or delay a merge."
-    ),
-    "hold_labels": list_of().described("Labels that block a merge while they are on."),
-    "freeze_label": text_or_null.described(
-        "While an open issue has this label, only forced merges go through."
-    ),
-    "unforceable_checks": list_of().described(
-        "Checks that must pass even with -f or -i."
-    ),
-    "trunk_workflows": list_of(*WORKFLOW_FILE).described(
-        "Workflows that the bot dispatches after a merge by GITHUB_TOKEN."
-    ),
-    "safe_to_dispatch": list_of(*WORKFLOW_FILE).described(
-        "Workflows that look as if they publish or deploy, and that the bot may start."
-    ),
-    "former_accounts": list_of(LOGIN, "a login").described(
-        "The logins that the bot used to act as."
-    ),
-    "ciflow": named(read_flow).described("Workflows that run on demand."),
-    "triage": read_triage.described(
-        "Lets a merge excuse failures that the pull request did not cause."
-    ),
-    "require_release_labels": boolean.described(
-        "Whether a merge needs a `release notes:` and a `topic:` label."
-    ),
-    "require_breaking_label": boolean.described(
-        "Whether a merge that breaks the public Python API needs a breaking label."
-    ),
-    "release": read_release.described(
-        "Keeps a release pull request for each package, and publishes it once merged."
-    ),
-    "cla": read_cla.described("The built-in Contributor License Agreement."),
-    "queue": read_queue.described(
-        "Tests each merge on top of the base branch, and those ahead of it, first."
-    ),
-    "packages": read_packages.described(
-        "The packages of a monorepo, each with its paths and what it depends on."
-    ),
-    "affects_all_packages": read_affects_all.described(
-        "Files whose change affects every package, such as a lock file."
-    ),
-    "ignored_packages": read_affects_all.described(
-        "Manifests, or their folders, that `packages` is not expected to follow."
-    ),
-    "long_lived_branches": list_of().described(
-        "Branches that may be merged into after their own pull request was merged."
-    ),
+    **keys_of(Config),
 }
+
+
+@dataclass(frozen=True)
+class Setting(Generic[_Value]):
+    key: str
+    read: Reader
+    default: _Value
+
+    def of(self, config: Config) -> _Value:
+        return cast(_Value, config.features.get(self.key, self.default))
 
 
 def _all_readers(settings: Sequence[Setting[Any]]) -> dict[str, Reader]:

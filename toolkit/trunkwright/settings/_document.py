@@ -7,9 +7,10 @@ from typing import Any
 
 import yaml
 
+from trunkwright.settings._yaml import is_null
+
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
-_NULLS = {"", "~", "null", "Null", "NULL"}
 _CURLY_PAIRS = {"“”", "‘’", "„“"}
 
 
@@ -45,11 +46,6 @@ class _ShallowLoader(yaml.BaseLoader):
                 problem="an escape or a number is too large",
                 problem_mark=self.get_mark(),
             ) from None
-
-
-def is_null(node: yaml.Node | None) -> bool:
-    plain = isinstance(node, yaml.ScalarNode) and not node.style
-    return node is None or (plain and node.value in _NULLS)
 
 
 class Document:

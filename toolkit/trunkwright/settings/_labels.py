@@ -6,30 +6,21 @@ from dataclasses import dataclass
 import yaml
 
 from trunkwright.settings._config import Setting
-from trunkwright.settings._document import Document, is_null
+from trunkwright.settings._document import Document
 from trunkwright.settings._readers import (
     NULL,
-    Reader,
     boolean,
     fields,
     fields_schema,
+    keys_of,
     list_of,
     named,
     one,
+    read_by,
     reads,
 )
 from trunkwright.settings._rules import LOGIN_OR_TEAM, read_patterns
-
-
-@dataclass(frozen=True)
-class LabelRule:
-    name: str
-    paths: tuple[str, ...] = ()
-    title: tuple[str, ...] = ()
-    cc: tuple[str, ...] = ()
-    color: str = "ededed"
-    description: str = ""
-
+from trunkwright.settings._yaml import is_null
 
 _NAMES = list_of(f"@?(?:{LOGIN_OR_TEAM})", "a login or an org/team")
 _HEX_COLOR = one("#?[0-9a-fA-F]{6}", "six hex digits")
@@ -53,13 +44,17 @@ def _color(document: Document, node: yaml.Node, key: str) -> str:
     return color.removeprefix("#")
 
 
-_LABEL_KEYS: dict[str, Reader] = {
-    "paths": read_patterns,
-    "title": _title_tags,
-    "cc": _people,
-    "color": _color,
-    "description": one(".{1,100}", "one line of up to 100 characters"),
-}
+@dataclass(frozen=True)
+class LabelRule:
+    name: str
+    paths: tuple[str, ...] = read_by(read_patterns, ())
+    title: tuple[str, ...] = read_by(_title_tags, ())
+    cc: tuple[str, ...] = read_by(_people, ())
+    color: str = read_by(_color, "ededed")
+    description: str = read_by(one(".{1,100}", "one line of up to 100 characters"), "")
+
+
+_LABEL_KEYS = keys_of(LabelRule)
 
 
 @reads(fields_schema(_LABEL_KEYS), NULL)

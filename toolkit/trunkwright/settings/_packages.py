@@ -9,17 +9,20 @@ from dataclasses import dataclass, replace
 
 import yaml
 
-from trunkwright.settings._document import Document, is_null
+from trunkwright.settings._document import Document
 from trunkwright.settings._patterns import PathIndex
 from trunkwright.settings._readers import (
     fields,
     fields_schema,
+    keys_of,
     list_of,
     named,
     one,
+    read_by,
     reads,
 )
 from trunkwright.settings._rules import read_patterns
+from trunkwright.settings._yaml import is_null
 
 # A workflow puts these names into its commands, so none means anything to a shell.
 NAME = r"[A-Za-z0-9_@][A-Za-z0-9_@./+-]{0,99}"
@@ -36,17 +39,60 @@ _MOST_SUGGESTED = 20
 _MOST_NAMED_IN_CYCLE = 20
 
 
+@reads(read_patterns.schema)
+def _paths(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
+    patterns: tuple[str, ...] = read_patterns(document, node, key)
+    for pattern in patterns:
+        if ".." in pattern.split("/"):
+            fault = "write it from the top of the repository, without `..`"
+            document.complain(node, f"pattern `{pattern}`: {fault}")
+    # Other tools call the root `.`, which as a pattern would cover nothing.
+    return tuple("*" if pattern == "." else pattern for pattern in patterns)
+
+
+@reads(_paths.schema)
+def read_affects_all(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
+    return () if is_null(node) or node.value == [] else _paths(document, node, key)
+
+
 @dataclass(frozen=True)
 class Package:
     name: str
-    paths: tuple[str, ...] = ()
+    paths: tuple[str, ...] = read_by(
+        _paths, (), "Its files, in the patterns of the merge rules."
+    )
     # Spelled as those packages spell their names.
-    depends_on: tuple[str, ...] = ()
-    label: str | None = None
-    tag: str | None = None
-    changelog: str | None = None
-    versioning: str | None = None
-    version_files: tuple[str, ...] = ()
+    depends_on: tuple[str, ...] = read_by(
+        list_of(), (), "The packages whose changes affect this one."
+    )
+    label: str | None = read_by(
+        one(".{1,50}", "one line of up to 50 characters"),
+        None,
+        "The label for pull requests that change its files.",
+    )
+    tag: str | None = read_by(
+        one(_TAG, 'a tag with {version} in it, in quotes: "core-v{version}"'),
+        None,
+        "The form of its releases' tags. The default is NAME-v{version}.",
+    )
+    changelog: str | None = read_by(
+        one(_FILE, "a file's path from the top of the repository"),
+        None,
+        "Its changelog. The default is the one in its first folder, or CHANGELOG.md there.",
+    )
+    versioning: str | None = read_by(
+        one(f"{SEMVER}|{_CALENDAR}", f"{SEMVER}, or a calendar such as YYYY.MM.MICRO"),
+        None,
+        "How its versions are made: semver, or by a calendar.",
+    )
+    version_files: tuple[str, ...] = read_by(
+        list_of(_FILE, "a file's path from the top of the repository"),
+        (),
+        "Further files in which a release sets its version.",
+    )
+
+
+_KEYS = keys_of(Package)
 
 
 def roots_of(patterns: Iterable[str]) -> list[str]:
@@ -84,43 +130,6 @@ def affected_packages(
         affected.add(name := waiting.pop())
         waiting += dependents.pop(name, ())
     return sorted(affected)
-
-
-@reads(read_patterns.schema)
-def _paths(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
-    patterns: tuple[str, ...] = read_patterns(document, node, key)
-    for pattern in patterns:
-        if ".." in pattern.split("/"):
-            fault = "write it from the top of the repository, without `..`"
-            document.complain(node, f"pattern `{pattern}`: {fault}")
-    # Other tools call the root `.`, which as a pattern would cover nothing.
-    return tuple("*" if pattern == "." else pattern for pattern in patterns)
-
-
-@reads(_paths.schema)
-def read_affects_all(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
-    return () if is_null(node) or node.value == [] else _paths(document, node, key)
-
-
-_KEYS = {
-    "paths": _paths.described("Its files, in the patterns of the merge rules."),
-    "depends_on": list_of().described("The packages whose changes affect this one."),
-    "label": one(".{1,50}", "one line of up to 50 characters").described(
-        "The label for pull requests that change its files."
-    ),
-    "tag": one(
-        _TAG, 'a tag with {version} in it, in quotes: "core-v{version}"'
-    ).described("The form of its releases' tags. The default is NAME-v{version}."),
-    "changelog": one(_FILE, "a file's path from the top of the repository").described(
-        "Its changelog. The default is the one in its first folder, or CHANGELOG.md there."
-    ),
-    "versioning": one(
-        f"{SEMVER}|{_CALENDAR}", f"{SEMVER}, or a calendar such as YYYY.MM.MICRO"
-    ).described("How its versions are made: semver, or by a calendar."),
-    "version_files": list_of(
-        _FILE, "a file's path from the top of the repository"
-    ).described("Further files in which a release sets its version."),
-}
 
 
 @reads(fields_schema(_KEYS, "paths"))

@@ -3,16 +3,19 @@
 Each also has the JSON Schema of what it reads, so that the two cannot drift apart.
 """
 
+import dataclasses
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import yaml
 
-from trunkwright.settings._document import Document, is_null
+from trunkwright.settings._document import Document
+from trunkwright.settings._yaml import is_null
 
 Schema = Mapping[str, Any]
 _Read = Callable[[Document, yaml.Node, str], Any]
+_Value = TypeVar("_Value")
 WORKFLOW_FILE = (r"[^/]+\.ya?ml", "a file name such as ci.yml")
 NULL: Schema = {"type": "null"}
 
@@ -123,10 +126,24 @@ def fields(
     return values
 
 
-def section(
-    build: Callable[..., Any], readers: Mapping[str, Reader], *required: str
-) -> Reader:
-    """A part of the bot: `false` or `null` for off, `true` for its defaults, or its keys."""
+def read_by(reader: Reader, default: _Value, description: str = "") -> _Value:
+    """Declare a dataclass's field as a key of the config, with an editor's hint for it."""
+    reader = reader.described(description) if description else reader
+    return dataclasses.field(default=default, metadata={"reader": reader})
+
+
+def keys_of(settings: type) -> dict[str, Reader]:
+    """Return the readers of the keys that a dataclass declares with `read_by`."""
+    declared = (field for field in dataclasses.fields(settings) if field.metadata)
+    return {field.name: field.metadata["reader"] for field in declared}
+
+
+def section(build: type, *required: str) -> Reader:
+    """Return the reader of a part of the bot, whose keys are the fields of `build`.
+
+    The part is off for `false` or `null`, and has its defaults for `true`.
+    """
+    readers = keys_of(build)
     switch = {"enum": [False, "no", "off"]} if required else boolean.schema
 
     @reads(fields_schema(readers, *required), switch, NULL)

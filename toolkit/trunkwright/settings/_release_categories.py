@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import yaml
 
-from trunkwright.settings._document import Document, Problem, is_null
+from trunkwright.settings._document import Document, Problem
+from trunkwright.settings._yaml import is_null
 
 PATHS = (".github/release.yml", ".github/release.yaml")
 _MOST_CATEGORIES = 200

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import yaml
 
 from trunkwright import _paths
-from trunkwright.settings._document import Document, Problem, is_null
+from trunkwright.settings._document import Document, Problem
 from trunkwright.settings._patterns import pattern_fault, uncovered
 from trunkwright.settings._readers import (
     Schema,
@@ -21,6 +21,7 @@ from trunkwright.settings._readers import (
     reads,
     text_schema,
 )
+from trunkwright.settings._yaml import is_null
 
 # The space keeps this apart from every login.
 ANY_WRITER = "any writer"

@@ -1,4 +1,4 @@
-"""The config's `triage`, `cla`, `queue` and `release` sections."""
+"""The config's `ciflow`, `triage`, `cla`, `queue` and `release` sections."""
 
 import re
 from collections.abc import Iterable
@@ -6,20 +6,28 @@ from dataclasses import dataclass
 
 import yaml
 
-from trunkwright.settings._document import Document, is_null
+from trunkwright.settings._document import Document
 from trunkwright.settings._readers import (
+    WORKFLOW_FILE,
     boolean,
     fields,
     fields_schema,
+    keys_of,
     list_of,
     list_schema,
     number,
     one,
+    read_by,
     reads,
     section,
     text_schema,
 )
+from trunkwright.settings._yaml import is_null
 
+PREFIX = "ciflow/"
+
+
+_WORKFLOW = one(*WORKFLOW_FILE)
 URL = (r"https?://[^\s<>]{1,500}", "an http or https URL")
 PRERELEASE = (r"(?!post$)[a-z]{1,20}", "a word in lower case, such as rc or beta")
 MAX_SLOTS = 20
@@ -29,65 +37,35 @@ BRANCH = (r"(?!.*(\.\.|//|/\.|\.lock(/|$)))\w([\w./-]*\w)?", "a branch's name")
 
 
 @dataclass(frozen=True)
+class Flow:
+    # `ciflow/X`: the label that asks for it, and the context of its status.
+    name: str
+    workflow: str = read_by(_WORKFLOW, "")
+    tags: tuple[str, ...] = read_by(list_of(), ())
+
+
+_KEYS = keys_of(Flow)
+
+
+@reads(fields_schema(_KEYS, "workflow"), _WORKFLOW.schema)
+def read_flow(document: Document, node: yaml.Node, name: str) -> Flow:
+    name = PREFIX + name.removeprefix(PREFIX)
+    if not re.fullmatch(r"[\w./-]{8,50}", name, re.ASCII):
+        document.complain(node, f"`{name}` takes up to 50 letters, digits and ./_-")
+    if isinstance(node, yaml.ScalarNode):
+        return Flow(name, _WORKFLOW(document, node, name))
+    return Flow(name, **fields(document, node, _KEYS, required=("workflow",)))
+
+
+@dataclass(frozen=True)
 class Flake:
     """Parts of a check's name and of its error. An empty one matches anything."""
 
-    check: str = ""
-    error: str = ""
+    check: str = read_by(one(), "")
+    error: str = read_by(one(), "")
 
 
-@dataclass(frozen=True)
-class Triage:
-    flaky: tuple[Flake, ...] = ()
-    unstable: tuple[str, ...] = ()
-    retries: int = 1
-    # The name of a job's artifact of JUnit reports, with fields for what tells jobs apart.
-    junit: str = ""
-
-    def junit_name(self, job_id: int, job: str, attempt: int) -> str:
-        fields = {"id": str(job_id), "job": job, "attempt": str(attempt)}
-        return re.sub(r"{(\w+)}", lambda field: fields[field[1]], self.junit)
-
-
-@dataclass(frozen=True)
-class Cla:
-    document: str = ""
-    version: str = "1"
-    branch: str = "cla-signatures"
-    exempt: tuple[str, ...] = ()
-
-    @property
-    def folder(self) -> str:
-        return f"signatures/{self.version}"
-
-
-@dataclass(frozen=True)
-class Queue:
-    checks: tuple[str, ...] = ()
-    slots: int = 5
-    lanes: bool = False
-    # Those that the code of a fork may get on a candidate.
-    secrets: tuple[str, ...] = ()
-    # The jobs that a candidate may skip, though they ran on its members.
-    pull_request_only: tuple[str, ...] = ()
-
-    def unaccepted(self, secrets: Iterable[str]) -> list[str]:
-        """Return those of the secrets that the config does not give to forks."""
-        accepted = set(map(str.upper, self.secrets))
-        return [] if ALL_SECRETS in accepted else sorted(set(secrets) - accepted)
-
-    def is_pull_request_only(self, check: str) -> bool:
-        return any(part in check for part in self.pull_request_only)
-
-
-@dataclass(frozen=True)
-class Releasing:
-    # With none, all of them.
-    packages: tuple[str, ...] = ()
-    prerelease: str | None = None
-
-
-_FLAKE_KEYS = {"check": one(), "error": one()}
+_FLAKE_KEYS = keys_of(Flake)
 
 
 def _flake(document: Document, node: yaml.Node) -> Flake:
@@ -102,30 +80,48 @@ def _flakes(document: Document, node: yaml.Node, key: str) -> tuple[Flake, ...]:
     return () if is_null(node) else tuple(_flake(document, item) for item in nodes)
 
 
-read_triage = section(
-    Triage,
-    {
-        "flaky": _flakes,
-        "unstable": list_of(),
-        "retries": number(0, MAX_RETRIES).described(
-            "How often the bot runs a failed job again for a merge."
-        ),
-        "junit": one(
+@dataclass(frozen=True)
+class Triage:
+    flaky: tuple[Flake, ...] = read_by(_flakes, ())
+    unstable: tuple[str, ...] = read_by(list_of(), ())
+    retries: int = read_by(
+        number(0, MAX_RETRIES),
+        1,
+        "How often the bot runs a failed job again for a merge.",
+    )
+    # The name of a job's artifact of JUnit reports, with fields for what tells jobs apart.
+    junit: str = read_by(
+        one(
             r"(?=.*\{(id|job)\})([^{}]|\{(id|job|attempt)\})+",
             "an artifact's name with {id} or {job} in it, such as junit-{id}",
-        ).described("The artifact in which a job uploads its JUnit reports."),
-    },
-)
-read_cla = section(
-    Cla,
-    {
-        "document": one(*URL),
-        "version": one(r"\w[\w.-]{0,39}", "letters, digits and ._-, such as 2.1"),
-        "branch": one(*BRANCH),
-        "exempt": list_of(),
-    },
-    "document",
-)
+        ),
+        "",
+        "The artifact in which a job uploads its JUnit reports.",
+    )
+
+    def junit_name(self, job_id: int, job: str, attempt: int) -> str:
+        fields = {"id": str(job_id), "job": job, "attempt": str(attempt)}
+        return re.sub(r"{(\w+)}", lambda field: fields[field[1]], self.junit)
+
+
+read_triage = section(Triage)
+
+
+@dataclass(frozen=True)
+class Cla:
+    document: str = read_by(one(*URL), "")
+    version: str = read_by(
+        one(r"\w[\w.-]{0,39}", "letters, digits and ._-, such as 2.1"), "1"
+    )
+    branch: str = read_by(one(*BRANCH), "cla-signatures")
+    exempt: tuple[str, ...] = read_by(list_of(), ())
+
+    @property
+    def folder(self) -> str:
+        return f"signatures/{self.version}"
+
+
+read_cla = section(Cla, "document")
 
 
 _NAMES = list_of()
@@ -139,29 +135,50 @@ def _queue_checks(document: Document, node: yaml.Node, key: str) -> tuple[str, .
     return names
 
 
-read_queue = section(
-    Queue,
-    {
-        "checks": _queue_checks.described("The checks that a candidate must pass."),
-        "slots": number(1, MAX_SLOTS).described("How many are tested at once."),
-        "lanes": boolean.described(
-            "Whether changes to unrelated packages are tested and merged apart."
-        ),
-        "secrets": list_of(r"\w+|\*", 'the name of a secret, or "*"').described(
-            'The secrets that a fork\'s code may get on a candidate. "*" is all of them.'
-        ),
-        "pull_request_only": list_of().described(
-            "Jobs that run only on pull requests, which a candidate may skip."
-        ),
-    },
-    "checks",
-)
-read_release = section(
-    Releasing,
-    {
-        "packages": list_of().described("The packages to release. The default is all."),
-        "prerelease": one(*PRERELEASE).described(
-            "Makes each release a pre-release of this kind, such as rc."
-        ),
-    },
-)
+@dataclass(frozen=True)
+class Queue:
+    checks: tuple[str, ...] = read_by(
+        _queue_checks, (), "The checks that a candidate must pass."
+    )
+    slots: int = read_by(number(1, MAX_SLOTS), 5, "How many are tested at once.")
+    lanes: bool = read_by(
+        boolean,
+        False,
+        "Whether changes to unrelated packages are tested and merged apart.",
+    )
+    secrets: tuple[str, ...] = read_by(
+        list_of(r"\w+|\*", 'the name of a secret, or "*"'),
+        (),
+        'The secrets that a fork\'s code may get on a candidate. "*" is all of them.',
+    )
+    pull_request_only: tuple[str, ...] = read_by(
+        list_of(),
+        (),
+        "Jobs that run only on pull requests, which a candidate may skip.",
+    )
+
+    def unaccepted(self, secrets: Iterable[str]) -> list[str]:
+        """Return those of the secrets that the config does not give to forks."""
+        accepted = set(map(str.upper, self.secrets))
+        return [] if ALL_SECRETS in accepted else sorted(set(secrets) - accepted)
+
+    def is_pull_request_only(self, check: str) -> bool:
+        return any(part in check for part in self.pull_request_only)
+
+
+read_queue = section(Queue, "checks")
+
+
+@dataclass(frozen=True)
+class Releasing:
+    packages: tuple[str, ...] = read_by(
+        list_of(), (), "The packages to release. The default is all."
+    )
+    prerelease: str | None = read_by(
+        one(*PRERELEASE),
+        None,
+        "Makes each release a pre-release of this kind, such as rc.",
+    )
+
+
+read_release = section(Releasing)

@@ -7,17 +7,18 @@ import yaml
 
 from trunkwright.settings._config import Setting
 from trunkwright.settings._document import Document
-from trunkwright.settings._readers import named, one, reads, section, text_or_null
+from trunkwright.settings._readers import (
+    named,
+    one,
+    read_by,
+    reads,
+    section,
+    text_or_null,
+)
 from trunkwright.settings._sections import URL
 
 LINK_FIELDS = ("number", "sha", "branch")
 _MOST_LINKS = 20
-
-
-@dataclass(frozen=True)
-class StatusComment:
-    opt_out_label: str | None = "no status comment"
-    links: tuple[tuple[str, str], ...] = ()
 
 
 @reads(one(*URL).schema)
@@ -37,9 +38,15 @@ def _links(document: Document, node: yaml.Node, key: str) -> object:
     return links
 
 
+@dataclass(frozen=True)
+class StatusComment:
+    opt_out_label: str | None = read_by(text_or_null, "no status comment")
+    links: tuple[tuple[str, str], ...] = read_by(_links, ())
+
+
 STATUS_COMMENT: Setting[StatusComment | None] = Setting(
     "status_comment",
-    section(StatusComment, {"opt_out_label": text_or_null, "links": _links}).described(
+    section(StatusComment).described(
         "One comment that says what a pull request still needs."
     ),
     None,

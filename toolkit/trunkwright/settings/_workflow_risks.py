@@ -19,7 +19,8 @@ from trunkwright.settings._expressions import (
     push_to,
 )
 from trunkwright.settings._sections import ALL_SECRETS
-from trunkwright.settings._workflows import Job, Workflow, fields_of, texts_of
+from trunkwright.settings._workflows import Job, Workflow
+from trunkwright.settings._yaml import fields_of, texts_of
 
 _CALLED_HERE = f"./{_paths.WORKFLOWS}/"
 _OUTWARD_PERMISSIONS = ("contents", "packages", "pages", "id-token", "deployments")

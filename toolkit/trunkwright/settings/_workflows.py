@@ -12,24 +12,13 @@ from trunkwright.settings._config import Config
 from trunkwright.settings._document import Document, Problem
 from trunkwright.settings._expressions import Context, may_hold
 from trunkwright.settings._filters import UnclearPattern, selected
+from trunkwright.settings._yaml import child, entries, fields_of, texts_of
 
 PULL_EVENTS = ("pull_request", "pull_request_target")
 _MAX_BYTES = 4 * 2**20
 _EXPRESSION = re.compile(r"\$\{\{.*?\}\}", re.DOTALL)
 # Without one of these in its `if`, a job is skipped when one that it needs is.
 _OUTLIVES_A_SKIP = re.compile(r"\b(always|cancelled|failure)\(", re.IGNORECASE)
-
-
-def fields_of(node: yaml.Node | None) -> dict[str, yaml.Node]:
-    """Return a mapping's values by key. Any other node has none."""
-    pairs = node.value if isinstance(node, yaml.MappingNode) else []
-    return {key.value: value for key, value in pairs if isinstance(key.value, str)}
-
-
-def texts_of(node: yaml.Node | None) -> list[str]:
-    """Return the texts of a list, or the one text of a scalar."""
-    nodes = node.value if isinstance(node, yaml.SequenceNode) else [node]
-    return [n.value for n in nodes if isinstance(n, yaml.ScalarNode) and n.value]
 
 
 @dataclass(frozen=True)
@@ -72,7 +61,7 @@ class Job:
             re.search(r"pull_request\.head\.|head_ref|/head$", ref)
             for step in self.steps
             if "".join(texts_of(step.get("uses"))).startswith("actions/checkout@")
-            for ref in texts_of(fields_of(step.get("with")).get("ref"))
+            for ref in texts_of(child(step.get("with"), "ref"))
         )
 
     @property
@@ -92,16 +81,13 @@ def _job(job_id: str, keys: dict[str, yaml.Node]) -> Job:
         pieces = [f"{pieces[0]} (", ""]
     elif "uses" in keys:
         pieces = [*pieces[:-1], f"{pieces[-1]} / ", ""]
-    steps = keys.get("steps")
     return Job(
         tuple(pieces),
         job_id,
         tuple(texts_of(keys.get("needs"))),
         "".join(texts_of(keys.get("if"))),
         "".join(texts_of(keys.get("uses"))),
-        tuple(
-            map(fields_of, steps.value if isinstance(steps, yaml.SequenceNode) else ())
-        ),
+        tuple(map(fields_of, entries(keys.get("steps")))),
         keys,
     )
 

@@ -7,7 +7,7 @@ import pytest
 from tests.settings.test_files import SAVED_AS
 from tests.support.programs import write
 from trunkwright._paths import CONFIG
-from trunkwright.adopt._check_labeler import labeler_problems
+from trunkwright.adopt._labels import labeler_problems
 from trunkwright.bot.features import FEATURES
 from trunkwright.bot.features.labels import read_labeler
 from trunkwright.bot.features.labels._conditions import Change

@@ -49,10 +49,16 @@ def test_a_refused_revert_changes_nothing(repo):
     assert "write access" in landed.comment(REVERT, by="stranger")
     assert "has not landed" in still_open.comment(REVERT)
     assert "has not landed" in closed.comment(REVERT)
-    assert "needs `-c CLASS`, one of `nosignal`" in landed.comment(
-        '@bot revert -m "why"'
-    )
+    assert "`-c` takes `nosignal`" in landed.comment('@bot revert -m "why" -c why')
+    assert "needs `-m REASON`" in landed.comment("@bot revert")
     assert repo.tip() == tip and landed.labels == []
+
+
+def test_a_revert_needs_no_class(repo):
+    pr = repo.landed_pr({"a.py": "a"})
+    assert "Reverted" in pr.comment('@bot revert -m "why"')
+    message = repo.log()[0].message
+    assert "Revert-Reason: why\nRevert-Command: " in message and "None" not in message
 
 
 def test_a_second_revert_does_not_undo_the_reland(repo):

@@ -290,3 +290,8 @@ def test_the_status_comments_marker_keeps_its_format():
     )
     marker = Marker(notice="status", failed_jobs=(job,))
     assert read_marker(line) == marker and marker.render() == line
+
+
+def test_status_does_what_drci_does(repo):
+    pr = repo.open_pr()
+    assert pr.comment("@bot Status") == pr.comment("@bot drci")

@@ -183,12 +183,17 @@ class Grammar:
 
     def __init__(self, syntaxes: Iterable[Syntax]) -> None:
         self.syntaxes = {syntax.name: syntax for syntax in syntaxes}
+        self._by_any_name = self.syntaxes | {
+            alias: syntax
+            for syntax in self.syntaxes.values()
+            for alias in syntax.aliases
+        }
         self.parse = functools.lru_cache(maxsize=4096)(self._parse)
 
     def _parse(self, line: str) -> Command | Mistake:
         if len(line) > MAX_LENGTH:
             return Mistake(_command_too_long(MAX_LENGTH), "help")
-        words, known = split(line), self.syntaxes
+        words, known = split(line), self._by_any_name
         if not words or any(
             w.is_flag and w.text.lower() in ("-h", "--help") for w in words
         ):
@@ -232,8 +237,7 @@ def _missing_value(flag: str, value: str) -> str:
 
 
 def _missing_option(verb: str, option: Option) -> str:
-    choices = f", one of {series(option.choices, 'or')}" if option.choices else ""
-    return f"{code(verb)} needs {code(option.usage(option.flag))}{choices}."
+    return f"{code(verb)} needs {code(option.usage(option.flag))}."
 
 
 def _not_a_choice(flag: str, choices: Sequence[str]) -> str:

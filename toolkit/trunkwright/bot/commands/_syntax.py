@@ -64,6 +64,8 @@ class Syntax:
     operand: str | None = None
     # Whatever follows the name is passed over, and is no mistake.
     ignores_the_rest: bool = False
+    # Other names for it, such as pytorchbot's.
+    aliases: tuple[str, ...] = ()
 
     @property
     def usage(self) -> str:
@@ -76,13 +78,12 @@ class Syntax:
         )
 
 
-def classification_option(*choices: str, is_required: bool = False) -> Option:
+def classification_option(*choices: str) -> Option:
     return Option(
         "classification",
         ("-c", "--classification"),
         f"One of {', '.join(choices)}.",
         "CLASS",
-        is_required=is_required,
         choices=choices,
     )
 

@@ -100,13 +100,13 @@ class RepositoryExecutor:
                     with suppress(Rejected):
                         github.cancel_run(run)
             case ReviseQueue(state):
-                self.repository.queue = state
+                self.repository.stored.queue = state
             case SaveQueue():
                 return _save_queue(self.repository)
             case RetryRun(run):
                 return self._retry(run)
             case ReviseFlakes(history):
-                self.repository.flakes = history
+                self.repository.stored.flakes = history
             case SaveFlakes():
                 return self._save_flakes()
             case OpenIssue(title, body, labels):
@@ -145,21 +145,25 @@ class RepositoryExecutor:
 
     def _save_flakes(self) -> PushDenied | None:
         repository = self.repository
-        if repository.flakes == repository.saved_flakes:
+        if repository.stored.flakes == repository.stored.saved_flakes:
             return None
-        git, text = repository.git(), repository.flakes.render()
+        git, text = repository.branches.git(), repository.stored.flakes.render()
         commit = git.add_file(None, _paths.FLAKES_FILE, text, _FLAKES_MESSAGE)
         denied = push(
-            git, repository.name, _paths.FLAKES_BRANCH, repository.flakes_commit, commit
+            git,
+            repository.name,
+            _paths.FLAKES_BRANCH,
+            repository.stored.flakes_commit,
+            commit,
         )
-        repository.saved_flakes = repository.flakes
+        repository.stored.saved_flakes = repository.stored.flakes
         if not denied:
-            repository.flakes_commit = commit
+            repository.stored.flakes_commit = commit
         return denied
 
     def add_file(self, file: AddFile) -> PushDenied | None:
         """It is pushed with a lease, so that no commit replaces another."""
-        git = self.repository.git()
+        git = self.repository.branches.git()
         for _ in range(_MOST_PUSHES):
             tip = git.branch_tips(file.branch).get(file.branch)
             if tip and git.has_file(tip, file.path):
@@ -173,9 +177,9 @@ class RepositoryExecutor:
 
 
 def _save_queue(repository: LiveRepository) -> PushDenied | None:
-    if repository.is_queue_saved:
+    if repository.stored.is_queue_saved:
         return None
-    git, state = repository.git(), repository.queue
+    git, state = repository.branches.git(), repository.stored.queue
     # So that no branch outlasts the line.
     state = state if state.members else QueueState()
     wanted = {candidate.branch: candidate.commit for candidate in state.candidates}
@@ -185,19 +189,19 @@ def _save_queue(repository: LiveRepository) -> PushDenied | None:
         for branch, tip in there.items()
         if branch.startswith(_paths.CANDIDATE_PREFIX) and branch not in wanted
     }
-    saved = {candidate.branch for candidate in repository.saved_queue.candidates}
+    saved = {candidate.branch for candidate in repository.stored.saved_queue.candidates}
     moves |= {branch: ("", wanted[branch]) for branch in wanted.keys() - saved}
     commit = ""
     if state.members:
         commit = git.add_file(None, _paths.QUEUE_STATE_FILE, state.render(), _MESSAGE)
-    if commit or repository.queue_commit:
-        moves[_paths.QUEUE_STATE_BRANCH] = (repository.queue_commit, commit)
+    if commit or repository.stored.queue_commit:
+        moves[_paths.QUEUE_STATE_BRANCH] = (repository.stored.queue_commit, commit)
     denied = push_all(git, repository.name, moves) if moves else None
     if denied and denied.cause is Denial.MOVED:
         raise ForgeError("the merge queue changed while this run was working on it")
     if not denied:
-        repository.queue = repository.saved_queue = state
-        repository.queue_commit = commit
+        repository.stored.queue = repository.stored.saved_queue = state
+        repository.stored.queue_commit = commit
     return denied
 
 

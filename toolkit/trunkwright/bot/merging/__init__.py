@@ -52,6 +52,7 @@ from trunkwright.bot.merging.rules import (
     by_code_owners,
     checks_of,
     cla_status,
+    digest_with,
     failures_seen,
     fewest_approvals,
     flow_action,
@@ -90,6 +91,7 @@ from trunkwright.bot.merging.rules.reasons import (
 )
 
 __all__ = [
+    "digest_with",
     "Approvers",
     "BaseIsLeftOver",
     "CLA_CONTEXT",

@@ -105,7 +105,9 @@ class Merger:
             case Land():
                 self._land(step)
             case Join(attempt, decision, member):
-                context.perform(ReviseQueue(context.repository.queue.joined_by(member)))
+                context.perform(
+                    ReviseQueue(context.repository.stored.queue.joined_by(member))
+                )
                 record_wait(context, attempt, decision, is_queued=True)
             case HandOver(attempt, decision):
                 self._learned.requires_github_queue = True
@@ -199,11 +201,18 @@ def _push_stack(
     """Push one commit for each pull request of the stack, in one fast-forward."""
     repository, stack = context.repository, stack_to_land(context)
     assert isinstance(stack, Stack)
-    git, tip, decisions = repository.git(), stack.trunk, dict(step.decision.below)
+    git, tip, decisions = (
+        repository.branches.git(),
+        stack.trunk,
+        dict(step.decision.below),
+    )
     for entry, tree in zip(stack.entries, stack.trees, strict=True):
         pull = context.related.get(entry.number, context).pull
         email = entry.commit.author[1]
-        people = (*repository.commit_authors(entry.commit.sha), *pull.commit_authors)
+        people = (
+            *repository.people.commit_authors(entry.commit.sha),
+            *pull.commit_authors,
+        )
         others = tuple(p for p in people if p.email.lower() != email.lower())
         body = commit_body(
             replace(

@@ -139,7 +139,7 @@ def landed_under(top: int, trunk: str, sha: str) -> str:
 
 
 def merged_before_objection(reviewer: str, author: str | None, config: Config) -> str:
-    revert = typed(config, 'revert -m "REASON" -c ignoredsignal')
+    revert = typed(config, 'revert -m "REASON"')
     return (
         f"{mention(reviewer, author)}I merged this before I saw that {code(reviewer)} requested"
         f" changes. Make them in a new pull request, or a writer can undo this one with {revert}."

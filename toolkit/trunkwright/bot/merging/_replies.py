@@ -43,7 +43,7 @@ from trunkwright.forge import Commit, same_login
 
 def leave_the_line(context: ThreadContext) -> None:
     context.perform(
-        ReviseQueue(context.repository.queue.without([context.pull.number]))
+        ReviseQueue(context.repository.stored.queue.without([context.pull.number]))
     )
 
 

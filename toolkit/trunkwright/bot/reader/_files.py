@@ -11,6 +11,7 @@ from trunkwright.forge import (
     Push,
     Repository,
     Workspace,
+    has_files,
     is_withheld,
     lookup_api,
     read_files,
@@ -25,12 +26,15 @@ from trunkwright.settings import (
 
 
 class BranchFiles:
+    """The `FileReader` that asks GitHub."""
+
     def __init__(
         self, github: GitHub, facts: Repository, git: Callable[[], Workspace]
     ) -> None:
         self._github, self._facts, self._git = github, facts, git
         self._contents: dict[tuple[str, str], bytes | None] = {}
-        self.workflows = functools.cache(self._workflows)
+        self.workflows_on = functools.cache(self._workflows)
+        self.has_files = functools.partial(has_files, github)
         self.code_owners = functools.cache(self._code_owners)
 
     def read(self, branch: str, paths: Sequence[str]) -> list[bytes | None]:

@@ -114,5 +114,5 @@ class Snapshot:
             # A log that ends on another commit has yet to catch up.
             return pushes[0].at if pushes[0].after == pull.head else None
         has_runs = pull.head_repository and any(run for _, run in pull.suite_starts)
-        runs = self._repository.workflow_runs(pull.head) if has_runs else {}
+        runs = self._repository.ci.workflow_runs(pull.head) if has_runs else {}
         return _arrival_without_log(pull, runs)

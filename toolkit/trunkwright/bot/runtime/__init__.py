@@ -5,10 +5,8 @@ from typing import TYPE_CHECKING
 from trunkwright._on_demand import import_on_demand
 
 if TYPE_CHECKING:
-    from trunkwright.bot.runtime._explain import explain
-    from trunkwright.bot.runtime._job_output import append_to_job_file, describe_quota
-    from trunkwright.bot.runtime._run import run
-    from trunkwright.bot.runtime._show_queue import show_queue
+    from trunkwright.bot.runtime._explain import explain, show_queue
+    from trunkwright.bot.runtime._run import append_to_job_file, describe_quota, run
 else:
     __getattr__ = import_on_demand(__name__)
 

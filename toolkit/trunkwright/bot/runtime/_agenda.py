@@ -140,7 +140,7 @@ class _Sorter:
         )
         if not self.repository.config_problems:
             self.add_for_features(context, author)
-        if member := self.repository.queue.member(number):
+        if member := self.repository.stored.queue.member(number):
             self.add_member(context, member)
         elif number in self.labelled or conversation.waiting:
             waiting = conversation.waiting
@@ -325,7 +325,7 @@ class _Sorter:
             n
             for n in overview.labelled
             if not (n in overview.summaries or n in overview.idle)
-            and not self.repository.queue.member(n)
+            and not self.repository.stored.queue.member(n)
         ]
         commands = list(self.command_tasks())
         first = [task for is_first, task in commands if is_first]

@@ -66,7 +66,7 @@ class LiveThread:
         return seen | {self.thread.number: self}
 
     def can_write(self, login: str) -> bool:
-        return self.repository.can_write(login)
+        return self.repository.people.can_write(login)
 
     def head_pushes(self) -> list[Push]:
         return self._snapshot.head_pushes()

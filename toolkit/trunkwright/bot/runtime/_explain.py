@@ -1,4 +1,4 @@
-"""`trunkwright explain`: prints the decision on a pull request, and changes nothing."""
+"""`trunkwright explain` and `trunkwright queue`, which print and change nothing."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from contextlib import closing
 from trunkwright._errors import TrunkwrightError, UsageError
 from trunkwright.bot.executor import RepositoryExecutor
 from trunkwright.bot.features import FEATURES
-from trunkwright.bot.merging import explain_merge
+from trunkwright.bot.merging import explain_merge, whole_queue
 from trunkwright.bot.reader import LiveRepository
 from trunkwright.bot.runtime._contexts import LiveThread
 from trunkwright.bot.state import IDLE_LABEL, PENDING_LABEL
@@ -16,6 +16,7 @@ from trunkwright.forge import (
     Overview,
     PullRequest,
     connect,
+    read_repository,
     repository_at,
     repository_here,
 )
@@ -53,3 +54,10 @@ def explain(
     else:
         print(explanation.text(repository.config))
     return 0
+
+
+def show_queue(environ: Mapping[str, str]) -> int:
+    with closing(connect(environ, repository_here(environ))) as github:
+        repository = LiveRepository(github, read_repository(github), FEATURES)
+        print(whole_queue(repository))
+    return int(repository.stored.is_line_unreadable)

@@ -155,7 +155,7 @@ class Pass:
             failures = len(self.failures)
             self._after_threads(event)
             self._follow_up()
-            if repository.is_queue_saved or len(self.failures) > failures:
+            if repository.stored.is_queue_saved or len(self.failures) > failures:
                 return
         repository.budget.wants_retry = True
 

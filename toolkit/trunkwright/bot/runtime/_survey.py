@@ -56,7 +56,9 @@ def survey(repository: LiveRepository, overview: Overview, event: Event) -> None
         pages -= 1
     on_commit = (n for n, head in overview.heads.items() if head == event.commit)
     hinted = [event.number] if event.number else []
-    passive = overview.idle | {member.number for member in repository.queue.members}
+    passive = overview.idle | {
+        member.number for member in repository.stored.queue.members
+    }
     active = (number for number in overview.labelled if number not in passive)
     wanted = overview.unread((*active, *on_commit, *hinted))
     overview.include((*wanted, *_some_idle(repository, overview, event, wanted)))

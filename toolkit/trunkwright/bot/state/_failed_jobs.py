@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, astuple, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, fields, replace
 from typing import Any
 
-from trunkwright.failures import Failure, Gap, Kind
+import msgspec
+
+from trunkwright.failures import Failure, Gap
 
 # It is above the most that are ever excused.
 MOST_FAILURES_KEPT = 12
@@ -70,35 +72,23 @@ def as_stored(jobs: Sequence[FailedJob]) -> dict[str, Any]:
     }
 
 
-def _failure(kind: str, *fields: Any) -> Failure:
-    tool, name, error, line, signature = map(str, fields[:5])
-    files, others = tuple(map(str, fields[5])), int(fields[6])
-    return Failure(Kind(kind), tool, name, error, line, signature, files, others)
-
-
 def from_stored(stored: dict[str, Any] | None) -> tuple[FailedJob, ...]:
-    """Parse them. A damaged record raises `ValueError`, `TypeError` or `LookupError`."""
-    failures = [_failure(*fields) for fields in stored["failures"]] if stored else []
-
-    def job(fields: dict[str, Any]) -> FailedJob:
-        theirs = fields["trunk_jobs"]
-        return FailedJob(
-            int(fields["job"]),
-            int(fields["run"]) if "run" in fields else None,
-            str(fields.get("name", "")),
-            tuple(failures[place] for place in fields.get("failures", ())),
-            int(fields.get("more", 0)),
-            Gap[fields["gap"]] if "gap" in fields else None,
-            int(fields.get("failed_attempts", 0)),
-            tuple(map(str, fields.get("passed_before", ()))),
-            fields.get("has_patches") is True,
-            str(fields.get("tested_with", "")),
-            None if theirs is None else tuple(map(int, theirs)),
-            tuple(map(str, fields.get("on_trunk", ()))),
-            tuple(map(str, fields.get("changed_files", ()))),
-        )
-
-    return tuple(map(job, stored["jobs"])) if stored else ()
+    """Parse what `as_stored` returned. A damaged record raises one of `DAMAGE`."""
+    if not stored:
+        return ()
+    names = [field.name for field in fields(Failure)]
+    failures = [
+        dict(zip(names, row[: len(names)], strict=True)) for row in stored["failures"]
+    ]
+    jobs = [
+        job
+        | {
+            "failures": [failures[place] for place in job.get("failures", ())],
+            "gap": Gap[job["gap"]] if "gap" in job else None,
+        }
+        for job in stored["jobs"]
+    ]
+    return msgspec.convert(jobs, tuple[FailedJob, ...])
 
 
 def stored_size(data: object) -> int:

@@ -5,10 +5,13 @@ nothing. docs/formats.md defines it.
 """
 
 import json
-import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
+
+import msgspec
+
+from trunkwright.bot.state._stored import DAMAGE, Time
 
 FORMAT_VERSION = 1
 # A test that has not flaked for so long is forgotten, and its issue is closed.
@@ -23,7 +26,7 @@ class Sighting:
 
     run: int
     job: int
-    at: datetime
+    at: Time
 
 
 @dataclass(frozen=True)
@@ -80,30 +83,14 @@ class FlakeHistory:
         return json.dumps(fields, separators=(",", ":"), default=datetime.isoformat)
 
 
-def _time(text: str) -> datetime:
-    if not re.search(r"(\+\d\d:\d\d|Z)$", text):
-        raise ValueError(text)
-    return datetime.fromisoformat(text)
-
-
 def read_history(content: bytes | None) -> FlakeHistory | None:
     """Parse the stored history. Return None if it is damaged, or a later release's."""
     try:
         fields = json.loads(content or b"{}")
-        tests = (
-            FlakyTest(
-                str(test["id"]),
-                int(test["count"]),
-                tuple(
-                    Sighting(int(seen["run"]), int(seen["job"]), _time(seen["at"]))
-                    for seen in test["sightings"]
-                ),
-                None if test["issue"] is None else int(test["issue"]),
-            )
-            for test in fields["tests"]
+        if fields["format"] != FORMAT_VERSION:
+            return None
+        return msgspec.convert(
+            {key: fields[key] for key in ("tests", "runs")}, FlakeHistory
         )
-        runs = ((int(run), int(attempt)) for run, attempt in fields["runs"])
-        is_ours = fields["format"] == FORMAT_VERSION
-        return FlakeHistory(tuple(tests), tuple(runs)) if is_ours else None
-    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+    except DAMAGE:
         return None

@@ -10,7 +10,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
+import msgspec
+
 from trunkwright.bot.state._failed_jobs import FailedJob, as_stored, from_stored
+from trunkwright.bot.state._stored import DAMAGE
 
 FORMAT_VERSION = 1
 MAX_COMMENT = 65_536
@@ -120,16 +123,6 @@ class Marker:
         return f"<!-- trunkwright:v{FORMAT_VERSION} {text} -->"
 
 
-def _text(value: object) -> str:
-    if not isinstance(value, str):
-        raise TypeError(value)
-    return value
-
-
-def _optional_text(value: object) -> str | None:
-    return None if value is None else _text(value)
-
-
 def read_marker(body: str) -> Marker | None:
     """Parse the marker that a body opens with, if any. A damaged one comes back empty."""
     if not (match := _MARKER.match(body)):
@@ -137,38 +130,10 @@ def read_marker(body: str) -> Marker | None:
     try:
         fields = json.loads(match[2])
         # A later release's replies still count as answers, but its intents are its own.
-        is_ours = int(match[1]) == FORMAT_VERSION
-        intent = fields.get("intent") if is_ours else None
-        return Marker(
-            answers=tuple(map(_text, fields.get("answers", ()))),
-            ends=_optional_text(fields.get("ends")),
-            landed=_optional_text(fields.get("landed")),
-            completed_actions=tuple(map(_text, fields.get("deeds", ()))),
-            defers=_optional_text(fields.get("defers")),
-            notice=_optional_text(fields.get("notice")),
-            state=_optional_text(fields.get("state")),
-            seen=_optional_text(fields.get("seen")),
-            asked_by=_optional_text(fields.get("asked_by")),
-            failed_jobs=from_stored(fields.get("failed_jobs") if is_ours else None),
-            intent=intent
-            and MergeIntent(
-                command=_text(intent["command"]),
-                head=_text(intent["head"]),
-                base=_text(intent["base"]),
-                rebased_from=_optional_text(intent.get("rebased_from")),
-                excused=_text(intent.get("excused", "")),
-                expected=tuple(map(_text, intent.get("expected", ()))),
-                below=tuple(map(int, intent.get("below", ()))),
-                auto=intent.get("auto") is True,
-            )
-            or None,
-        )
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        OverflowError,
-        RecursionError,
-    ):
+        if int(match[1]) != FORMAT_VERSION:
+            fields |= {"intent": None, "failed_jobs": None}
+        fields["completed_actions"] = fields.get(_STORED_AS["completed_actions"], ())
+        fields["failed_jobs"] = from_stored(fields.get("failed_jobs"))
+        return msgspec.convert(fields, Marker)
+    except DAMAGE:
         return Marker()

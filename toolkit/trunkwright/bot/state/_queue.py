@@ -6,15 +6,17 @@ is judged again, and each tree is built again, before it lands. docs/formats.md 
 
 import enum
 import json
-import re
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any
 
+import msgspec
+
 from trunkwright import _paths
 from trunkwright._errors import TrunkwrightError
 from trunkwright.bot.state._failed_jobs import FailedJob, as_stored, from_stored
+from trunkwright.bot.state._stored import DAMAGE, ObjectId, Time
 
 FORMAT_VERSION = 1
 # The file must fit in what GitHub's API returns of one.
@@ -32,7 +34,7 @@ class Suspicion(enum.StrEnum):
 @dataclass(frozen=True)
 class Member:
     number: int
-    head: str
+    head: ObjectId
     base: str
     is_stack: bool = False
     has_priority: bool = False
@@ -76,13 +78,13 @@ class Ci:
 class Candidate:
     """Trunk with some members on top. With none, it tests trunk itself."""
 
-    commit: str
+    commit: ObjectId
     base: str
-    started_at: datetime
+    started_at: Time
     # The number and the head of each member that has yet to land.
-    members: tuple[tuple[int, str], ...]
+    members: tuple[tuple[int, ObjectId], ...]
     # Trunk's tree before the first of them, and after each.
-    trees: tuple[str, ...]
+    trees: tuple[ObjectId, ...]
     # Its last member or, if it has none, the member for whose sake trunk is tested.
     number: int
     ci: Ci = Ci()
@@ -219,72 +221,6 @@ class QueueState:
         return json.dumps(fields, separators=(",", ":"), default=datetime.isoformat)
 
 
-def _id(value: str) -> str:
-    """These become arguments of git."""
-    if not re.fullmatch("[0-9a-f]{40,64}", value):
-        raise ValueError(value)
-    return value
-
-
-def _texts(values: Iterable[object]) -> tuple[str, ...]:
-    return tuple(map(str, values))
-
-
-def _member(fields: dict[str, Any]) -> Member:
-    packages, minutes = fields["packages"], fields["minutes"]
-    return Member(
-        int(fields["number"]),
-        _id(fields["head"]),
-        str(fields["base"]),
-        fields["is_stack"] is True,
-        fields["has_priority"] is True,
-        None if packages is None else _texts(packages),
-        None if minutes is None else int(minutes),
-        str(fields["seen"]),
-        Suspicion(fields["suspicion"]),
-        tuple(map(int, fields["waits_for"])),
-        fields.get("is_revert") is True,
-        int(fields.get("lost_tries", 0)),
-        fields.get("is_release") is True,
-    )
-
-
-def _candidate(fields: dict[str, Any]) -> Candidate:
-    members = tuple((int(number), _id(head)) for number, head in fields["members"])
-    trees, ci = tuple(map(_id, fields["trees"])), fields["ci"]
-    started_at = datetime.fromisoformat(fields["started_at"])
-    if len(trees) != len(members) + 1 or not started_at.tzinfo:
-        raise ValueError(fields)
-    return Candidate(
-        _id(fields["commit"]),
-        str(fields["base"]),
-        started_at,
-        members,
-        trees,
-        int(fields["number"]),
-        Ci(
-            _texts(ci["workflows"]),
-            _texts(ci["dispatched"]),
-            _texts(ci["excused"]),
-            ci["ends_silently"] is True,
-            ci["is_edited"] is True,
-        ),
-        fields["is_carried"] is True,
-        fields.get("is_dropped") is True,
-        from_stored(fields.get("failed_jobs")),
-    )
-
-
-def _pause(fields: dict[str, Any]) -> Pause:
-    return Pause(
-        str(fields["base"]),
-        PauseCause(fields["cause"]),
-        _texts(fields["names"]),
-        str(fields["detail"]),
-        tuple(map(int, fields["only"])),
-    )
-
-
 def read_state(content: bytes | None) -> QueueState | None:
     """Parse the stored line. Return None if it is damaged."""
     try:
@@ -294,18 +230,13 @@ def read_state(content: bytes | None) -> QueueState | None:
                 f"a later Trunkwright wrote the branch {_paths.QUEUE_STATE_BRANCH}; use"
                 " that release, or delete the branch"
             )
-        members = {m.number: m for m in map(_member, fields["members"])}
-        return QueueState(
-            tuple(members.values()),
-            tuple(map(_candidate, fields["candidates"])),
-            tuple(map(_pause, fields["pauses"])),
-        )
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        OverflowError,
-        RecursionError,
-    ):
+        for entry in fields["candidates"]:
+            entry["failed_jobs"] = from_stored(entry.get("failed_jobs"))
+        # A file that lacks one of these is damaged, and is not an empty line.
+        parts = {key: fields[key] for key in ("members", "candidates", "pauses")}
+        state = msgspec.convert(parts, QueueState)
+    except DAMAGE:
         return None
+    if any(len(c.trees) != len(c.members) + 1 for c in state.candidates):
+        return None
+    return replace(state, members=tuple({m.number: m for m in state.members}.values()))

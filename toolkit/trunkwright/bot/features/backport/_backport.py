@@ -112,7 +112,7 @@ def target_of(
 ) -> tuple[Workspace, str]:
     if not context.can_write(received.requester):
         raise Refused(WRITERS_ONLY)
-    git = context.repository.git()
+    git = context.repository.branches.git()
     if not (tip := git.branch_tips(command.onto).get(command.onto)):
         raise Refused(no_such_branch(command.onto))
     if merged := standing_on(context.repository, command.onto)[1]:

@@ -40,8 +40,8 @@ def _reruns_on_trunk(run: RunContext) -> Iterator[Rerun]:
         *_paths.OWN_WORKFLOWS,
         *(flow.workflow for flow in repository.config.ciflow),
     }
-    for rerun in repository.reruns(repository.default_branch):
-        is_seen = (rerun.id, rerun.attempt) in repository.flakes.runs
+    for rerun in repository.ci.reruns(repository.default_branch):
+        is_seen = (rerun.id, rerun.attempt) in repository.stored.flakes.runs
         if rerun.event in _TRUNKS_EVENTS and not (is_seen or rerun.file in others):
             yield rerun
 
@@ -56,7 +56,7 @@ def _learn_from_trunk(run: RunContext) -> None:
         return
     progress.has_read_trunk = True
     for rerun in list(_reruns_on_trunk(run))[:_MOST_RUNS_AT_ONCE]:
-        history = repository.flakes.noting(flakes_of_run(repository, rerun))
+        history = repository.stored.flakes.noting(flakes_of_run(repository, rerun))
         run.perform(ReviseFlakes(history.with_run(rerun.id, rerun.attempt)))
 
 
@@ -85,7 +85,7 @@ def _body(run: RunContext, test: FlakyTest, sightings: list[Sighting]) -> str:
 def _open_issue(run: RunContext, test: FlakyTest, sightings: list[Sighting]) -> int:
     repository = run.repository
     # A run may have died after it opened one.
-    for issue in repository.triage_issues():
+    for issue in repository.issues.triage_issues():
         if issue.title == _title(test) and same_login(issue.author, repository.login):
             return issue.number
     try:
@@ -100,7 +100,7 @@ def _open_issue(run: RunContext, test: FlakyTest, sightings: list[Sighting]) -> 
 def _close_issue(run: RunContext, test: FlakyTest, number: int) -> None:
     try:
         # With another title it is a writer's, and may be a quarantine.
-        if run.repository.issue(number).title == _title(test):
+        if run.repository.issues.issue(number).title == _title(test):
             run.perform(CloseIssue(number))
     except Rejected as error:
         log(f"#{number} was not closed: {error.reason}")
@@ -108,8 +108,8 @@ def _close_issue(run: RunContext, test: FlakyTest, number: int) -> None:
 
 def _tend_issues(run: RunContext) -> None:
     repository = run.repository
-    for test in repository.flakes.tests:
-        history, sightings = repository.flakes, test.lately(repository.now)
+    for test in repository.stored.flakes.tests:
+        history, sightings = repository.stored.flakes, test.lately(repository.now)
         keeps_flaking = len({seen.run for seen in sightings}) >= RUNS_FOR_AN_ISSUE
         has_room = sum(bool(t.issue) for t in history.tests) < _MOST_OPEN_ISSUES
         if not sightings and run.claim_quota():
@@ -125,7 +125,7 @@ def _after_run(run: RunContext) -> None:
     repository = run.repository
     if not repository.config.triage or repository.config_problems:
         return
-    if repository.is_flake_history_unreadable:
+    if repository.stored.is_flake_history_unreadable:
         return log(
             f"{_paths.FLAKES_FILE} on {_paths.FLAKES_BRANCH} cannot be read, and is left alone"
         )

@@ -18,7 +18,9 @@ def _entry(syntax: Syntax, config: Config) -> str:
         f"\n  - {code(option.usage('/'.join(option.spellings)))}: {option.help}"
         for option in syntax.options
     )
-    return f"{code(f'{config.handle} {syntax.usage}')}: {syntax.help}{''.join(options)}"
+    aliases = (f" {code(alias)} does the same." for alias in syntax.aliases)
+    usage = code(f"{config.handle} {syntax.usage}")
+    return f"{usage}: {syntax.help}{''.join((*aliases, *options))}"
 
 
 def _handle(context: ThreadContext, received: ReceivedCommand, command: Help) -> None:

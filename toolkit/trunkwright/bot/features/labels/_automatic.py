@@ -47,7 +47,7 @@ def _of_packages(context: ThreadContext, is_addable: _Test) -> list[str]:
     if len(touched) < len(packages) and pull.renamed_paths and not pull.cut_short:
         sources = context.cache(_RenameSources)
         if pull.head not in sources:
-            sources[pull.head] = context.repository.rename_sources(pull)
+            sources[pull.head] = context.repository.issues.rename_sources(pull)
         touched += touched_packages(packages, sources[pull.head])
     return [package.label for package in touched if package.label]
 
@@ -56,7 +56,7 @@ def _of_labeler(context: ThreadContext, is_addable: _Test) -> list[str]:
     repository, config, pull = context.repository, context.config, context.pull
     if not (path := LABELER.of(config)):
         return []
-    (content,) = repository.files(repository.default_branch, [path])
+    (content,) = repository.files.read(repository.default_branch, [path])
     labeler, _ = read_labeler(path, content or b"")
     # The action's labels start no workflow, and those of an App or a PAT do. So the file
     # must not hand an outsider one that they could not ask for. A hold gains them nothing.

@@ -106,7 +106,7 @@ def handle_labels(
     context: ThreadContext, received: ReceivedCommand, command: Label | Unlabel
 ) -> None:
     repository, adds = context.repository, isinstance(command, Label)
-    existing = repository.label_names()
+    existing = repository.issues.label_names()
     unknown: dict[str, list[str]] = {}
     restricted, allowed, notes = [], [], []
     for name in dict.fromkeys(map(str.lower, _names(command.names, existing))):

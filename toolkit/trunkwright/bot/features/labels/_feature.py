@@ -66,7 +66,7 @@ def _remind_of_labels(context: ThreadContext) -> None:
     )
     if missing and is_due and (old is None or old.marker.state != state):
         text = _labels_needed(
-            pull, missing, repository.label_names().values(), repository.config
+            pull, missing, repository.issues.label_names().values(), repository.config
         )
         context.perform(PostNotice(text, Marker(notice=kind, state=state)))
     for other in (_BEFORE, _AFTER):

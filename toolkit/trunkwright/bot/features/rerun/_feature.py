@@ -142,7 +142,7 @@ def _handle_rerun(
         return context.perform(Answer(received, not_open(pull).text(context.config)))
     if fault := unseen_fault(context, received):
         return context.perform(Answer(received, _not_rerun(fault)))
-    runs = context.repository.workflow_runs(pull.head)
+    runs = context.repository.ci.workflow_runs(pull.head)
     attempts = {number: run.attempt for number, run in runs.items()}
     lines: list[str] = []
     completed_actions: list[str] = []

@@ -72,7 +72,7 @@ _REPORTED = "labelled reverted"
 @dataclass(frozen=True)
 class Revert(Command):
     message: str
-    classification: str
+    classification: str | None = None
 
 
 _REVERT_SYNTAX = Syntax(
@@ -82,13 +82,7 @@ _REVERT_SYNTAX = Syntax(
     (
         Option("message", ("-m", "--message"), "Why.", "REASON", is_required=True),
         classification_option(
-            "nosignal",
-            "ignoredsignal",
-            "landrace",
-            "weird",
-            "ghfirst",
-            "autorevert",
-            is_required=True,
+            "nosignal", "ignoredsignal", "landrace", "weird", "ghfirst", "autorevert"
         ),
     ),
 )
@@ -152,7 +146,7 @@ def _revert_message(
     facts = zip(
         REVERT_FACTS, (pull.url, received.requester, *why, received.url), strict=True
     )
-    trailers = (*facts, FORMAT_TRAILER)
+    trailers = (*((key, value) for key, value in facts if value), FORMAT_TRAILER)
     return without_skip_marks(
         f"{_revert_title(commit)}\n\nThis reverts commit {commit.sha}.\n\n"
         f"{trailer_block(trailers)}\n"
@@ -206,7 +200,7 @@ def _revert(context: ThreadContext, received: ReceivedCommand, command: Revert) 
     repository = context.repository
     if not context.can_write(received.requester):
         raise Refused(WRITERS_ONLY)
-    git = repository.git()
+    git = repository.branches.git()
     if not (commit := landed_commit(context, git)):
         raise Refused(NOT_LANDED)
     branch = home_of(context, git, commit)
@@ -230,7 +224,7 @@ def _revert(context: ThreadContext, received: ReceivedCommand, command: Revert) 
             raise Refused(nothing_to_undo(branch))
         message = _revert_message(commit, context.pull, received, command)
         sha = git.commit(tree, [tip], message, repository.now)
-        if not repository.protection(branch).lets_token_push:
+        if not repository.branches.protection(branch).lets_token_push:
             return _propose(context, received, command, branch, commit, sha)
         denied = context.perform(PushBranches(repository.name, {branch: (tip, sha)}))
         if denied is None:

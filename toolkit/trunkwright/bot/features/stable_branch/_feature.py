@@ -18,7 +18,7 @@ _MOST_COMMITS_FOR_AN_EVENT = 5
 
 def _advance(context: RunContext, branch: str) -> None:
     repository, event = context.repository, context.event
-    exists, commits = repository.trunk_since(branch)
+    exists, commits = repository.branches.trunk_since(branch)
     is_thorough = event.is_schedule or (event.is_sweep and context.has_spare_quota)
     most = _MOST_COMMITS if is_thorough else _MOST_COMMITS_FOR_AN_EVENT
     for commit in (c for i, c in enumerate(commits) if i < most or c == event.commit):

@@ -1,4 +1,4 @@
-"""The status comment, and `drci`, which refreshes it."""
+"""The status comment, and the `status` command, which refreshes it."""
 
 from trunkwright.bot.features.status._feature import STATUS
 

@@ -30,6 +30,7 @@ from trunkwright.bot.merging import (
     awaited_runs,
     checks_of,
     diagnoses,
+    digest_with,
     explain_merge,
     failed_jobs,
     has_reported,
@@ -68,11 +69,11 @@ _STATUS_NOTICE = "status"
 
 
 @dataclass(frozen=True)
-class DrCi(Command):
+class Status(Command):
     pass
 
 
-_DRCI_SYNTAX = Syntax("drci", DrCi, "Refresh the status comment.")
+_SYNTAX = Syntax("status", Status, "Refresh the status comment.", aliases=("drci",))
 
 
 def _why_no_status(pull: PullSummary, config: Config) -> str | None:
@@ -82,7 +83,7 @@ def _why_no_status(pull: PullSummary, config: Config) -> str | None:
     return messages.opted_out(label) if label and pull.has_label(label) else None
 
 
-def _summary_digest(
+def _news_in_summary(
     pull: PullSummary, conversation: Conversation, policy: Policy
 ) -> str | None:
     """A digest of the news that a summary can show. While it holds, no snapshot is read."""
@@ -90,13 +91,9 @@ def _summary_digest(
         return None
     config, progress = policy.config, pull.progress
     is_running = bool(awaited_runs(pull, policy))
-    return digest_of(
+    return digest_with(
+        pull,
         policy,
-        pull.head,
-        pull.base,
-        pull.is_draft,
-        pull.verdicts,
-        progress.setbacks,
         is_running,
         is_running or (bool(progress.names), not unseen_checks(pull, policy)),
         [
@@ -116,7 +113,7 @@ def _summary_digest(
     )
 
 
-def _snapshot_digest(context: ThreadContext) -> str:
+def _news_in_snapshot(context: ThreadContext) -> str:
     """A digest of the rest of the news. While it holds too, nothing is looked up."""
     pull, policy = context.pull, context.repository.policy
     config, waiting = policy.config, waiting_with_flags(context)
@@ -135,7 +132,7 @@ def _snapshot_digest(context: ThreadContext) -> str:
         config.cla and unsigned(pull, config.cla),
         list(diagnoses(context, trusting=True).values()),
         waiting and waiting.intent.command,
-        standing_of(context.repository.queue, pull.number),
+        standing_of(context.repository.stored.queue, pull.number),
     )
 
 
@@ -144,7 +141,7 @@ def _is_status_out_of_date(context: SummaryContext) -> bool | None:
     if _why_no_status(pull, repository.config) or repository.config_problems:
         return None
     if notice := context.conversation.notice(_STATUS_NOTICE):
-        seen = _summary_digest(pull, context.conversation, repository.policy)
+        seen = _news_in_summary(pull, context.conversation, repository.policy)
         if notice.marker.seen != seen:
             return context.age <= COMMAND_LIFETIME
         return False if pull.is_open else None
@@ -161,12 +158,12 @@ def _post(context: ThreadContext) -> None:
     explanation = explain_merge(context, waiting)
     # With no check at all, the decision turns on how long CI has had to start.
     is_settled = is_triage_settled(context) and pull.checks
-    state = _snapshot_digest(context) if is_settled else None
+    state = _news_in_snapshot(context) if is_settled else None
     marker = Marker(
         notice=_STATUS_NOTICE,
         state=state,
         failed_jobs=jobs_to_keep(context),
-        seen=_summary_digest(pull, context.conversation, context.repository.policy),
+        seen=_news_in_summary(pull, context.conversation, context.repository.policy),
     )
     # A flow that has not started by now waits for a writer.
     held = {flow.name for flow in unstarted(pull, context.conversation, config)}
@@ -181,7 +178,7 @@ def _post(context: ThreadContext) -> None:
         messages.FailureList(
             diagnoses(context),
             failed_jobs(context),
-            context.repository.flakes.known(context.now),
+            context.repository.stored.flakes.known(context.now),
             has_lintrunner=_paths.LINT_WORKFLOW in context.repository.workflows,
         ),
         context.repository.policy,
@@ -216,14 +213,14 @@ def _update_status(context: ThreadContext) -> None:
         old
         and context.conversation.is_intact(old)
         and old.marker.seen
-        == _summary_digest(pull, context.conversation, context.repository.policy)
-        and old.marker.state == _snapshot_digest(context)
+        == _news_in_summary(pull, context.conversation, context.repository.policy)
+        and old.marker.state == _news_in_snapshot(context)
     ):
         _post(context)
 
 
-def _handle_drci(
-    context: ThreadContext, received: ReceivedCommand, command: DrCi
+def _handle_status(
+    context: ThreadContext, received: ReceivedCommand, command: Status
 ) -> None:
     refusal = _why_no_status(context.pull, context.config)
     if refusal or not context.pull.is_open:
@@ -243,7 +240,7 @@ def _known_labels(config: Config) -> Iterator[str]:
 
 
 STATUS = Feature(
-    commands=(CommandHandler(_DRCI_SYNTAX, _handle_drci, is_independent=True),),
+    commands=(CommandHandler(_SYNTAX, _handle_status, is_independent=True),),
     # With the comment off, it still records the logs that a waiting merge has read.
     steps=(Step(Stage.COSMETIC, _update_status, runs_when_idle=True),),
     settings=(STATUS_COMMENT,),

@@ -185,7 +185,7 @@ def status(
     closing = (
         f"{sum(check.passes for check in checks)} of {len(checks)} checks had passed when"
         " this was written. It is updated when a check fails or the last one ends;"
-        f" {code(f'{config.handle} drci')} refreshes it."
+        f" {code(f'{config.handle} status')} refreshes it."
     )
     sections = _sections(entries, room - len(opening) - len(closing) - _FRAME)
     return paragraphs(opening, *sections, closing)

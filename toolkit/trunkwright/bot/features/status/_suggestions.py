@@ -75,8 +75,10 @@ def suggest_fixes(context: ThreadContext) -> None:
         return
     # The log may have expired, and the head may have moved.
     with suppress(Rejected):
-        patches = read_patches(repository.job_log(job.job, MAX_LOG_BYTES))
-        found = list(_suggestions(patches, repository.diffs(pull)))[:_MOST_SUGGESTIONS]
+        patches = read_patches(repository.ci.job_log(job.job, MAX_LOG_BYTES))
+        found = list(_suggestions(patches, repository.issues.diffs(pull)))[
+            :_MOST_SUGGESTIONS
+        ]
         rest = " It also makes those that cannot be suggested here." * (
             len(found) < len(patches)
         )

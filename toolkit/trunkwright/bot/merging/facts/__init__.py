@@ -18,9 +18,12 @@ from trunkwright.bot.merging.facts._failures import (
     reopen_triage,
 )
 from trunkwright.bot.merging.facts._history import home_of, landed_commit, named_pulls
-from trunkwright.bot.merging.facts._jobs import read_failed_job, telling_line
+from trunkwright.bot.merging.facts._jobs import (
+    flakes_of_run,
+    read_failed_job,
+    telling_line,
+)
 from trunkwright.bot.merging.facts._read import look_up, read_facts, with_facts
-from trunkwright.bot.merging.facts._reruns import flakes_of_run
 from trunkwright.bot.merging.facts._reverts import (
     find_revert,
     is_undone_at,

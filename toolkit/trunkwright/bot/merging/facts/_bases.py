@@ -16,14 +16,14 @@ def standing_on(
     """
     if branch == repository.default_branch:
         return (), None
-    if not (use := repository.branch_use(branch)):
+    if not (use := repository.branches.branch_use(branch)):
         return (), None
     # Anyone can open a pull request from any branch, and must not end a merge by it.
     still_open = tuple(
         pull.number
         for pull in use.open
         if not (asked_at and pull.opened_at >= asked_at)
-        or (pull.author and repository.can_write(pull.author))
+        or (pull.author and repository.people.can_write(pull.author))
     )
     # GitHub calls a stack's pull request closed when it has landed.
     left_over_from = use.merged or (use.closed if is_ghstack_branch(branch) else None)
@@ -32,7 +32,9 @@ def standing_on(
         for pattern in repository.config.long_lived_branches
     ):
         left_over_from = None
-    if (still_open or left_over_from) and not repository.protection(branch).is_guarded:
+    if (still_open or left_over_from) and not repository.branches.protection(
+        branch
+    ).is_guarded:
         return still_open, None if still_open else left_over_from
     return (), None
 
@@ -40,6 +42,7 @@ def standing_on(
 def is_renamed_trunk(repository: RepositoryReader, name: str) -> bool:
     """Return whether a base of that name is gone, and not by a merge into the default branch."""
     trunk = repository.default_branch
-    return repository.branch_use(name) is None and not any(
-        other.is_merged and other.base == trunk for other in repository.pulls_from(name)
+    return repository.branches.branch_use(name) is None and not any(
+        other.is_merged and other.base == trunk
+        for other in repository.branches.pulls_from(name)
     )

@@ -26,7 +26,7 @@ def branch_demands(
     issues: Iterable[Issue],
 ) -> Demands:
     is_bot = functools.partial(is_the_bot, repository)
-    vouched = vouched_issues(issues, checks, is_bot, repository.can_write)
+    vouched = vouched_issues(issues, checks, is_bot, repository.people.can_write)
     return Demands(repository.policy, tuple(names), issues=vouched)
 
 
@@ -34,18 +34,22 @@ def workflows_for(
     repository: RepositoryReader, branch: str, checks: Sequence[Check], demands: Demands
 ) -> tuple[Workflow, ...]:
     """Return the branch's workflows, if they can change what the checks mean."""
-    return repository.workflows_on(branch) if needs_workflows(checks, demands) else ()
+    return (
+        repository.files.workflows_on(branch)
+        if needs_workflows(checks, demands)
+        else ()
+    )
 
 
 def is_green_on_trunk(
     repository: RepositoryReader, commit: str, names: Sequence[str]
 ) -> bool:
     """Return whether a commit of the default branch has passed these checks."""
-    checks = repository.trunk_checks(commit)
+    checks = repository.ci.trunk_checks(commit)
     may_be_unstable = repository.config.triage and not all(
         check.passes for check in checks
     )
-    issues = repository.triage_issues() if may_be_unstable else ()
+    issues = repository.issues.triage_issues() if may_be_unstable else ()
     demands = branch_demands(repository, names, checks, issues)
     workflows = workflows_for(repository, repository.default_branch, checks, demands)
     return judge_checks(checks, demands, known_workflows(workflows)).is_green

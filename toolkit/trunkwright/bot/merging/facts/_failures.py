@@ -32,7 +32,7 @@ class _Known:
     # Trunk's checks by commit, and merge bases by head.
     trunk_checks: dict[str, tuple[Check, ...]] = field(default_factory=dict)
     merge_bases: dict[str, str] = field(default_factory=dict)
-    # `drci` has asked for those that were compared with trunk to be compared again.
+    # `status` has asked for those that were compared with trunk to be compared again.
     to_compare: set[int] = field(default_factory=set)
 
 
@@ -72,7 +72,7 @@ def _failed_checks(context: ThreadContext) -> list[Check]:
 def _workflow_of(context: ThreadContext, check: Check) -> Workflow | None:
     if is_defined_by(check, context.pull.paths):
         return None
-    workflows = context.repository.workflows_on(context.destination)
+    workflows = context.repository.files.workflows_on(context.destination)
     return next((w for w in workflows if w.file == check.file), None)
 
 
@@ -96,12 +96,14 @@ def _trunk_commit(context: ThreadContext, check: Check, job: FailedJob) -> str |
     if _tests_the_head_alone(context, check, job):
         bases = context.cache(_Known).merge_bases
         if head not in bases:
-            bases[head] = repository.merge_base(context.destination, head)
+            bases[head] = repository.branches.merge_base(context.destination, head)
         return bases[head]
     if job.tested_with:
         return job.tested_with
     # A re-run keeps the merge of the first attempt, which is when its suite was made.
-    return repository.tip_at(context.destination, check.began_at or context.now)
+    return repository.branches.tip_at(
+        context.destination, check.began_at or context.now
+    )
 
 
 def _compared(context: ThreadContext, check: Check, job: FailedJob) -> FailedJob:
@@ -109,7 +111,7 @@ def _compared(context: ThreadContext, check: Check, job: FailedJob) -> FailedJob
     if not (commit := _trunk_commit(context, check, job)):
         return replace(job, trunk_jobs=())
     if commit not in known:
-        known[commit] = repository.trunk_checks(commit)
+        known[commit] = repository.ci.trunk_checks(commit)
     theirs = namesakes(check, known[commit])
     failed = [c for c in theirs if c.outcome is Outcome.FAILED and c.job]
     ids = tuple(c.job or 0 for c in failed)
@@ -205,7 +207,10 @@ def diagnoses(context: ThreadContext, trusting: bool = False) -> dict[Check, Dia
     """Go by the logs that have been read. If `trusting`, nothing is looked up."""
     pull, repository, jobs = context.pull, context.repository, failed_jobs(context)
     evidence = FailureEvidence(
-        jobs, pull.triage_issues, pull.paths, repository.flakes.known(context.now)
+        jobs,
+        pull.triage_issues,
+        pull.paths,
+        repository.stored.flakes.known(context.now),
     )
     if not trusting:
         issues = standing_issues(
@@ -213,7 +218,7 @@ def diagnoses(context: ThreadContext, trusting: bool = False) -> dict[Check, Dia
             pull.checks,
             context.conversation.is_bot,
             context.can_write,
-            lambda number: repository.issue(number).body,
+            lambda number: repository.issues.issue(number).body,
         )
         evidence = replace(evidence, issues=issues)
     return diagnose(pull.checks, evidence, repository.policy)

@@ -109,5 +109,7 @@ def home_of(context: ThreadContext, git: Workspace, commit: Commit) -> str:
         and commit.sha in git.first_parents(commit.parents[0], tips[trunk])
     )
     return (
-        trunk if is_left_behind and not repository.protection(base).is_guarded else base
+        trunk
+        if is_left_behind and not repository.branches.protection(base).is_guarded
+        else base
     )

@@ -1,13 +1,14 @@
 """Reads one failed job: its log or its report, its steps, and its other attempts."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from trunkwright.bot.context import RepositoryReader
-from trunkwright.bot.state import FailedJob
+from trunkwright.bot.merging.rules import flakes_in
+from trunkwright.bot.state import FailedJob, Sighting
 from trunkwright.failures import (
     MAX_LOG_BYTES,
     MAX_REPORT_BYTES,
@@ -22,13 +23,22 @@ from trunkwright.failures import (
     read_junit,
     read_log,
 )
-from trunkwright.forge import Check, ForgeError, JobAttempt, Rejected, Source
+from trunkwright.forge import (
+    Check,
+    ForgeError,
+    JobAttempt,
+    Outcome,
+    Rejected,
+    Rerun,
+    Source,
+)
 from trunkwright.settings import Workflow, context_of_event
 
 # The other attempts of a job whose logs are read, if the bot has not kept them.
 _MOST_OTHER_ATTEMPTS = 3
 # For one head in one pass, so that no pull request can keep the bot busy.
 _MOST_BYTES_A_HEAD = 256 * 2**20
+_MOST_LOGS = 10
 
 
 class _Log(NamedTuple):
@@ -56,7 +66,7 @@ def attempts_in(
     ):
         known[run] = ()
         with suppress(Rejected):
-            known[run] = repository.job_attempts(run)
+            known[run] = repository.ci.job_attempts(run)
     return known[run]
 
 
@@ -72,7 +82,7 @@ def _report(repository: RepositoryReader, check: Check) -> JobFailures | None:
     if not (triage and job and check.run and job.started_at and job.completed_at):
         return None
     with suppress(Rejected):
-        for artifact in repository.artifacts(
+        for artifact in repository.ci.artifacts(
             check.run, triage.junit_name(job.id, job.name, job.attempt)
         ):
             # Another attempt may have left one of the same name.
@@ -82,7 +92,7 @@ def _report(repository: RepositoryReader, check: Check) -> JobFailures | None:
             ):
                 if artifact.size > MAX_REPORT_BYTES:
                     return None
-                return read_junit(repository.artifact(artifact.id, MAX_REPORT_BYTES))
+                return read_junit(repository.ci.artifact(artifact.id, MAX_REPORT_BYTES))
     return None
 
 
@@ -95,7 +105,7 @@ def _read_log(repository: RepositoryReader, check: Check, job: int, head: str) -
         return _Log(JobFailures(gap=Gap.TOO_LONG))
     with suppress(Rejected):
         if check.source is Source.JOB:
-            content = repository.job_log(job, MAX_LOG_BYTES)
+            content = repository.ci.job_log(job, MAX_LOG_BYTES)
             sizes[head] += len(content)
             found = read_log(content)
             if all(failure.kind is Kind.OUTPUT for failure in found.failures) and (
@@ -106,7 +116,7 @@ def _read_log(repository: RepositoryReader, check: Check, job: int, head: str) -
             log = _Log(found, tested_with or "", PATCH_MARK.encode() in content)
     with suppress(Rejected):
         if not log.found.failures:
-            noted = read_annotations(repository.failure_annotations(job))
+            noted = read_annotations(repository.ci.failure_annotations(job))
             # A job's annotations are only a part of what went wrong in it.
             gap = (
                 gravest((noted.gap, log.found.gap))
@@ -211,3 +221,31 @@ def read_failed_job(
         ),
         passed_before=tuple(sorted(passed)),
     )
+
+
+def flakes_of_run(
+    repository: RepositoryReader, rerun: Rerun
+) -> Iterator[tuple[str, Sighting]]:
+    def as_check(job: JobAttempt) -> Check:
+        outcome = Outcome.PASSED if job.conclusion == "success" else Outcome.FAILED
+        return Check(
+            f"{rerun.workflow} / {job.name}",
+            outcome,
+            rerun.workflow,
+            job=job.id,
+            run=rerun.id,
+            event=rerun.event,
+            source=Source.JOB,
+        )
+
+    jobs = sorted(attempts_in(repository, rerun.id), key=lambda job: -job.attempt)
+    latest = [as_check(job) for job in jobs if job.attempt == jobs[0].attempt]
+    # Each attempt lists the jobs that it did not run again, with their old times.
+    failed = {(job.name, job.started_at): job for job in jobs if job.has_failed}
+    times = {job.id: job.completed_at or repository.now for job in failed.values()}
+    records = [
+        read_failed_job(repository, as_check(job), lambda: None, lambda _: None)
+        for job in list(failed.values())[:_MOST_LOGS]
+    ]
+    for name, job in flakes_in(records, latest):
+        yield name, Sighting(rerun.id, job.job, times[job.job])

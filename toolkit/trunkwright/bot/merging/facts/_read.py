@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from trunkwright.bot.context import ThreadContext
-from trunkwright.bot.merging.facts._api_breaks import api_breaks
 from trunkwright.bot.merging.facts._bases import is_renamed_trunk, standing_on
 from trunkwright.bot.merging.facts._failures import failed_jobs, read_failure_logs
 from trunkwright.bot.merging.facts._reverts import (
@@ -15,6 +14,7 @@ from trunkwright.bot.merging.facts._reverts import (
 )
 from trunkwright.bot.merging.facts._stacks import landed_stack, stack_to_land
 from trunkwright.bot.merging.facts._trees import (
+    api_breaks,
     is_same_patch,
     merged_tree,
     settings_problems,
@@ -82,9 +82,9 @@ def read_facts(context: ThreadContext) -> Facts:
         repository.accounts,
         repository.has_actions_token,
         repository.commits_url,
-        repository.queue,
-        repository.is_line_unreadable,
-        repository.flakes.known(context.now),
+        repository.stored.queue,
+        repository.stored.is_line_unreadable,
+        repository.stored.flakes.known(context.now),
     )
 
 
@@ -92,17 +92,17 @@ def _in_git(context: ThreadContext, lookup: GitLookup[object]) -> object:
     repository = context.repository
     match lookup:
         case IsSamePatch(old, new, base):
-            return is_same_patch(repository.git(), old, new, base)
+            return is_same_patch(repository.branches.git(), old, new, base)
         case MergedTree(onto, head):
-            return merged_tree(repository.git(), onto, head)
+            return merged_tree(repository.branches.git(), onto, head)
         case ChangedPaths(before, after):
-            return tuple(repository.git().changed_paths(before, after))
+            return tuple(repository.branches.git().changed_paths(before, after))
         case SettingsProblems(before, after):
             return settings_problems(repository, before, after)
         case WorkflowsIn(tree, paths):
-            return workflows_in(repository.git(), tree, paths)
+            return workflows_in(repository.branches.git(), tree, paths)
         case IsOnlyRevert(onto, tree, commits):
-            return is_only_revert(repository.git(), onto, tree, commits)
+            return is_only_revert(repository.branches.git(), onto, tree, commits)
         case UndoneRevert():
             return undone_revert(repository, lookup)
         case RevertOfOriginal(commits, since):
@@ -123,22 +123,23 @@ def _ask(context: ThreadContext, lookup: Lookup[object]) -> object:
                 kept[lookup] = _in_git(context, lookup)
             return kept[lookup]
         case CanWrite(login):
-            return repository.can_write(login)
+            return repository.people.can_write(login)
         case Members(owner):
-            return repository.members(owner)
+            return repository.people.members(owner)
         case CommitAuthors(commit):
-            return repository.commit_authors(commit)
+            return repository.people.commit_authors(commit)
         case HeadPushes(number):
             return of(number).head_pushes()
         case HeadArrival(number):
             return of(number).head_arrival()
         case RenameSources(number):
-            return repository.rename_sources(of(number).pull)
+            return repository.issues.rename_sources(of(number).pull)
         case WasBranchMerged(number):
             pull = of(number).pull
             owner = (pull.head_repository or "").partition("/")[0]
             return any(
-                p.is_merged for p in repository.pulls_from(pull.head_branch, owner)
+                p.is_merged
+                for p in repository.branches.pulls_from(pull.head_branch, owner)
             )
         case BrokenApi(number):
             return api_breaks(of(number))
@@ -147,36 +148,36 @@ def _ask(context: ThreadContext, lookup: Lookup[object]) -> object:
                 read_failure_logs(of(number))
             return failed_jobs(of(number))
         case IssueBody(number):
-            return repository.issue(number).body
+            return repository.issues.issue(number).body
         case Related(numbers):
             found = context.read_related(numbers)
             return {
                 n: (found[n].pull, found[n].conversation) for n in numbers if n in found
             }
         case Workflows(branch):
-            return repository.workflows_on(branch)
+            return repository.files.workflows_on(branch)
         case CodeOwnersOf(branch):
-            return repository.code_owners(branch)
+            return repository.files.code_owners(branch)
         case HasFiles(commit, paths):
-            return repository.has_files(commit, paths)
+            return repository.files.has_files(commit, paths)
         case BaseStanding(branch, asked_at):
             return standing_on(repository, branch, asked_at)
         case IsRenamedTrunk(name):
             return is_renamed_trunk(repository, name)
         case MayPushTo(branch):
-            return repository.protection(branch).lets_token_push
+            return repository.branches.protection(branch).lets_token_push
         case HasGithubQueue(branch):
-            return repository.has_github_queue(branch)
+            return repository.branches.has_github_queue(branch)
         case MergeBase(branch, head):
-            return repository.merge_base(branch, head)
+            return repository.branches.merge_base(branch, head)
         case RecentCheckNames():
-            return repository.recent_checks()
+            return repository.ci.recent_checks()
         case IsCheckInSight(name):
-            return repository.shows_check(name)
+            return repository.ci.shows_check(name)
         case ChecksOf(commit):
-            return repository.earlier_checks(commit)
+            return repository.ci.earlier_checks(commit)
         case StatusesPassedAt(commit, time):
-            return repository.statuses_passed_at(commit, time)
+            return repository.ci.statuses_passed_at(commit, time)
         case StackToLand():
             return stack_to_land(context)
         case LandedStack(key):

@@ -115,7 +115,7 @@ def _brings_back(git: Workspace, revert: Commit, merge: UndoneRevert) -> bool:
 
 
 def undone_revert(repository: RepositoryReader, merge: UndoneRevert) -> str | None:
-    git, since = repository.git(), f"--since={merge.since.isoformat()}"
+    git, since = repository.branches.git(), f"--since={merge.since.isoformat()}"
     recent = git.search(["revert"], "--regexp-ignore-case", since, merge.onto)
     reverts = [c for c in recent if c.parents and speaks_of_a_revert(c.message)]
     changed = set(git.changed_paths(merge.onto, merge.tree))
@@ -136,7 +136,7 @@ def revert_of_original(
     if match := BACKPORT_BRANCH.match(context.pull.head_branch):
         original = context.read_related([int(match[1])]).get(int(match[1]))
         branches |= {original.destination} if original else set()
-    git = repository.git()
+    git = repository.branches.git()
     for tip in git.branch_tips(*branches).values():
         for commit in map(
             git.read, set(commits).intersection(git.first_parents_of(tip))
@@ -170,7 +170,7 @@ def revert_trailers(context: ThreadContext) -> tuple[tuple[str, str], ...]:
         return ()
     known = context.cache(_Trailers).by_head
     if pull.head not in known:
-        git, line = context.repository.git(), f"This reverts commit {match[2]}"
+        git, line = context.repository.branches.git(), f"This reverts commit {match[2]}"
         git.fetch(pull.head)
         found = git.search([line], "-1", "--first-parent", pull.head)
         message = found[0].message if found else ""

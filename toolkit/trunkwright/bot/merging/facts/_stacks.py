@@ -119,7 +119,7 @@ class _LastRead:
 
 
 def _read(context: ThreadContext) -> Stack:
-    git = context.repository.git()
+    git = context.repository.branches.git()
     trunk, orig = trunk_and_orig(context, git)
     entries, trees = read_stack(context, git, trunk, orig).entries, [git.tree(trunk)]
     for entry in entries:
@@ -162,7 +162,7 @@ def landed_stack(context: ThreadContext, key: str) -> dict[int, Commit]:
         context.destination,
         context.pull.number,
     )
-    git = repository.git()
+    git = repository.branches.git()
     tip = git.branch_tips(trunk).get(trunk)
     found = git.search([f"/{own}#{key}"], "--first-parent", tip) if tip else []
     commits = {

@@ -1,11 +1,16 @@
-"""What git says that a merge would give."""
+"""What git says that a merge would give: its tree, its settings and its API breaks."""
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from trunkwright import _paths
-from trunkwright.bot.context import RepositoryReader
-from trunkwright.forge import Workspace
+from trunkwright._errors import UsageError
+from trunkwright.api.analysis import is_read, python_blobs
+from trunkwright.api.checks import broken_names
+from trunkwright.bot.context import RepositoryReader, ThreadContext
+from trunkwright.bot.merging.rules import ApiBreaks
+from trunkwright.forge import Conflict, Workspace
 from trunkwright.settings import (
     LOCATIONS,
     Document,
@@ -62,7 +67,7 @@ def _upgrades_the_bot(git: Workspace, before: str, after: str) -> bool:
 def settings_problems(
     repository: RepositoryReader, before: str, after: str
 ) -> tuple[str, ...]:
-    git = repository.git()
+    git = repository.branches.git()
     files = {path: git.file(after, path) for path in (_paths.CONFIG, _paths.RULES)}
     config, problems = repository.read_config(files[_paths.CONFIG])
     problems = [*problems, *read_rules(files[_paths.RULES])[1]]
@@ -79,3 +84,36 @@ def settings_problems(
             [Problem(owners.path, 1, owners.fault)] if owners and owners.fault else []
         )
     return tuple(map(str, problems))
+
+
+@dataclass
+class _Comparisons:
+    # By the head and the base.
+    found: dict[tuple[str, str], ApiBreaks] = field(default_factory=dict)
+
+
+def _compare(workspace: Workspace, base: str, head: str) -> ApiBreaks:
+    tip = workspace.branch_tips(base).get(base)
+    if tip is None or not workspace.fetch(head):
+        return ApiBreaks(fault="its commits could not be fetched")
+    before, after = workspace.tree(tip), workspace.merge(tip, head)
+    if isinstance(after, Conflict):
+        return ApiBreaks(fault=f"it conflicts with {base}")
+    if not any(map(is_read, workspace.changed_paths(before, after))):
+        return ApiBreaks()
+    try:
+        for tree in (before, after):
+            workspace.fetch_files(tree, python_blobs(workspace.git.run, tree).values())
+        return ApiBreaks(tuple(broken_names(workspace.git.run, before, after)))
+    except (UsageError, OSError) as error:
+        return ApiBreaks(fault=str(error))
+
+
+def api_breaks(context: ThreadContext) -> ApiBreaks:
+    pull = context.pull
+    if not (pull.renamed_paths or any(map(is_read, pull.paths))):
+        return ApiBreaks()
+    found, key = context.cache(_Comparisons).found, (pull.head, pull.base)
+    if key not in found:
+        found[key] = _compare(context.repository.branches.git(), pull.base, pull.head)
+    return found[key]

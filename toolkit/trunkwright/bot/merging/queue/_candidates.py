@@ -32,7 +32,7 @@ class Builder:
     """On one tip of a base branch. Of the members' snapshots, it needs only the stacks'."""
 
     def __init__(self, repository: RepositoryReader, base: str, tip: str) -> None:
-        self._repository, self._git = repository, repository.git()
+        self._repository, self._git = repository, repository.branches.git()
         self.base, self.tip, self.tree = base, tip, self._git.tree(tip)
         # By the members that have landed: a commit such as trunk would then have.
         self._commits: dict[tuple[tuple[int, str], ...], tuple[str, str]] = {}
@@ -90,9 +90,11 @@ class Builder:
 
     def ci_for(self, settings: Queue, paths: Sequence[str]) -> Ci:
         repository = self._repository
-        workflows, names = repository.workflows_on(self.base), list(settings.checks)
+        workflows, names = repository.files.workflows_on(self.base), list(
+            settings.checks
+        )
         if self.base != repository.default_branch:
-            usual = repository.workflows_on(repository.default_branch)
+            usual = repository.files.workflows_on(repository.default_branch)
             elsewhere = [
                 n
                 for n in names

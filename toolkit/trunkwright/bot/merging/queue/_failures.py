@@ -52,7 +52,7 @@ class CandidateFailures:
 
     @functools.cached_property
     def _paths(self) -> list[str]:
-        git, commit = self._repository.git(), self._candidate.commit
+        git, commit = self._repository.branches.git(), self._candidate.commit
         if not git.fetch(commit):
             raise ForgeError(f"{self._candidate.branch} is gone")
         return git.changed_paths(git.read(commit).parents[0], commit)
@@ -60,20 +60,20 @@ class CandidateFailures:
     def _workflow_of(self, check: Check) -> Workflow | None:
         if self._candidate.ci.is_edited:
             return None
-        workflows = self._repository.workflows_on(self._candidate.base)
+        workflows = self._repository.files.workflows_on(self._candidate.base)
         return next((w for w in workflows if w.file == check.file), None)
 
     def _evidence(self) -> FailureEvidence:
         repository = self._repository
         evidence = FailureEvidence(
-            self._jobs, self._issues, (), repository.flakes.known(repository.now)
+            self._jobs, self._issues, (), repository.stored.flakes.known(repository.now)
         )
         issues = standing_issues(
             evidence,
             self._checks,
             functools.partial(is_the_bot, repository),
-            repository.can_write,
-            lambda number: repository.issue(number).body,
+            repository.people.can_write,
+            lambda number: repository.issues.issue(number).body,
         )
         changed = [path for job in self._jobs.values() for path in job.changed_files]
         return replace(evidence, issues=issues, paths=changed)

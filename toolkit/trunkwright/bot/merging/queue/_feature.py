@@ -45,11 +45,13 @@ def _handle(
     context: ThreadContext, received: ReceivedCommand, command: ShowQueue
 ) -> None:
     repository, preface = context.repository, None
-    if command.restart is not None and repository.queue.members:
+    if command.restart is not None and repository.stored.queue.members:
         if not context.can_write(received.requester):
             return context.perform(Answer(received, messages.ONLY_WRITERS_RESTART))
-        dropped = (replace(c, is_dropped=True) for c in repository.queue.candidates)
-        state = replace(repository.queue, candidates=tuple(dropped), pauses=())
+        dropped = (
+            replace(c, is_dropped=True) for c in repository.stored.queue.candidates
+        )
+        state = replace(repository.stored.queue, candidates=tuple(dropped), pauses=())
         context.perform(ReviseQueue(state.without_suspicion(state.members)))
         # Before the answer, or a run that failed later would lose the command.
         if denied := context.perform(SaveQueue()):
@@ -61,10 +63,12 @@ def _handle(
 
 def _keep_informed(context: ThreadContext) -> None:
     repository, pull = context.repository, context.pull
-    member = member_in(repository.queue, pull, context.destination, repository.policy)
+    member = member_in(
+        repository.stored.queue, pull, context.destination, repository.policy
+    )
     if not (member and context.conversation.waiting):
         return leave_the_line(context)
-    pause = repository.queue.pause_for(member)
+    pause = repository.stored.queue.pause_for(member)
     # The pause is the last run's, and a freeze may have ended since.
     if pause and (
         pause.cause is not PauseCause.FROZEN or (pull.freezes and not member.is_revert)

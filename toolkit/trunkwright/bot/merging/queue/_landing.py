@@ -53,13 +53,13 @@ def is_as_built(
     repository: RepositoryReader, candidate: Candidate, trees: Sequence[str]
 ) -> bool:
     """Compare it with trees that are built afresh. Any writer can push to its branch."""
-    git, settings = repository.git(), repository.config.queue
+    git, settings = repository.branches.git(), repository.config.queue
     if tuple(trees) != candidate.trees or not git.fetch(candidate.commit):
         return False
     is_carried = candidate.is_carried and settings and settings.lanes
     if not is_carried and git.tree(candidate.commit) != trees[-1]:
         return False
-    push = repository.last_push(candidate.branch)
+    push = repository.branches.last_push(candidate.branch)
     return not push or (
         push.after == candidate.commit
         and any(same_login(push.actor, account) for account in repository.accounts)
@@ -68,7 +68,7 @@ def is_as_built(
 
 def _ci_for_untested(repository: RepositoryReader, base: str) -> list[str]:
     """Return the queue's workflows that nothing else starts there, and that are safe to."""
-    config, workflows = repository.config, repository.workflows_on(base)
+    config, workflows = repository.config, repository.files.workflows_on(base)
     return [
         workflow.file
         for workflow in queue_workflows(
@@ -126,7 +126,7 @@ class BatchLanding:
         if not (merger and isinstance(step, Land | Announce)):
             return False
         if isinstance(step, Land):
-            if self._repository.tip_of(self._base) != self._tip:
+            if self._repository.branches.tip_of(self._base) != self._tip:
                 return False
             stack = stack_to_land(context) if context.pull.is_stacked else None
             if stack and not (isinstance(stack, Stack) and stack.trees[-1] == tree):
@@ -149,7 +149,7 @@ class BatchLanding:
             # Or it would hold up the whole line for good.
             eject(self._run, member, GithubRefused(str(error)))
             return False
-        git = repository.git()
+        git = repository.branches.git()
         tip = git.branch_tips(self._base).get(self._base)
         if not has_landed:
             if tip != self._tip:

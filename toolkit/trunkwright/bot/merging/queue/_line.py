@@ -84,7 +84,7 @@ class Line:
 
     @property
     def _state(self) -> QueueState:
-        return self._repository.queue
+        return self._repository.stored.queue
 
     def _revise(self, state: QueueState) -> None:
         self._run.perform(ReviseQueue(state))
@@ -103,7 +103,7 @@ class Line:
 
     def _on_trunk(self) -> Builder | None:
         """Return None if trunk is not where the planner took it to be."""
-        tip = self._repository.git().branch_tips(self.base).get(self.base)
+        tip = self._repository.branches.git().branch_tips(self.base).get(self.base)
         if not (tip and self._builder and self._builder.tip == tip):
             self._builder = Builder(self._repository, self.base, tip) if tip else None
         tree = self._builder.tree if self._builder else None
@@ -242,11 +242,13 @@ class Line:
         """Return whether a rule requires an up-to-date head, which only the first can have."""
         if self.base not in self._view.bases_that_require_checks:
             return False
-        git, head = self._repository.git(), members[0].head
+        git, head = self._repository.branches.git(), members[0].head
         is_current = (
             len(members) == 1 and git.fetch(head) and git.contains(head, builder.tip)
         )
-        return not is_current and self._repository.must_be_up_to_date(self.base)
+        return not is_current and self._repository.branches.must_be_up_to_date(
+            self.base
+        )
 
     def _land_candidate(self, candidate: Candidate) -> None:
         members = [m for n, _ in candidate.members if (m := self._state.member(n))]
@@ -289,7 +291,7 @@ class Line:
             or first.suspicion is not Suspicion.NONE
         ):
             return False
-        git, pull = self._repository.git(), judged.context.pull
+        git, pull = self._repository.branches.git(), judged.context.pull
         return (
             git.contains(pull.head, builder.tip)
             and git.tree(pull.head) == tree
@@ -315,7 +317,7 @@ class Line:
         due = {file for candidate in built for file in candidate.ci.workflows}
         if files := tuple(
             workflow.file
-            for workflow in repository.workflows_on(self.base)
+            for workflow in repository.files.workflows_on(self.base)
             if workflow.file in due
             and cannot_start(workflow, repository.has_actions_token)
         ):

@@ -37,7 +37,7 @@ class Judged(NamedTuple):
 
 def send_back(run: RunContext, numbers: Sequence[int]) -> None:
     """Give each a turn of its own, which tells it why it is out, or lets it join again."""
-    run.perform(ReviseQueue(run.repository.queue.without(numbers)))
+    run.perform(ReviseQueue(run.repository.stored.queue.without(numbers)))
     run.perform(FollowUp(numbers))
 
 

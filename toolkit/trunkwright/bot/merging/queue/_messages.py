@@ -48,7 +48,7 @@ def _state(member: Member, place: InQueue) -> str:
 
 
 def _lines(repository: RepositoryReader, slots: int) -> Iterator[str]:
-    state, room = repository.queue, _MOST_ROWS
+    state, room = repository.stored.queue, _MOST_ROWS
     for base in state.bases:
         places = list(
             places_in(state, base, slots, repository.now, repository.commits_url)
@@ -77,6 +77,6 @@ def _lines(repository: RepositoryReader, slots: int) -> Iterator[str]:
 def whole_queue(repository: RepositoryReader) -> str:
     if not (settings := repository.config.queue):
         return NO_QUEUE
-    if repository.is_line_unreadable:
+    if repository.stored.is_line_unreadable:
         return LineUnreadable().text(repository.config)
     return paragraphs(*_lines(repository, settings.slots)) or EMPTY

@@ -40,7 +40,9 @@ _MOST_TOLD = 10
 
 
 def _unsaved(run: RunContext, view: QueueView) -> list[Candidate]:
-    return [c for c in run.repository.queue.candidates if c.commit not in view.ci]
+    return [
+        c for c in run.repository.stored.queue.candidates if c.commit not in view.ci
+    ]
 
 
 def _not_stored(denied: PushDenied) -> ForgeError:
@@ -50,8 +52,8 @@ def _not_stored(denied: PushDenied) -> ForgeError:
 def _wait_out(run: RunContext, denied: PushDenied) -> None:
     """End no merge for a refusal that is no member's doing. They join again in a later run."""
     repository, is_lasting = run.repository, denied.cause is Denial.IN_THE_WAY
-    members = repository.queue.members[:_MOST_TOLD]
-    run.perform(ReviseQueue(repository.saved_queue))
+    members = repository.stored.queue.members[:_MOST_TOLD]
+    run.perform(ReviseQueue(repository.stored.saved_queue))
     if is_lasting or repository.is_last_try:
         tell(run, members, f"push {denied.cause.name}", messages.not_stored(denied))
     if not is_lasting:
@@ -61,7 +63,7 @@ def _wait_out(run: RunContext, denied: PushDenied) -> None:
 
 def _give_up_on(run: RunContext, new: Sequence[Candidate], denied: PushDenied) -> None:
     """End the merge of a member that GitHub will not take in a candidate."""
-    state = run.repository.queue
+    state = run.repository.stored.queue
     if denied.cause is Denial.WORKFLOWS:
         new = [candidate for candidate in new if candidate.ci.is_edited] or new
     if not new:
@@ -80,7 +82,9 @@ def _give_up_on(run: RunContext, new: Sequence[Candidate], denied: PushDenied) -
 
 def _keep_failed_jobs(run: RunContext, lines: Sequence[Line]) -> None:
     """Have the line store what has been read of each candidate's failures."""
-    state, tests = run.repository.queue, {line.base: line.tests for line in lines}
+    state, tests = run.repository.stored.queue, {
+        line.base: line.tests for line in lines
+    }
     candidates = (
         (
             replace(c, failed_jobs=failures.jobs_to_keep())
@@ -94,7 +98,9 @@ def _keep_failed_jobs(run: RunContext, lines: Sequence[Line]) -> None:
 
 def _learn_flakes(run: RunContext, line: Line, candidates: Sequence[Candidate]) -> None:
     for failures in filter(None, map(line.tests.failures, candidates)):
-        run.perform(ReviseFlakes(run.repository.flakes.noting(failures.flakes())))
+        run.perform(
+            ReviseFlakes(run.repository.stored.flakes.noting(failures.flakes()))
+        )
 
 
 def _retry(run: RunContext, line: Line, candidate: Candidate) -> None:
@@ -128,7 +134,7 @@ def _start_ci(run: RunContext, line: Line, candidate: Candidate, is_new: bool) -
             said = f"GitHub said: {code(refusal)}."
             pause = Pause(line.base, PauseCause.CI_CANNOT_START, (file,), said)
             return run.perform(
-                ReviseQueue(repository.queue.with_pause(line.base, pause))
+                ReviseQueue(repository.stored.queue.with_pause(line.base, pause))
             )
         if refusal:
             return run.perform(WakeUp(max(START_LIMIT - age, _RUN_LAG)))
@@ -141,7 +147,7 @@ def _start_ci(run: RunContext, line: Line, candidate: Candidate, is_new: bool) -
 
 
 def _tell_members(run: RunContext, before: QueueState) -> None:
-    state = run.repository.queue
+    state = run.repository.stored.queue
     has_status = STATUS_COMMENT.of(run.repository.config) is not None
     for base in state.bases:
         for member in state.line(base)[:_MOST_TOLD]:
@@ -156,7 +162,7 @@ def _tell_members(run: RunContext, before: QueueState) -> None:
 
 
 def _cancel_the_unneeded(run: RunContext, view: QueueView) -> None:
-    needed = {candidate.commit for candidate in run.repository.queue.candidates}
+    needed = {candidate.commit for candidate in run.repository.stored.queue.candidates}
     for commit in view.ci.keys() - needed:
         run.perform(CancelRuns(view.ci[commit].unfinished_runs))
 
@@ -167,12 +173,12 @@ def _save(run: RunContext) -> None:
 
 
 def run_queue(run: RunContext) -> None:
-    repository, before = run.repository, run.repository.queue
+    repository, before = run.repository, run.repository.stored.queue
     settings = repository.config.queue
-    if repository.is_queue_saved and not before.members:
+    if repository.stored.is_queue_saved and not before.members:
         return
-    view = repository.queue_view()
-    bases = dict.fromkeys((*before.bases, *repository.saved_queue.bases))
+    view = repository.stored.queue_view()
+    bases = dict.fromkeys((*before.bases, *repository.stored.saved_queue.bases))
     if repository.policy.problems or not settings:
         for base in bases:
             tests = CandidateTests(repository, base, view)
@@ -189,7 +195,7 @@ def run_queue(run: RunContext) -> None:
             line.advance()
             _learn_flakes(run, line, before.candidates_on(line.base))
         _keep_failed_jobs(run, lines)
-        state = repository.queue
+        state = repository.stored.queue
         candidates = tuple(c for c in state.candidates if c.base in state.bases)
         pauses = tuple(pause for pause in state.pauses if pause.base in state.bases)
         run.perform(ReviseQueue(replace(state, candidates=candidates, pauses=pauses)))
@@ -199,7 +205,7 @@ def run_queue(run: RunContext) -> None:
             return _wait_out(run, denied)
         _give_up_on(run, _unsaved(run, view), denied)
     for line in lines:
-        for candidate in repository.queue.candidates_on(line.base):
+        for candidate in repository.stored.queue.candidates_on(line.base):
             _retry(run, line, candidate)
             _start_ci(run, line, candidate, candidate.commit not in view.ci)
     _keep_failed_jobs(run, lines)

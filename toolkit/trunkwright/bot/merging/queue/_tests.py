@@ -35,8 +35,8 @@ class CandidateTests:
         self, repository: RepositoryReader, base: str, view: QueueView
     ) -> None:
         self._repository, self._base, self._view = repository, base, view
-        self._saved = repository.saved_queue.candidates_on(base)
-        self._annotations = functools.cache(repository.failure_annotations)
+        self._saved = repository.stored.saved_queue.candidates_on(base)
+        self._annotations = functools.cache(repository.ci.failure_annotations)
         # By commit.
         self._findings: dict[str, Findings] = {}
         self._distrusted: set[str] = set()
@@ -125,7 +125,7 @@ class CandidateTests:
         return found
 
     def has_tested_itself(self, pull: PullRequest, ci: Ci) -> bool:
-        workflows = self._repository.workflows_on(self._base)
+        workflows = self._repository.files.workflows_on(self._base)
         demands = self._demands(ci, pull.checks)
         return has_tested_as_a_candidate_would(
             pull.checks, demands, workflows, pull.paths

@@ -5,7 +5,11 @@ from typing import TYPE_CHECKING
 from trunkwright._on_demand import import_on_demand
 
 if TYPE_CHECKING:
-    from trunkwright.bot.merging.rules._approvals import by_code_owners, objectors
+    from trunkwright.bot.merging.rules._approvals import (
+        by_code_owners,
+        fewest_approvals,
+        objectors,
+    )
     from trunkwright.bot.merging.rules._causes import (
         MOST_EXCUSED,
         Cause,
@@ -77,7 +81,6 @@ if TYPE_CHECKING:
         WorkflowsIn,
         member_in,
     )
-    from trunkwright.bot.merging.rules._fewest_approvals import fewest_approvals
     from trunkwright.bot.merging.rules._flows import (
         flow_action,
         last_ask,
@@ -129,6 +132,7 @@ if TYPE_CHECKING:
     )
     from trunkwright.bot.merging.rules._progress import (
         awaited_runs,
+        digest_with,
         shows_news,
         snapshot_digest,
         summary_digest,
@@ -158,6 +162,7 @@ else:
     __getattr__ = import_on_demand(__name__)
 
 __all__ = [
+    "digest_with",
     "ApiBreaks",
     "BaseStanding",
     "BrokenApi",

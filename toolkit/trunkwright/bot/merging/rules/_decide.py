@@ -8,6 +8,7 @@ from trunkwright._release_labels import place_of
 from trunkwright.bot.merging.rules._approvals import (
     changed_since_approval,
     counted_approvers,
+    fewest_approvals,
     missing_approval,
     missing_code_owners,
     missing_path_approval,
@@ -16,7 +17,6 @@ from trunkwright.bot.merging.rules._approvals import (
 )
 from trunkwright.bot.merging.rules._checks import decide_checks, with_retries
 from trunkwright.bot.merging.rules._decision import Decision, Evidence, Request
-from trunkwright.bot.merging.rules._fewest_approvals import fewest_approvals
 from trunkwright.bot.merging.rules._signers import identity, unsigned
 from trunkwright.bot.merging.rules.reasons import (
     ApiNotCompared,

@@ -7,7 +7,7 @@ from trunkwright.bot.merging.rules._decision import Evidence
 from trunkwright.bot.merging.rules.reasons import FilterInDoubt, UnknownCheckName
 from trunkwright.bot.text import code
 from trunkwright.forge import PullRequest
-from trunkwright.settings import PULL_EVENTS, UnclearPattern, Workflow
+from trunkwright.settings import PULL_EVENTS, SlowFilter, UnclearPattern, Workflow
 
 # Enterprise Server's filters look at no more. github.com's look at ten times as many.
 MOST_FILTERED_FILES = 300
@@ -91,8 +91,11 @@ class FilterVerdicts:
             try:
                 starts = self._starts(workflow)
             except UnclearPattern as error:
+                pattern = code(str(error))
                 cause = (
-                    f"GitHub does not document what the filter {code(str(error))} means"
+                    f"the filter {pattern} took too long to match"
+                    if isinstance(error, SlowFilter)
+                    else f"GitHub does not document what the filter {pattern} means"
                 )
                 return FilterInDoubt(name, workflow.file, cause)
             if workflow.path in self._edited and (filters_paths or not starts):

@@ -51,18 +51,20 @@ def surely_waits_for_ci(pull: PullSummary, policy: Policy) -> bool:
     return len(awaited_runs(pull, policy)) > len(jobs) + len(progress.silent)
 
 
+def digest_with(pull: PullSummary, policy: Policy, *more: object) -> str:
+    """Digest the parts of a summary that are news to every feature, and `more`."""
+    always = (pull.head, pull.base, pull.is_draft, pull.verdicts)
+    return digest_of(policy, *always, pull.progress.setbacks, *more)
+
+
 def summary_digest(pull: PullSummary, policy: Policy) -> str:
     """Digest what a summary shows of a merge. One more passed check is no news while others run."""
     progress = pull.progress
-    return digest_of(
+    return digest_with(
+        pull,
         policy,
-        pull.head,
-        pull.base,
-        pull.is_draft,
-        pull.verdicts,
         sorted(label for label in pull.labels if label.lower() not in OWN_LABELS),
         mentioned_flows(pull, policy.config),
-        progress.setbacks,
         bool(awaited_runs(pull, policy)) or (progress.names, progress.changed_at),
     )
 
