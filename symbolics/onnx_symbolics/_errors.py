@@ -28,13 +28,16 @@ def warn(message: str) -> None:
 
 
 def causes(error: BaseException | None) -> Iterator[BaseException]:
-    """The error, then what it was raised from. The exporters wrap errors in layers."""
+    """Yield the error, then what it was raised from.
+
+    The exporters wrap errors in layers.
+    """
     while error is not None:
         yield error
         error = error.__cause__
 
 
 def summary(error: BaseException) -> str:
-    """The innermost cause, in one line."""
+    """Return the innermost cause, in one line."""
     *_, cause = causes(error)
     return f"{type(cause).__name__}: {' '.join(str(cause).split())[:600]}"

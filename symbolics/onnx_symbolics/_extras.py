@@ -4,6 +4,7 @@ import importlib.util
 
 
 def require_onnx_extra(*more: str) -> None:
+    """Raise an error that names the extra to install, if one of its packages is missing."""
     for name in ("torch", "onnx", "onnxscript", "onnxruntime", *more):
         if importlib.util.find_spec(name) is None:
             raise ModuleNotFoundError(

@@ -22,7 +22,10 @@ from onnx_symbolics.verification import Checks, Report, SavedGraph, examine
 
 
 def is_on_purpose(error: Exception) -> bool:
-    """A missing translation is not: stock may have one that a fix has hidden."""
+    """Return whether we refused the model on purpose.
+
+    A missing translation is not that: stock may have one that a fix has hidden.
+    """
     return any(
         isinstance(cause, (Unsupported, UsageError, ExportWarning))
         and not isinstance(cause, NoTranslation)
@@ -31,7 +34,7 @@ def is_on_purpose(error: Exception) -> bool:
 
 
 def _takes_the_names(request: Request) -> bool:
-    """Whether stock, which deals names out in order, gives each to the right input."""
+    """Return whether stock, which deals names out in order, gives each to the right input."""
     names = list(request.options.get("input_names") or ())
     call = request.call
     if not request.dynamo:
@@ -81,7 +84,10 @@ def _export(
 def stocks_verified_graph(
     request: Request, path: Path, destination: Destination, checks: Checks
 ) -> tuple[torch.onnx.ONNXProgram | None, Report] | None:
-    """Writes it at `path`, in the place of all that is in that folder."""
+    """Write stock's graph at `path`, in place of all in that folder.
+
+    Return None unless it verifies.
+    """
     empty_folder_of(path)
     try:
         return _export(request, path, destination, checks)

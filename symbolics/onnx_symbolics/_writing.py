@@ -189,7 +189,7 @@ def write(
 
 
 def _holds_data(model: Any, call: Call) -> bool:
-    """False for a model on the meta device, or made of fake tensors."""
+    """Return whether the model and its inputs have real elements, and are neither meta nor fake."""
     weights = model.parameters() if hasattr(model, "parameters") else ()
     leaves = [*weights, *pytree.tree_leaves(call.tree)]
     return all(has_data(leaf) for leaf in leaves if isinstance(leaf, torch.Tensor))

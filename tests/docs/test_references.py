@@ -1,25 +1,18 @@
 """The reference pages name what the code has, and quote what it says."""
 
-import dataclasses
 import re
 
 from tests.support.docs.pages import ROOT, TROUBLESHOOTING, inline
 from trunkwright.bot.features import FEATURES
-from trunkwright.bot.merging.rules.reasons import Reason, Remedy
+from trunkwright.bot.merging.rules.reasons import Reason
 
 
-def test_formats_lists_each_kind_of_reason_with_who_acts_and_its_keys():
+def test_each_kind_of_reason_says_what_it_means():
+    """docs/formats.md sends its readers to these classes."""
     assert FEATURES, "importing the features defines their reasons"
-    expected = {}
-    for reason in Reason.__subclasses__():
-        kind = re.sub("(?<=.)(?=[A-Z])", "_", reason.__name__).lower()
-        who = reason.remedy if isinstance(reason.remedy, Remedy) else "reason"
-        expected[kind] = [who, *(field.name for field in dataclasses.fields(reason))]
-    section = (ROOT / "docs/formats.md").read_text().split("### The kinds of reason")[1]
-    table = re.search(r"\|---\|\n(.+?)\n\n", section, re.DOTALL)[1]
-    rows = (row.rsplit("|", 2)[0] for row in table.splitlines())
-    names = (re.findall(r"`(\w+)`", row) for row in rows)
-    assert {kind: rest for kind, *rest in names} == expected
+    # A dataclass with no docstring is given its signature as one.
+    silent = [r for r in Reason.__subclasses__() if not r.__doc__.endswith(".")]
+    assert Reason.__subclasses__() and silent == []
 
 
 def test_each_message_that_troubleshooting_quotes_is_in_the_source():

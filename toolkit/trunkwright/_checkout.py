@@ -1,4 +1,4 @@
-"""The repository that a command is run in."""
+"""Finds and reads the repository that a command is run in."""
 
 from pathlib import Path
 
@@ -7,13 +7,13 @@ from trunkwright._errors import UsageError
 
 
 def _ask(*arguments: str, folder: Path | None = None) -> str | None:
-    """Git's answer, or None if it has none."""
+    """Return git's answer, or None if it has none."""
     result = _git.run(*arguments, folder=folder)
     return None if result.returncode else result.names
 
 
 def find_root() -> Path:
-    """The top of the checkout; outside git, a folder that has `.github`."""
+    """Return the top of the checkout; outside git, a folder that has `.github`."""
     if top := _ask("rev-parse", "--show-toplevel"):
         return Path(top)
     if Path(".github").is_dir():

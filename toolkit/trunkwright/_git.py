@@ -11,7 +11,7 @@ _BLOCK_BYTES = 1 << 15
 
 
 class Failed(Exception):
-    """With git's own words."""
+    """A git command failed. The message is git's own."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,10 @@ def run(
     environment: Mapping[str, str] | None = None,
     timeout_seconds: float | None = None,
 ) -> Result:
-    """Raises OSError if git cannot be started, or does not end in time."""
+    """Run git and return its result.
+
+    Raise OSError if it cannot start, or does not end in time.
+    """
     try:
         process = subprocess.run(
             ["git", *arguments],
@@ -62,10 +65,13 @@ def run(
 
 
 def records(*arguments: str, input: bytes = b"") -> Iterator[str]:
-    """The output of `-z`, while git still writes it. Raises Failed at its end."""
+    """Yield the records of a `-z` command while git writes them.
+
+    Raise `Failed` at the end if it failed.
+    """
     from tempfile import TemporaryFile
 
-    # As files, neither can fill up and stall git.
+    # Input and errors go through files, since a full pipe would stall git.
     with TemporaryFile() as given, TemporaryFile() as errors:
         given.write(input)
         given.seek(0)

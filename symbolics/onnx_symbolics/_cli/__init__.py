@@ -1,4 +1,4 @@
-"""The `onnx-symbolics` command. Each subcommand is the `run` of the file of its name."""
+"""The `onnx-symbolics` command."""
 
 import importlib
 import io

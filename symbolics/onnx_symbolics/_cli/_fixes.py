@@ -1,4 +1,4 @@
-"""`onnx-symbolics fixes`."""
+"""Runs `onnx-symbolics fixes`, which lists the fixes and checks that stock needs them."""
 
 import argparse
 import contextlib
@@ -17,7 +17,10 @@ from onnx_symbolics.matrix import CaseError, stock_fails
 
 @contextlib.contextmanager
 def _silence() -> Iterator[None]:
-    """A failing exporter prints whole graphs, from C++ too."""
+    """Hide all output in the block.
+
+    A failing exporter prints whole graphs, from C++ too.
+    """
     logging.disable(logging.CRITICAL)
     with open(os.devnull, "w") as nowhere, contextlib.ExitStack() as stack:
         for stream in (sys.stdout, sys.stderr):

@@ -1,4 +1,4 @@
-"""`onnx-symbolics matrix`."""
+"""Runs `onnx-symbolics matrix`, `report` and `plan`."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""The user's function that gives `export` and `verify` their model."""
+"""Runs `onnx-symbolics export` and `verify`, on the model that the user's function gives."""
 
 import argparse
 import contextlib
@@ -22,7 +22,7 @@ from onnx_symbolics.verification import Checks, verify
 
 
 def _from_factory(arguments: argparse.Namespace) -> tuple[Any, Any, dict[str, Any]]:
-    """The factory's model, args and options, with the command's tolerances."""
+    """Return the factory's model, args and options, with the command's tolerances."""
     home, _, name = arguments.factory.rpartition(":")
     if not home or not name:
         raise UsageError(f"{arguments.factory!r} is not of the form module:factory.")

@@ -171,6 +171,7 @@ def _add_plan(commands: Any) -> None:
 
 
 def build_parser() -> argparse.ArgumentParser:
+    """Return the parser of all subcommands."""
     parser = argparse.ArgumentParser(
         prog="onnx-symbolics",
         description="Export PyTorch models to ONNX with the known faults of "

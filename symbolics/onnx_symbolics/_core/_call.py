@@ -18,7 +18,7 @@ _POSITIONAL = (
 
 
 def signature_of(model: Any) -> inspect.Signature | None:
-    """The signature of a module's `forward`, a function, or their scripted forms."""
+    """Return the signature of a module's `forward`, a function, or their scripted forms."""
     if isinstance(model, torch.export.ExportedProgram):
         return None
     function = getattr(model, "forward", model)
@@ -53,14 +53,14 @@ class _Function(torch.nn.Module):
 
 
 def as_module(function: Callable[..., Any]) -> torch.nn.Module:
-    """A function as a module with the same parameters, since exporters take modules."""
+    """Wrap a function in a module with the same parameters, since exporters take modules."""
     if inspect.isfunction(function):
         return _Function(function).eval()
     return _Function(lambda *args, **kwargs: function(*args, **kwargs)).eval()
 
 
 def plain(tree: Any) -> Any:
-    """The tree with each mapping, list, tuple or dataclass in a form that torch opens."""
+    """Return the tree with each mapping, list, tuple or dataclass in a form that torch opens."""
 
     def convert(leaf: Any) -> Any:
         if isinstance(leaf, Mapping):
@@ -92,13 +92,19 @@ def _binds(model: Any, args: tuple[Any, ...], kwargs: Mapping[Any, Any]) -> bool
 
 
 def _are_keywords(model: Any, before: tuple[Any, ...], last: Mapping[Any, Any]) -> bool:
-    """torch takes a trailing dict for keywords. We do so only where the model can."""
+    """Return whether a trailing dict holds keywords. torch always says so, and we only
+    where the model can take them.
+    """
     if isinstance(model, torch.export.ExportedProgram):
         return bool(len(before) == model.call_spec.in_spec.children()[0].num_children)
     return _binds(model, before, last)
 
 
 def runs_in_eager(model: Any, call: "Call") -> bool:
+    """Return whether the model runs on this call without an error.
+
+    Nothing is left changed.
+    """
     args, kwargs = restored(call.copy().tree)
     try:
         with preserved(model), torch.random.fork_rng([]), torch.no_grad():
@@ -109,7 +115,7 @@ def runs_in_eager(model: Any, call: "Call") -> bool:
 
 
 def _is_whole(model: Any, whole: "Call", spread: "Call", in_doubt: bool) -> bool:
-    """Whether a list given as `args` is one argument, as TorchScript's exporter has it."""
+    """Return whether a list given as `args` is one argument, as TorchScript's exporter has it."""
     if signature_of(model) is None or not _binds(model, *whole.tree):
         return False
     if not _binds(model, *spread.tree):
@@ -121,6 +127,8 @@ def _is_whole(model: Any, whole: "Call", spread: "Call", in_doubt: bool) -> bool
 
 @dataclass(frozen=True)
 class Call:
+    """The positional and keyword arguments of one call of a model."""
+
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
 
@@ -159,7 +167,7 @@ class Call:
         return Call(*pytree.tree_map_only(torch.Tensor, change, self.tree))
 
     def copy(self) -> "Call":
-        """A copy that a model may write to, in which no two tensors are the same one."""
+        """Return a copy that a model may write to, in which no two tensors are the same one."""
         return self.map(lambda t: t.detach().clone().requires_grad_(t.requires_grad))
 
     def in_signature_order(self, model: Any) -> "Call":
@@ -170,7 +178,7 @@ class Call:
         return Call(self.args, {**dict.fromkeys(names), **self.kwargs})
 
     def names(self, model: Any) -> list[str | None]:
-        """The parameter that each positional argument fills; None for `*args`."""
+        """Return the parameter that each positional argument fills; None for `*args`."""
         signature = signature_of(model)
         parameters = signature.parameters.values() if signature else ()
         names: list[str | None] = [p.name for p in parameters if p.kind in _POSITIONAL]

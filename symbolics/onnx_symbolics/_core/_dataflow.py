@@ -6,7 +6,7 @@ import onnx_ir as ir
 
 
 def nested(node: ir.Node) -> Iterator[ir.Node]:
-    """The node, and every node in its branches and bodies."""
+    """Yield the node, and every node in its branches and bodies."""
     yield node
     for attribute in node.attributes.values():
         if attribute.type == ir.AttributeType.GRAPH and not attribute.is_ref():
@@ -14,6 +14,7 @@ def nested(node: ir.Node) -> Iterator[ir.Node]:
 
 
 def all_nodes(model: ir.Model) -> Iterator[ir.Node]:
+    """Yield every node of the model, with those in its subgraphs and functions."""
     yield from model.graph.all_nodes()
     for function in model.functions.values():
         yield from function.all_nodes()
@@ -24,7 +25,7 @@ def downstream(
     starts: Callable[[ir.Node], bool],
     stops: Callable[[ir.Node], bool] = lambda node: False,
 ) -> set[ir.Value]:
-    """The outputs of each node that `starts` picks, and of all that they flow into."""
+    """Return the outputs of each node that `starts` picks, and of all that they flow into."""
     reached: set[ir.Value] = set()
     for node in graph:
         if any(

@@ -3,6 +3,7 @@
 import onnx_ir as ir
 import torch
 
+# ONNX's element type for each of torch's.
 ONNX_DTYPES = {
     torch.bool: ir.DataType.BOOL,
     torch.uint8: ir.DataType.UINT8,
@@ -18,6 +19,7 @@ ONNX_DTYPES = {
     torch.float32: ir.DataType.FLOAT,
     torch.float64: ir.DataType.DOUBLE,
 }
+# torch's element type for each of ONNX's.
 TORCH_DTYPES: dict[ir.DataType | None, torch.dtype] = {
     theirs: ours for ours, theirs in ONNX_DTYPES.items()
 }

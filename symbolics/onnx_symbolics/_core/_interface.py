@@ -18,6 +18,8 @@ VERSION = 1
 
 @dataclass(frozen=True)
 class Interface:
+    """How a graph's inputs and outputs map to the model's arguments and result."""
+
     # Each argument's name, which `*args` lack, and its layout. Positional ones first.
     arguments: list[tuple[str | None, Layout]]
     positional: int
@@ -35,7 +37,10 @@ class Interface:
     def arguments_of(
         names: Iterable[str | None], spec: TreeSpec, leaves: Iterable[Layout]
     ) -> list[tuple[str | None, Layout]]:
-        """`spec` is that of (args, kwargs), and `names` are the positional ones'."""
+        """Return each argument's name and layout.
+
+        `spec` is that of (args, kwargs), and `names` are the positional ones'.
+        """
         args, kwargs = _structure.describe(spec, iter(leaves))["tuple"]
         return [*zip(names, args["tuple"], strict=True), *kwargs["dict"]]
 
@@ -62,7 +67,7 @@ class Interface:
         )
 
     def inputs(self, call: Call) -> Iterator[tuple[str, str, Any]]:
-        """The graph's name, the place and the value of each input in the call."""
+        """Yield the graph's name, the place and the value of each input in the call."""
         if len(call.args) > len(self.arguments):
             raise TypeError(
                 f"The graph takes {len(self.arguments)} arguments, not {len(call.args)}."

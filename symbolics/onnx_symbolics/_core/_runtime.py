@@ -12,7 +12,9 @@ import torch
 from onnx_symbolics._core._dtypes import TORCH_DTYPES
 from onnx_symbolics._errors import UsageError
 
+# ONNX Runtime's provider for the CPU.
 CPU = "CPUExecutionProvider"
+# Its provider for NVIDIA GPUs, with float32 at full precision.
 CUDA = ("CUDAExecutionProvider", {"use_tf32": "0"})
 
 
@@ -35,7 +37,7 @@ def cuda_clash() -> str:
 
 
 def read_graph(path: str | os.PathLike[str]) -> ir.Model:
-    """The model in a file. External weights are not read."""
+    """Read the model in a file, without its external weights."""
     try:
         return ir.load(path, format="protobuf")
     except OSError:
@@ -45,10 +47,12 @@ def read_graph(path: str | os.PathLike[str]) -> ir.Model:
 
 
 def required_inputs(graph: ir.Graph) -> list[ir.Value]:
+    """Return the graph's inputs that have no default."""
     return [value for value in graph.inputs if not value.is_initializer()]
 
 
 def quiet_options() -> onnxruntime.SessionOptions:
+    """Return session options that log nothing, and record which provider runs each node."""
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
     options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
@@ -82,6 +86,8 @@ def _as_torch(value: Any) -> Any:
 
 
 class Session:
+    """A graph that is loaded in ONNX Runtime, and runs on torch tensors."""
+
     def __init__(
         self,
         source: str | bytes,
@@ -112,7 +118,7 @@ class Session:
         self._inputs = {value.name: value for value in graph.inputs}
 
     def nodes_on(self, provider: str) -> list[str]:
-        """The operator of each node that runs there."""
+        """Return the operator of each node that runs there."""
         return [
             node.op_type
             for part in self.runtime.get_provider_graph_assignment_info()

@@ -90,6 +90,7 @@ def backends_off() -> Iterator[None]:
 
 
 def used_gpus() -> list[int]:
+    """Return the numbers of the GPUs, or none if torch has not started CUDA."""
     return list(range(torch.cuda.device_count() * torch.cuda.is_initialized()))
 
 
@@ -113,6 +114,7 @@ def kept_settings() -> Iterator[None]:
 
 @contextmanager
 def fewer_collections() -> Iterator[None]:
+    """Have Python collect garbage less often in the block, where an export makes many objects."""
     thresholds = gc.get_threshold()
     gc.set_threshold(thresholds[0] and max(thresholds[0], 200_000))
     try:

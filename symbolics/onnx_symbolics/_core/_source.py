@@ -1,4 +1,4 @@
-"""Lines of the user's code, out of the stacks that Python and the exporters record."""
+"""Finds lines of the user's code in the stacks that Python and the exporters record."""
 
 import ast
 import functools
@@ -33,6 +33,8 @@ _COMPLAINT = re.compile(
 
 
 class Line(NamedTuple):
+    """One line of source: its file, its number and its code."""
+
     path: str
     number: int
 
@@ -45,12 +47,15 @@ class Line(NamedTuple):
 
 
 def in_library(path: str) -> bool:
-    """Whether the file is torch's or ours. The cases of our fixes count as models."""
+    """Return whether the file is torch's or ours.
+
+    The cases of our fixes count as models.
+    """
     return path.startswith(_LIBRARIES) and not path.startswith(_OURS + "fixes")
 
 
 def is_users(path: str) -> bool:
-    """Whether the file may hold code of the model's own."""
+    """Return whether the file may hold code of the model's own."""
     return (
         not in_library(path)
         and not path.startswith("<eval_with_key>")
@@ -60,7 +65,7 @@ def is_users(path: str) -> bool:
 
 
 def is_installed(path: str) -> bool:
-    """Whether the file belongs to a package, and so is not the user's to change."""
+    """Return whether the file belongs to a package, and so is not the user's to change."""
     return not {"site-packages", "dist-packages"}.isdisjoint(PurePath(path).parts)
 
 
@@ -70,19 +75,19 @@ def _users(frames: Iterable[tuple[str, int | str]]) -> list[Line]:
 
 
 def recorded_line(stack: str | None) -> Line | None:
-    """The innermost line of the user's in an FX stack trace or a TorchScript range."""
+    """Return the innermost line of the user's in an FX stack trace or a TorchScript range."""
     frames = _PYTHON_FRAME.findall(stack or "")[::-1]
     return next(iter(_users(frames or _TRACER_FRAME.findall(stack or ""))), None)
 
 
 def current_lines() -> list[Line]:
-    """The user's lines on the stack now, innermost first."""
+    """Return the user's lines on the stack now, innermost first."""
     stack = traceback.walk_stack(sys._getframe())
     return _users((frame.f_code.co_filename, number) for frame, number in stack)
 
 
 def asking_frame() -> FrameType:
-    """The innermost one that is the user's, or that of one of torch's layers."""
+    """Return the innermost frame that is the user's, or that of one of torch's layers."""
     return next(
         frame
         for frame, _ in traceback.walk_stack(sys._getframe())
@@ -92,12 +97,13 @@ def asking_frame() -> FrameType:
 
 
 def raising_line(stack: Iterable[tuple[FrameType, int]]) -> Line | None:
-    """The innermost line of the user's in a traceback."""
+    """Return the innermost line of the user's in a traceback."""
     frames = [(frame.f_code.co_filename, number) for frame, number in stack]
     return next(iter(_users(reversed(frames))), None)
 
 
 def at(line: Line | None) -> str:
+    """Return " at FILE:LINE" for a message, or nothing if the line is not known."""
     return f" at {line}" if line else ""
 
 
@@ -108,6 +114,7 @@ def _only_complains(body: list[ast.stmt]) -> bool:
 
 
 def is_complaint(statement: ast.AST) -> bool:
+    """Return whether the statement only raises, warns or prints."""
     call = statement.value if isinstance(statement, ast.Expr) else None
     if isinstance(call, ast.Call):
         return bool(_COMPLAINT.search(ast.unparse(call.func)))
@@ -132,6 +139,6 @@ def _validating_lines(source: str) -> set[int]:
 
 
 def only_validates(line: Line | None) -> bool:
-    """Whether it asserts, drops its value, or is a branch that only raises or prints."""
+    """Return whether it asserts, drops its value, or is a branch that only raises or prints."""
     source = "".join(linecache.getlines(line.path)) if line else ""
     return line is not None and line.number in _validating_lines(source)

@@ -8,11 +8,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+# Where a graph is to be written: a path, a stream, or nowhere.
 Destination = str | os.PathLike[str] | IO[bytes] | None
 
 
 def is_file(destination: Destination) -> bool:
-    """False for a stream, a device and a pipe, which can have no data file beside them."""
+    """Return whether it is a regular file.
+
+    A stream, a device or a pipe can have no data file beside it.
+    """
     return isinstance(destination, (str, os.PathLike)) and (
         os.path.isfile(destination) or not os.path.exists(destination)
     )
@@ -26,14 +30,17 @@ def _move(staged: Path, place: Path) -> None:
 
 
 def empty_folder_of(path: Path) -> None:
-    """Of a staged path, before another graph is written there."""
+    """Empty the folder of a staged path, before another graph is written there."""
     for file in path.parent.iterdir():
         file.unlink()
 
 
 @contextmanager
 def staged(destination: Destination) -> Iterator[Path]:
-    """A path to save the model at. If the block ends well, it goes to `destination`."""
+    """Yield a path to save the model at.
+
+    If the block ends well, it goes to `destination`.
+    """
     place = Path(destination) if isinstance(destination, (str, os.PathLike)) else None
     if place and place.is_dir():
         raise IsADirectoryError(f"{place} is a folder. Name a file to write.")

@@ -50,7 +50,7 @@ class _Holder(NamedTuple):
 
 
 def equal(first: Any, second: Any) -> bool:
-    """Whether two numbers, strings, arrays or tensors have the same value."""
+    """Return whether two numbers, strings, arrays or tensors have the same value."""
     if isinstance(first, numpy.ndarray) and isinstance(second, numpy.ndarray):
         return first.shape == second.shape and first.tobytes() == second.tobytes()
     if not (is_dense(first) and is_dense(second)):
@@ -116,7 +116,7 @@ def _is_users(kind: type) -> bool:
 
 
 def _class_attributes(kind: type) -> list[str]:
-    """The containers that its instances share, as after `cache = []` in its body."""
+    """Return the containers that its instances share, as after `cache = []` in its body."""
     return [
         name
         for name, value in (vars(kind) if _is_users(kind) else {}).items()
@@ -215,7 +215,7 @@ class Snapshot:
                 yield holder, now
 
     def writes(self) -> list[Write]:
-        """What has another value by now."""
+        """Return the pieces of state that have another value by now."""
         found: list[Write] = []
         missing = object()
         with unrecorded():

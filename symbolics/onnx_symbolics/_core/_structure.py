@@ -23,6 +23,7 @@ from onnx_symbolics._compat import (
 )
 from onnx_symbolics._errors import warn
 
+# The nesting of an argument or a result, with the graph's name for each tensor in it.
 Layout = dict[str, Any]
 MAX_DEPTH = 64
 
@@ -39,7 +40,10 @@ def _tuple_for(kind: type, names: tuple[str, ...]) -> Any:
 
 
 def opened(value: Any) -> Any:
-    """Anything else stays as it is. What `__post_init__` added follows the fields."""
+    """Turn a dataclass into a named tuple, which torch can open.
+
+    What `__post_init__` added follows the fields.
+    """
     is_instance = dataclasses.is_dataclass(value) and not isinstance(value, type)
     if not is_instance or type(value) in pytree.SUPPORTED_NODES or callable(value):
         return value
@@ -50,7 +54,7 @@ def opened(value: Any) -> Any:
 
 
 def restored(tree: Any) -> Any:
-    """As the model takes it, with each dataclass an instance of its class again."""
+    """Return the tree as the model takes it, with each dataclass an instance of its class again."""
 
     def restore(value: Any) -> Any:
         if not isinstance(value, _Opened):
@@ -92,7 +96,7 @@ class TensorKey:
 
 
 def encode(value: object) -> Any:
-    """A key or a constant as JSON. What JSON cannot hold is known by its repr."""
+    """Return a key or a constant as JSON. What JSON cannot hold is known by its repr."""
     if isinstance(value, torch.Tensor):
         value = TensorKey.of(value)
     if isinstance(value, TensorKey):
@@ -114,21 +118,27 @@ def _decode(value: Any) -> Any:
 
 
 def constant(value: object) -> Layout:
+    """Return the layout of a value that the graph does not compute."""
     return {"constant": encode(value)}
 
 
 def tensor(name: str | None, *, is_complex: bool = False) -> Layout:
-    """`name` is None for an input that the graph does not use."""
+    """Return the layout of a tensor.
+
+    `name` is None for an input that the graph does not use.
+    """
     return {"complex" if is_complex else "tensor": name}
 
 
 def quantized(names: list[str | None]) -> Layout:
-    """The names of its integers, its scale and its zero point."""
+    """Return the layout of a quantized tensor, from the names of its integers, its
+    scale and its zero point.
+    """
     return {"quantized": names}
 
 
 def is_quantized(value: object) -> bool:
-    """With one scale, which is the kind that a graph can take or return."""
+    """Return whether it is a tensor with one scale, the kind that a graph can take or return."""
     return (
         isinstance(value, torch.Tensor)
         and value.is_quantized
@@ -137,7 +147,7 @@ def is_quantized(value: object) -> bool:
 
 
 def describe(spec: TreeSpec, leaves: Iterator[Layout]) -> Layout:
-    """The layout of a tree, given those of its leaves in order."""
+    """Return the layout of a tree, given those of its leaves in order."""
     if spec.is_leaf():
         return next(leaves)
     children = [describe(child, leaves) for child in spec.children()]
@@ -156,7 +166,7 @@ def describe(spec: TreeSpec, leaves: Iterator[Layout]) -> Layout:
 def by_key(
     keys: list[Any], given: Mapping[Any, Any], where: str
 ) -> list[tuple[str, Any]]:
-    """The place and value of each of the encoded `keys`, which `given` must equal."""
+    """Return the place and value of each of the encoded `keys`, which `given` must equal."""
     wanted = {json.dumps(key): key for key in keys}
     found = {json.dumps(encode(key)): key for key in given}
     missing = [_decode(key) for text, key in wanted.items() if text not in found]
@@ -171,7 +181,7 @@ def by_key(
 def take_apart(
     layout: Layout, value: Any, where: str
 ) -> Iterator[tuple[str, str, Any]]:
-    """The graph's name, the place and the value of each tensor in `value`.
+    """Yield the graph's name, the place and the value of each tensor in `value`.
 
     Raises ValueError where `value` does not have the layout.
     """
@@ -205,6 +215,7 @@ def take_apart(
 
 
 def put_together(layout: Layout, values: Mapping[str, Any]) -> Any:
+    """Build the value that has this layout from the graph's tensors."""
     ((kind, content),) = layout.items()
     if kind == "constant":
         return _decode(content)

@@ -34,7 +34,7 @@ _KEEPING_STATISTICS = ("batch_norm", "instance_norm", "obs_fake_quant")
 
 
 def is_dense(value: object) -> bool:
-    """Whether it is a tensor that holds its own elements, one after another."""
+    """Return whether it is a tensor that holds its own elements, one after another."""
     dispatch = getattr(type(value), "__torch_dispatch__", None)
     is_plain = dispatch is Tensor.__torch_dispatch__
     return (
@@ -46,7 +46,7 @@ def is_dense(value: object) -> bool:
 
 
 def equal_tensors(first: Tensor, second: Tensor) -> bool:
-    """Whether they have the same dtype, shape and values. NaN equals NaN."""
+    """Return whether they have the same dtype, shape and values. NaN equals NaN."""
     if any(
         getattr(first, a) != getattr(second, a) for a in ("dtype", "device", "shape")
     ):
@@ -112,7 +112,10 @@ def _may_write(func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
 
 
 class _BeforeWrites(FunctionMode):
-    """A dispatch mode would know the writes better, but it upsets the tracer."""
+    """Calls back before torch may write to a tensor.
+
+    A dispatch mode would know the writes better, but it upsets the tracer.
+    """
 
     def __init__(self, save: Callable[[Any], None]) -> None:
         super().__init__()
@@ -134,7 +137,10 @@ class Contents:
     def __init__(
         self, named: Iterable[tuple[str, Any]], unseen: Collection[int]
     ) -> None:
-        """`unseen` identifies tensors that cannot be watched, and so are always copied."""
+        """Keep the contents.
+
+        `unseen` identifies tensors that cannot be watched, and so are always copied.
+        """
         self._tensors: list[_KeptTensor] = []
         self._arrays: list[tuple[str, Any, Any]] = []
         self._watched: dict[int, list[_KeptTensor]] = {}

@@ -12,6 +12,7 @@ from onnx_symbolics._compat import core, patches, uncompiled_of
 
 
 def unwrapped(model: Any) -> Any:
+    """Return the model inside any `DataParallel`, `DistributedDataParallel` or `torch.compile`."""
     if isinstance(model, (nn.DataParallel, nn.parallel.DistributedDataParallel)):
         return unwrapped(model.module)
     is_compiled = isinstance(model, core.OptimizedModule)
@@ -24,7 +25,9 @@ def _inner(wrapper: Any, *args: Any, **kwargs: Any) -> Any:
 
 @contextmanager
 def without_wrappers() -> Iterator[None]:
-    """Nothing is sent to another process, so that one of them can export by itself."""
+    """Bypass parallel wrappers and checkpointing in the block, so that one process can
+    export by itself.
+    """
     with (
         patches.PARALLEL_FORWARD.replaced_by(_inner),
         patches.DISTRIBUTED_FORWARD.replaced_by(_inner),
@@ -35,7 +38,9 @@ def without_wrappers() -> Iterator[None]:
 
 @contextmanager
 def without_compiling() -> Iterator[None]:
-    """torch.export needs none of this, and must compile the branches of a torch.cond."""
+    """Turn `torch.compile` off in the block. torch.export must not use this, since it
+    compiles the branches of a torch.cond.
+    """
 
     def as_it_is(model: Any = None, **_: Any) -> Any:
         return as_it_is if model is None else model

@@ -29,7 +29,7 @@ _WRITTEN_IN = 18
 
 
 class _Guards:
-    """Builds them apart from the graph, on copies of the values that they read."""
+    """Builds the guards apart from the graph, on copies of the values that they read."""
 
     def __init__(self, graph: ir.Graph, flags: Mapping[Line | None, ir.Value]) -> None:
         self._inputs, self._flags = {value.name: value for value in graph.inputs}, flags

@@ -27,7 +27,9 @@ def _paths(spec: TreeSpec, path: Path = ()) -> Iterator[Path]:
 
 
 def _spellings(path: Path) -> set[str]:
-    """batch["ids"] answers to ids, batch_ids and batch.ids."""
+    """Return the names that a place answers to: `ids`, `batch_ids` and `batch.ids` for
+    `batch["ids"]`.
+    """
     if not any(isinstance(step, str) for step in path):
         return set()
     last = {path[-1]} if isinstance(path[-1], str) else set()
@@ -78,7 +80,10 @@ class IOPaths:
         spec: TreeSpec,
         in_graph: Sequence[int],
     ) -> "IOPaths":
-        """`spec` is that of (args, kwargs). `in_graph` counts the values of each leaf."""
+        """Return the inputs' places.
+
+        `spec` is that of (args, kwargs), and `in_graph` counts the values of each leaf.
+        """
         # torch's wrappers take `*args`, which are the parameters of the module inside.
         if (inner := unwrapped(model)) is not model:
             model, positional = inner, Call(tuple(positional), {}).names(inner)
@@ -97,7 +102,10 @@ class IOPaths:
 
     @classmethod
     def of_call(cls, model: Any, call: Call, kinds: tuple[type, ...]) -> "IOPaths":
-        """`kinds` are the leaves that become inputs."""
+        """Return the places of a call's inputs.
+
+        `kinds` are the leaves that become inputs.
+        """
         leaves, spec = pytree.tree_flatten(call.tree)
         in_graph = [isinstance(leaf, kinds) for leaf in leaves]
         return cls.of_inputs(model, call.names(model), spec, in_graph)
@@ -107,14 +115,14 @@ class IOPaths:
         return cls._of("output", _paths(spec), in_graph)
 
     def owner(self, name: str) -> int | None:
-        """The one place that has this name in the model."""
+        """Return the one place that has this name in the model."""
         found = [i for i, path in enumerate(self.paths) if path == (name,)] or [
             i for i, path in enumerate(self.paths) if name in _spellings(path)
         ]
         return found[0] if len(found) == 1 else None
 
     def without_absent(self, names: Sequence[str]) -> list[str]:
-        """Where there are too many names, those of what the graph lacks go first."""
+        """Where there are too many names, drop those of what the graph lacks first."""
         kept = list(names)
         for name in reversed(names):
             if name in self.absent and len(kept) > len(self.paths):
@@ -122,7 +130,7 @@ class IOPaths:
         return kept
 
     def assign(self, names: Sequence[str]) -> list[str | None]:
-        """The name of each place, or None. Any that are left over follow."""
+        """Return the name of each place, or None. Any that are left over follow."""
         assigned: list[str | None] = [None] * len(self.paths)
         rest = []
         for name in self.without_absent(names):
@@ -136,7 +144,10 @@ class IOPaths:
         return [*assigned, *others]
 
     def assign_without_gaps(self, names: Sequence[str]) -> list[str]:
-        """As a list that stock can deal out. A gap gets the model's own name."""
+        """Return the names as a list that stock can deal out.
+
+        A gap gets the model's own name.
+        """
         assigned = self.assign(names)
         while assigned and assigned[-1] is None:
             assigned.pop()
@@ -148,7 +159,7 @@ class IOPaths:
         return [name for name in assigned if name is not None]
 
     def warn_of_doubts(self, names: Sequence[str]) -> None:
-        """Where the names may have been meant otherwise."""
+        """Warn where the names may have been meant otherwise."""
         kept, assigned = self.without_absent(names), self.assign(names)
         for name, path in zip(assigned, self.paths, strict=False):
             if name in self.absent:
@@ -172,7 +183,9 @@ class IOPaths:
 def in_order_of_names(
     model: Any, call: Call, names: Sequence[str], kinds: tuple[type, ...]
 ) -> Call:
-    """Keywords have no order of their own, so the graph takes them in that of `names`."""
+    """Return the call with its keywords in the order of `names`, since they have none
+    of their own.
+    """
     places = IOPaths.of_call(model, call, kinds)
     assigned = places.assign(names)
     if assigned[: len(names)] == list(names):
@@ -186,7 +199,7 @@ def in_order_of_names(
 
 
 def from_front(axes: Any, rank: int) -> Any:
-    """One input's axes, with none negative. Stock ignores those, or crashes."""
+    """Return one input's axes with none negative. Stock ignores those, or crashes."""
 
     def index(axis: Any) -> Any:
         if not isinstance(axis, int) or axis >= 0:

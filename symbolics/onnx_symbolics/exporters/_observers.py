@@ -34,7 +34,7 @@ def _quantizers(model: Any) -> list[Any]:
 
 @contextmanager
 def observers_stopped(model: Any) -> Iterator[None]:
-    """For the export and its verification."""
+    """Stop the model's observers in the block, for the export and its verification."""
     running = [module for module in _quantizers(model) if module.observer_enabled.any()]
     observers = [
         module
@@ -74,7 +74,9 @@ def _fixed(module: Any) -> Callable[[Tensor], Tensor]:
 
 @contextmanager
 def at_fixed_scales(model: Any) -> Iterator[None]:
-    """For the export alone, in which their switches cannot be read."""
+    """Have each fake quantizer use today's scale in the block, since a trace cannot
+    read its switches.
+    """
     with ExitStack() as stack:
         for module in _quantizers(model):
             stack.enter_context(

@@ -38,7 +38,7 @@ _signature = functools.lru_cache(maxsize=256)(inspect.signature)
 
 
 def is_a_list(part: Any) -> bool:
-    """Whether it picks by places or by flags, as a slice and a number do not."""
+    """Return whether it picks by places or by flags, as a slice and a number do not."""
     is_array = isinstance(part, Tensor | numpy.ndarray)
     return part.ndim > 0 if is_array else isinstance(part, list | range)
 
@@ -56,7 +56,10 @@ def _with_bool_masks(part: Any) -> Any:
 
 
 def plain_index(index: Any) -> Any:
-    """A mask stays only where it is the one list, and is either first or a vector."""
+    """Return the index in a form that both exporters take.
+
+    A mask stays only where it is the one list, and is either first or a vector.
+    """
     if not isinstance(index, tuple):
         return _with_bool_masks(index)
     parts, plain = list(map(_with_bool_masks, index)), list[Any]()
@@ -85,7 +88,9 @@ def _overload(func: Any) -> OpOverload | None:
 
 
 def operator_name(func: Any) -> str:
-    """Such as aten::istft, for an operator or for the torch function that calls it."""
+    """Return a name such as aten::istft, for an operator or for the torch function that
+    calls it.
+    """
     op = _overload(func)
     return schema_of(op).name if op else f"aten::{getattr(func, '__name__', func)}"
 
@@ -151,13 +156,16 @@ class FunctionOverrides(FunctionMode):
     def adapted(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        """The arguments, as the exporter needs them where no fix stands in."""
+        """Return the arguments, as the exporter needs them where no fix stands in."""
         return args, kwargs
 
     def _into_out(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
-        """As the plain call and a copy, so that the fixes apply. A resize is left to stock."""
+        """Run a call with `out=` as the plain call and a copy, so that the fixes apply.
+
+        A resize is left to stock.
+        """
         others = {name: value for name, value in kwargs.items() if name != "out"}
         result, targets = self.run(func, args, others), pytree.tree_leaves(
             kwargs["out"]
@@ -196,7 +204,7 @@ def method_overrides() -> Iterator[None]:
 
 
 def _in_model() -> bool:
-    """Whether the model's own code called the function that asks."""
+    """Return whether the model's own code called the function that asks."""
     caller = sys._getframe(2)
     if caller.f_globals is vars(abc):
         caller = sys._getframe(3)
@@ -204,7 +212,10 @@ def _in_model() -> bool:
 
 
 def _attribute(symbol: Any, name: str) -> Any:
-    """`isinstance` asks for `__class__`. Only torch needs to know that it is a symbol."""
+    """Have a symbolic size pass for a plain number in the model's own `isinstance`.
+
+    Only torch needs to know better.
+    """
     if name == "__class__" and type(symbol) in _SYMBOLS and _in_model():
         return _SYMBOLS[type(symbol)]
     return object.__getattribute__(symbol, name)
@@ -214,7 +225,7 @@ def _attribute(symbol: Any, name: str) -> Any:
 def len_as_size(
     traced: Callable[[int, torch.Tensor], Any] = lambda count, _: count
 ) -> Iterator[None]:
-    """`len(x)` must be an int, which fixes the size. The model gets a size that is traced.
+    """Have `len(x)` give the model a traced size in the block, where an int would fix it.
 
     Where the tracer gives a size as a tensor, `traced` makes a number of it.
     """

@@ -20,6 +20,8 @@ from onnx_symbolics.verification import Condition, FrozenSize, FrozenValue, Save
 
 @dataclass(frozen=True)
 class Request:
+    """One export as it was asked for: the model, its call, the exporter and its options."""
+
     model: Any
     call: Call
     dynamo: bool
@@ -68,6 +70,8 @@ class OnlyTorchScript(Exception):
 
 @dataclass(frozen=True)
 class Exported:
+    """What an exporter made: the graph, and how to save and verify it."""
+
     model: ir.Model
     program: torch.onnx.ONNXProgram | None
     # Writes the graph at a path, in the form that the destination takes.

@@ -4,6 +4,7 @@ from onnx_symbolics.exporters._request import Exporter
 
 
 def exporter_for(*, dynamo: bool) -> Exporter:
+    """Import and return the dynamo exporter, or else TorchScript's."""
     if dynamo:
         from onnx_symbolics.exporters.dynamo import DYNAMO
 

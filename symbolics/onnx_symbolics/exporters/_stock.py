@@ -14,6 +14,7 @@ stock_export = torch.onnx.export
 
 @contextmanager
 def redirected(export: Callable[..., Any]) -> Iterator[None]:
+    """Send every call of `torch.onnx.export` to this function, within the block."""
     with (
         patches.DYNAMO_ENTRY.replaced_by(partial(export, dynamo=True)),
         patches.TORCHSCRIPT_ENTRY.replaced_by(partial(export, dynamo=False)),
@@ -22,6 +23,6 @@ def redirected(export: Callable[..., Any]) -> Iterator[None]:
 
 
 def run_stock(*args: Any, **options: Any) -> Any:
-    """`torch.onnx.export` itself, inside `patched()` too."""
+    """Call `torch.onnx.export` itself, inside `patched()` too."""
     with patches.DYNAMO_ENTRY.undone(), patches.TORCHSCRIPT_ENTRY.undone():
         return stock_export(*args, **options)

@@ -37,7 +37,7 @@ class Template:
     def nodes(
         self, prefix: str, inputs: Sequence[ir.Value]
     ) -> tuple[list[ir.Node], list[ir.Value]]:
-        """A copy of the nodes that reads `inputs`, and its results."""
+        """Return a copy of the nodes that reads `inputs`, and its results."""
         graph = self._graph.clone()
         blocks, every = list(graph.subgraphs()), list(graph.all_nodes())
         values = [value for block in blocks for value in block.inputs]

@@ -1,4 +1,4 @@
-"""Every fix."""
+"""The list of all fixes, in the order that they see a call."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -104,14 +104,16 @@ FIXES = (
     _stability.SIGMOID_TAIL,
     _size_branches.SIZE_BRANCHES,
 )
+# The fixes' stand-ins, by the torch function that each replaces.
 CAPTURES: dict[Any, list[Callable[..., Any]]] = {}
 for _function, _ours in (pair for fix in FIXES for pair in fix.captures):
     CAPTURES.setdefault(_function, []).append(_ours)
+# Each patched method of torch's, with the stand-in that a fix has for it.
 METHODS = [pair for fix in FIXES for pair in fix.methods]
 
 
 def named(opt_in: Iterable[str]) -> set[str]:
-    """Check that each is the name of a fix."""
+    """Return the names of these fixes, or raise if one is no fix's."""
     names = {opt_in} if isinstance(opt_in, str) else set(opt_in)
     if unknown := names - {fix.name for fix in FIXES}:
         raise ValueError(

@@ -77,7 +77,7 @@ def _attention(
 
 
 def _with_heads_of(g: Builder, q: Operand, x: Operand) -> ir.Value:
-    """Each head of `x`, once for each query head in its group."""
+    """Return each head of `x`, once for each query head in its group."""
     assert q.axes and x.axes
     if q.axes[-3].size and q.axes[-3].size == x.axes[-3].size:
         return x.value

@@ -28,7 +28,10 @@ BITS.distrusts("__lshift__ __rshift__ bitwise_left_shift bitwise_right_shift")
 
 
 def _shift(is_left: bool) -> Callable[..., Any]:
-    """As a product or a quotient. BitShift takes only unsigned types."""
+    """Return the lowering of a shift, as a product or a quotient.
+
+    BitShift takes only unsigned types.
+    """
 
     def lower(g: Builder, given: Scalar, count: Scalar) -> Any:
         if (dtype := result_type(given, count)).is_floating_point:

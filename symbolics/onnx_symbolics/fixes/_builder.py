@@ -16,6 +16,8 @@ Number = bool | int | float
 
 @dataclass(frozen=True)
 class Axis:
+    """What is known of one axis of an operand."""
+
     # None where it is known only at run time.
     size: int | None
     # Its size in the example, where the exporter kept that.
@@ -53,6 +55,8 @@ class Site:
 
 
 class Builder(NodeBuilder):
+    """The writer of ONNX nodes that a lowering gets, as `g`."""
+
     def __init__(self, site: Site, prefix: str) -> None:
         super().__init__(f"{prefix}/{count}" for count in itertools.count())
         self.site = site
@@ -100,7 +104,7 @@ class Builder(NodeBuilder):
         return self.cast(self.op("Size", found), torch.bool)
 
     def shape(self, sizes: Sequence[Operand | ir.Value | int]) -> ir.Value:
-        """Sizes, some known only at run time, as one vector."""
+        """Return sizes, some known only at run time, as one vector."""
         if all(isinstance(size, int) for size in sizes):
             return self.constant(sizes)
         one = self.constant([1])
@@ -115,7 +119,7 @@ class Builder(NodeBuilder):
         return self.op("Concat", *parts, axis=0)
 
     def counting(self, count: Operand | ir.Value | int) -> ir.Value:
-        """0, 1, ... up to `count`, as int64."""
+        """Return 0, 1 and so on up to `count`, as int64."""
         if self.site.opset >= 11:
             return self.count_to(self.cast(count, torch.int64))
         true = self.literal([True], torch.bool)
@@ -147,7 +151,7 @@ class Builder(NodeBuilder):
         then: Callable[[], Sequence[ir.Value]],
         otherwise: Callable[[], Sequence[ir.Value]],
     ) -> Sequence[ir.Value]:
-        """An If with several results."""
+        """Add an If with several results."""
         blocks = {
             "then_branch": self._block([], then),
             "else_branch": self._block([], otherwise),
@@ -183,7 +187,7 @@ def shaped(value: ir.Value, sizes: Sequence[object] | None) -> ir.Value:
 
 
 def broadcast(shapes: Iterable[Sequence[int | None]]) -> list[int | None]:
-    """What is known of the shape that these broadcast to."""
+    """Return what is known of the shape that these broadcast to."""
     result: list[int | None] = []
     for sizes in itertools.zip_longest(*map(reversed, shapes), fillvalue=1):
         known = {*sizes} - {1, None}
@@ -192,7 +196,7 @@ def broadcast(shapes: Iterable[Sequence[int | None]]) -> list[int | None]:
 
 
 def dtype_of_numbers(*numbers: Scalar) -> torch.dtype:
-    """What a factory makes of these Python numbers when no dtype is given."""
+    """Return what a factory makes of these Python numbers when no dtype is given."""
     dtypes = [
         n.dtype if isinstance(n, Operand) else torch.tensor(n).dtype for n in numbers
     ]
@@ -202,7 +206,7 @@ def dtype_of_numbers(*numbers: Scalar) -> torch.dtype:
 
 
 def _stand_in(x: Scalar) -> Any:
-    """Something that promotes as `x` does."""
+    """Return something that promotes as `x` does."""
     if isinstance(x, Number):
         return x
     sample = torch.ones([] if x.axes == () or x.is_number else [1], dtype=x.dtype)
@@ -214,5 +218,5 @@ def result_type(a: Scalar, b: Scalar) -> torch.dtype:
 
 
 def is_empty(x: Operand) -> bool:
-    """Whether it is known to have no elements."""
+    """Return whether it is known to have no elements."""
     return any(axis.size == 0 for axis in x.axes or ())

@@ -86,7 +86,7 @@ def _for_complex(*ops: Any) -> Callable[[Callable[..., Any]], Any]:
 
 
 def _part_by_part(op: Any) -> Callable[..., Any]:
-    """For an operator that is linear in its first argument."""
+    """Return the rewrite of an operator that is linear in its first argument."""
 
     def formula(z: Tensor, *args: Any, **kwargs: Any) -> Any:
         if kwargs.get("dtype") or any(map(_is_complex, args)):
@@ -178,7 +178,7 @@ def _einsum(equation: str, operands: list[Tensor], **_: Any) -> Any:
 
 
 def _writing(op: Any, place: int) -> Callable[..., Any]:
-    """For an operator that writes its argument at `place` into its first."""
+    """Return the rewrite of an operator that writes its argument at `place` into its first."""
 
     def formula(*args: Any) -> Any:
         if not args[0].is_complex():
@@ -241,7 +241,7 @@ def _power(z: Tensor, exponent: Any) -> Any:
 def fourier_table(
     x: Tensor, length: int, count: int, sign: int
 ) -> tuple[Tensor, Tensor]:
-    """The cosines and sines that transform the last axis of x to `count` values."""
+    """Return the cosines and sines that transform the last axis of x to `count` values."""
     rows, columns = (torch.arange(n, device=x.device) for n in (x.shape[-1], count))
     # Whole turns go first, while they are exact.
     angles = (rows[:, None] * columns % length).to(x.dtype) * (sign * math.tau / length)
@@ -263,7 +263,10 @@ def _by_table(
 def _by_tables(
     op: Any, x: Tensor, lengths: dict[int, int], norm: int, last: Any
 ) -> Tensor:
-    """`last` is the operator's last argument: one-sided, forward, or the result's length."""
+    """Compute a transform by tables of sines.
+
+    `last` is the operator's last argument: one-sided, forward, or the result's length.
+    """
     is_to_real = op is private_aten.fft_c2r.default
     is_forward = not is_to_real and (not x.is_complex() or last)
     parts: Sequence[Tensor] = _parts(x) if x.is_complex() else [x]

@@ -26,7 +26,7 @@ DIVISION = Fix(
 
 
 def _rounds_up(g: Builder, rest: ir.Value, b: ir.Value, dtype: torch.dtype) -> ir.Value:
-    """Whether truncation went the other way than floor does."""
+    """Return whether truncation went the other way than floor does."""
     zero = g.constant(0, dtype)
     return g.op(
         "Or",
@@ -38,7 +38,7 @@ def _rounds_up(g: Builder, rest: ir.Value, b: ir.Value, dtype: torch.dtype) -> i
 def _operands(
     g: Builder, a: Scalar, b: Scalar
 ) -> tuple[ir.Value, ir.Value, torch.dtype, torch.dtype]:
-    """Both in a type that has the kernels, that type, and the result's."""
+    """Return both operands in a type that has the kernels, then that type and the result's."""
     dtype = result_type(a, b)
     least = torch.float32 if dtype.is_floating_point else torch.int32
     working = torch.promote_types(dtype, least)

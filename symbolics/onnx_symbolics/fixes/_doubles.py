@@ -104,7 +104,7 @@ _for_doubles(
 
 
 def _windows(x: Tensor, sizes: Any, stride: Any, padding: Any, dilation: Any) -> Tensor:
-    """[batch, channel, *places, *window]"""
+    """Return the sliding windows of `x`, as [batch, channel, *places, *window]."""
     rank = len(sizes)
     steps, pads, gaps = ((list(v) * rank)[:rank] for v in (stride, padding, dilation))
     x = F.pad(x, [pad for pad in reversed(pads) for _ in range(2)])

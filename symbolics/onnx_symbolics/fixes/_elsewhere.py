@@ -1,4 +1,4 @@
-"""Looking at a tensor leaves the graph alone. See exporters/dynamo/_printing.py."""
+"""The fixes whose work is done in `exporters` and `passes`, with the cases that prove them."""
 
 import torch
 

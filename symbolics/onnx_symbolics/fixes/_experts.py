@@ -29,7 +29,10 @@ EXPERTS = Fix(
 
 
 def _by_group(rows: Tensor, matrices: Tensor, ends: Tensor) -> Tensor:
-    """Rows past the last group give zeros. torch leaves them unwritten."""
+    """Multiply each group of rows by its matrix.
+
+    Rows past the last group give zeros, where torch leaves them unwritten.
+    """
     result = rows.new_zeros(rows.shape[0], matrices.shape[2])
     for group, (start, end) in enumerate(itertools.pairwise([0, *ends.tolist()])):
         result[start:end] = rows[start:end] @ matrices[group]
@@ -46,7 +49,9 @@ _GROUPED = operator(
 
 @EXPERTS.lowers(_GROUPED, stands_alone=True)
 def _grouped(g: Builder, rows: Operand, matrices: Operand, ends: Operand) -> ir.Value:
-    """A MatMul a group, so that an idle expert costs nothing and no weight is copied."""
+    """Lower it as a MatMul for each group, so that an idle expert costs nothing and no
+    weight is copied.
+    """
     assert rows.axes and matrices.axes
     count = matrices.axes[0].size
     if not count:
@@ -103,7 +108,7 @@ def _multiplies_by_group(op: Callable[..., Any], device: torch.device) -> bool:
 
 @EXPERTS.captures_custom_operators
 def _stand_in_of_a_library(op: Any, *args: Any, **kwargs: Any) -> Any:
-    """Libraries bring their own for other dtypes. A trial shows that one is the same."""
+    """Stand in for a library's own grouped product, if a trial shows that it is the same."""
     if "grouped" not in schema_of(op).name or len(schema_of(op).arguments) != 3:
         return NotImplemented
     names = [argument.name for argument in schema_of(op).arguments]

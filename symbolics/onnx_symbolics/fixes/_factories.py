@@ -1,4 +1,6 @@
-"""Factories follow the sizes that they are given, in the dtype that torch gives."""
+"""Factories and ranges, which follow the sizes that they are given, in the dtype that
+torch gives.
+"""
 
 from collections.abc import Sequence
 from typing import Any

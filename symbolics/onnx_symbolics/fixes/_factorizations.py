@@ -25,7 +25,7 @@ FACTORIZATIONS = Fix(
 
 
 class _Matrices:
-    """A batch of them, with the numbers of their rows and columns ready to broadcast."""
+    """A batch of matrices, with the numbers of their rows and columns ready to broadcast."""
 
     def __init__(self, g: Builder, a: Operand) -> None:
         assert a.axes is not None
@@ -129,7 +129,9 @@ def _lu_in_three(a: Tensor, *, pivot: bool = True) -> Any:
 
 @FACTORIZATIONS.rewrites_as(aten.linalg_slogdet.default, aten.slogdet.default)
 def _sign_and_log(a: Tensor) -> Any:
-    """A determinant itself soon overflows."""
+    """Compute a determinant's sign and logarithm from LU, since the determinant itself
+    soon overflows.
+    """
     both, pivots, _ = aten.linalg_lu_factor_ex(a)
     diagonal = both.diagonal(0, -2, -1)
     is_swap = pivots != torch.arange(1, a.shape[-1] + 1, device=a.device)

@@ -42,7 +42,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Lowering:
-    """An ATen operator in ONNX terms."""
+    """An ATen operator, written as ONNX nodes."""
 
     function: Callable[..., Lowered]
     # Whether it takes complex tensors, which dynamo holds as pairs on a last axis.
@@ -66,7 +66,7 @@ class Lowering:
 def split_arguments(
     op: OpOverload, arguments: Mapping[str, Any]
 ) -> tuple[list[Any], dict[str, Any]]:
-    """An operator's arguments by name, as the operator takes them."""
+    """Return an operator's arguments by name, as the operator takes them."""
     schema = schema_of(op).arguments
     return (
         [arguments[a.name] for a in schema if not a.kwarg_only],
@@ -86,7 +86,9 @@ def _register(
 
 @dataclass(frozen=True)
 class Fix:
-    """docs/onnx/fixes.md says which kind of hook suits which fault."""
+    """One known fault, with the hooks that mend it and the cases that prove it.
+    docs/onnx/fixes.md says which hook suits which fault.
+    """
 
     name: str
     reason: str
@@ -102,7 +104,7 @@ class Fix:
     )
 
     def rewrites_as(self, *ops: OpOverload) -> Callable[[_Function], _Function]:
-        """An operator in terms of others.
+        """Register a function that computes these operators by others.
 
         NotImplemented leaves the call to the next rewrite, and in the end to stock. So
         does calling the same operator again.
@@ -116,7 +118,10 @@ class Fix:
         torchscript_only: bool = False,
         stands_alone: bool = False,
     ) -> Callable[[_Function], _Function]:
-        """An operator as ONNX nodes. None leaves that call to stock."""
+        """Register a function that writes these operators as ONNX nodes.
+
+        It returns None to leave a call to stock.
+        """
         flags = takes_complex, torchscript_only, stands_alone
         return _register(self.lowerings, ops, lambda f: Lowering(f, *flags))
 
@@ -131,11 +136,14 @@ class Fix:
         return _register(self.captures, functions)
 
     def captures_method(self, *patches: Patch) -> Callable[[_Function], _Function]:
-        """Likewise for Python code of torch's, which no torch function stands for."""
+        """Register a stand-in for Python code of torch's, which no torch function stands for."""
         return _register(self.methods, patches)
 
     def captures_custom_operators(self, function: _Function) -> _Function:
-        """Likewise for every operator that a library defined, which it gets first."""
+        """Register a stand-in for every operator that a library defined.
+
+        It gets the operator first.
+        """
         return _register(self.captures, [CUSTOM_OPERATORS])(function)
 
     def distrusts(
@@ -154,12 +162,12 @@ class Fix:
 
 
 def wave(*shape: int) -> torch.Tensor:
-    """Distinct values of both signs, made without touching the random generator."""
+    """Return distinct values of both signs, made without touching the random generator."""
     return 2 * torch.arange(1, torch.Size(shape).numel() + 1).cos().reshape(shape)
 
 
 def floating(x: torch.Tensor) -> torch.Tensor:
-    """As a function of real numbers takes it: integers become the default float."""
+    """Return `x` as a function of real numbers takes it, with integers as the default float."""
     return x.to(torch.result_type(x, 0.5))
 
 
@@ -175,7 +183,10 @@ def widened(x: torch.Tensor) -> torch.Tensor:
 def operator(
     schema: str, eager: Callable[..., Any], shapes: Callable[..., Any] | None = None
 ) -> OpOverload:
-    """`shapes` gives empty results, where `eager` cannot run without the values."""
+    """Define an operator of our own.
+
+    `shapes` gives empty results, where `eager` cannot run without the values.
+    """
     name = _LIBRARY.define(schema)
     _LIBRARY.impl(name, eager, "CompositeExplicitAutograd")
     torch.library.register_fake(f"{NAMESPACE}::{name}", shapes or eager, lib=_LIBRARY)

@@ -1,4 +1,4 @@
-"""A Fourier transform of a given length pads or cuts its input, whatever size that has."""
+"""Fourier transforms and spectrograms, which pad or cut an input of any size to their length."""
 
 from collections.abc import Callable
 from typing import Any

@@ -31,7 +31,7 @@ _SHIFT = 10
 
 
 def _series(z: Tensor, weights: list[float]) -> Tensor:
-    """The sum of weights[k - 1] / z ** (2 * k)."""
+    """Return the sum of weights[k - 1] / z ** (2 * k)."""
     total, step = torch.zeros_like(z), 1 / (z * z)
     for weight in reversed(weights):
         total = (total + weight) * step
@@ -39,7 +39,9 @@ def _series(z: Tensor, weights: list[float]) -> Tensor:
 
 
 def _right_half(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Where to reflect; the values passed on the way up, on a last axis; the last."""
+    """Return where to reflect, the values passed on the way up (on a last axis), and
+    the last of them.
+    """
     z = torch.where(x <= 0, 1 - x, x)
     return x <= 0, z[..., None] + torch.arange(_SHIFT, device=x.device), z + _SHIFT
 

@@ -45,7 +45,10 @@ LINALG.distrusts("cdist pairwise_distance linalg_norm linalg_matrix_norm")
 
 
 def _no_failures(a: Tensor) -> Tensor:
-    """The `info` of LAPACK. A singular matrix gives inf or NaN in its result instead."""
+    """Return LAPACK's `info` as zeros.
+
+    A singular matrix gives inf or NaN in its result instead.
+    """
     return torch.zeros(a.shape[:-2], dtype=torch.int32, device=a.device)
 
 
@@ -75,7 +78,7 @@ def _row_numbers(g: Builder, a: Operand) -> ir.Value:
 
 
 def _line(g: Builder, m: ir.Value, index: ir.Value, axis: int) -> ir.Value:
-    """A row or a column, which keeps its axis."""
+    """Return a row or a column, which keeps its axis."""
     return g.op("Gather", m, g.shape([index]), axis=axis)
 
 

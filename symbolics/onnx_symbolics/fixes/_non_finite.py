@@ -27,7 +27,7 @@ NON_FINITE.distrusts("log_softmax", lambda self, **_: self.dtype == torch.float6
 
 @NON_FINITE.rewrites_as(aten.sign.default)
 def _sign(x: Tensor) -> Any:
-    """That of a NaN is 0 to torch."""
+    """Give 0 for a NaN, as torch does."""
     return (
         torch.where(x.isnan(), 0, x.sign()) if x.is_floating_point() else NotImplemented
     )

@@ -60,7 +60,10 @@ def _stable_sort(
 
 
 def _ranked(x: Tensor, dim: int, rank: Tensor, keepdim: bool) -> tuple[Tensor, Tensor]:
-    """The element of that rank along the axis. NaN comes last, as TopK does not promise."""
+    """Return the element of that rank along the axis.
+
+    NaN comes last, as TopK does not promise.
+    """
     keys = torch.where(x.isnan(), torch.inf, x) if x.is_floating_point() else x
     place = keys.sort(dim).indices.gather(dim, rank)
     value = x.gather(dim, place)

@@ -52,7 +52,9 @@ def _lengths_of(batch_sizes: Tensor) -> Tensor:
 
 
 def _packed_data(x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-    """And which places of `x`, [time, batch, ...], are inside their sequence."""
+    """Return the packed data, and which places of `x`, [time, batch, ...], are inside
+    their sequence.
+    """
     inside = _counting(x.size(0), x)[:, None] < lengths.to(x.device)
     places = inside.nonzero()
     return x[places[:, 0], places[:, 1]], inside

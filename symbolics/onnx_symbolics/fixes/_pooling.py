@@ -1,4 +1,4 @@
-"""Pooling: adaptive windows at any size, `divisor_override`, `ceil_mode` and NaN."""
+"""Pooling: windows at any size, `divisor_override`, `ceil_mode` and NaN."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -80,7 +80,7 @@ def _each(sizes: Any, rank: int) -> list[Any]:
 
 
 def _windows(x: Tensor, dim: int, count: int) -> tuple[Tensor, Tensor]:
-    """The places in each window, repeating the last to a common width, and which count."""
+    """Return the places in each window, repeating the last to a common width, and which count."""
     size, steps = x.shape[dim], torch.arange(count, device=x.device)[:, None]
     ends = ((steps + 1) * size + count - 1) // count
     places = steps * size // count + torch.arange(size // count + 2, device=x.device)
@@ -112,7 +112,7 @@ def _mean_of_windows(x: Tensor, counts: Sequence[int]) -> Tensor:
 
 
 def _maximum_of_equal_windows(x: Tensor, counts: Sequence[int]) -> Tensor | None:
-    """None if the windows may differ in size."""
+    """Return the maximum of each window, or None if the windows may differ in size."""
     if all(surely(count == 1) for count in counts):
         return x.amax(tuple(range(x.dim() - len(counts), x.dim())), keepdim=True)
     pairs = list(zip(x.shape[-len(counts) :], counts, strict=True))
@@ -145,7 +145,10 @@ def _adaptive_max(x: Tensor, counts: Sequence[int]) -> tuple[Tensor, Tensor]:
 
 
 def _dynamic_counts(x: Tensor, size: Any, rank: int) -> list[Any] | None:
-    """None unless one is a symbol. In `size`, None stands for the input's own."""
+    """Return the output's sizes, or None unless one is a symbol.
+
+    In `size`, None stands for the input's own.
+    """
     given = size if isinstance(size, (list, tuple)) else [size] * rank
     counts = [x.size(dim) if n is None else n for dim, n in enumerate(given, -rank)]
     return counts if any(type(count) is torch.SymInt for count in counts) else None
@@ -187,7 +190,7 @@ def _capture_dynamic_counts(rank: int) -> None:
 
 @POOLING.captures_for(F.interpolate)
 def _area_of_a_line(x: Tensor, *, size: Any, scale_factor: Any, **options: Any) -> Any:
-    """As that of an image, which alone may have a dynamic size."""
+    """Resize a line as an image, which alone may have a dynamic size."""
     if x.dim() != 3 or options["mode"] != "area" or jit.is_tracing():
         return NotImplemented
     sizes: Any = (
@@ -199,7 +202,7 @@ def _area_of_a_line(x: Tensor, *, size: Any, scale_factor: Any, **options: Any) 
 def _padding(
     x: Tensor, spans: list[int], strides: list[int], pads: list[int], ceil: bool
 ) -> list[int]:
-    """What holds torch's windows exactly. Its last may not start in the padding."""
+    """Return what holds torch's windows exactly. Its last may not start in the padding."""
     amounts: list[int] = []
     for size, span, stride, pad in zip(
         x.shape[-len(spans) :], spans, strides, pads, strict=True
@@ -260,7 +263,7 @@ def _average(op: Any, rank: int) -> Callable[..., Any]:
 def _places_before_padding(
     places: Tensor, padded: Sequence[int], sizes: Sequence[int]
 ) -> Tensor:
-    """Indices into a flattened image, once the ends of its axes are cut to `sizes`."""
+    """Return indices into a flattened image, once the ends of its axes are cut to `sizes`."""
     result, step = torch.zeros_like(places), 1
     for wide, size in zip(reversed(padded), reversed(sizes), strict=True):
         result = result + places % wide * step

@@ -102,7 +102,7 @@ def _per_channel(
 def _integer_product(
     x: Tensor, steps: Tensor, scales: Tensor, zeros: Tensor, _: int
 ) -> Tensor:
-    """Without the rounding of `x`, which only the graph needs."""
+    """Compute the product in eager, without the rounding of `x` that only the graph needs."""
     return x @ ((steps.float() - zeros.float()) * scales)
 
 

@@ -45,7 +45,7 @@ def _empty_results(
 def _in_eager(
     cell: str, x: Tensor, lengths: Any, h: Tensor, c: Tensor, weights: Any, levels: int
 ) -> Any:
-    """By torch's own kernels, and without the rounding of `levels`."""
+    """Run the layer by torch's own kernels, and without the rounding of `levels`."""
     options = weights, True, 1, 0.0, False, h.shape[0] == 2
     kernel, state = getattr(torch, cell.lower()), (h, c) if cell == "LSTM" else h
     if lengths is None:
@@ -97,7 +97,7 @@ def _as_one_node(
 
 
 def _cell(cell: str, x: Term, h: Term, state: Sequence[Term], more: Any) -> list[Term]:
-    """The next state, from the products of the input and of the last state."""
+    """Return the next state, from the products of the input and of the last state."""
 
     def gates(both: Term, count: int) -> list[Term]:
         parts = x.g.several("Split", [both.value], count, num_outputs=count, axis=1)
@@ -116,7 +116,7 @@ def _cell(cell: str, x: Term, h: Term, state: Sequence[Term], more: Any) -> list
 
 
 def own_grid(x: Term, levels: int) -> tuple[Term, Term, Term]:
-    """The whole steps, as floats; the size of a step; and the step that stands for 0."""
+    """Return the whole steps, as floats; the size of a step; and the step that stands for 0."""
     low = x.op("ReduceMin", keepdims=0).min(0)
     span = (x.op("ReduceMax", keepdims=0).max(0) - low).to(torch.float64)
     scale = where(span > 0, span / levels, 1).to(x.dtype)
@@ -138,7 +138,7 @@ def _as_a_loop(
     is_reversed: bool,
     levels: int,
 ) -> list[Term]:
-    """For one direction."""
+    """Lower one direction of the layer as a Loop."""
     g, count = x.g, x.size(0)
     by_input, by_state, input_bias, state_bias, *more = weights
 
@@ -217,7 +217,9 @@ def run_layers(
     bidirectional: bool,
     levels: int = 0,
 ) -> tuple[Tensor, ...]:
-    """As torch.lstm and its kin, with time first, and with `lengths` in falling order."""
+    """Run the layers as torch.lstm and its kin do, with time first and `lengths` in
+    falling order.
+    """
     h, c = state if cell == "LSTM" else (state, state)
     sides, finals = 1 + bidirectional, []
     each = len(weights) // (count * sides)

@@ -217,7 +217,7 @@ def _nonzero_of_a_scalar(g: Builder, x: Operand) -> ir.Value | None:
 
 
 def _spread_of_nothing(op: Any) -> Callable[..., Any]:
-    """Over an axis that is empty at run time. The runtime's mean is 0 there."""
+    """Mend a spread over an axis that is empty at run time, where the runtime's mean is 0."""
 
     def rewrite(x: Tensor, dim: Any = None, **options: Any) -> Any:
         sizes = [x.shape[d] for d in dim] if dim and x.dim() else x.shape

@@ -1,4 +1,4 @@
-"""Antialiased resizing, where torch's sampling grid is not the one that Resize has."""
+"""Resizing, where torch's sampling grid or output size is not the one that Resize has."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -143,7 +143,10 @@ _LONG_AXIS = 2**16
 def _counts_of(
     sizes: Sequence[int | None], counts: Any, factors: Sequence[Any]
 ) -> list[Any]:
-    """The new sizes as given, or from the factors. None where only a run can tell."""
+    """Return the new sizes as given, or from the factors.
+
+    None where only a run can tell.
+    """
     pairs = zip(sizes, factors, strict=True)
     return list(counts or (size and int(size * factor) for size, factor in pairs))
 
@@ -151,7 +154,7 @@ def _counts_of(
 def _lengths(
     x: Term, axis: int, size: int | None, count: Any, factor: float | None
 ) -> tuple[Term, Term]:
-    """The old and the new length, in int64."""
+    """Return the old and the new length, in int64."""
     g = x.g
     old = Term(g, g.cast(size or x.size(axis).value, torch.int64))
     if count is None:
@@ -190,7 +193,10 @@ NEAREST = Fix(
 def _takes_torchs_pixels(
     size: int | None, count: int | None, factor: float | None
 ) -> bool:
-    """Whether Resize takes torch's pixels on this axis. It is faster than a Gather."""
+    """Return whether Resize takes torch's pixels on this axis.
+
+    It is faster than a Gather.
+    """
     if factor:
         scale, step = numpy.float32(factor), numpy.float32(1 / factor)
         if float(scale) != factor:
@@ -285,7 +291,10 @@ def _sizes_tried(size: int | None) -> Any:
 
 @functools.cache
 def _may_stay(size: int | None, factor: float | None) -> bool:
-    """Whether the size may stay although its factor is not 1. Resize may then copy."""
+    """Return whether the size may stay although its factor is not 1.
+
+    Resize may then copy.
+    """
     sizes = _sizes_tried(size)
     stays = (sizes * (factor or 1)).astype(int) == sizes
     return factor not in (None, 1) and bool(stays[sizes > 1].any())

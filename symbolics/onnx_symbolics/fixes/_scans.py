@@ -27,7 +27,7 @@ SCANS = Fix(
 
 
 def _places(g: Builder, x: Operand, dim: int) -> tuple[ir.Value, ir.Value]:
-    """0, 1, ... as a vector, and shaped to broadcast along the axis."""
+    """Return 0, 1 and so on, both as a vector and shaped to broadcast along the axis."""
     assert x.axes is not None
     places = g.counting(g.size(x.value, dim))
     shape = [-1, *[1] * (len(x.axes) - 1 - dim % len(x.axes))]

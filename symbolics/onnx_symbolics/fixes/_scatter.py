@@ -206,7 +206,7 @@ def _first_nonzero(
 
 @SCATTER.lowers(aten.index.Tensor, torchscript_only=True)
 def _index_leading_axes(g: Builder, x: Operand, indices: Any) -> ir.Value | None:
-    """Here it needs no trip through dynamo."""
+    """Lower an index of the leading axes directly, which needs no trip through dynamo."""
     if g.site.opset < 11 or not isinstance(indices, list) or len(indices) < 2:
         return None
     if _are_natural(indices):

@@ -82,7 +82,7 @@ def _is_wide(a: Tensor) -> bool:
 
 
 def _orthogonal_columns(a: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Those of `a` times a rotation, the rotation, and their lengths."""
+    """Return the columns of `a` times a rotation, the rotation, and their lengths."""
     rotation = _ROTATION(a.double())
     columns = a.double() @ rotation
     return columns, rotation, (columns * columns).sum(-2).sqrt()
@@ -103,7 +103,7 @@ def _symmetric(a: Tensor, triangle: str = "L") -> Tensor:
 
 @SINGULAR_VALUES.rewrites_as(aten.linalg_eigvalsh.default)
 def _eigenvalues(a: Tensor, triangle: str = "L") -> Any:
-    """Shifted until none is negative, they are the singular values."""
+    """Compute eigenvalues as the singular values of the matrix, shifted until none is negative."""
     if a.is_complex():
         return NotImplemented
     whole = _symmetric(a.double(), triangle)

@@ -50,6 +50,7 @@ def _shapes(_: Tensor, then: list[Tensor], otherwise: list[Tensor]) -> list[Tens
     ]
 
 
+# The operator that becomes an If, and gives the tensors of one side or of the other.
 EITHER = operator(
     "either(Tensor condition, Tensor[] then, Tensor[] otherwise) -> Tensor[]",
     _pick,

@@ -1,4 +1,4 @@
-"""A polynomial as one operator, since dozens of steps would each be traced three times."""
+"""The special functions that ONNX lacks: the error function's family, Bessel's and Airy's."""
 
 import functools
 import math
@@ -23,6 +23,7 @@ def _evaluate(x: Tensor, coefficients: Sequence[float]) -> Tensor:
     return total
 
 
+# A polynomial is one operator, since dozens of steps would each be traced three times.
 # The coefficients start with the constant one.
 _POLYNOMIAL = operator(
     "polynomial(Tensor x, float[] coefficients) -> Tensor",
@@ -87,7 +88,7 @@ def _level_erfcx(x: Tensor) -> Tensor:
 
 
 def _scaled_tail(x: Tensor, like: Tensor) -> Tensor:
-    """erfcx(|x|)."""
+    """Return erfcx(|x|)."""
     return _fitted(_level_erfcx, x.abs(), like) / (1 + x.abs())
 
 

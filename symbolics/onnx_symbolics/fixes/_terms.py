@@ -21,7 +21,10 @@ def _reflected(op_type: str) -> _Operator:
 
 
 class Term:
-    """Nothing is promoted: a Python number takes the dtype of the term beside it."""
+    """A value with Python's operators.
+
+    Nothing is promoted: a Python number takes the dtype of the term beside it.
+    """
 
     def __init__(self, g: Builder, value: ir.Value) -> None:
         self.g, self.value = g, value
@@ -71,7 +74,7 @@ class Term:
         return Term(self.g, self.g.size(self.value, axis))
 
     def counting(self) -> "Term":
-        """0, 1, ... up to this number."""
+        """Return 0, 1 and so on up to this number."""
         return Term(self.g, self.g.counting(self.value))
 
     def reshape(self, sizes: Any) -> "Term":
@@ -90,11 +93,14 @@ class Term:
         return self._with_integers("Gather", places, axis=axis)
 
     def line(self, place: "Term", axis: int) -> "Term":
-        """A row or a column, which keeps its axis."""
+        """Return a row or a column, which keeps its axis."""
         return self.take(place.unsqueeze(0), axis)
 
     def reduce(self, kind: str, axis: int) -> "Term":
-        """It keeps the axis. The runtime misreads a negative one of an empty tensor."""
+        """Reduce an axis and keep it.
+
+        The runtime misreads a negative axis of an empty tensor.
+        """
         return self._with_integers(f"Reduce{kind}", [axis])
 
     def transposed(self, rank: int) -> "Term":
@@ -112,7 +118,7 @@ def repeat(
     step: Callable[..., Sequence[Term]],
     going: Callable[..., Term] | None = None,
 ) -> list[Term]:
-    """The state after `step(count, *state)`, for as long as `going(*state)` holds."""
+    """Return the state after `step(count, *state)`, for as long as `going(*state)` holds."""
     g = most.g
 
     def body(*values: ir.Value) -> list[ir.Value]:

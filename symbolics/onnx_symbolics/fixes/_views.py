@@ -77,7 +77,7 @@ def _view_as(g: Builder, x: Operand, like: Operand) -> ir.Value | None:
 
 
 def _diagonal_places(x: Tensor, offset: int) -> Tensor:
-    """In the last two axes, flattened."""
+    """Return the diagonal's places in the last two axes, flattened."""
     rows, columns = x.shape[-2:]
     row, column = max(-offset, 0), max(offset, 0)
     count = torch.sym_max(torch.sym_min(rows - row, columns - column), 0)
@@ -203,7 +203,10 @@ def _split_evenly(x: Tensor, count: Any, dim: int = 0) -> Any:
 
 @VIEWS.rewrites_as(aten.split.Tensor, aten.unsafe_split.Tensor)
 def _split_by_a_size(x: Tensor, each: Any, dim: int = 0) -> Any:
-    """As many parts as in the example. Stock's optimizer fails on its own translation."""
+    """Split into as many parts as in the example.
+
+    Stock's optimizer fails on its own translation.
+    """
     if type(each) is not torch.SymInt:
         return NotImplemented
     count = int((x.shape[dim] + each - 1) // each)
@@ -241,7 +244,9 @@ def _narrow_from_a_tensor(x: Tensor, dim: int, start: Any, length: Any) -> Any:
 
 @VIEWS.captures_for(torch.chunk, Tensor.chunk, torch.unsafe_chunk, Tensor.unsafe_chunk)
 def _chunks_of_a_dynamic_axis(x: Tensor, chunks: Any, dim: int = 0) -> Any:
-    """As many as in the example. torch.export makes a list that stock cannot take apart."""
+    """Make as many chunks as in the example. torch.export makes a list that stock
+    cannot take apart.
+    """
     size: Any = x.size(dim) if x.dim() else None
     if type(size) is not torch.SymInt or type(chunks) is not int:
         return NotImplemented
@@ -311,7 +316,7 @@ def _with_none_dropped(
 
 
 def _labels(term: str, rank: int) -> list[Any]:
-    """One for each axis. Those that `...` stands for get numbers."""
+    """Return an einsum label for each axis. Those that `...` stands for get numbers."""
     before, dots, after = term.partition("...")
     return [*before, *range((rank - len(before + after)) * bool(dots)), *after]
 

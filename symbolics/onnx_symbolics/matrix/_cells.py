@@ -39,7 +39,7 @@ class Cell:
 
 
 def split_test_id(test_id: str) -> tuple[str, Cell | None]:
-    """The test without its cell, and the cell. An id is all that a crash leaves."""
+    """Return the test without its cell, and the cell. An id is all that a crash leaves."""
     found = _ID.search(test_id)
     if not found:
         return test_id, None
@@ -62,7 +62,7 @@ def _choices(what: str, text: str, known: Sequence[str]) -> list[str]:
 
 
 def opsets_in(text: str, available: range) -> list[int]:
-    """Those of `available` that a list such as `9,11-13,20-highest` names."""
+    """Return those of `available` that a list such as `9,11-13,20-highest` names."""
     ends = {"lowest": available[0], "highest": available[-1]}
     chosen: set[int] = set()
     for word in _words(text) or [""]:
@@ -86,7 +86,11 @@ def available_opsets(exporter: str, highest_dynamo: Callable[[], int]) -> range:
 
 @dataclass(frozen=True)
 class Selection:
-    """The options as they were given, which also identify a run among its shards."""
+    """Which cells to run.
+
+    The options are kept as they were given, which also identifies a run among its
+    shards.
+    """
 
     opsets: str = "all"
     exporters: str = ",".join(EXPORTERS)
@@ -117,7 +121,7 @@ class Selection:
         return int(index), int(count)
 
     def siblings(self) -> list["Selection"]:
-        """Every shard of the same run."""
+        """Return every shard of the same run."""
         count = self.shard_numbers[1]
         shards = (f"{index + 1}/{count}" for index in range(count))
         return [dataclasses.replace(self, shard=shard) for shard in shards]
@@ -134,7 +138,7 @@ class Selection:
         ]
 
     def arguments(self, prefix: str = "--") -> list[str]:
-        """As options of the command; with the prefix `--onnx-`, of pytest."""
+        """Return it as options of the command or, with the prefix `--onnx-`, of pytest."""
         return [
             f"{prefix}{name}" + ("" if value is True else f"={value}")
             for name, value in dataclasses.asdict(self).items()
@@ -146,6 +150,7 @@ class Selection:
         return f"{self.exporters}, opset {self.opsets}, {self.devices}{shard}"
 
 
+# The help of each option that selects cells.
 OPTIONS = {
     "opsets": "The opsets to run, such as 18, 11-18 or lowest,highest. The default is all.",
     "exporters": "The exporters to run. The default is dynamo,torchscript.",

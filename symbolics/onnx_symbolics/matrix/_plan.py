@@ -12,6 +12,7 @@ from onnx_symbolics.matrix._cells import EXPORTERS, Selection
 VERSION = 1
 MOST_JOBS = 256
 CONFIG_FILE = Path("pyproject.toml")
+# The kinds of run that a workflow can plan.
 SCOPES = ("pull-request", "full", "cuda")
 _TABLE = "[tool.onnx-symbolics.matrix]"
 # The plan is made without torch. No job is planned for opsets above this one.
@@ -20,6 +21,8 @@ _ANY_OPSET = 999
 
 @dataclass(frozen=True)
 class Config:
+    """The settings in `[tool.onnx-symbolics.matrix]`."""
+
     version: int = VERSION
     tests: list[str] = field(default_factory=list)
     exporters: list[str] = field(default_factory=lambda: list(EXPORTERS))
@@ -64,6 +67,8 @@ class Config:
 
 @dataclass(frozen=True)
 class Plan:
+    """The jobs of one scope, and what it leaves out."""
+
     selections: list[Selection]
     runner: list[str]
     tests: list[str]
@@ -100,7 +105,7 @@ class Plan:
         )
 
     def jobs(self) -> list[dict[str, Any]]:
-        """For `strategy.matrix.include`."""
+        """Return the jobs as `strategy.matrix.include` takes them."""
         return [
             {
                 "number": number,

@@ -79,7 +79,10 @@ def _matches(
     opsets: object = None,
     device: str | None = None,
 ) -> bool:
-    """Selection checks the words, so that a typo is an error and not a silent miss."""
+    """Return whether a marker means this cell.
+
+    `Selection` checks its words, so that a typo is an error.
+    """
     if isinstance(opsets, (range, list, tuple)):
         opsets = ",".join(map(str, opsets))
     wanted = Selection(
@@ -131,7 +134,10 @@ def _cell_of(item: pytest.Item) -> Cell | None:
 
 
 class _CannotRun(Exception):
-    """A broken machine is no expected failure, and no failure of stock's."""
+    """The machine cannot run the cell.
+
+    That is no expected failure, and no failure of stock's.
+    """
 
 
 def _excuse_stock(report: pytest.TestReport) -> None:

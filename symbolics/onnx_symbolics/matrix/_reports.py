@@ -1,4 +1,4 @@
-"""Results as a grid for the terminal, as Markdown for Actions, and as JUnit XML."""
+"""Shows results as a grid in the terminal, and writes them as Markdown, JUnit XML and HTML."""
 
 import collections
 import html
@@ -25,12 +25,15 @@ RESULTS_FILE = "matrix.json"
 
 
 def printable(text: str) -> str:
-    """Without colour codes, and the characters that XML or a terminal cannot take."""
+    """Drop colour codes, and the characters that XML or a terminal cannot take."""
     return _ESCAPES.sub("", text)
 
 
 def _grid(results: Results) -> list[list[str]]:
-    """Opsets across. Each entry counts the tests that pass, of those that ran."""
+    """Return the grid, with opsets across.
+
+    Each entry counts the tests that pass, of those that ran.
+    """
     rows: dict[str, dict[int, list[Result]]] = {}
     in_cells = [(result.cell, result) for result in results.results if result.cell]
     for cell, result in sorted(
@@ -80,7 +83,7 @@ def as_text(results: Results) -> str:
 
 
 def _literal(text: str) -> str:
-    """Within an HTML block, which only an empty line would end."""
+    """Escape text for an HTML block, which only an empty line would end."""
     return html.escape(printable(text)).replace("\n", "&#10;")
 
 
@@ -155,7 +158,7 @@ def _options(values: Iterable[str]) -> str:
 
 
 def _where(cell: Cell | None) -> str:
-    """The attributes that the filters go by."""
+    """Return the attributes that the filters go by."""
     return (
         f' data-exporter="{cell.exporter}" data-device="{cell.place}"' if cell else ""
     )
@@ -248,6 +251,7 @@ def as_html(results: Results) -> str:
 
 
 def publish(results: Results, folder: Path | None) -> int:
+    """Print the results, write their reports into the folder, and return the exit status."""
     if folder:
         results.write(folder / RESULTS_FILE)
         (folder / "matrix.xml").write_bytes(as_junit(results))

@@ -35,6 +35,8 @@ class Result:
 
 @dataclass
 class Results:
+    """The results of a run's tests, with its environment and what else went wrong."""
+
     selections: list[Selection] = field(default_factory=list)
     environments: list[str] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
@@ -90,7 +92,10 @@ class Results:
 
 
 def _result(fields: dict[str, object]) -> Result:
-    """A shard may have run a stranger's code, so nothing in it is taken on trust."""
+    """Check and read one result.
+
+    A shard may have run a stranger's code, so nothing is taken on trust.
+    """
     result = Result(**fields)  # type: ignore[arg-type]
     if result.cell is not None:
         result.cell = cell = Cell(**result.cell)  # type: ignore[arg-type]
@@ -104,7 +109,9 @@ def _result(fields: dict[str, object]) -> Result:
 
 
 def merge(parts: Iterable[Results], planned: Iterable[Selection] = ()) -> Results:
-    """One report, which fails if a planned shard or the sibling of any shard is missing."""
+    """Merge shards into one report, which fails if a planned shard or the sibling of
+    any shard is missing.
+    """
     whole = Results()
     for part in parts:
         if twice := [s for s in part.selections if s in whole.selections]:

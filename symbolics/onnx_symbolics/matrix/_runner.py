@@ -43,7 +43,7 @@ def _start_runtime(opset: int, provider: str) -> None:
 
 @functools.cache
 def highest_dynamo_opset() -> int:
-    """The highest that torch writes and ONNX Runtime loads."""
+    """Return the highest opset that torch writes and ONNX Runtime loads."""
     for opset in range(stock_dynamo.MAX_OPSET, 18, -1):
         with contextlib.suppress(Exception):
             _start_runtime(opset, "cpu")
@@ -53,7 +53,7 @@ def highest_dynamo_opset() -> int:
 
 @functools.cache
 def obstacle(device: str, provider: str) -> str | None:
-    """Why a cell cannot run on this machine."""
+    """Say why a cell cannot run on this machine."""
     causes = []
     if device == "cuda" and not torch.cuda.is_available():
         lack = "finds no GPU" if torch.version.cuda else "is built without CUDA"

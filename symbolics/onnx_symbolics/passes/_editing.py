@@ -35,7 +35,7 @@ class Edit(NodeBuilder):
         return self.op_with_axes("ReduceSum", x, axes, opset, keepdims=keepdims)
 
     def finish(self, result: ir.Value) -> None:
-        """`result` takes the place and the name of the node's one output."""
+        """Give `result` the place and the name of the node's one output."""
         (old,) = self.node.outputs
         result.name, result.shape = old.name, old.shape
         result.metadata_props.update(old.metadata_props)

@@ -1,4 +1,4 @@
-"""A mean and a group norm, where a dynamic axis may be empty at run time."""
+"""Mends a mean and a group norm, where a dynamic axis may be empty at run time."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -13,6 +13,7 @@ _T = ir.DataType
 # An exporter's marks: on a node that takes no empty input, and on a value whose shape
 # the file does not declare.
 IS_NEVER_EMPTY = "onnx_symbolics.is_never_empty"
+# The key under which a value holds the sizes that the exporter knew.
 SIZES = "onnx_symbolics.sizes"
 _SIZED_BY_VALUES = {
     "Compress",
@@ -49,7 +50,7 @@ def _sources(value: ir.Value, depth: int = 5) -> set[ir.Value]:
 
 
 def _only_normalizes(value: ir.Value, sources: set[ir.Value], depth: int = 8) -> bool:
-    """Whether it only goes back into the tensor that it came from, which is empty too."""
+    """Return whether it only goes back into the tensor that it came from, which is empty too."""
     return bool(depth and not value.is_graph_output()) and all(
         user.op_type in _ELEMENTWISE
         and (
@@ -129,7 +130,10 @@ class _Graph:
 def allow_for_empty_axes(
     graph: ir.Graph, opset: int, positive: Collection[object]
 ) -> None:
-    """`positive` are the symbolic sizes that were declared to be 1 or more."""
+    """Mend the nodes whose input may be empty.
+
+    `positive` are the symbolic sizes that were declared to be 1 or more.
+    """
     nodes = [
         node
         for node in graph.all_nodes()

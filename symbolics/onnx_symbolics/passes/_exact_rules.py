@@ -34,7 +34,7 @@ def _neutral(op_type: str, number: int) -> Any:
 
 
 def _bounds(node: ir.Node) -> Bounds | None:
-    """The least and greatest value that a node lets through; None for no limit."""
+    """Return the least and greatest value that a node lets through; None for no limit."""
     limits: list[Any] = []
     for value in node.inputs[1:]:
         if value is None:
@@ -57,7 +57,7 @@ def _bounds(node: ir.Node) -> Bounds | None:
 
 
 def _both(inner: ir.Value, outer: ir.Value) -> Bounds | None:
-    """One clamp that does the work of two: the inner's bounds, clamped by the outer."""
+    """Return one clamp that does the work of two: the inner's bounds, clamped by the outer."""
     nodes = [inner.producer(), outer.producer()]
     first, second = (node and _bounds(node) for node in nodes)
     if not first or not second:

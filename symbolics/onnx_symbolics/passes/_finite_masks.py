@@ -24,7 +24,7 @@ def _maker(value: ir.Value | None, *op_types: str) -> ir.Node | None:
 
 
 def _least(value: ir.Value | None, depth: int = _DEEPEST) -> float:
-    """No element of a float32 tensor is less. NaN if one may be a NaN."""
+    """Return a bound below every element of a float32 tensor, or NaN if one may be a NaN."""
     if not value or not depth or value.is_graph_input():
         return math.nan
     if (known := ir.convenience.get_const_tensor(value)) is not None:
@@ -73,7 +73,10 @@ def _are_scalars(values: Sequence[ir.Value | None], numbers: list[float]) -> boo
 
 
 def count_barred_rows(graph: ir.Graph, opset: int) -> None:
-    """From opset 18, a ReduceMax makes ONNX Runtime's optimizer give up its fusions."""
+    """Find barred rows by a sum.
+
+    From opset 18, a ReduceMax makes ONNX Runtime's optimizer give up its fusions.
+    """
     for test in [
         node for node in graph if opset >= 18 and node.op_type in ("Less", "Equal")
     ]:

@@ -24,6 +24,7 @@ def _positive_sizes(model: ir.Model) -> list[object]:
 
 
 def mend_for_the_runtime(model: ir.Model, on_gpu: bool) -> None:
+    """Run the passes that make ONNX Runtime compute what torch does."""
     graph, opset = model.graph, model.opset_imports.get("", 0)
     with with_types(graph, opset):
         drop_idle_clearings(graph)

@@ -27,6 +27,7 @@ def _fill(branch: ir.Graph, outer: ir.Graph) -> None:
 
 
 def move_into_branches(graph: ir.Graph) -> None:
+    """Move each node that only one branch needs into that branch."""
     # From the end, since an If may itself belong in a branch of a later one.
     for node in reversed(list(graph)):
         if node.op_type == "If" and node.graph is graph:

@@ -26,7 +26,10 @@ def _is_never_negative(value: ir.Value | None, depth: int = 12) -> bool:
 
 
 def _needs_mending(node: ir.Node) -> bool:
-    """The `nan-pooling` fix has seen to one whose indices are used."""
+    """Return whether it is a MaxPool to mend.
+
+    The `nan-pooling` fix has seen to one whose indices are used.
+    """
     if node.op_type != "MaxPool" or node.domain or node.meta.get(IS_USERS):
         return False
     x, has_indices = node.inputs[0], any(
@@ -42,7 +45,7 @@ def _needs_mending(node: ir.Node) -> bool:
 
 
 def _zero_or_nan(edit: Edit, x: ir.Value, is_never_negative: bool) -> ir.Value:
-    """For each window: NaN if it holds one, and else 0."""
+    """Return NaN for each window that holds one, and 0 for the others."""
     dtype, options = x.dtype, dict(edit.node.attributes)
     options.pop("storage_order", None)
     gaps = options.pop("dilations", None)

@@ -72,7 +72,7 @@ def _runs(
 
 
 def _fails_at_run_time(node: ir.Node, bound: Binding) -> bool:
-    """A kernel that is listed for the type, and refuses it once it runs."""
+    """Return whether its kernel is listed for the type, and refuses it once it runs."""
     if node.op_type in ("GRU", "LSTM"):
         return bound.get("T") == _T.DOUBLE
     reduction = node.attributes.get_string("reduction", "none")
@@ -113,7 +113,7 @@ def _recast(node: ir.Node, schema: Any, old: Binding, new: Binding) -> None:
 def _mend(
     node: ir.Node, opset: int, on_gpu: bool
 ) -> tuple[ir.DataType, ir.DataType] | None:
-    """Returns a change of type that rounds."""
+    """Cast around one node if it needs that, and return any change of type that rounds."""
     schema = schema_of(node.op_type, opset)
     bound = binding(node, schema)
     for index, kind, value in typed(schema.inputs, node.inputs):
@@ -147,6 +147,7 @@ def _mend(
 def cast_around_missing_kernels(
     nodes: Iterable[ir.Node], opset: int, on_gpu: bool
 ) -> None:
+    """Cast around each node that lacks a kernel, and warn where that rounds."""
     rounded = {
         f"{node.op_type} has no kernel for {change[0].name.lower()}, so it computes in "
         f"{change[1].name.lower()}, which rounds."

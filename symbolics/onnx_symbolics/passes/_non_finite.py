@@ -35,7 +35,7 @@ def may_be_nan(value: ir.Value | None, depth: int = 8) -> bool:
 
 
 def _only_finds_barred_rows(node: ir.Node) -> bool:
-    """Attention asks in every layer which rows of its mask are all -inf."""
+    """Return whether it only asks which rows of an attention mask are all -inf."""
     result = node.outputs[0]
     limits = [
         user.op_type in ("Equal", "Less")
@@ -111,7 +111,7 @@ def _grid_sample(edit: Edit, x: ir.Value) -> None:
 
 
 def keep_non_finite(node: ir.Node, opset: int) -> None:
-    """The node's input must have its type by now."""
+    """Mend one node, whose input must have its type by now."""
     x = node.inputs[0] if node.inputs else None
     if (
         node.meta.get(IS_USERS)

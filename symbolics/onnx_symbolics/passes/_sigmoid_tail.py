@@ -35,7 +35,7 @@ def _is_sigmoid(value: ir.Value | None) -> bool:
 
 
 def _is_magnified(start: ir.Value) -> bool:
-    """Whether a relative error in it can reach an output, a logarithm or a divisor."""
+    """Return whether a relative error in it can reach an output, a logarithm or a divisor."""
     pending, seen = [(start, False)], set[tuple[ir.Value, bool]]()
     while pending:
         value, is_gated = state = pending.pop()
@@ -65,7 +65,10 @@ def _is_magnified(start: ir.Value) -> bool:
 
 
 def keep_sigmoid_tails(graph: ir.Graph) -> None:
-    """A 16-bit type has no digits that small."""
+    """Write out each Sigmoid whose small values matter.
+
+    A 16-bit type has no digits that small.
+    """
     needed = [
         (node, x.dtype)
         for node in graph.all_nodes()

@@ -19,7 +19,9 @@ Binding = dict[str, ir.DataType]
 
 @functools.cache
 def schema_of(op_type: str, opset: int) -> Any:
-    """In Python's own objects, which are far quicker to read than ONNX's."""
+    """Return an operator's schema in Python's own objects, which are far quicker to
+    read than ONNX's.
+    """
     found = onnx.defs.get_schema(op_type, opset)
     return SimpleNamespace(
         inputs=[formal.type_str for formal in found.inputs],
@@ -31,7 +33,7 @@ def schema_of(op_type: str, opset: int) -> Any:
 def typed(
     formals: Sequence[str], values: Sequence[ir.Value | None]
 ) -> Iterator[tuple[int, str, ir.Value]]:
-    """Each value with the schema's name for its type. The last formal may repeat."""
+    """Yield each value with the schema's name for its type. The last formal may repeat."""
     for index, value in enumerate(values):
         if value is not None and formals:
             yield index, formals[min(index, len(formals) - 1)], value
@@ -42,7 +44,7 @@ def _is_tensor(value: ir.Value) -> bool:
 
 
 def _stated_dtype(node: ir.Node) -> ir.DataType | None:
-    """That of an output whose type is in an attribute."""
+    """Return the dtype of an output whose type is in an attribute."""
     attributes = node.attributes
     for name in ("to", "dtype"):
         if name in attributes and not attributes[name].is_ref():
@@ -69,7 +71,7 @@ def binding(node: ir.Node, schema: Any) -> Binding:
 
 
 def result_types(node: ir.Node, schema: Any) -> Iterator[tuple[ir.Value, ir.DataType]]:
-    """Each output whose dtype follows from the inputs and the attributes."""
+    """Yield each output whose dtype follows from the inputs and the attributes."""
     if node.op_type in ("If", "Loop", "Scan") or "Sequence" in node.op_type:
         return
     bound = binding(node, schema)
@@ -83,7 +85,10 @@ def result_types(node: ir.Node, schema: Any) -> Iterator[tuple[ir.Value, ir.Data
 
 @contextmanager
 def with_types(graph: ir.Graph, opset: int) -> Iterator[None]:
-    """They are taken off again, so that the file stays as the exporter wrote it."""
+    """Give every value its dtype within the block.
+
+    They are taken off again, so that the file stays as the exporter wrote it.
+    """
     inferred = []
     for node in standard_nodes(graph, opset):
         for value, dtype in result_types(node, schema_of(node.op_type, opset)):

@@ -1,4 +1,4 @@
-"""Eager PyTorch against ONNX Runtime, and where they first part."""
+"""Compares ONNX Runtime with eager PyTorch, and finds where they first part."""
 
 from onnx_symbolics.verification._findings import Condition, Limit, is_guarded
 from onnx_symbolics.verification._other_values import values_that_count

@@ -89,8 +89,9 @@ class AxisSweep:
     def attempt(
         self, sizes: Mapping[Axis, Any], *, least: int = 1, is_watched: bool = True
     ) -> Run | None:
-        """None if the sizes are outside their ranges, or eager or a guard rejects them.
+        """Try these sizes.
 
+        Return None if they are outside their ranges, or eager or a guard rejects them.
         Raises a disagreement, unless a condition has turned and may explain it.
         """
         sizes = {a: int(n) for a, n in sizes.items() if n != a.example and n == n}
@@ -170,9 +171,10 @@ class AxisSweep:
         values: Any,
         at: Sizes | None = None,
     ) -> dict[Hashable, Any] | None:
-        """These sizes, along the line through the largest run. None if none moves.
+        """Predict these sizes, along the line through the largest run.
 
-        One that no run in this direction read stays as it is `at`.
+        Return None if none moves. One that no run in this direction read stays as it is
+        `at`.
         """
         sizes, moves = {}, False
         for key in keys:
@@ -192,7 +194,7 @@ def own_axis(direction: Direction) -> Axis | None:
 
 
 def _line_through(points: dict[int, int], axis: Axis) -> Formula | None:
-    """None unless three or more points lie exactly on one line, as no stride's do."""
+    """Return the line's formula if three or more points lie exactly on one, as no stride's do."""
     (first, start), *others = points.items()
     slopes = {Fraction(size - start, value - first) for value, size in others}
     if len(slopes) != 1 or len(others) < 2:
@@ -216,7 +218,10 @@ def _line_through(points: dict[int, int], axis: Axis) -> Formula | None:
 def _joined(
     runs: AxisSweep, key: Hashable, lines: dict[Direction, Formula]
 ) -> Formula | None:
-    """One more run tells a sum of sizes from a product."""
+    """Return a size's formula in several axes.
+
+    One more run tells a sum of sizes from a product.
+    """
     start, count = runs.example[key], len(lines) - 1
     sizes = {a: n for way in lines for a, n in way.sizes(max(way.runs)).items()}
     known = runs.example | {axis.key: size for axis, size in sizes.items()}
@@ -260,7 +265,9 @@ def _of_inputs(runs: AxisSweep, key: Hashable) -> Formula | None:
 
 
 def guard_formula(runs: AxisSweep, condition: Condition) -> Formula | None:
-    """Give the truth that it has not turned. None if the runs do not settle it."""
+    """Return a formula that holds while the condition has not turned, or None if the
+    runs do not settle it.
+    """
     holds = condition.as_first_seen()
     if condition.is_exporters:
         return holds

@@ -1,4 +1,4 @@
-"""Each branch on a dynamic size becomes a trial on its other side, or a limit."""
+"""Turns each branch on a dynamic size into a trial on its other side, or into a limit."""
 
 import collections
 import contextlib
@@ -47,7 +47,10 @@ class Branches:
         self._probes = 0
 
     def examine(self) -> list[Limit]:
-        """After the runs near the example. Raises a disagreement that no guard may hide."""
+        """Examine every branch, after the runs near the example.
+
+        Raise a disagreement that no guard may hide.
+        """
         runs, done = self._runs, set[Condition]()
         for run in runs.taken:
             self._settle(run, is_ordinary=not self._is_taken_by_chance(run))
@@ -65,7 +68,10 @@ class Branches:
         return list(self._limits.values())
 
     def _is_taken_by_chance(self, run: Run) -> bool:
-        """A model that takes multiples alone may still take 1, which broadcasts."""
+        """Return whether eager took the run by chance.
+
+        A model that takes only multiples may still take 1, which broadcasts.
+        """
         return all(c.is_exporters for c in self._runs.turned(run)) and any(
             direction.runs.get(1) is run
             and direction.example + 1 not in direction.runs
@@ -74,7 +80,7 @@ class Branches:
         )
 
     def _is_relation(self, condition: Condition) -> bool:
-        """Whether it weighs one dynamic size against another."""
+        """Return whether it weighs one dynamic size against another."""
         runs, margin, seen = self._runs, condition.margin, condition.seen_at
         if not margin:
             return False
@@ -102,7 +108,9 @@ class Branches:
         return Formula.fold("both", *broken) if broken else None
 
     def _asking_line(self, condition: Condition) -> Line | None:
-        """The tracer knows a decision by the line that asks for its truth."""
+        """Return the line that asks for the condition's truth, by which the tracer
+        knows a decision.
+        """
         lines = [
             found.line
             for found in self._frozen
@@ -118,14 +126,14 @@ class Branches:
         detail: str,
         wrong: Disagreement | None,
     ) -> None:
-        """`beyond` are sizes on its other side."""
+        """Record a limit at the condition. `beyond` are sizes on its other side."""
         if condition not in self._limits:
             formula = guard_formula(self._runs, condition) or self._as_assumed(beyond)
             line = condition.line if formula else self._asking_line(condition)
             self._limits[condition] = Limit(line, formula, _doubt(line, detail), wrong)
 
     def _is_kept_out(self, sizes: Mapping[Hashable, Any]) -> bool:
-        """Whether a limit that is known already lies before these sizes."""
+        """Return whether a limit that is known already lies before these sizes."""
         known = {**self._runs.example, **sizes}
         return any(
             (
@@ -139,7 +147,7 @@ class Branches:
     def _settle(
         self, run: Run, *, is_ordinary: bool, crossed: Condition | None = None
     ) -> None:
-        """A disagreement across a branch is an error, or a limit of the graph's."""
+        """Make a disagreement across a branch an error, or a limit of the graph's."""
         if not (wrong := run.disagreement):
             return
         turned = self._runs.turned(run)
@@ -156,7 +164,7 @@ class Branches:
                 self._limit(condition, run.read, f"It is wrong on {run.label}", wrong)
 
     def _keep_sizes_of_one(self) -> None:
-        """No guard keeps out a batch or a length of 1."""
+        """Let no guard keep out a batch or a length of 1."""
         for run in self._runs.taken:
             if 1 not in run.sizes.values() or self._is_taken_by_chance(run):
                 continue
@@ -167,7 +175,7 @@ class Branches:
                     self._runs.trials.skip(self._limits.pop(condition).doubt)
 
     def _distinct_conditions(self) -> list[Condition]:
-        """Each layer of a model asks the same again."""
+        """Return each condition once, since every layer of a model asks the same again."""
         reads = [self._runs.example, *(run.read for run in self._runs.taken)]
         distinct: dict[object, Condition] = {}
         for c in self._runs.conditions:
@@ -179,7 +187,9 @@ class Branches:
         return list(distinct.values())
 
     def _distance(self, condition: Condition) -> tuple[float, bool]:
-        """The nearest comes first, since a limit there may leave the others unreached."""
+        """Return a key that puts the nearest turn first, since a limit there may leave
+        the others unreached.
+        """
         turns = (
             abs(v - way.example)
             for way in self._runs.directions
@@ -195,7 +205,7 @@ class Branches:
         return outcome.at(sizes) != outcome.at(seen) if sizes else numpy.False_
 
     def _turns(self, condition: Condition, direction: Direction) -> list[int]:
-        """On each side where it has not turned yet, the nearest value where it should."""
+        """Return the nearest value where it should turn, on each side where it has not yet."""
         example = direction.example
         # A model that rejects one more may take multiples alone, as of a patch.
         stride = 1 if example + 1 in direction.runs else max(example // 2, 1)
@@ -250,7 +260,7 @@ class Branches:
                 )
 
     def _climb(self, condition: Condition, direction: Direction) -> None:
-        """Sizes behind a stride grow in steps, and may turn it only now and then."""
+        """Try the sizes behind a stride, which grow in steps and may turn it only now and then."""
         runs, keys, example = self._runs, condition.outcome.keys, direction.example
         sizes = runs.predicted(keys, direction, example + CANDIDATES, condition.seen_at)
         if not sizes or condition.is_exporters or only_validates(condition.line):
@@ -315,7 +325,9 @@ class Branches:
         return is_small and most * elements <= MAX_WORK
 
     def _part_equal_axes(self) -> None:
-        """torch.export gives two axes one name once the model has found them equal."""
+        """Try apart the axes that torch.export gave one name once the model had found
+        them equal.
+        """
         runs = self._runs
         comparing = {
             condition.line.path
@@ -361,7 +373,9 @@ class Branches:
         ]
 
     def _follow_numbers(self, direction: Direction) -> None:
-        """A number has many sides, so that one more of them proves little."""
+        """Try further sizes where one became a plain number, for which one more trial
+        proves little.
+        """
         runs, lines = self._runs, self._escapes(direction)
         numbers = [
             c

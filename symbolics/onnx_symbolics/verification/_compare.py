@@ -1,4 +1,4 @@
-"""Whether a value of the graph's is the one that eager computed."""
+"""Judges whether a value of the graph's is the one that eager computed."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -37,7 +37,7 @@ _SIZED_BY_VALUES = {
 
 
 def coarsest(*dtypes: torch.dtype | None) -> torch.dtype | None:
-    """The least precise float type among these."""
+    """Return the least precise float type among these."""
     real = {dtype.to_real() for dtype in dtypes if dtype}
     return next((dtype for dtype in reversed(_RELATIVE) if dtype in real), None)
 
@@ -47,7 +47,7 @@ def _name(dtype: torch.dtype) -> str:
 
 
 def comparable(expected: torch.Tensor) -> torch.Tensor:
-    """On the CPU, and as the graph holds it: a complex number is a pair."""
+    """Return the tensor on the CPU, and as the graph holds it: a complex number is a pair."""
     expected = expected.detach().cpu().resolve_conj().resolve_neg()
     return torch.view_as_real(expected) if expected.is_complex() else expected
 
@@ -64,13 +64,13 @@ def as_tensor(expected: Any, actual: torch.Tensor) -> torch.Tensor:
 
 
 def typical_size(values: torch.Tensor) -> float:
-    """The lower quartile, which a mask of -1e9 on most of a tensor does not move."""
+    """Return the lower quartile, which a mask of -1e9 on most of a tensor does not move."""
     sizes = values[values.isfinite() & (values != 0)].abs()
     return float(sizes.kthvalue(len(sizes) // 4 + 1).values) if len(sizes) else 0.0
 
 
 def gaps(actual: torch.Tensor, expected: torch.Tensor) -> torch.Tensor:
-    """How far apart each pair is: 0 for two NaNs, and infinity for one."""
+    """Return how far apart each pair is: 0 for two NaNs, and infinity for one."""
     if expected.is_floating_point():
         actual, expected = actual.double(), expected.double()
         same = (actual == expected) | (actual.isnan() & expected.isnan())
@@ -110,7 +110,10 @@ def in_words(
 
 @dataclass(frozen=True)
 class Tolerance:
-    """None is the default for the dtype."""
+    """How far the graph may be from eager.
+
+    A bound that is None is the default for the dtype.
+    """
 
     rtol: float | None = None
     atol: float | None = None
@@ -118,7 +121,7 @@ class Tolerance:
     def allowance(
         self, expected: torch.Tensor, computed_in: torch.dtype | None = None
     ) -> tuple[torch.Tensor, str]:
-        """How far each element may be off, and the rule in words."""
+        """Return how far each element may be off, and the rule in words."""
         if not expected.is_floating_point():
             return torch.zeros(expected.shape, dtype=torch.float64), ""
         dtype = coarsest(expected.dtype, computed_in) or torch.bfloat16
@@ -142,7 +145,7 @@ class Tolerance:
         compare: str = "values",
         slack: float = 1,
     ) -> str | None:
-        """How they differ, in words. `compare` is "values", "shape" or "rank"."""
+        """Say how they differ, in words. `compare` is "values", "shape" or "rank"."""
         if isinstance(actual, list):
             if len(actual) != len(expected):
                 return f"has {len(actual)} items, but eager has {len(expected)}"
@@ -172,7 +175,7 @@ class Tolerance:
 
 
 def what_to_compare(model: ir.Model) -> dict[str, str]:
-    """For each random output, "shape", or "rank" if its sizes are random too."""
+    """Return "shape" for each random output, or "rank" if its sizes are random too."""
 
     def draws(node: ir.Node) -> bool:
         if function := model.functions.get(node.op_identifier()):

@@ -34,7 +34,7 @@ from onnx_symbolics.verification._saved_graph import SavedGraph
 _NODE_NAME = re.compile(
     r"(?:Name:\s*'|Node \(|node \(|node name: |with name '|Node:)([^\s',)]+)"
 )
-# In the place of measuring the noise of each value on the way.
+# A factor on the tolerance, in place of measuring the noise of each value on the way.
 _SLACK = 4
 _FX_NODE = "pkg.torch.onnx.fx_node"
 _FX_TARGET = re.compile(r"target=torch\.ops\.(\w+)\.(\w+)")
@@ -50,7 +50,7 @@ def _source_lines(graph: ir.Graph, saved: SavedGraph) -> dict[str, Line]:
 
 
 def failing_node(graph: ir.Graph, saved: SavedGraph, message: str) -> str:
-    """A sentence on the node that an error of the checker or the runtime names."""
+    """Return a sentence on the node that an error of the checker or the runtime names."""
     named = set(_NODE_NAME.findall(message))
     for node in graph.all_nodes():
         if node.name in named:
@@ -67,7 +67,7 @@ def _every_value(
     inputs: Mapping[str, Any],
     providers: Sequence[Any],
 ) -> dict[str, Any]:
-    """All that the graph computes, with the runtime's own optimizations off."""
+    """Return all that the graph computes, with the runtime's own optimizations off."""
     proto = onnx.load(saved.path, format="protobuf", load_external_data=False)
     known = {output.name for output in proto.graph.output}
     names = [name for node in proto.graph.node for name in node.output]
@@ -86,7 +86,7 @@ def _every_value(
 
 
 def _inner_values(graph: ir.Graph, origin: Callable[[ir.Node], object]) -> set[str]:
-    """The values that only nodes of the same origin use, and so are nobody's result."""
+    """Return the values that only nodes of the same origin use, and so are nobody's result."""
     return {
         str(value.name)
         for node in graph
@@ -104,7 +104,7 @@ def _first_divergence(
     lines: Mapping[str, Line],
     tolerance: Tolerance,
 ) -> list[Step]:
-    """The earliest wrong step that `last` depend on, then any that may be behind it."""
+    """Return the earliest wrong step that `last` depend on, then any that may be behind it."""
     in_operator = _inner_values(graph, lambda node: node.metadata_props.get(_FX_NODE))
     in_line = _inner_values(graph, lambda node: lines.get(str(node.outputs[0].name)))
     alike: dict[object, list[str]] = {}
@@ -156,7 +156,10 @@ def _first_divergence(
 
 
 class Diagnosis:
-    """`outputs` gives the values in a result of eager's, by the graph's names."""
+    """Finds the operator to blame for a wrong output.
+
+    `outputs` gives the values in a result of eager's, by the graph's names.
+    """
 
     def __init__(
         self,
@@ -176,7 +179,7 @@ class Diagnosis:
     def _steps(
         self, call: Call, name: str, *, keep_results: bool
     ) -> tuple[list[Step], Any]:
-        """An output's last steps, from which all before can be reached, and its value."""
+        """Return an output's last steps, from which all before can be reached, and its value."""
         reference = self._reference
         trace = Trace(keep_results=keep_results, uses_symbolics=self._uses_symbolics)
         through = trace.following(reference.model) if reference.is_program else None
@@ -193,7 +196,7 @@ class Diagnosis:
     def has_no_reference(
         self, call: Call, name: str, actual: Any, unchecked: list[str]
     ) -> bool:
-        """Whether eager's values are not the ones that a right graph would give."""
+        """Return whether eager's values are not the ones that a right graph would give."""
         try:
             steps, again = self._steps(call, name, keep_results=False)
         except Exception:

@@ -45,7 +45,10 @@ def _formula(node: ast.expr) -> Formula:
 
 
 def _parsed(name: str) -> Formula | None:
-    """A name such as `2*half` or `past + new` as a formula. None for any other."""
+    """Parse a name such as `2*half` or `past + new` as a formula.
+
+    Return None for any other.
+    """
     try:
         node = ast.parse(name.strip()[:_LONGEST_EXPRESSION], mode="eval").body
         formula = _formula(node)
@@ -113,7 +116,7 @@ class Axes:
         return Formula.size(name)
 
     def _solved(self, axis: Axis) -> Formula | None:
-        """The axis's name as a formula, if that gives the example's size."""
+        """Return the axis's name as a formula, if that gives the example's size."""
         formula = _parsed(axis.name)
         unknown = (
             {str(key) for key in formula.keys if key not in self.symbols}
@@ -137,7 +140,7 @@ class Axes:
         return [axis for axis in self.all if symbol in axis.formula.keys]
 
     def sizes(self, move: Move, steps: Any) -> dict[Axis, Any]:
-        """Of the axes that move. `steps` may be an array."""
+        """Return the sizes of the axes that move. `steps` may be an array."""
         values: dict[Any, Any] = {
             name: value + move.get(name, 0) * steps
             for name, value in self.symbols.items()
@@ -149,7 +152,7 @@ class Axes:
         }
 
     def totals(self, symbol: str) -> list[str]:
-        """The symbols that are this one and another size together, in the example.
+        """Return the symbols that are this one and another size together, in the example.
 
         So a mask is as long as the past and the new tokens. The two parts lie in
         different inputs, which rules out most sums that are chance.
@@ -174,9 +177,10 @@ class Axes:
         return found
 
     def moves(self, symbol: str) -> Iterator[Move]:
-        """The ways to change a symbol. The first that eager takes is the one to use.
+        """Yield the ways to change a symbol.
 
-        Axes with different names may have to agree all the same, as a mask's do.
+        The first that eager takes is the one to use. Axes with different names may have
+        to agree all the same, as a mask's do.
         """
         places = {axis.index for axis in self.of(symbol)}
         equal = [s for s, n in self.symbols.items() if n == self.symbols[symbol]]
@@ -197,7 +201,7 @@ class Axes:
                     yield guess
 
     def is_cache(self, symbol: str) -> bool:
-        """Whether it is the length of past keys and values, which starts at 0."""
+        """Return whether it is the length of past keys and values, which starts at 0."""
         tensors = [axis.tensor for axis in self.of(symbol)]
         return (
             all(tensor.is_floating_point() and tensor.dim() > 2 for tensor in tensors)

@@ -73,7 +73,10 @@ class _Placeholders:
         sources: Sequence[object],
         results: list[Tensor],
     ) -> bool:
-        """For a step of the function. `sources` made its operands, or are None."""
+        """Return whether a step of the function only stands in for its symbolic.
+
+        `sources` made its operands, or are None.
+        """
         name = op.overloadpacket.__name__
         if (
             _FILLS.search(name)
@@ -206,7 +209,7 @@ class Trace(TorchDispatchMode):
             yield
 
     def following(self, module: torch.fx.GraphModule) -> Callable[..., Any]:
-        """An ExportedProgram's module as a function that tells us its source lines."""
+        """Return an ExportedProgram's module as a function that tells us its source lines."""
         trace = self
 
         class Follow(torch.fx.Interpreter):

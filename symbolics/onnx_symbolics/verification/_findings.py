@@ -1,4 +1,4 @@
-"""What a model or its exporter asked about sizes, in a form to ask again at others."""
+"""What verification finds: conditions on sizes, disagreements, and the limits that get guards."""
 
 import os
 import re
@@ -17,7 +17,10 @@ _PLACE = re.compile(r" \(([^()]+:\d+)\)$")
 
 @dataclass(frozen=True, eq=False)
 class Condition:
-    """The graph may hold only at sizes where `outcome` is what it was at `seen_at`."""
+    """A question that was asked of sizes.
+
+    The graph may hold only where `outcome` is what it was at `seen_at`.
+    """
 
     # A truth, or a number such as the count of a loop's turns.
     outcome: Formula
@@ -32,12 +35,15 @@ class Condition:
     behind: tuple["Condition", ...] = ()
 
     def has_turned(self, sizes: Sizes) -> bool:
-        """A run that did not ask has not turned it."""
+        """Return whether its outcome is another at these sizes.
+
+        A run that did not ask has not turned it.
+        """
         asked = {key: sizes.get(key, self.seen_at[key]) for key in self.outcome.keys}
         return bool(self.outcome.at(asked) != self.outcome.at(self.seen_at))
 
     def as_first_seen(self) -> Formula:
-        """Give the truth that it has not turned, or is not asked."""
+        """Return a formula that holds while it has not turned, or is not asked."""
         usual = self.outcome.at(self.seen_at)
         if self.outcome.is_truth:
             holds = self.outcome if usual else self.outcome.negated()
@@ -48,7 +54,10 @@ class Condition:
 
 
 class Disagreement(Exception):
-    """Finding the operator takes time, so `blame` is called only for the one that counts."""
+    """The graph differs from eager.
+
+    Finding the operator takes time, so `blame` is called only for the one that counts.
+    """
 
     def __init__(
         self,
@@ -116,5 +125,6 @@ def guards_in(graph: ir.Graph) -> list[str]:
 
 
 def is_guarded(graph: ir.Graph, line: Line | None) -> bool:
+    """Return whether the graph has a guard for this line."""
     places = (_PLACE.search(guard) for guard in guards_in(graph))
     return line is not None and any(p and p[1] == _place(line) for p in places)

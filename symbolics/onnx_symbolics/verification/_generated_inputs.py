@@ -13,7 +13,7 @@ _REDRAWS = 4
 
 
 def _resized(tensor: Tensor, axis: int, size: int) -> Tensor:
-    """Cut or repeated, so that ids and masks stay valid, and what is sorted stays so."""
+    """Cut or repeat a tensor, so that ids and masks stay valid, and what is sorted stays so."""
     have = tensor.shape[axis]
     if size <= have:
         return tensor.narrow(axis, 0, size).clone()
@@ -35,7 +35,9 @@ def _resized(tensor: Tensor, axis: int, size: int) -> Tensor:
 
 
 def _causal(like: Tensor, example: Tensor) -> Tensor:
-    """The example's two values, with the second where a query may not see a key."""
+    """Return a causal mask of the example's two values, with the second where a query
+    may not see a key.
+    """
     rows, columns = like.shape[-2:]
     is_seen = like.new_ones(rows, columns, dtype=torch.bool).tril(columns - rows)
     corner = (
@@ -63,7 +65,7 @@ def at_sizes(call: Call, sizes: Mapping[Axis, int]) -> Call:
 
 
 def _is_unpadded_mask(tensor: Tensor) -> bool:
-    """A row for each item of the batch, with nothing masked."""
+    """Return whether it has a row for each item of the batch, with nothing masked."""
     is_whole = not (tensor.is_floating_point() or tensor.is_complex())
     return (
         is_whole
@@ -76,7 +78,9 @@ def _is_unpadded_mask(tensor: Tensor) -> bool:
 
 
 def with_padding(call: Call) -> Call | None:
-    """The last item is shorter. None if the example has no mask, or has padding."""
+    """Return the call with its last item shorter, or None if it has no mask or has
+    padding already.
+    """
     padded = []
 
     def pad(tensor: Tensor) -> Tensor:
@@ -144,7 +148,10 @@ def _can_vary(x: Tensor) -> bool:
 
 
 def with_other_values(call: Call) -> Iterator[Call]:
-    """Each tensor keeps to the range of its own values. Masks stay as they are."""
+    """Yield calls with other values, each tensor within the range of its own.
+
+    Masks stay as they are.
+    """
     generator = torch.Generator().manual_seed(0)
 
     def redraw(tensor: Tensor) -> Tensor:

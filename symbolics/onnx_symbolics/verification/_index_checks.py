@@ -131,7 +131,10 @@ def _fits(bounds: Callable[..., _Bounds], args: Any, kwargs: Any) -> bool:
 
 
 class IndexChecks(FunctionMode):
-    """Raises IndexError in the place of such a call. It cannot see into scripted code."""
+    """Raises IndexError in the place of a call with an index out of range.
+
+    It cannot see into scripted code.
+    """
 
     def run(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]

@@ -14,7 +14,9 @@ _NUMBERS = (bool, int, float)
 
 
 def _in_order(leaves: list[Any], names: list[str | None]) -> list[Layout] | None:
-    """Tensors in order, or tensors and numbers: whichever the graph has as many of."""
+    """Match the names with the tensors in order, or with tensors and numbers: whichever
+    the graph has as many of.
+    """
     for kinds in ((torch.Tensor,), (torch.Tensor, *_NUMBERS)):
         if sum(isinstance(leaf, kinds) for leaf in leaves) == len(names):
             remaining = iter(names)
@@ -32,7 +34,7 @@ def _in_order(leaves: list[Any], names: list[str | None]) -> list[Layout] | None
 def _by_name(
     call: Call, labels: list[str | None], names: list[Any]
 ) -> Iterator[Layout]:
-    """For a graph that dropped unused inputs, and named the rest after parameters."""
+    """Match by name, for a graph that dropped unused inputs and named the rest after parameters."""
     for label, value in [*zip(labels, call.args, strict=True), *call.kwargs.items()]:
         for _ in pytree.tree_leaves(value):
             yield structure.tensor(label if label in names else None)

@@ -1,4 +1,4 @@
-"""Whether the graph is as near to eager as eager is to itself, rounded another way."""
+"""Judges whether the graph is as near to eager as eager is to itself, rounded another way."""
 
 import contextlib
 import functools
@@ -58,9 +58,10 @@ class Verdict:
 
 
 class Noise:
-    """For one call. `run` gives eager's outputs by name, under a watch.
+    """Measures eager's own noise on one call.
 
-    A call that `is_far` from the example may be so large that a full round takes minutes.
+    `run` gives eager's outputs by name, under a watch. A call that `is_far` from the
+    example may be so large that a full round takes minutes.
     """
 
     def __init__(
@@ -101,7 +102,9 @@ class Noise:
         tolerance: Tolerance,
         usual: UsualNoise,
     ) -> bool:
-        """Whether the graph is so near that one quick run, or an earlier trial's, explains it."""
+        """Return whether the graph is so near that one quick run, or an earlier
+        trial's, explains it.
+        """
         if actual.shape != expected.shape or not expected.is_floating_point():
             return False
         allowance = tolerance.allowance(expected)[0]
@@ -121,9 +124,10 @@ class Noise:
         tolerance: Tolerance,
         usual: UsualNoise,
     ) -> Verdict:
-        """`pick` finds the output, whose dtype and rank are right, in another run.
+        """Judge an output whose dtype and rank are right.
 
-        `usual` is what earlier trials have seen of this output's noise, and is updated.
+        `pick` finds it in another run. `usual` is what earlier trials have seen of this
+        output's noise, and is updated.
         """
         expected = as_tensor(expected, actual)
         if self._is_usual(pick, actual, expected, tolerance, usual):

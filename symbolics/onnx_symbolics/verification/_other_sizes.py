@@ -40,7 +40,7 @@ def _try_near(runs: AxisSweep, direction: Direction) -> None:
 
 
 def _try_on_the_examples_side(runs: AxisSweep, others: list[Direction]) -> None:
-    """The first way crossed a branch. Another may keep the relation that it tests."""
+    """Try the other ways to move, one of which may keep the relation that the first way broke."""
     for direction in others:
         run = runs.step(direction, direction.example + 1)
         if run and not runs.turned(run):

@@ -33,7 +33,9 @@ def _blaming(frozen: Sequence[FrozenValue]) -> Iterator[None]:
 
 
 def varied_example(trials: Trials, call: Call, frozen: Sequence[FrozenValue]) -> Call:
-    """Equal values hide most faults, so other trials start from varied ones if they can."""
+    """Return the example with varied values if it can have them, since equal values
+    hide most faults.
+    """
     signed = None if frozen else generated.with_varied_floats(call, is_signed=True)
     if signed:
         trials.attempt(
@@ -82,7 +84,10 @@ def _wrong_beyond(trials: Trials, call: Call) -> dict[Line | None, Disagreement]
 def values_that_count(
     frozen: Sequence[FrozenValue | FrozenSize], interface: Interface | None, call: Call
 ) -> list[FrozenValue]:
-    """A number that the graph does not take is a constant, and `load` holds to it."""
+    """Return the frozen values that inputs can change.
+
+    A number that the graph does not take is a constant, and `load` holds to it.
+    """
     values = [
         x for x in frozen if isinstance(x, FrozenValue) and not only_validates(x.line)
     ]
@@ -94,7 +99,10 @@ def values_that_count(
 def try_other_values(
     trials: Trials, call: Call, frozen: Sequence[FrozenValue]
 ) -> list[Limit]:
-    """Where the tracer froze no value, only masks are changed, and tensors of one value."""
+    """Try the example with other values.
+
+    Where the tracer froze none, only masks and tensors of one value are changed.
+    """
     lines: dict[Line | None, list[FrozenValue]] = {}
     for value in frozen:
         lines.setdefault(value.line, []).append(value)

@@ -32,7 +32,10 @@ Watch = contextlib.AbstractContextManager[Any]
 
 @contextmanager
 def _seen_as(view: View) -> Iterator[None]:
-    """Fast paths are off in every view: they differ, as on padded positions."""
+    """Have the model believe that it is in this kind of export.
+
+    Fast paths are off in every view, since they differ, as on padded positions.
+    """
     with ExitStack() as stack:
         attention = torch.backends.mha
         stack.callback(attention.set_fastpath_enabled, attention.get_fastpath_enabled())
@@ -47,7 +50,7 @@ def _seen_as(view: View) -> Iterator[None]:
 
 
 class LeftFake(Exception):
-    """Eager's result has no values."""
+    """Eager's result is a fake tensor, which has no values."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,10 @@ def _generators() -> list[torch.Tensor]:
 
 
 class Reference:
-    """`training` is the mode that the exporter put the model in, if it chose one."""
+    """Runs the model in eager.
+
+    `training` is the mode that the exporter put it in, if it chose one.
+    """
 
     def __init__(self, model: Any, example: Call, training: bool | None = None) -> None:
         self.is_program = isinstance(model, torch.export.ExportedProgram)
@@ -105,7 +111,7 @@ class Reference:
             yield
 
     def writes(self) -> list[Write]:
-        """Those of the model itself, so far in a `prepared` block."""
+        """Return the model's own writes so far in a `prepared` block."""
         return [w for w in self._snapshot.writes() if w not in self._of_the_mode]
 
     def call(
@@ -114,7 +120,10 @@ class Reference:
         watch: Watch | None = None,
         through: Callable[..., Any] | None = None,
     ) -> Eager:
-        """`watch` is entered around the model alone, which `through` stands in for."""
+        """Run the model once.
+
+        `watch` is entered around the model alone, which `through` stands in for.
+        """
         call, before = call.copy(), _generators()
         args, kwargs = restored(call.tree)
         with watch or contextlib.nullcontext():

@@ -52,7 +52,7 @@ def _is_rounded(value: object) -> bool:
 
 
 def _widened(value: Any) -> Any:
-    """A copy, which the operator may write to."""
+    """Return a wider copy, which the operator may write to."""
     if isinstance(value, Tensor):
         return value.to(_WIDER.get(value.dtype, value.dtype), copy=True)
     return _WIDER.get(value, value) if isinstance(value, torch.dtype) else value
@@ -89,7 +89,7 @@ class _Mode(TorchDispatchMode):
 
 
 class InFloat32(_Mode):
-    """Nothing is rounded to 16 bits, as in a runtime that has no such kernels."""
+    """Runs eager with nothing rounded to 16 bits, as in a runtime that has no such kernels."""
 
     def run(self, func: OpOverload, args: Any, kwargs: Any) -> Any:
         def widen(value: Any) -> Any:
@@ -138,7 +138,7 @@ class Jitter(_Mode):
         self.met_approximation = False
 
     def _draw(self, like: Tensor) -> Tensor:
-        """From -1 to 1."""
+        """Draw numbers from -1 to 1."""
         uniform = torch.rand(like.shape, generator=self._generator, device="cpu")
         return (self._sign * (2 * uniform - 1)).to(like.device)
 

@@ -23,7 +23,9 @@ class FrozenValue(NamedTuple):
 
 
 class FrozenSize(NamedTuple):
-    """Likewise a number computed from sizes, which may or may not be dynamic."""
+    """A number that the tracer let go into Python, computed from sizes that may or may
+    not be dynamic.
+    """
 
     line: Line | None
     # Each size in it, and the line that read it, if that is known.
@@ -33,6 +35,8 @@ class FrozenSize(NamedTuple):
 
 @dataclass(frozen=True)
 class SavedGraph:
+    """A graph's file, with what its exporter knew of it."""
+
     path: Path
     # For inputs that are weights, as with export_params=False.
     weights: Mapping[str, torch.Tensor] = field(default_factory=dict)

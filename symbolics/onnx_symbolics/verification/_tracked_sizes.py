@@ -178,7 +178,10 @@ class _Range(metaclass=_LikeRange):
 
 
 class SizeTracker(FunctionMode):
-    """For one run. A size has the same key in each run: the place that read it."""
+    """Follows the sizes in one run.
+
+    A size has the same key in each run: the place that read it.
+    """
 
     def __init__(
         self, shadowed: Iterable[dict[str, Any]] = (), flipped: Line | None = None
@@ -223,7 +226,7 @@ class SizeTracker(FunctionMode):
         """Only a `CallTracker` spends time on this."""
 
     def keys_of(self, reads: Collection[tuple[Line | None, int]]) -> list[Hashable]:
-        """Those of the sizes that were read on these lines, and had these values."""
+        """Return the keys of the sizes that were read on these lines, and had these values."""
         sizes: Any = self.sizes
         return [
             key

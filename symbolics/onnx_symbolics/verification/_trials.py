@@ -149,7 +149,7 @@ class Trials:
     def _views(
         self, call: Call, label: str = "the example"
     ) -> Iterator[tuple[View, Eager]]:
-        """Eager as the exporter saw it, and then as a caller does."""
+        """Yield eager's result as the exporter saw it, and then as a caller does."""
         failure = None
         views: list[View] = [self._exporter, "onnx", "plain"]
         ran = False
@@ -171,9 +171,10 @@ class Trials:
             ) from failure
 
     def start(self, example: Call, *, is_watched: bool) -> None:
-        """The trial on the example, which decides the view for all others.
+        """Run the trial on the example, which decides the view for all others.
 
-        With `is_watched`, the same run follows the sizes too, where that changes nothing.
+        With `is_watched`, the same run follows the sizes too, where that changes
+        nothing.
         """
         self._progress("the example")
         verdict = self._start_watched(example) if is_watched else None
@@ -191,7 +192,9 @@ class Trials:
         return None
 
     def _start_in_any_view(self, example: Call) -> _Verdict:
-        """A model may compute something else in an export, on purpose. Or what it does
+        """Try the example in each view.
+
+        A model may compute something else in an export, on purpose. Or what it does
         there may be a placeholder, and the graph's equal is what it does otherwise.
         """
         outcomes: dict[View, Disagreement | _Verdict] = {}
@@ -233,7 +236,7 @@ class Trials:
             self.reference.view = view
 
     def require(self, label: str, call: Call) -> None:
-        """A trial on inputs that the user gave."""
+        """Run a trial on inputs that the user gave."""
         self._progress(label)
         try:
             eager = self.reference.run(call)
@@ -267,9 +270,10 @@ class Trials:
         only_if_finite: bool = False,
         only_if_turned: bool = False,
     ) -> bool:
-        """A trial on inputs of our own making. False if eager or a guard rejects them.
+        """Run a trial on inputs of our own making.
 
-        With `only_if_turned`, it counts only where a flag shows that a value has turned.
+        Return False if eager or a guard rejects them. With `only_if_turned`, it counts
+        only where a flag shows that a value has turned.
         """
         self._progress(label)
         if not (eager := self.eager(call, watch)):
@@ -292,7 +296,7 @@ class Trials:
         return True
 
     def _watched(self, example: Call, watch: SizeTracker) -> bool:
-        """Whether the model runs the same under the watch."""
+        """Return whether the model runs the same under the watch."""
         if not (watched := self.eager(example, watch)):
             return False
         try:
@@ -303,7 +307,9 @@ class Trials:
         return True
 
     def watch_sizes(self) -> SizeTracker:
-        """An empty watch, if the model does not run the same under one."""
+        """Return the watch of the example's sizes, which is empty if the model does not
+        run the same under one.
+        """
         watch = self._first_watch or SizeTracker()
         if not self._first_watch and not self._watched(self._example, watch):
             self.skip(
@@ -318,7 +324,9 @@ class Trials:
         return watch
 
     def is_idle(self, line: Line | None) -> bool:
-        """Whether the model makes the same calls if its decisions on that line are flipped."""
+        """Return whether the model makes the same calls if its decisions on that line
+        are flipped.
+        """
         usual, flipped = (CallTracker(self._shadowed, place) for place in (None, line))
         return (
             all(self.eager(self._example, watch) for watch in (usual, flipped))
@@ -363,7 +371,7 @@ class Trials:
         only_if_turned: bool = False,
         is_far: bool = False,
     ) -> _Verdict:
-        """Raises Disagreement."""
+        """Compare the graph with eager on one call, or raise `Disagreement`."""
         try:
             given = {name: value for name, _, value in self.interface.inputs(call)}
             expected = list(take_apart(self.interface.result, eager.result, "result"))
@@ -419,7 +427,9 @@ class Trials:
     def _beyond_noise(
         self, noise: Noise, name: str, actual: Any, expected: Any
     ) -> tuple[str | None, str | None]:
-        """The difference that eager's own noise does not explain, and what it leaves open."""
+        """Return the difference that eager's own noise does not explain, and what it
+        leaves open.
+        """
         tolerance = self._tolerance
         is_exact_rule = tolerance.rtol is not None and tolerance.atol is not None
         if is_exact_rule or tolerance.difference(actual, expected, compare="rank"):

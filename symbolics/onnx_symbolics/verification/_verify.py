@@ -56,6 +56,8 @@ _PROGRESS_LAYOUT = "Verifying {bar:20} {n}/{total} [{elapsed}] {desc}"
 
 @dataclass
 class Checks:
+    """What to verify beside the example: further inputs, the tolerances and the providers."""
+
     more_inputs: Iterable[Any] = ()
     rtol: float | None = None
     atol: float | None = None
@@ -109,7 +111,7 @@ class Report:
 
 
 def _obstacle(graph: ir.Model, error: Exception) -> str | None:
-    """Why a graph that the runtime cannot load may be right all the same."""
+    """Say why a graph that the runtime cannot load may be right all the same."""
     known = {"", "ai.onnx", "ai.onnx.ml"}
     custom = {
         f"{node.domain}::{node.op_type}"
@@ -199,7 +201,9 @@ def _run_trials(
 
 
 def _settled(limits: list[Limit], trials: Trials) -> list[Limit]:
-    """For a graph that gets no more guards: a wrong result is an error, and the rest doubts."""
+    """Settle the limits of a graph that gets no more guards: a wrong result is an
+    error, and the rest are doubts.
+    """
     for limit in limits:
         if limit.disagreement and not limit.disagreement.is_loud:
             raise limit.disagreement
@@ -208,6 +212,10 @@ def _settled(limits: list[Limit], trials: Trials) -> list[Limit]:
 
 
 def examine(model: Any, call: Call, saved: SavedGraph, checks: Checks) -> Report:
+    """Run every trial on a saved graph, and return the report.
+
+    Raise `ExportMismatch` if it is wrong.
+    """
     report = Report()
     try:
         with patches.LOCK, kept_settings():
@@ -221,12 +229,14 @@ def examine(model: Any, call: Call, saved: SavedGraph, checks: Checks) -> Report
 
 
 def announce(report: Report) -> Report:
+    """Give the report's warnings, and return it."""
     for message in report.warnings:
         warn(message)
     return report
 
 
 def check(model: Any, call: Call, saved: SavedGraph, checks: Checks) -> Report:
+    """Examine a saved graph, and give the report's warnings."""
     return announce(examine(model, call, saved, checks))
 
 
@@ -255,7 +265,10 @@ def _listed(names: list[str]) -> str:
 
 
 def _written_arguments(interface: Interface, example: Call, run: Eager) -> list[str]:
-    """The first is left out: that is `x /= 255` or an in-place ReLU, and no state."""
+    """Return the arguments that the model writes to.
+
+    The first is left out: that is `x /= 255` or an in-place ReLU, and no state.
+    """
     results = pytree.tree_leaves(run.result)
     with contextlib.suppress(TypeError, ValueError):
         pairs = zip(interface.inputs(example), interface.inputs(run.call), strict=True)
@@ -272,7 +285,10 @@ def _written_arguments(interface: Interface, example: Call, run: Eager) -> list[
 def _dropped_state(
     reference: Reference, interface: Interface, example: Call, first: Eager
 ) -> list[str]:
-    """A warning, if there is any. A table that is built once and then kept is no state."""
+    """Return a warning if the model keeps state that the graph drops.
+
+    A table that is built once and then kept is no state.
+    """
     names = [write.name for write in first.writes]
     # If the second call fails, the first has left something that matters.
     with contextlib.suppress(Exception), contextlib.ExitStack() as stack:
@@ -296,7 +312,7 @@ def _dropped_state(
 
 @contextlib.contextmanager
 def _progress_bar(expected: int) -> Iterator[Progress]:
-    """The total grows if there are more trials than `expected`."""
+    """Show the trials on a terminal. The total grows if there are more than `expected`."""
     if not (sys.stderr and sys.stderr.isatty()):
         yield lambda label: None
         return

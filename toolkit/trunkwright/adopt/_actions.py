@@ -1,4 +1,4 @@
-"""Which action a repository's workflows run Trunkwright by."""
+"""Finds out which action a repository's workflows use to run Trunkwright."""
 
 import json
 import re
@@ -33,14 +33,14 @@ _JOBS = {
 
 
 def installed_commit() -> tuple[str, str] | None:
-    """OWNER/REPO and the commit's id."""
+    """Return the OWNER/REPO and the commit that pip installed this Trunkwright from (PEP 610)."""
     try:
         text = metadata.distribution("trunkwright").read_text("direct_url.json")
     except metadata.PackageNotFoundError:
         return None
     origin = json.loads(text or "{}")
     url = _URL.fullmatch(origin.get("url", ""))
-    # In a folder of another project, it does not have its actions where we name them.
+    # A copy inside another project does not have its actions at the paths that we name.
     if not url or origin.get("subdirectory"):
         return None
     commit = url["commit"] or origin.get("vcs_info", {}).get("commit_id", "")
@@ -67,7 +67,7 @@ def lint_action(action: str) -> str:
 
 
 def action_in(file: str, text: str) -> str | None:
-    """Ours, among the steps that the user may have added before and after it."""
+    """Return the action that runs Trunkwright, among any steps that the user has added."""
     steps = entries(child(compose(text), "jobs", _JOBS.get(file, ""), "steps"))
     ranked = [
         (bool(_USUAL.fullmatch(uses)), bool(child(step, "with", "token")), place, uses)
@@ -95,7 +95,11 @@ def default_action(root: Path) -> str:
 
 
 def at_installed_commit(action: str) -> str | None:
-    """None unless we came from its repository: whom to trust is the user's choice."""
+    """Return the action pinned to the commit that is installed.
+
+    Return None if it is from another repository, since whom to trust is the user's
+    choice.
+    """
     path, installed = action.partition("@")[0], installed_commit()
     if installed and f"{path}/".lower().startswith(f"{installed[0].lower()}/"):
         return f"{path}@{installed[1]}"

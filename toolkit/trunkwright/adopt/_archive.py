@@ -1,4 +1,4 @@
-"""Trunkwright as one file, so that no published copy has to be trusted or even exist.
+"""Packs Trunkwright into one file, so that no published copy has to be trusted.
 
 It is a plain tar of text with no CR. So no compressor's version shows in it, git stores
 an upgrade as a small delta, and a conversion of line ends can be undone.
@@ -35,5 +35,5 @@ def archive() -> bytes:
 
 
 def sha256(content: bytes) -> str:
-    """Of the content as it was written, whichever line ends git checked it out with."""
+    """Return the content's SHA-256, whichever line ends git checked it out with."""
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()

@@ -45,7 +45,7 @@ def _in_config(root: Path, key: str, message: str) -> Problem:
 
 
 def _matches_a_file(line: OwnersLine, files: Sequence[str]) -> bool:
-    """`files` is sorted, so that those with the pattern's start stand together."""
+    """Return whether a line of CODEOWNERS matches any of the files, which are sorted."""
     prefix = line.glob.prefix
     start = bisect.bisect_left(files, prefix)
     end = bisect.bisect_right(
@@ -57,7 +57,7 @@ def _matches_a_file(line: OwnersLine, files: Sequence[str]) -> bool:
 def code_owners_findings(
     root: Path, config: Config
 ) -> tuple[list[Problem], list[Problem]]:
-    """The problems, and the warnings."""
+    """Return the problems and the warnings about CODEOWNERS."""
     if not config.code_owners:
         return [], []
     code_owners = read_code_owners(_checkout.read(root, path) for path in LOCATIONS)
@@ -119,7 +119,7 @@ def _flow_faults(root: Path, workflow: Workflow | None) -> Iterator[str]:
 
 
 def _workflow_warnings(root: Path, config: Config) -> Iterator[Problem]:
-    """Gaps that delay the bot until its next sweep, or leave trunk untested."""
+    """Yield gaps that delay the bot until its next sweep, or leave trunk untested."""
     workflows = {workflow.file: workflow for workflow in find_workflows(root)[0]}
     for file in config.trunk_workflows:
         if file not in workflows or not workflows[file].can_be_dispatched:
@@ -131,7 +131,7 @@ def _workflow_warnings(root: Path, config: Config) -> Iterator[Problem]:
     for file in sorted(_paths.OWN_WORKFLOWS & workflows.keys()):
         path = f"{_paths.WORKFLOWS}/{file}"
         text = (root / path).read_bytes().lower()
-        # A relay with no `if` lets everything through.
+        # A workflow with no `if` lets every comment through.
         for handle in config.handles if b"contains(" in text else ():
             if f"'{handle.lower()}'".encode() not in text:
                 message = f"the job's `if` does not listen for {handle}; {_UPGRADE}"
@@ -259,6 +259,7 @@ _WARNINGS: tuple[Callable[[Path, Config], Iterable[Problem]], ...] = (
 
 
 def check() -> int:
+    """Run `trunkwright check`, and return its exit status."""
     root = _checkout.find_root()
     contents = {p: _checkout.read(root, p) for p in (_paths.CONFIG, _paths.RULES)}
     config, problems = FEATURES.read_config(contents[_paths.CONFIG])

@@ -45,7 +45,10 @@ class Project:
         sha256: str = "",
         tools: LintTools | None = None,
     ) -> Values:
-        """For the templates. `action` is the one that the file in question uses."""
+        """Return the values that fill a template.
+
+        `action` is the one that the file uses.
+        """
         triggers, is_local = triggers or Triggers(), _actions.is_local(action)
         configs = ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg")
         source = f"\n{' ' * 12}toolkit" if action == _actions.OWN else ""

@@ -1,4 +1,4 @@
-"""Where a repository's git settings would keep our files from reaching a runner."""
+"""Finds the git settings that would keep our files from reaching a runner."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +16,7 @@ def _rows(root: Path, width: int, paths: list[str], *command: str) -> list[list[
 
 
 def git_obstacles(root: Path) -> Iterator[tuple[str, str]]:
-    """Each path, with what would happen to it and the remedy."""
+    """Yield each path, with what would happen to it and the remedy."""
     paths = [_paths.CONFIG, _paths.RULES, _paths.SCHEMA, *TEMPLATES, ARCHIVE]
     for source, line, pattern, path in _rows(root, 4, paths, "check-ignore", "-v"):
         if not pattern.startswith("!"):

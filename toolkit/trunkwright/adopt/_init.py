@@ -118,6 +118,7 @@ def _not_started_on_trunk(workflow: Workflow, ci: list[Workflow], trunk: str) ->
 
 
 def init(given_action: str | None, lint: bool, notes: bool) -> int:
+    """Run `trunkwright init`, and return its exit status."""
     _actions.require_published(given_action)
     project = Project.here()
     root, branch, files = project.root, project.branch, NewFiles(project)
@@ -140,7 +141,7 @@ def init(given_action: str | None, lint: bool, notes: bool) -> int:
     config = FEATURES.read_config(_checkout.read(root, _paths.CONFIG))[0]
     for path in (BOT, RELAY):
         files.generate(path, project.values(action, needed_triggers(config, ci)))
-    # An action that is there goes with the source beside it, which may be older.
+    # An existing action belongs with the archive beside it, which may be older.
     if action == _actions.LOCAL and not project.has(_actions.LOCAL_FILE):
         values = project.values(action, sha256=sha256(archive()))
         files.generate(_actions.LOCAL_FILE, values)

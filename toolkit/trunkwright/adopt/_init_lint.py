@@ -25,7 +25,10 @@ _HOOK = """\
 
 
 def record_baselines(here: Project) -> None:
-    """So that the first lint passes. A baseline that exists is left as it is."""
+    """Accept today's API findings, so that the first lint passes.
+
+    An existing baseline stays.
+    """
     root = here.root.resolve()
     files = WorkTree()
     paths = Projects(files, root).of(root).paths
@@ -47,7 +50,7 @@ def record_baselines(here: Project) -> None:
 
 
 def _with_hook(text: str) -> str | None:
-    """It comes first, so that a formatter sees what it wrote."""
+    """Return the pre-commit config with our hook first, so that a formatter sees what it wrote."""
     if not text.strip():
         return f"repos:\n{_indented(2)}"
     repositories = child(compose(text), "repos")
@@ -63,6 +66,7 @@ def _indented(width: int) -> str:
 
 
 def add_pre_commit_hook() -> int:
+    """Add the API check to `.pre-commit-config.yaml`, and return the exit status."""
     project = Project.here()
     file = unrevised(project, PRE_COMMIT)
     if "trunkwright-api" in file.before:

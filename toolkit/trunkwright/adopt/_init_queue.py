@@ -54,7 +54,7 @@ def _line_start(text: str, index: int) -> int:
 
 
 def with_trigger(text: str) -> str:
-    """In the style that `on` is written in."""
+    """Add the queue's trigger to a workflow, in the style that its `on` is written in."""
     top = compose(text)
     node = child(top, "on")
     if (
@@ -78,7 +78,7 @@ def with_trigger(text: str) -> str:
 
 
 def with_wake_job(text: str, workflow: Workflow) -> str:
-    """After the other jobs, in place of one that is out of date."""
+    """Add the job that wakes the bot after the other jobs, or renew one that is out of date."""
     jobs = child(compose(text), "jobs")
     if not isinstance(jobs, yaml.MappingNode) or jobs.flow_style:
         return text
@@ -98,7 +98,7 @@ def with_wake_job(text: str, workflow: Workflow) -> str:
 def _checks(
     project: Project, workflows: Sequence[Workflow], config: Config
 ) -> list[str]:
-    """The mandatory workflows, or those of them that already run with no pull request."""
+    """Return the mandatory workflows, or those of them that already run with no pull request."""
     rules = read_rules(_checkout.read(project.root, _paths.RULES))[0]
     mandatory = [name for rule in rules for name in rule.checks or ()]
     ci = [
@@ -126,7 +126,7 @@ def _checks(
 
 
 def _turn_on(project: Project, workflows: Sequence[Workflow]) -> Config:
-    """Return the config, which then has a queue."""
+    """Add a queue to the config if it has none, and return the config."""
     file = unrevised(project, _paths.CONFIG)
     config, problems = FEATURES.read_config(file.content)
     if problems or file.conflicts:
@@ -152,7 +152,9 @@ def _turn_on(project: Project, workflows: Sequence[Workflow]) -> Config:
 
 
 def _prepared(project: Project, workflow: Workflow) -> Revision | None:
-    """None unless reading the result shows that it has gained just what it needs."""
+    """Return the workflow made ready for the queue, or None if the edit would change
+    anything else.
+    """
     file = unrevised(project, workflow.path)
     text = with_trigger(file.before)
     text = text if wakes_the_bot(workflow) else with_wake_job(text, workflow)
@@ -203,6 +205,7 @@ def _keep_running_on_trunk(
 
 
 def init_queue() -> int:
+    """Run `trunkwright init --queue`, and return its exit status."""
     project = Project.here()
     workflows, trunk, status = find_ci(project.root), project.branch, 0
     config, on_trunk = _turn_on(project, workflows), []

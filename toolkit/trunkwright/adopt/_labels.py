@@ -28,6 +28,7 @@ def labeler_problems(root: Path, config: Config) -> list[Problem]:
 
 
 def sync(environ: Mapping[str, str]) -> int:
+    """Run `trunkwright labels sync`, and return its exit status."""
     root = _checkout.find_root()
     config, problems = FEATURES.read_config(_checkout.read(root, _paths.CONFIG))
     if problems := problems or labeler_problems(root, config):

@@ -15,7 +15,7 @@ PRE_COMMIT = ".pre-commit-config.yaml"
 RUFF_FORMAT = "ruff format"
 LINTERS = ("ruff", "mypy", "flake8", "pylint", "isort")
 _FLAGS = {"black": "--black", RUFF_FORMAT: "--ruff-format"}
-# For a project that pins none.
+# The versions for a project that pins none.
 _VERSIONS = {
     "black": "26.12.0",
     "ruff": "0.17.8",
@@ -45,7 +45,7 @@ _ADAPTERS = {
     RUFF_FORMAT: r"ruff_format_linter",
     "black": r"(black|black_isort|ufmt)_linter",
 }
-# A tool's name before its arguments, which no line that installs it has.
+# How each tool is run. These match no line that only installs it.
 _COMMANDS = {
     RUFF_FORMAT: r"ruff\W+format\b",
     "ruff": r"ruff\W+check\b",
@@ -60,7 +60,8 @@ _COMMANDS = {
 class LintTools:
     formatter: str | None = None
     linters: tuple[str, ...] = ()
-    # As they stand in the list of what `lintrunner init` installs.
+    # The requirements that `lintrunner init` installs, as they are written in its
+    # command.
     pins: str = ""
 
     @property
@@ -87,7 +88,7 @@ def text_of(root: Path, *paths: str) -> str:
 
 
 def _hooks(root: Path) -> Iterator[tuple[str, str]]:
-    """Each pre-commit hook's tool and revision."""
+    """Yield each pre-commit hook's tool and revision."""
     for repository in entries(child(compose(text_of(root, PRE_COMMIT)), "repos")):
         for hook in entries(child(repository, "hooks")):
             name, revision = scalar(child(hook, "id")), scalar(child(repository, "rev"))
@@ -95,7 +96,7 @@ def _hooks(root: Path) -> Iterator[tuple[str, str]]:
 
 
 def _run_by(root: Path) -> set[str]:
-    """The tools that its hooks, its tasks or its CI start."""
+    """Return the tools that its hooks, its tasks or its CI start."""
     files = (*(root / _paths.WORKFLOWS).glob("*.y*ml"), *root.glob("scripts/*.sh"))
     tasks = (*_TASK_FILES, *(file.relative_to(root).as_posix() for file in files))
     text = re.sub(r".*\binstall\b.*", "", text_of(root, *tasks))
@@ -128,7 +129,7 @@ def _configured(root: Path) -> set[str]:
 
 
 def _version(root: Path, package: str) -> str:
-    """Another version of a formatter would want to change files that are in order."""
+    """Return the version that the project pins. Another one might reformat its files."""
     number = r"([0-9]+(?:\.[0-9]+)+)"
     lists = (*root.glob("*requirements*.txt"), *root.glob("requirements/*.txt"))
     pinned = text_of(
@@ -154,7 +155,10 @@ def _pinned(tools: LintTools, version_of: Callable[[str], str]) -> LintTools:
 
 
 def tools_of(root: Path) -> LintTools:
-    """A project with no Python yet, and no tool, starts with black, ruff and mypy."""
+    """Return the project's formatter and linters.
+
+    One with no Python and no tool yet gets black, ruff and mypy.
+    """
     started = _run_by(root)
     used = (started | _configured(root)) & {*_FLAGS, *LINTERS}
     if not used and not any(WorkTree().walk(str(root))):
@@ -173,7 +177,7 @@ def tools_of(root: Path) -> LintTools:
 
 
 def tools_in(lintrunner_toml: str) -> LintTools:
-    """Those that `init` once wrote into this file, which an upgrade keeps."""
+    """Return the tools that `init` wrote into this file, which an upgrade keeps."""
     text = lintrunner_toml
     formatter = next(
         (name for name, flag in _FLAGS.items() if f'"{flag}"' in text), None

@@ -55,7 +55,7 @@ def is_generated(config: str) -> bool:
 
 
 def _starts_lintrunner(project: Project, text: str) -> bool:
-    """Whether this part of a workflow runs it, or a script or a task that may."""
+    """Return whether this part of a workflow runs it, or a script or a task that may."""
     text = re.sub(r"(?m)(^|\s)#.*|^\W*name:.*", "", text)
     scripts = re.findall(r"\.?\w[\w/-]*\.(?:sh|py)\b", text)
     if "lintrunner" in text + text_of(project.root, *scripts):

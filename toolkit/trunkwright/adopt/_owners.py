@@ -24,7 +24,7 @@ _Need = tuple[Sequence[str], Sequence[Approvers]]
 
 
 def _files(root: Path, typed: str) -> list[str]:
-    """The path from the repository's top; for a folder, the files in it."""
+    """Return the path from the repository's top; for a folder, the files in it."""
     path = Path(os.path.abspath(typed))
     path = path.parent.resolve() / path.name
     if not path.is_relative_to(root):
@@ -67,6 +67,7 @@ def _show(need: _Need, has_heading: bool) -> None:
 
 
 def owners(paths: Sequence[str]) -> int:
+    """Run `trunkwright owners`, and return its exit status."""
     root = _checkout.find_root()
     config = FEATURES.read_config(_checkout.read(root, _paths.CONFIG))[0]
     rules, problems = read_rules(_checkout.read(root, _paths.RULES))

@@ -26,7 +26,7 @@ _MOST_NAMED = 5
 
 
 def _names(packages: Mapping[str, Found]) -> dict[str, str]:
-    """A name for each folder, which the config accepts and no other folder has."""
+    """Return a name for each folder, which the config accepts and no other folder has."""
 
     def valid(text: str) -> str:
         return re.sub(r"[^\w@./+-]+", "-", text, flags=re.ASCII)[-90:].strip("./+-")
@@ -44,7 +44,10 @@ def _names(packages: Mapping[str, Found]) -> dict[str, str]:
 
 
 def _pattern(path: str) -> str:
-    """A pattern has no escapes, so `?` stands in for what it cannot spell."""
+    """Return a pattern for the path.
+
+    Patterns have no escapes, so `?` stands for a special character.
+    """
     path = "".join(char if char.isprintable() else "?" for char in path)
     return re.sub(r"^[-! “‘„]|[*{}\[\]()\\]| $", "?", path) or "*"
 
@@ -65,14 +68,14 @@ def _paths(members: Iterable[Found], all_folders: Iterable[str]) -> list[str]:
     }
     if "" not in own:
         return list(map(_pattern, _outermost(own)))
-    # Or each change would touch the root's package, and all that depend on it.
+    # The root's package leaves out the others' folders, or every change would touch it.
     others = (f for f in all_folders if not any(is_within(path, f) for path in own))
     # An exclusion with a `?` in it might take out more than its own folder.
     return ["*", *(f"-{f}" for f in _outermost(others) if "?" not in _pattern(f))]
 
 
 def _cycles(packages: Mapping[str, Found]) -> Iterator[list[str]]:
-    """Each group of packages that all need each other, with the most needed first."""
+    """Yield each group of packages that all need each other, with the most needed first."""
     edges = {folder: found.needs for folder, found in packages.items()}
     reach = {folder: reachable(folder, edges) for folder in packages}
     done: set[str] = set()
@@ -129,7 +132,7 @@ def _entries(packages: Mapping[str, Found]) -> Iterator[str]:
 
 
 def proposed_packages(root: Path) -> str:
-    """YAML for the config, or "" if the repository has fewer than two packages."""
+    """Return yAML for the config, or "" if the repository has fewer than two packages."""
     files = Files(root)
     packages, passed_over = find_packages(files)
     if len(packages) < 2:

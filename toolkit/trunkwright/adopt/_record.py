@@ -16,7 +16,7 @@ _FORMAT = 1
 
 
 def read_record(root: Path) -> dict[str, str]:
-    """Each file's template, by the file's path."""
+    """Return each file's template, by the file's path."""
     if (content := _checkout.read(root, _paths.SCHEMA)) is None:
         return {}
     try:

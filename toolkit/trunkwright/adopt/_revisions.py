@@ -1,4 +1,4 @@
-"""What `init --upgrade` would make of each file. Nothing here writes."""
+"""Works out what `init --upgrade` would make of each file. Nothing here writes."""
 
 import re
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ _LINE_END = re.compile(r"\r\n?|\n")
 @dataclass(frozen=True)
 class Revision:
     path: str
-    # Both with LF and no BOM, however the file is saved.
+    # Both texts have LF and no BOM, however the file is saved.
     before: str
     after: str
     newline: str = "\n"
@@ -58,20 +58,23 @@ def with_schema_line(project: Project, path: str) -> Revision:
 
 
 def _repinned(text: str, old: str, new: str) -> str:
-    """A remark such as `# v1.2` names the old commit, and so goes with it."""
+    """Replace the action's pin, and drop a remark such as `# v1.2` that names the old one."""
     form = rf"""{re.escape(old)}(?![\w./-])(["']?)(?: +# *v?\d[\w.-]*$)?"""
     return re.sub(form, lambda match: new + match[1], text, flags=re.MULTILINE)
 
 
 def _triggers_after(found: Triggers, needed: Triggers) -> Triggers:
-    """Handles are only ever added. An `if` that names none lets every comment through."""
+    """Return the triggers after an upgrade, which only ever adds handles.
+
+    An `if` that names none lets every comment through.
+    """
     known = {handle.lower() for handle in found.handles}
     added = (h for h in needed.handles if known and h.lower() not in known)
     return replace(needed, workflows=found.workflows, handles=(*found.handles, *added))
 
 
 def _base(recorded: str | None, values: Values) -> str:
-    """What `init` wrote, before the user changed it."""
+    """Return what `init` wrote, before the user changed it."""
     if recorded is None:
         raise Conflict(
             f"{_paths.SCHEMA} has no record of it. Delete it, and run `trunkwright init`"

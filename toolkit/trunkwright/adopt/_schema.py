@@ -15,13 +15,14 @@ def schema() -> Schema:
         "$schema": "http://json-schema.org/draft-07/schema#",
         "$comment": "`trunkwright init --upgrade` writes this file. Do not edit it.",
         "title": "Trunkwright's config and merge rules",
-        # For a tool that is given the file, and not one of its definitions.
+        # This serves a tool that is given the whole file, and not one of its
+        # definitions.
         "anyOf": [{"$ref": f"#/definitions/{name}"} for name in DEFINITIONS.values()],
         "definitions": {"config": FEATURES.config_schema(), "rules": RULES_SCHEMA},
     }
 
 
 def schema_line(path: str) -> str:
-    """An editor looks for the schema beside the file that has this line."""
+    """Return the comment by which an editor finds the schema for the file at this path."""
     where = f"./{PurePosixPath(_paths.SCHEMA).name}#/definitions/{DEFINITIONS[path]}"
     return f"# yaml-language-server: $schema={where}"

@@ -49,7 +49,7 @@ def _obstacles(owners: CodeOwners) -> Iterator[str]:
 
 
 def _code_owners(root: Path) -> tuple[bool, str | None]:
-    """Whether to turn it on, and what to say of that."""
+    """Return whether to turn it on, and what to say of that."""
     owners = read_code_owners(_checkout.read(root, path) for path in LOCATIONS)
     if owners is None:
         return False, None
@@ -79,7 +79,7 @@ def left_out_of_trunk(file: str, sign: str) -> str:
 
 
 def starter_config(project: Project, ci: Sequence[Workflow]) -> tuple[str, list[str]]:
-    """The text, and notes on what it made of the files that it found."""
+    """Return the first config, and notes on what it made of the files that it found."""
     root = project.root
     on_trunk = {
         workflow.file: sign_of_publishing(workflow, ci, project.branch)
@@ -96,7 +96,7 @@ def starter_config(project: Project, ci: Sequence[Workflow]) -> tuple[str, list[
     values = {
         "schema_line": schema_line(_paths.CONFIG),
         "code_owners": _switch("code_owners", has_owners),
-        # Rules that are there already were written to stand alone.
+        # Existing rules were written to stand alone, so they are not combined.
         "combine_rules": _switch(
             "combine_rules", bool(packages) and not project.has(_paths.RULES)
         ),
@@ -111,7 +111,8 @@ def starter_config(project: Project, ci: Sequence[Workflow]) -> tuple[str, list[
 
 
 def starter_rules(project: Project, ci: Sequence[Workflow]) -> str:
-    # With none it says `[]`: left out, the key would wait for a check that may never come.
+    # With no checks this writes `[]`. Without the key, a merge would wait for a check
+    # that may never come.
     names = (w.name for w in ci if w.jobs and w.runs_on("pull_request", project.branch))
     values = {"schema_line": schema_line(_paths.RULES), "checks": yaml_list(names, 4)}
     return fill(template("rules.yaml"), values)

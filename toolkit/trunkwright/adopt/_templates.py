@@ -18,7 +18,7 @@ def template(name: str) -> str:
 
 
 def fill(text: str, values: Values) -> str:
-    """A line that names a value which is None is left out."""
+    """Fill a template's placeholders. A line whose value is None is left out."""
     return "".join(
         PLACEHOLDER.sub(lambda match: values[match[1]] or "", line)
         for line in text.splitlines(keepends=True)
@@ -27,12 +27,12 @@ def fill(text: str, values: Values) -> str:
 
 
 def only_if(condition: object) -> str | None:
-    """The value of an `<<if_…>>`, which keeps or drops its line."""
+    """Return the value of an `<<if_…>>`, which keeps or drops its line."""
     return "" if condition else None
 
 
 def quoted(text: str) -> str:
-    """For YAML, which takes some characters only as escapes."""
+    """Quote text for YAML, which takes some characters only as escapes."""
     return "".join(
         character if character.isprintable() else f"\\U{ord(character):08x}"
         for character in json.dumps(text, ensure_ascii=False)

@@ -20,7 +20,7 @@ _Fact = tuple[str, ...]
 
 
 class Conflict(Exception):
-    """Its arguments each describe a change of the user's that cannot be kept."""
+    """A change of the user's cannot be kept. Each argument describes one."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,11 @@ class _Edit:
 
     @property
     def order(self) -> tuple[int, int, int]:
-        """Of two insertions at one place, the deeper continues what is above it."""
+        """The key to sort by.
+
+        Of two insertions at one place, the deeper comes first, since it continues the
+        lines above.
+        """
         first = next((line for line in self.lines if line.strip()), "")
         return self.start, self.end, len(first.lstrip()) - len(first)
 
@@ -54,7 +58,7 @@ def _in_sections(lines: list[str]) -> list[tuple[str, str]]:
 
 
 def _edits(base: list[str], changed: list[str]) -> dict[_Edit, int]:
-    """Each with the number of its first line in `changed`."""
+    """Return the edits from `base` to `changed`, each with its first line in `changed`."""
     matcher = SequenceMatcher(None, _in_sections(base), _in_sections(changed), False)
     edits = {}
     for tag, start, end, first, last in matcher.get_opcodes():
@@ -72,7 +76,7 @@ def _shown(base: list[str], edit: _Edit) -> str:
 
 
 def _facts(node: yaml.Node | None, *keys: str) -> Iterator[_Fact]:
-    """Each word of each value, with the keys that it is under."""
+    """Yield each word of each value, with the keys that it is under."""
     yield from ((*keys, word) for word in scalar(node).split())
     for entry in entries(node):
         yield from _facts(entry, *keys)
@@ -84,7 +88,10 @@ def _facts(node: yaml.Node | None, *keys: str) -> Iterator[_Fact]:
 
 
 def _require_both_meanings(*texts: str) -> None:
-    """Lines that fit as text can still repeat a key, or land under the wrong one."""
+    """Raise `Conflict` unless the merged YAML means what both sides meant.
+
+    Lines that fit as text can still repeat a key, or land under the wrong one.
+    """
     base, users, ours, merged = (set(_facts(compose(text))) for text in texts)
     expected = (users & ours) | (users - base) | (ours - base)
     if not merged:
@@ -94,7 +101,7 @@ def _require_both_meanings(*texts: str) -> None:
 
 
 def merge(base: str, users: str, ours: str, is_yaml: bool) -> str:
-    """`users` and `ours` both come from `base`."""
+    """Merge the user's changes to `base` with ours, or raise `Conflict`."""
     if base == ours:
         return users
     old, lines = split_lines(base), split_lines(users)

@@ -27,10 +27,10 @@ _LABEL = re.compile(r"github\.event\.label\.name == (fromJSON\('.*?'\)|'(?:[^']|
 
 @dataclass(frozen=True)
 class Triggers:
-    # Patterns, as `workflow_run` reads them.
+    # The workflows' names, as patterns for `workflow_run`.
     workflows: tuple[str, ...] = ()
     handles: tuple[str, ...] = ()
-    # As an expression.
+    # The label, written as an Actions expression.
     freeze_label: str | None = None
     hears_issues: bool = False
     # The notes workflow keeps release pull requests, and no draft.
@@ -87,7 +87,7 @@ def triggers_in(text: str) -> Triggers:
 
 
 def follow(text: str, patterns: Iterable[str]) -> str:
-    """Adds those that are missing to the `workflow_run` list."""
+    """Add the missing patterns to the workflow's `workflow_run` list."""
     node = _followed(compose(text))
     is_list = isinstance(node, yaml.SequenceNode)
     return with_entries(text, node, patterns) if node and is_list else text

@@ -53,7 +53,7 @@ def _revisions(
 def _users_of(
     project: Project, action: str, revisions: Mapping[str, Revision]
 ) -> Iterator[str]:
-    """The workflows that would still have this text after the upgrade."""
+    """Yield the workflows that would still have this text after the upgrade."""
     for workflow in find_workflows(project.root)[0]:
         file = revisions.get(workflow.path) or unrevised(project, workflow.path)
         if action in file.after:
@@ -117,6 +117,7 @@ def _notes(
 
 
 def upgrade(given_action: str | None, lint: bool, notes: bool) -> int:
+    """Run `trunkwright init --upgrade`, and return its exit status."""
     _actions.require_published(given_action)
     project = Project.here()
     root = project.root

@@ -12,7 +12,7 @@ _read_once = functools.lru_cache(maxsize=1024)(read_workflow)
 
 
 def name_pattern(name: str) -> str:
-    """`workflow_run` reads names as patterns, and fails to start on a bare `C++`."""
+    """Escape a name for `workflow_run`, which reads patterns and fails on a bare `C++`."""
     return re.sub(r"([\\*?+\[\]!])", r"\\\1", name)
 
 

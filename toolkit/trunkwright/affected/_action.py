@@ -12,7 +12,7 @@ from trunkwright.api.output import annotation
 
 
 def _base(environ: Mapping[str, str]) -> str | None:
-    """None where the event does not tell what changed."""
+    """Return the commit to compare with, or None if the event does not tell what changed."""
     if since := environ.get("SINCE"):
         return since
     # A candidate is one commit on its base. One that changes nothing tests that base whole.

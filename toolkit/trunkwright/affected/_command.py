@@ -78,7 +78,7 @@ def _merge_bases(root: Path, ref: str) -> list[str]:
 
 
 def committed_changes(root: Path, ref: str) -> list[str]:
-    """Where branches have merged each other, what differs from any of the bases counts."""
+    """Return the files that differ from the merge base, or from any of several."""
     diff = ("diff-tree", "-r", "--name-only", *_LISTING)
     listings = (
         _output(root, *diff, base, "HEAD", "--") for base in _merge_bases(root, ref)
@@ -87,7 +87,7 @@ def committed_changes(root: Path, ref: str) -> list[str]:
 
 
 def uncommitted_changes(root: Path) -> list[str]:
-    """Staged, unstaged and untracked files. The index is left as it is."""
+    """Return the staged, unstaged and untracked files, without touching the index."""
     status = ("status", "--porcelain", "--untracked-files=all", *_LISTING)
     entries = _output(root, "--no-optional-locks", *status).split("\0")[:-1]
     return [entry[len("XY ") :].removesuffix("/") for entry in entries]
@@ -130,6 +130,7 @@ def affected_names(since: str | None) -> tuple[list[str], tuple[str, ...]]:
 
 
 def affected(since: str, output_format: str) -> int:
+    """Run `trunkwright affected`, and return its exit status."""
     names, warnings = affected_names(since)
     for warning in warnings:
         print(escape_for_log(f"warning: {warning}"), file=sys.stderr)

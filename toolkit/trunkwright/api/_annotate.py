@@ -21,7 +21,9 @@ def _as_text(text: str) -> str:
 
 
 def _annotate_lints() -> None:
-    """The log shows no annotation's file, so the findings follow as lintrunner prints them."""
+    """Print the annotations, and then the findings as text, since the log shows no
+    annotation's file.
+    """
     lints = [json.loads(line) for line in sys.stdin.buffer]
     if not lints:
         return

@@ -18,6 +18,8 @@ from trunkwright.api.output import FORMATS, display_path, escape_for_log
 
 
 class Options(NamedTuple):
+    """The arguments of `trunkwright api`."""
+
     # None: the project's configured paths, or else the current folder.
     paths: Sequence[str] | None
     format: str
@@ -60,7 +62,7 @@ def _find(
 def _check_project(
     options: Options, layout: Layout, named: Sequence[Path], files: list[str]
 ) -> list[Finding]:
-    """The findings that are neither in the baseline nor fixed by this run."""
+    """Return the findings that are neither in the baseline nor fixed by this run."""
     rules = RUNTIME_RULES if options.runtime else STATIC_RULES
     baseline = Baseline(layout.project, named, rules)
     findings = _find(options, layout, named, files)
@@ -160,6 +162,7 @@ def _print(lines: Iterable[str]) -> None:
 
 @without_collecting()
 def api(options: Options) -> int:
+    """Run `trunkwright api`, and return its exit status."""
     is_empty = options.paths is not None and not options.paths
     named = [] if is_empty else named_paths(options.paths or ())
     if options.format == "lintrunner":

@@ -17,14 +17,14 @@ from typing import NamedTuple
 from trunkwright.api.analysis import WorkTree, pyproject_table
 from trunkwright.api.output import wait_for_other_linters
 
-# To stay within the limit on a command's length.
+# Files are passed in batches, to stay within the limit on a command's length.
 _BATCH = 2000
 _MOST_QUOTED = 4000
 _PLACE = r"(?P<path>.+?):(?P<line>\d+):(?:(?P<char>\d+):)?(?:\d+:\d+:)?"
 
 
 def _mypy_settings() -> Mapping[str, object]:
-    """From the first file that has any, in mypy's own order."""
+    """Return mypy's settings from the first file that has any, in mypy's own order."""
     for name in ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg"):
         if name == "pyproject.toml":
             if isinstance(table := pyproject_table(Path.cwd(), "tool", "mypy"), dict):
@@ -42,7 +42,9 @@ def _in_batches(paths: Sequence[str]) -> list[Sequence[str]]:
 
 
 def _for_mypy(paths: Sequence[str]) -> list[Sequence[str]]:
-    """mypy would check a file that is named even if its settings leave it out."""
+    """Return the batches of files to name to mypy, which checks a named file even if
+    its settings exclude it.
+    """
     settings = _mypy_settings()
     if any(key in settings for key in ("files", "packages", "modules")):
         return [[]]
@@ -150,7 +152,9 @@ def _messages(tool: str, paths: Sequence[str]) -> Iterator[dict[str, object]]:
 
 
 def _after_the_patches(tool: str, paths: Sequence[str]) -> list[dict[str, object]]:
-    """Under `lintrunner -a`, our fix or the formatter may mend a finding meanwhile."""
+    """Return the linter's findings, checked again if `lintrunner -a` has patched the
+    files meanwhile.
+    """
     before = WorkTree().read_all(paths)
     if messages := list(_messages(tool, paths)):
         wait_for_other_linters(only_with="--format=lintrunner")

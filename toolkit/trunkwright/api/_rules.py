@@ -1,5 +1,6 @@
 """The name of each rule, as findings, the config and comments spell it."""
 
+# What each rule that only reads the code means, by its name.
 STATIC_RULES = {
     "unlisted": "A function or class looks public but is not in __all__.",
     "missing-all": "A module defines public functions or classes and has no __all__.",

@@ -1,4 +1,4 @@
-"""`trunkwright affected`."""
+"""The arguments of `trunkwright affected`."""
 
 from argparse import ArgumentParser, Namespace
 

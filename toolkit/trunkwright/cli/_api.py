@@ -1,4 +1,4 @@
-"""`trunkwright api`."""
+"""The arguments of `trunkwright api`."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
@@ -121,7 +121,7 @@ def _paths_in(file: str) -> list[str]:
 
 
 def _expand(typed: Sequence[str]) -> list[str]:
-    """`@FILE` stands for the paths in it, one a line, as lintrunner passes them."""
+    """Replace each `@FILE` by the paths in it, one a line, as lintrunner passes them."""
     paths: list[str] = []
     for path in typed:
         # argparse's own `@` would take a line for a flag, and `@types/` for a list.

@@ -1,4 +1,4 @@
-"""What a command's file has to give."""
+"""Describes one command of the command line."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable

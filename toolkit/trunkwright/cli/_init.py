@@ -1,4 +1,4 @@
-"""`trunkwright init`."""
+"""The arguments of `trunkwright init`."""
 
 from argparse import ArgumentParser, Namespace
 

@@ -1,4 +1,4 @@
-"""`trunkwright notes`."""
+"""The arguments of `trunkwright notes`."""
 
 import os
 import re

@@ -28,7 +28,10 @@ COMMANDS = (
 
 
 def build_parser() -> ArgumentParser:
-    """Its result has `run`, the chosen command's function."""
+    """Return the parser of all commands.
+
+    What it parses has `run`, the chosen command's function.
+    """
     parser = ArgumentParser(
         prog="trunkwright",
         description="A merge bot that runs in GitHub Actions, with release notes and a"

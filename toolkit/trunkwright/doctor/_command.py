@@ -48,6 +48,7 @@ def _report(repository: LiveRepository, levels: Counter[Level]) -> Iterator[str]
 
 
 def doctor(environ: Mapping[str, str]) -> int:
+    """Run `trunkwright doctor`, and return its exit status."""
     levels: Counter[Level] = Counter()
     lines = []
     with (

@@ -1,4 +1,6 @@
-"""Whether the merge queue can push its candidates, start CI on them, and hear of its end."""
+"""Examines whether the merge queue can push its candidates, start CI on them, and hear
+of its end.
+"""
 
 from collections.abc import Iterator
 

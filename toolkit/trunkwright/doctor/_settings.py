@@ -1,4 +1,4 @@
-"""Whether the default branch's settings are sound, and name things that exist."""
+"""Examines whether the default branch's settings are sound, and name things that exist."""
 
 from collections.abc import Collection, Iterable, Iterator
 from itertools import filterfalse
@@ -47,7 +47,10 @@ def workflows(repository: LiveRepository) -> Iterator[Finding]:
 def _reported(
     parts: Iterable[str], seen: list[Check], where: str, needed: Collection[str] = ()
 ) -> Iterator[Finding]:
-    """Those in `needed` had their chance to report."""
+    """Yield a finding on whether each named check has reported.
+
+    Those in `needed` had their chance to.
+    """
     names = sorted({check.name for check in seen})
     for part in dict.fromkeys(parts):
         if any(part in name for name in names):

@@ -1,4 +1,4 @@
-"""What kind of token it is, and what it may do."""
+"""Examines what kind of token it is, and what it may do."""
 
 from collections.abc import Iterator
 
@@ -28,7 +28,10 @@ def _kind(repository: LiveRepository) -> str:
 
 
 def _job_permissions(repository: LiveRepository) -> Iterator[Finding]:
-    """Only a write would prove a right to write, so the workflow's own list is read."""
+    """Examine the permissions that the bot's job asks for.
+
+    Only a write would prove a right to write.
+    """
     (content,) = repository.files.read(repository.default_branch, [_WORKFLOW])
     top = Document(_WORKFLOW, content or b"").root
     granted = child(top, "jobs", "bot", "permissions") or child(top, "permissions")

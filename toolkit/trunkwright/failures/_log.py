@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
+# Only so much of a log's end is read.
 MAX_LOG_BYTES = 32 * 2**20
 MAX_LINES = 500_000
 # Each pattern sees at most this much of a line, which bounds what backtracking can cost.

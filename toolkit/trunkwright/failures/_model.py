@@ -21,6 +21,8 @@ _ERROR_KIND = re.compile(r"(?:\w+\.)*(\w*(?:Error|Exception|Exit|Interrupt|Faile
 
 
 class Kind(enum.StrEnum):
+    """What sort of failure it is: a test, a finding, or unknown output."""
+
     TEST = "test"
     # Of a linter or a compiler.
     FINDING = "finding"
@@ -43,6 +45,7 @@ class Gap(enum.StrEnum):
 
 
 def gravest(gaps: Iterable[Gap | None]) -> Gap | None:
+    """Return the gravest of the gaps, if there is any."""
     found = set(gaps)
     return next((gap for gap in Gap if gap in found), None)
 
@@ -78,6 +81,8 @@ class Failure:
 
 @dataclass(frozen=True)
 class JobFailures:
+    """A job's failures, and why there may be more of them."""
+
     # The most telling come first.
     failures: tuple[Failure, ...] = ()
     gap: Gap | None = None
@@ -102,7 +107,7 @@ def shortened(text: str) -> str:
 
 
 def _short_id(name: str) -> str:
-    """Two long names must not become one."""
+    """Shorten a long name, with a hash so that two of them do not become one."""
     if len(name) <= _MOST_CHARACTERS:
         return name
     return f"{name[:_MOST_CHARACTERS]}… {digest(name)}"

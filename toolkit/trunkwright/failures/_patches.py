@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from itertools import islice
 
+# What each line of a log that holds a patch starts with.
 PATCH_MARK = "trunkwright-patch:v1 "
 MOST_PATCHES = 200
 _MOST_BYTES = 8000
@@ -64,5 +65,6 @@ def _patch(text: bytes) -> Patch | None:
 
 
 def read_patches(content: bytes) -> list[Patch]:
+    """Return the patches in a job's log."""
     matches = islice(_LINE.finditer(content), MOST_PATCHES)
     return list(filter(None, (_patch(match[1]) for match in matches)))

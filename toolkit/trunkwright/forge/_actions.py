@@ -33,6 +33,7 @@ def job_attempts(github: GitHub, run: int) -> tuple[JobAttempt, ...]:
 
 
 def artifacts(github: GitHub, run: int, name: str) -> list[Artifact]:
+    """Return the run's artifacts of that name."""
     found = github.pages(f"/actions/runs/{run}/artifacts", "artifacts", name=name)
     return [
         Artifact(entry["id"], entry["size_in_bytes"], _time(entry["created_at"]))

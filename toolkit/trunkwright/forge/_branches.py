@@ -1,4 +1,4 @@
-"""Branches as the API shows them: their protection, their pull requests, their moves."""
+"""Reads and moves branches through the API: their protection, their pull requests, their tips."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,14 +22,16 @@ STRICT = "strict_required_status_checks_policy"
 
 @dataclass(frozen=True)
 class MergeSettings:
+    """The merge methods that a repository allows, and whether a branch has GitHub's queue."""
+
     methods: tuple[str, ...]
     has_queue: bool
-    # That of a PAT's owner. An app has none.
+    # The role of a PAT's owner. An app has none.
     role: str | None
 
 
 def _bypass_mode(github: GitHub, ruleset: int) -> str | None:
-    """None where GitHub does not say."""
+    """Return how the token may bypass a ruleset, or None where GitHub does not say."""
     with suppress(Rejected):
         mode: str | None = github.get(f"/rulesets/{ruleset}").get(
             "current_user_can_bypass"
@@ -44,6 +46,7 @@ def _guards(github: GitHub, branch: str) -> Json:
 
 
 def merge_settings(github: GitHub, branch: str) -> MergeSettings:
+    """Read how pull requests may be merged into the branch."""
     node = github.query(_queries.MERGE_SETTINGS, {"branch": branch})["repository"]
     allowed = {
         "squash": node["squashMergeAllowed"],
@@ -73,7 +76,10 @@ def must_be_up_to_date(github: GitHub, branch: str) -> bool:
 
 
 def has_pull_that_is_behind(github: GitHub, branch: str) -> bool:
-    """The older kind of protection shows its demand for an up-to-date head only so."""
+    """Return whether GitHub calls some pull request behind.
+
+    The older kind of protection shows its demand for an up-to-date head only so.
+    """
     pulls = github.query(_queries.NEWEST_PULLS, {})["repository"]["pullRequests"]
     return any(
         (node["baseRefName"], node["mergeStateStatus"]) == (branch, "BEHIND")
@@ -84,7 +90,7 @@ def has_pull_that_is_behind(github: GitHub, branch: str) -> bool:
 def binding_rules(
     github: GitHub, branch: str, has_queue: bool
 ) -> list[tuple[str, Json]]:
-    """The type and parameters of each rule that holds for the token's merges.
+    """Return the type and parameters of each rule that holds for the token's merges.
 
     The older kind of protection is put in the words of rulesets.
     """
@@ -117,6 +123,7 @@ def binding_rules(
 
 
 def protection(github: GitHub, branch: str) -> Protection:
+    """Read what guards the branch, and whether the token may push to it."""
     ref = _guards(github, branch)
     # GitHub shows the older kind of protection as it holds for this token.
     older = ref.get("refUpdateRule")
@@ -144,7 +151,7 @@ def protection(github: GitHub, branch: str) -> Protection:
 
 
 def use_of(github: GitHub, branch: str) -> BranchUse | None:
-    """None if there is no such branch."""
+    """Return the pull requests from a branch, or None if there is no such branch."""
     data = github.query(_queries.BRANCH_USE, {"ref": f"refs/heads/{branch}"})
     if not (ref := data["repository"]["ref"]):
         return None
@@ -166,13 +173,14 @@ def use_of(github: GitHub, branch: str) -> BranchUse | None:
 
 
 def propose(github: GitHub, branch: str, base: str, title: str, body: str) -> int:
+    """Open a pull request, and return its number."""
     pull = {"head": branch, "base": base, "title": title, "body": body}
     number: int = github.write("POST", "/pulls", pull)["number"]
     return number
 
 
 def trunk_since(github: GitHub, branch: str) -> tuple[bool, list[str]]:
-    """Whether the branch exists, and trunk's own latest commits that it lacks."""
+    """Return whether the branch exists, and trunk's own latest commits that it lacks."""
     data = github.query(_queries.TRUNK, {"ref": f"refs/heads/{branch}"})["repository"]
     tip = data["ref"] and data["ref"]["target"]["oid"]
     trunk = data["defaultBranchRef"]["target"]
@@ -188,10 +196,11 @@ def trunk_since(github: GitHub, branch: str) -> tuple[bool, list[str]]:
 
 
 def create(github: GitHub, branch: str, commit: str) -> None:
+    """Create a branch at a commit."""
     github.write("POST", "/git/refs", {"ref": f"refs/heads/{branch}", "sha": commit})
 
 
 def fast_forward(github: GitHub, branch: str, commit: str) -> None:
-    """GitHub refuses any other kind of move."""
+    """Move a branch forward to a commit. GitHub refuses any other kind of move."""
     path = f"/git/refs/heads/{quote(branch)}"
     github.write("PATCH", path, {"sha": commit, "force": False})

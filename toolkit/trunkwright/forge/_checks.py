@@ -70,7 +70,7 @@ def _check_runs(suite: Suite) -> list[Json]:
 
 
 def _is_report(suite: Suite, node: Json, origin: Origin) -> bool:
-    """Whether a job made it through the API. GitHub files those under any suite."""
+    """Return whether a job made it through the API. GitHub files those under any suite."""
     if suite.is_the_bots and origin is not Origin.ELSEWHERE:
         return node["name"] not in _paths.OWN_JOBS
     # A job links to its run, and GITHUB_TOKEN cannot choose a report's link.
@@ -96,7 +96,7 @@ class _LaterRuns:
         self.is_unfinished |= suite.outcome in (Outcome.PENDING, Outcome.HELD)
 
     def state_of(self, job: Json) -> str | None:
-        """None where the job's result no longer counts."""
+        """Return the job's state, or None where its result no longer counts."""
         state = state_of(job)
         if self.newest.get(job["name"], 0) > job["databaseId"]:
             return None
@@ -153,7 +153,7 @@ def _jobs(runs: Sequence[tuple[Suite, Origin]]) -> list[Check]:
 
 
 def _reports(runs: Sequence[tuple[Suite, Origin]], is_shared: bool) -> list[Check]:
-    """The newest of each name, unless it may be another pull request's."""
+    """Return the newest report of each name, unless it may be another pull request's."""
     reports = [
         _check_run(node, source=Source.REPORT, may_be_anothers=is_shared)
         for suite, origin in runs
@@ -165,7 +165,7 @@ def _reports(runs: Sequence[tuple[Suite, Origin]], is_shared: bool) -> list[Chec
 
 
 def has_replaced_report(suites: Sequence[Suite]) -> bool:
-    """Whether a report that has not passed shares its name with another."""
+    """Return whether a report that has not passed shares its name with another."""
     reports = _reports([(s, Origin.HERE) for s in suites if s.run], is_shared=True)
     counts = Counter(report.name for report in reports)
     return any(not report.passes and counts[report.name] > 1 for report in reports)

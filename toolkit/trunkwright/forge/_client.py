@@ -20,7 +20,9 @@ from trunkwright.forge._access import Access
 from trunkwright.forge._errors import ForgeError, Rejected, TooSlow
 from trunkwright.forge._quota import Quota, RateLimited, rate_limited, read_quota
 
+# A JSON object, as GitHub sends or takes it.
 Json = dict[str, Any]
+# The most entries that GitHub gives in one page.
 PAGE = 100
 MAX_PAGES = 50
 _REFUSALS = ("UNPROCESSABLE", "FORBIDDEN")
@@ -28,11 +30,13 @@ _SAYS_LIMITED = re.compile("rate limit|abuse detection", re.IGNORECASE)
 
 
 def pause(seconds: float) -> None:
-    """Every wait for GitHub goes through here."""
+    """Sleep. Every wait for GitHub goes through here."""
     time.sleep(seconds)
 
 
 class Client:
+    """Sends requests with one token, and notes the quota and the server's clock."""
+
     def __init__(self, access: Access, token: str) -> None:
         self._github = github.Github(
             auth=github.Auth.Token(token),
@@ -63,7 +67,7 @@ class Client:
     def pages(
         self, path: str, query: Json | None = None, key: str | None = None
     ) -> Iterator[Json]:
-        """A REST list's entries. A page is fetched only once it is reached."""
+        """Yield a REST list's entries. A page is fetched only once it is reached."""
         query = {"per_page": PAGE, **(query or {})}
         for _ in range(MAX_PAGES):
             headers, entries = self._send("GET", path, None, query)
@@ -74,7 +78,7 @@ class Client:
             query = dict(parse_qsl(urlsplit(following[1]).query))
 
     def download(self, path: str, most_bytes: int) -> bytes:
-        """What GitHub redirects to, on a host that must not see the token."""
+        """Download what GitHub redirects to, from a host that must not see the token."""
         headers, _ = self._send("GET", path, None, None)
         content = bytearray()
         try:
@@ -98,7 +102,10 @@ class Client:
     def graphql(
         self, query: str, variables: Json, tolerates_gaps: bool = False
     ) -> Json:
-        """With `tolerates_gaps`, one thread that GitHub cannot describe comes back null."""
+        """Send a query.
+
+        With `tolerates_gaps`, a thread that GitHub cannot describe comes back null.
+        """
         body = {"query": query, "variables": variables}
         headers, answer = self._send("POST", self._graphql_url, body, None, "graphql")
         answer = answer or {}
@@ -159,14 +166,18 @@ class Client:
 
 
 def _is_about_one_thread(error: Json) -> bool:
-    """A permission that the token lacks is about them all."""
+    """Return whether the error concerns one thread.
+
+    A missing permission concerns them all.
+    """
     return len(error.get("path") or ()) > 2 and error.get("type") != "FORBIDDEN"
 
 
 def _is_harmless(error: Json) -> bool:
-    """A fork that its organisation hides, or a number that is no issue.
+    """Return whether the error leaves the answer usable.
 
-    Or a branch's protection that the token may not read: a push then finds out.
+    That is so for a fork that its organisation hides, a number that is no issue, and a
+    branch's protection that the token may not read, where a push then finds out.
     """
     path = error.get("path") or []
     no_such_thread = error.get("type") == "NOT_FOUND" and len(path) == 2

@@ -44,7 +44,10 @@ _NO_CHECKS: Json = {"checkSuites": {"nodes": [], "totalCount": 0}, "status": Non
 
 
 def login_of(actor: Json | None) -> str | None:
-    """REST's spelling: GraphQL drops an app's `[bot]`, and a user may have the rest."""
+    """Return the login as REST spells it.
+
+    GraphQL drops an app's `[bot]`, and a user may have the rest.
+    """
     if actor is None:
         return None
     login: str = actor["login"]

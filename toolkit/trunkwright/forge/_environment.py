@@ -32,7 +32,10 @@ def _url(environ: Mapping[str, str], name: str) -> str | None:
 
 
 def _urls(environ: Mapping[str, str]) -> tuple[str, str]:
-    """The API's and the server's. One set alone must not leave the other at github.com."""
+    """Return the API's URL and the server's.
+
+    One set alone must not leave the other at github.com.
+    """
     api, server = _url(environ, "GITHUB_API_URL"), _url(environ, "GITHUB_SERVER_URL")
     if api and not server:
         server = api.removesuffix("/api/v3").replace("://api.", "://")
@@ -42,7 +45,7 @@ def _urls(environ: Mapping[str, str]) -> tuple[str, str]:
 
 
 def repository_at(url: str, environ: Mapping[str, str]) -> str:
-    """The repository in a web or git URL, which must be on the configured server."""
+    """Return the repository in a web or git URL, which must be on the configured server."""
     server = urlsplit(_urls(environ)[1]).hostname
     form = rf"(?:\w+://)?(?:[^@/]+@)?([\w.-]+)(?::\d+/|[:/])({_REPOSITORY})"
     match = re.match(form, url)
@@ -54,12 +57,13 @@ def repository_at(url: str, environ: Mapping[str, str]) -> str:
 
 
 def repository_here(environ: Mapping[str, str]) -> str | None:
-    """The checkout's repository, unless GITHUB_REPOSITORY is to name it."""
+    """Return the checkout's repository, unless GITHUB_REPOSITORY is to name it."""
     origin = None if environ.get("GITHUB_REPOSITORY") else _checkout.origin_url()
     return origin and repository_at(origin, environ)
 
 
 def connect(environ: Mapping[str, str], repository: str | None = None) -> GitHub:
+    """Return a `GitHub` for the repository and the token that the environment names."""
     repository = repository or _required(environ, "GITHUB_REPOSITORY", "OWNER/REPO")
     if not re.fullmatch(_REPOSITORY, repository, re.ASCII):
         raise UsageError(f"the repository must be OWNER/REPO, not {repository!r}")
@@ -79,6 +83,7 @@ def connect(environ: Mapping[str, str], repository: str | None = None) -> GitHub
 
 
 def read_event(environ: Mapping[str, str]) -> Event:
+    """Read the event that started this job."""
     name = _required(environ, "GITHUB_EVENT_NAME", "an event's name, such as schedule")
     if not (path := environ.get("GITHUB_EVENT_PATH")):
         return Event(name, None)

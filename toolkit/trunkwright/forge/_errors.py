@@ -7,7 +7,7 @@ from trunkwright._errors import TrunkwrightError
 
 
 class ForgeError(TrunkwrightError):
-    """No clear answer: the request may or may not have taken effect."""
+    """GitHub gave no clear answer, so the request may or may not have taken effect."""
 
 
 class Rejected(ForgeError):
@@ -24,6 +24,8 @@ class TooSlow(ForgeError):
 
 
 class Denial(enum.Enum):
+    """Why the server turned a push down."""
+
     MOVED = enum.auto()
     WORKFLOWS = enum.auto()
     UNSIGNED = enum.auto()
@@ -36,5 +38,7 @@ class Denial(enum.Enum):
 
 @dataclass(frozen=True)
 class PushDenied:
+    """A push that the server turned down, with its cause and the server's words."""
+
     cause: Denial
     message: str

@@ -36,7 +36,10 @@ class GitFailed(ForgeError):
 
 
 class Git:
-    """File contents are fetched only when needed, and none is checked out."""
+    """Runs git in a scratch repository.
+
+    File contents are fetched only when needed, and none is checked out.
+    """
 
     def __init__(self, access: Access, committer: Person) -> None:
         self.url = access.git_url
@@ -93,7 +96,7 @@ class Git:
         return result.stdout.strip()
 
     def answer(self, *arguments: str) -> str | None:
-        """The output, or None where git says no by exiting with 1."""
+        """Return the output, or None where git says no by exiting with 1."""
         result = self.run(*arguments)
         if result.returncode not in (0, 1):
             raise failure(result)

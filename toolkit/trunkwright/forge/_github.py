@@ -43,6 +43,8 @@ def _time(text: str | None) -> datetime | None:
 
 
 class GitHub:
+    """One repository on GitHub, as a token can read and write it."""
+
     def __init__(self, access: Access) -> None:
         self.access = access
         # Counts the writes sent, so that a reader can tell when its view is old.
@@ -96,7 +98,7 @@ class GitHub:
     def query_checks(
         self, query: str, variables: Json, tolerates_gaps: bool = False
     ) -> Json:
-        """For a query that reads check suites."""
+        """Send a query that reads check suites, with a token that can."""
         # It is not tried: a check that GitHub left out would look like none.
         if not self.can_read_checks:
             raise UsageError(
@@ -106,7 +108,10 @@ class GitHub:
         return self._query(self._checks_client, query, variables, tolerates_gaps)
 
     def cost_of(self, query: str, variables: Json, reads_checks: bool) -> int | None:
-        """The points that GitHub charges for its first page. None where it has no limit."""
+        """Return the points that GitHub charges for its first page.
+
+        None where it has no limit.
+        """
         client = self._checks_client if reads_checks else self._client
         data = client.graphql(_queries.with_cost(query), self._name | variables)
         return data["rateLimit"]["cost"] if data["rateLimit"] else None
@@ -130,7 +135,7 @@ class GitHub:
         }
 
     def statuses_passed_at(self, commit: str, time: datetime) -> dict[str, bool]:
-        """For each status that had been posted by then, whether it was a success."""
+        """Return for each status that had been posted by then, whether it was a success."""
         newest_last = reversed(list(self.pages(f"/commits/{commit}/statuses")))
         return {
             status["context"]: status["state"] == "success"
@@ -139,7 +144,10 @@ class GitHub:
         }
 
     def pulls_from(self, branch: str, owner: str | None = None) -> list[BranchPull]:
-        """Open or not, newest first. The branch may be gone, or be `owner`'s."""
+        """Return the pull requests from a branch, open or not, newest first.
+
+        The branch may be gone, or be `owner`'s.
+        """
         owner = owner or self.access.repository.partition("/")[0]
         return [
             BranchPull(
@@ -160,7 +168,7 @@ class GitHub:
         ]
 
     def lately_merged_branches(self) -> set[str]:
-        """Those of the hundred merged pull requests that were updated last."""
+        """Return the branches of the hundred merged pull requests that were updated last."""
         pulls = self.query(_queries.LATELY_MERGED, {})["repository"]["pullRequests"]
         return {node["headRefName"] for node in pulls["nodes"] if node}
 
@@ -207,7 +215,7 @@ class GitHub:
         ]
 
     def summaries(self, numbers: Sequence[int]) -> Iterator[tuple[int, Summary]]:
-        """For those of the numbers that are pull requests, a hundred a request."""
+        """Yield a summary for each of the numbers that is a pull request, a hundred a request."""
         for start in range(0, len(numbers), PAGE):
             batch = numbers[start : start + PAGE]
             variables = _queries.numbered(batch)
@@ -217,7 +225,7 @@ class GitHub:
                     yield number, _decode.summary(node)
 
     def is_new_author(self, login: str, commit: str) -> bool:
-        """Whether GitHub knows the commit, and nothing by this account up to it."""
+        """Return whether GitHub knows the commit, and nothing by this account up to it."""
         try:
             return not self.get("/commits", author=login, sha=commit, per_page=1)
         except Rejected as error:
@@ -239,7 +247,7 @@ class GitHub:
         ]
 
     def rename_sources(self, pull: PullRequest) -> tuple[str, ...]:
-        """Where the renamed files came from, which GraphQL does not say."""
+        """Return where the renamed files came from, which GraphQL does not say."""
         files = self.pages(f"/pulls/{pull.number}/files")
         sources = {
             file["filename"]: file["previous_filename"]
@@ -260,7 +268,7 @@ class GitHub:
             raise
 
     def team_members(self, team: str) -> frozenset[str] | None:
-        """Lower-case logins, or None if the token cannot see the team."""
+        """Return the team's lower-case logins, or None if the token cannot see it."""
         organisation, slug = map(segment, team.lower().split("/"))
         try:
             members = self._client.pages(f"/orgs/{organisation}/teams/{slug}/members")
@@ -271,7 +279,10 @@ class GitHub:
             raise
 
     def pushes(self, repository: str, branch: str) -> Iterator[Push]:
-        """A branch's moves, newest first. None show where the log is out of reach."""
+        """Yield a branch's moves, newest first.
+
+        There are none where the log is out of reach.
+        """
         query = {"ref": f"refs/heads/{branch}", "direction": "desc"}
         try:
             for entry in self._client.pages(f"/repos/{repository}/activity", query):
@@ -308,7 +319,10 @@ class GitHub:
         return any(datetime.fromisoformat(run["created_at"]) >= since for run in runs)
 
     def dispatches_for(self, workflow: str, branch: str, commit: str) -> list[datetime]:
-        """GitHub does not tell a run's inputs, but its `run-name` can."""
+        """Return when the workflow was dispatched for a commit.
+
+        GitHub does not tell a run's inputs, but its `run-name` can.
+        """
         runs = self._dispatched_runs(workflow, branch, 30)
         ours = (run for run in runs if commit in run["display_title"])
         return [datetime.fromisoformat(run["created_at"]) for run in ours]
@@ -407,7 +421,10 @@ class GitHub:
         self._delete(f"/issues/{number}/labels/{segment(label)}")
 
     def merge(self, pull: PullRequest, method: str, title: str, message: str) -> str:
-        """The new commit. GitHub refuses unless the head is still the snapshot's."""
+        """Merge a pull request, and return the new commit.
+
+        GitHub refuses unless the head is still the snapshot's.
+        """
         body = {
             "sha": pull.head,
             "merge_method": method,

@@ -9,6 +9,7 @@ from trunkwright.forge._model import Issue, RecentChecks
 
 
 def workflow_files(github: GitHub, branch: str) -> tuple[str, ...]:
+    """Return the names of a branch's workflow files."""
     folder = {"folder": f"refs/heads/{branch}:{_paths.WORKFLOWS}"}
     return _decode.workflow_files(
         github.query(_queries.FOLDER, folder)["repository"]["object"]
@@ -16,7 +17,9 @@ def workflow_files(github: GitHub, branch: str) -> tuple[str, ...]:
 
 
 def account_of(github: GitHub, email: str) -> str | None:
-    """GitHub tells whose an address is only for a commit that has it."""
+    """Return the login behind an email address, which GitHub tells only for a commit
+    that has it.
+    """
     data = github.query(_queries.COMMIT_BY_EMAIL, {"email": email})["repository"]
     commits = data["defaultBranchRef"]["target"]["history"]["nodes"]
     people = (person for commit in commits for person in _decode.authors(commit))
@@ -24,6 +27,7 @@ def account_of(github: GitHub, email: str) -> str | None:
 
 
 def recent_checks(github: GitHub) -> RecentChecks:
+    """Read what the checks of the latest pull requests were called."""
     pulls = github.query_checks(_queries.RECENT_CHECKS, {})["repository"][
         "pullRequests"
     ]
@@ -44,5 +48,6 @@ def recent_checks(github: GitHub) -> RecentChecks:
 
 
 def triage_issues(github: GitHub, labels: Sequence[str]) -> tuple[Issue, ...]:
+    """Return the open issues that have one of these labels."""
     data = github.query(_queries.TRIAGE_ISSUES, {"triage": labels})["repository"]
     return _decode.surroundings(data).triage_issues

@@ -9,6 +9,7 @@ from datetime import datetime
 
 from trunkwright import _paths
 
+# The account that GITHUB_TOKEN acts as.
 ACTIONS_ACCOUNT = "github-actions[bot]"
 # The event of a run that GitHub starts by itself, such as code scanning. It has no file.
 DYNAMIC = "dynamic"
@@ -20,10 +21,12 @@ def speaks_of_a_revert(message: str) -> bool:
 
 
 def same_login(one: str | None, other: str | None) -> bool:
+    """Return whether two logins are one account's. A deleted account is nobody."""
     return one is not None and other is not None and one.lower() == other.lower()
 
 
 def is_ghstack_branch(branch: str) -> bool:
+    """Return whether the name is that of a head branch of ghstack's."""
     return bool(re.fullmatch(r"gh/[^/]+/[0-9]+/head", branch))
 
 
@@ -49,7 +52,9 @@ class Comment:
 
     @property
     def key(self) -> str:
-        """`issuecomment-12` or `pullrequestreview-34`; a rename leaves it alone."""
+        """The end of its URL, such as `issuecomment-12`, which a rename of the
+        repository leaves alone.
+        """
         return self.url.rpartition("#")[2]
 
 
@@ -65,6 +70,8 @@ class Review:
 
 
 class Outcome(enum.StrEnum):
+    """What a check has come to."""
+
     PASSED = "passed"
     SKIPPED = "skipped"
     PENDING = "pending"
@@ -74,6 +81,8 @@ class Outcome(enum.StrEnum):
 
 
 class Source(enum.StrEnum):
+    """What kind of thing reported a check."""
+
     STATUS = "status"
     # A check run of another app than Actions.
     APP = "app"
@@ -88,6 +97,8 @@ def _digest(*parts: str) -> str:
 
 @dataclass(frozen=True)
 class Check:
+    """One result of CI on a commit: a job, a status or an app's check run."""
+
     name: str
     outcome: Outcome
     workflow: str | None = None
@@ -121,7 +132,9 @@ class Check:
 
     @property
     def digest(self) -> str:
-        """Tells it from its namesakes, where thousands must fit in one comment."""
+        """A short hash that tells it from its namesakes, where thousands must fit in
+        one comment.
+        """
         return _digest(self.source, self.file or "", self.event or "", self.name)
 
     @property
@@ -161,6 +174,8 @@ class RecentChecks:
 
 @dataclass(frozen=True)
 class WorkflowRun:
+    """A workflow run's attempt, and the repository and branch that it ran for."""
+
     attempt: int
     repository: str | None
     branch: str | None
@@ -201,6 +216,8 @@ class Rerun:
 
 @dataclass(frozen=True)
 class Artifact:
+    """A file that a workflow run has uploaded."""
+
     id: int
     size: int
     created_at: datetime | None
@@ -234,6 +251,8 @@ class BaseChange:
 
 @dataclass(frozen=True)
 class Person:
+    """An author of a commit, with their account where GitHub knows it."""
+
     name: str
     email: str
     login: str | None
@@ -252,6 +271,8 @@ class Push:
 
 @dataclass(frozen=True)
 class Deletion:
+    """The deletion of a comment, as the timeline records it."""
+
     at: datetime
     author: str | None
     actor: str | None
@@ -291,6 +312,8 @@ class CommitCi:
 
 @dataclass(frozen=True)
 class QueueView:
+    """What the merge queue reads in each run: its base branches, and CI on its candidates."""
+
     # By each base branch that exists.
     trees: Mapping[str, str]
     # By each candidate's commit.
@@ -324,6 +347,8 @@ class PullSummary:
 
 @dataclass(frozen=True)
 class Landing:
+    """The commit that a pull request landed as, with when and by whom."""
+
     commit: str
     message: str
     at: datetime
@@ -348,6 +373,8 @@ class Thread:
 
 @dataclass(frozen=True)
 class Issue:
+    """An issue, without its comments."""
+
     url: str
     title: str
     author: str | None
@@ -383,6 +410,8 @@ class Surroundings:
 
 @dataclass(frozen=True)
 class PullRequest(Thread, PullSummary, Surroundings):
+    """A snapshot of one pull request: all that a merge is decided from."""
+
     opened_at: datetime
     updated_at: datetime
     # When it last stopped being a draft.
@@ -457,12 +486,12 @@ class ThreadSummary:
 
     @property
     def active_at(self) -> datetime:
-        """A check that changes does not update its pull request."""
+        """When it was updated or a check changed, which GitHub does not count as an update."""
         checked_at = self.pull and self.pull.progress.changed_at
         return max(self.updated_at, checked_at or self.updated_at)
 
     def as_thread(self) -> Thread:
-        """Enough to reply in, where no snapshot can be had."""
+        """Return it as a thread that is enough to reply in, where no snapshot can be had."""
         labels = self.pull.labels if self.pull else ()
         since = self.missing_until
         comments = (c for c in self.comments if not since or c.created_at >= since)
@@ -481,6 +510,8 @@ class ThreadSummary:
 
 @dataclass(frozen=True)
 class Repository:
+    """What a run reads first: the default branch, the settings and the stored files."""
+
     default_branch: str
     config: bytes | None
     rules: bytes | None
@@ -527,6 +558,8 @@ class BranchPull:
 
 @dataclass(frozen=True)
 class Release:
+    """A release on GitHub, published or a draft."""
+
     id: int
     tag: str
     body: str
@@ -537,6 +570,8 @@ class Release:
 
 @dataclass(frozen=True)
 class Protection:
+    """What guards a branch against the bot's pushes."""
+
     # More is asked than signatures, which a repository may want on every branch.
     is_guarded: bool
     lets_token_push: bool
@@ -593,6 +628,8 @@ class Event:
 
 @dataclass(frozen=True)
 class Commit:
+    """A commit, as git has it."""
+
     sha: str
     tree: str
     parents: tuple[str, ...]

@@ -31,7 +31,10 @@ class Subject:
     base_changes: tuple[BaseChange, ...]
 
     def had_another_base(self, time: datetime) -> bool:
-        """GitHub's own changes of base do not count: it starts no new run for them."""
+        """Return whether it had another base then.
+
+        GitHub's own changes of base do not count, as they start no run.
+        """
         later = [change for change in self.base_changes if change.at > time]
         base = later[0].old if later else self.base
         for change in later:
@@ -41,7 +44,7 @@ class Subject:
 
 
 def _is_in_doubt(runs: Sequence[Suite], subject: Subject) -> bool:
-    """Whether a run that has not passed may be another's, or may be hidden by one."""
+    """Return whether a run that has not passed may be another's, or may be hidden by one."""
     counts = Counter(run.series for run in runs)
     first = min((run.created_at for run in runs), default=subject.opened_at)
     return any(
@@ -56,7 +59,7 @@ def _is_in_doubt(runs: Sequence[Suite], subject: Subject) -> bool:
 def _look_up(
     github: GitHub, runs: Sequence[Suite], subject: Subject
 ) -> dict[int | None, Origin]:
-    """The runs that are not surely this pull request's."""
+    """Return the runs that are not surely this pull request's."""
     if subject.head_repository is None:
         return dict.fromkeys((run.run for run in runs), Origin.UNSURE)
     listed = github.workflow_runs(subject.head)
@@ -95,10 +98,10 @@ def _look_up(
 def origins(
     github: GitHub, suites: Sequence[Suite], subject: Subject, has_twin: bool
 ) -> tuple[dict[int | None, Origin], bool]:
-    """Each run's origin by its id, and whether another pull request has run here too.
+    """Return each run's origin by its id, and whether another pull request has run here too.
 
-    Looking it up costs two requests, so it takes a sign, such as a pull request that
-    is known to have the same head.
+    Looking it up costs two requests, so it takes a sign, such as a pull request that is
+    known to have the same head.
     """
     runs = [
         suite

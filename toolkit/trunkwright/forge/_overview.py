@@ -28,6 +28,7 @@ def _content(blob: Json | None) -> bytes | None:
 
 
 def is_withheld(content: bytes | None) -> bool:
+    """Return whether GitHub kept a file's content back, as too large or not text."""
     return content is not None and content.startswith(_WITHHELD)
 
 
@@ -51,6 +52,7 @@ def _repository(data: Json, server_url: str) -> Repository:
 
 
 def read_repository(github: GitHub) -> Repository:
+    """Read the repository's settings and stored files, in one request."""
     return _repository(github.query(_queries.SETTINGS, {}), github.access.server_url)
 
 
@@ -65,15 +67,20 @@ def _objects(
 
 
 def read_files(github: GitHub, branch: str, paths: Sequence[str]) -> list[bytes | None]:
+    """Return the content of these files on a branch, with None for one that is not there."""
     return list(map(_content, _objects(github, f"refs/heads/{branch}", paths, True)))
 
 
 def has_files(github: GitHub, commit: str, paths: Sequence[str]) -> bool:
+    """Return whether a commit has all of these files."""
     return all(_objects(github, commit, paths, with_text=False))
 
 
 class Overview:
-    """It starts with one request of one point, and reads more only when asked."""
+    """The settings and the summaries of recent threads.
+
+    It starts with one request of one point, and reads more only when asked.
+    """
 
     def __init__(
         self, github: GitHub, pending: str, idle: str, branch: str = ""
@@ -145,7 +152,7 @@ class Overview:
                     self._rest[name] = (page["pageInfo"]["endCursor"], oldest)
 
     def has_more(self, since: datetime) -> bool:
-        """Whether threads that were updated since then may be left to read."""
+        """Return whether threads that were updated since then may be left to read."""
         return any(oldest >= since for _, oldest in self._rest.values())
 
     def _next_page(self) -> tuple[str, Json]:
@@ -163,7 +170,7 @@ class Overview:
         return [number for number in dict.fromkeys(numbers) if number not in seen]
 
     def include(self, numbers: Iterable[int]) -> None:
-        """Threads that may not have been updated lately."""
+        """Read the summaries of these threads, which may not have been updated lately."""
         wanted = self.unread(numbers)
 
         def next_batch() -> tuple[str, Json]:

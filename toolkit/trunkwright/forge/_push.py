@@ -26,7 +26,7 @@ _NAME_CLASH = re.compile(r"directory.file conflict|exists; cannot create")
 
 
 def may_push(workspace: Workspace) -> bool:
-    """A dry run with nothing to send: the server still checks the token first."""
+    """Return whether the token may push, by a dry run with nothing to send."""
     nothing = "refs/nothing/*:refs/nothing/*"
     result = workspace.git.run("push", "--dry-run", "origin", nothing)
     if re.search(_DENIALS[Denial.NO_ACCESS], result.stderr):
@@ -39,7 +39,7 @@ def may_push(workspace: Workspace) -> bool:
 def push(
     workspace: Workspace, repository: str, branch: str, expected: str, commit: str
 ) -> PushDenied | None:
-    """`expected` is the branch's tip, or "" if it must not exist."""
+    """Move one branch to a commit. `expected` is its tip, or "" if it must not exist."""
     return push_all(workspace, repository, {branch: (expected, commit)})
 
 
@@ -51,7 +51,7 @@ def _remote_words(said: str) -> str:
 def push_all(
     workspace: Workspace, repository: str, moves: Mapping[str, tuple[str, str]]
 ) -> PushDenied | None:
-    """All of the branches move, or none does. A new tip of "" deletes one."""
+    """Move all of the branches, or else none. A new tip of "" deletes one."""
     refs = {f"refs/heads/{branch}": move for branch, move in moves.items()}
     leases = (f"--force-with-lease={ref}:{old}" for ref, (old, _) in refs.items())
     targets = (f"{new}:{ref}" for ref, (_, new) in refs.items())

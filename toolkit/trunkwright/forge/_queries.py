@@ -96,15 +96,19 @@ def _repository_query(variables: str, selection: str, beside: str = "") -> str:
 
 
 def with_cost(query: str) -> str:
+    """Return the query with a field that asks for its cost."""
     return query.replace("{", "{ rateLimit { cost }", 1)
 
 
 def numbered(numbers: Sequence[int]) -> Json:
+    """Return the variables `n0`, `n1` and so on for these numbers."""
     return {f"n{i}": number for i, number in enumerate(numbers)}
 
 
 def _by_number(count: int, thread: str, variables: str = "", beside: str = "") -> str:
-    """`t0`, `t1`… for the numbers `$n0`, `$n1`…."""
+    """Return a query with the fields `t0`, `t1` and so on, for the numbers `$n0`, `$n1`
+    and so on.
+    """
     numbers = " ".join(f"$n{i}: Int!" for i in range(count))
     fields = " ".join(
         f"t{i}: issueOrPullRequest(number: $n{i}) {{ ...Thread }}" for i in range(count)
@@ -149,12 +153,14 @@ _SURROUNDINGS = {
 
 
 def scope_variables(scope: Scope) -> Json:
+    """Return the variables for what is read beside a pull request."""
     signatures = scope.signatures and f"refs/heads/{scope.signatures}"
     values = (scope.freeze_label, scope.triage_labels, signatures)
     return {n: value for n, value in zip(_SURROUNDINGS, values, strict=True) if value}
 
 
 def threads(count: int, scope: Scope, sizes: ListSizes) -> str:
+    """Return the query for the snapshots of so many threads."""
     wanted = {name: _SURROUNDINGS[name] for name in scope_variables(scope)}
     thread = f"""__typename
         ... on Issue {{ {_thread("Issue", sizes)} }}
@@ -173,13 +179,15 @@ def threads(count: int, scope: Scope, sizes: ListSizes) -> str:
 
 
 def summaries(count: int) -> str:
-    """For the release notes."""
+    """Return the query for what the release notes need of so many pull requests."""
     fields = f"id body mergeCommit {{ oid }} author {_ACTOR} {_LABELS.select()}"
     return _by_number(count, f"__typename ... on PullRequest {{ {fields} }}")
 
 
 def next_pages(wanted: list[tuple[str, Connection]]) -> str:
-    """Pages `p0`, `p1`… of the nodes `$id0`, `$id1`…, after `$after0`, `$after1`…."""
+    """Return the query for further pages: `p0` is that of the node `$id0` after
+    `$after0`, and so on.
+    """
     variables, fields = [], []
     for i, (kind, connection) in enumerate(wanted):
         head = "headRefOid" if kind == "PullRequest" else ""
@@ -217,7 +225,7 @@ def _labelled(name: str, page: str, label: str) -> str:
 
 
 def _both_ends(label: str) -> str:
-    """Twice as many, for no further request."""
+    """Select the first and the last hundred with a label: twice as many, for no further request."""
     first = _labelled(label, "first: 100", label)
     return f"{first} {_labelled(f'{label}End', 'last: 100', label)}"
 
@@ -240,7 +248,7 @@ SETTINGS = _repository_query("", _SETTINGS, beside=_VIEWER)
 
 
 def overview(shrink: int = 1) -> str:
-    """`shrink` divides the pages of recent threads, here and below."""
+    """Return a run's first query. `shrink` divides the pages of recent threads."""
     return _repository_query(
         "$pending: String! $idle: String! $branch: String! $hasBranch: Boolean!",
         f"""{_SETTINGS}
@@ -260,11 +268,13 @@ MORE_LABELLED = _repository_query(
 
 
 def more_recent(name: str, shrink: int = 1) -> str:
+    """Return the query for the next page of recently updated issues or pull requests."""
     size = PAGE if name == "issues" else PULLS_FOR_A_POINT
     return _repository_query("$after: String", _recent(name, size // shrink, "$after"))
 
 
 def thread_summaries(count: int) -> str:
+    """Return the query for the summaries of so many threads."""
     return _by_number(
         count,
         f"... on Issue {{ {_ISSUE_SUMMARY} }} ... on PullRequest {{ {_PULL_SUMMARY} }}",
@@ -283,7 +293,7 @@ FILE = _repository_query("$file: String!", "object(expression: $file) { oid }")
 
 
 def files(count: int, with_text: bool) -> str:
-    """`f0`, `f1`… for `$f0`, `$f1`…, each of the form `REF:PATH`."""
+    """Return the query for so many files. Each variable has the form `REF:PATH`."""
     fields = _BLOB if with_text else "{ oid }"
     names = [f"f{i}" for i in range(count)]
     return _repository_query(
@@ -356,7 +366,9 @@ MERGE_SETTINGS = _repository_query(
 
 
 def queue_view(bases: int, candidates: int, scope: Scope) -> str:
-    """For the refs `$b0`…, and the commits `$c0`… with their branches `$r0`…."""
+    """Return the query for the queue's base refs `$b0`, its commits `$c0` and their
+    branches `$r0`, and so on.
+    """
     variables, fields = [], []
     for i in range(bases):
         variables.append(f"$b{i}: String!")

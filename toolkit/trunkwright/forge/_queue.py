@@ -13,7 +13,10 @@ from trunkwright.forge._snapshots import branch_ci
 def view_query(
     bases: Sequence[str], branches: Mapping[str, str], scope: Scope
 ) -> tuple[str, Json]:
-    """`branches` has each candidate's, by its commit."""
+    """Return the queue's query and its variables.
+
+    `branches` has each candidate's, by its commit.
+    """
     variables: Json = {f"b{i}": f"refs/heads/{base}" for i, base in enumerate(bases)}
     for i, (commit, branch) in enumerate(branches.items()):
         variables |= {f"c{i}": commit, f"r{i}": f"refs/heads/{branch}"}
@@ -33,6 +36,7 @@ def read_view(
     scope: Scope,
     flows: Collection[str],
 ) -> QueueView:
+    """Read the queue's base branches, and CI on its candidates."""
     if not (bases or branches):
         return QueueView({}, {}, ())
     data = github.query_checks(*view_query(bases, branches, scope))["repository"]

@@ -39,7 +39,7 @@ class RateLimited(TrunkwrightError):
 
 
 def read_quota(headers: Mapping[str, str]) -> Quota | None:
-    """None from a server that has no limits."""
+    """Return the quota that the headers tell of, or None from a server that has no limits."""
     try:
         return Quota(
             headers["x-ratelimit-resource"],
@@ -52,7 +52,7 @@ def read_quota(headers: Mapping[str, str]) -> Quota | None:
 
 
 def rate_limited(headers: Mapping[str, str], now: datetime) -> RateLimited:
-    """The wait, in the order that GitHub's documentation gives."""
+    """Return the error for a refusal, with the wait that GitHub's documentation gives."""
     if (seconds := headers.get("retry-after", "")).isdecimal():
         return RateLimited(now + timedelta(seconds=int(seconds)), int(seconds))
     quota = read_quota(headers)

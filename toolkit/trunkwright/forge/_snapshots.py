@@ -29,10 +29,11 @@ def _commit(github: GitHub, oid: str) -> Json:
 
 
 def branch_ci(commit: Json, flows: Collection[str]) -> CommitCi:
-    """What ran on a branch's commit. It has no checks at all if they cannot all be read.
+    """Return what ran on a branch's commit.
 
-    Anyone can open a pull request whose head it is, and a flow's run hangs on trunk's
-    tip though it tests a pull request, so neither kind of run counts.
+    It has no checks at all if they cannot all be read. Anyone can open a pull request
+    whose head it is, and a flow's run hangs on trunk's tip though it tests a pull
+    request, so neither kind of run counts.
     """
 
     def origin(suite: _suites.Suite) -> Origin:
@@ -53,7 +54,7 @@ def branch_ci(commit: Json, flows: Collection[str]) -> CommitCi:
 
 
 def trunk_checks(github: GitHub, oid: str, flows: Collection[str]) -> tuple[Check, ...]:
-    """Return none for a commit that GitHub does not have."""
+    """Return the checks of a commit on a branch, or none if GitHub does not have it."""
     commit = github.query_checks(_queries.COMMIT_CHECKS, {"oid": oid})["repository"][
         "object"
     ]
@@ -61,7 +62,10 @@ def trunk_checks(github: GitHub, oid: str, flows: Collection[str]) -> tuple[Chec
 
 
 def _is_rename(github: GitHub, change: BaseChange) -> bool:
-    """GitHub changes a base by itself for a rename, or when its pull request merges."""
+    """Return whether a change of base was a rename.
+
+    GitHub also changes a base when its pull request merges.
+    """
     if change.is_by_hand:
         return False
     pulls = github.pulls_from(change.old)
@@ -109,7 +113,7 @@ def read_threads(
     scope: Scope,
     summaries: Mapping[int, ThreadSummary],
 ) -> list[Thread]:
-    """Whole snapshots, in one request where no list runs over its first page."""
+    """Read whole snapshots, in one request where no list runs over its first page."""
     each = [summaries[n].sizes if n in summaries else ListSizes() for n in numbers]
     sizes = ListSizes(max(s.suites for s in each), max(s.commits for s in each))
     query = _queries.threads(len(numbers), scope, sizes)

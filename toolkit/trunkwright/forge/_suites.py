@@ -62,7 +62,7 @@ class Suite:
 
     @property
     def has_ended(self) -> bool:
-        """The job that wakes the bot comes after all the others, so it does not count."""
+        """Whether it has ended, apart from the job that wakes the bot after all the others."""
         jobs = self.node["checkRuns"]["nodes"]
         is_waking = self.event == "workflow_dispatch" and any(
             job["name"] == _paths.WAKE_JOB for job in jobs
@@ -78,7 +78,7 @@ class Suite:
 
     @property
     def series(self) -> tuple[str, str, str | None]:
-        """The runs of one series test the same thing, so a later one may replace it."""
+        """What it tests. A later run of the same series may replace it."""
         return self.file, self.event, None if self.event in PULL_EVENTS else self.branch
 
 

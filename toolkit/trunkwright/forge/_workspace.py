@@ -14,17 +14,22 @@ _LAST_SECOND = int(datetime(9999, 1, 1, tzinfo=UTC).timestamp())
 
 
 def _time(seconds: str) -> datetime:
-    """A commit can hold any date, or none."""
+    """Return a commit's time. A commit can hold any date, or none."""
     return datetime.fromtimestamp(min(int(seconds or 0), _LAST_SECOND), UTC)
 
 
 @dataclass(frozen=True)
 class Conflict:
+    """The files in which two changes conflict."""
+
     paths: tuple[str, ...]
 
 
 class Workspace:
-    """Commits are named by full id throughout, so no user's text is a revision."""
+    """A scratch clone.
+
+    Commits are named by full id throughout, so no user's text is a revision.
+    """
 
     def __init__(self, git: Git) -> None:
         self.git = git
@@ -45,13 +50,13 @@ class Workspace:
         return tips
 
     def remote_branches(self, *patterns: str) -> dict[str, str]:
-        """The tips of the branches whose refs match. Nothing is fetched."""
+        """Return the tips of the branches whose refs match. Nothing is fetched."""
         listing = self.git.output("ls-remote", "--heads", "origin", *patterns)
         rows = (line.split("\t") for line in listing.split("\n") if line)
         return {ref.removeprefix("refs/heads/"): commit for commit, ref in rows}
 
     def remote_tags(self) -> dict[str, str]:
-        """The commit of each. That of an annotated tag is on a second line."""
+        """Return the commit of each tag on the server."""
         listing = self.git.output("ls-remote", "--tags", "origin")
         rows = (line.split("\t") for line in listing.split("\n") if line)
         return {
@@ -59,7 +64,7 @@ class Workspace:
         }
 
     def fetch(self, *commits: str) -> bool:
-        """False if the server no longer has them."""
+        """Fetch these commits. Return False if the server no longer has them."""
         if not (wanted := set(commits) - self._fetched):
             return True
         refspecs = (f"{commit}:refs/fetched/{commit}" for commit in sorted(wanted))
@@ -71,7 +76,7 @@ class Workspace:
         return not result.returncode
 
     def fetch_files(self, tree: str, blobs: Iterable[str]) -> None:
-        """Those of the tree's that are not here, at once. Git would ask for each alone."""
+        """Fetch the tree's missing files at once, where git would ask for each alone."""
         objects = self.git.output(
             "rev-list", "--objects", "--missing=print", "-1", tree
         )
@@ -95,7 +100,7 @@ class Workspace:
         return found is not None
 
     def merge_base(self, one: str, other: str) -> str | None:
-        """None unless there is exactly one."""
+        """Return the merge base, or None unless there is exactly one."""
         bases = (self.git.answer("merge-base", "--all", one, other) or "").split()
         return bases[0] if len(bases) == 1 else None
 
@@ -103,10 +108,10 @@ class Workspace:
         return bool(self.git.output("rev-list", "-1", "--merges", f"{start}..{end}"))
 
     def same_patch(self, old: str, new: str, base: str) -> bool:
-        """Whether `new` is exactly what moving `old` along `base` gives.
+        """Return whether `new` is exactly what moving `old` along `base` gives.
 
-        Trees are compared, not patch ids, which are blind to indentation and to
-        where in a file a change sits.
+        Trees are compared, not patch ids, which are blind to indentation and to where
+        in a file a change sits.
         """
         old_start, new_start = self.merge_base(old, base), self.merge_base(new, base)
         if old_start is None or new_start is None:
@@ -122,7 +127,10 @@ class Workspace:
         return self._trees[commit]
 
     def apply(self, before: str, after: str, onto: str) -> str | Conflict:
-        """The tree that `onto` has with that change made. No conflict is ever settled."""
+        """Return the tree that `onto` has with that change made.
+
+        No conflict is ever settled.
+        """
         if self.tree(before) == self.tree(onto):
             return self.tree(after)
         # Stand-in commits choose the merge base; git has a flag for it from 2.40 only.
@@ -131,7 +139,7 @@ class Workspace:
         return self.merge(*sides)
 
     def merge(self, onto: str, head: str) -> str | Conflict:
-        """The tree that merging the two commits gives, as GitHub's merge button would."""
+        """Return the tree that merging the two commits gives, as GitHub's merge button would."""
         options = ("--write-tree", "--name-only", "--no-messages", "-z")
         result = self.git.run("merge-tree", *options, onto, head)
         if not result.stdout:
@@ -160,7 +168,7 @@ class Workspace:
         return sha
 
     def log(self, *arguments: str) -> list[Commit]:
-        """Children before their parents."""
+        """Return the commits that `git log` lists, children before their parents."""
         form = ("--date=raw", "--format=%H%n%T%n%P%n%an%n%ae%n@%ad%n%ct%n%B")
         text = self.git.output("log", "-z", "--topo-order", *form, *arguments, "--")
         rows = (row.split("\n", 7) for row in text.split("\0") if row)
@@ -177,17 +185,17 @@ class Workspace:
         return self.log("-1", commit)[0]
 
     def search(self, texts: Iterable[str], *arguments: str) -> list[Commit]:
-        """The commits whose message holds one of the texts."""
+        """Return the commits whose message holds one of the texts."""
         return self.log("--fixed-strings", *(f"--grep={t}" for t in texts), *arguments)
 
     def changed_paths(self, before: str, after: str) -> list[str]:
-        """With both ends of each rename."""
+        """Return the files that differ, with both ends of each rename."""
         options = ("-r", "--name-only", "--no-renames", "-z")
         listing = self.git.output("diff-tree", *options, before, after)
         return list(filter(None, listing.split("\0")))
 
     def changed_lines(self, before: str, after: str) -> Counter[tuple[str, str, str]]:
-        """The file, the `+` or `-`, and the text of each changed line that is not blank."""
+        """Return the file, the `+` or `-`, and the text of each changed line that is not blank."""
         diff = self.git.output("diff-tree", "-p", "-M", "--unified=0", before, after)
         changes: Counter[tuple[str, str, str]] = Counter()
         for part in f"\n{diff}".split("\ndiff --git ")[1:]:
@@ -199,7 +207,7 @@ class Workspace:
         return changes
 
     def first_parents(self, start: str, tip: str) -> list[str]:
-        """The branch's own commits since `start`, oldest first."""
+        """Return the branch's own commits since `start`, oldest first."""
         options = ("--first-parent", "--reverse")
         return self.git.output("rev-list", *options, f"{start}..{tip}").split()
 
@@ -207,13 +215,13 @@ class Workspace:
         return self.git.output("rev-list", "--first-parent", tip).split()
 
     def first_to_contain(self, line: Sequence[str], commit: str) -> str:
-        """The commit of that line of first parents which brought this one in."""
+        """Return the commit of that line of first parents which brought this one in."""
         if commit in line:
             return commit
         return line[bisect.bisect(line, False, key=lambda c: self.contains(c, commit))]
 
     def tips_above(self, commit: str, prefix: str, suffix: str) -> list[str]:
-        """The tips that have the commit, of the branches named `prefix*suffix`."""
+        """Return the tips that have the commit, of the branches named `prefix*suffix`."""
         refspec = f"+refs/heads/{prefix}*{suffix}:refs/above/*"
         self.git.output("fetch", *_QUIETLY, "--prune", "origin", refspec)
         options = ("--format=%(objectname)", "--contains", commit)
@@ -247,7 +255,7 @@ class Workspace:
         return result.raw_stdout
 
     def add_file(self, parent: str | None, path: str, text: str, message: str) -> str:
-        """A commit with this one file more. With no parent, it starts a history."""
+        """Make a commit with this one file more. With no parent, it starts a history."""
         return self.add_files(parent, {path: text.encode(errors="replace")}, message)
 
     def add_files(

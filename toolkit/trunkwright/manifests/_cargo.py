@@ -24,7 +24,10 @@ _LISTS = (
 
 
 def _crate(folder: str, content: Table, top: str, workspace: Table) -> Manifest:
-    """A dependency may be inherited from the workspace's manifest, which is at `top`."""
+    """Read one crate's manifest.
+
+    A dependency may be inherited from the workspace's, which is at `top`.
+    """
     names, folders = set(), set()
     platforms = (content, *table(content, "target").values())
     for listed in (table(platform, key) for platform in platforms for key in _LISTS):

@@ -60,7 +60,9 @@ class _Owners:
         return touched_packages(self._config.packages, code) if code else by_manifest
 
     def _of(self, folder: str) -> list[str]:
-        """A package does not stand for a member that merely lies inside its folder."""
+        """Return the packages that stand for a member, and not merely have it inside
+        their folder.
+        """
         above = ("" if p.name == "" else str(p) for p in PurePosixPath(folder).parents)
         outer = next((each for each in above if each in self._found), None)
         return [

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from trunkwright.manifests import _cargo, _npm, _python
 from trunkwright.manifests._manifest import SAMPLES, Files, Manifest
 
+# The names of the lock files of every tool that is known.
 LOCK_FILES = (*_python.LOCK_FILES, *_npm.LOCK_FILES, *_cargo.LOCK_FILES)
 _KINDS = {
     "pyproject.toml": _python.python_manifests,
@@ -17,6 +18,8 @@ _KINDS = {
 
 @dataclass(frozen=True)
 class Found:
+    """A package that the manifests declare, with what it needs."""
+
     name: str
     # The name of its manifest's file.
     manifest: str
@@ -28,7 +31,7 @@ class Found:
 
 
 def reachable(start: str, edges: Mapping[str, Iterable[str]]) -> set[str]:
-    """With `start` itself."""
+    """Return `start` and all that can be reached from it."""
     reached, waiting = {start}, [start]
     while waiting:
         new = set(edges.get(waiting.pop(), ())) - reached
@@ -42,7 +45,7 @@ def _is_package(manifest: Manifest) -> bool:
 
 
 def find_packages(files: Files) -> tuple[dict[str, Found], set[str]]:
-    """The packages, and the folders under which others were passed over."""
+    """Return the packages, and the folders under which others were passed over."""
     passed_over = set()
     names: dict[str, str] = {}
     needs: dict[str, set[str]] = defaultdict(set)

@@ -80,7 +80,7 @@ class Files:
         return tuple(path for path in paths if path in self._paths)
 
     def read(self, name: str, parse: Callable[[str], Any]) -> dict[str, Table]:
-        """The files of this name by their folders, without those that are broken."""
+        """Return the files of this name by their folders, without those that are broken."""
         found = {}
         named = [path for path in self._paths if path.endswith(name)]
         for path in sorted(p for p in named if posixpath.basename(p) == name):
@@ -126,7 +126,7 @@ class Files:
 
 
 def table(value: Any, *keys: str) -> Table:
-    """The table under these keys, or an empty one if something else is there."""
+    """Return the table under these keys, or an empty one if something else is there."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}
@@ -147,4 +147,5 @@ def joined(folder: str, path: str) -> str:
 
 
 def is_within(path: str, folder: str) -> bool:
+    """Return whether the path is the folder or lies below it."""
     return not folder or f"{path}/".startswith(f"{folder}/")

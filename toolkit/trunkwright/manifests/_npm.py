@@ -27,7 +27,7 @@ _PATH = re.compile(r"(?:file:|link:|portal:|(?:workspace:)?(?=\.))(.+)")
 
 
 def _workspaces(files: Files, contents: dict[str, Table]) -> dict[str, list[str]]:
-    """The globs of each workspace, by its folder."""
+    """Return the globs of each workspace, by its folder."""
     listed = {
         folder: texts(c.get("workspaces"))
         or texts(table(c, "workspaces").get("packages"))

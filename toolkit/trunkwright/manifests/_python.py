@@ -18,7 +18,7 @@ LOCK_FILES = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock
 
 
 def _normalized(requirement: str) -> str:
-    """The name that it starts with, spelled as PyPI compares names."""
+    """Return the name that it starts with, spelled as PyPI compares names."""
     name = re.split(r"[^\w.-]", requirement.strip().removeprefix("-e "))[0]
     return re.sub(r"[-_.]+", "-", name).lower()
 

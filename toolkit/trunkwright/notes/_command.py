@@ -1,4 +1,4 @@
-"""`trunkwright notes`."""
+"""Runs `trunkwright notes`: prints the notes, or writes them to a changelog or a draft."""
 
 import gc
 import re
@@ -32,6 +32,8 @@ _REMOTE = re.compile(
 
 
 class Options(NamedTuple):
+    """The arguments of `trunkwright notes`."""
+
     range: str | None
     format: str
     draft: bool
@@ -53,7 +55,7 @@ def _ends(typed: str | None) -> tuple[str | None, str]:
 
 
 def _site(environ: Mapping[str, str]) -> str | None:
-    """The repository's web address, without the credentials that a remote may hold."""
+    """Return the repository's web address, without the credentials that a remote may hold."""
     if match := _REMOTE.fullmatch(_checkout.origin_url() or ""):
         return f"{match[1] or 'https'}://{match[2] or match[3]}/{match[4]}"
     parts = [environ.get(name) for name in ("GITHUB_SERVER_URL", "GITHUB_REPOSITORY")]
@@ -173,6 +175,7 @@ def _run(reader: Reader, options: Options) -> int:
 
 
 def notes(environ: Mapping[str, str], options: Options) -> int:
+    """Run `trunkwright notes`, and return its exit status."""
     require_whole_history()
     if not (options.draft or environ.get("GITHUB_TOKEN")):
         return _run(Reader(Settings(), _site(environ)), options)

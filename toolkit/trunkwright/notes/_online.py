@@ -1,4 +1,4 @@
-"""What a token adds: today's labels and descriptions, and who is new."""
+"""Reads what a token adds to the notes, and keeps the draft release."""
 
 from collections.abc import Iterable, Sequence
 
@@ -68,7 +68,10 @@ class Online:
                     change.description = original.body
 
     def mark_first_contributions(self, changes: Sequence[Change], start: str) -> None:
-        """Git rules most people out by name. GitHub knows those who changed theirs."""
+        """Mark each author's first change.
+
+        Git rules most people out by name, and GitHub knows those who changed theirs.
+        """
         firsts = {c.login: c for c in reversed(changes) if c.login}
         people = {name: c for name, c in firsts.items() if not name.endswith("[bot]")}
         known = authors_up_to(start) if people else set()
@@ -87,7 +90,7 @@ def _marker(package: str | None) -> str:
 def last_published(
     releases: Sequence[Release], package: ReleasedPackage, end: str
 ) -> str | None:
-    """The commit of the release that `end` follows, which need not be the latest."""
+    """Return the commit of the release that `end` follows, which need not be the latest."""
     published = [r for r in releases if not (r.is_draft or r.is_prerelease)]
     later = later_than(end) if published else set()
     published.sort(key=lambda release: release.published_at or "", reverse=True)
@@ -103,7 +106,10 @@ def last_published(
 def keep_draft(
     github: GitHub, releases: Sequence[Release], package: str | None, notes: str
 ) -> str:
-    """What a maintainer wrote above the marker stays, and so do the tag and the name."""
+    """Create or update the draft release.
+
+    What a maintainer wrote above the marker stays, and so do the tag and the name.
+    """
     marker = _marker(package)
     draft = next((r for r in releases if r.is_draft and marker in r.body), None)
     body = f"{draft.body.partition(marker)[0] if draft else ''}{marker}\n\n{notes}"

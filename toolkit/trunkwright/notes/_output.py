@@ -1,4 +1,4 @@
-"""The entries in the order that the notes are read in, and where each one links to."""
+"""Writes the notes as Markdown or JSON, with users' text kept as text."""
 
 import functools
 import json
@@ -14,7 +14,7 @@ _AREA_FIRST = (Section.BREAKING, Section.BY_AREA, Section.INTERNAL)
 _SPECIAL = re.compile(r"[\\`*_\[\]<>&~|$@#\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]")
 _CODE = re.compile(r"((?<!`)(`++).+?(?<!`)\2(?!`))")
-# Most titles.
+# Most titles match this, and need no escaping.
 _NEEDS_NOTHING = re.compile(
     r"(?!.*(?i:www)\.)[A-Za-z](?:[A-Za-z0-9 ,.'()/-]++|`[\w .()-]++`(?!`))*+"
 )
@@ -41,7 +41,10 @@ def _order(place: Place) -> tuple[object, ...]:
 
 
 def grouped(entries: Iterable[Entry]) -> list[tuple[Place, list[Entry]]]:
-    """An area that is spelled in several ways has one group, under the first."""
+    """Group the entries by place.
+
+    An area that is spelled in several ways has one group, under the first.
+    """
     spellings: dict[Place, list[Entry]] = {}
     groups: dict[tuple[object, ...], tuple[Place, list[Entry]]] = {}
     for entry in entries:
@@ -64,7 +67,10 @@ def url_of(change: Change, site: str | None) -> str | None:
 
 
 def _is_near(url: str, site: str) -> bool:
-    """A fork's history links to its parent, but no commit gets to link to another host."""
+    """Return whether a link stays on this host.
+
+    A fork's history links to its parent, but no commit gets to link elsewhere.
+    """
     host = urlsplit(site).hostname or ""
     # A host with no dot is an alias in somebody's SSH settings.
     return "." not in host or url.split("/")[2].partition(":")[0].lower() == host
@@ -81,7 +87,7 @@ def _escaped(text: str) -> str:
 
 
 def _escaped_line(text: str) -> str:
-    """One line, with its code spans kept."""
+    """Escape one line, and keep its code spans."""
     if _NEEDS_NOTHING.fullmatch(text):
         return text
     if "`" in text:
@@ -101,7 +107,7 @@ def _escaped_line(text: str) -> str:
 
 
 def _later_lines(text: str) -> list[str]:
-    """The lines of a note after its first, as they stand inside a list's item."""
+    """Return the lines of a note after its first, as they stand inside a list's item."""
     lines, fence, code = [], "", list[str]()
     for row in text.split("\n"):
         if fence and row.strip().startswith(fence) and not row.strip().strip(fence[0]):
@@ -152,7 +158,7 @@ def item(entry: Entry, site: str | None, lead: str = "") -> str:
 
 
 def _folded(updates: Sequence[Entry], site: str | None) -> str:
-    """Each dependency once, at its last version, with all its pull requests."""
+    """List each updated dependency once, at its last version, with all its pull requests."""
     words: dict[str, str] = {}
     links: dict[str, list[str]] = {}
     for entry in updates:
@@ -166,7 +172,7 @@ def _folded(updates: Sequence[Entry], site: str | None) -> str:
 
 
 def _headings(place: Place) -> tuple[str, str]:
-    """The section's, and the one under it."""
+    """Return the section's heading, and the one under it."""
     match place.section:
         case Section.BREAKING:
             return "Breaking changes", place.area or _OTHER

@@ -1,4 +1,4 @@
-"""From a range of commits to the entries of its notes."""
+"""Turns a range of commits into the entries of its notes."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -33,7 +33,7 @@ def _refuse(problems: list[Problem]) -> None:
 
 
 class Settings:
-    """From the work tree, or from a commit where one is given or there is no tree."""
+    """The settings for the notes, from the work tree or else from a commit."""
 
     def __init__(self, commit: str | None = None) -> None:
         top = _git.run("rev-parse", "--show-toplevel")
@@ -50,7 +50,10 @@ class Settings:
 
     @property
     def long_lived_branches(self) -> tuple[str, ...]:
-        """Notes for a range need no more than this, so a faulty config does not stop them."""
+        """The config's long-lived branches.
+
+        Notes for a range need no more, so a faulty config does not stop them.
+        """
         return self._config.long_lived_branches
 
     @property
@@ -59,7 +62,7 @@ class Settings:
 
     @property
     def folders(self) -> list[str]:
-        """Those of all the packages."""
+        """The folders of all the packages."""
         return [
             root
             for package in self._config.packages
@@ -74,7 +77,10 @@ class Settings:
         return any(other.changelog == path for other in others)
 
     def whole_repository(self) -> ReleasedPackage:
-        """Its tags are those of the only package, if that covers all of it."""
+        """Return the repository as one package.
+
+        It has the tags of the only package, if that covers all of it.
+        """
         packages = self._config.packages
         is_whole = len(packages) == 1 and packages[0].paths == ("*",)
         return replace(

@@ -89,7 +89,10 @@ class Upcoming:
         return max(version, declared.final) if declared else version
 
     def version(self) -> Version | None:
-        """None if there is nothing to release. A pre-release can become final as it is."""
+        """Return the next version, or None if there is nothing to release.
+
+        A pre-release can become final as it is.
+        """
         # Imported late, since plain notes need no version.
         from trunkwright.notes.version_files import VersionFiles
 
@@ -122,7 +125,7 @@ class Upcoming:
 
 
 def undeclared_breaks(upcoming: Upcoming) -> str | None:
-    """A warning, if there are any."""
+    """Return a warning if the API has breaks that no change declares."""
     last = upcoming.last
     if last is None or upcoming.step is Step.MAJOR:
         return None

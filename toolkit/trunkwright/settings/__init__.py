@@ -1,4 +1,4 @@
-"""The two files that a repository configures the bot with."""
+"""Reads the files that configure the bot: its config, its rules, CODEOWNERS and workflows."""
 
 from typing import TYPE_CHECKING
 

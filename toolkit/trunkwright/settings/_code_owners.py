@@ -59,6 +59,8 @@ class OwnersGlob:
 
 @dataclass(frozen=True)
 class OwnersLine:
+    """One line of CODEOWNERS: a pattern and its owners."""
+
     number: int
     pattern: str
     glob: OwnersGlob
@@ -68,6 +70,8 @@ class OwnersLine:
 
 @dataclass(frozen=True)
 class CodeOwners:
+    """A CODEOWNERS file, with the lines that count and those that are faulty."""
+
     path: str
     lines: tuple[OwnersLine, ...] = ()
     # The lines that GitHub skips.
@@ -76,7 +80,10 @@ class CodeOwners:
     fault: str | None = None
 
     def owners_of(self, path: str) -> tuple[str, ...]:
-        """The last line that matches decides, even if it names nobody."""
+        """Return a file's owners.
+
+        The last line that matches decides, even if it names nobody.
+        """
         matching = (
             line
             for line in reversed(self.lines)
@@ -87,6 +94,7 @@ class CodeOwners:
 
 
 def is_email(owner: str) -> bool:
+    """Return whether an owner is an email address, and not a login or a team."""
     return "@" in owner
 
 
@@ -125,7 +133,10 @@ def _read(path: str, content: bytes) -> CodeOwners:
 
 
 def read_code_owners(contents: Iterable[bytes | None]) -> CodeOwners | None:
-    """`contents` is what each of `LOCATIONS` holds."""
+    """Parse the first CODEOWNERS that exists.
+
+    `contents` is what each of `LOCATIONS` holds.
+    """
     for path, content in zip(LOCATIONS, contents, strict=True):
         if content is not None:
             return _read(path, content)

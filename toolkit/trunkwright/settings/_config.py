@@ -45,8 +45,9 @@ from trunkwright.settings._sections import (
 from trunkwright.settings._yaml import is_null
 
 FORMAT_VERSION = 1
+# The labels of the issues that mark a job or a test as one to pass over.
 TRIAGE_LABELS = ("flaky", "unstable")
-# With those that PyTorch gives an issue that disables a test.
+# Those, and the labels that PyTorch gives an issue that disables a test.
 TRIAGE_ISSUE_LABELS = (*TRIAGE_LABELS, "skipped", "module: flaky-tests")
 MAX_TIMEOUT_MINUTES = 7 * 24 * 60
 MAX_AUTO_MERGE_DAYS = 90
@@ -82,6 +83,8 @@ def _handles(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Config:
+    """The config's values. Each field that has a reader is one of its keys."""
+
     handles: tuple[str, ...] = read_by(
         _handles, ("@bot",), "The names that a command can start with."
     )
@@ -210,6 +213,8 @@ _READERS = {
 
 @dataclass(frozen=True)
 class Setting(Generic[_Value]):
+    """A key of the config that belongs to one feature."""
+
     key: str
     read: Reader
     default: _Value
@@ -223,20 +228,21 @@ def _all_readers(settings: Sequence[Setting[Any]]) -> dict[str, Reader]:
 
 
 def config_schema(settings: Sequence[Setting[Any]]) -> Schema:
+    """Return the JSON Schema of the config, with these features' keys."""
     return {**fields_schema(_all_readers(settings)), "type": ["object", "null"]}
 
 
 def read_config(
     content: bytes | None, settings: Sequence[Setting[Any]]
 ) -> tuple[Config, list[Problem]]:
-    """The config. Sound keys hold beside faulty ones, so the bot can still answer."""
+    """Parse the config. Sound keys hold beside faulty ones, so the bot can still answer."""
     return _read(Document(_paths.CONFIG, content or b""), settings)
 
 
 def read_packages_config(
     content: bytes | None, *more_keys: str
 ) -> tuple[Config, list[Problem]]:
-    """Only these keys and those about packages, for a command that loads no feature."""
+    """Parse only these keys and those about packages, for a command that loads no feature."""
 
     def is_wanted(key: str) -> bool:
         # A misspelt key must be reported, or CI would quietly test too little.

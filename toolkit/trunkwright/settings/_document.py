@@ -9,6 +9,7 @@ import yaml
 
 from trunkwright.settings._yaml import is_null
 
+# The largest settings file that is read.
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
 _CURLY_PAIRS = {"“”", "‘’", "„“"}
@@ -16,6 +17,8 @@ _CURLY_PAIRS = {"“”", "‘’", "„“"}
 
 @dataclass(frozen=True)
 class Problem:
+    """A mistake in a settings file, with its line."""
+
     path: str
     line: int
     message: str
@@ -112,7 +115,7 @@ class Document:
         return self.mapping(node, keys)
 
     def text(self, node: yaml.Node, what: str) -> str:
-        """The node's text, or "" once a problem is noted."""
+        """Return the node's text, or "" once a problem is noted."""
         value = node.value.strip() if isinstance(node, yaml.ScalarNode) else ""
         if value[:1] + value[-1:] in _CURLY_PAIRS:
             value = value[1:-1].strip()
@@ -121,7 +124,7 @@ class Document:
         return str(value)
 
     def texts(self, node: yaml.Node | None, key: str) -> list[tuple[yaml.Node, str]]:
-        """A list's entries with their nodes. A lone entry needs no brackets."""
+        """Return a list's entries with their nodes. A lone entry needs no brackets."""
         if node is None or is_null(node):
             return []
         nodes = node.value if isinstance(node, yaml.SequenceNode) else [node]

@@ -54,6 +54,7 @@ def dispatch_on(branch: str) -> Context:
     return _on_branch("workflow_dispatch", branch)
 
 
+# What is known in a run for a pull request.
 PULL_REQUEST: Context = {
     **_NO_INPUTS,
     "github.event_name": "pull_request",
@@ -61,6 +62,7 @@ PULL_REQUEST: Context = {
     "github.ref_name": "1/merge",
     "github.ref_type": "branch",
 }
+# What is known in a run that the bot dispatches on a candidate.
 CANDIDATE = dispatch_on(_paths.SOME_CANDIDATE)
 
 

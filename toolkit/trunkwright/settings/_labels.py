@@ -46,6 +46,8 @@ def _color(document: Document, node: yaml.Node, key: str) -> str:
 
 @dataclass(frozen=True)
 class LabelRule:
+    """One entry of the config's `labels`: what adds the label, and whom it notifies."""
+
     name: str
     paths: tuple[str, ...] = read_by(read_patterns, ())
     title: tuple[str, ...] = read_by(_title_tags, ())

@@ -28,6 +28,7 @@ from trunkwright.settings._yaml import is_null
 NAME = r"[A-Za-z0-9_@][A-Za-z0-9_@./+-]{0,99}"
 # Aliases can make a short file say a great deal.
 MAX_ENTRIES = 50_000
+# What stands for the version in the form of a tag.
 VERSION_MARK = "{version}"
 _TAG = r"(?!.*(\.\.|//|/\.))(?:[\w@][\w@./+-]{0,99})?\{version\}(?:[+_/@-][\w@/+-]{0,99}\w)?"
 _FILE = r"(?!(.*/)?\.(\.|git)?(/|$))[^/\\\x00-\x1f][^\\\x00-\x1f]{0,500}"
@@ -57,6 +58,8 @@ def read_affects_all(document: Document, node: yaml.Node, key: str) -> tuple[str
 
 @dataclass(frozen=True)
 class Package:
+    """One entry of the config's `packages`."""
+
     name: str
     paths: tuple[str, ...] = read_by(
         _paths, (), "Its files, in the patterns of the merge rules."
@@ -108,7 +111,7 @@ def roots_of(patterns: Iterable[str]) -> list[str]:
 def touched_packages(
     packages: Iterable[Package], paths: Iterable[str]
 ) -> list[Package]:
-    """The packages that have one of these files as their own."""
+    """Return the packages that have one of these files as their own."""
     index = PathIndex(paths)
     return [package for package in packages if index.has_covered(package.paths)]
 
@@ -116,7 +119,7 @@ def touched_packages(
 def affected_packages(
     packages: Sequence[Package], affects_all: Sequence[str], paths: Iterable[str]
 ) -> list[str]:
-    """The names of the touched packages and of all that depend on them, sorted."""
+    """Return the names of the touched packages and of all that depend on them, sorted."""
     index = PathIndex(paths)
     if index.has_covered(affects_all):
         return sorted(package.name for package in packages)
@@ -143,7 +146,7 @@ def _read_package(
 
 
 def _mention(package: yaml.Node, name: str) -> yaml.Node:
-    """Where the package's `depends_on` has this name, unless `<<` brought it in."""
+    """Return where the package's `depends_on` has this name, unless `<<` brought it in."""
     lists = (v for key, v in package.value if str(key.value).lower() == "depends_on")
     node: yaml.Node = next(lists, package)
     items = node.value if isinstance(node, yaml.SequenceNode) else ()
@@ -167,7 +170,7 @@ def _resolved(
 
 
 def _cycle(packages: Sequence[Package]) -> list[str]:
-    """Names that each depend on the next, of which the last is the first again."""
+    """Return names that each depend on the next, of which the last is the first again."""
     try:
         graphlib.TopologicalSorter({p.name: p.depends_on for p in packages}).prepare()
     except graphlib.CycleError as error:

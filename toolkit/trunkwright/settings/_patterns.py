@@ -10,6 +10,7 @@ _WILDCARDS = {"*": "[^/]*?", "?": "[^/]"}
 
 
 def pattern_fault(pattern: str) -> str | None:
+    """Say what is wrong with a pattern, if anything is."""
     if unsupported := re.search(r"[{}\[\]()\\]", pattern):
         return f"`{unsupported[0]}` is not supported; the wildcards are *, ** and ?"
     if pattern.startswith("!"):
@@ -42,7 +43,7 @@ def _compile(patterns: Iterable[str]) -> re.Pattern[str]:
 
 
 def uncovered(patterns: tuple[str, ...], paths: Iterable[str]) -> list[str]:
-    """The paths that no pattern covers, or that an exclusion does.
+    """Return the paths that no pattern covers, or that an exclusion does.
 
     A pattern covers a path when it matches all of it, or one of its parent folders.
     """
@@ -63,7 +64,7 @@ class PathIndex:
         return "".join(self._paths), [0, *accumulate(map(len, self._paths))]
 
     def _candidates(self, pattern: str) -> Iterator[str]:
-        """The paths that start as the pattern does, and have its rarest text."""
+        """Yield the paths that start as the pattern does, and have its rarest text."""
         prefix, *pieces = re.split(r"[*?]+", _trim(pattern))
         index, stop = (
             bisect(self._paths, prefix, key=lambda path: path[: len(prefix)])
@@ -91,5 +92,5 @@ class PathIndex:
             yield from filterfalse(exclude.match, included)
 
     def has_covered(self, patterns: Sequence[str]) -> bool:
-        """Whether the patterns cover any of the paths."""
+        """Return whether the patterns cover any of the paths."""
         return next(self.covered(patterns), None) is not None

@@ -11,13 +11,15 @@ from trunkwright.settings._rules import Rule, covering_rules
 
 @dataclass(frozen=True)
 class Policy:
+    """The config and the merge rules, with the problems of both."""
+
     config: Config
     rules: tuple[Rule, ...]
     problems: tuple[Problem, ...]
     has_ci_workflows: bool
 
     def rules_for(self, paths: Sequence[str]) -> list[Rule]:
-        """Those that have a say in a change to these files."""
+        """Return the rules that have a say in a change to these files."""
         if not self.config.combine_rules:
             return covering_rules(self.rules, paths)
         return [r for r in self.rules if len(uncovered(r.patterns, paths)) < len(paths)]

@@ -13,6 +13,7 @@ import yaml
 from trunkwright.settings._document import Document
 from trunkwright.settings._yaml import is_null
 
+# A JSON Schema.
 Schema = Mapping[str, Any]
 _Read = Callable[[Document, yaml.Node, str], Any]
 _Value = TypeVar("_Value")
@@ -28,12 +29,12 @@ class Reader(NamedTuple):
         return self.read(document, node, key)
 
     def described(self, text: str) -> "Reader":
-        """With the sentence that an editor shows for its key."""
+        """Return it with the sentence that an editor shows for its key."""
         return Reader(self.read, {**self.schema, "description": text})
 
 
 def reads(*choices: Schema) -> Callable[[_Read], Reader]:
-    """Makes a reader of a function that takes what any of these schemas describes."""
+    """Make a reader of a function that takes what any of these schemas describes."""
     schema = choices[0] if len(choices) == 1 else {"anyOf": choices}
     return lambda read: Reader(read, schema)
 
@@ -44,7 +45,7 @@ def text_schema(form: str = ".+") -> Schema:
 
 
 def list_schema(entry: Schema) -> Schema:
-    """A lone entry needs no brackets."""
+    """Return the schema of a list, in which a lone entry needs no brackets."""
     return {"anyOf": [{"type": "array", "items": entry}, entry, NULL]}
 
 
@@ -58,6 +59,8 @@ def fields_schema(readers: Mapping[str, Reader], *required: str) -> Schema:
 
 
 def list_of(form: str = ".+", what: str = "one line of text") -> Reader:
+    """Return the reader of a list of texts that have this form."""
+
     @reads(list_schema(text_schema(form)))
     def read(document: Document, node: yaml.Node, key: str) -> tuple[str, ...]:
         entries = document.texts(node, key)
@@ -94,6 +97,8 @@ def boolean(document: Document, node: yaml.Node, key: str) -> bool:
 
 
 def number(least: int, most: int) -> Reader:
+    """Return the reader of a whole number within these bounds."""
+
     @reads({"type": "integer", "minimum": least, "maximum": most})
     def read(document: Document, node: yaml.Node, key: str) -> int:
         text = str(node.value)
@@ -113,7 +118,7 @@ def fields(
     readers: Mapping[str, Reader],
     required: tuple[str, ...] = (),
 ) -> dict[str, Any]:
-    """The sound values of a mapping's keys."""
+    """Return the sound values of a mapping's keys."""
     nodes, values = document.mapping(node, readers), {}
     for key in required:
         if key not in nodes:
@@ -160,7 +165,10 @@ def section(build: type, *required: str) -> Reader:
 
 
 def named(read_entry: Reader) -> Reader:
-    """A mapping whose keys the user chooses. Each entry is read under its name."""
+    """Return the reader of a mapping whose keys the user chooses.
+
+    Each entry is read under its name.
+    """
 
     @reads({"type": ["object", "null"], "additionalProperties": read_entry.schema})
     def read(document: Document, node: yaml.Node, key: str) -> tuple[Any, ...]:

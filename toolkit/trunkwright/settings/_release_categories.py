@@ -8,12 +8,16 @@ import yaml
 from trunkwright.settings._document import Document, Problem
 from trunkwright.settings._yaml import is_null
 
+# Where GitHub looks for the file.
 PATHS = (".github/release.yml", ".github/release.yaml")
 _MOST_CATEGORIES = 200
 
 
 def _account(login: str) -> str:
-    """The file calls an app `dependabot` as often as `dependabot[bot]`."""
+    """Return a login as it is compared.
+
+    The file calls an app `dependabot` as often as `dependabot[bot]`.
+    """
     return login.lower().removeprefix("@").removeprefix("app/").removesuffix("[bot]")
 
 
@@ -35,13 +39,19 @@ class Category:
 
 @dataclass(frozen=True)
 class Categories:
-    """Labels are in lower case, here and as they are asked about."""
+    """The categories of release.yml.
+
+    Labels are in lower case, here and as they are asked about.
+    """
 
     exclude: Exclusion = Exclusion()
     categories: tuple[Category, ...] = ()
 
     def first_for(self, labels: Collection[str], author: str) -> Category | None:
-        """`*` takes what no earlier category took."""
+        """Return the first category that takes a change.
+
+        `*` takes what no earlier one took.
+        """
         for category in self.categories:
             is_wanted = "*" in category.labels or not category.labels.isdisjoint(labels)
             if is_wanted and not category.exclude.covers(labels, author):
@@ -50,7 +60,10 @@ class Categories:
 
 
 def _keys(document: Document, node: yaml.Node | None) -> dict[str, yaml.Node]:
-    """The file is GitHub's, so a key that is unknown here is no fault."""
+    """Return a mapping's values by key.
+
+    The file is GitHub's, so an unknown key is no fault.
+    """
     if isinstance(node, yaml.MappingNode):
         return {str(key.value).lower(): value for key, value in node.value}
     if not is_null(node):
@@ -80,6 +93,7 @@ def _category(document: Document, node: yaml.Node) -> Category:
 
 
 def read_categories(path: str, content: bytes) -> tuple[Categories, list[Problem]]:
+    """Parse release.yml, and return its categories and its problems."""
     document = Document(path, content)
     keys = _keys(document, _keys(document, document.root).get("changelog"))
     listed, nodes = keys.get("categories"), []

@@ -23,7 +23,8 @@ from trunkwright.settings._readers import (
 )
 from trunkwright.settings._yaml import is_null
 
-# The space keeps this apart from every login.
+# The approver who is anybody with write access. The space keeps it apart from every
+# login.
 ANY_WRITER = "any writer"
 LOGIN = r"[\w-]+(?:\[bot\])?"
 LOGIN_OR_TEAM = rf"{LOGIN}|[\w-]+/[\w-][\w.-]*"
@@ -34,6 +35,8 @@ _REQUIRED = ("name", "patterns", "approved_by")
 
 @dataclass(frozen=True)
 class Rule:
+    """One merge rule: its files, who may approve them, and its checks."""
+
     name: str
     patterns: tuple[str, ...]
     approved_by: tuple[str, ...]
@@ -49,15 +52,17 @@ class Rule:
         return tuple(name for name in self.approved_by if "/" in name)
 
 
+# The rule of a repository that has no merge rules.
 DEFAULT_RULE = Rule("default", ("*",), (ANY_WRITER,), None)
 
 
 def is_group(approver: str) -> bool:
-    """Whether it may stand for more than one person."""
+    """Return whether it may stand for more than one person."""
     return approver == ANY_WRITER or ("/" in approver and "@" not in approver)
 
 
 def covering_rules(rules: Iterable[Rule], paths: Iterable[str]) -> list[Rule]:
+    """Return the rules that each cover all of the paths."""
     paths = list(paths)
     return [rule for rule in rules if not uncovered(rule.patterns, paths)]
 
@@ -65,7 +70,7 @@ def covering_rules(rules: Iterable[Rule], paths: Iterable[str]) -> list[Rule]:
 def by_covering_rules(
     rules: Sequence[Rule], paths: Iterable[str]
 ) -> dict[tuple[Rule, ...], list[str]]:
-    """The paths, grouped by the rules that cover each."""
+    """Return the paths, grouped by the rules that cover each."""
     covering: dict[str, list[int]] = {path: [] for path in paths}
     for index, rule in enumerate(rules):
         for path in covering.keys() - uncovered(rule.patterns, covering):
@@ -77,7 +82,7 @@ def by_covering_rules(
 
 
 def read_rules(content: bytes | None) -> tuple[tuple[Rule, ...], list[Problem]]:
-    """The rules, or none at all if the file has a problem."""
+    """Parse the merge rules. There are none at all if the file has a problem."""
     if content is None:
         return (DEFAULT_RULE,), []
     document = Document(_paths.RULES, content)

@@ -29,15 +29,19 @@ PREFIX = "ciflow/"
 
 _WORKFLOW = one(*WORKFLOW_FILE)
 URL = (r"https?://[^\s<>]{1,500}", "an http or https URL")
+# The form of a pre-release's word, and how to describe that form.
 PRERELEASE = (r"(?!post$)[a-z]{1,20}", "a word in lower case, such as rc or beta")
 MAX_SLOTS = 20
 MAX_RETRIES = 5
+# What stands for every secret in the queue's `secrets`.
 ALL_SECRETS = "*"
 BRANCH = (r"(?!.*(\.\.|//|/\.|\.lock(/|$)))\w([\w./-]*\w)?", "a branch's name")
 
 
 @dataclass(frozen=True)
 class Flow:
+    """One entry of `ciflow`: a workflow that runs only when somebody asks."""
+
     # `ciflow/X`: the label that asks for it, and the context of its status.
     name: str
     workflow: str = read_by(_WORKFLOW, "")
@@ -82,6 +86,8 @@ def _flakes(document: Document, node: yaml.Node, key: str) -> tuple[Flake, ...]:
 
 @dataclass(frozen=True)
 class Triage:
+    """The config's `triage`: which failures a merge may pass over, and how often to retry."""
+
     flaky: tuple[Flake, ...] = read_by(_flakes, ())
     unstable: tuple[str, ...] = read_by(list_of(), ())
     retries: int = read_by(
@@ -109,6 +115,8 @@ read_triage = section(Triage)
 
 @dataclass(frozen=True)
 class Cla:
+    """The config's `cla`: the agreement, and where its signatures are kept."""
+
     document: str = read_by(one(*URL), "")
     version: str = read_by(
         one(r"\w[\w.-]{0,39}", "letters, digits and ._-, such as 2.1"), "1"
@@ -137,6 +145,10 @@ def _queue_checks(document: Document, node: yaml.Node, key: str) -> tuple[str, .
 
 @dataclass(frozen=True)
 class Queue:
+    """The config's `queue`: the checks that a candidate must pass, and how many are
+    tested at once.
+    """
+
     checks: tuple[str, ...] = read_by(
         _queue_checks, (), "The checks that a candidate must pass."
     )

@@ -17,6 +17,7 @@ from trunkwright.settings._readers import (
 )
 from trunkwright.settings._sections import URL
 
+# The placeholders that a link in the status comment can have.
 LINK_FIELDS = ("number", "sha", "branch")
 _MOST_LINKS = 20
 
@@ -40,6 +41,8 @@ def _links(document: Document, node: yaml.Node, key: str) -> object:
 
 @dataclass(frozen=True)
 class StatusComment:
+    """The config's `status_comment`: its links, and the label that turns it off."""
+
     opt_out_label: str | None = read_by(text_or_null, "no status comment")
     links: tuple[tuple[str, str], ...] = read_by(_links, ())
 

@@ -14,6 +14,7 @@ from trunkwright.settings._expressions import Context, may_hold
 from trunkwright.settings._filters import UnclearPattern, selected
 from trunkwright.settings._yaml import child, entries, fields_of, texts_of
 
+# The events that start a workflow for a pull request.
 PULL_EVENTS = ("pull_request", "pull_request_target")
 _MAX_BYTES = 4 * 2**20
 _EXPRESSION = re.compile(r"\$\{\{.*?\}\}", re.DOTALL)
@@ -43,7 +44,7 @@ class Job:
         return replace(self, steps=tuple(s for s, c in pairs if may_hold(c, context)))
 
     def steps_skipped_anyway(self, context: Context) -> set[str]:
-        """Return the names of the steps that no failure ahead of them can be why they skip."""
+        """Return the names of the steps whose being skipped cannot be due to an earlier failure."""
         names: dict[bool, set[str]] = {True: set(), False: set()}
         for step, condition in zip(self.steps, self.step_conditions, strict=True):
             command = "".join((*texts_of(step.get("uses")), *texts_of(step.get("run"))))
@@ -69,7 +70,10 @@ class Job:
         return self.pieces[0].removesuffix(" (").removesuffix(" / ")
 
     def is_called(self, name: str) -> bool:
-        """Whether a check of that name is surely this job. A skipped one has no suffix."""
+        """Return whether a check of that name is surely this job.
+
+        A skipped one has no suffix.
+        """
         first, *rest = self.pieces
         return name == self.name or bool(first and rest and name.startswith(first))
 
@@ -94,6 +98,8 @@ def _job(job_id: str, keys: dict[str, yaml.Node]) -> Job:
 
 @dataclass(frozen=True)
 class Workflow:
+    """One workflow's file: its name, its triggers and its jobs."""
+
     file: str
     name: str
     run_name: str
@@ -116,7 +122,7 @@ class Workflow:
         return texts_of(self.triggers.get("workflow_run", {}).get("workflows"))
 
     def takes(self, *given: str) -> bool:
-        """Whether it can be dispatched with just these inputs."""
+        """Return whether it can be dispatched with just these inputs."""
         dispatch = self.triggers.get("workflow_dispatch")
         inputs = fields_of((dispatch or {}).get("inputs"))
         others = (fields_of(spec) for name, spec in inputs.items() if name not in given)
@@ -141,7 +147,10 @@ class Workflow:
         )
 
     def takes_branch(self, event: str, branch: str) -> bool:
-        """This and `takes_paths` may raise `UnclearPattern`."""
+        """Return whether the event's filters let the branch through.
+
+        This and `takes_paths` may raise `UnclearPattern`.
+        """
         keys = {key.removesuffix("-ignore") for key in self.triggers[event]}
         is_for_tags = event == "push" and "tags" in keys and "branches" not in keys
         return not is_for_tags and self._passes(event, "branches", [branch])
@@ -153,7 +162,7 @@ class Workflow:
         return bool({"paths", "paths-ignore"} & self.triggers[event].keys())
 
     def runs_on(self, event: str, branch: str) -> bool:
-        """Whether every such event on the branch starts it, if the right files changed."""
+        """Return whether every such event on the branch starts it, if the right files changed."""
         types = texts_of(self.triggers.get(event, {}).get("types"))
         if event in self.triggers and (
             not types or {"opened", "synchronize"} <= set(types)
@@ -191,14 +200,14 @@ class Workflow:
 
     @property
     def check_names(self) -> list[str]:
-        """As far as they are known before it runs."""
+        """The names of its checks, as far as they are known before it runs."""
         return [self.name, *(f"{self.name} / {j.name}" for j in self.jobs if j.name)]
 
     def is_named_by(self, part: str) -> bool:
         return part == self.name or part.startswith(f"{self.name} / ")
 
     def has_check(self, part: str) -> bool:
-        """Whether the name of one of its checks has this text, by what the file shows."""
+        """Return whether the name of one of its checks has this text, by what the file shows."""
         for job in self.jobs:
             first, *rest = job.pieces
             whole = f"{self.name} / {first}"
@@ -210,6 +219,7 @@ class Workflow:
 
 
 def read_workflow(file: str, content: bytes) -> Workflow:
+    """Parse a workflow. What cannot be read is listed in its `problems`."""
     path = f"{_paths.WORKFLOWS}/{file}"
     document = Document(path, content, max_bytes=_MAX_BYTES)
     top = fields_of(document.root)

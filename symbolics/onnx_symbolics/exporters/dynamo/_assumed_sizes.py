@@ -38,7 +38,10 @@ _OPERATIONS = {
 
 
 def _formula(expression: Any, axes: Mapping[Any, tuple[str, int]]) -> Formula:
-    """Raises KeyError for a size that no input has, or a function that we lack."""
+    """Turn sympy's expression into a formula.
+
+    Raise KeyError for a size that no input has, or a function that we lack.
+    """
     if expression.is_Symbol:
         return Formula.size(axes[expression])
     if expression.is_Number:
@@ -72,7 +75,9 @@ def assumed(shapes: Any) -> Iterator[tuple[Any, Line | None]]:
 
 
 def assumptions_of(program: torch.onnx.ONNXProgram) -> list[Condition]:
-    """Each size in them is known by its input's name and its axis."""
+    """Return what torch assumed of the sizes, each of which is known by its input's
+    name and its axis.
+    """
     traced = program.exported_program
     assert traced is not None
     fakes = {node.name: node.meta.get("val") for node in traced.graph.nodes}
@@ -109,7 +114,10 @@ def _fixed(size: torch.SymInt) -> int | None:
 
 
 def declare_fixed_sizes(program: torch.export.ExportedProgram, graph: ir.Graph) -> None:
-    """Stock leaves its name to an axis that torch has fixed, and drops the check of it."""
+    """Declare as fixed each axis that torch has fixed.
+
+    Stock leaves it its name, and drops the check of it.
+    """
     inputs = {value.name: value for value in graph.inputs}
     for node in program.graph.find_nodes(op="placeholder"):
         shape = inputs[node.name].shape if node.name in inputs else None
@@ -125,7 +133,8 @@ def declare_fixed_sizes(program: torch.export.ExportedProgram, graph: ir.Graph) 
 
 @contextmanager
 def frozen_sizes() -> Iterator[list[FrozenValue | FrozenSize]]:
-    """Where the model makes a plain number of a symbolic size. The list fills as it does.
+    """Yield a list that fills with each place where the model makes a plain number of a
+    symbolic size.
 
     torch then traces again in its strict mode, whose guards the program does not keep.
     """

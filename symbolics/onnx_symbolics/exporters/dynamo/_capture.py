@@ -33,7 +33,7 @@ def _has_tensor_keys(value: Any) -> bool:
 
 
 def _constant_keys(value: Any) -> Any:
-    """A traced tensor cannot outlive the trace as a key, but its value can."""
+    """Replace tensors that are a dict's keys by their values, which can outlive the trace."""
     if not _has_tensor_keys(value):
         return value
     if not isinstance(value, Mapping):
@@ -47,7 +47,10 @@ def _constant_keys(value: Any) -> Any:
 
 
 def _take_as_from_the_front(index: Any) -> None:
-    """torch gives up on `x[n - 2]`, which may count from either end. Gather takes both."""
+    """Tell torch that an index such as `n - 2` counts from the front, or it gives up.
+
+    Gather takes both.
+    """
     for place in index if isinstance(index, tuple) else [index]:
         if type(place) is torch.SymInt and (place.node.hint or 0) > 0:
             core.check(place >= 0)
@@ -83,7 +86,10 @@ class _Capturing(FunctionOverrides):
 
 
 def _solve_if_possible(constraints: Any) -> None:
-    """sympy gives up on some. The solution only serves to suggest other ranges."""
+    """Solve the ranges unless sympy gives up.
+
+    The solution only serves to suggest other ranges.
+    """
     try:
         patches.SOLVE_RANGES.original(constraints)
     except NotImplementedError:
@@ -138,6 +144,10 @@ def _capture(
 def capturing(
     own: Iterable[Any], grow: bool
 ) -> contextlib.AbstractContextManager[None]:
-    """`own` are the operators that the user has translated. `grow` asks for larger sizes."""
+    """Apply the fixes to torch.export in the block.
+
+    `own` are the operators that the user has translated, and `grow` asks for larger
+    sizes.
+    """
     names = set(map(operator_name, own))
     return patches.CAPTURE.replaced_by(lambda *args: _capture(names, grow, *args))

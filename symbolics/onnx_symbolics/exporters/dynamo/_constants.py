@@ -1,6 +1,7 @@
-"""An empty result, or a result of empty operands, is a constant.
+"""Writes as constants the results that are empty, and the doubles that stock would round.
 
-Many translations and kernels fail on a tensor with no elements, and none needs to see one.
+Many translations and kernels fail on a tensor with no elements, and none needs to see
+one.
 """
 
 from collections.abc import Callable

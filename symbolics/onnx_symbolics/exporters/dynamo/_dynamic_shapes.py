@@ -29,7 +29,10 @@ def _finite(bound: Any) -> int | None:
 
 
 def from_dynamic_axes(model: Any, call: Call, options: Mapping[str, Any]) -> Any:
-    """By name. Stock pairs `dynamic_axes` with the inputs in the order it was written."""
+    """Turn `dynamic_axes` into shapes by name.
+
+    Stock pairs it with the inputs in the order it was written.
+    """
     given, outputs = options.get("input_names") or (), options.get("output_names") or ()
     axes = {
         name: dims
@@ -60,7 +63,7 @@ def from_dynamic_axes(model: Any, call: Call, options: Mapping[str, Any]) -> Any
 
 
 def _gathering(model: Any) -> inspect.Parameter | None:
-    """The model's `**kwargs`."""
+    """Return the model's `**kwargs`."""
     signature = signature_of(model)
     parameters = signature.parameters.values() if signature else ()
     return next((p for p in parameters if p.kind == p.VAR_KEYWORD), None)
@@ -90,7 +93,7 @@ def _keywords_as_parameters(model: Any, call: Call, shapes: Any) -> Iterator[Any
 
 
 def _ordered(spec: Any, value: Any) -> Any:
-    """`spec` with its dicts in the order of the value's, which stock takes for granted."""
+    """Return `spec` with its dicts in the order of the value's, which stock takes for granted."""
     if isinstance(value, torch.Tensor) and isinstance(spec, Mapping):
         return from_front(spec, value.dim())
     if fields := field_names(value):
@@ -122,7 +125,7 @@ def _arguments(model: Any, call: Call) -> dict[str, Any]:
 
 
 def by_argument(model: Any, call: Call, shapes: Any) -> Any:
-    """`dynamic_shapes` in the order of the call's own tensors, where it fits them."""
+    """Return `dynamic_shapes` in the order of the call's own tensors, where it fits them."""
     if hasattr(shapes, "dynamic_shapes"):
         shapes = shapes.dynamic_shapes(model, call.args, call.kwargs)
     arguments = _arguments(model, call)
@@ -163,7 +166,7 @@ def _range(axis: int, dim: Any, is_dynamic: bool) -> Range | None:
 
 
 def specs_of(model: Any, call: Call, shapes: Any) -> list[Any]:
-    """What was declared for each leaf of the call."""
+    """Return what was declared for each leaf of the call."""
     named = shapes if isinstance(shapes, Mapping) else {}
     specs = {
         id(leaf): spec
@@ -183,7 +186,7 @@ def _by_axis(spec: Any) -> dict[int, Any]:
 
 
 def dynamic_axes(model: Any, call: Call, shapes: Any) -> dict[int, set[int]]:
-    """Those that may be dynamic, by the identity of their tensor."""
+    """Return the axes that may be dynamic, by the identity of their tensor."""
     leaves = pytree.tree_leaves(call.tree)
     return {
         id(leaf): {
@@ -196,7 +199,10 @@ def dynamic_axes(model: Any, call: Call, shapes: Any) -> dict[int, set[int]]:
 
 
 def with_fixed(model: Any, call: Call, shapes: Any, axes: Mapping[int, Any]) -> Any:
-    """`axes` are by the identity of their tensor."""
+    """Return the shapes with these axes fixed.
+
+    `axes` are by the identity of their tensor.
+    """
 
     def fixed(spec: Any, tensor: torch.Tensor) -> Any:
         own = axes.get(id(tensor), ())
@@ -207,12 +213,12 @@ def with_fixed(model: Any, call: Call, shapes: Any, axes: Mapping[int, Any]) -> 
 
 
 def _as_dims(spec: Any, _: torch.Tensor) -> Any:
-    """With a hint in the place of each axis name."""
+    """Return the spec with a hint in the place of each axis name."""
     return pytree.tree_map_only(str, lambda _: torch.export.Dim.DYNAMIC, spec)
 
 
 def _changed(change: Callable[[Any, Any], Any], spec: Any, value: Any) -> Any:
-    """`change` gets each tensor's spec, and the tensor."""
+    """Return the specs after `change`, which gets each tensor's spec and the tensor."""
     if isinstance(value, torch.Tensor):
         return change(spec, value)
     values, specs = children_of(value), children_of(spec)
@@ -261,14 +267,17 @@ def user_inputs(program: torch.export.ExportedProgram) -> list[InputSpec]:
 
 
 def is_value(spec: Any) -> bool:
-    """Whether an input or output of a program is one of the graph too."""
+    """Return whether an input or output of a program is one of the graph too."""
     return not isinstance(spec.arg, ConstantArgument)
 
 
 def declared(
     model: Any, call: Call, shapes: Any, traced: list[Any]
 ) -> Iterator[list[Range]]:
-    """The ranges of each leaf of the call. `traced` holds what torch made of the leaves."""
+    """Yield the ranges of each leaf of the call.
+
+    `traced` holds what torch made of the leaves.
+    """
     leaves = pytree.tree_leaves(call.tree)
     for leaf, spec, fake in zip(
         leaves, specs_of(model, call, shapes), traced, strict=True
@@ -281,7 +290,7 @@ def declared(
 
 
 def constrained(program: torch.export.ExportedProgram, fake: Any) -> list[Range]:
-    """The ranges of an input of a program that the user has exported already."""
+    """Return the ranges of an input of a program that the user has exported already."""
     sizes: Any = fake.shape if isinstance(fake, torch.Tensor) else ()
     ranges = [
         (axis, program.range_constraints.get(size.node.expr))

@@ -114,7 +114,7 @@ def _interface(
 
 
 def _arranged(model: Any, request: Request, call: Call) -> tuple[Call, Any]:
-    """`call`, a copy of the request's, in the order of the graph's inputs, and its dynamic shapes."""
+    """Return a copy of the call in the order of the graph's inputs, and its dynamic shapes."""
     options = request.options
     # Of the original, since a ShapesCollection knows a tensor by its identity.
     shapes = _dynamic_shapes.by_argument(

@@ -48,7 +48,9 @@ def decision_by_data(error: Exception) -> NoTranslation | None:
 
 
 def empty_example(error: Exception, call: Call) -> NoTranslation | None:
-    """torch divides by the sizes of the example to order a result's strides."""
+    """Explain a failure that comes from an empty example, by whose sizes torch divides
+    to order strides.
+    """
     *_, cause = causes(error)
     tensors = filter(torch.is_tensor, pytree.tree_leaves(call.tree))
     shape = next((list(x.shape) for x in tensors if not x.numel()), None)
@@ -64,7 +66,7 @@ def empty_example(error: Exception, call: Call) -> NoTranslation | None:
 
 
 def _shares_elements(view: Node) -> bool:
-    """Whether several of its elements may be one in memory, or some lie in no window."""
+    """Return whether several of its elements may be one in memory, or some lie in no window."""
     if view.target is _aten.unfold.default:
         return True
     is_expansion = view.target in _EXPANSIONS

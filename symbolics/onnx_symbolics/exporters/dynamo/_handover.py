@@ -1,6 +1,7 @@
-"""Quantized layers, and scripted code that decides by the data, go to TorchScript.
+"""Hands a model to the TorchScript exporter, or turns its scripted code back into Python.
 
-torch.export can trace neither, and both were made for that exporter.
+torch.export can trace neither quantized layers nor scripted code that decides by the
+data, and both were made for the other exporter.
 """
 
 import dataclasses
@@ -34,7 +35,7 @@ _SHARED = (
 
 
 class NoSource(Exception):
-    """The script was traced, or loaded from a file."""
+    """A script has no Python source, because it was traced or loaded from a file."""
 
 
 def _call_source(entered: list[Any], function: Any, *args: Any, **kwargs: Any) -> Any:
@@ -67,7 +68,10 @@ def _unscripted(script: Any) -> torch.nn.Module:
 
 @contextmanager
 def as_python(model: Any, scripts: list[Any]) -> Iterator[Any]:
-    """The model with no scripted code in it, and the same weights. That code joins `scripts`."""
+    """Yield the model with no scripted code in it, and the same weights.
+
+    That code joins `scripts`.
+    """
     if isinstance(model, (torch.jit.ScriptFunction, torch.jit.ScriptModule)):
         scripts.append(model)
 
@@ -104,7 +108,7 @@ def is_quantized(request: Request) -> bool:
 
 
 def _by_axes(request: Request) -> dict[str, Any]:
-    """`dynamic_shapes`, as TorchScript's exporter takes it."""
+    """Return `dynamic_shapes`, as TorchScript's exporter takes it."""
     model, call = request.model, request.call.in_signature_order(request.model)
     shapes = _dynamic_shapes.by_argument(model, call, request.options["dynamic_shapes"])
     leaves = pytree.tree_leaves(call.tree)

@@ -62,7 +62,10 @@ def _axis(size: Any) -> Axis:
 
 
 def _operand(argument: Any, value: Any) -> Any:
-    """`argument` is from the FX node, and `value` is what stock made of it."""
+    """Return an argument as a lowering takes it.
+
+    `argument` is from the FX node, and `value` is what stock made of it.
+    """
     if isinstance(argument, (list, tuple)):
         return [_operand(*pair) for pair in zip(argument, value, strict=True)]
     if not isinstance(argument, Node):
@@ -76,7 +79,7 @@ def _operand(argument: Any, value: Any) -> Any:
 
 
 def _rank_is_free(node: Node) -> bool:
-    """Whether only element-wise operators stand between a node and the outputs."""
+    """Return whether only element-wise operators stand between a node and the outputs."""
     pending, seen = list(node.users), set()
     while pending:
         user = pending.pop()
@@ -180,7 +183,9 @@ def _rewriting(
 
 
 def _forget_shapes_of_varying_rank(graph: ir.Graph) -> None:
-    """Else the optimizer and the runtime would plan with the rank that torch assumed."""
+    """Drop the shapes that follow a rank which varies, or the optimizer and the runtime
+    would plan with them.
+    """
     for value in downstream(graph, lambda node: node.meta.get(_RANK_VARIES, False)):
         if not value.is_graph_output():
             value.shape = None
@@ -189,7 +194,10 @@ def _forget_shapes_of_varying_rank(graph: ir.Graph) -> None:
 
 
 def _name_results_after_their_casts(program: torch.export.ExportedProgram) -> None:
-    """Stock sums halves in float32 and casts back, but returns the node before the cast."""
+    """Name each result after its last cast.
+
+    Stock sums halves in float32 and casts back, but returns the node before the cast.
+    """
     results: Any = program.graph.output_node().args[0]
     for spec, result in zip(program.graph_signature.output_specs, results, strict=True):
         if isinstance(result, Node) and result.target in _CASTS:
@@ -197,7 +205,7 @@ def _name_results_after_their_casts(program: torch.export.ExportedProgram) -> No
 
 
 def _mark_pools(program: torch.export.ExportedProgram, graph: ir.Graph) -> None:
-    """A global pool becomes a mean, but unlike one it takes no empty image."""
+    """Mark the means that were global pools, which take no empty image."""
     pools = {
         n.name for n in program.graph.nodes if "pool" in str(n.meta.get("torch_fn"))
     }
@@ -216,7 +224,10 @@ def _explaining(node: Node, translate: Callable[..., Any]) -> Callable[..., Any]
 
 
 def _one_version_of_each_function(model: ir.Model) -> None:
-    """Stock gives a loop's body another version than a branch, and cannot nest the two."""
+    """Give all functions one version.
+
+    Stock gives a loop's body another than a branch, and cannot nest the two.
+    """
     for function in model.functions.values():
         for domain in function.opset_imports.keys() & model.opset_imports.keys():
             if domain.startswith("pkg.torch"):

@@ -11,7 +11,7 @@ from onnx_symbolics._core import in_library
 
 
 def asker() -> FrameType:
-    """The frame that called the caller, past those that only listen."""
+    """Return the frame that called the caller, past those that only listen."""
     frame = sys._getframe(2)
     while frame.f_code.co_filename == __file__ and frame.f_back:
         frame = frame.f_back
@@ -22,7 +22,10 @@ def asker() -> FrameType:
 def overheard(
     listen: Callable[[FrameType, Any, Any], None], *methods: Patch
 ) -> Iterator[None]:
-    """For the model's own code. `listen` gets its frame, the input sizes used, and the answer."""
+    """Report each question that the model's own code asks of a size.
+
+    `listen` gets its frame, the input sizes used, and the answer.
+    """
 
     def listening(ask: Callable[[Any], Any]) -> Callable[[Any], Any]:
         def asked(size: Any) -> Any:

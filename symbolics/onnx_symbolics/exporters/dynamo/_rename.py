@@ -19,7 +19,7 @@ def _values(graph: ir.Graph) -> Iterator[ir.Value]:
 
 
 def _separate_outputs(graph: ir.Graph) -> None:
-    """A value has one name, so an output that is also an input or another gets a copy."""
+    """Copy each output that is also an input or another output, since a value has one name."""
     seen = set(graph.inputs)
     for index, value in enumerate(graph.outputs):
         if value in seen:
@@ -82,6 +82,6 @@ class _KeywordProgram(torch.onnx.ONNXProgram):
 
 
 def take_keywords_by_name(program: Any, keywords: Sequence[str]) -> None:
-    """For a graph whose order is not the example's. Stock's program goes by order."""
+    """Have the program match keywords by name, for a graph whose order is not the example's."""
     program.__class__ = _KeywordProgram
     program.keywords = list(keywords)

@@ -15,7 +15,10 @@ from onnx_symbolics._core import backends_off, fewer_collections
 
 @functools.lru_cache(maxsize=1)
 def _translations(_known: object) -> Any:
-    """Listing them parses the source of each, and is the same for every opset."""
+    """List torch's translations once.
+
+    That parses the source of each, and is the same for every opset.
+    """
     return stock_dynamo.onnxscript_apis.get_torchlib_ops()
 
 
@@ -39,7 +42,7 @@ def _can_be_kept_whole(_known: object, op: Any) -> Any:
 
 @contextmanager
 def _reused_tables() -> Iterator[None]:
-    """All are rebuilt once a library has added an operator or a translation."""
+    """Reuse stock's tables between exports, until a library adds an operator or a translation."""
     operators = hash(frozenset(core.all_op_names()))
 
     def registry(opset_version: int) -> Any:
@@ -64,7 +67,7 @@ def _reused_tables() -> Iterator[None]:
 
 
 class _CheapCallable:
-    """`py_impl` spells out `Callable[P, T]` on each of its 11,000 calls an export."""
+    """A `Callable` that costs nothing to subscript, as `py_impl` does 11,000 times an export."""
 
     def __getitem__(self, _: object) -> None:
         return None
@@ -80,7 +83,9 @@ def _may_match(rule: Any, op_type: str) -> bool:
 
 
 def _rules_by_operator() -> AbstractContextManager[None]:
-    """The optimizer sets up a whole match for every rule at every node."""
+    """Try each of the optimizer's rules only at its own operator, where stock sets up a
+    match at every node.
+    """
     stock = patches.TRY_RULE.original
 
     def try_rule(
@@ -94,7 +99,9 @@ def _rules_by_operator() -> AbstractContextManager[None]:
 
 
 def _fewer_overrides() -> AbstractContextManager[None]:
-    """Stock registers kernels for 1,400 operators, to have most do what they do anyway."""
+    """Skip the kernels that stock registers for 1,400 operators, to have most do what
+    they do anyway.
+    """
     stock = patches.DECOMPOSE_PROGRAM.original
 
     def is_own(op: Any, function: Any) -> bool:
@@ -116,7 +123,7 @@ def _fewer_overrides() -> AbstractContextManager[None]:
 
 
 def _fewer_reruns() -> AbstractContextManager[None]:
-    """To promote types, stock works out each node's shape for a third time."""
+    """Skip the third time that stock works out each node's shape, to promote types."""
     stock = patches.PROMOTE_NODE.original
 
     def run_node(interpreter: Any, node: Any) -> Any:

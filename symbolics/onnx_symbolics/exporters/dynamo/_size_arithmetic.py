@@ -52,7 +52,10 @@ def _is_operation(node: Node) -> bool:
 
 
 def _formula(argument: Any, *, is_root: bool = False) -> Formula:
-    """Its sizes are nodes. It reaches back through every step on floats."""
+    """Return the formula behind a number, back through every step on floats.
+
+    Its sizes are nodes.
+    """
     if not isinstance(argument, Node):
         return Formula.number(argument)
     if not (_is_operation(argument) and (is_root or _is_float(argument))):
@@ -62,7 +65,9 @@ def _formula(argument: Any, *, is_root: bool = False) -> Formula:
 
 
 def _may_be_negative(argument: Any) -> bool:
-    """torch takes each size to be 2 or more, so its own bounds will not do."""
+    """Return whether a number may be negative. torch takes each size to be 2 or more,
+    so its own bounds will not do.
+    """
     number = _known(argument)
     if type(number) is not torch.SymInt:
         return bool(number < 0)

@@ -18,7 +18,10 @@ _SYMBOLS = {torch.SymBool: bool, torch.SymInt: int, torch.SymFloat: float}
 
 
 def _value(number: Any) -> Any:
-    """It still has symbols if it depends on the data."""
+    """Return a size's value in the example.
+
+    It still has symbols if it depends on the data.
+    """
     shapes = number.node.shape_env
     known = number.node.expr.xreplace(example_values_of(shapes))
     return sympy.sympify(sympy.sympify(known).xreplace(shapes.backed_var_to_val))

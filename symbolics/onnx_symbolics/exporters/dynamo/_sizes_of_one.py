@@ -27,7 +27,7 @@ _Axes = Mapping[int, set[int]]
 
 
 def _noting(answers: set[object]) -> AbstractContextManager[None]:
-    """What the model's own Python learns about a dynamic size."""
+    """Collect what the model's own Python learns about a dynamic size."""
 
     def note(frame: FrameType, _: object, answer: object) -> None:
         line = Line(frame.f_code.co_filename, frame.f_lineno)
@@ -39,7 +39,7 @@ def _noting(answers: set[object]) -> AbstractContextManager[None]:
 
 
 def _sizes(program: ExportedProgram, call: Call) -> Iterator[tuple[Tensor, int, Any]]:
-    """Each axis of an input that torch has a symbol for."""
+    """Yield each axis of an input that torch has a symbol for."""
     fakes = {
         n.name: n.meta.get("val") for n in program.graph.find_nodes(op="placeholder")
     }
@@ -57,7 +57,7 @@ def _equations(program: ExportedProgram, call: Call) -> list[Any]:
 
 
 def _broken_by(example: Call, program: ExportedProgram, call: Call) -> list[Any]:
-    """The equations that torch assumed of `call`, and that `example` does not meet."""
+    """Return the equations that torch assumed of `call`, and that `example` does not meet."""
     pairs = zip(*map(pytree.tree_leaves, (call.tree, example.tree)), strict=True)
     own = {id(traced): given for traced, given in pairs}
     values = {
@@ -86,7 +86,7 @@ def _took_a_size_for_one(program: ExportedProgram, call: Call, axes: _Axes) -> b
 
 
 def _squeezed(program: ExportedProgram) -> list[int]:
-    """The rank that each squeeze leaves."""
+    """Return the rank that each squeeze leaves."""
     nodes = (n for n in program.graph.nodes if str(n.target).startswith("aten.squeeze"))
     return [node.meta["val"].dim() for node in nodes]
 
@@ -97,7 +97,10 @@ def _is_empty(call: Call, axes: _Axes) -> bool:
 
 
 def _larger(call: Call, axes: _Axes) -> Iterator[Call]:
-    """Sizes that are equal, or sums of others, stay so when all double."""
+    """Yield the call at larger sizes.
+
+    Sizes that are equal, or sums of others, stay so when all double.
+    """
     tensors = list(filter(torch.is_tensor, pytree.tree_leaves(call.tree)))
     batches = {id(x): axes[id(x)] & {0} for x in tensors if x.shape[:1] == (1,)}
     empty = {id(x): {a for a in axes[id(x)] if not x.shape[a]} for x in tensors}
@@ -116,7 +119,10 @@ def _larger(call: Call, axes: _Axes) -> Iterator[Call]:
 def past_sizes_of_one(
     capture: _Capture, model: Any, call: Call, shapes: Any, is_forced: bool
 ) -> ExportedProgram:
-    """With `is_forced`, larger sizes are tried even if the example's seem to do."""
+    """Capture the model, again at other sizes if a size of 1 has misled torch.
+
+    With `is_forced`, those are tried even if the example's seem to do.
+    """
     axes = _dynamic_shapes.dynamic_axes(model, call, shapes)
     if not any(axes.values()):
         return capture(call, shapes)

@@ -26,7 +26,7 @@ def _get(cell: CellType) -> Any:
 
 
 class _Variables:
-    """Those that the sides share with their function."""
+    """The variables that the two sides share with their function."""
 
     def __init__(self, sides: Sequence[_Side]) -> None:
         self._cells = {
@@ -48,7 +48,7 @@ class _Variables:
 
 
 def _state(values: dict[str, Any]) -> list[object]:
-    """It changes if a tensor or a container among them is written to."""
+    """Return something that changes if a tensor or a container among the values is written to."""
     return [
         (id(leaf), version_of(leaf) if isinstance(leaf, torch.Tensor) else 0)
         for leaf in pytree.tree_leaves(values)
@@ -56,17 +56,19 @@ def _state(values: dict[str, Any]) -> list[object]:
 
 
 class Decisions:
-    """Each decides as Python would, unless it is asked about a traced size."""
+    """Makes each decision as Python would, unless it is about a traced size."""
 
     def __init__(self, sizes: Sizes, reached: set[Line]) -> None:
-        """Each decision whose other side is run joins `reached`."""
+        """Start an export. Each decision whose other side is run joins `reached`."""
         self._sizes, self._reached = sizes, reached
         # Those that have to keep the example's side. The trace that found one is spoilt.
         self.one_sided: set[CodeType] = set()
         self._last_truth: CodeType | None = None
 
     def learn_from(self, error: Exception) -> None:
-        """A flag of torch's, such as `is_causal`, takes nothing but a plain bool."""
+        """Leave the last decision to Python if torch needed a plain bool there, as for
+        `is_causal`.
+        """
         if self._last_truth and any("SymBool" in str(cause) for cause in causes(error)):
             self.one_sided.add(self._last_truth)
 
@@ -85,7 +87,10 @@ class Decisions:
     def branch(
         self, test: Any, then: _Side, otherwise: _Side, needed: Sequence[str] = ()
     ) -> Any:
-        """`needed` are the variables that a side sets, and that are read later."""
+        """Run an `if`.
+
+        `needed` are the variables that a side sets, and that are read later.
+        """
         return self._branch(then.__code__, test, then, otherwise, needed)
 
     def both(self, first: Any, second: _Side) -> Any:
@@ -140,7 +145,9 @@ class Decisions:
         return result
 
     def keeping_sizes(self, function: Any) -> Any:
-        """`int`, `max` or their kin, such that a traced size stays traced."""
+        """Return a stand-in for `int`, `max` or their kin, with which a traced size
+        stays traced.
+        """
         if torch.compiler.is_dynamo_compiling():
             return function
         ours: list[tuple[Any, Callable[..., Any]]] = [

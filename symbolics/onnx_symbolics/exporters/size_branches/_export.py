@@ -27,7 +27,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Scope:
-    """It starts empty, and grows to where verification has shown a need."""
+    """The code whose decisions by a size keep both sides.
+
+    It starts empty, and grows to where verification has shown a need.
+    """
 
     # Whether all installed packages count, and whether all of the user's own files do.
     has_installed: bool = False
@@ -62,6 +65,7 @@ class Scope:
 def with_both_sides(
     request: "Request", sizes: Sizes, export: Callable[[], "Exported"]
 ) -> "Exported":
+    """Export with both sides of each decision by a size that is in the request's scope."""
     model, scope = request.model, request.both_sides
     calls = request.call, *scope.calls
     with without_compiling():

@@ -17,7 +17,9 @@ from onnx_symbolics.exporters.size_branches._syntax import DECISIONS, rewrite
 
 
 def _holds(value: Any) -> Iterable[Any]:
-    """Where a function may be kept, from a module's globals or from a model."""
+    """Return where a function may be kept in this value, from a module's globals or
+    from a model.
+    """
     kind = type(value)
     if kind is FunctionType:
         return [*(value.__closure__ or ()), *vars(value).values()]
@@ -37,7 +39,10 @@ def _holds(value: Any) -> Iterable[Any]:
 
 
 def functions_run_by(run: Callable[[], object], model: Any) -> list[FunctionType]:
-    """The user's. A frame knows only its code, so the function has to be looked for."""
+    """Return the user's functions that a run calls.
+
+    A frame knows only its code, so each has to be looked for.
+    """
     frames: dict[CodeType, dict[str, Any]] = {}
 
     def note(frame: FrameType, *_: Any) -> None:
@@ -72,7 +77,10 @@ def _place(code: CodeType) -> tuple[object, ...]:
 
 
 def _rewritten(path: str, lines: set[int]) -> dict[Any, list[CodeType]]:
-    """The whole file is compiled, so that each function has its class and its closure."""
+    """Compile a file with its decisions rewritten.
+
+    It is compiled whole, so that each function has its class and its closure.
+    """
     tree = ast.parse("".join(linecache.getlines(path)))
     pending: list[ast.AST] = [tree]
     while pending:
@@ -94,7 +102,10 @@ def _rewritten(path: str, lines: set[int]) -> dict[Any, list[CodeType]]:
 def deciding_through(
     decisions: object, functions: list[FunctionType]
 ) -> Iterator[None]:
-    """A function whose source is not at hand stays as it is."""
+    """Swap the functions' code within the block.
+
+    One whose source is not at hand stays as it is.
+    """
     by_file = collections.defaultdict(list)
     for function in functions:
         by_file[function.__code__.co_filename].append(function)

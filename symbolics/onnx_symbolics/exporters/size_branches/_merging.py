@@ -17,24 +17,26 @@ class Sizes(abc.ABC):
     """How an exporter holds the numbers that the graph computes from sizes."""
 
     def tracing(self) -> AbstractContextManager[None]:
-        """What has to be in place for the export."""
+        """Return what has to be in place for the export."""
         return nullcontext()
 
     @abc.abstractmethod
     def traced(self, value: Any) -> Any:
-        """Such a number, in a form that has Python's arithmetic. None for anything else."""
+        """Return such a number in a form that has Python's arithmetic, or None for
+        anything else.
+        """
 
     @abc.abstractmethod
     def in_example(self, number: Any) -> Any:
-        """Its value, which this does not fix."""
+        """Return its value in the example, without fixing it."""
 
     @abc.abstractmethod
     def tensor(self, number: Any, dtype: torch.dtype) -> Tensor:
-        """Of a plain number too."""
+        """Return a traced or a plain number as a tensor."""
 
     @abc.abstractmethod
     def number(self, tensor: Tensor, in_example: Any) -> Any:
-        """The reverse."""
+        """Return a tensor of one element as a traced number."""
 
     @abc.abstractmethod
     def negation(self, truth: Any) -> Any: ...
@@ -47,10 +49,12 @@ class Sizes(abc.ABC):
 
 
 class Unmergeable(Exception):
-    """An If gives tensors of one dtype and one rank, and nothing else."""
+    """The two sides gave what no If can: anything but tensors of one dtype and one rank."""
 
 
 class Merge:
+    """Joins the values of two sides, by one condition."""
+
     def __init__(self, sizes: Sizes, truth: Any) -> None:
         self._sizes, self._truth = sizes, truth
         self._taken = 0 if sizes.in_example(truth) else 1
@@ -59,7 +63,7 @@ class Merge:
         self.made_a_truth = False
 
     def of(self, then: Any, otherwise: Any) -> Any:
-        """With one If for all the tensors and numbers in them."""
+        """Return one value for the two, with one If for all the tensors and numbers in them."""
         build = self._plan(then, otherwise)
         if self._pairs:
             condition = self._sizes.tensor(self._truth, torch.bool)

@@ -46,7 +46,7 @@ def _read(nodes: Sequence[ast.AST]) -> set[str]:
 
 
 def _assigned(block: Sequence[ast.AST]) -> set[str]:
-    """A comprehension's variables are its own."""
+    """Return the variables that a block sets, without those of its comprehensions."""
     nodes = list(_walk(block))
     targets = [t for n in nodes if isinstance(n, ast.Assign) for t in n.targets]
     single = (ast.AugAssign, ast.AnnAssign, ast.For)
@@ -55,7 +55,7 @@ def _assigned(block: Sequence[ast.AST]) -> set[str]:
 
 
 def _needed(block: Sequence[ast.stmt], after: set[str]) -> set[str]:
-    """The variables whose values matter before a block, given those that do after it."""
+    """Return the variables whose values matter before a block, given those that do after it."""
     for statement in reversed(block):
         if isinstance(statement, ast.If):
             sides = _needed(statement.body, after) | _needed(statement.orelse, after)
@@ -76,7 +76,7 @@ def _can_move(nodes: Iterable[ast.AST]) -> bool:
 
 
 def _returns(block: Sequence[ast.stmt]) -> bool:
-    """Whether every way through it does."""
+    """Return whether every way through it does."""
     return any(
         isinstance(s, ast.Return)
         or (isinstance(s, ast.If) and _returns(s.body) and _returns(s.orelse))
@@ -85,7 +85,9 @@ def _returns(block: Sequence[ast.stmt]) -> bool:
 
 
 def _only_computes(block: Sequence[ast.stmt], may_return: bool) -> bool:
-    """Whether all that it does, as far as its text shows, is to set variables or to check."""
+    """Return whether all that it does, as far as its text shows, is to set variables or
+    to check.
+    """
     allowed = (*_PLAIN, ast.Return) if may_return else _PLAIN
     for node in _walk(block):
         is_part = isinstance(node, ast.Attribute | ast.Subscript)

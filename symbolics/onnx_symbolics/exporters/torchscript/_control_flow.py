@@ -21,7 +21,10 @@ _DOMAIN = "onnx_symbolics_control"
 def _marker(
     kind: str, inputs: Sequence[Tensor], results: Sequence[Tensor], alike: int = 1
 ) -> list[Tensor]:
-    """Each result has the sizes on which `alike` of the last inputs agree."""
+    """Trace a marker node.
+
+    Each result has the sizes on which `alike` of the last inputs agree.
+    """
     count, dtypes = len(results), [result.dtype for result in results]
     with unrecorded():
         shapes = [result.shape for result in results]
@@ -106,7 +109,7 @@ def while_loop(going: Any, body: Any, carried: Any, more: Any) -> Any:
 def _block(
     name: str, between: list[ir.Node], results: Sequence[Any], types: Sequence[Any]
 ) -> ir.Graph:
-    """Takes those of the nodes that serve `results` alone."""
+    """Make a subgraph of those nodes that serve `results` alone."""
     copies = [
         ir.node("Identity", [result], outputs=[ir.val(f"{name}/{index}", kind)])
         for index, (result, kind) in enumerate(zip(results, types, strict=True))

@@ -33,10 +33,10 @@ _POSITIVE = ("output_size", "kernel_size", "stride", "n", "k", "s")
 
 
 def _without_symbols(value: ir.Value) -> ir.Shape | None:
-    """They mean nothing in the larger graph, where ONNX infers what it can.
+    """Return a value's shape without dynamo's symbols, which mean nothing in the larger graph.
 
-    It cannot infer the rank of a Loop's result, and without one the runtime may crash
-    while it fuses a Transpose into a MatMul.
+    ONNX infers what it can there. It cannot infer the rank of a Loop's result, and
+    without one the runtime may crash while it fuses a Transpose into a MatMul.
     """
     node = value.producer()
     if node is None or node.op_type != "Loop" or value.shape is None:
@@ -55,7 +55,7 @@ class Subgraph:
     def nodes(
         self, prefix: str, inputs: Sequence[ir.Value | None]
     ) -> tuple[list[ir.Node], list[ir.Value]]:
-        """A copy of the nodes that reads `inputs`, and its results."""
+        """Return a copy of the nodes that reads `inputs`, and its results."""
         graph = ir.serde.deserialize_graph(copy.deepcopy(self.proto))
         constants = [
             ir.node("Constant", [], {"value": value.const_value})
@@ -136,7 +136,10 @@ def _at_opset(model: ir.Model, opset: int) -> onnx.GraphProto:
 def _takes_other_sizes(
     alone: _Alone, examples: Sequence[torch.Tensor], fixed: list[tuple[int, int]]
 ) -> bool:
-    """If not, the operator itself asks for them, as a norm does for its last axis."""
+    """Return whether the operator runs at other sizes.
+
+    If not, it asks for these itself, as a norm does for its last axis.
+    """
     for axes in [fixed, *([axis] for axis in fixed)] if fixed else ():
         shapes = [list(example.shape) for example in examples]
         for index, dim in axes:
@@ -155,7 +158,10 @@ def translate(
     dtypes: Sequence[torch.dtype | None],
     opset: int,
 ) -> Subgraph:
-    """`dtypes` are those that the results were traced with. Raises if dynamo cannot."""
+    """Translate one call with dynamo, or raise if it cannot.
+
+    `dtypes` are those that the results were traced with.
+    """
     examples = tuple(map(_example, call.operands))
     varying = [
         [dim for dim, axis in enumerate(operand.axes or ()) if axis.size is None]

@@ -100,7 +100,7 @@ class _Export:
         )
 
     def _input_count(self, leaf: Any) -> int:
-        """How many of the graph's inputs stand for it."""
+        """Count the graph's inputs that stand for one leaf."""
         if structure.is_quantized(leaf):
             return _QUANTIZED_PARTS
         return int(isinstance(leaf, (*self.kinds, list)))
@@ -121,7 +121,10 @@ class _Export:
         return IOPaths.of_outputs(spec, list(map(self._output_count, leaves)))
 
     def _with_input_names(self, options: Mapping[str, Any]) -> dict[str, Any]:
-        """The options, with names in the inputs' order. Stock writes to `dynamic_axes`."""
+        """Return the options, with names in the inputs' order.
+
+        Stock writes to `dynamic_axes`.
+        """
         names = self.inputs().assign_without_gaps(options.get("input_names") or ())
         axes = dict(options.get("dynamic_axes") or {})
         leaves = self._flatten(self.call.tree)[0]
@@ -245,7 +248,7 @@ class _Export:
         )
 
     def note_sizes(self, graph: ir.Graph) -> None:
-        """The file declares no shapes inside the graph, but the exporter knew most."""
+        """Note the sizes that the exporter knew, since the file declares none inside the graph."""
         sizes = {
             value.debugName(): sizes_of(value)
             for node in all_nodes(self.graph)
@@ -258,7 +261,9 @@ class _Export:
                     value.meta[SIZES] = sizes[value.name]
 
     def lines(self) -> dict[str, Line]:
-        """The file keeps no source lines, but the exporter's own graph has them."""
+        """Return each value's source line, which the exporter's own graph has and the
+        file lacks.
+        """
         return {
             output.debugName(): line
             for node in all_nodes(self.graph)
@@ -275,7 +280,10 @@ def _defaults(script: Any) -> dict[str, Any]:
 def _named_defaults(
     model: Any, call: Call, names: Sequence[str], kinds: tuple[type, ...]
 ) -> dict[str, Any]:
-    """Stock makes an input of each number left at its default. We do if it is named."""
+    """Return the defaults that become inputs.
+
+    Stock makes one of each number, and we only of one that is named.
+    """
     signature = signature_of(model)
     assert signature is not None
     given = {*call.names(model), *call.kwargs}
@@ -292,7 +300,9 @@ def _named_defaults(
 
 
 def _all_positional(script: Any, call: Call) -> Call:
-    """Scripted code takes every parameter as an input, those with a default too."""
+    """Return the call with every parameter given, since scripted code takes even those
+    with a default as inputs.
+    """
     signature = signature_of(script)
     assert signature is not None
     given = _defaults(script) | signature.bind(*call.args, **call.kwargs).arguments

@@ -52,7 +52,7 @@ def _is_name(step: object) -> bool:
 
 
 def _running_statistics(model: Any) -> list[torch.Tensor]:
-    """Those of the normalization layers that are in training mode."""
+    """Return the statistics of the normalization layers that are in training mode."""
     modules = model.modules() if isinstance(model, torch.nn.Module) else ()
     return [
         buffer
@@ -81,7 +81,10 @@ def _leaves(tree: Any, verb: str, kinds: tuple[type, ...]) -> tuple[Any, ...]:
 
 
 class Flattened:
-    """`kinds` are the leaves that are traced. All others are constants."""
+    """A model with flat inputs and outputs.
+
+    `kinds` are the leaves that are traced, and all others are constants.
+    """
 
     def __init__(
         self,
@@ -156,7 +159,11 @@ class Flattened:
         )
 
     def module(self, *, named: bool = False) -> torch.nn.Module:
-        """With `named`, it has the model's parameters: a trace names its inputs so."""
+        """Return it as a module.
+
+        With `named`, that has the model's parameters, after which a trace names its
+        inputs.
+        """
         flattened = self
 
         class Flat(torch.nn.Module):

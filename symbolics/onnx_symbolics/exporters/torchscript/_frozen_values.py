@@ -64,7 +64,7 @@ def _is_sized_by_values(node: Any, kind: str) -> bool:
 
 
 def is_sized_by_values(tensor: Tensor) -> bool:
-    """Whether a step on the way to it has a size that the data decides."""
+    """Return whether a step on the way to it has a size that the data decides."""
     nodes = (value.node() for value in values_behind(tensor))
     kinds = ((node, node.kind().partition("::")[2]) for node in nodes)
     return any(
@@ -97,7 +97,7 @@ def _line() -> Line | None:
 
 
 def _single_flags(index: Any) -> list[Tensor]:
-    """As an index, a bool tensor of rank 0 is made a Python bool."""
+    """Return the bool tensors of rank 0 in an index, which become Python bools."""
     parts = filter(torch.is_tensor, index if isinstance(index, tuple) else [index])
     return [part for part in parts if part.dtype == torch.bool and not part.dim()]
 
@@ -221,7 +221,11 @@ class _Watch(FunctionMode):
         *,
         is_truth: bool = False,
     ) -> None:
-        """`holds` traces whether Python would get the same. By default no operand may change."""
+        """Note a value that goes into Python.
+
+        `holds` traces whether Python would get the same, and by default no operand may
+        change.
+        """
         origins = list(map(self._origin, operands))
         holds = holds or (
             lambda: functools.reduce(torch.logical_and, map(_is_still, operands))
@@ -232,7 +236,7 @@ class _Watch(FunctionMode):
             self._note(FrozenSize(_line(), reads, is_truth), holds)
 
     def _note_count(self, x: Tensor, axis: int, step: Any = 1) -> None:
-        """Python gets as many pieces as the example has, of that many elements each."""
+        """Note that Python gets as many pieces as the example has, of `step` elements each."""
         if inputs := self._origin(x).sizes:
             is_doubtful = axis % max(x.dim(), 1) != 0
             frozen = FrozenValue(_line(), inputs <= self._numbers, False, is_doubtful)
@@ -295,7 +299,10 @@ class _Watch(FunctionMode):
 
 @contextmanager
 def frozen_values(model: Any, call: Call) -> Iterator[list[FrozenValue | FrozenSize]]:
-    """The list is filled as the model is traced. Scripted code keeps its branches."""
+    """Yield a list that fills with the frozen values as the model is traced.
+
+    Scripted code keeps its branches.
+    """
     found: list[FrozenValue | FrozenSize] = []
     if not isinstance(model, torch.nn.Module) or isinstance(
         model, torch.jit.ScriptModule

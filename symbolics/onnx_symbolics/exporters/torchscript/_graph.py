@@ -9,7 +9,7 @@ from onnx_symbolics._compat import jit
 
 
 def all_nodes(block: Any) -> Iterator[Any]:
-    """The nodes of a graph or a block in order, each followed by those inside it."""
+    """Yield the nodes of a graph or a block in order, each followed by those inside it."""
     for node in block.nodes():
         yield node
         for inner in node.blocks():
@@ -21,7 +21,7 @@ def has_schema(node: Any) -> bool:
 
 
 def complex_constants_as_pairs(graph: Any) -> None:
-    """The exporter can store no complex value. The calls that use one have noted it."""
+    """Turn complex constants into pairs, since the exporter can store no complex value."""
     for node in list(all_nodes(graph)):
         value = node.output().toIValue() if node.kind() == "prim::Constant" else None
         if isinstance(value, complex) or (
@@ -35,7 +35,7 @@ def complex_constants_as_pairs(graph: Any) -> None:
 
 
 def values_behind(tensor: torch.Tensor) -> Iterator[Any]:
-    """Its own in the running trace, and all that it is computed from."""
+    """Yield a tensor's value in the running trace, and all that it is computed from."""
     pending, seen = [jit.get_value_trace(tensor)], set[int]()
     while pending:
         value = pending.pop()

@@ -98,7 +98,10 @@ class Sizes:
     def as_numbers(
         self, func: Callable[..., Any], args: tuple[Any, ...]
     ) -> tuple[Any, ...]:
-        """Beside a tensor of rank 0, a size would promote as a tensor does."""
+        """Have sizes promote as numbers do.
+
+        Beside a tensor of rank 0, they would promote as tensors.
+        """
         if len(args) != 2 or func.__name__ not in _ARITHMETIC:
             return args
         sizes, others = (

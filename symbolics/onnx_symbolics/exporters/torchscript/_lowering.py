@@ -49,7 +49,7 @@ _Type = tuple[torch.dtype, Sequence[object] | None]
 
 
 def has_own_symbolic(name: str) -> bool:
-    """Whether the user has registered one for the operator."""
+    """Return whether the user has registered one for the operator."""
     group = patches.FIND_SYMBOLICS.original(name)
     return bool(group and overrides_of(symbolics_of(group)))
 
@@ -75,7 +75,9 @@ def _differs_from_trace(node: Any, made: Any) -> bool:
 def _sparing_constants(
     symbolic: Callable[..., Any], g: Any, values: Sequence[Any], attributes: Any
 ) -> Any:
-    """A symbolic's `dim += rank` would write to a constant that other calls share."""
+    """Call a symbolic on copies of the constants, since its `dim += rank` would write
+    to one that other calls share.
+    """
     with ExitStack() as stack:
         for value in values:
             number = constant_of(value) if isinstance(value, jit.Value) else None
@@ -146,7 +148,7 @@ class Lowerings:
         return outputs
 
     def _lower(self, g: Any, call: OpCall) -> Any:
-        """None if the lowering leaves this call to stock."""
+        """Apply the call's lowering. Return None if that leaves it to stock."""
         node, (lowering, heeds_opset) = g.original_node, self._lowerings[call.op]
         site = Site(
             schema_of(call.op).name,

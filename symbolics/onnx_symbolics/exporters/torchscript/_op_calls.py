@@ -51,7 +51,7 @@ def constant_of(value: Any) -> torch.Tensor | None:
 
 
 def _static_size(value: Any) -> int | None:
-    """The size that `x.size(axis)` reads, if that axis is static."""
+    """Return the size that `x.size(axis)` reads, if that axis is static."""
     node = value.node()
     if node.kind() != "onnx::Gather" or node.inputsAt(0).node().kind() != "onnx::Shape":
         return None
@@ -64,7 +64,7 @@ def _static_size(value: Any) -> int | None:
 
 
 def _is_natural(value: Any, depth: int = 16) -> bool:
-    """Whether it is made of sizes and constants in a way that gives no negative number."""
+    """Return whether it is made of sizes and constants in a way that gives no negative number."""
     if (constant := constant_of(value)) is not None:
         return not constant.is_floating_point() and bool((constant >= 0).all())
     node = value.node()
@@ -105,7 +105,7 @@ def _takes(schema: Any) -> list[tuple[str, bool]]:
 
 
 def _overload(node: Any) -> OpOverload | None:
-    """The operator, or for one that works in place, its twin that does not."""
+    """Return the operator, or for one that works in place, its twin that does not."""
     schema = jit.parse_schema(node.schema())
     namespace, _, name = schema.name.partition("::")
     ops = getattr(torch.ops, namespace)
@@ -132,7 +132,10 @@ class OpCall:
 
     @property
     def is_degenerate(self) -> bool:
-        """An empty operand, or an axis of a scalar. Few of stock's symbolics allow for one."""
+        """Whether it has an empty operand, or an axis of a scalar.
+
+        Few of stock's symbolics allow for one.
+        """
         first = next(iter(self.arguments.values()), None)
         takes_axes = {"dim", "dims", "dim0", "start_dim", "dimension"} & set(
             self.arguments
@@ -142,7 +145,10 @@ class OpCall:
         return any(axis.size == 0 for x in self.operands for axis in x.axes or ())
 
     def makes_floats_of_integers(self, result: torch.dtype | None) -> bool:
-        """Stock's symbolics of one operand mostly cast the result, where torch casts first."""
+        """Return whether it gives floats for integers.
+
+        Stock's symbolics mostly cast the result, where torch casts first.
+        """
         name = self.op.overloadpacket.__name__
         if name in _PROMOTED or name.endswith("_like") or name.startswith("new_"):
             return False
@@ -151,7 +157,7 @@ class OpCall:
 
     @property
     def signature(self) -> str:
-        """Equal for calls that lower alike."""
+        """A text that is equal for calls that lower alike."""
         described = pytree.tree_map_only(
             Operand,
             lambda x: str((x.dtype, x.axes, x.is_number, x.is_natural)),
@@ -173,7 +179,10 @@ class OpCall:
         return self.op(*args, **keywords)
 
     def fold(self) -> torch.Tensor | None:
-        """A small result of constants. Stock folds those, and its symbolics count on it."""
+        """Compute a small result of constants.
+
+        Stock folds those, and its symbolics count on it.
+        """
         constants = [
             (
                 constant_of(value)
@@ -207,7 +216,10 @@ class TracedNode:
         return cls(op, node) if op and node.outputsSize() else None
 
     def call(self, values: tuple[Any, ...]) -> OpCall | None:
-        """Given the ONNX side's values for the node's inputs. None if a type is unknown."""
+        """Return the call, given the ONNX values of the node's inputs.
+
+        Return None if a type is unknown.
+        """
         inputs: list[Any] = []
         try:
             arguments = {
@@ -222,7 +234,10 @@ class TracedNode:
 
 
 def _read(kind: str, value: Any, traced: Any, inputs: list[Any]) -> Any:
-    """An argument as a lowering takes it. What it holds of the graph joins `inputs`."""
+    """Return an argument as a lowering takes it.
+
+    What it holds of the graph joins `inputs`.
+    """
     if "MemoryFormat" in kind:
         return None if "Optional" in kind else torch.contiguous_format
     if "Device" in kind or "Layout" in kind or stock_torchscript.is_none(value):

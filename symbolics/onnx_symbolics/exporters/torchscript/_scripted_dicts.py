@@ -33,7 +33,7 @@ def _writes(node: Any) -> bool:
 
 
 def _key(value: Any) -> Any:
-    """None unless it is a constant."""
+    """Return a key's value, or None unless it is a constant."""
     key = value.toIValue()
     return key if isinstance(key, (str, int, float)) else None
 
@@ -56,7 +56,7 @@ class _Walk:
         return constant
 
     def _read(self, node: Any, items: dict[Any, Any]) -> Any:
-        """The result of a method of the dict; None if it is not known."""
+        """Return the result of a method of the dict, or None if it is not known."""
         kind, (_, *args) = node.kind().removeprefix("aten::"), node.inputs()
         made, key = node.output().type(), _key(args[0]) if args else None
         if kind == "len":
@@ -85,7 +85,7 @@ class _Walk:
         return self._make("prim::ListConstruct", elements, made, node)
 
     def _write(self, node: Any, items: dict[Any, Any]) -> bool:
-        """Whether the write is known, and so was applied to `items`."""
+        """Return whether the write is known, and so was applied to `items`."""
         kind, (_, *args) = node.kind().removeprefix("aten::"), node.inputs()
         key = _key(args[0]) if args else None
         if kind == "update" and args[0].unique() in self._contents:
@@ -133,7 +133,7 @@ class _Walk:
         return True
 
     def through(self, block: Any) -> bool:
-        """False if it had to stop at a write that is not known."""
+        """Walk a block. Return False if it had to stop at a write that is not known."""
         return all(map(self._visit, list(block.nodes())))
 
 

@@ -21,7 +21,7 @@ _SIZES = ("aten::size", "aten::numel")
 
 
 def _is_of_sizes(tensor: Tensor) -> bool:
-    """Whether the graph computes it from sizes and constants alone, with a size in it."""
+    """Return whether the graph computes it from sizes and constants alone, with a size in it."""
     pending, seen, has_size = [jit.get_value_trace(tensor)], set[int](), False
     while pending:
         value = pending.pop()
@@ -76,4 +76,4 @@ class TracedSizes(Sizes):
         return Merge(self, truth).of(b, a)
 
     def note_shape(self, merged: Tensor, in_example: Tensor) -> None:
-        """The tracer has the example's own tensors."""
+        """Do nothing, since the tracer has the example's own tensors."""

@@ -30,7 +30,10 @@ _ROUNDINGS = {
 
 
 class TracedNumber:
-    """No subclass of int, whose value C code would read without telling the tracer."""
+    """A number whose arithmetic is traced.
+
+    It is no subclass of int, whose value C code would read without telling the tracer.
+    """
 
     def __init__(self, value: Any, tensor: Tensor) -> None:
         dtype = EXACT_DTYPES[type(value)]
@@ -98,7 +101,11 @@ class TracedNumber:
 
 
 class _TracedInt(TracedNumber, torch.SymInt):
-    """As a SymInt, torch's parser lets it through to the tracer's mode, even in `zeros(n, 2)`."""
+    """A traced int.
+
+    As a SymInt, torch's parser lets it through to the tracer's mode, even in `zeros(n,
+    2)`.
+    """
 
 
 class _TracedOther(TracedNumber):
@@ -106,18 +113,18 @@ class _TracedOther(TracedNumber):
     def __torch_function__(
         cls, func: Any, _: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        """With this, torch takes it for any parameter. The tracer's mode is asked first."""
+        """Have torch take it for any parameter. The tracer's mode is asked first."""
         args, kwargs = _replaced((args, kwargs or {}), cls._fixed)
         return func(*args, **kwargs)
 
 
 def traced(value: Any, tensor: Tensor) -> TracedNumber:
-    """`value`, which the graph computes as `tensor`."""
+    """Return `value` as a number that the graph computes as `tensor`."""
     return (_TracedInt if type(value) is int else _TracedOther)(value, tensor)
 
 
 def value_of(number: TracedNumber) -> Any:
-    """In the example. Asking so makes no constant of it."""
+    """Return its value in the example, without making a constant of it."""
     return number._value
 
 
@@ -138,7 +145,7 @@ def operand(number: Any, dtype: torch.dtype) -> Tensor:
 
 
 def _apply(op: Callable[..., Any], *operands: Any) -> Any:
-    """Python gives the value and its type, and the graph gets the same step."""
+    """Apply an operator in Python, for the value and its type, and in the graph too."""
     if any(isinstance(x, Tensor) for x in operands):
         return NotImplemented
     if not all(isinstance(x, numbers.Real) for x in operands):
@@ -177,7 +184,7 @@ for _op in (math.ceil, math.floor, math.trunc):
 
 
 def _parts(value: Any) -> tuple[Any, ...]:
-    """Of the containers that pytree does not open, or cannot fill with tensors."""
+    """Return the parts of a container that pytree does not open, or cannot fill with tensors."""
     if isinstance(value, slice):
         return value.start, value.stop, value.step
     return tuple(value) if isinstance(value, torch.Size) else ()
@@ -203,7 +210,9 @@ def holds_numbers(tree: Any) -> bool:
 
 
 def as_results(tree: Any) -> Any:
-    """With the dtypes that stock gives to the numbers that a model returns."""
+    """Turn the traced numbers that a model returns into tensors, with the dtypes that
+    stock gives them.
+    """
     return _replaced(tree, lambda n: operand(n, _natural_dtype(n)))
 
 
@@ -213,7 +222,7 @@ def _natural_dtype(number: TracedNumber) -> torch.dtype:
 
 
 def outcome(func: Callable[..., Any], call: Any) -> Any:
-    """The types of what a call gives, on copies and off the record. None if it fails."""
+    """Return the types of what a call gives, on copies and untraced, or None if it fails."""
 
     def copy(value: Any) -> Any:
         return value.detach().clone() if isinstance(value, Tensor) else value
@@ -228,7 +237,8 @@ def outcome(func: Callable[..., Any], call: Any) -> Any:
 
 
 def as_arguments(func: Callable[..., Any], call: Any) -> Any:
-    """`call`, which is args and kwargs, with a tensor for each number where that is alike.
+    """Return `call`, which is args and kwargs, with a tensor for each number where that
+    means the same.
 
     A tensor can promote otherwise than a number, or select another overload, as in
     `x.max(dim)`. So each choice of dtype is tried against the real numbers.

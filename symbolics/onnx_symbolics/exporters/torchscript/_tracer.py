@@ -30,7 +30,7 @@ _CONTROL_FLOW: dict[Any, Callable[..., Any]] = {
 
 @functools.cache
 def _scalar_parameters(name: str) -> set[int | str]:
-    """The places and names at which the operator takes a Scalar, and never a flag."""
+    """Return the places and names at which the operator takes a Scalar, and never a flag."""
     packet = getattr(torch.ops.aten, name.strip("_"), None)
     schemas = schemas_of(packet, {}).values()
     kinds: dict[int | str, set[str]] = {}
@@ -49,7 +49,10 @@ def _scalar_parameters(name: str) -> set[int | str]:
 def _without_bools(
     func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """The tracer records True for a Scalar as a bool, which fits no operator."""
+    """Turn a bool that is given for a Scalar into a number.
+
+    The tracer records it as a bool, which fits no operator.
+    """
     given: dict[Any, Any] = {**dict(enumerate(args)), **kwargs}
     bools = [
         key
@@ -72,7 +75,10 @@ def _depends_on(inputs: set[int], tensor: torch.Tensor) -> bool:
 
 
 class Tracing(FunctionOverrides):
-    """`inputs` are those whose values may go on through `item()` and `tolist()`."""
+    """The overrides for the TorchScript tracer.
+
+    `inputs` are those whose values may go on through `item()` and `tolist()`.
+    """
 
     def __init__(self, inputs: Sequence[Any]) -> None:
         super().__init__(has_own_symbolic)
@@ -90,7 +96,7 @@ class Tracing(FunctionOverrides):
     adapted = staticmethod(_without_bools)
 
     def _numbers(self, func: Callable[..., Any], x: torch.Tensor) -> Any:
-        """What `item()` or `tolist()` gives, as numbers that the tracer follows."""
+        """Return what `item()` or `tolist()` gives, as numbers that the tracer follows."""
         with unrecorded():
             is_few = x.dim() <= 1 and x.numel() <= _LONGEST_LIST
             if (
@@ -145,7 +151,7 @@ class Tracing(FunctionOverrides):
         return result
 
     def _from_pairs(self, value: Any) -> Any:
-        """A complex weight, made from real ones: the exporter can store no other."""
+        """Trace a complex weight as made from real ones, since the exporter can store no other."""
         is_complex = isinstance(value, torch.Tensor) and value.is_complex()
         if not is_complex or value in self._complex:
             return value

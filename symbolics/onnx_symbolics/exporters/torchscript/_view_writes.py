@@ -33,7 +33,7 @@ def _scattered(
     values: Any,
     accumulate: bool = False,
 ) -> Tensor:
-    """`base`, with `values` in the places that `take` picks."""
+    """Return `base`, with `values` in the places that `take` picks."""
     if base.is_complex():
         is_alike = isinstance(values, Tensor) and values.dtype == base.dtype
         given = values if is_alike else base.new_zeros([]) + values
@@ -71,7 +71,10 @@ def _is_tracked(value: object) -> bool:
 def _put(
     x: Tensor, indices: Any, values: Any, accumulate: bool = False
 ) -> Tensor | None:
-    """Stock drops duplicates that should add up, and knows a mask only with one value."""
+    """Trace an indexed write that stock gets wrong.
+
+    It drops duplicates that should add up, and knows a mask only with one value.
+    """
     parts = indices if isinstance(indices, tuple) else (indices,)
     has_mask = any(map(is_mask, parts))
     is_hard = has_mask and (len(parts) > 1 or getattr(values, "ndim", 0) > 0)
@@ -93,7 +96,10 @@ def _put(
 
 
 def _broadcast(x: Tensor, indices: Any, values: Any) -> Any:
-    """To broadcast them itself, an assignment records the example's sizes."""
+    """Broadcast the values first.
+
+    To do that itself, an assignment records the example's sizes.
+    """
     if not isinstance(values, Tensor) or not values.dim():
         return values
     with unrecorded():
@@ -118,7 +124,7 @@ class ViewWrites:
     def _follow_layout(
         self, base: Tensor, name: str, change: Callable[[Tensor], Tensor]
     ) -> None:
-        """The base is about to change its layout, and its views keep theirs."""
+        """Keep the views' layout, as their base is about to change its own."""
         views = {leaf: view for leaf, view in self._views.items() if view.base is base}
         self.refresh(list(views))
         before = base.clone()

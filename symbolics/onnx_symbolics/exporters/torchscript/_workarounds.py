@@ -1,6 +1,8 @@
-"""The tracer fails on an autograd.Function that reads a tensor which is no argument of it.
+"""Works around three faults of the TorchScript tracer.
 
-Reversible layers do so. A graph has no backward pass, so `forward` alone is enough.
+It fails on an autograd.Function that reads a tensor which is no argument of it, as
+reversible layers do. It would name inputs after our frames' variables. And it is slow
+to walk a node's inputs.
 """
 
 import inspect
@@ -64,7 +66,7 @@ def _name_of(tensor: torch.Tensor) -> str:
 
 
 def names_as_in_stock() -> AbstractContextManager[None]:
-    """Our frames are passed over, so that an input has the name that stock gives it."""
+    """Pass over our frames, so that an input has the name that stock gives it."""
     return patches.NAME_LOOKUP.replaced_by(lambda *_: _name_of)
 
 
@@ -86,7 +88,9 @@ def _blocks(node: Any) -> Any:
 
 @contextmanager
 def shortcuts() -> Iterator[None]:
-    """A node's own iterators end by a C++ exception, which costs more than a symbolic."""
+    """Replace a node's own iterators, which end by a C++ exception that costs more than
+    a symbolic.
+    """
     with (
         patches.NODE_INPUTS.replaced_by(_inputs),
         patches.NODE_OUTPUTS.replaced_by(_outputs),

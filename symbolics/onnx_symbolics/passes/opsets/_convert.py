@@ -90,7 +90,10 @@ class _Descent:
         return conform(step, version) if result is None else result
 
     def lower(self, node: ir.Node) -> _Floor | None:
-        """What stops the node, if anything. Its users must have been lowered."""
+        """Lower one node, and return what stops it, if anything.
+
+        Its users must have been lowered.
+        """
         has_body = node.op_type in ("If", "Loop", "Scan", "SequenceMap")
         if not has_body and all(map(_is_unused, node.outputs)):
             _remove(node)
@@ -151,7 +154,10 @@ def _lower(model: ir.Model, versions: dict[ir.Node, int], opset: int) -> None:
 
 
 def _written_in(node: ir.Node, declared: int) -> int:
-    """A custom translation may use another opset than the graph declares."""
+    """Return the opset that a node is written in.
+
+    A custom translation may use another than the graph declares.
+    """
     if node.version and not fits(node, declared) and fits(node, node.version):
         return node.version
     return (
@@ -229,14 +235,14 @@ def _unroll_maps(graph: ir.Graph) -> None:
 
 
 def opset_to_write(wanted: int | None) -> int | None:
-    """What to ask of dynamo, before `set_opset`."""
+    """Return the opset to ask of dynamo, before `set_opset`."""
     if wanted is None or wanted < _OLDEST:
         return wanted
     return min(max(wanted, SOURCE), _NEWEST_WRITTEN)
 
 
 def _too_new(graph: ir.Graph, opset: int) -> dict[ir.Node, int]:
-    """The nodes that were written for a newer opset than the graph declares."""
+    """Return the nodes that were written for a newer opset than the graph declares."""
     versions = {}
     for node in filter(_is_standard, graph.all_nodes()):
         if node.version and node.version > opset and not fits(node, opset):
@@ -248,7 +254,10 @@ def _too_new(graph: ir.Graph, opset: int) -> dict[ir.Node, int]:
 
 
 def set_opset(model: ir.Model, wanted: int | None) -> None:
-    """Changes the model in place, and copies no weight. Raises Unsupported if it cannot."""
+    """Carry the model to this opset in place, copying no weight.
+
+    Raise `Unsupported` if it cannot be.
+    """
     declared = model.opset_imports[""]
     opset = declared if wanted is None else wanted
     if opset > declared:
@@ -267,7 +276,9 @@ def set_opset(model: ir.Model, wanted: int | None) -> None:
 
 @contextlib.contextmanager
 def keeping_opset(model: ir.Model) -> Iterator[None]:
-    """For an optimizer, whose new nodes are those of opset 18 whatever the graph's is."""
+    """Carry down the nodes that an optimizer adds in the block, which are of opset 18
+    whatever the graph's is.
+    """
     yield
     if (opset := model.opset_imports[""]) < SOURCE:
         nodes = filter(_is_standard, model.graph.all_nodes())

@@ -10,12 +10,12 @@ _T = ir.DataType
 
 
 def _statistics_type(step: Step) -> ir.DataType:
-    """Squares overflow in half precision."""
+    """Return the type to compute statistics in, since squares overflow in half precision."""
     return _T.DOUBLE if step.dtype() == _T.DOUBLE else _T.FLOAT
 
 
 def _moments(step: Step, x: ir.Value, axes: list[int]) -> tuple[ir.Value, ...]:
-    """The mean, the deviations from it, and the variance."""
+    """Return the mean, the deviations from it, and the variance."""
     mean = step.op("ReduceMean", x, step.constant(axes))
     deviation = step.op("Sub", x, mean)
     # Runtimes fuse a normalization again if it has Pow here, and not Mul.

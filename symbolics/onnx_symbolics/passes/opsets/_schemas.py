@@ -32,13 +32,13 @@ _MAY_ROUND = {(op_type, 9) for op_type in ("Flatten", "Gemm", "MatMul", "PRelu")
 
 @functools.cache
 def schema(op_type: str, opset: int) -> Any:
-    """None if the opset has no such operator."""
+    """Return an operator's schema, or None if the opset has no such operator."""
     has = onnx.defs.has(op_type, opset)
     return onnx.defs.get_schema(op_type, opset) if has else None
 
 
 def fits(node: ir.Node, opset: int) -> bool:
-    """Whether the opset has the operator, with these attributes and as many inputs."""
+    """Return whether the opset has the operator, with these attributes and as many inputs."""
     found = schema(node.op_type, opset)
     if found is None or not found.min_input <= _count(node) <= found.max_input:
         return False

@@ -56,7 +56,7 @@ def _written_sizes(step: Step) -> Iterator[int]:
 
 
 def _copies_only_zeros(before: ir.Shape | None, after: ir.Shape | None) -> bool:
-    """Whether each size that may be 0 is also the input's size at that place."""
+    """Return whether each size that may be 0 is also the input's size at that place."""
     if before is None or after is None:
         return False
     return all(

@@ -31,7 +31,10 @@ def is_small(value: ir.Value) -> bool:
 
 
 class StaticInfo:
-    """`versions` holds the opset that each node is written in."""
+    """What is known of a graph's values.
+
+    `versions` holds the opset that each node is written in.
+    """
 
     def __init__(self, versions: dict[ir.Node, int]) -> None:
         self.versions = versions

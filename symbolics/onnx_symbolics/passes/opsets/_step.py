@@ -55,7 +55,10 @@ class Step(NodeBuilder):
         return self._facts.constant(value)
 
     def numbers(self, index: int, what: str) -> list[Any]:
-        """Those of an input that has to be constant. An absent input has none."""
+        """Return the numbers of an input that has to be constant.
+
+        An absent input has none.
+        """
         if (value := self.optional(index)) is None:
             return []
         if (known := self.known(value)) is None:
@@ -105,12 +108,12 @@ class Step(NodeBuilder):
         return self.emit(op_type, inputs, attributes)[0]
 
     def folded(self) -> ir.Value | None:
-        """The node's result as a constant, if it is one."""
+        """Return the node's result as a constant, if it is one."""
         known = self.known(self.node.outputs[0])
         return None if known is None else self.op("Constant", value=ir.tensor(known))
 
     def block(self, *types: tuple[ir.DataType, list[None]]) -> tuple["Step", ir.Graph]:
-        """A subgraph with inputs of these types and shapes, and a step that fills it."""
+        """Return a subgraph with inputs of these types and shapes, and a step that fills it."""
         inputs = [ir.val(next(self._names), dtype, shape) for dtype, shape in types]
         graph = ir.Graph(inputs, [], nodes=[], name=next(self._names))
         inner = copy.copy(self)
@@ -118,7 +121,7 @@ class Step(NodeBuilder):
         return inner, graph
 
     def input_size(self, axis: int) -> ir.Value:
-        """That of the first input, as a scalar."""
+        """Return the size of an axis of the first input, as a scalar."""
         if (size := self.static_size(axis)) is not None:
             return self.constant(size)
         axis = axis if self[0].shape is None else self.axis(axis)
@@ -131,7 +134,7 @@ Rule = Callable[[Step], Result]
 
 
 class Rules(dict[tuple[str, int], Rule]):
-    """By operator, and by the opset that brought the difference which the rule undoes."""
+    """The rules, by operator and by the opset that brought the difference which each undoes."""
 
     def below(self, version: int, *op_types: str) -> Callable[[Rule], Rule]:
         def register(rule: Rule) -> Rule:

@@ -23,13 +23,13 @@ _TYPE_OF_DEFINITIONS = re.compile(
 
 
 def last_name(node: ast.expr) -> str:
-    """`c` for `c`, `a.b.c` and `a.b.c(...)`."""
+    """Return the last name in an expression: `c` for `c`, `a.b.c` and `a.b.c(...)`."""
     node = node.func if isinstance(node, ast.Call) else node
     return getattr(node, "id", None) or getattr(node, "attr", "")
 
 
 def value_at_import(test: ast.expr, is_stub: bool) -> bool | None:
-    """The condition's value at import, or None if it can go either way."""
+    """Return the condition's value at import, or None if it can go either way."""
     match test:
         case ast.Constant(value):
             return bool(value)
@@ -52,7 +52,7 @@ def value_at_import(test: ast.expr, is_stub: bool) -> bool | None:
 
 
 def possible_strings(node: ast.expr, scope: Scope) -> frozenset[ComputedEntry]:
-    """What a computed string can be."""
+    """Return what a computed string can be."""
     match node:
         case ast.Constant(str(text)):
             return frozenset({ComputedEntry(among=frozenset({text}))})
@@ -83,7 +83,7 @@ def _comprehension(node: ast.ListComp | ast.GeneratorExp) -> Listing:
 
 
 def imported_listing(listing: Listing | None, line: int) -> Listing:
-    """Another module's `__all__`, as seen from a line of this one."""
+    """Return another module's `__all__`, as seen from a line of this one."""
     if listing is None:
         return UNKNOWN
     return replace(listing, literals=()).with_each(
@@ -102,7 +102,7 @@ class Evaluator:
         return UNKNOWN
 
     def origin(self, node: ast.expr, scope: Scope) -> Origin | None:
-        """Where a dotted name comes from, if from an import."""
+        """Return where a dotted name comes from, if from an import."""
         if isinstance(node, ast.Name):
             binding = scope.names.get(node.id)
             return binding.origin if binding else None
@@ -118,7 +118,7 @@ class Evaluator:
         return module.bindings.get(origin.name or "") if origin and module else None
 
     def item(self, node: ast.expr, scope: Scope) -> Listing:
-        """One element of the list."""
+        """Evaluate one element of a list of names."""
         match node:
             case ast.Constant(str(name)):
                 return Listing({name: Entry(node.lineno)})
@@ -137,7 +137,7 @@ class Evaluator:
         return Listing(computed=possible_strings(node, scope))
 
     def members(self, node: ast.expr, scope: Scope) -> frozenset[ComputedEntry]:
-        """What a loop's variable can be."""
+        """Return what a loop's variable can be."""
         match node:
             case ast.Call(ast.Name("dir"), [subject]):
                 origin = self.origin(subject, scope)
@@ -156,7 +156,7 @@ class Evaluator:
         return ANY_STRING
 
     def iterable(self, node: ast.expr, scope: Scope) -> Listing:
-        """Names from any collection: what `extend` or `list` is given."""
+        """Evaluate any collection of names, such as what `extend` or `list` is given."""
         if isinstance(node, ast.Set):
             names = Listing().plus(
                 *(self.item(element, scope) for element in node.elts)
@@ -196,7 +196,7 @@ class Evaluator:
         return first.plus(*rest)
 
     def sequence(self, node: ast.expr, scope: Scope) -> Listing:
-        """A value that has to be a list or a tuple of strings."""
+        """Evaluate a value that has to be a list or a tuple of strings."""
         match node:
             case ast.List(elements) | ast.Tuple(elements):
                 kind = list if isinstance(node, ast.List) else tuple

@@ -12,6 +12,7 @@ from pathlib import Path
 from trunkwright._errors import TrunkwrightError
 
 MAX_BYTES = 16 * 2**20
+# The endings of the files that are checked.
 SUFFIXES = (".py", ".pyi")
 _NOT_THE_PROJECTS = {"__pycache__", "node_modules", "site-packages"}
 _HOOKS_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
@@ -43,6 +44,8 @@ FOLDERS = (Entry.FOLDER, Entry.LINK_TO_FOLDER)
 
 
 class Files(abc.ABC):
+    """A tree of files that the check can list and read."""
+
     @abc.abstractmethod
     def entries(self, folder: str) -> Mapping[str, Entry]:
         """Return what the folder holds, by name. One that does not exist holds nothing."""
@@ -171,7 +174,10 @@ class WorkTree(Files):
         return path.resolve()
 
     def _listed_by_git(self, folder: Path) -> list[str] | None:
-        """Return None outside a repository, and for a folder that is itself ignored."""
+        """Return the files that git lists in the folder.
+
+        Return None outside a repository, or if the folder is ignored.
+        """
         if not any((each / ".git").exists() for each in (folder, *folder.parents)):
             return None
         # Imported late, since the check of one file starts no git.

@@ -1,4 +1,4 @@
-"""Whether a name is gone from a module that could make names at run time.
+"""Tells whether a name is gone from a module that could make names at run time.
 
 Many modules have a `__getattr__` for a few deprecated names, or a function that looks
 into `sys.modules`. Neither brings back a definition that was deleted.
@@ -21,7 +21,9 @@ def _is_written_out(table: ast.expr) -> bool:
 
 
 def _fixed_tables(tree: ast.Module) -> set[str]:
-    """The constants that only `__getattr__` and `__dir__` use, so that nothing adds to them."""
+    """Return the constants that only `__getattr__` and `__dir__` use, so that nothing
+    adds to them.
+    """
     tables, used = set(), list[str]()
     for node in tree.body:
         match node:
@@ -38,7 +40,7 @@ def _fixed_tables(tree: ast.Module) -> set[str]:
 def _for_any_name(
     block: list[ast.stmt], asked: str, tables: set[str]
 ) -> Iterator[ast.stmt]:
-    """The statements that run for a name which the module does not spell out."""
+    """Yield the statements that run for a name which the module does not spell out."""
     for node in block:
         match node:
             case ast.If(ast.Compare(ast.Name(name), [test], [other])) if name == asked:
@@ -55,7 +57,7 @@ def _for_any_name(
 
 
 def _refuses_other_names(tree: ast.Module) -> bool:
-    """Whether the module's `__getattr__` raises for them."""
+    """Return whether the module's `__getattr__` raises for them."""
     outside_classes = (n for n in tree.body if not isinstance(n, ast.ClassDef))
     match [node for node in outside_classes if "__getattr__" in ast.unparse(node)]:
         case [ast.FunctionDef("__getattr__", ast.arguments(args=[asked]), body, [])]:

@@ -30,6 +30,8 @@ def _after(word: bytes, rest: bytes) -> re.Pattern[bytes]:
 
 
 class Importers:
+    """Searches a project's files for those that import from a module."""
+
     def __init__(self, layout: Layout, contents: Mapping[str, bytes]) -> None:
         self._layout, self.contents = layout, contents
         self.star_importers = functools.cache(self._star_importers)
@@ -63,7 +65,7 @@ class Importers:
         return self._star_imports.get(stem, {})
 
     def _star_importers(self, path: Path) -> dict[Path, int]:
-        """Directly, or through other star imports."""
+        """Return the files that star-import the module, directly or through others."""
         importers: dict[Path, int] = {}
         queue = [path]
         while queue:

@@ -68,7 +68,9 @@ class Importer:
                 self.stems[stem / alias.name] = None
 
     def _bind_submodule(self, stem: Path | None, line: int, scope: Scope) -> bool:
-        """In a package, `from .a import b` binds `a` too. True if it is such an import."""
+        """Bind `a` for `from .a import b` in a package, and return whether the import
+        is of that kind.
+        """
         package = self._folder
         if stem:
             self.stems[stem] = None
@@ -120,7 +122,10 @@ def _in_stub(stub: ast.Module) -> list[tuple[str | None, list[str]]]:
 
 
 def _in_arguments(call: ast.Call) -> list[tuple[str | None, list[str]]]:
-    """Raise ValueError unless they are written out."""
+    """Return the imports in the arguments of `lazy_loader.attach`.
+
+    Raise ValueError unless they are written out.
+    """
     given: dict[str | None, ast.expr] = dict(zip(_PARAMETERS, call.args, strict=False))
     given |= {keyword.arg: keyword.value for keyword in call.keywords}
     if None in given:

@@ -21,6 +21,8 @@ _REGISTRAR_NAME = re.compile(r"public|export|expose", re.IGNORECASE)
 
 
 class Index:
+    """A project's modules, each read when it is first needed."""
+
     def __init__(
         self, layout: Layout, outline: Callable[[Source], ast.Module] | None = None
     ) -> None:
@@ -30,7 +32,7 @@ class Index:
             tuple[Path, bool], tuple[Module | Unreadable, set[Fact]]
         ] = {}
         self._reading: list[Path] = []
-        # Then what a module holds may depend on the order in which they were read.
+        # After a cycle, what a module holds may depend on the order of reading.
         self.has_met_cycle = False
         self.contents = functools.cache(self._contents)
 
@@ -57,7 +59,7 @@ class Index:
             return None
 
     def read(self, source: Source, follows: bool = True) -> Module:
-        """This text as the module at its path, whatever the file holds."""
+        """Read this text as the module at its path, whatever the file holds."""
         path, ask = source.path, self.reads.ask
         root = ask("root", folder := str(path.parent))
         if is_package_file(path):
@@ -98,7 +100,7 @@ class Index:
         return module
 
     def follow(self, origin: Origin) -> Module | None:
-        """The module that an import leads to, if it can be read and is no cycle."""
+        """Return the module that an import leads to, if it can be read and is no cycle."""
         if origin.stem is None:
             return None
         for_stub = bool(self._reading) and self._reading[-1].suffix == ".pyi"
@@ -111,7 +113,7 @@ class Index:
         return module if isinstance(module, Module) else None
 
     def _lookup(self, stem: Path, name: str) -> Binding | None:
-        """One name of a module. Its star imports are followed only if need be."""
+        """Look up one name of a module. Its star imports are followed only if need be."""
         if (path := self._source_file(stem)) is None or path.suffix == ".pyi":
             return None
         module = self.module(path, follows=False)
@@ -161,13 +163,13 @@ class Index:
         return reads.values[fact]
 
     def may_register(self, helper: Origin) -> bool:
-        """Whether a decorator or call might add to `__all__`, as `@public` does."""
+        """Return whether a decorator or call might add to `__all__`, as `@public` does."""
         return bool(
             self.work_out(("registers", str(helper.stem or ""), helper.name or ""))
         )
 
     def may_be_set_from_outside(self, module: Module, name: str) -> bool:
-        """Whether other code might set the name on the module, from outside."""
+        """Return whether other code might set the name on the module, from outside."""
         for stem in module.imported:
             path = self._source_file(stem)
             is_compiled = path and path.suffix == ".pyi" != module.source.path.suffix

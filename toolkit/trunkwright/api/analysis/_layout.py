@@ -30,7 +30,7 @@ def is_package_file(path: Path) -> bool:
 
 
 def is_within(path: Path, folder: Path) -> bool:
-    """As Path.is_relative_to, at a tenth of its cost."""
+    """Do what `Path.is_relative_to` does, at a tenth of its cost."""
     return path.parts[: len(folder.parts)] == folder.parts
 
 
@@ -41,7 +41,7 @@ def _is_no_api(name: str, in_package: bool) -> bool:
 
 
 def _declared_packages(tools: Any) -> list[str]:
-    """Where the `[tool]` table of a pyproject.toml says that packages are."""
+    """Return where the `[tool]` table of a pyproject.toml says that packages are."""
 
     def strings(*keys: str) -> list[str]:
         value = tools
@@ -94,7 +94,7 @@ class Layout:
         return {str(Path(folder, name)) for name in _declared_packages(tools)}
 
     def _root_of(self, folder: str) -> str:
-        """The folder that would be on sys.path, for the files in `folder`."""
+        """Return the folder that would be on sys.path, for the files in `folder`."""
         chain, name = self._chain(folder), os.path.basename
         if configured := next((f for f in chain if f in self._configured), None):
             return configured
@@ -130,7 +130,7 @@ class Layout:
         return ".".join(parts) or os.path.basename(folder)
 
     def _place(self, folder: str, named: str) -> bool | None:
-        """Whether the folder is inside a package; None if it holds tests or scripts."""
+        """Return whether the folder is inside a package; None if it holds tests or scripts."""
         if folder == named:
             return self._has_init(folder)
         above, name = os.path.split(folder)
@@ -161,7 +161,7 @@ class Layout:
         return self.project.without_excluded(found)
 
     def _submodules(self, folder: str) -> frozenset[str]:
-        """Compiled ones too, and those that a build has yet to compile."""
+        """Return the names of a folder's modules, with those that are or will be compiled."""
         return frozenset(
             name.partition(".")[0]
             for name, entry in self.files.entries(folder).items()
@@ -176,7 +176,10 @@ class Layout:
         return next((r for r in roots if package in self.submodules(r)), "")
 
     def _locate(self, folder: str, level: int, dotted: str | None) -> Path | None:
-        """Where an import in `folder` leads, as a path with no suffix. It may not exist."""
+        """Return where an import in `folder` leads, as a path with no suffix.
+
+        It may not exist.
+        """
         parts = dotted.split(".") if dotted else []
         if level:
             base = "".join(self._chain(folder)[level - 1 : level])
@@ -193,10 +196,12 @@ class Layout:
 
 
 def stem_of(path: Path) -> Path:
+    """Return a module's path with no suffix. A package's stem is its folder."""
     return path.parent if is_package_file(path) else path.with_suffix("")
 
 
 def named_paths(arguments: Sequence[str]) -> list[Path]:
+    """Return the paths to check: the arguments, or else those that the project configures."""
     here = Projects(WorkTree(), Path.cwd()).of(Path.cwd())
     paths = [Path(a) for a in arguments] or [here.root / p for p in here.paths]
     for path in paths:
@@ -210,7 +215,7 @@ def named_paths(arguments: Sequence[str]) -> list[Path]:
 def select(
     files: Files, named: Sequence[Path], cwd: Path, as_found: bool = False
 ) -> dict[Layout, list[str]]:
-    """The public modules of each project.
+    """Return the public modules of each project.
 
     With `as_found`, a file counts only if a run with no arguments would find it.
     """

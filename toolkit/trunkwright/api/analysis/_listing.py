@@ -4,6 +4,7 @@ import ast
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+# A list or a tuple that is written out in the source.
 Literal = ast.List | ast.Tuple
 
 
@@ -37,6 +38,8 @@ ANY_STRING = frozenset({ComputedEntry()})
 
 @dataclass(frozen=True)
 class Listing:
+    """What reading a module tells of its `__all__`."""
+
     entries: Mapping[str, Entry] = field(default_factory=dict)
     computed: frozenset[ComputedEntry] = frozenset()
     # list or tuple; None where that is not known.
@@ -86,7 +89,7 @@ class Listing:
         return replace(self, entries=entries)
 
     def either(self, other: "Listing") -> "Listing":
-        """The value after a branch that gave this or the other."""
+        """Return the value after a branch that gave this or the other."""
         entries = {}
         for name, entry in {**other.entries, **self.entries}.items():
             pair = [side.entries.get(name) for side in (self, other)]

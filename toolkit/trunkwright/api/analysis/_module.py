@@ -33,6 +33,8 @@ _DELETES_HIDDEN_NAMES = (
 
 
 class Kind(enum.Enum):
+    """What a name is bound to."""
+
     FUNCTION = "function"
     CLASS = "class"
     IMPORT = "import"
@@ -46,9 +48,11 @@ class Origin(NamedTuple):
     name: str | None = None
 
 
-# Never changed, but not frozen: that would triple the cost of making one.
+# This is never changed, but freezing it would triple the cost of making one.
 @dataclass(slots=True)
 class Binding:
+    """One name of a module: what it is, and where it is bound."""
+
     kind: Kind
     line: int
     # It exists whichever way the module's branches go.
@@ -74,6 +78,8 @@ class Binding:
 
 @dataclass(frozen=True)
 class Module:
+    """What a module would hold after import: its names and its `__all__`."""
+
     source: Source
     bindings: Mapping[str, Binding]
     listing: Listing | None

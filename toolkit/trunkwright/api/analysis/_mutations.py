@@ -52,7 +52,7 @@ def _call(
 
 
 def changes_in_place(statement: ast.stmt) -> bool:
-    """Whether it needs an `__all__` to be there."""
+    """Return whether it needs an `__all__` to be there."""
     match statement:
         case ast.AugAssign(target) | ast.Expr(ast.Call(ast.Attribute(target))):
             return _is_all(target)
@@ -62,7 +62,10 @@ def changes_in_place(statement: ast.stmt) -> bool:
 
 
 def apply(statement: ast.stmt, evaluator: Evaluator, scope: Scope) -> bool:
-    """False if the statement is none of the forms that are understood."""
+    """Apply the statement to the scope's `__all__`.
+
+    Return False if its form is not understood.
+    """
     current = scope.listing or UNKNOWN
     result = None
     match statement:
@@ -101,7 +104,7 @@ def _only_reads(parent: ast.AST) -> bool:
 
 
 def _has_its_own(tree: ast.AST) -> bool:
-    """Whether it is a function or class in which `__all__` is a local name."""
+    """Return whether it is a function or class in which `__all__` is a local name."""
     if not isinstance(tree, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         return False
     is_global = any(isinstance(node, ast.Global) for node in ast.walk(tree))
@@ -110,7 +113,7 @@ def _has_its_own(tree: ast.AST) -> bool:
 
 
 def may_change(tree: ast.AST) -> bool:
-    """Whether this code might change this module's `__all__`."""
+    """Return whether this code might change this module's `__all__`."""
     for parent in () if _has_its_own(tree) else ast.walk(tree):
         for node in ast.iter_child_nodes(parent):
             if _is_all(node) and not _only_reads(parent):
@@ -124,7 +127,7 @@ def may_change(tree: ast.AST) -> bool:
 
 
 def may_change_another_modules(tree: ast.AST) -> bool:
-    """Whether it might change an `__all__` that it reaches through a module object."""
+    """Return whether it might change an `__all__` that it reaches through a module object."""
     for parent in ast.walk(tree):
         for node in ast.iter_child_nodes(parent):
             if isinstance(node, ast.Constant) and node.value == "__all__":
@@ -136,5 +139,5 @@ def may_change_another_modules(tree: ast.AST) -> bool:
 
 
 def forget(scope: Scope) -> None:
-    """After a change that is not understood, any name may have come or gone."""
+    """Forget what `__all__` holds, after a change that is not understood."""
     scope.listing = replace(UNKNOWN, kind=scope.listing.kind if scope.listing else None)

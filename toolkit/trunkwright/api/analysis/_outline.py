@@ -15,9 +15,11 @@ from typing import TypeVar, cast
 from trunkwright.api.analysis._files import Unreadable
 from trunkwright.api.analysis._source import Source
 
+# A `def` or a `class` statement.
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _S = TypeVar("_S", bound=ast.stmt)
 
+# A regular expression for one string literal.
 STRING = "|".join(
     rf"{q}{q}{q}(?:[^{q}\\]++|\\.|{q}(?!{q}{q}))*+{q}{q}{q}|{q}(?:[^{q}\\\n]++|\\.)*+{q}"
     for q in "\"'"
@@ -80,7 +82,10 @@ def _with_plain_newlines(text: str) -> str:
 
 
 def parse_outline(source: Source) -> ast.Module:
-    """A syntax error inside a body goes unnoticed."""
+    """Parse a module without its definitions' bodies.
+
+    A syntax error inside one goes unnoticed.
+    """
     # A form feed restarts a line's indentation, and a header may hold an `ignore`.
     if "\f" in source.text or source.mentions_ignore:
         return source.parse()
@@ -105,11 +110,12 @@ def checked_outlines() -> Callable[[Source], ast.Module]:
 
 
 def text_of(node: ast.stmt, source: Source) -> str:
-    """Without its decorators."""
+    """Return a definition's text without its decorators."""
     return "".join(source.lines[node.lineno - 1 : node.end_lineno])
 
 
 def whole_text(node: ast.stmt, source: Source) -> str:
+    """Return a definition's text with its decorators."""
     first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
     return "".join(source.lines[first - 1 : node.end_lineno])
 
@@ -176,7 +182,7 @@ def check_new_bodies(
     try:
         replace(source, text="\n".join(texts)).check_syntax()
     except Unreadable:
-        # For the right line.
+        # This raises the same error, with the right line.
         source.check_syntax()
 
 

@@ -16,6 +16,8 @@ _TEXTS = ("baseline", "allowlist")
 
 
 class Project(NamedTuple):
+    """A project's root folder and its settings for the check."""
+
     root: Path
     paths: tuple[str, ...] = ()
     roots: tuple[str, ...] = ()
@@ -38,7 +40,7 @@ class Project(NamedTuple):
 
 
 def pyproject_table(folder: Path | str, *keys: str, files: Files | None = None) -> Any:
-    """The value under these keys in the folder's pyproject.toml, or None."""
+    """Return the value under these keys in the folder's pyproject.toml, or None."""
     file, files = os.path.join(folder, "pyproject.toml"), files or WorkTree()
     if not files.is_file(file):
         return None
@@ -93,7 +95,10 @@ def _configured(folder: Path, table: Any) -> Project:
 
 
 class Projects:
-    """A project's root has the table, or else is the top of the git repository."""
+    """Finds the project of a path.
+
+    Its root has `[tool.trunkwright.api]`, or else is the top of the git repository.
+    """
 
     def __init__(self, files: Files, cwd: Path) -> None:
         self._files, self._cwd = files, cwd
@@ -114,7 +119,7 @@ class Projects:
         return self._found[folder]
 
     def of(self, path: Path | str, named: Path | None = None) -> Project:
-        """`named` is the argument by which `path` was reached."""
+        """Return the project of a path. `named` is the argument by which it was reached."""
         files = self._files
         folder = str(path) if files.is_folder(path) else os.path.dirname(path)
         if project := self._marked(folder):

@@ -73,7 +73,9 @@ class _Reader:
         return index < len(self._all_lines) and self._all_lines[index] <= end
 
     def _reads_all(self, node: ast.stmt | ast.expr) -> bool:
-        """Truly, and not only in a comment or in a neighbour on its line."""
+        """Return whether the statement itself uses `__all__`, and not just a comment on
+        its line.
+        """
         return self._mentions_all(node) and any(
             "__all__" in vars(part).values() for part in ast.walk(node)
         )
@@ -99,7 +101,7 @@ class _Reader:
         return scope
 
     def _record_state_for_handlers(self, statement: ast.stmt, scope: Scope) -> None:
-        """A handler may see a state that its `try` body had only for a while."""
+        """Remember a state that a `try` body has only for a while, since a handler may see it."""
         if isinstance(statement, ast.Delete):
             names = list(_targets(statement))
             self._passing_states.append(
@@ -224,7 +226,7 @@ class _Reader:
         scope.join(outcomes)
 
     def _lacks_listing(self, scope: Scope) -> bool:
-        """For certain, and with no handler at hand for the NameError."""
+        """Return whether `__all__` is surely undefined here, with no handler for the NameError."""
         may_be_set = self.listing_escapes or self.passes_own_name or self._try_depth
         return not (
             scope.listing or may_be_set or "__all__" in scope.names

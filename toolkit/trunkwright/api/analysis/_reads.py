@@ -8,19 +8,21 @@ from typing import Literal
 
 from trunkwright.api.analysis._layout import Layout
 
-# Its kind, and what it is about. Beside those of `look_up`, the kinds are "text" for a
-# file's content, and "registers" and "sets", which the index works out from other facts.
+# A fact is its kind, and what it is about. Beside the kinds of `look_up`, there are
+# "text" for a file's content, and "registers" and "sets", which the index works out
+# from other facts.
 Fact = tuple[str, ...]
 # Modules in a cycle give results that depend on which of them is read first.
 CYCLE: Fact = ("cycle",)
 
 
 def digest(content: bytes) -> str:
+    """Return a short hash of the content."""
     return hashlib.sha256(content).hexdigest()[:24]
 
 
 def stamp(path: str) -> tuple[int, ...]:
-    """Return what changes whenever the file is written. It starts with the time of that."""
+    """Return what changes whenever the file is written, with the time of the write first."""
     try:
         status = os.stat(path)
     except OSError:

@@ -26,6 +26,8 @@ _BATCH = 500
 
 
 class RunGit(Protocol):
+    """A function that runs git in one repository."""
+
     def __call__(self, *arguments: str, input: bytes = ...) -> _git.Result: ...
 
 
@@ -36,28 +38,30 @@ def _succeeded(result: _git.Result, otherwise: str = "") -> _git.Result:
 
 
 def repository_root(folder: Path) -> Path:
+    """Return the top of the git repository that holds the folder."""
     result = _git.run("rev-parse", "--show-toplevel", folder=folder)
     return Path(_succeeded(result, "--since needs a git repository").names)
 
 
 def resolve(git: RunGit, ref: str) -> str:
+    """Return the id of the commit that a ref names."""
     result = git("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
     unknown = f"{ref} is not a commit here; a shallow clone may have to fetch it"
     return _succeeded(result, unknown).stdout.strip()
 
 
 def is_read(path: str) -> bool:
-    """Whether the check might read this file of a repository."""
+    """Return whether the check might read this file of a repository."""
     return path.endswith((*SUFFIXES, ".pyx")) or path.rpartition("/")[2] in BUILD_FILES
 
 
 def is_in_tests(path: str) -> bool:
-    """Such files are half of many a repository, and no API."""
+    """Return whether the file is in a `tests` folder, which holds no API."""
     return "/tests/" in f"/{path}"
 
 
 def python_blobs(git: RunGit, tree: str, with_tests: bool = False) -> dict[str, str]:
-    """The object id of each regular file that the check might read."""
+    """Return the object id of each regular file that the check might read."""
     blobs = {}
     listing = _succeeded(git("ls-tree", "--full-tree", "-r", "-z", tree))
     for row in listing.names.split("\0"):

@@ -22,8 +22,10 @@ _IGNORE = re.compile(
 
 @dataclass(frozen=True)
 class Source:
+    """A Python file's text, with its path and its encoding."""
+
     path: Path
-    # With its own line ends.
+    # The text keeps the file's own line ends.
     text: str
     encoding: str
 
@@ -71,7 +73,7 @@ class Source:
 
     @functools.cached_property
     def definitions(self) -> dict[int, ast.stmt]:
-        """Those whose interface has been parsed since the outline was, by their lines."""
+        """The definitions whose interface has been parsed after the outline, by line."""
         return {}
 
     @functools.cached_property

@@ -18,10 +18,15 @@ _Key = tuple[str, ...]
 
 
 class Baseline:
+    """The accepted findings of one project."""
+
     def __init__(
         self, project: Project, named: Sequence[Path], rules: Collection[str]
     ) -> None:
-        """A run speaks only for the entries under `named`, of the `rules` it applies."""
+        """Read the baseline.
+
+        A run speaks only for the entries under `named`, and of these `rules`.
+        """
         self._project = project
         self.path = project.root / project.baseline
         self._entries = self._read() if self.path.exists() else set()

@@ -11,7 +11,7 @@ _TOP = Path(os.path.abspath("/repository"))
 
 
 def _checked_within(files: Files, folders: Sequence[str]) -> list[Path]:
-    """What `trunkwright api` would check, of the files in those folders."""
+    """Return what `trunkwright api` would check, of the files in those folders."""
     paths = Projects(files, _TOP).of(_TOP).paths
     configured = [Path(os.path.normpath(path)) for path in paths or ["."]]
     inside = [
@@ -28,7 +28,10 @@ def _checked_within(files: Files, folders: Sequence[str]) -> list[Path]:
 def broken_names(
     git: RunGit, old: str, new: str, folders: Sequence[str] = ("",)
 ) -> list[str]:
-    """A module that can no longer be read counts too. The old commit's settings hold."""
+    """Return the public names that break between two commits, by the old one's settings.
+
+    A module that can no longer be read counts too.
+    """
     then, now = Commit(git, old, _TOP), Commit(git, new, _TOP)
     if not (paths := {path for path, _ in then.blobs.items() ^ now.blobs.items()}):
         return []

@@ -27,14 +27,14 @@ from trunkwright.api.analysis import (
 )
 from trunkwright.api.checks._findings import Checked, Result
 
-# For fewer, a check is as quick as a look at the cache.
+# With fewer files, a check is as quick as a look at the cache.
 _LEAST_FILES = 20
 _MOST_PROJECTS = 50
 _SECOND = 10**9
 
 
 def _key(project: Project) -> str:
-    """Of the settings, and of the code that checks."""
+    """Return a hash of the settings and of the code that checks."""
     files = WorkTree()
     code = files.read_all(files.python_files(Path(__file__).parents[1], own_only=False))
     return digest(b"".join([ascii((project, sys.version)).encode(), *code.values()]))
@@ -69,7 +69,9 @@ class _Cache:
                 self.checked = self._still_true(stored)
 
     def _settled_stamp(self, path: str) -> Sequence[int]:
-        """Return none for a file so new that a second write could get the same stamp."""
+        """Return the file's stamp, or none if it is so new that a second write could
+        get the same one.
+        """
         found = stamp(path)
         # Some file systems keep only every other second.
         margin = _SECOND // 20 if found and found[0] % _SECOND else 2 * _SECOND

@@ -9,6 +9,8 @@ from trunkwright.api.analysis import Fact
 
 
 class Finding(NamedTuple):
+    """One thing that the check reports, with its place and its rule."""
+
     path: Path
     line: int
     module: str
@@ -25,7 +27,7 @@ class Finding(NamedTuple):
 
 
 class Result(NamedTuple):
-    """Of one file."""
+    """The findings of one file, and the facts that they rest on."""
 
     # Each finding without its path. Rows cross processes, and go into JSON, much faster.
     rows: list[Any]
@@ -35,7 +37,7 @@ class Result(NamedTuple):
 class Checked:
     def __init__(self) -> None:
         self.results: dict[str, Result] = {}
-        # As in `Reads`.
+        # The value that each fact had, as in `Reads`.
         self.values: dict[Fact, str | None] = {}
         self.grounds: dict[Fact, Collection[Fact]] = {}
 

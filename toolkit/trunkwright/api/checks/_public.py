@@ -17,7 +17,7 @@ from trunkwright.api.analysis import (
 
 
 class PublicModule:
-    """It is read only when it is needed."""
+    """A public module, which is read only when it is needed."""
 
     def __init__(self, file: str, index: Index) -> None:
         self.file, self.index = file, index
@@ -32,7 +32,7 @@ class PublicModule:
 
     @functools.cached_property
     def names(self) -> dict[str, int]:
-        """With the line of each."""
+        """Its public names, with the line of each."""
         module = self.module
         if not isinstance(module, Module):
             return {}
@@ -78,7 +78,7 @@ class PublicApi:
                 self.modules[layout.module_name(path)] = PublicModule(path, index)
 
     def index_for(self, path: Path) -> Index:
-        """Return that of the innermost project around the path, or else the first."""
+        """Return the index of the innermost project around the path, or else the first index."""
 
         def depth(index: Index) -> int:
             root = index.layout.project.root

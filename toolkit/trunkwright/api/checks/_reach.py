@@ -62,7 +62,9 @@ def _provided(module: Module | None) -> dict[str, object]:
 
 
 def _names_set_by(node: ast.stmt) -> set[str]:
-    """With the classes that it may add to, as `C.x = 1` and `setattr(C, ...)` do."""
+    """Return the names that a statement binds, and the classes that it may add to, as
+    `C.x = 1` does.
+    """
     match node:
         case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
             return {node.name}
@@ -115,7 +117,10 @@ class Reach:
         return Importers(self._new.indexes[0].layout, files.read_all(paths))
 
     def _is_searched(self, path: str) -> bool:
-        """The commit leaves out tests, and so does this."""
+        """Return whether the file is searched for importers.
+
+        Tests are not, unless they changed.
+        """
         return path in self._changed or self._old.files.is_file(path)
 
     def _module(self, api: PublicApi, path: Path) -> Module | None:

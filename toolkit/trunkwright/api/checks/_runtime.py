@@ -43,6 +43,7 @@ class Allowlist:
 
 
 def probe(package: str, root: Path) -> list[_Row]:
+    """Import the package in another process, and return what each public module holds."""
     with tempfile.TemporaryDirectory() as directory:
         report = Path(directory, "report")
         report.touch()
@@ -103,7 +104,7 @@ def _disagreements(row: _Row, allowlist: Allowlist) -> Iterator[tuple[str, str, 
 
 
 def _packages(index: Index, files: Sequence[Path]) -> dict[str, Path]:
-    """The outermost importable package or module around each file, with its root."""
+    """Return the outermost importable package or module around each file, with its root."""
     packages = {}
     for file in (file for file in files if file.suffix == ".py"):
         root = Path(index.layout.root_of(str(file.parent)))
@@ -129,7 +130,10 @@ def _line(index: Index, path: Path, name: str) -> int:
 def check(
     layout: Layout, named: Sequence[Path], files: Sequence[str], allowlist: Allowlist
 ) -> tuple[list[Finding], list[str]]:
-    """The findings, and a note for each module that was passed over."""
+    """Apply the runtime rules.
+
+    Return the findings, and a note for each module that was passed over.
+    """
     index, findings, notes = Index(layout), [], []
     for package, root in _packages(index, list(map(Path, files))).items():
         place = root.joinpath(*package.split("."))

@@ -59,7 +59,9 @@ _FEW_FILES = 10
 def removed_modules(
     old: PublicModules, new: PublicModules, ref: str
 ) -> Iterator[Finding]:
-    """Those that no removed name speaks for, such as one that only imported others."""
+    """Yield each removed module that no removed name stands for, such as one that only
+    imported others.
+    """
     gone = [dotted for dotted in old if dotted not in new and "." in dotted]
     packages = {
         dotted[:at]
@@ -82,7 +84,7 @@ class Signatures:
 
     @property
     def errors(self) -> list[Unreadable]:
-        """Of the definitions that could not be compared, in either revision."""
+        """The errors in definitions that could not be compared, in either revision."""
         return self._comparison.errors
 
     def _namespace(self, public: PublicModule | None) -> Namespace | None:
@@ -161,7 +163,9 @@ class Change(NamedTuple):
 
 
 def _shared_outlines() -> Callable[[Source], ast.Module]:
-    """Most files are the same in both revisions."""
+    """Return a parser that parses each text once, since most files are the same in both
+    revisions.
+    """
     trees: dict[tuple[Path, str], ast.Module] = {}
 
     def outline(source: Source) -> ast.Module:
@@ -280,7 +284,7 @@ class _Revisions:
         )
 
     def _may_hide_a_break(self, file: str) -> bool:
-        """Whether the file has changed, or names a module that has."""
+        """Return whether the file has changed, or names a module that has."""
         content = self.new.files.read_all([file]).get(file, b"")
         names = (stem_of(Path(path)).name for path in self._changed)
         return file in self._changed or any(name.encode() in content for name in names)
@@ -346,7 +350,7 @@ def compare_revisions(
 
 
 def compare(named: Sequence[Path], ref: str, signatures: bool) -> list[Finding]:
-    """A commit with the work tree."""
+    """Compare the work tree's public API with that of a commit."""
     folder = named[0] if named[0].is_dir() else named[0].parent
     top = repository_root(folder)
     if not all(path.is_relative_to(top) for path in named):

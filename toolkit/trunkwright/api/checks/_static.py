@@ -19,7 +19,7 @@ from trunkwright.api.analysis import (
 )
 from trunkwright.api.checks._findings import Checked, Finding, Result
 
-# line, name, rule, message
+# A violation is its line, its name, its rule and its message.
 _Violation = tuple[int, str, str, str]
 
 # Below this many files for each, another process costs more than it saves.
@@ -164,7 +164,8 @@ def check_all(layout: Layout, paths: Sequence[str]) -> Checked:
             functools.partial(_check_in_worker, layout.project), batches
         ):
             whole.add(part)
-    # Their results must not depend on which worker met them first.
+    # Files in an import cycle are checked again here, so that no worker's order decides
+    # the result.
     cyclic = [path for path in paths if CYCLE in whole.results[path].facts]
     whole.add(check_files(Index(layout), cyclic))
     return whole

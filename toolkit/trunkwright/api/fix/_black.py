@@ -15,7 +15,7 @@ from trunkwright.api.analysis import pyproject_table
 
 
 def _config_root(folder: Path) -> Path:
-    """Where black would look for this folder's settings."""
+    """Return where black would look for this folder's settings."""
     for candidate in (folder, *folder.parents):
         has_table = pyproject_table(candidate, "tool", "black") is not None
         if has_table or (candidate / ".git").exists():
@@ -58,7 +58,7 @@ def _format_under(root: Path, contents: dict[Path, bytes]) -> str:
 
 
 def format_with_black(contents: Mapping[Path, bytes]) -> tuple[dict[Path, bytes], str]:
-    """The formatted contents, and what black said of those that it failed on."""
+    """Return the formatted contents, and what black said of those that it failed on."""
     if importlib.util.find_spec("black") is None:
         raise UsageError(
             "--black needs black; install Trunkwright with its `lint` extra"

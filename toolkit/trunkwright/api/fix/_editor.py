@@ -62,7 +62,10 @@ def style_of(root: Path) -> Style:
 
 
 def _natural(name: str) -> list[tuple[str, int, str]]:
-    """`int8` comes before `int16`. Digits that start with a zero compare as text."""
+    """Return a sort key by which `int8` comes before `int16`.
+
+    Digits that start with a zero compare as text.
+    """
     return [
         (
             ("0", len(part) * (part[0] != "0"), part)
@@ -110,7 +113,7 @@ class Editor:
 
     @functools.cached_property
     def _quote(self) -> str:
-        """That of most strings. One that holds a quote had no choice, nor has a docstring."""
+        """The quote that most of the file's strings use, among those that had a choice."""
         found = (match[0] for match in _STRING_OR_COMMENT.finditer(self._source.text))
         free = [text[0] for text in found if re.fullmatch(r"""(['"])[^'"]*\1""", text)]
         return "'" if free.count("'") > free.count('"') else '"'
@@ -119,7 +122,7 @@ class Editor:
         return f"{self._quote}{name}{self._quote}"
 
     def _offset(self, line: int | None, column: int | None) -> int:
-        """ast counts columns in bytes of UTF-8."""
+        """Return the offset in the text of a place that ast gives, in bytes of UTF-8."""
         assert line is not None
         return self._starts[line - 1] + len(
             self._lines[line - 1].encode()[:column].decode()
@@ -139,12 +142,12 @@ class Editor:
         return "".join([*pieces, text[done:]])
 
     def _indent(self, node: ast.expr) -> str | None:
-        """None unless the node is the first thing on its line."""
+        """Return the node's indentation, or None unless it is the first thing on its line."""
         before = self._source.text[self._starts[node.lineno - 1] : self._start(node)]
         return None if before.strip() else before
 
     def _above_comments(self, line: int) -> int:
-        """The offset of the line, or of the comments that lead up to it."""
+        """Return the offset of the line, or of the comments that lead up to it."""
         while line > 1 and (above := self._lines[line - 2].lstrip()).startswith("#"):
             if line <= 3 and _FILE_HEADER.match(above):
                 break
@@ -198,7 +201,7 @@ class Editor:
                 yield from self._at_end(literal, items)
 
     def _overflows(self, insertions: Sequence[_Insertion]) -> bool:
-        """Whether they make a line too long."""
+        """Return whether they make a line too long."""
         growth = Counter[int]()
         for offset, addition in insertions:
             if "\n" not in addition:
@@ -212,7 +215,7 @@ class Editor:
     def _on_own_line(
         self, literal: Literal, offset: int, addition: str
     ) -> list[_Insertion]:
-        """For a list with several names on each of its lines."""
+        """Put the addition on a line of its own, in a list with several names on each line."""
         indents = filter(None, map(self._indent, literal.elts))
         newline = "\n" + next(indents, " " * literal.elts[0].col_offset)
         before = self._source.text[self._start(literal) : offset]
@@ -266,7 +269,10 @@ class Editor:
         names: Sequence[str],
         bindings: Mapping[str, Binding],
     ) -> str:
-        """A list that is in some order stays so; any other gets the names at its end."""
+        """Return the text with the names added.
+
+        A sorted list stays sorted, and any other gets them at its end.
+        """
         edits: list[_Insertion] = []
         for literal in literals:
             insertions = list(self._into(literal, names, bindings))
@@ -289,7 +295,11 @@ class Editor:
         return self._apply([(self._starts[line], text if is_ended else f"\n{text}")])
 
     def add_statement(self, names: Sequence[str]) -> str:
-        """For an `__all__` with no literal. `+=` could change another module's list."""
+        """Return the text with a statement that adds the names, for an `__all__` with
+        no literal.
+
+        It avoids `+=`, which could change another module's list.
+        """
         last = [
             statement
             for statement in parse_outline(self._source).body

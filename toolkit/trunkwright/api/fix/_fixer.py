@@ -54,7 +54,7 @@ class Dependents:
         return {word: line for line in lines[::-1] for word in re.findall(r"\w+", line)}
 
     def needs(self, path: Path, name: str) -> bool:
-        """Whether some module relies on getting `name` by a star import of this one."""
+        """Return whether some module relies on getting `name` by a star import of this one."""
         for importer in self.star_importers(path):
             if (first_use := self._first_uses(importer).get(name)) is None:
                 if name in self._taken_from(importer):
@@ -64,7 +64,7 @@ class Dependents:
         return False
 
     def would_shadow(self, path: Path, name: str) -> Path | None:
-        """A star importer in which `name` already means something else."""
+        """Return a star importer in which `name` already means something else."""
         for importer, star_line in self.star_importers(path).items():
             module = self._index.module(importer)
             if not isinstance(module, Module):
@@ -88,7 +88,7 @@ class Dependents:
         return None
 
     def reuser_of_all(self, path: Path) -> Path | None:
-        """A module that uses this one's `__all__` but does not star-import its names."""
+        """Return a module that uses this one's `__all__` but does not star-import its names."""
         users = map(Path, self._importers.users_of_all(stem_of(path)))
         starring = self.star_importers(path)
         return next(
@@ -98,6 +98,8 @@ class Dependents:
 
 @dataclass
 class Fix:
+    """A file's mended content, the findings that it mends, and those that remain."""
+
     # None: the file stays as it is.
     content: bytes | None = None
     fixed: list[Finding] = field(default_factory=list)
@@ -117,7 +119,7 @@ def _might_not_exist(finding: Finding, name: str) -> Fix:
 
 
 def _ready_line(module: Module, listing: Listing) -> int:
-    """From this line on, a star import of the half-run module works."""
+    """Return the line from which a star import of the half-run module works."""
     bindings = filter(None, map(module.bindings.get, listing.entries))
     lines = [
         *(b.line for b in bindings),
@@ -156,7 +158,7 @@ class Fixer:
     def _first_correct_edit(
         self, module: Module, texts: Iterable[str], names: Sequence[str]
     ) -> Module | None:
-        """The first text that lists just these names besides, in the same encoding."""
+        """Return the first text that lists just these names besides, in the same encoding."""
         source = module.source
         wanted = {*names, *(module.listing.entries if module.listing else ())}
         for text in texts:
@@ -245,7 +247,7 @@ class Fixer:
         return Fix(edited.source.text.encode(source.encoding), [finding])
 
     def fix(self, path: Path, findings: Sequence[Finding]) -> Fix:
-        """The mended file, for these findings in it. Nothing is written."""
+        """Return the mended file, for these findings in it. Nothing is written."""
         fixable = [finding for finding in findings if finding.rule in FIXABLE]
         module = self._index.module(path) if fixable else None
         if not isinstance(module, Module):
@@ -261,7 +263,7 @@ class Fixer:
 
 
 def propose_fixes(layout: Layout, findings: Sequence[Finding]) -> dict[Path, Fix]:
-    """A fix for each file of the sorted findings. Nothing is written."""
+    """Return a fix for each file of the sorted findings. Nothing is written."""
     fixer = Fixer(layout)
     by_file = itertools.groupby(findings, lambda finding: finding.path)
     return {path: fixer.fix(path, list(found)) for path, found in by_file}
@@ -273,7 +275,10 @@ def fix_in_place(
     findings: list[Finding],
     on_written: Callable[[Path], None],
 ) -> list[Finding]:
-    """What is left. One fix can clear the way for another, so go on until none does."""
+    """Write the fixes, and return the findings that are left.
+
+    One fix can clear the way for another, so this goes on until none does.
+    """
     while True:
         fixes = propose_fixes(layout, findings)
         if not any(fix.content for fix in fixes.values()):

@@ -12,7 +12,7 @@ from trunkwright._errors import UsageError
 
 
 def format_with_ruff(contents: Mapping[Path, bytes]) -> tuple[dict[Path, bytes], str]:
-    """The formatted contents, and what ruff said of those that it failed on."""
+    """Return the formatted contents, and what ruff said of those that it failed on."""
     # `python -m ruff` would cost more for each file than the formatting does.
     folders = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     if not (ruff := shutil.which("ruff", path=folders)):

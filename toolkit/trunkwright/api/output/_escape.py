@@ -8,6 +8,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def display_path(path: Path) -> str:
+    """Return the path as it is shown: from the current folder, with forward slashes."""
     text, here = str(path), os.path.join(os.getcwd(), "")
     return (text.removeprefix(here) if f"{text}{os.sep}" != here else ".").replace(
         os.sep, "/"
@@ -15,7 +16,7 @@ def display_path(path: Path) -> str:
 
 
 def escape_for_log(text: str) -> str:
-    """One line that a terminal or an Actions log takes for nothing but text."""
+    """Return the text as one line that a terminal or an Actions log takes for nothing but text."""
     if not text.isprintable():
         text = _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
     if text.lstrip().startswith("::"):
@@ -26,6 +27,8 @@ def escape_for_log(text: str) -> str:
 def annotation(
     level: str, path: str | None, line: int | None, title: str, text: str
 ) -> str:
+    """Return the workflow command that makes a GitHub annotation."""
+
     def escape(value: object, special: str) -> str:
         return re.sub(f"[%\r\n{special}]", lambda m: f"%{ord(m[0]):02X}", str(value))
 

@@ -63,6 +63,7 @@ def _sarif(findings: Sequence[Finding]) -> list[str]:
     return [json.dumps({"version": "2.1.0", "runs": [run]}, indent=2)]
 
 
+# The function that prints each `--format`.
 FORMATS: dict[str, Callable[[Sequence[Finding]], list[str]]] = {
     "text": _text,
     "json": _json,

@@ -14,7 +14,7 @@ from trunkwright.api.fix import Fix
 from trunkwright.api.output._other_linters import wait_for_other_linters
 
 _CODE = "PYFMT"
-# In a config that the project wrote itself, where `PYFMT` may be taken.
+# Our linter's code in a config that the project wrote, where `PYFMT` may be taken.
 CODE_BESIDE_OTHERS = "PUBLIC_API"
 
 
@@ -27,6 +27,7 @@ def _message(name: str, description: str, **fields: object) -> Message:
 
 
 def report(finding: Finding, more: str = "") -> Message:
+    """Return lintrunner's message for a finding that has no patch."""
     fields = {"path": str(finding.path), "line": finding.line}
     severity = "error" if finding.fails else "advice"
     return _message(finding.rule, finding.message + more, severity=severity, **fields)
@@ -78,6 +79,7 @@ def _fixed(fixes: Mapping[Path, Fix]) -> dict[Path, bytes]:
 def messages(
     fixes: Mapping[Path, Fix], formatter: str | None, to_format: Sequence[Path]
 ) -> Iterator[Message]:
+    """Yield lintrunner's messages for the fixes, with one patch for each file."""
     contents = _fixed(fixes)
     if formatter and to_format:
         unfixed = {path: path.read_bytes() for path in to_format}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from trunkwright.api.signatures._names import Namespace
 from trunkwright.api.signatures._signature import Callee, Parameter, Passing, Signature
 
-# rule, the parameter, what happened
+# A change is its rule, its parameter, and what happened.
 _Change = tuple[str, Parameter, str]
 _KEPT_BY_A_DECORATOR = ("parameter-kind", "parameter-moved")
 
@@ -26,7 +26,7 @@ class Break(NamedTuple):
 
 
 def _successors(old: Signature, new: Signature) -> dict[str, Parameter]:
-    """The parameter that takes each old one's place, by name or else by position."""
+    """Return the parameter that takes each old one's place, by name or else by position."""
     named = {p.name: p for p in new.parameters if not p.is_variadic}
     found = {
         p.name: named[p.name]
@@ -97,7 +97,9 @@ def _changes(old: Signature, new: Signature) -> Iterator[tuple[Parameter, _Chang
 
 
 def _breaks(name: str, old: Signature, new: Signature) -> list[Break]:
-    """A new decorator that names a parameter sees to that one."""
+    """Return the breaks between two signatures, but none of a parameter that a new
+    decorator names.
+    """
     if not (changes := list(_changes(old, new))):
         return []
     before, after = ({ast.unparse(d) for d in s.decorators} for s in (old, new))
@@ -115,7 +117,7 @@ def _breaks(name: str, old: Signature, new: Signature) -> list[Break]:
 
 
 def broken_calls(name: str, old: Callee, new: Callee) -> Iterator[Break]:
-    """Each old signature is held against the new one that is nearest to it."""
+    """Yield the calls that break, holding each old signature against the nearest new one."""
     offered = list(new.promised)
     if new.implementation and not old.overloads:
         offered.append(new.implementation)

@@ -29,13 +29,14 @@ class Member:
 
     @property
     def is_conditional(self) -> bool:
-        """It is under an `if` or a `try` of its class's body, so it may never have existed."""
+        """Whether it is under an `if` or a `try`, and so may never have existed."""
         last = self.defined.last if self.defined else None
         is_declared = self.defined in self.owner.declared.values()
         return is_declared and last not in self.owner.node.body
 
 
 def is_class(thing: Thing | None) -> bool:
+    """Return whether it is a class that the project defines."""
     return isinstance(thing, Defined) and isinstance(thing.last, ast.ClassDef)
 
 
@@ -87,6 +88,8 @@ class Classes:
 
 
 class Class:
+    """A class of the project, with its ancestors and its members."""
+
     def __init__(
         self, defined: Defined, header: ast.ClassDef, bases: "list[Class | Outside]"
     ) -> None:

@@ -106,6 +106,8 @@ def _changed_contracts(name: str, old: Class, new: Class) -> Iterator[_Found]:
 
 
 class Comparison:
+    """Finds the breaks in pairs of old and new definitions."""
+
     def __init__(self, had_public_name: Callable[[Class], bool]) -> None:
         self._had_public_name = had_public_name
         self.errors: list[Unreadable] = []
@@ -232,7 +234,10 @@ class Comparison:
         return Edit(bool(broken), {member for member, _ in now.members - was.members})
 
     def breaks(self, pairs: Sequence[Pair]) -> Iterator[tuple[str, Break]]:
-        """With the module of each. What has several names goes by its shortest."""
+        """Yield each break with its module.
+
+        A thing with several names goes by its shortest.
+        """
 
         def rank(pair: Pair) -> tuple[object, ...]:
             is_alias = pair.name != getattr(pair.old, "name", pair.name)

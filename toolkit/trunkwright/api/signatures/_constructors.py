@@ -24,7 +24,7 @@ _HARMLESS_DECORATORS = {"final", "total_ordering", "runtime_checkable", "depreca
 
 
 def real_name(node: ast.expr, namespace: Namespace) -> str:
-    """The name that it was defined by, whatever it is imported as."""
+    """Return the name that it was defined by, whatever it is imported as."""
     thing = namespace.evaluate(node.func if isinstance(node, ast.Call) else node)
     return getattr(thing, "name", last_name(node))
 
@@ -38,7 +38,7 @@ def flag(node: ast.expr | None, name: str, default: bool) -> bool:
 
 
 def generator_of(of: Class) -> ast.expr | None:
-    """The decorator, or the base, that turns its fields into parameters."""
+    """Return the decorator, or the base, that turns its fields into parameters."""
     names = {real_name(node, of.namespace): node for node in of.header.decorator_list}
     if Outside("NamedTuple") in of.bases:
         return ast.Name("NamedTuple")
@@ -61,7 +61,7 @@ def _default(value: ast.expr | None, is_field: bool) -> ast.expr | None:
 
 
 def _fields(of: Class, generator: ast.expr) -> Iterator[tuple[str, Parameter | None]]:
-    """None for a field that is no parameter."""
+    """Yield each field's name with its parameter, or with None if it is no parameter."""
     namespace, kind = of.namespace, real_name(generator, of.namespace)
     needs_maker = kind in ("s", "attrs") and not flag(generator, "auto_attribs", False)
     keyword_only = flag(generator, "kw_only", False)
@@ -130,7 +130,7 @@ def _may_generate(of: Class) -> bool:
 
 
 class Constructors:
-    """Hundreds of classes may inherit one constructor, so each is read once."""
+    """Reads each constructor once, since hundreds of classes may inherit it."""
 
     def __init__(self) -> None:
         self._written = functools.cache(_written)
@@ -138,7 +138,7 @@ class Constructors:
         self._generator = functools.cache(generator_of)
 
     def of(self, of: Class) -> Callee | None:
-        """None where reading cannot tell."""
+        """Return how the class is called, or None where reading cannot tell."""
         for ancestor in of.lineage:
             if not isinstance(ancestor, Class):
                 if ancestor in of.outside:

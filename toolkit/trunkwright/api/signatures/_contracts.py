@@ -33,7 +33,9 @@ def _is_abstract(member: Member) -> bool:
 
 
 def _has_metaclass(of: Class) -> bool:
-    """Without one, or a base that may bring one, `abstractmethod` does nothing."""
+    """Return whether the class may have a metaclass, without which `abstractmethod`
+    does nothing.
+    """
     return any(each.header.keywords for each in of.known) or any(
         not isinstance(base, Class) and not base.is_builtin and base.name != "Generic"
         for base in of.lineage

@@ -43,13 +43,13 @@ def functions_of(defined: Defined) -> list[Function | ast.Lambda]:
 
 
 def _is_awaited(function: Function) -> bool:
-    """A decorator can turn either sort into the other."""
+    """Return whether the function is surely async. A decorator can change that."""
     decorators = set(map(last_name, function.decorator_list))
     return isinstance(function, ast.AsyncFunctionDef) and decorators <= _KEEP_A_FUNCTION
 
 
 def kind_of(thing: Thing | None) -> str | None:
-    """None where only running the code would tell."""
+    """Return what sort of thing it is, or None where only running the code would tell."""
     if not isinstance(thing, Defined):
         return "a module" if isinstance(thing, Namespace) else None
     if isinstance(thing.last, Function):

@@ -54,7 +54,7 @@ _OTHER_SPELLINGS = {
 
 
 def _in_body(of: Class) -> set[str]:
-    """For type checkers only, too."""
+    """Return the names that the class's body binds, also those for type checkers only."""
     names = {
         name
         for block in blocks(of.node.body)
@@ -83,20 +83,26 @@ def _set_in_methods(of: Class) -> set[str]:
 
 
 def _may_be_set(of: Class) -> set[str]:
-    """Most attributes are only read, and spare us a walk through the class."""
+    """Return the attributes that the class's text may assign.
+
+    The rest need no walk through it.
+    """
     text = of.text
     lines = _MAY_ASSIGN.findall(text)
     return {*re.findall(r"\.\s*(\w+)", " ".join(lines)), *_QUOTED.findall(text)}
 
 
 def _mentioned(of: Class) -> set[str]:
-    """As a string or as a keyword."""
+    """Return the words that the class mentions as strings or as keywords."""
     found = re.findall(r"""['"](\w+)['"]|\b(\w+)=""", of.text)
     return {word for pair in found for word in pair}
 
 
 def _set_from_outside(namespace: Namespace) -> set[tuple[str, str]]:
-    """Each class and member. With no member, it may be any."""
+    """Return each class and member that the module sets from outside.
+
+    An empty member means any.
+    """
     found = _SET_FROM_OUTSIDE.findall(namespace.source.text)
     return {(owner or other, name) for owner, name, other in found}
 
@@ -146,7 +152,7 @@ def _may_override(name: str, member: Member) -> bool:
 
 
 def _standard(base: Outside) -> type | None:
-    """Only what is loaded in any case: nothing is imported for this."""
+    """Return the built-in or `collections` class that a base names, without importing anything."""
     name = base.name.lower() if base.name in _TYPING_ALIASES else base.name
     found = (
         getattr(place, name, None) for place in (builtins, collections.abc, collections)
@@ -172,7 +178,10 @@ def may_still_have(
 def lost_bases(
     old: Class, new: Class, is_public_base: Callable[[Class], bool]
 ) -> Iterator[str]:
-    """A private base shows only in its members."""
+    """Yield the public bases that the class has lost.
+
+    A private base shows only in its members.
+    """
     kept = {each.name for each in new.lineage}
     kept |= {name for each in list(kept) for name in _OTHER_SPELLINGS.get(each, ())}
     standard = [*filter(None, map(_standard, new.outside))]

@@ -35,6 +35,8 @@ class Outside:
 
 @dataclass(frozen=True, eq=False)
 class Defined:
+    """A name that a module of the project defines, with the statements that define it."""
+
     namespace: "Namespace"
     name: str
     # In order: overloads come before their function.
@@ -46,7 +48,7 @@ class Defined:
 
     @property
     def whole(self) -> "Defined":
-        """An outline has no parameters."""
+        """The same, with the parameters and members that an outline leaves out."""
         source = self.namespace.source
         nodes = (
             with_interface(n, source) if isinstance(n, Function) else n
@@ -68,9 +70,10 @@ class Defined:
 def blocks(
     body: Sequence[ast.stmt], for_type_checkers: bool | None = None
 ) -> Iterator[Sequence[ast.stmt]]:
-    """The body, and those of its branches, but none of a function or a class.
+    """Yield the body, and those of its branches, but none of a function or a class.
 
-    Unless `for_type_checkers` is None, only those that a type checker, or Python, takes.
+    Unless `for_type_checkers` is None, only those that a type checker, or Python,
+    takes.
     """
     waiting = [body]
     while waiting:
@@ -102,7 +105,7 @@ def names_bound_by(node: ast.stmt) -> list[str]:
 
 
 def without_wrapping(name: str, statements: Sequence[ast.stmt]) -> tuple[ast.stmt, ...]:
-    """`f = wrap(f)` is a decorator by another spelling."""
+    """Drop a last `f = wrap(f)`, which is a decorator by another spelling."""
     match statements:
         case [*earlier, ast.Assign(_, ast.Call(_, arguments) as call)] if (
             earlier
@@ -148,7 +151,7 @@ class Namespace:
         return None
 
     def _lazy(self, name: str, depth: int) -> "Thing | None":
-        """A module that imports on demand tells type checkers where its names are."""
+        """Find a name that the module imports on demand, by what it tells type checkers."""
         layout, folder = self.revision.index.layout, str(self.source.path.parent)
         imports = [n for b in self._blocks for n in b if isinstance(n, ast.ImportFrom)]
         for wanted in (name, "*"):
@@ -174,13 +177,13 @@ class Namespace:
 
     def find(self, name: str, depth: int = 0) -> "Thing | None":
         if name not in self._found and depth < MAX_DEPTH:
-            # A cycle of imports meets this.
+            # A cycle of imports finds this None, and stops.
             self._found[name] = None
             self._found[name] = self._find(name, depth)
         return self._found.get(name)
 
     def is_dangling(self, name: str) -> bool:
-        """Whether it imports the name from a module of the project that lacks it."""
+        """Return whether it imports the name from a module of the project that lacks it."""
         namespace, layout = self, self.revision.index.layout
         for _ in range(MAX_DEPTH):
             binding = namespace.module.bindings.get(name)
@@ -197,7 +200,7 @@ class Namespace:
         return False
 
     def evaluate(self, node: ast.expr, depth: int = 0) -> "Thing | None":
-        """What a name, or a dotted name, stands for."""
+        """Return what a name, or a dotted name, stands for."""
         match node:
             case ast.Name(name) if name not in self.module.bindings:
                 return Outside(name, True) if hasattr(builtins, name) else None
@@ -215,6 +218,8 @@ Thing = Defined | Outside | Namespace
 
 
 class Revision:
+    """The modules of one revision, in which names can be followed."""
+
     def __init__(self, index: Index) -> None:
         self.index = index
         self.namespace = functools.cache(self._namespace)

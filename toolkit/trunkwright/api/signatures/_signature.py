@@ -15,7 +15,7 @@ _MOST_STEPS = 500
 
 
 def _constant(value: object) -> object:
-    """1 and 1.0 are the same default, but True is another."""
+    """Return a key by which 1 and 1.0 are the same default, but True is another."""
     return isinstance(value, bool), value
 
 
@@ -71,7 +71,7 @@ class Default(NamedTuple):
 
     @property
     def shown(self) -> str:
-        """With the value of a constant, since its name may be all that stayed."""
+        """The default as it is shown: with a constant's value, since its name may be unchanged."""
         thing = self.namespace.evaluate(self.node)
         if isinstance(thing, Defined) and isinstance(thing.value, ast.Constant):
             return f"{self.text} = {ast.unparse(thing.value)}"
@@ -203,7 +203,10 @@ class Callee:
 
     @property
     def promised(self) -> Sequence[Signature]:
-        """Overloads say what an implementation with `*args` or `**kwargs` accepts."""
+        """The signatures that callers may rely on.
+
+        Overloads say what `*args` or `**kwargs` accept.
+        """
         own = self.implementation
         if own and not (self.overloads and any(p.is_variadic for p in own.parameters)):
             return [own]

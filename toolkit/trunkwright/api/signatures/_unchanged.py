@@ -69,7 +69,10 @@ def _plain_header(node: ast.stmt) -> object:
 
 
 def has_same_header(old: Defined, new: Defined) -> bool:
-    """Whether two parsed functions take the same calls. False if that is not plain to see."""
+    """Return whether two parsed functions take the same calls.
+
+    False if that is not plain to see.
+    """
     before = [_plain_header(node) for node in old.statements]
     return all(before) and before == [_plain_header(node) for node in new.statements]
 

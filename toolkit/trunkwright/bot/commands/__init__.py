@@ -1,4 +1,4 @@
-"""From a comment to typed commands. Each feature brings the syntax of its own."""
+"""Turns a comment into typed commands. Each feature brings the syntax of its own."""
 
 from trunkwright.bot.commands._comment_reader import (
     MAX_COMMANDS_PER_COMMENT,

@@ -14,6 +14,7 @@ from trunkwright.bot.text import (
 )
 from trunkwright.forge import Comment
 
+# A comment with more commands than this is refused.
 MAX_COMMANDS_PER_COMMENT = 10
 # What a run spends on the comments of one person who is no member.
 _ALLOWANCE = 2 * MOST_STEPS
@@ -45,7 +46,10 @@ class ReceivedCommand:
         )
 
     def is_before(self, other: "ReceivedCommand") -> bool:
-        """Within one second, a comment and a review are each before the other."""
+        """Return whether it was written first.
+
+        Within one second, a comment and a review are each before the other.
+        """
         ours, theirs = self.comment, other.comment
         if ours.url == theirs.url:
             return self.place < other.place
@@ -62,6 +66,8 @@ class ReceivedCommand:
 
 
 class CommentReader:
+    """Finds and parses the commands in comments, reading each comment once."""
+
     def __init__(self, grammar: Grammar, handles: tuple[str, ...]) -> None:
         self._grammar = grammar
         self._handles = handles
@@ -85,7 +91,7 @@ class CommentReader:
             yield ReceivedCommand(key, comment, author, line, self._grammar, place)
 
     def _lines(self, comment: Comment) -> tuple[str, ...] | None:
-        """None if it has more markup than the bot reads."""
+        """Return the comment's command lines, or None if it has more markup than the bot reads."""
         key = (comment.url, comment.body)
         if key not in self._found:
             self._found[key] = self._read(comment)

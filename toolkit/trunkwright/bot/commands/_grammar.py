@@ -65,7 +65,7 @@ def split(line: str) -> list[Word]:
 
 
 def quote(text: str) -> str:
-    """A spelling of `text` that `split` reads back as one plain word."""
+    """Return a spelling of `text` that `split` reads back as one plain word."""
     if re.fullmatch(r"\w[\w./:-]*", text):
         return text
     return '"' + re.sub(rf"([\\{_FAMILIES[0]}])", r"\\\1", text) + '"'
@@ -257,5 +257,6 @@ def _command_too_long(limit: int) -> str:
 
 
 def mistake(problem: str, suggestion: str, config: Config) -> str:
+    """Return the reply to a command that could not be read."""
     typed = code(f"{config.handle} {suggestion}", 2500)
     return f"{problem} Nothing was done. Try {typed}."

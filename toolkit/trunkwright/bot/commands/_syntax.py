@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 
 class Command:
-    """A command with its arguments. None is a flag left out, and "" one with no value."""
+    """A command with its arguments.
+
+    A flag that was left out is None, and one with no value is "".
+    """
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,10 @@ class Mistake:
 
 
 class CheckedValue(NamedTuple):
-    """A flag's value. With a problem, it is what to suggest in place of the typed one."""
+    """A flag's value after its check.
+
+    With a problem, it is the value to suggest instead.
+    """
 
     value: str
     problem: str | None = None
@@ -34,6 +40,8 @@ class BareWord(enum.Enum):
 
 @dataclass(frozen=True)
 class Option:
+    """One flag of a command, and the field that it sets."""
+
     field: str
     spellings: tuple[str, ...]
     help: str
@@ -55,11 +63,13 @@ class Option:
 
 @dataclass(frozen=True)
 class Syntax:
+    """One command's name, its flags and its help."""
+
     name: str
     build: type[Command]
     help: str
     options: tuple[Option, ...] = ()
-    # Options of which at most one may be given; they come first in `options`.
+    # At most one of the first so many `options` may be given.
     exclusive: int = 0
     operand: str | None = None
     # Whatever follows the name is passed over, and is no mistake.
@@ -79,6 +89,7 @@ class Syntax:
 
 
 def classification_option(*choices: str) -> Option:
+    """Return the `-c` flag, which takes one of these classes."""
     return Option(
         "classification",
         ("-c", "--classification"),
@@ -90,11 +101,15 @@ def classification_option(*choices: str) -> Option:
 
 @dataclass(frozen=True)
 class Label(Command):
+    """The `label` command."""
+
     names: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Unlabel(Command):
+    """The `unlabel` command."""
+
     names: tuple[str, ...]
 
 

@@ -18,6 +18,7 @@ from trunkwright.forge import (
 )
 from trunkwright.settings import Config
 
+# How long a pull request counts as recently active.
 LATELY = timedelta(hours=1)
 _Result = TypeVar("_Result")
 _Cache = TypeVar("_Cache")
@@ -47,21 +48,21 @@ class ThreadContext(Protocol):
         """The other pull requests that `read_related` has read."""
 
     def read_related(self, numbers: Sequence[int]) -> Mapping[int, "ThreadContext"]:
-        """Reads those of the numbers that are pull requests. This one is among them."""
+        """Read those of the numbers that are pull requests. This one may be among them."""
 
     def can_write(self, login: str) -> bool: ...
 
     def head_pushes(self) -> list[Push]:
-        """The latest moves of the head branch, newest first."""
+        """Return the latest moves of the head branch, newest first."""
 
     def head_arrival(self) -> datetime | None:
-        """When the head last came to the branch, where GitHub has a record of it."""
+        """Return when the head last came to the branch, where GitHub has a record of it."""
 
     def cache(self, kind: type[_Cache]) -> _Cache:
-        """A feature's own store for slow work. It lasts when a step starts over."""
+        """Return a feature's own store for slow work. It lasts when a step starts over."""
 
     def perform(self, effect: Effect[_Result]) -> _Result:
-        """Has it carried out. This may start the step over on a new snapshot."""
+        """Have the effect carried out. This may start the step over on a new snapshot."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class SummaryContext:
 
 
 class RunContext(Protocol):
-    """For work on the repository as a whole, once the threads have had their turn."""
+    """What a feature gets for work on the whole repository, after the threads' turns."""
 
     @property
     def repository(self) -> RepositoryReader: ...
@@ -96,15 +97,18 @@ class RunContext(Protocol):
     def has_spare_quota(self) -> bool: ...
 
     def claim_quota(self) -> bool:
-        """Whether the quota allows work that nobody waits for. If not, the summary says so."""
+        """Return whether the quota allows work that nobody waits for.
+
+        If not, the summary says so.
+        """
 
     def can_afford(self, points: int, requests: int) -> bool:
-        """Whether so much quota is left. If not, the bot runs again when it is."""
+        """Return whether so much quota is left. If not, the bot runs again when it is."""
 
     def read_pulls(self, numbers: Sequence[int]) -> Mapping[int, ThreadContext]:
-        """Reads those of the numbers that are pull requests, afresh."""
+        """Read afresh those of the numbers that are pull requests."""
 
     def act_on(self, number: int, step: Callable[[ThreadContext], bool]) -> bool:
-        """Runs a step on a fresh snapshot of one of those, and gives its result."""
+        """Run a step on a fresh snapshot of a pull request that was read, and return its result."""
 
     def perform(self, effect: Effect[_Result]) -> _Result: ...

@@ -13,7 +13,7 @@ _Result = TypeVar("_Result", covariant=True)
 
 
 class Effect(Generic[_Result]):
-    """Its parameter is the type of what carrying it out returns."""
+    """Something that a feature asks to have done. The type parameter is its result."""
 
 
 # Comments
@@ -21,13 +21,15 @@ class Effect(Generic[_Result]):
 
 @dataclass(frozen=True)
 class Reply(Effect[None]):
+    """Post a comment with this marker."""
+
     text: str
     marker: Marker
 
 
 @dataclass(frozen=True)
 class Answer(Effect[None]):
-    """The reply that closes a command, unless a run beside this one was first."""
+    """Post the reply that closes a command, unless a run beside this one was first."""
 
     received: ReceivedCommand
     text: str
@@ -35,7 +37,7 @@ class Answer(Effect[None]):
 
 @dataclass(frozen=True)
 class ReplyOnce(Effect[None]):
-    """A reply that nobody asked for, unless the thread already records that action."""
+    """Post a reply that nobody asked for, unless the thread already records that action."""
 
     action: str
     text: str
@@ -43,7 +45,7 @@ class ReplyOnce(Effect[None]):
 
 @dataclass(frozen=True)
 class PostNotice(Effect[None]):
-    """Posts it, or edits the one of its kind if that says something else."""
+    """Post a notice, or edit the one of its kind if that says something else."""
 
     text: str
     marker: Marker
@@ -51,7 +53,7 @@ class PostNotice(Effect[None]):
 
 @dataclass(frozen=True)
 class Suggest(Effect[None]):
-    """Posts a review with suggested changes to the head that was read."""
+    """Post a review with suggested changes to the head that was read."""
 
     text: str
     marker: Marker
@@ -60,6 +62,8 @@ class Suggest(Effect[None]):
 
 @dataclass(frozen=True)
 class EditReply(Effect[None]):
+    """Change one of the bot's own comments."""
+
     comment: Comment
     text: str
     marker: Marker
@@ -67,17 +71,21 @@ class EditReply(Effect[None]):
 
 @dataclass(frozen=True)
 class WithdrawNotice(Effect[None]):
+    """Take away the notice of this kind, if there is one."""
+
     kind: str
 
 
 @dataclass(frozen=True)
 class DeleteComment(Effect[None]):
+    """Delete one of the bot's own comments."""
+
     comment: Comment
 
 
 @dataclass(frozen=True)
 class TryReplying(Effect[bool]):
-    """In a locked thread only some tokens can reply, and only trying tells."""
+    """Find out whether the bot can reply. In a locked thread only some tokens can."""
 
 
 # Labels and statuses
@@ -85,7 +93,7 @@ class TryReplying(Effect[bool]):
 
 @dataclass(frozen=True)
 class ChangeLabels(Effect[None]):
-    """On this thread, where later steps depend on them."""
+    """Add and remove labels on this thread, where later steps depend on them."""
 
     added: Sequence[str] = ()
     removed: Sequence[str] = ()
@@ -93,7 +101,7 @@ class ChangeLabels(Effect[None]):
 
 @dataclass(frozen=True)
 class LabelPull(Effect[None]):
-    """On any pull request, where nothing more in this thread's turn depends on them."""
+    """Add and remove labels on any pull request, where no later step depends on them."""
 
     number: int
     added: Sequence[str] = ()
@@ -102,12 +110,16 @@ class LabelPull(Effect[None]):
 
 @dataclass(frozen=True)
 class SetPendingLabel(Effect[None]):
+    """Set or clear the labels by which a later run finds a waiting merge."""
+
     is_on: bool
     is_idle: bool = False
 
 
 @dataclass(frozen=True)
 class PostStatus(Effect[None]):
+    """Post a commit status on the head."""
+
     status: Check
 
 
@@ -116,6 +128,8 @@ class PostStatus(Effect[None]):
 
 @dataclass(frozen=True)
 class MergeRejection:
+    """GitHub's refusal to merge a pull request."""
+
     message: str
     # GitHub is only not ready, and a later run will try again.
     may_pass: bool
@@ -123,7 +137,7 @@ class MergeRejection:
 
 @dataclass(frozen=True)
 class MergePull(Effect[str | MergeRejection]):
-    """Lands the head that was read, for the command with that key. Gives the new commit."""
+    """Land the head that was read, for the command with that key, and return the new commit."""
 
     key: str
     method: str
@@ -133,12 +147,14 @@ class MergePull(Effect[str | MergeRejection]):
 
 @dataclass(frozen=True)
 class ClosePull(Effect[None]):
+    """Close a pull request."""
+
     number: int
 
 
 @dataclass(frozen=True)
 class OpenPullRequest(Effect[int]):
-    """Pushes a commit that the bot made and opens its pull request, or raises `Refused`."""
+    """Push a commit that the bot made and open its pull request, or raise `Refused`."""
 
     command_url: str
     branch: str
@@ -155,7 +171,7 @@ class OpenPullRequest(Effect[int]):
 
 @dataclass(frozen=True)
 class PushBranches(Effect[PushDenied | None]):
-    """All of the branches move from their old tip to their new one, or none does."""
+    """Move all of the branches from their old tip to their new one, or else none."""
 
     repository: str
     moves: Mapping[str, tuple[str, str]]
@@ -163,7 +179,7 @@ class PushBranches(Effect[PushDenied | None]):
 
 @dataclass(frozen=True)
 class AddFile(Effect[PushDenied | None]):
-    """Commits a file that this thread's snapshot lists, unless the branch has it."""
+    """Commit a file to a branch, unless the branch has it already."""
 
     branch: str
     path: str
@@ -173,6 +189,8 @@ class AddFile(Effect[PushDenied | None]):
 
 @dataclass(frozen=True)
 class FastForward(Effect[None]):
+    """Move a branch forward to a commit, or create it there."""
+
     branch: str
     commit: str
     exists: bool
@@ -180,7 +198,7 @@ class FastForward(Effect[None]):
 
 @dataclass(frozen=True)
 class AwaitNewHead(Effect[None]):
-    """GitHub takes a moment to show a push on the pull request."""
+    """Wait until GitHub shows a push on the pull request, which takes it a moment."""
 
     old: str
 
@@ -190,10 +208,12 @@ class AwaitNewHead(Effect[None]):
 
 @dataclass(frozen=True)
 class StartTrunkCi(Effect[list[str]]):
-    """Starts what a commit by GITHUB_TOKEN does not. Gives what to say of that."""
+    """Start the workflows that a commit by GITHUB_TOKEN does not, and return what to
+    say of that.
+    """
 
     branch: str
-    # When the commit landed, if that was in an earlier run, which may have got here.
+    # When the commit landed, if an earlier run landed it and may have started them too.
     landed_earlier: datetime | None
     # Workflows to start beside the config's, on any branch and with any token.
     more: Sequence[str] = ()
@@ -201,14 +221,14 @@ class StartTrunkCi(Effect[list[str]]):
 
 @dataclass(frozen=True)
 class StartFlow(Effect[None]):
-    """Dispatches the workflow for this head, unless it has been."""
+    """Dispatch a `ciflow` workflow for this head, unless that has been done."""
 
     workflow: str
 
 
 @dataclass(frozen=True)
 class RerunFlow(Effect[None]):
-    """Dispatches the workflow for this head, unless it has been since it failed."""
+    """Dispatch a `ciflow` workflow for this head, unless that has been done since it failed."""
 
     workflow: str
     failed_at: datetime | None
@@ -216,19 +236,24 @@ class RerunFlow(Effect[None]):
 
 @dataclass(frozen=True)
 class RerunFailedJobs(Effect[None]):
+    """Run a workflow run's failed jobs again, because somebody asked."""
+
     run: int
 
 
 @dataclass(frozen=True)
 class RetryRun(Effect[str | None]):
-    """Runs its failed jobs again, now or in a later run. Gives GitHub's words if it never will."""
+    """Run its failed jobs again, now or in a later run.
+
+    Return GitHub's words if it never will.
+    """
 
     run: int
 
 
 @dataclass(frozen=True)
 class DispatchOn(Effect[str | None]):
-    """Starts the workflow on that branch. Gives GitHub's words if it refuses."""
+    """Start the workflow on that branch. Return GitHub's words if it refuses."""
 
     workflow: str
     branch: str
@@ -236,6 +261,8 @@ class DispatchOn(Effect[str | None]):
 
 @dataclass(frozen=True)
 class CancelRuns(Effect[None]):
+    """Cancel these workflow runs, where that can still be done."""
+
     runs: Sequence[int]
 
 
@@ -244,24 +271,27 @@ class CancelRuns(Effect[None]):
 
 @dataclass(frozen=True)
 class ReviseQueue(Effect[None]):
-    """It holds for the rest of this run, and beyond that once it is saved."""
+    """Change the queue's state for the rest of this run. `SaveQueue` makes it last."""
 
     state: QueueState
 
 
 @dataclass(frozen=True)
 class SaveQueue(Effect[PushDenied | None]):
-    """Stores the state, and makes the candidates' branches match it, in one push."""
+    """Store the queue's state, and make the candidates' branches match it, in one push."""
 
 
 @dataclass(frozen=True)
 class EnterGithubQueue(Effect[str | None]):
-    """For the head that was read. Gives GitHub's words if it refuses."""
+    """Add the head that was read to GitHub's merge queue.
+
+    Return GitHub's words if it refuses.
+    """
 
 
 @dataclass(frozen=True)
 class LeaveGithubQueue(Effect[None]):
-    pass
+    """Take the pull request out of GitHub's merge queue."""
 
 
 # Flaky tests
@@ -269,18 +299,23 @@ class LeaveGithubQueue(Effect[None]):
 
 @dataclass(frozen=True)
 class ReviseFlakes(Effect[None]):
-    """It holds for the rest of this run, and beyond that once it is saved."""
+    """Change the history of flaky tests for the rest of this run.
+
+    `SaveFlakes` makes it last.
+    """
 
     history: FlakeHistory
 
 
 @dataclass(frozen=True)
 class SaveFlakes(Effect[PushDenied | None]):
-    pass
+    """Store the history of flaky tests on its branch."""
 
 
 @dataclass(frozen=True)
 class OpenIssue(Effect[int]):
+    """Open an issue, and return its number."""
+
     title: str
     body: str
     labels: Sequence[str]
@@ -288,6 +323,8 @@ class OpenIssue(Effect[int]):
 
 @dataclass(frozen=True)
 class CloseIssue(Effect[None]):
+    """Close an issue."""
+
     number: int
 
 
@@ -296,7 +333,7 @@ class CloseIssue(Effect[None]):
 
 @dataclass(frozen=True)
 class AddToSummary(Effect[None]):
-    """Markdown for the job's summary, in place of any earlier text under that heading."""
+    """Put Markdown in the job's summary, in place of any earlier text under that heading."""
 
     heading: str
     text: str
@@ -304,26 +341,26 @@ class AddToSummary(Effect[None]):
 
 @dataclass(frozen=True)
 class WakeUp(Effect[None]):
-    """Has the bot run again then, though no event may come."""
+    """Have the bot run again after this time, though no event may come."""
 
     after: timedelta
 
 
 @dataclass(frozen=True)
 class FollowUp(Effect[None]):
-    """Gives threads that were changed from this one a turn at the end of the run."""
+    """Give the threads that were changed from this one a turn at the end of the run."""
 
     numbers: Sequence[int]
 
 
 @dataclass(frozen=True)
 class ConfirmSnapshot(Effect[None]):
-    """For a decision whose own effects come after more work in git."""
+    """Make sure that the snapshot is fresh, before slow work in git that depends on it."""
 
 
 @dataclass(frozen=True)
 class RedoStep(Effect[None]):
-    """Ends the step here, and runs it again on a new snapshot."""
+    """End the step here, and run it again on a new snapshot."""
 
 
 class Refused(Exception):

@@ -19,6 +19,8 @@ from trunkwright.settings import (
 
 @dataclass(frozen=True)
 class CommandHandler:
+    """A command's syntax, the function that carries it out, and when it may run."""
+
     syntax: Syntax
     handle: Callable[[ThreadContext, ReceivedCommand, Any], None]
     works_on_issues: bool = False
@@ -29,11 +31,14 @@ class CommandHandler:
     is_urgent: bool = False
     # Whether it may freeze merges, and so has to go ahead of those that wait.
     may_freeze: Callable[[Any, Config], bool] = lambda command, config: False
-    # Off, it may be handed a snapshot from before the run's last write. That saves a read.
+    # If false, it may get a snapshot from before the run's last write, which saves a
+    # read.
     needs_fresh_snapshot: bool = True
 
 
 class Stage(enum.Enum):
+    """When a step runs, and how much of the quota it may claim."""
+
     # What a merge depends on, and so comes ahead of each command.
     GROUNDWORK = enum.auto()
     # What somebody is waiting for.
@@ -77,6 +82,8 @@ class NeedsReading(enum.Enum):
 
 @dataclass(frozen=True)
 class Feature:
+    """One thing that the bot does: its commands, its steps and its settings."""
+
     commands: tuple[CommandHandler, ...] = ()
     steps: tuple[Step, ...] = ()
     deferred: DeferredCommands | None = None
@@ -97,6 +104,8 @@ class Feature:
 
 
 class Registry:
+    """All of the features, with their commands as one grammar."""
+
     def __init__(self, *features: Feature) -> None:
         self.features = features
         handlers = [handler for feature in features for handler in feature.commands]
@@ -118,7 +127,7 @@ class Registry:
         return config_schema(self._settings)
 
     def informs(self, config: Config) -> bool:
-        """Whether the bot has work on a pull request where nobody has asked for any."""
+        """Return whether the bot has work on a pull request where nobody has asked for any."""
         return any(feature.informs(config) for feature in self.features)
 
     def labels(self, config: Config) -> list[str]:

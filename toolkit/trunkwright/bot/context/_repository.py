@@ -147,7 +147,7 @@ class RepositoryReader(Protocol):
     has_actions_token: bool
     # A command that is older than this is no longer answered.
     oldest_command: datetime
-    # Until then a failed read is tried again; after, it is just no evidence.
+    # Before the last try a failed read is tried again. On it, it counts as no evidence.
     is_last_try: bool
 
     @property

@@ -78,7 +78,10 @@ class Comments:
         self._snapshot.note_edit(old.url, edited)
 
     def edit_reply(self, old: Comment, text: str, marker: Marker) -> None:
-        """A reply of a former account's, or in a locked thread, may have to stay as it is."""
+        """Edit a reply.
+
+        One of a former account's, or in a locked thread, may have to stay as it is.
+        """
         try:
             if (body := _body(text, marker)) != old.body:
                 self._edit(old, body)

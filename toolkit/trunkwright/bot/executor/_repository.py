@@ -53,6 +53,8 @@ _MESSAGE = "The state of Trunkwright's merge queue [skip ci]"
 
 
 class RepositoryExecutor:
+    """Carries out the effects of one pass that concern no single thread."""
+
     def __init__(self, repository: LiveRepository) -> None:
         self.repository = repository
         # Threads that this pass has changed from another thread, and must look at.
@@ -63,7 +65,7 @@ class RepositoryExecutor:
         self._retried: set[int] = set()
 
     def pause(self, seconds: float) -> bool:
-        """False, with no wait, once this pass has waited for long enough."""
+        """Wait and return True, unless this pass has already waited for long enough."""
         self._paused_seconds += seconds
         if may_wait := self._paused_seconds <= _MOST_PAUSE_SECONDS:
             client.pause(seconds)
@@ -124,7 +126,7 @@ class RepositoryExecutor:
         return None
 
     def _retry(self, run: int) -> str | None:
-        """A candidate's run still goes on for a moment after its last job woke the bot."""
+        """Run the failed jobs again, waiting a moment for a run whose last job woke the bot."""
         # A read may lag behind this pass's own retry.
         if run in self._retried:
             return None
@@ -162,7 +164,7 @@ class RepositoryExecutor:
         return denied
 
     def add_file(self, file: AddFile) -> PushDenied | None:
-        """It is pushed with a lease, so that no commit replaces another."""
+        """Commit the file and push it with a lease, so that no commit replaces another."""
         git = self.repository.branches.git()
         for _ in range(_MOST_PUSHES):
             tip = git.branch_tips(file.branch).get(file.branch)
@@ -206,7 +208,7 @@ def _save_queue(repository: LiveRepository) -> PushDenied | None:
 
 
 def _start_trunk_ci(repository: LiveRepository, start: StartTrunkCi) -> list[str]:
-    """Return what to say of it. After an earlier landing, another run may have got here."""
+    """Dispatch trunk's workflows, unless another run has, and return what to say of that."""
     branch, landed_earlier, usual = start.branch, start.landed_earlier, []
     if repository.has_actions_token and branch == repository.default_branch:
         drafts = {_paths.NOTES_WORKFLOW} & set(repository.workflows)

@@ -132,6 +132,8 @@ class StartOver(Exception):
 
 
 class ThreadExecutor:
+    """Carries out the effects on one issue or pull request."""
+
     def __init__(self, shared: RepositoryExecutor, snapshot: Snapshot) -> None:
         self._shared, self._repository = shared, shared.repository
         self._github, self._snapshot = shared.repository.github, snapshot
@@ -163,7 +165,10 @@ class ThreadExecutor:
             self.read_again()
 
     def catch_up_with_moves(self) -> None:
-        """Only later steps care, so the read is saved where there are none."""
+        """Read the thread again if the bot has moved it.
+
+        Call this only where a step follows.
+        """
         if self._has_moved:
             self.read_again()
 

@@ -238,6 +238,7 @@ def handle_merge(
 
 
 def resume_merge(context: ThreadContext, waiting: WaitingMerge) -> None:
+    """Move a waiting merge on, by what its pull request shows now."""
     facts = read_facts(context)
     Merger(context, state_of(facts, waiting), facts).advance()
 
@@ -245,7 +246,9 @@ def resume_merge(context: ThreadContext, waiting: WaitingMerge) -> None:
 def merger_for_member(
     context: ThreadContext, turn: Turn | None = None, setback: Reason | None = None
 ) -> Merger | None:
-    """Return one that judges a member of the line in full. None: it is no longer one."""
+    """Return a `Merger` that judges a member of the line in full, or None if it is no
+    longer one.
+    """
     facts = replace(read_facts(context), is_thorough=True, turn=turn, setback=setback)
     waiting = context.conversation.waiting
     state = waiting and state_of(facts, waiting)
@@ -260,7 +263,10 @@ def announce_if_landed(context: ThreadContext, key: str) -> bool:
 
 
 def has_landed_after_all(context: ThreadContext, key: str) -> bool:
-    """Do that before a merge is given up. Git may be what fails, so no stack is read."""
+    """Return whether a merge that is about to be given up has landed, and say so if it has.
+
+    Git may be what fails, so no stack is read.
+    """
     pull = context.thread
     is_known = isinstance(pull, PullRequest) and not pull.is_stacked
     return is_known and announce_if_landed(context, key)

@@ -12,6 +12,8 @@ from trunkwright.settings import Document, Setting, reads
 
 @dataclass(frozen=True)
 class Merge(Command):
+    """The `merge` command, with its flags."""
+
     force: str | None = None
     ignore: str | None = None
     rebase: str | None = None

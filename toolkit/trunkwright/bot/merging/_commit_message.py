@@ -64,7 +64,7 @@ def _without_folded_html(text: str) -> str:
 
 
 def _description(pull: PullRequest) -> tuple[str, list[str]]:
-    """What lands of it, and its sign-offs."""
+    """Return the part of the description that goes into the commit, and its sign-offs."""
     text = _STACK_LIST.sub("", pull.body, 1) if pull.is_stacked else pull.body
     if _BY_DEPENDABOT.match(pull.author or "") or _DEPENDABOTS_WORDS.search(text):
         text = _without_folded_html(text)

@@ -44,7 +44,7 @@ class Explanation:
 
 
 def waiting_with_flags(context: ThreadContext) -> WaitingMerge | None:
-    """The waiting merge, if it does not stop at everything that a plain one would."""
+    """Return the waiting merge, if it does not stop at everything that a plain one would."""
     waiting = context.conversation.waiting
     attempt = waiting and read_back(context.conversation, waiting)
     flags = attempt and {attempt.merge.force, attempt.merge.ignore, attempt.merge.auto}
@@ -63,5 +63,5 @@ def _explain(facts: Facts, waiting: WaitingMerge | None) -> Explanation:
 
 
 def explain_merge(context: ThreadContext, waiting: WaitingMerge | None) -> Explanation:
-    """Return the decision on that merge, or else on a writer's plain one."""
+    """Return the decision on the waiting merge, or else on a writer's plain `merge`."""
     return with_facts(context, lambda facts: _explain(facts, waiting))

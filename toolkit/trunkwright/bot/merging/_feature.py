@@ -51,7 +51,10 @@ def handle_cancel(
 
 
 def handle_edited(context: ThreadContext, received: ReceivedCommand) -> None:
-    """It is answered once for each edit, and is never run. But it can end a merge."""
+    """Answer a command that was edited, once for each edit.
+
+    It is never run, but it can end a merge.
+    """
     conversation = context.conversation
     if isinstance(context.thread, PullRequest) and (waiting := conversation.waiting):
         if waiting.intent.command.partition("/")[0] == received.comment.key:
@@ -64,7 +67,7 @@ def handle_edited(context: ThreadContext, received: ReceivedCommand) -> None:
 
 
 def _comments_to_close(conversation: Conversation) -> Iterator[BotComment]:
-    """Those of the merges that have ended still say what they were waiting for."""
+    """Yield the comments of merges that have ended, which still say what they were waiting for."""
     waiting = conversation.waiting
     for reply in conversation.replies:
         marker = reply.marker

@@ -178,7 +178,7 @@ def _route(
 def _stop(
     merge: MergeState, attempt: MergeAttempt, decision: Decision
 ) -> Wait | Refuse:
-    """Have a merge that cannot land wait, if it is one to wait for what is in its way."""
+    """Refuse a merge that cannot land, or have it wait if it is one that waits for such things."""
     is_only_frozen = all(isinstance(innermost(r), Frozen) for r in decision.blockers)
     was_in_line = isinstance(merge, InLine) or (
         isinstance(merge, Waiting) and merge.was_in_line

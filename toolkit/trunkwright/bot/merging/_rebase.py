@@ -4,6 +4,9 @@ A stack moves as ghstack moves it, in one push: `orig` is rewritten, while `base
 `head` only gain commits, so no review is lost.
 """
 
+import re
+from dataclasses import dataclass
+
 from trunkwright.bot.commands import ReceivedCommand
 from trunkwright.bot.context import AwaitNewHead, FollowUp, PushBranches, ThreadContext
 from trunkwright.bot.merging.facts import (
@@ -33,7 +36,9 @@ _SOURCE_ID = re.compile(r"^(ghstack-source-id: ).+$", re.MULTILINE)
 def read_whole_stack(
     context: ThreadContext, git: Workspace, trunk: str, orig: str
 ) -> StackReading:
-    """With the open pull requests that are above this one, or branch off under it."""
+    """Read the stack, with the open pull requests that are above this one or branch off
+    under it.
+    """
     bottom = read_stack(context, git, trunk, orig).entries[0].commit
     prefix = re.sub("[0-9]+/head$", "", context.pull.head_branch)
     tips = {
@@ -53,7 +58,7 @@ def read_whole_stack(
 def stack_moves(
     context: ThreadContext, git: Workspace, stack: StackReading, target: str, onto: str
 ) -> dict[str, tuple[str, str]]:
-    """Each branch's tip, and where it is to go."""
+    """Return each branch's tip, and where it is to go."""
     now, result = context.now, {}
     under_landed = {commit.sha: commit.parents[0] for commit in stack.landed}
     moved: dict[str, str] = {}
@@ -94,6 +99,8 @@ class Rebased:
 
 
 class NotRebased(Exception):
+    """A pull request could not be rebased. The message is the reply."""
+
     def __init__(self, reason: str, by_hand: str | None = None) -> None:
         super().__init__(messages.not_rebased(reason, by_hand))
 
@@ -201,6 +208,10 @@ def _rebase_stack(
 def rebase(
     context: ThreadContext, received: ReceivedCommand, asked: str | None, to_land: bool
 ) -> Rebased:
+    """Rebase the pull request or its stack, and push it.
+
+    Raise `NotRebased` if that cannot be done.
+    """
     pull, repository = context.pull, context.repository
     if pull.head_repository is None:
         raise NotRebased(messages.FORK_IS_GONE)
@@ -229,6 +240,7 @@ def rebase(
 
 
 def report_rebase(context: ThreadContext, done: Rebased) -> str:
+    """Return the reply that reports a rebase."""
     if done.old == done.new:
         return messages.up_to_date(done.target or context.destination)
     text = messages.rebased(context.pull.head_branch, done.target, done.old, done.new)

@@ -48,7 +48,9 @@ def leave_the_line(context: ThreadContext) -> None:
 
 
 def _leave_any_queue(context: ThreadContext) -> None:
-    """Do so before a merge ends or has to wait again, or GitHub's queue would still land it."""
+    """Take the pull request out of its queue before its merge ends or waits, so that it
+    does not land.
+    """
     pull = context.pull
     adders = [event.actor for event in pull.github_queue_events if event.is_added][-1:]
     is_somebodys = any(who and not context.conversation.is_bot(who) for who in adders)

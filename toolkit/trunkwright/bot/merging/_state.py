@@ -10,7 +10,7 @@ from trunkwright.bot.state import Conversation, Member, WaitingMerge
 
 @dataclass(frozen=True)
 class Asked:
-    """Its command has yet to be answered."""
+    """A merge whose command has yet to be answered."""
 
     received: ReceivedCommand
     merge: Merge
@@ -35,7 +35,10 @@ class _Accepted:
 
 @dataclass(frozen=True)
 class Waiting(_Accepted):
-    """It is in no queue. It waits for its checks or, with `--auto`, for anything."""
+    """A merge that is in no queue.
+
+    It waits for its checks or, with `--auto`, for anything.
+    """
 
     # It has left the line for no fault of its own, or the line could not be stored.
     was_in_line: bool = False
@@ -43,14 +46,14 @@ class Waiting(_Accepted):
 
 @dataclass(frozen=True)
 class InLine(_Accepted):
-    """It is a member of the bot's merge queue."""
+    """A merge that is a member of the bot's merge queue."""
 
     member: Member
 
 
 @dataclass(frozen=True)
 class InGithubQueue(_Accepted):
-    """GitHub's own merge queue has it."""
+    """A merge that GitHub's own merge queue has."""
 
 
 Accepted = Waiting | InLine | InGithubQueue

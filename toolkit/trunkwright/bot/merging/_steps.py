@@ -13,7 +13,7 @@ from trunkwright.forge import Commit
 
 @dataclass(frozen=True)
 class Need:
-    """Read this, and ask again."""
+    """Make this look-up, and ask for the next step again."""
 
     lookup: Lookup[object]
 

@@ -16,6 +16,7 @@ _SOON = timedelta(minutes=1)
 # GitHub takes 500 new comments an hour, and no header counts them. Once this many
 # requests are spent, outsiders get only so many replies in a while.
 _MANY_REQUESTS, _MANY_REPLIES = 300, 20
+# The while in which replies to outsiders are counted.
 REPLY_WINDOW = timedelta(minutes=10)
 
 
@@ -33,6 +34,8 @@ class Priority(enum.Enum):
 
 
 class Budget:
+    """Decides which work a run can afford, and when the bot should run again."""
+
     def __init__(self, github: GitHub) -> None:
         self._github = github
         self._writers: dict[str, bool] = {}
@@ -81,11 +84,11 @@ class Budget:
             self.wake(until)
 
     def stop_until(self, time: datetime) -> None:
-        """GitHub has refused: nothing may be sent before then."""
+        """Send nothing more before that time, because GitHub has refused."""
         self.postponed, self.wake_at = {Priority.LANDING: time}, time
 
     def claim(self, priority: Priority) -> bool:
-        """Whether such work may go ahead. If not, the run's summary says so."""
+        """Return whether such work may go ahead. If not, the run's summary says so."""
         if until := self._short_until(priority):
             self._postpone(priority, until)
         return until is None
@@ -105,7 +108,7 @@ class Budget:
         return not short
 
     def add_work(self, requests: int) -> None:
-        """For time in git, or for requests that were sent before the payer was known."""
+        """Charge for time in git, or for requests that were sent before the payer was known."""
         self._spent[self._payer] += requests
 
     def _settle(self) -> None:
@@ -123,7 +126,9 @@ class Budget:
             self._payer = earlier
 
     def renew_allowance(self) -> None:
-        """For a second pass, or a command that keeps failing would never be given up."""
+        """Start the allowance afresh for a second pass, or a failing command would
+        never be given up.
+        """
         self._spent.clear()
 
     def _has_allowance(self) -> bool:
@@ -141,7 +146,7 @@ class Budget:
         return self._writers.get(login, False)
 
     def admits(self, login: str, is_member: bool, priority: Priority) -> bool:
-        """Whether to work for this person now.
+        """Return whether to work for this person now.
 
         Everyone counts as an outsider until the allowance is gone, so that an ordinary
         run looks nobody up.

@@ -76,7 +76,7 @@ class Adoption:
         self._first_reply_at: datetime | None = None
 
     def note_reply(self, at: datetime) -> None:
-        """The bot was there by then, which saves asking."""
+        """Note that the bot had replied by then, which saves asking when it was adopted."""
         self._first_reply_at = min(at, self._first_reply_at or at)
 
     def _trunk_pushes(self) -> Iterator[Push]:

@@ -41,6 +41,7 @@ from trunkwright.settings import (
 )
 
 _Cache = TypeVar("_Cache")
+# How many threads one query reads in full.
 BATCH = 10
 
 
@@ -101,7 +102,7 @@ class LiveRepository:
 
     @property
     def changes(self) -> int:
-        """Grows with each write, and with each spell in git, during which others may write."""
+        """A count of the writes and the spells in git, during which others may write."""
         return self.github.writes + self.branches.git_uses
 
     @property

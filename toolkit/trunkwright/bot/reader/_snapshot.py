@@ -20,7 +20,7 @@ from trunkwright.forge import (
 def _arrival_without_log(
     pull: PullRequest, runs: Mapping[int, WorkflowRun]
 ) -> datetime | None:
-    """A time by which the head had come to the branch, and since which it has stayed.
+    """Return a time by which the head had come to the branch, and since which it has stayed.
 
     It can leave and come back only by way of a force-push, and the timeline has those.
     """
@@ -35,6 +35,8 @@ def _arrival_without_log(
 
 
 class Snapshot:
+    """One thread as it was last read, with the bot's own writes since then."""
+
     def __init__(
         self, repository: LiveRepository, thread: Thread, read_at: int
     ) -> None:
@@ -89,7 +91,7 @@ class Snapshot:
         self._show(self.thread)
 
     def note_landing(self, sha: str) -> None:
-        """The bot knows what its own merge did, and a read might not show it yet."""
+        """Note the bot's own merge, which a read might not show yet."""
         self._landing = sha
         landing = Landing(sha, "", self._repository.now, self._repository.login)
         self.thread = replace(self.pull, is_open=False, landing=landing)

@@ -35,9 +35,9 @@ from trunkwright.bot.state import (
 from trunkwright.forge import Event, Overview, PullSummary, ThreadSummary
 
 _JUST_NOW = timedelta(minutes=2)
-# About a point's worth.
+# So many snapshots cost about one point.
 UNSURE_AT_ONCE = 3
-# One request's worth, for an event's run. The sweep takes the rest.
+# An event's run reads one request's worth of threads unasked. The sweep takes the rest.
 _MOST_UNASKED = 10
 Askers = tuple[tuple[str, bool], ...]
 
@@ -79,7 +79,10 @@ class _Sorter:
         self.unasked: list[tuple[tuple[bool, timedelta], Task]] = []
 
     def is_worth_a_guess(self, summary: ThreadSummary) -> bool:
-        """A read that may change nothing would be repeated by every run."""
+        """Return whether to read a thread that may have no news.
+
+        Every run would repeat that read.
+        """
         age = self.now - summary.active_at
         if summary.number in self.subjects or age <= _JUST_NOW:
             return True
@@ -152,7 +155,10 @@ class _Sorter:
             self.unasked.append((rank, Task(number, Priority.COSMETIC, askers)))
 
     def add_member(self, context: SummaryContext, member: Member) -> None:
-        """The queue reads it before it lands. This only lets it leave the line early."""
+        """Schedule a member of the line that may have to leave it.
+
+        The queue reads the others before they land.
+        """
         pull, conversation = context.pull, context.conversation
         waiting, policy = conversation.waiting, self.repository.policy
         below = waiting.intent.below if waiting else ()
@@ -171,7 +177,10 @@ class _Sorter:
     def add_auto(
         self, context: SummaryContext, waiting: WaitingMerge, author: Askers
     ) -> bool:
-        """False for one that is to be treated like any other waiting merge."""
+        """Schedule a `merge --auto`.
+
+        Return False for one to be treated like any other waiting merge.
+        """
         pull, number = context.pull, context.summary.number
         if not waiting.intent.auto or self.is_upset(
             context.summary, pull, context.conversation
@@ -228,7 +237,7 @@ class _Sorter:
     def is_upset(
         self, summary: ThreadSummary, pull: PullSummary, conversation: Conversation
     ) -> bool:
-        """Whether the merge may end now, though checks are running."""
+        """Return whether the merge may end now, though checks are running."""
         if not (pull.is_open and pull.has_label(PENDING_LABEL)):
             return True
         # What lies before the newest comments is read when the checks have ended.
@@ -254,7 +263,7 @@ class _Sorter:
             self.promised.append(Task(number, Priority.ANSWER, author, is_guess=True))
 
     def is_out_of_date(self, context: SummaryContext) -> bool:
-        """Whether the bot's notices there may be, though nobody is waiting for them."""
+        """Return whether the bot's notices there may be, though nobody is waiting for them."""
         summary, pull = context.summary, context.pull
         is_waiting = summary.number in self.labelled
         is_informed = is_waiting or FEATURES.informs(self.repository.config)
@@ -275,7 +284,9 @@ class _Sorter:
         )
 
     def command_tasks(self) -> Iterator[tuple[bool, Task]]:
-        """Members' in the order of writing. Among the others, whoever asks least is first."""
+        """Yield the threads with commands: members' in the order of writing, then
+        whoever asks least.
+        """
         counts = Counter(
             received.requester
             for commands, *_ in self.commands
@@ -298,7 +309,10 @@ class _Sorter:
             yield is_first, task
 
     def count_up_to_a_freeze(self, tasks: list[Task]) -> int:
-        """These go ahead even of the waiting merges, which a freeze is meant to stop."""
+        """Count the tasks up to the last that may freeze merges.
+
+        These go ahead even of waiting merges.
+        """
         config = self.repository.config
         freezing = {
             number
@@ -312,7 +326,7 @@ class _Sorter:
         )
 
     def count_of_unsure(self) -> int:
-        """How many to read: a few, or all that have just ended and look alike."""
+        """Return how many to read: a few, or all that have just ended and look alike."""
         if self.is_sweep or self.has_spare or self.event.may_end_a_freeze:
             return len(self.unsure)
         fresh = [unseen for (*_, unseen, age), _ in self.unsure if age <= _JUST_NOW]

@@ -57,7 +57,7 @@ class LiveThread:
         return self.repository.default_branch if is_trunk else pull.base
 
     def take_over_from(self, earlier: "LiveThread") -> None:
-        """A new read may not show yet what the bot wrote in that earlier turn."""
+        """Keep what the bot wrote in an earlier turn, which a new read may not show yet."""
         self._snapshot.keep_writes_of(earlier._snapshot)
 
     def read_related(self, numbers: Sequence[int]) -> dict[int, "LiveThread"]:
@@ -86,7 +86,10 @@ class LiveThread:
 def read_pulls(
     shared: RepositoryExecutor, numbers: Sequence[int], known: dict[int, LiveThread]
 ) -> dict[int, LiveThread]:
-    """Those of the numbers that are pull requests. Each is renewed in `known`, or added."""
+    """Read those of the numbers that are pull requests.
+
+    Each is renewed in `known`, or added.
+    """
     repository, pulls = shared.repository, {}
     for start in range(0, len(numbers), BATCH):
         for pull in repository.threads(numbers[start : start + BATCH]):

@@ -23,7 +23,7 @@ from trunkwright.forge import (
 
 
 def _locate(environ: Mapping[str, str], text: str) -> tuple[str | None, int]:
-    """The repository, unless GITHUB_REPOSITORY is to name it, and the number."""
+    """Return the repository, unless GITHUB_REPOSITORY is to name it, and the number."""
     if match := re.fullmatch("#?([0-9]{1,9})", text):
         return repository_here(environ), int(match[1])
     if match := re.match(r"https?://.*/pull/([0-9]{1,9})\b", text):
@@ -34,6 +34,7 @@ def _locate(environ: Mapping[str, str], text: str) -> tuple[str | None, int]:
 def explain(
     environ: Mapping[str, str], pull_request: str, as_json: bool = False
 ) -> int:
+    """Run `trunkwright explain`, and return its exit status."""
     name, number = _locate(environ, pull_request)
     with closing(connect(environ, name)) as github:
         overview = Overview(github, PENDING_LABEL, IDLE_LABEL)
@@ -57,6 +58,7 @@ def explain(
 
 
 def show_queue(environ: Mapping[str, str]) -> int:
+    """Run `trunkwright queue`, and return its exit status."""
     with closing(connect(environ, repository_here(environ))) as github:
         repository = LiveRepository(github, read_repository(github), FEATURES)
         print(whole_queue(repository))

@@ -31,7 +31,10 @@ def note_failure(
     give_up: Callable[[str], None],
     is_patient: bool = False,
 ) -> None:
-    """`give_up` is handed the cause. A patient command outlasts what may pass."""
+    """Record that a command failed, or hand `give_up` the cause.
+
+    A patient command is never given up for a failure that may pass.
+    """
     cause = context.repository.github.access.without_secrets(cause_of(error))
     runs = failed_runs(context.conversation, key) + 1
     if not _may_pass(error) or (runs >= MOST_FAILED_RUNS and not is_patient):
@@ -72,7 +75,7 @@ def try_command(
 
 
 def withdraw_retry_notices(context: LiveThread) -> None:
-    """Those of the commands that have since gone through, or were given up."""
+    """Withdraw the notices of the commands that have since gone through, or were given up."""
     open_keys = {
         received.key
         for received in context.conversation.unanswered(

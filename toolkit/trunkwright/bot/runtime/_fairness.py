@@ -34,7 +34,9 @@ def is_vouched_for(
     conversation: Conversation,
     now: datetime,
 ) -> bool:
-    """An author's first few merges and cancels on work that a member has approved."""
+    """Return whether it is one of an author's first few merges or cancels on work that
+    a member approved.
+    """
     if not (pull and pull.is_open and same_login(received.requester, author)):
         return False
     lately = (
@@ -82,7 +84,7 @@ def _dismiss(context: LiveThread, commands: list[ReceivedCommand]) -> None:
 def next_command(
     context: LiveThread, commands: list[ReceivedCommand]
 ) -> ReceivedCommand | None:
-    """The one to carry out now. None leaves them all to a later run.
+    """Return the one to carry out now. None leaves them all to a later run.
 
     Commands take effect in order, so those before a writer's have to be run or
     dismissed first. A flood is dismissed whether anything follows it or not.

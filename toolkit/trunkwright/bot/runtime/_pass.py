@@ -43,7 +43,7 @@ class Pass:
         return bool(summary and summary.further_pages >= _LONG)
 
     def _admit(self, task: Task) -> tuple[bool, str | None]:
-        """Whether to read it now, and for whom."""
+        """Return whether to read it now, and for whom."""
         budget, askers, needs = self.repository.budget, task.askers, Priority.OUTSIDER
         if task.number in self.handled:
             return False, None
@@ -165,7 +165,7 @@ class Pass:
         self._handle(Task(number, Priority.ANSWER) for number in numbers)
 
     def _waiting_on_others(self) -> list[int]:
-        """Each `merge --auto` that lacks only what happens on another thread."""
+        """Return each `merge --auto` that lacks only what happens on another thread."""
         overview = self.overview
         overview.include(overview.labelled)
         waiting = {

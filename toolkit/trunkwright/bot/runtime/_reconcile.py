@@ -159,7 +159,7 @@ def _step(context: LiveThread) -> bool:
 
 
 def _try_each(context: LiveThread, *steps: Callable[[LiveThread], None]) -> None:
-    """One step's failure must not hold up the others, or a command."""
+    """Run each step, so that one's failure holds up neither the others nor a command."""
     for step in steps:
         try:
             until_fresh(context, step)
@@ -172,7 +172,7 @@ def _try_each(context: LiveThread, *steps: Callable[[LiveThread], None]) -> None
 
 
 def _lay_groundwork(context: LiveThread) -> None:
-    """What a merge depends on, and so comes ahead of each command."""
+    """Run the steps that a merge depends on, ahead of any command."""
     repository = context.repository
     if not isinstance(context.thread, PullRequest) or repository.config_problems:
         return
@@ -192,7 +192,7 @@ def _run_deferred(deferred: DeferredCommands, context: LiveThread) -> None:
 
 
 def _tend(context: LiveThread) -> None:
-    """The steps that come after the commands, as far as the quota allows."""
+    """Run the steps that come after the commands, as far as the quota allows."""
     budget, features = context.budget, FEATURES.features
     steps = FEATURES.steps(Stage.FOLLOW_UP, Stage.COSMETIC)
     if not (
@@ -240,7 +240,7 @@ def reconcile(context: LiveThread) -> None:
 
 
 def report_unreadable(context: LiveThread, error: Exception) -> None:
-    """Where only the summary could be read, what is owed there fails with that cause."""
+    """Fail what is owed on a thread of which only the summary could be read, with that cause."""
     commands, waiting = _open_commands(context), context.conversation.waiting
     if not (commands or waiting) or not context.perform(TryReplying()):
         raise error

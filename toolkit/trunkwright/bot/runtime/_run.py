@@ -40,7 +40,7 @@ _RETRY_MINUTES = (2, 4, 8, 16, 32, 60)
 
 
 def append_to_job_file(environ: Mapping[str, str], variable: str, text: str) -> None:
-    """To the file that Actions names in that variable, if there is one."""
+    """Append to the file that Actions names in that variable, if there is one."""
     if path := environ.get(variable):
         with open(path, "a", encoding="utf-8", errors="backslashreplace") as file:
             file.write(f"{text}\n")
@@ -51,6 +51,7 @@ def _clock(time: datetime) -> str:
 
 
 def describe_quota(quota: Quota) -> str:
+    """Return a sentence on how much of a quota is left."""
     unit = _UNITS.get(quota.resource, "requests")
     left = f"{quota.remaining:,} of {quota.limit:,} {unit} are left"
     return f"{left} until {_clock(quota.resets_at)}."
@@ -82,7 +83,10 @@ def write_job_output(
 def _one_pass(
     github: GitHub, budget: Budget, event: Event, is_last_try: bool
 ) -> tuple[list[str], list[str]]:
-    """The failures, and the problems in the settings."""
+    """Go through the repository once.
+
+    Return the failures, and the problems in the settings.
+    """
     try:
         overview = Overview(github, PENDING_LABEL, IDLE_LABEL, event.branch)
         repository = LiveRepository(
@@ -135,6 +139,7 @@ def _work_within_limits(github: GitHub, budget: Budget, event: Event) -> list[st
 
 
 def run(environ: Mapping[str, str]) -> int:
+    """Run the bot for one event, and return the exit status."""
     event = read_event(environ)
     with closing(connect(environ)) as github:
         budget = Budget(github)

@@ -1,4 +1,4 @@
-"""How far back a run reads the summaries of recently updated threads."""
+"""Chooses how far back a run reads the summaries of recently updated threads."""
 
 import random
 from datetime import timedelta
@@ -14,7 +14,7 @@ _BUSY_PAGES, _QUIET_PAGES, _SWEEP_PAGES = 3, 10, 60
 
 
 def _replies_to_outsiders(repository: LiveRepository, summary: ThreadSummary) -> int:
-    """The bot's latest comments that follow an outsider's, or open an outsider's thread."""
+    """Count the bot's latest comments that follow an outsider's, or open an outsider's thread."""
     count, is_for_member = 0, summary.is_by_member and not summary.missing_until
     for comment in summary.comments:
         if comment.author != repository.login:
@@ -27,8 +27,11 @@ def _replies_to_outsiders(repository: LiveRepository, summary: ThreadSummary) ->
 def _some_idle(
     repository: LiveRepository, overview: Overview, event: Event, wanted: list[int]
 ) -> list[int]:
-    """What a person does shows among the recent updates. A re-run does not, and its event
-    may have been dropped, so runs that cannot afford them all take turns."""
+    """Choose which idle merges to look at.
+
+    What a person does shows among the recent updates. A re-run does not, and its event
+    may have been dropped, so runs that cannot afford them all take turns.
+    """
     budget = repository.budget
     idle = [n for n in overview.unread(overview.labelled) if n not in wanted]
     is_due = event.is_schedule or event.retries or event.may_end_a_freeze
@@ -41,7 +44,7 @@ def _some_idle(
 
 
 def survey(repository: LiveRepository, overview: Overview, event: Event) -> None:
-    """Takes as many as the quota allows, and one of each thread that surely matters."""
+    """Read as many summaries as the quota allows, and that of each thread which surely matters."""
     reach, pages = BUSY_REACH, _BUSY_PAGES
     if event.is_schedule or event.retries or repository.budget.allows(Priority.SPARE):
         reach = COMMAND_LIFETIME

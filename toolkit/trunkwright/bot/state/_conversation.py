@@ -10,22 +10,28 @@ from trunkwright.bot.state._marker import Marker, MergeIntent, read_marker
 from trunkwright.forge import Comment, Deletion, same_login
 from trunkwright.settings import Config
 
+# A command that is older than this is no longer answered.
 COMMAND_LIFETIME = timedelta(days=1)
 # Two runs that overlap answer within minutes of each other.
 _OVERLAP = timedelta(minutes=30)
+# A command that has failed in so many runs is given up.
 MOST_FAILED_RUNS = 3
-# The command's key follows.
+# The start of the name of a retry's notice. The command's key follows.
 RETRY_NOTICE = "retry "
 
 
 @dataclass(frozen=True)
 class BotComment:
+    """One of the bot's comments, with its marker."""
+
     comment: Comment
     marker: Marker
 
 
 @dataclass(frozen=True)
 class WaitingMerge:
+    """A merge that was accepted and has not ended, with the reply that records it."""
+
     intent: MergeIntent
     reply: Comment
     marker: Marker
@@ -45,6 +51,8 @@ def _edit_action(comment: Comment) -> str:
 
 
 class Conversation:
+    """A thread's comments, sorted into commands and the bot's replies."""
+
     def __init__(
         self,
         comments: Iterable[Comment],
@@ -83,7 +91,10 @@ class Conversation:
         return any(same_login(login, account) for account in self._accounts)
 
     def _sort_out(self, replies: list[BotComment]) -> None:
-        """The first reply to a thing stands, unless a later one tells of a landing."""
+        """Set repeated replies aside.
+
+        The first reply to a thing stands, unless a later one tells of a landing.
+        """
         claimed: dict[str, datetime] = {}
         repeats = set()
         for reply in sorted(replies, key=lambda reply: not reply.marker.landed):
@@ -138,14 +149,17 @@ class Conversation:
         return received.key not in self._answered
 
     def unanswered(self, since: datetime) -> Iterator[ReceivedCommand]:
-        """An edit is owed one answer, for which its comment's first command stands."""
+        """Yield the commands that are owed a reply.
+
+        An edit is owed one, for which its comment's first command stands.
+        """
         for comment in self._others:
             if comment.changed_at >= since:
                 commands = list(filter(self._is_open, self._reader.commands(comment)))
                 yield from commands[:1] if comment.edited_at else commands
 
     def answer_to(self, received: ReceivedCommand) -> Marker:
-        """What a reply records, so that this command is no longer open."""
+        """Return what a reply records, so that this command is no longer open."""
         comment = received.comment
         commands = self._reader.commands(comment) if comment.edited_at else [received]
         keys = tuple(other.key for other in commands if other.key not in self._answered)
@@ -157,7 +171,7 @@ class Conversation:
         )
 
     def answer_to_edit_of(self, key: str) -> Marker:
-        """For the reply that ends a merge because its command was edited."""
+        """Return the marker for the reply that ends a merge because its command was edited."""
         name = key.partition("/")[0]
         edited = (c for c in self._others if c.key == name and c.edited_at)
         return Marker.joined(
@@ -211,11 +225,12 @@ class Conversation:
         return {job.job: job for r in newest_last for job in r.marker.failed_jobs}
 
     def tampered_since(self, time: datetime) -> bool:
-        """Whether somebody edited or deleted one of the bot's comments since then."""
+        """Return whether somebody edited or deleted one of the bot's comments since then."""
         return any(at >= time for at in self._tamperings)
 
 
 def failed_runs(conversation: Conversation, key: str) -> int:
+    """Return in how many runs the command with this key has failed."""
     notice = conversation.notice(RETRY_NOTICE + key)
     state = notice.marker.state if notice else None
     return int(state) if state and state.isdecimal() else 0

@@ -9,12 +9,14 @@ import msgspec
 
 from trunkwright.failures import Failure, Gap
 
-# It is above the most that are ever excused.
+# This is above the most failures that are ever excused.
 MOST_FAILURES_KEPT = 12
 
 
 @dataclass(frozen=True)
 class FailedJob:
+    """One failed job: its failures, and what is known of them from trunk and other attempts."""
+
     job: int
     run: int | None = None
     # The check's name.
@@ -98,7 +100,7 @@ def stored_size(data: object) -> int:
 
 
 def fitting(jobs: Iterable[FailedJob], room: int) -> tuple[FailedJob, ...]:
-    """Return as many of the first as can be stored in so many characters."""
+    """Return as many of the first jobs as can be stored in so many characters."""
     kept = list(jobs)
     while kept and stored_size(as_stored(kept)) > room:
         del kept[-1 - len(kept) // 8 :]

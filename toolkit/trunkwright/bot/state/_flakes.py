@@ -31,6 +31,8 @@ class Sighting:
 
 @dataclass(frozen=True)
 class FlakyTest:
+    """A test that has failed by chance, with its latest sightings."""
+
     id: str
     count: int = 0
     # The latest, oldest first.
@@ -44,6 +46,8 @@ class FlakyTest:
 
 @dataclass(frozen=True)
 class FlakeHistory:
+    """The stored record of the tests that flake."""
+
     # The one that flaked last comes last.
     tests: tuple[FlakyTest, ...] = ()
     # Trunk's re-runs that have been looked at, each as its id and its attempt.

@@ -16,14 +16,17 @@ from trunkwright.bot.state._failed_jobs import FailedJob, as_stored, from_stored
 from trunkwright.bot.state._stored import DAMAGE
 
 FORMAT_VERSION = 1
+# The most characters that GitHub takes in a comment.
 MAX_COMMENT = 65_536
 _MARKER = re.compile(r"<!-- trunkwright:v([0-9]{1,4}) (\{[^\n]*?\}) -->")
 # The fields that are stored under another name.
 _STORED_AS = {"completed_actions": "deeds"}
-# An index only: it lets one query find every intent, however old.
+# The label on a waiting merge. It is only an index, by which one query finds them all.
 PENDING_LABEL = "merge pending"
+# The label on a pull request with a backport that waits for its merge.
 BACKPORT_LABEL = "backport pending"
-# Beside the first, on a `merge --auto` that waits for a person. Not every run reads those.
+# A further label on a `merge --auto` that waits for a person. Not every run reads
+# those.
 IDLE_LABEL = "merge idle"
 OWN_LABELS = (PENDING_LABEL, BACKPORT_LABEL, IDLE_LABEL)
 
@@ -58,17 +61,19 @@ class AutoState(enum.StrEnum):
 
 
 def digest_of(*parts: object) -> str:
-    """What a marker keeps of the facts that its comment was written from."""
+    """Return a short hash of the facts that a comment was written from, for its marker."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 def settled(key: str) -> str:
-    """The completed action of carrying out a deferred command, or of calling it off."""
+    """Return the completed action of carrying out a deferred command, or of calling it off."""
     return f"settled {key}"
 
 
 @dataclass(frozen=True)
 class Marker:
+    """The data in the hidden first line of one of the bot's comments."""
+
     answers: tuple[str, ...] = ()
     # The command whose intent this reply closes.
     ends: str | None = None
@@ -89,7 +94,7 @@ class Marker:
 
     @staticmethod
     def joined(markers: Iterable["Marker"]) -> "Marker":
-        """The answers and completed actions of them all."""
+        """Return one marker with the answers and the completed actions of them all."""
         answers: dict[str, None] = {}
         completed_actions: dict[str, None] = {}
         for marker in markers:
@@ -99,7 +104,10 @@ class Marker:
 
     @property
     def is_idle(self) -> bool:
-        """A stack's merge never is, as its news may come on another pull request."""
+        """Whether it is a `merge --auto` that waits for no check.
+
+        A stack's never is, as its news may come on another pull request.
+        """
         is_auto = self.intent is not None and self.intent.auto and not self.intent.below
         return is_auto and self.state != AutoState.CHECKS
 

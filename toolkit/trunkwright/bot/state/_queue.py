@@ -24,15 +24,19 @@ MAX_MEMBERS = 1000
 
 
 class Suspicion(enum.StrEnum):
+    """How much speaks for a member being why its candidates fail."""
+
     NONE = "none"
     # A candidate failed that had only this member on top of trunk.
     FAILED_ONCE = "failed once"
-    # And trunk has since passed without it, so another failure is its own.
+    # Trunk has since passed without it, so another failure is its own.
     TRUNK_CLEARED = "trunk cleared"
 
 
 @dataclass(frozen=True)
 class Member:
+    """A pull request in the line, pinned to its head."""
+
     number: int
     head: ObjectId
     base: str
@@ -100,7 +104,7 @@ class Candidate:
         return f"{_paths.CANDIDATE_PREFIX}{self.number}-{self.commit[:12]}"
 
     def on(self, tree: str) -> "Candidate | None":
-        """What is left of it while trunk has this tree. None if that voids it."""
+        """Return what is left of it while trunk has this tree, or None if that voids it."""
         if tree not in self.trees:
             return None
         landed = self.trees.index(tree)
@@ -110,6 +114,8 @@ class Candidate:
 
 
 class PauseCause(enum.StrEnum):
+    """Why a line does not move."""
+
     FROZEN = "frozen"
     TRUNK_IS_RED = "trunk is red"
     CI_CANNOT_START = "CI cannot start"
@@ -121,6 +127,8 @@ class PauseCause(enum.StrEnum):
 
 @dataclass(frozen=True)
 class Pause:
+    """What holds one base branch's line up."""
+
     base: str
     cause: PauseCause
     # The issues, the checks or the workflows that it is about.
@@ -133,6 +141,8 @@ class Pause:
 
 @dataclass(frozen=True)
 class QueueState:
+    """Every line of the queue, with its candidates and its pauses."""
+
     # Those of all the base branches, in order.
     members: tuple[Member, ...] = ()
     candidates: tuple[Candidate, ...] = ()
@@ -167,7 +177,10 @@ class QueueState:
         return replace(self, pauses=tuple(filter(None, (*others, pause))))
 
     def joined_by(self, new: Member) -> "QueueState":
-        """A member that is there with that head keeps its place, unless it gains priority."""
+        """Return the state with this member.
+
+        One that is there with that head keeps its place, unless it gains priority.
+        """
         old = self.member(new.number)
         if old and (old.head, old.base) == (new.head, new.base):
             new = replace(

@@ -50,6 +50,7 @@ _REMEDIES = {
     "out of date|up to date": UP_TO_DATE,
     "status check": REQUIRED_CHECKS,
 }
+# What the bot says where its push leaves CI waiting for approval.
 HELD_CI = (
     "GitHub holds CI after a push by GITHUB_TOKEN."
     " A writer must approve the runs on the Checks tab. With an App token or a PAT,"
@@ -74,7 +75,9 @@ _DENIALS = {
 
 
 def github_refused(message: str) -> str:
-    """A ruleset lists all that is wrong, so several remedies may fit."""
+    """Return GitHub's refusal with each remedy that fits, since a ruleset lists all
+    that is wrong.
+    """
     remedies = [
         remedy
         for wording, remedy in _REMEDIES.items()
@@ -86,6 +89,7 @@ def github_refused(message: str) -> str:
 
 
 def in_the_way(branch: str) -> str:
+    """Say that a branch's name keeps the bot from making one of its own."""
     return (
         f"Git allows no branch `a/b` beside a branch `a`, so the branch {code(branch)} keeps"
         " the bot from making one of its own. Rename it or delete it."
@@ -93,6 +97,7 @@ def in_the_way(branch: str) -> str:
 
 
 def push_denied(denied: PushDenied) -> str:
+    """Say why a push was denied, and what to do about it."""
     if denied.cause is Denial.IN_THE_WAY:
         return in_the_way(denied.message)
     said = "" if denied.cause is Denial.MOVED else f" Git said: {code(denied.message)}."

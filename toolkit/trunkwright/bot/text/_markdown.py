@@ -84,7 +84,10 @@ _MARKDOWN.block.ruler.before(
 
 
 class _Page(HTMLParser):
-    """It is never closed, so a comment or a tag that is left open hides the rest."""
+    """The rendered text as a browser reads it.
+
+    It is never closed, so an open comment or tag hides the rest.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -109,7 +112,10 @@ class _Page(HTMLParser):
 def _environment(
     matters: Callable[[str], bool], steps: int = MOST_STEPS
 ) -> dict[str, Any]:
-    """`matters` says of a paragraph whether its words are wanted."""
+    """Return the parser's state.
+
+    `matters` says of a paragraph whether its words are wanted.
+    """
     return {"matters": matters, "steps left": steps}
 
 
@@ -124,12 +130,15 @@ def _own_words(source: str, env: dict[str, Any]) -> list[str]:
 
 
 def without_quoted_email(body: str) -> str:
-    """GitHub folds away a reply's signature, and the message that it answers."""
+    """Drop an email's signature and the message that it answers, which GitHub folds away."""
     return _END_OF_EMAIL.split(body, maxsplit=1)[0]
 
 
 def _without_closed_comments(text: str) -> str:
-    """One that starts within a paragraph's words has to end in that paragraph."""
+    """Drop the HTML comments that end.
+
+    One that starts within a paragraph's words has to end in that paragraph.
+    """
     kept, copied, position, close, end = [], 0, 0, 0, 0
     while match := _SPAN_OR_OPENER.search(text, position):
         start, position = match.span()
@@ -147,7 +156,7 @@ def _without_closed_comments(text: str) -> str:
 
 
 def shown_lines(body: str) -> Iterator[tuple[str, bool]]:
-    """A description's lines without their `<!-- -->`, each with whether it is code.
+    """Yield a description's lines without their `<!-- -->`, each with whether it is code.
 
     In code those comments show, and so they stay.
     """
@@ -172,7 +181,7 @@ def shown_lines(body: str) -> Iterator[tuple[str, bool]]:
 def find_commands(
     body: str, handles: tuple[str, ...], most_steps: int = MOST_STEPS
 ) -> tuple[tuple[str, ...] | None, int]:
-    """What follows the handle on each line that starts with one, and the steps it took.
+    """Return what follows the handle on each line that starts with one, and the steps it took.
 
     None if it would take more. A command that is given twice in a row counts once.
     """
@@ -201,11 +210,12 @@ def find_commands(
 
 
 def command_lines(body: str, handles: tuple[str, ...]) -> tuple[str, ...] | None:
+    """Return what follows the handle on each line of a command, or None for too much markup."""
     return find_commands(body, handles)[0]
 
 
 def has_markup(text: str) -> bool:
-    """Whether a tag or a link may hide some of these words."""
+    """Return whether a tag or a link may hide some of these words."""
     return bool(re.search(r"<[A-Za-z/?!]|\]\(", text))
 
 
@@ -214,7 +224,10 @@ def _folded(text: str) -> str:
 
 
 def may_have_tag(title: str, body: str, tag: str) -> bool:
-    """It costs no parsing, and takes a tag in code or in a quote for a true one."""
+    """Return whether the tag may be there.
+
+    This parses nothing, so a tag in code or in a quote counts too.
+    """
     tag = _folded(tag)
     return tag in _folded(title) or (
         tag in _folded(body) and tag in _folded(_without_closed_comments(body))
@@ -223,7 +236,7 @@ def may_have_tag(title: str, body: str, tag: str) -> bool:
 
 @functools.lru_cache(maxsize=1024)
 def has_tag(title: str, body: str, tag: str) -> bool:
-    """Whether the tag is in the title, or in the description's own words."""
+    """Return whether the tag is in the title, or in the description's own words."""
     tag = _folded(tag)
     if tag in _folded(title) or tag not in _folded(body):
         return tag in _folded(title)

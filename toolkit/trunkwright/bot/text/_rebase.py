@@ -34,10 +34,12 @@ LOSES_SIGNATURES = f"The rebased commits are not signed. {SIGNATURES}"
 
 
 def shared_branch(branch: str) -> str:
+    """Say that the pull request's branch is one that the bot never rewrites."""
     return f"Its branch is {code(branch)}, which I never rewrite."
 
 
 def target_outside_base(target: str, base: str) -> str:
+    """Say that rebasing onto the target would land commits that nobody reviewed."""
     return (
         f"{code(target)} has commits that {code(base)} lacks, and they would land"
         " unreviewed. Rebase first, and ask for the merge afterwards."
@@ -45,10 +47,12 @@ def target_outside_base(target: str, base: str) -> str:
 
 
 def rebase_conflict(target: str, paths: Sequence[str]) -> str:
+    """Say in which files the rebase conflicts."""
     return f"It has a conflict with {code(target)} in {series(paths, most=50)}."
 
 
 def rebase_by_hand(url: str, target: str) -> str:
+    """Return the commands for rebasing by hand."""
     return "To rebase by hand, on your copy of the branch:\n" + shell(
         ["git", "fetch", url, f"refs/heads/{target}"],
         ["git", "rebase", "FETCH_HEAD"],
@@ -57,10 +61,12 @@ def rebase_by_hand(url: str, target: str) -> str:
 
 
 def not_rebased(reason: str, by_hand: str | None) -> str:
+    """Return the reply to a rebase that could not be done."""
     return paragraphs(f"I can't rebase this, and pushed nothing. {reason}", by_hand)
 
 
 def rebased(branch: str, target: str | None, old: str, new: str) -> str:
+    """Return the reply to a rebase that was pushed."""
     onto = f" onto {code(target)}" if target else ""
     return (
         f"Rebased {code(branch)}{onto}, from {commit(old)} to {commit(new)}."
@@ -70,10 +76,12 @@ def rebased(branch: str, target: str | None, old: str, new: str) -> str:
 
 
 def up_to_date(target: str) -> str:
+    """Say that there was nothing to rebase."""
     return f"It is already up to date with {code(target)}, so I pushed nothing."
 
 
 def target_lacks_landed(target: str) -> str:
+    """Say that the target does not have the part of the stack that has landed."""
     return (
         f"A part of the stack has landed, and {code(target)} does not have it yet."
         " Rebase onto the default branch, with `-b`."
@@ -81,6 +89,7 @@ def target_lacks_landed(target: str) -> str:
 
 
 def stack_rebased(url: str, target: str | None) -> str:
+    """Return the reply to the rebase of a stack."""
     onto = f" onto {code(target)}" if target else ""
     return (
         f"Rebased the whole stack{onto}. To update your local copy, with the URL of the"

@@ -51,6 +51,8 @@ class Reading:
 
 @dataclass(frozen=True)
 class Reader:
+    """How to recognise one tool in a log, and read its failures."""
+
     read: Callable[[Lines], Reading]
     # How some line of its output starts. A log with no such line is not read.
     sign: str

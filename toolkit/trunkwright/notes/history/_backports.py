@@ -30,7 +30,7 @@ _MOST_STEPS = 10
 
 
 def picked_commits(change: Change) -> list[str]:
-    """Each commit that it, or a commit of its branch, was picked from."""
+    """Return each commit that it, or a commit of its branch, was picked from."""
     found = _PICKED.findall(change.commit.message)
     return found + [
         id for commit in change.inner for id in _PICKED.findall(commit.message)
@@ -38,7 +38,7 @@ def picked_commits(change: Change) -> list[str]:
 
 
 def copied_commits(change: Change) -> list[str]:
-    """The same, but nothing if it also holds work of its own."""
+    """Return the commits that it was picked from, but none if it also holds work of its own."""
     message = change.commit.message
     if "picked from" in message:
         found = _PICKED.findall(message)
@@ -53,11 +53,12 @@ def copied_commits(change: Change) -> list[str]:
 
 
 def has_backport_title(title: str) -> bool:
+    """Return whether the title is marked as a backport's."""
     return bool(_TITLE_START.match(title) or _TITLE_END.search(title))
 
 
 def bare_title(title: str) -> str:
-    """Without the branch and the numbers that each backport adds."""
+    """Return the title without the branch and the numbers that each backport adds."""
     bare = _TITLE_END.sub("", title).rstrip()
     if start := _TITLE_START.match(bare):
         bare = bare[start.end() :]
@@ -67,14 +68,17 @@ def bare_title(title: str) -> str:
 
 
 def _number_in_trailer(change: Change) -> int | None:
-    """With several, it is a copy of none of them alone."""
+    """Return the original that its one backport trailer names.
+
+    With several, it is a copy of none alone.
+    """
     text = change.description
     found = _TRAILER.findall(text) if "port" in text or "ick" in text else []
     return int(found[0]) if len(found) == 1 else None
 
 
 def original_number(change: Change) -> int | None:
-    """The pull request that it says it is a backport of."""
+    """Return the pull request that it says it is a backport of."""
     opening = change.description.lstrip()[:100]
     if said := _ORIGINAL.search(change.title) or _ORIGINAL.match(opening):
         return int(said[1])
@@ -83,7 +87,9 @@ def original_number(change: Change) -> int | None:
 
 
 def _attach_by_number(changes: Sequence[Change]) -> None:
-    """One that landed with no pull request of its own goes by its original's."""
+    """Attach originals by their number, for backports that landed with no pull request
+    of their own.
+    """
     named = {c: number for c in changes if (number := _number_in_trailer(c))}
     landed = map(read_change, landings_of(set(named.values())))
     originals = {original.number: original for original in landed}
@@ -99,7 +105,9 @@ def _attach_by_number(changes: Sequence[Change]) -> None:
 
 
 def attach_originals(changes: Sequence[Change]) -> None:
-    """For the copies of one commit that the checkout has, and so on back."""
+    """Attach to each copy of one commit its original, and so on back, as far as the
+    checkout has them.
+    """
     waiting = changes
     for _ in range(_MOST_STEPS):
         copies = [(c, ids[0]) for c in waiting if len(ids := copied_commits(c)) == 1]

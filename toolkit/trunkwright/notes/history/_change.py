@@ -1,4 +1,4 @@
-"""What one commit's message says, in the bot's form and in those from before it."""
+"""Reads what one commit's message says, in the bot's form and in those of other tools."""
 
 import re
 from collections.abc import Sequence
@@ -25,6 +25,8 @@ _ROLLUP = re.compile(r"Rollup of [0-9]+ pull requests?")
 
 @dataclass(slots=True, eq=False)
 class Change:
+    """One landed change: its commit, and what is known of its pull request."""
+
     commit: Commit
     title: str
     # Its pull request's. A number from a subject may be an issue's; a URL is sure.
@@ -45,7 +47,7 @@ class Change:
 
 
 def split_number(title: str) -> tuple[str, int | None]:
-    """`Fix it` and 12, for `Fix it (#12)`."""
+    """Split `Fix it (#12)` into `Fix it` and 12."""
     rest, found, digits = title.rpartition("(#")
     number = digits[:-1]
     if found and digits[-1:] == ")" and number.isdecimal() and len(number) < 10:
@@ -116,7 +118,7 @@ class Trust:
     confirmed: set[str] = field(default_factory=set)
 
     def is_own_branch(self, merge: Change) -> bool:
-        """Whether it merges a branch such as `develop`, where pull requests land."""
+        """Return whether it merges a branch such as `develop`, where pull requests land."""
         if _ROLLUP.fullmatch(merge.title) and merge.commit.message.startswith(
             "Auto merge"
         ):
@@ -147,7 +149,10 @@ class Line:
 
 
 class _Branch(NamedTuple):
-    """A commit that is in several belongs to the least: the outermost, then the oldest."""
+    """A merged branch.
+
+    A commit that is in several belongs to the outermost, and then to the oldest.
+    """
 
     depth: int
     newness: int
@@ -165,6 +170,7 @@ def _absorb(merge: Change, inner: Change) -> None:
 
 
 def line_of(commits: list[Commit], trust: Trust) -> Line:
+    """Turn a range's commits into changes, with one for each merged pull request."""
     if all(len(commit.parents) < 2 for commit in commits):
         return Line(commits, list(map(read_change, commits)))
     line, top = Line(commits, []), _Branch(0, 0, None, True)

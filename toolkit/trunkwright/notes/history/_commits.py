@@ -27,6 +27,7 @@ def _given(lines: Iterable[str]) -> bytes:
 
 
 def ask(*arguments: str, lines: Iterable[str] = ()) -> _git.Result:
+    """Run git in the checkout, and raise if it fails."""
     # Into a pipe, git would write each commit by itself.
     result = _git.run(
         *arguments, input=_given(lines), environment=os.environ | {"GIT_FLUSH": "0"}
@@ -37,6 +38,7 @@ def ask(*arguments: str, lines: Iterable[str] = ()) -> _git.Result:
 
 
 def require_whole_history() -> None:
+    """Refuse to go on outside a repository, or in a shallow clone."""
     shallow = _git.run("rev-parse", "--is-shallow-repository")
     if shallow.returncode:
         raise UsageError("this is not a git repository; run the command inside one")
@@ -48,6 +50,7 @@ def require_whole_history() -> None:
 
 
 def find(ref: str) -> str | None:
+    """Return the commit that a ref names, or None."""
     options = ("--verify", "--quiet", "--end-of-options")
     result = _git.run("rev-parse", *options, f"{ref}^{{commit}}")
     is_missing = result.returncode or result.stdout.startswith("^")
@@ -55,6 +58,7 @@ def find(ref: str) -> str | None:
 
 
 def resolve(ref: str) -> str:
+    """Return the commit that a ref names, or raise a usage error."""
     if sha := find(ref):
         return sha
     raise UsageError(
@@ -64,7 +68,7 @@ def resolve(ref: str) -> str:
 
 
 def log(*arguments: str, lines: Iterable[str] = ()) -> list[Commit]:
-    """Children before their parents."""
+    """Return the commits that `git log` lists, children before their parents."""
     options = ("-z", "--topo-order", "--no-show-signature", "--encoding=UTF-8")
     form = "--format=%H%n%P%n%aN%n%at%n%B"
     records = _git.records("log", *options, form, *arguments, "--", input=_given(lines))
@@ -79,7 +83,7 @@ def log(*arguments: str, lines: Iterable[str] = ()) -> list[Commit]:
 
 
 def look_up(ids: Collection[str]) -> dict[str, Commit]:
-    """Those that the checkout has, by their ids as given, which may be short."""
+    """Return the commits that the checkout has, by their ids as given, which may be short."""
     if not ids:
         return {}
     form = "--batch-check=%(objectname) %(objecttype)"
@@ -95,6 +99,7 @@ def look_up(ids: Collection[str]) -> dict[str, Commit]:
 
 
 def contains(descendant: str, ancestor: str) -> bool:
+    """Return whether one commit has the other in its history."""
     return not _git.run("merge-base", "--is-ancestor", ancestor, descendant).returncode
 
 
@@ -104,7 +109,7 @@ def common_ancestor(commits: Collection[str]) -> str | None:
 
 
 def files_of(commits: Sequence[Commit]) -> dict[str, list[str]]:
-    """What each changes against its first parent, with both ends of a rename."""
+    """Return what each changes against its first parent, with both ends of a rename."""
     options = (
         "--stdin",
         "--root",
@@ -127,6 +132,7 @@ def files_of(commits: Sequence[Commit]) -> dict[str, list[str]]:
 
 
 def file_at(commit: str, path: str) -> bytes | None:
+    """Return a file's content at a commit, or None if it is not there."""
     listing = _git.run(
         "--literal-pathspecs", "ls-tree", "--full-tree", commit, "--", path
     )
@@ -173,20 +179,23 @@ def lines_with(commit: str, text: str, folders: Iterable[str]) -> list[tuple[str
 
 
 def distance(start: str, end: str) -> int:
+    """Count the commits that `end` has and `start` lacks."""
     return int(ask("rev-list", "--count", f"{start}..{end}", "--").stdout)
 
 
 def date_of(sha: str) -> str:
+    """Return a commit's date, as YYYY-MM-DD."""
     return ask("log", "-1", "--no-show-signature", "--format=%cs", sha, "--").names
 
 
 def authors_up_to(sha: str) -> set[str]:
+    """Return the names of all authors in a commit's history."""
     result = ask("log", "--no-show-signature", "--format=%aN", sha, "--")
     return set(result.stdout.splitlines())
 
 
 def landings_of(numbers: Collection[int]) -> list[Commit]:
-    """On the default branch, the commits whose message names one of those pull requests."""
+    """Return the default branch's commits whose message names one of those pull requests."""
     if not numbers or not (tip := trunk()):
         return []
     wanted = rf"\(#({'|'.join(map(str, sorted(numbers)[-_MOST_SEARCHED:]))})\)$"
@@ -194,5 +203,6 @@ def landings_of(numbers: Collection[int]) -> list[Commit]:
 
 
 def trunk() -> str | None:
+    """Return the default branch's tip, if the checkout has it."""
     branch = _checkout.default_branch()
     return find(f"refs/remotes/origin/{branch}") or find(f"refs/heads/{branch}")

@@ -48,7 +48,10 @@ def _origin(change: Change, folder: str) -> str | None:
 def of_package(
     changes: Sequence[Change], paths: Paths, paths_at: Callable[[str], Paths | None]
 ) -> list[Change]:
-    """The changes go oldest first. `paths_at` gives what the config said at a commit."""
+    """Return the package's changes among these, which go oldest first.
+
+    `paths_at` gives what the config said at a commit.
+    """
     files, places = _files(changes), {change: n for n, change in enumerate(changes)}
     # For each set of paths: how many of the oldest changes it held for.
     held = {paths: len(changes)}

@@ -66,7 +66,7 @@ def is_partial(change: Change) -> bool:
 
 
 def _effect(title: str) -> tuple[str, bool]:
-    """The work that a commit is about, and whether it takes that work away."""
+    """Return the work that a commit is about, and whether it takes that work away."""
     title, takes_away = split_number(title)[0], False
     # Each round makes the title shorter, and real ones nest a few times at most.
     for _ in range(20):
@@ -77,7 +77,9 @@ def _effect(title: str) -> tuple[str, bool]:
 
 
 def reverted_commits(change: Change) -> list[str]:
-    """Not those that a later commit of the same squash or branch puts back."""
+    """Return the commits that it reverts, but none that a later commit of its squash or
+    branch puts back.
+    """
     inner = (f"* {commit.message}" for commit in reversed(change.inner))
     claims: dict[str, tuple[bool, list[str]]] = {}
     undone: dict[str, list[str]] = {}
@@ -185,14 +187,14 @@ class _Finder:
 
 
 def _borne_out(change: Change, targets: _Targets) -> _Targets:
-    """Nobody reads the commits inside a branch, so their files have to show it."""
+    """Keep the targets that the files bear out, since nobody reads the commits inside a branch."""
     known = [target for target in targets if target]
     files = files_of([c.commit for c in (change, *known)]) if known else {}
     return [t for t in known if {*files[t.commit.sha]} <= {*files[change.commit.sha]}]
 
 
 def _targets(line: Line) -> tuple[dict[Change, _Targets], list[set[Change]]]:
-    """What each revert undoes; and the pairs that take older work out and put it back."""
+    """Return what each revert undoes; and the pairs that take older work out and put it back."""
     finder, targets, idle = _Finder(line), dict[Change, _Targets](), []
     landed = finder.landed
     away: dict[object, Change] = {}
@@ -221,6 +223,7 @@ def _targets(line: Line) -> tuple[dict[Change, _Targets], list[set[Change]]]:
 
 
 def standing(line: Line) -> Standing:
+    """Return the changes that still stand at the end of the range."""
     targets, idle = _targets(line)
     result, undone = Standing(), set()
     for change in line.changes:

@@ -14,7 +14,7 @@ Confirm = Callable[[Sequence[Change]], set[str]]
 
 
 def _identity(commit: Commit) -> tuple[str, str, str]:
-    """What a plain cherry-pick keeps."""
+    """Return what a plain cherry-pick keeps."""
     return commit.author, commit.time, commit.message.partition("\n")[0]
 
 
@@ -71,7 +71,7 @@ def _confirmed_line(
 
 
 def _once(changes: Iterable[Change]) -> list[Change]:
-    """A pull request that landed twice, by its newest landing."""
+    """Keep only the newest landing of a pull request that landed twice."""
     seen: dict[object, Change] = {}
     for change in changes:
         seen.setdefault(change.url or (change.number or change, change.title), change)
@@ -79,7 +79,7 @@ def _once(changes: Iterable[Change]) -> list[Change]:
 
 
 def _without_copies(changes: list[Change]) -> list[Change]:
-    """Where two lines were merged, both may have brought the same work."""
+    """Keep one of each piece of work, where two merged lines both brought it."""
     ids = {
         commit.sha for change in changes for commit in (change.commit, *change.inner)
     }
@@ -94,7 +94,7 @@ def _without_copies(changes: list[Change]) -> list[Change]:
 
 
 def _after_release(new: Standing, released: Standing, end: str) -> list[Change]:
-    """`released` is what only the last release has."""
+    """Return what is new after a release. `released` is what only that release has."""
     shipped = Shipped(released.changes)
     relanded = {change.number for change in new.changes} - {None}
     # Users have what was picked, so that it is gone again is news.
@@ -131,7 +131,7 @@ def _after_release(new: Standing, released: Standing, end: str) -> list[Change]:
 def _not_on_both_lines(
     changes: list[Change], commits: list[Commit], start: str, trust: Trust
 ) -> list[Change]:
-    """A branch from before the release may bring what the release had got by a pick."""
+    """Drop what a branch from before the release brings, and the release had got by a pick."""
     later = {start}
     for commit in reversed(commits):
         if not later.isdisjoint(commit.parents):
@@ -154,7 +154,9 @@ def _not_on_both_lines(
 def new_changes(
     start: str | None, end: str, trust: Trust, confirm: Confirm | None = None
 ) -> list[Change]:
-    """Those that the commit `end` ships and the commit `start` does not, oldest first."""
+    """Return the changes that the commit `end` ships and the commit `start` does not,
+    oldest first.
+    """
     commits = _commits.log(f"{start}..{end}" if start else end)
     new = standing(_confirmed_line(commits, trust, confirm))
     changes = new.changes

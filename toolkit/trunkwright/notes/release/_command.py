@@ -1,4 +1,4 @@
-"""`trunkwright release`."""
+"""Runs `trunkwright release`: publishes what was merged, and proposes what is next."""
 
 import sys
 from collections.abc import Mapping
@@ -37,7 +37,9 @@ def _packages(settings: Settings) -> list[ReleasedPackage]:
 
 
 def _require_all_tags(job: Job, remote_names: list[str]) -> None:
-    """With none of its own, any other may show what form they have."""
+    """Refuse a checkout that lacks the package's tags or, if it has none, any that show
+    their form.
+    """
     package, here = job.package, set(tag_names())
     needed = [tag.name for tag in package.tags(remote_names)]
     for name in needed or filter(form_of, remote_names):
@@ -94,6 +96,7 @@ def _release(job: Job, tip: str, remote_tags: list[str]) -> None:
 
 
 def release(environ: Mapping[str, str]) -> int:
+    """Run `trunkwright release`, and return its exit status."""
     require_whole_history()
     head = resolve("HEAD")
     settings = Settings(head)

@@ -104,7 +104,10 @@ def _about_the_changelog(
 def plan(
     job: Job, upcoming: Upcoming, version: Version, pulls: Sequence[BranchPull]
 ) -> Plan:
-    """`pulls` are the package's release pull requests, newest first."""
+    """Work out a release's files and description.
+
+    `pulls` are the package's release pull requests, newest first.
+    """
     package, last = job.package, upcoming.last
     path, others = changelogs_of(job.head, package)
     changelog = _with_notes(
@@ -143,7 +146,8 @@ def plan(
         " choose another version or other words, push that change.",
         *(["**Before you merge:**", bullets(cautions)] if cautions else []),
     ]
-    # Not of the result, whose date moves with each commit to any package.
+    # The digest is of what it says, and not of its files, whose date moves with each
+    # commit.
     said = (
         record.title,
         markdown(upcoming.entries, job.reader.site),

@@ -72,7 +72,9 @@ class _Branch:
         self._require(denied)
 
     def withdraw_if_answered(self, wanted: Plan) -> None:
-        """An approval or a command that was given for one version must not count for another."""
+        """Withdraw it if somebody has approved it or given a command, which must not
+        count for another version.
+        """
         github, pull = self.job.github, self.pull
         if pull and (
             github.has_reviews(pull.number)
@@ -85,7 +87,7 @@ class _Branch:
 
 
 def _open(job: Job, branch: str, wanted: Plan, former: BranchPull | None) -> int:
-    """It takes over what people added to the pull request that it replaces."""
+    """Open the release pull request, with what people added to the one that it replaces."""
     body = described(former.body if former else "", wanted.paragraphs, wanted.marker)
     try:
         number = branch_api.propose(
@@ -137,7 +139,10 @@ def _label(job: Job, number: int) -> None:
 
 
 def propose(job: Job, pulls: Sequence[BranchPull]) -> None:
-    """`pulls` are the package's release pull requests, newest first."""
+    """Open, update or withdraw the release pull request.
+
+    `pulls` are the package's own, newest first.
+    """
     pull = next((pull for pull in pulls if not pull.closed_at), None)
     if pull and (pull.has_auto_merge or PENDING_LABEL in map(str.lower, pull.labels)):
         return job.say(f"#{pull.number} waits for its merge, so it is left as it is.")

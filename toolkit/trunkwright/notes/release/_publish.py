@@ -62,7 +62,7 @@ class _Merged:
         ).versions
 
     def version(self) -> Version:
-        """Return the record's, unless the pull request itself was changed to another."""
+        """Return the record's version, unless the pull request itself was changed to another."""
         job, head = self.job, self.pull.head
         files = VersionFiles(self.commit, job.package)
         sections, before = self._sections_at(head), self._sections_at(self.start)

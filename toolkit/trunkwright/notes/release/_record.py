@@ -52,7 +52,8 @@ class Record:
     changes: tuple[str, ...] | None
     changelog: str | None
     files: tuple[str, ...]
-    # Of those files. By it, a later run knows that nobody has changed the commit.
+    # A hash of those files, by which a later run knows that nobody has changed the
+    # commit.
     digest: str
 
     @property
@@ -77,7 +78,10 @@ class Record:
 
 
 def read_record(commit: Commit) -> Record | None:
-    """Return None unless the bot wrote this commit's message for a release."""
+    """Parse a commit's record.
+
+    Return None unless the bot wrote its message for a release.
+    """
     if not (seal := _SEAL.search(commit.message)) or len(commit.parents) != 1:
         return None
     if int(seal[1]) > RECORD_VERSION:
@@ -107,7 +111,7 @@ class Marker:
     state: str = OPEN
     # The last commit that its notes cover.
     through: str = ""
-    # Of what it proposes. It is empty once the proposal is withdrawn.
+    # A hash of what it proposes. It is empty once the proposal is withdrawn.
     digest: str = ""
     # A short digest of each line that the bot wrote, with `_` between them.
     own: str = ""

@@ -43,6 +43,8 @@ _IS_FEATURE = re.compile(r"feature|enhancement|semver\W+minor", re.IGNORECASE)
 
 
 class Section(enum.IntEnum):
+    """The sections of the notes, in their order."""
+
     BREAKING = enum.auto()
     BY_AREA = enum.auto()
     BY_CATEGORY = enum.auto()
@@ -57,6 +59,8 @@ class Section(enum.IntEnum):
 
 
 class Place(NamedTuple):
+    """Where an entry stands in the notes."""
+
     section: Section
     area: str = ""
     topic: str = ""
@@ -66,6 +70,8 @@ class Place(NamedTuple):
 
 @dataclass(slots=True)
 class Entry:
+    """One change as the notes show it: its words, its place, and how far it moves the version."""
+
     change: Change
     text: str
     place: Place
@@ -79,6 +85,7 @@ class Entry:
 
 
 def step_of(entries: Iterable[Entry]) -> Step:
+    """Return how far these entries move the version."""
     return max((entry.step for entry in entries), default=Step.NONE)
 
 
@@ -134,7 +141,7 @@ def _by_title(title: Title, is_update: bool) -> Place:
 
 
 def _with_branch(title: Title, change: Change) -> Title:
-    """A merge whose own title says nothing is of the weightiest kind in its branch."""
+    """Give a merge whose own title says nothing the weightiest kind in its branch."""
     kinds, is_breaking = [], title.is_breaking
     for commit in change.inner:
         subject, _, body = commit.message.partition("\n")
@@ -154,7 +161,7 @@ def _lineage(change: Change | None) -> Iterator[Change]:
 
 
 def _words(change: Change) -> tuple[Title, str | None, str | None]:
-    """Its title, its note and its breaking footer. A backport has its original's."""
+    """Return its title, its note and its breaking footer. A backport has its original's."""
     is_backport = change.original or has_backport_title(change.title)
     title = read_title(bare_title(change.title) if is_backport else change.title)
     note = footer = None
@@ -202,6 +209,7 @@ def _entry(change: Change, categories: Categories | None) -> Entry:
 
 
 def entries_of(changes: Iterable[Change], categories: Categories | None) -> list[Entry]:
+    """Return an entry for each change."""
     entries = []
     for change in changes:
         if change.original:
@@ -211,7 +219,7 @@ def entries_of(changes: Iterable[Change], categories: Categories | None) -> list
 
 
 def _inherit(backport: Change) -> None:
-    """Whoever made the backport, the work is its original's, and so are the labels."""
+    """Give a backport its original's authors and labels."""
     sources = list(_lineage(backport))
     backport.labels = next((c.labels for c in sources if c.labels), backport.labels)
     if len(sources[-1].commit.parents) < 2:

@@ -14,6 +14,7 @@ _BREAKING = re.compile(
 )
 # A comment, unless it stands in a code span.
 _HTML_COMMENT = re.compile(r"(`[^`\n]+`)|<!--.*?(?:-->|\Z)", re.DOTALL)
+# The line that opens or closes a block of code.
 FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
 # What is no part of a note: a heading, a trailer, or the next thing in a template.
 _END = re.compile(
@@ -37,7 +38,10 @@ def _closes(line: str, fence: str) -> bool:
 
 
 def _blocks(text: str, outer_fence: str | None, is_squash: bool) -> Iterator[str]:
-    """The paragraphs, lists and code up to the note's end. Only the last two keep lines."""
+    """Yield the paragraphs, lists and code up to the note's end.
+
+    Only the last two keep lines.
+    """
     block, fence = "", None
     for line in text.split("\n"):
         if outer_fence and _closes(line, outer_fence):
@@ -70,7 +74,9 @@ def _text_after(text: str, start: int, end: int, fence: str | None = None) -> st
 
 
 def release_note(description: str) -> str | None:
-    """All of its `Release note:` sections, but for those of one word, such as NONE."""
+    """Return all of a description's `Release note:` sections, but for those of one
+    word, such as NONE.
+    """
     if "ote" not in description and "OTE" not in description:
         return None
     text = _visible(description)
@@ -84,7 +90,7 @@ def release_note(description: str) -> str | None:
 
 
 def breaking_footer(description: str, in_any_case: bool) -> str | None:
-    """What follows `BREAKING CHANGE:`, unless that is a template's question, denied."""
+    """Return what follows `BREAKING CHANGE:`, unless that is a template's question, denied."""
     if "REAKING" not in description and not (in_any_case and "reaking" in description):
         return None
     text = _visible(description)

@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 
 class Kind(enum.Enum):
-    """In the order of the notes. Each value is the topic that it is listed under."""
+    """The kinds of change, in the order of the notes.
+
+    Each value is the topic that it is listed under.
+    """
 
     DEPRECATION = "deprecations"
     FEATURE = "features"
@@ -138,6 +141,6 @@ def is_dependency_update(title: Title, author: str) -> bool:
 
 
 def updated_dependency(text: str) -> tuple[str, str] | None:
-    """Its name and its new version."""
+    """Return the name and the new version of the dependency that a title updates."""
     match = _BUMP.fullmatch(text)
     return (match["name"], match["version"]) if match and match["name"] else None

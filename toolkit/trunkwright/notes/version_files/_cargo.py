@@ -23,7 +23,7 @@ class CargoProject(Project):
 
     @functools.cached_property
     def _manifests(self) -> list[str]:
-        """Those that can be read. A test's input or a template may not be TOML."""
+        """The manifests that can be read. A test's input or a template may not be TOML."""
         readable = []
         for path in self.tree.named(self.MANIFESTS[0]):
             with suppress(CannotEdit):

@@ -35,6 +35,8 @@ def _occurrence(version: str) -> str:
 
 
 class VersionFiles:
+    """The files that hold one package's version, at one commit."""
+
     def __init__(self, commit: str, package: ReleasedPackage) -> None:
         self._tree, self._package = Tree(commit), package
 
@@ -62,7 +64,7 @@ class VersionFiles:
 
     @functools.cached_property
     def _projects(self) -> list[Project]:
-        """Those in the first of the package's folders that has any."""
+        """The projects in the first of the package's folders that has any."""
         roots = self._package.roots
         folders = (posixpath.dirname(r) if r in self._tree.paths else r for r in roots)
         return next(filter(None, map(self._projects_in, folders)), [])
@@ -73,7 +75,10 @@ class VersionFiles:
 
     @functools.cached_property
     def declared(self) -> Version | None:
-        """None where the build takes it from a tag, or a 0.0.0 stands in for that."""
+        """The declared version.
+
+        None where the build takes it from a tag, or a 0.0.0 stands in for that.
+        """
         version = self._main and self._version_of(self._main)
         return version if version and any(version.numbers) else None
 

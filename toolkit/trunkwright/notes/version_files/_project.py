@@ -67,7 +67,9 @@ class Project(abc.ABC):
         """
 
     def spelled(self, version: Version) -> str:
-        """SemVer has three numbers, no leading zeros, and a hyphen before a suffix."""
+        """Spell the version as SemVer does: three numbers, no leading zeros, and a
+        hyphen before a suffix.
+        """
         if version.numbers[3] or version.stage > 0:
             raise CannotEdit(
                 self.manifest, f"takes only SemVer, which {version} is not"

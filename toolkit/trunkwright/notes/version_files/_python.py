@@ -37,7 +37,7 @@ _MOST_IMPORTS = 5
 
 
 def assignment(name: str) -> str:
-    """A pattern for a string that a module assigns to that name."""
+    """Return a pattern for a string that a module assigns to that name."""
     return rf"^(?:\w+ *= *)*(?:{name}) *(?::[^=\n]+)?= *(?:\w+ *= *)*{_QUOTED}"
 
 

@@ -101,7 +101,7 @@ class Tree:
         return [path for path in paths if path in self.paths]
 
     def text(self, path: str) -> str:
-        """A file that is not there is empty."""
+        """Return a file's text. One that is not there is empty."""
         if path not in self._texts:
             content = file_at(self.commit, path) if path in self.paths else None
             self._texts[path] = (content or b"").decode(errors="surrogateescape")

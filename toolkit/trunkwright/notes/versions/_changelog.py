@@ -114,6 +114,8 @@ def _releases_among(
 
 
 class Changelog:
+    """A changelog's text, with the section of each version."""
+
     def __init__(self, name: str, content: bytes | None, package: str | None) -> None:
         content = content or b""
         if not (blanks := content.removeprefix(_BOM.encode())).strip():
@@ -140,7 +142,7 @@ class Changelog:
 
     @property
     def versions(self) -> list[Version]:
-        """From the top of the file down."""
+        """The versions that have a section, from the top of the file down."""
         return list(self._own)
 
     def heading_of(self, version: Version) -> str:
@@ -164,7 +166,7 @@ class Changelog:
         )
 
     def section(self, version: Version) -> str:
-        """Without its heading."""
+        """Return the text of a version's section, without its heading."""
         text = self._text_under(self._own[version])
         return text.encode(errors="surrogateescape").decode(errors="replace").strip()
 
@@ -198,7 +200,9 @@ class Changelog:
         return end
 
     def _place(self, version: Version) -> int:
-        """Below the title, its introduction, any unreleased work and any later version."""
+        """Return where a new section goes: below the title, its introduction, any
+        unreleased work and any later version.
+        """
         headings, versions = self._headings, self.versions
         rises = sum(a < b for a, b in itertools.pairwise(versions))
         is_oldest_first = 2 * rises >= len(versions) > 1

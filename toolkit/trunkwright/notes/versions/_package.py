@@ -19,6 +19,8 @@ from trunkwright.settings import VERSION_MARK, Package, roots_of
 
 @dataclass(frozen=True)
 class ReleasedPackage:
+    """What is released under one version, with the form of its tags and its files."""
+
     name: str | None
     # None: every file.
     paths: tuple[str, ...] | None
@@ -43,7 +45,10 @@ class ReleasedPackage:
     def notes_start(
         self, last: Tag | None, end: str, prerelease: str | None
     ) -> Tag | None:
-        """A final release also lists what its pre-releases did."""
+        """Return the tag that the notes start from.
+
+        A final release also lists what its pre-releases did.
+        """
         if prerelease or not (last and last.version.is_prerelease):
             return last
         finals = [t for t in self.tags() if t < last and not t.version.is_prerelease]
@@ -63,6 +68,9 @@ class ReleasedPackage:
 
 
 def released_package(package: Package | None) -> ReleasedPackage:
+    """Return what is released for one of the config's packages or, with None, for the
+    whole repository.
+    """
     if package is None:
         return ReleasedPackage(None, None, forms_of_repository())
     forms = forms_of_package(package.name, package.tag, package.paths[:1] == ("*",))

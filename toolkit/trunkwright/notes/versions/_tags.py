@@ -12,11 +12,14 @@ from trunkwright.settings import VERSION_MARK
 # To answer for all tags at once, git walks the whole history.
 _ASKED_SINGLY = 12
 
+# The form of a tag where nothing suggests another.
 USUAL_FORM = f"v{VERSION_MARK}"
 _VERSION_START = re.compile(r"(?<![0-9])(?<![0-9]\.)(?:[0-9]+\.[0-9]|20[0-9-]{6,8}$)")
 
 
 class Tag(NamedTuple):
+    """A release's tag, with its version."""
+
     version: Version
     name: str
 
@@ -26,6 +29,7 @@ class Tag(NamedTuple):
 
 
 def tag_names(*conditions: str) -> list[str]:
+    """Return the names of the checkout's tags that meet these conditions of git's."""
     listing = ask(
         "for-each-ref", "--format=%(refname:strip=2)", *conditions, "refs/tags"
     )
@@ -33,7 +37,7 @@ def tag_names(*conditions: str) -> list[str]:
 
 
 def version_tags(form: str, names: Iterable[str]) -> list[Tag]:
-    """Those of the form, in version order."""
+    """Return the tags of this form, in version order."""
     before, _, after = form.partition(VERSION_MARK)
     tags = sorted(
         Tag(version, name)
@@ -63,16 +67,17 @@ def _marks_of_later_tags(end: str) -> list[str]:
 
 
 def later_than(end: str) -> set[str]:
-    """The tags that `end` cannot follow: those built on it, or on a later trunk."""
+    """Return the tags that `end` cannot follow: those built on it, or on a later trunk."""
     conditions = [f"--contains={mark}" for mark in _marks_of_later_tags(end)]
     later = set(tag_names(*conditions)) if conditions else set()
     return later - set(tag_names("--points-at", end)) if later else later
 
 
 def last_release(tags: list[Tag], end: str) -> Tag | None:
-    """It need not be in `end`'s history, since many projects tag a release branch.
+    """Return the release that `end` follows.
 
-    A pre-release has to be: on another branch, it is of a line that is yet to come.
+    It need not be in `end`'s history, since many projects tag a release branch. A
+    pre-release has to be: on another branch, it is of a line that is yet to come.
     """
     marks = _marks_of_later_tags(end) if tags else []
     for tag in reversed(tags[-_ASKED_SINGLY:]):
@@ -90,15 +95,16 @@ def last_release(tags: list[Tag], end: str) -> Tag | None:
 
 
 class TagForms(NamedTuple):
-    # That of new tags.
+    # The form of new tags.
     own: str
-    # Those that earlier releases may have.
+    # The forms that earlier releases may have.
     former: tuple[str, ...] = ()
     # A tag that may be the last release, though it has another form.
     doubtful: str | None = None
 
 
 def form_of(name: str) -> str | None:
+    """Return the form of a tag that ends in a version, such as `v{version}`."""
     start = _VERSION_START.search(name)
     is_version = start and read_version(name[start.start() :])
     return name[: start.start()] + VERSION_MARK if start and is_version else None
@@ -113,7 +119,9 @@ def _series(names: Iterable[str]) -> dict[str, list[Tag]]:
 
 
 def forms_of_repository() -> TagForms:
-    """Go on as the highest release did, with a `v` or without, or by the only form in use."""
+    """Choose the tags' form: that of the highest release, with a `v` or without, or the
+    only one in use.
+    """
     names = tag_names()
     series = _series(names)
     usual = [
@@ -142,7 +150,10 @@ def forms_of_repository() -> TagForms:
 
 
 def forms_of_package(name: str, given: str | None, is_whole: bool) -> TagForms:
-    """`given` is the config's form, and `is_whole` says that it is all of the repository."""
+    """Choose a package's form of tags.
+
+    `given` is the config's, and `is_whole` says that it is all of the repository.
+    """
     own, names = given or f"{name}-v{VERSION_MARK}", tag_names()
     if version_tags(own, names):
         return TagForms(own)

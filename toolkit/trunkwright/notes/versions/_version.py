@@ -11,6 +11,7 @@ _SUFFIX = (
     rf"(?:[._]?(?:alpha|beta|preview|pre|rc|dev|post|a|b|c)\.?(?:{_NUMBER})?)+"
     r"|-[0-9a-z][0-9a-z.-]*"
 )
+# A regular expression for a version.
 PATTERN = rf"({_NUMBER}(?:\.{_NUMBER}){{0,3}})({_SUFFIX})?(?:\+[0-9a-z.-]+)?"
 _VERSION = re.compile(PATTERN, re.IGNORECASE)
 _DATE = re.compile(r"(20[0-9]{2}-[01][0-9]-[0-3][0-9](?:\.[0-9]{1,18})?)()")
@@ -30,6 +31,8 @@ class Step(enum.IntEnum):
 
 @dataclass(frozen=True, order=True)
 class Version:
+    """A version, which sorts as SemVer and Python sort it."""
+
     numbers: tuple[int, int, int, int]
     # -1 before the release of those numbers, and 1 after it.
     stage: int
@@ -63,6 +66,7 @@ class Version:
 
 
 def read_version(text: str) -> Version | None:
+    """Parse a version, or return None if the text is none."""
     if not (match := _DATE.fullmatch(text) or _VERSION.fullmatch(text)):
         return None
     numbers = list(map(int, re.split("[.-]", match[1])))
@@ -85,10 +89,12 @@ def version_of(text: str) -> Version:
     return version
 
 
+# The version of a first release.
 FIRST_VERSION = version_of("0.1.0")
 
 
 def next_release(last: Version, step: Step) -> Version:
+    """Return the release that this step leads to from the last version."""
     major, minor, patch, fourth = last.numbers
     if step is Step.MAJOR and major == 0:
         step = Step.MINOR
@@ -121,7 +127,10 @@ def spelled_like(earlier: Sequence[Version], release: Version, step: Step) -> Ve
 
 
 def next_prerelease(release: Version, last: Version | None, word: str) -> Version:
-    """The one after `last`, spelled like it, if that leads to the same release."""
+    """Return the next pre-release.
+
+    It follows `last`, spelled like it, if that leads to the same release.
+    """
     first = version_of(f"{release}-{word}.1")
     if not last or last.numbers != release.numbers:
         return first

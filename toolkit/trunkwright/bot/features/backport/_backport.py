@@ -80,7 +80,7 @@ def _backport_opened(onto: str, number: int) -> str:
 
 
 def _without_branch_tags(text: str, *branches: str) -> str:
-    """A backport's title starts with `[BRANCH]`, which a further one must not inherit."""
+    """Drop the `[BRANCH]` that starts a backport's title, which a further one must not inherit."""
     names = "|".join(map(re.escape, branches))
     return re.sub(rf"^(?:\s*\[(?:{names})\]:?)+ *(?=\S)", "", text, flags=re.IGNORECASE)
 
@@ -88,7 +88,7 @@ def _without_branch_tags(text: str, *branches: str) -> str:
 def _backport_message(
     commit: Commit, base: str, others: Iterable[Person], received: ReceivedCommand
 ) -> str:
-    """As `git cherry-pick -x` writes it: whatever is added joins the last block."""
+    """Return the message as `git cherry-pick -x` writes it, with any trailers in the last block."""
     text = _SKIP_TRAILER.sub("", _without_branch_tags(commit.message, base)).rstrip()
     last = text.partition("\n\n")[2].rpartition("\n\n")[2]
     has_block = all(map(_TRAILER_LINE.match, last.split("\n")))
@@ -123,7 +123,7 @@ def target_of(
 def _require_not_reverted(
     context: ThreadContext, git: Workspace, commit: Commit
 ) -> str | None:
-    """A caution, where a commit says otherwise."""
+    """Refuse a commit that was reverted. Return a caution if a message only claims so."""
     repository, claims = context.repository, []
     branches = (context.destination, repository.default_branch)
     for branch, tip in git.branch_tips(*branches).items():

@@ -69,7 +69,7 @@ def _not_a_link(text: str) -> str:
 
 
 def _promised(conversation: Conversation) -> list[str]:
-    """The commands that have yet to be carried out."""
+    """Return the commands that have yet to be carried out."""
     keys = (reply.marker.defers for reply in conversation.replies)
     return [
         key
@@ -90,7 +90,7 @@ def _settle(context: ThreadContext, key: str, text: str) -> None:
 
 
 def _fail(context: ThreadContext, key: str, text: str) -> None:
-    """It was asked for a while ago, so whoever asked may no longer be looking."""
+    """Report a failed backport, and mention whoever asked, who may no longer be looking."""
     received = context.conversation.command(key)
     recorded = (
         r.marker.asked_by

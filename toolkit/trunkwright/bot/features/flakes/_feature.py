@@ -61,7 +61,9 @@ def _learn_from_trunk(run: RunContext) -> None:
 
 
 def _title(test: FlakyTest) -> str:
-    """It must not start with a word that puts the test in quarantine."""
+    """Return the issue's title, which must not start with a word that puts the test in
+    quarantine.
+    """
     return f"Fails by chance: {test.id}"[:_MOST_TITLE]
 
 

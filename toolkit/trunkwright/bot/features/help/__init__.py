@@ -1,4 +1,4 @@
-"""`help`."""
+"""`help`: lists the commands."""
 
 from trunkwright.bot.features.help._feature import HELP
 

@@ -25,7 +25,7 @@ _Test = Callable[[str], bool]
 
 
 def _applies(rule: LabelRule, pull: PullRequest) -> bool:
-    # [ONNX, jit] is [ONNX][jit].
+    # A title's `[ONNX, jit]` is read as `[ONNX][jit]`.
     title = re.sub(
         r"\[([^\[\]]*)\]",
         lambda tags: "".join(f"[{t.strip()}]" for t in re.split("[,/|]", tags[1])),
@@ -37,7 +37,7 @@ def _applies(rule: LabelRule, pull: PullRequest) -> bool:
 
 
 class _RenameSources(dict[str, tuple[str, ...]]):
-    """By the head, since they cost a request."""
+    """The old paths of renamed files, kept by head since they cost a request."""
 
 
 def _of_packages(context: ThreadContext, is_addable: _Test) -> list[str]:
@@ -58,8 +58,9 @@ def _of_labeler(context: ThreadContext, is_addable: _Test) -> list[str]:
         return []
     (content,) = repository.files.read(repository.default_branch, [path])
     labeler, _ = read_labeler(path, content or b"")
-    # The action's labels start no workflow, and those of an App or a PAT do. So the file
-    # must not hand an outsider one that they could not ask for. A hold gains them nothing.
+    # A label from actions/labeler starts no workflow, but one from an App or a PAT
+    # does. So labeler.yml must not give an outsider a label that they could not ask
+    # for. A hold gains them nothing.
     return [
         label
         for label in labeler.labels(
@@ -98,7 +99,7 @@ def add_automatic(context: ThreadContext) -> None:
 
 
 def mention_subscribers(context: ThreadContext) -> None:
-    """Mentions each person once, whoever added the label."""
+    """Mention each person on a label's cc list once, whoever added the label."""
     pull = context.pull
     rules = [
         r

@@ -78,7 +78,7 @@ def _labels_unknown(nearest: Mapping[str, Sequence[str]]) -> str:
 
 
 def _names(typed: tuple[str, ...], existing: dict[str, str]) -> list[str]:
-    """The labels meant, allowing for commas between them and for missing quotes."""
+    """Return the labels meant, allowing for commas between them and for missing quotes."""
     if all(name.lower() in existing for name in typed):
         return list(typed)
     between_commas = [name.strip() for name in " ".join(typed).split(",")]
@@ -90,7 +90,7 @@ def _names(typed: tuple[str, ...], existing: dict[str, str]) -> list[str]:
 def _needed_by_merge(
     context: ThreadContext, received: ReceivedCommand, removed: list[str]
 ) -> list[str]:
-    """Those of the labels whose loss would end a merge that this person may not cancel."""
+    """Return those of the labels whose loss would end a merge that this person may not cancel."""
     waiting = context.conversation.waiting
     left = (label for label in context.thread.labels if label not in removed)
     if not (

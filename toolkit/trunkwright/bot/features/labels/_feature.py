@@ -37,7 +37,7 @@ _AFTER = "labels after merge"
 
 
 def _is_reminder_out_of_date(context: SummaryContext) -> bool | None:
-    """Whether the reminder on a closed pull request may be out of step with its labels."""
+    """Return whether the reminder on a closed pull request may be out of step with its labels."""
     pull, conversation = context.pull, context.conversation
     if pull.is_open or not context.repository.config.require_release_labels:
         return None

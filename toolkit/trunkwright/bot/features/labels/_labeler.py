@@ -67,7 +67,7 @@ class _Reader:
         return [item for item in items if not is_null(item)]
 
     def _pairs(self, node: yaml.Node, *keys: str) -> Iterator[tuple[str, yaml.Node]]:
-        """The keys and values of each mapping in a list."""
+        """Yield the keys and values of each mapping in a list."""
         for item in self._items(node):
             if isinstance(item, yaml.MappingNode):
                 self._spend(len(item.value))
@@ -135,7 +135,10 @@ class _Reader:
         return combined(any, choices)
 
     def _is_since_v5(self, node: yaml.Node) -> bool:
-        """The older format has `any` and `all` only, and only globs in them."""
+        """Return whether it is in the newer format.
+
+        The older has only globs, under `any` and `all`.
+        """
         for item in self._items(node):
             for key, value in item.value if isinstance(item, yaml.MappingNode) else ():
                 inner = self._items(value)
@@ -178,7 +181,7 @@ class _Reader:
 
 @functools.lru_cache(maxsize=1)
 def read_labeler(path: str, content: bytes) -> tuple[Labeler, tuple[Problem, ...]]:
-    """A label with a fault is left out, and the others hold."""
+    """Parse labeler.yml. A label with a fault is left out, and the others hold."""
     document, labeler = Document(path, content), Labeler()
     try:
         if isinstance(document.root, yaml.MappingNode):

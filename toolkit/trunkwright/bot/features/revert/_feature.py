@@ -251,7 +251,7 @@ def _revert_branch(number: int, commit: Commit) -> str:
 
 
 def _undone_number(pull: PullSummary) -> int | None:
-    """The pull request that this one undoes, going by its branch's name alone."""
+    """Return the pull request that this one undoes, going by its branch's name alone."""
     match = REVERT_BRANCH.fullmatch(pull.head_branch)
     return int(match[1]) if match else None
 

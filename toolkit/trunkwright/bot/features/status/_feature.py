@@ -86,7 +86,10 @@ def _why_no_status(pull: PullSummary, config: Config) -> str | None:
 def _news_in_summary(
     pull: PullSummary, conversation: Conversation, policy: Policy
 ) -> str | None:
-    """A digest of the news that a summary can show. While it holds, no snapshot is read."""
+    """Return a digest of the news that a summary can show.
+
+    While it holds, no snapshot is read.
+    """
     if not pull.is_open:
         return None
     config, progress = policy.config, pull.progress
@@ -114,7 +117,7 @@ def _news_in_summary(
 
 
 def _news_in_snapshot(context: ThreadContext) -> str:
-    """A digest of the rest of the news. While it holds too, nothing is looked up."""
+    """Return a digest of the rest of the news. While it holds too, nothing is looked up."""
     pull, policy = context.pull, context.repository.policy
     config, waiting = policy.config, waiting_with_flags(context)
     checks = checks_of(pull, config)
@@ -188,7 +191,10 @@ def _post(context: ThreadContext) -> None:
 
 
 def _keep_logs_of_a_wait(context: ThreadContext) -> None:
-    """With no status comment to hold them, each wake-up would read the logs again."""
+    """Store the failures that were read where there is no status comment to hold them.
+
+    Each wake-up would otherwise read the logs again.
+    """
     known = context.conversation.failed_jobs
     jobs = tuple(job for job in jobs_to_keep(context) if known.get(job.job) != job)
     causes = diagnoses(context, trusting=True)

@@ -143,7 +143,10 @@ def _links(pull: PullRequest, settings: StatusComment) -> str:
 
 
 def _sections(entries: Mapping[str, list[str]], room: int) -> Iterator[str]:
-    """The smallest is served first, so that a long list crowds no other out."""
+    """Yield the sections that fit.
+
+    The smallest gets its room first, so that a long one crowds no other out.
+    """
     shown, left = {}, len(entries)
     for kind in sorted(entries, key=lambda kind: sum(map(len, entries[kind]))):
         share = room // left - _FRAME

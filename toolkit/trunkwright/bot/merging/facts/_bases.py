@@ -1,4 +1,4 @@
-"""Whether a branch is one that work may land on."""
+"""Tells whether a branch is one that work may land on."""
 
 from datetime import datetime
 from fnmatch import fnmatchcase
@@ -10,7 +10,8 @@ from trunkwright.forge import is_ghstack_branch
 def standing_on(
     repository: RepositoryReader, branch: str, asked_at: datetime | None = None
 ) -> tuple[tuple[int, ...], int | None]:
-    """The open pull requests whose branch it is, and the merged one that left it behind.
+    """Return the open pull requests whose branch it is, and the merged one that left it
+    behind.
 
     A guarded branch, such as develop, lives on after its own pull request.
     """

@@ -16,6 +16,7 @@ from trunkwright.settings import Workflow
 
 
 def is_the_bot(repository: RepositoryReader, login: str | None) -> bool:
+    """Return whether the login is an account that the bot acts or has acted as."""
     return any(same_login(login, account) for account in repository.accounts)
 
 
@@ -25,6 +26,7 @@ def branch_demands(
     checks: Sequence[Check],
     issues: Iterable[Issue],
 ) -> Demands:
+    """Return what a commit on a branch needs to be green, given the names of its checks."""
     is_bot = functools.partial(is_the_bot, repository)
     vouched = vouched_issues(issues, checks, is_bot, repository.people.can_write)
     return Demands(repository.policy, tuple(names), issues=vouched)

@@ -19,6 +19,7 @@ from trunkwright.bot.text import log
 from trunkwright.forge import Check, ForgeError, Outcome, Rejected, Source
 from trunkwright.settings import Workflow
 
+# How many failed jobs' logs are read for one head.
 MOST_LOGS = 30
 # While all that were read are trunk's, the rest are worth their requests too.
 _MOST_LOGS_LIKE_TRUNKS = 100
@@ -58,7 +59,9 @@ def _if_readable(context: ThreadContext, read: Callable[[], _Found]) -> _Found |
 
 
 def _failed_checks(context: ThreadContext) -> list[Check]:
-    """The earliest to fail come first, so that later failures do not displace what was read."""
+    """Return the failed checks, earliest first, so that later failures do not displace
+    what was read.
+    """
     failed = (c for c in context.pull.checks if c.outcome is Outcome.FAILED and c.job)
     now, jobs = context.now, failed_jobs(context)
     ordered = sorted(failed, key=lambda c: (c.is_cancelled, c.finished_at or now))
@@ -204,7 +207,10 @@ def jobs_to_keep(context: ThreadContext) -> tuple[FailedJob, ...]:
 
 
 def diagnoses(context: ThreadContext, trusting: bool = False) -> dict[Check, Diagnosis]:
-    """Go by the logs that have been read. If `trusting`, nothing is looked up."""
+    """Say what each failure is down to, by the logs that have been read.
+
+    If `trusting`, nothing is looked up.
+    """
     pull, repository, jobs = context.pull, context.repository, failed_jobs(context)
     evidence = FailureEvidence(
         jobs,

@@ -22,9 +22,10 @@ _NAMES_PULL = re.compile(
 
 
 def named_pulls(repository: RepositoryReader, commit: Commit) -> list[int | None]:
-    """The pull requests that its message says it is. None is another repository's.
+    """Return the pull requests that its message says it is.
 
-    In a landed commit only the last is sure: the others may be the description's.
+    None is another repository's. In a landed commit only the last is sure: the others
+    may be the description's.
     """
     here = repository.name.lower()
     return [
@@ -40,7 +41,7 @@ def named_pulls(repository: RepositoryReader, commit: Commit) -> list[int | None
 def pushed_landings(
     repository: RepositoryReader, git: Workspace, tip: str, numbers: Collection[int]
 ) -> dict[int, Commit]:
-    """The latest commit of each pull request that landed without GitHub's merge."""
+    """Return the latest commit of each pull request that landed without GitHub's merge."""
     # A merged branch's own commits say whatever their author likes.
     commits = git.search((f"(#{number})" for number in numbers), "--first-parent", tip)
     return {
@@ -52,7 +53,9 @@ def pushed_landings(
 
 
 def _is_one_of_several(git: Workspace, commit: Commit, head: str) -> bool:
-    """After its rebase method, or a plain push, GitHub names only the last commit."""
+    """Return whether the pull request landed as several commits, of which GitHub names
+    only the last.
+    """
     if commit.sha == head:
         return True
     # That method leaves out merges and empty commits, so the last may not be the head.
@@ -62,7 +65,7 @@ def _is_one_of_several(git: Workspace, commit: Commit, head: str) -> bool:
 
 
 def landed_commit(context: ThreadContext, git: Workspace) -> Commit | None:
-    """The one commit that holds all of the pull request's change."""
+    """Return the one commit that holds all of the pull request's change."""
     pull = context.pull
     if pull.is_open:
         return None
@@ -85,10 +88,11 @@ def landed_commit(context: ThreadContext, git: Workspace) -> Commit | None:
 
 
 def home_of(context: ThreadContext, git: Workspace, commit: Commit) -> str:
-    """The branch that a landed commit lives on, which need not be its pull request's base.
+    """Return the branch that a landed commit lives on, which need not be its pull
+    request's base.
 
-    The base may be a merged pull request's leftover, or an old name of the default branch
-    that somebody has pushed again.
+    The base may be a merged pull request's leftover, or an old name of the default
+    branch that somebody has pushed again.
     """
     repository = context.repository
     base = context.destination

@@ -180,7 +180,10 @@ def read_failed_job(
     kept: Callable[[int], FailedJob | None],
     head: str = "",
 ) -> FailedJob:
-    """Read it whole. `workflow` gives its file as it ran, and `kept` an earlier attempt."""
+    """Read a failed job's log, steps and other attempts.
+
+    `workflow` gives its file as it ran, and `kept` an earlier attempt.
+    """
     found, tested_with, has_patches = _log(repository, check, head)
     record = FailedJob(
         check.job or 0,
@@ -226,6 +229,8 @@ def read_failed_job(
 def flakes_of_run(
     repository: RepositoryReader, rerun: Rerun
 ) -> Iterator[tuple[str, Sighting]]:
+    """Yield each test that failed in one attempt of a run and passed in another."""
+
     def as_check(job: JobAttempt) -> Check:
         outcome = Outcome.PASSED if job.conclusion == "success" else Outcome.FAILED
         return Check(

@@ -14,12 +14,14 @@ _SHORTEST_ID = 7
 
 
 def is_undone_at(git: Workspace, commit: Commit, other: str) -> bool:
-    """Whether `other` has none of the commit's changes."""
+    """Return whether `other` has none of the commit's changes."""
     return git.apply(commit.sha, commit.parents[0], other) == git.tree(other)
 
 
 def _undoes(git: Workspace, later: str, commit: Commit) -> bool:
-    """All of it or, as where a conflict was settled by hand, most of its lines."""
+    """Return whether `later` undoes the commit: all of it or, after a conflict, most of
+    its lines.
+    """
     if is_undone_at(git, commit, later):
         return not is_undone_at(git, commit, f"{later}^")
     made = git.changed_lines(commit.parents[0], commit.sha)
@@ -37,7 +39,9 @@ def _undoes(git: Workspace, later: str, commit: Commit) -> bool:
 def revert_claims(
     repository: RepositoryReader, git: Workspace, tip: str, number: int, commit: Commit
 ) -> list[Commit]:
-    """The commits that say they revert it: in git's words, those of GitHub's button, or ours."""
+    """Return the commits that say they revert it: in git's words, those of GitHub's
+    button, or ours.
+    """
     here = re.escape(repository.name)
     says = re.compile(
         rf"^This reverts commit ([0-9a-f]{{{_SHORTEST_ID},}})\b"
@@ -58,7 +62,11 @@ def revert_claims(
 def find_revert(
     repository: RepositoryReader, git: Workspace, tip: str, number: int, commit: Commit
 ) -> Commit | None:
-    """Anyone can write such words, so git must agree that the branch lost the change there."""
+    """Return the commit that reverted it.
+
+    Anyone can write such a message, so git must agree that the branch lost the change
+    there.
+    """
     claims = revert_claims(repository, git, tip, number, commit)
     line = git.first_parents(commit.sha, tip) if claims else []
     # A branch that was merged may have undone it and put it back.
@@ -129,7 +137,9 @@ def undone_revert(repository: RepositoryReader, merge: UndoneRevert) -> str | No
 def revert_of_original(
     context: ThreadContext, commits: Sequence[str], since: datetime
 ) -> str | None:
-    """Look on the default branch, and on the branch that the bot picked a backport from."""
+    """Find a revert of a backport's original, on the default branch or the one that it
+    was picked from.
+    """
     repository = context.repository
     is_the_bots = context.conversation.is_bot(context.pull.author)
     branches = {repository.default_branch}
@@ -164,7 +174,9 @@ class _Trailers:
 
 
 def revert_trailers(context: ThreadContext) -> tuple[tuple[str, str], ...]:
-    """Who asked for the bot's revert and why: trailers that a squash would lose."""
+    """Return the trailers that say who asked for the bot's revert and why, which a
+    squash would lose.
+    """
     pull, match = context.pull, REVERT_BRANCH.fullmatch(context.pull.head_branch)
     if not match or pull.is_fork or not context.conversation.is_bot(pull.author):
         return ()

@@ -32,6 +32,8 @@ _KINDS = ("base", "head", "orig")
 
 @dataclass(frozen=True)
 class StackReading:
+    """A stack's commits as git has them, and those of them that have landed."""
+
     # Parents first.
     entries: tuple[StackEntry, ...]
     # Each commit of the stack that has landed, with what it landed as.
@@ -39,6 +41,7 @@ class StackReading:
 
 
 def trunk_and_orig(context: ThreadContext, git: Workspace) -> tuple[str, str]:
+    """Return the tips of trunk and of the stack's `orig` branch."""
     branches = (context.destination, context.pull.stack_branch("orig"))
     tips = git.branch_tips(*branches)
     for branch in branches:
@@ -94,6 +97,7 @@ def read_stack(
     orig: str,
     above: Sequence[str] = (),
 ) -> StackReading:
+    """Read the stack between trunk and `orig`, or raise `StackRefused`."""
     commits = git.log(f"-{_MOST_COMMITS + 1}", orig, *above, f"^{trunk}")[::-1]
     numbered, own = _numbered(context, commits), context.pull.number
     if own not in numbered or numbered[own].sha != orig:
@@ -135,7 +139,7 @@ def _read(context: ThreadContext) -> Stack:
 
 
 def stack_to_land(context: ThreadContext) -> Stack | Reason:
-    """The stack as git has it, or why it cannot land."""
+    """Return the stack as git has it, or why it cannot land."""
     cache = context.cache(_LastRead)
     if cache.stack is None:
         try:

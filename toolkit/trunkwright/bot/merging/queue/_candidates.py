@@ -29,7 +29,10 @@ class Misfit:
 
 
 class Builder:
-    """On one tip of a base branch. Of the members' snapshots, it needs only the stacks'."""
+    """Builds trees and candidates on one tip of a base branch.
+
+    It needs only the snapshots of stacks.
+    """
 
     def __init__(self, repository: RepositoryReader, base: str, tip: str) -> None:
         self._repository, self._git = repository, repository.branches.git()
@@ -58,7 +61,7 @@ class Builder:
     def trees(
         self, members: Sequence[Member], pulls: Mapping[int, ThreadContext]
     ) -> tuple[str, ...] | Misfit:
-        """Trunk's tree now, and after each of them."""
+        """Return trunk's tree now and after each member, or the first member that does not fit."""
         self._git.fetch(*(member.head for member in members))
         commit, trees, pins = self.tip, [self.tree], tuple(m.pin for m in members)
         for count, member in enumerate(members, 1):
@@ -116,7 +119,9 @@ class Builder:
         trees: Sequence[str],
         size: int,
     ) -> Candidate:
-        """One commit on trunk's tip, with no words of a pull request's and none of its commits."""
+        """Make a candidate: one commit on trunk's tip, with none of a pull request's
+        words or commits.
+        """
         repository, members, last = self._repository, lane[:size], max(size, 1)
         numbers = ", ".join(str(member.number) for member in members)
         subject = (

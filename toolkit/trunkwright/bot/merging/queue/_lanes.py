@@ -24,9 +24,11 @@ class _Lane:
 
 
 def lanes_of(line: Iterable[Member]) -> list[list[Member]]:
-    """A member that would join two lanes is in none until one of them has emptied, and
-    nor is a later one that shares a package with it, or one that waits out a conflict.
-    Nobody is behind a release.
+    """Split the line into lanes.
+
+    A member that would join two lanes is in none until one of them has emptied. Nor is
+    a later one that shares a package with it, or one that waits out a conflict. Nobody
+    is behind a release.
     """
     lanes: list[_Lane] = []
     waiting = _Lane()

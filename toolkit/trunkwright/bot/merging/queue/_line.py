@@ -102,7 +102,9 @@ class Line:
         self._revise(replace(state, candidates=(*others, *filter(None, left))))
 
     def _on_trunk(self) -> Builder | None:
-        """Return None if trunk is not where the planner took it to be."""
+        """Return a builder on trunk's tip, or None if trunk is not where the planner
+        took it to be.
+        """
         tip = self._repository.branches.git().branch_tips(self.base).get(self.base)
         if not (tip and self._builder and self._builder.tip == tip):
             self._builder = Builder(self._repository, self.base, tip) if tip else None
@@ -145,7 +147,7 @@ class Line:
         members: Sequence[Member],
         pulls: Mapping[int, ThreadContext],
     ) -> tuple[str, ...] | None:
-        """Return None if one of them does not fit, which is then dealt with."""
+        """Return the members' trees, or None after dealing with one that does not fit."""
         if not isinstance(misfit := builder.trees(members, pulls), Misfit):
             return misfit
         member = misfit.member
@@ -158,7 +160,10 @@ class Line:
         return None
 
     def _judged(self, members: Sequence[Member]) -> dict[int, Judged] | None:
-        """Return None if the line has changed, by a member that left or by a freeze."""
+        """Judge the members again.
+
+        Return None if the line has changed, by one that left or by a freeze.
+        """
         judged = if_all_stay(self._run, members)
         freezes = [
             n for each in (judged or {}).values() for n in each.context.pull.freezes

@@ -75,6 +75,7 @@ def _lines(repository: RepositoryReader, slots: int) -> Iterator[str]:
 
 
 def whole_queue(repository: RepositoryReader) -> str:
+    """Return the Markdown that shows every line of the queue."""
     if not (settings := repository.config.queue):
         return NO_QUEUE
     if repository.stored.is_line_unreadable:

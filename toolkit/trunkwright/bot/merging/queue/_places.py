@@ -10,6 +10,7 @@ from trunkwright.bot.state import Member, Pause, QueueState
 
 
 def as_reason(pause: Pause) -> QueuePaused:
+    """Return a pause as the reason why a merge waits."""
     return QueuePaused(pause.base, pause.cause, pause.names, pause.detail)
 
 
@@ -20,8 +21,11 @@ def places_in(
     now: datetime,
     commits_url: str,
 ) -> Iterator[tuple[Member, InQueue]]:
-    """The estimate assumes that nothing fails, and that CI takes as long as it usually
-    did on the pull requests."""
+    """Yield each member with its place, and when it should land.
+
+    The estimate assumes that nothing fails, and that CI takes as long as it usually did
+    on the pull requests.
+    """
     line = state.line(base)
     times = sorted(member.minutes for member in line if member.minutes)
     usual = timedelta(minutes=times[len(times) // 2]) if times else None
@@ -52,7 +56,7 @@ def places_in(
 
 
 def standing_of(state: QueueState, number: int) -> tuple[object, ...] | None:
-    """What its status comment has to be rewritten for, when it changes."""
+    """Return the facts of a member's place whose change calls for a new status comment."""
     if not (member := state.member(number)):
         return None
     holders = (c for c in state.candidates if member.pin in c.members)

@@ -36,7 +36,10 @@ class Eject:
 
 @dataclass(frozen=True)
 class Start:
-    """Candidates with the first so many members of a lane. A size of 0 tests trunk."""
+    """Start candidates with the first so many members of a lane.
+
+    A size of 0 tests trunk.
+    """
 
     lane: tuple[Member, ...]
     sizes: tuple[int, ...]
@@ -44,7 +47,7 @@ class Start:
 
 @dataclass(frozen=True)
 class Revise:
-    """A change to the state alone, such as dropping candidates."""
+    """Change the state alone, as by dropping candidates."""
 
     state: QueueState
 
@@ -61,7 +64,7 @@ Move = LandBatch | Eject | Start | Revise | Rest
 
 
 def with_trunk_cleared(state: QueueState, lane: Sequence[Member]) -> QueueState:
-    """After a candidate of that lane has passed."""
+    """Note on a lane's suspects that a candidate without them has passed."""
     return state.updated(
         replace(member, suspicion=Suspicion.TRUNK_CLEARED)
         for member in lane
@@ -70,7 +73,7 @@ def with_trunk_cleared(state: QueueState, lane: Sequence[Member]) -> QueueState:
 
 
 def _spread(start: int, end: int, count: int) -> list[int]:
-    """Up to `count` sizes above `start`, evenly apart. The last is `end`."""
+    """Return up to `count` sizes above `start`, evenly apart. The last is `end`."""
     steps = (start + -(-(end - start) * k // count) for k in range(1, count + 1))
     return sorted(set(steps) - {start})
 
@@ -88,7 +91,7 @@ class _LanePlanner:
         self.slots, self.free = slots, free
 
     def having(self, result: Result, members: bool = True) -> list[Candidate]:
-        """Shortest first."""
+        """Return the candidates with that result, shortest first."""
         found = (c for c in self.results if self.results[c] is result)
         found = (c for c in found if bool(c.members) == members)
         return sorted(found, key=lambda candidate: len(candidate.members))
@@ -107,7 +110,10 @@ class _LanePlanner:
         return self.drop(running[-1:]) if running and self.free < 1 else self.start([0])
 
     def while_trunk_is_red(self, evidence: Sequence[Candidate]) -> Move:
-        """A member may be the fix, so each new line is tried once."""
+        """Choose a move while trunk is red.
+
+        A member may be the fix, so each new line is tried once.
+        """
         if wronged := [m for m in self.lane if m.suspicion is not Suspicion.NONE]:
             return Revise(self.state.without_suspicion(wronged))
         last = self.lane[-1]
@@ -134,7 +140,7 @@ class _LanePlanner:
         return Revise(self.state.without_candidates(with_it).updated([first]))
 
     def passers(self, suspect: Member, room: int) -> list[Member]:
-        """Those behind it that fit into this round ahead of it."""
+        """Return the members behind a suspect that fit into this round ahead of it."""
         behind = self.lane[self.lane.index(suspect) + 1 :]
         return [
             member
@@ -206,7 +212,9 @@ def is_of_lane(candidate: Candidate, lane: Sequence[Member]) -> bool:
 def _with_conflicts_retried(
     state: QueueState, base: str, is_frozen: bool
 ) -> QueueState:
-    """Such a member comes back behind those under test, so that it voids nothing."""
+    """Bring back the members whose conflict has gone, behind those under test so that
+    they void nothing.
+    """
     line = state.moving(base, is_frozen)
     able = {member.number for member in line if not member.waits_for}
     tested = {
@@ -228,7 +236,10 @@ def next_move(
     slots: int,
     is_frozen: bool = False,
 ) -> Move:
-    """The candidates must stand on trunk as it is. `results` has each by its commit."""
+    """Choose a line's next move.
+
+    Its candidates must stand on trunk as it is, and `results` has each by its commit.
+    """
     if (revised := _with_conflicts_retried(state, base, is_frozen)) != state:
         return Revise(revised)
     lanes = lanes_of(state.moving(base, is_frozen))

@@ -42,7 +42,10 @@ class Findings:
 
 
 def _stands_for(skipped: str, name: str) -> bool:
-    """A skipped job shows no values of its matrix, and none of the jobs that it calls."""
+    """Return whether a skipped job stands for this check.
+
+    It shows no values of its matrix, and none of the jobs that it calls.
+    """
     first, *rest = _EXPRESSION.split(skipped)
     if rest:
         return name.startswith(first) and all(piece in name for piece in rest)

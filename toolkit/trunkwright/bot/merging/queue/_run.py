@@ -114,7 +114,9 @@ def _retry(run: RunContext, line: Line, candidate: Candidate) -> None:
 
 
 def _start_ci(run: RunContext, line: Line, candidate: Candidate, is_new: bool) -> None:
-    """Dispatches what has no run yet, and has the bot woken where no event is sure to."""
+    """Dispatch the workflows that have no run yet, and have the bot woken where no
+    event is sure to.
+    """
     repository, ci, findings = (
         run.repository,
         candidate.ci,

@@ -46,7 +46,7 @@ class CandidateTests:
         return self._view.ci.get(candidate.commit, CommitCi(tip=candidate.commit))
 
     def failures(self, candidate: Candidate) -> CandidateFailures | None:
-        """Return None without `triage`, where every failure is red."""
+        """Return a candidate's failures, or None without `triage`, where every failure is red."""
         triage, key = self._repository.config.triage, candidate.commit
         if triage and key not in self._failures:
             checks, issues = self.ci_of(candidate).checks, self._view.triage_issues

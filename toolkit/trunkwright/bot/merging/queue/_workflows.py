@@ -9,12 +9,12 @@ from trunkwright.settings import PULL_EVENTS, UnclearPattern, Workflow
 
 
 def starts_on_push(workflow: Workflow) -> bool:
-    """On any candidate, if an App or a PAT pushes it."""
+    """Return whether any candidate starts it, if an App or a PAT pushes that."""
     return workflow.always_runs_on("push", _paths.SOME_CANDIDATE)
 
 
 def wakes_the_bot(workflow: Workflow) -> bool:
-    """Whether it has the job for that, and runs it after all the others."""
+    """Return whether it has the job for that, and runs it after all the others."""
     needs = {job.id: job.needs for job in workflow.jobs}
     waiting = [_paths.WAKE_JOB] if _paths.WAKE_JOB in needs else []
     while waiting:
@@ -23,7 +23,9 @@ def wakes_the_bot(workflow: Workflow) -> bool:
 
 
 def sources_of(name: str, workflows: Sequence[Workflow]) -> list[Workflow]:
-    """Never a workflow that only happens to have such a job, for it may be a release."""
+    """Return the workflows that give a check, but none that only happens to have such a
+    job, for it may be a release.
+    """
     having = [workflow for workflow in workflows if workflow.has_check(name)]
     named = [workflow for workflow in having if workflow.is_named_by(name)]
     for_changes = [
@@ -38,16 +40,19 @@ def sources_of(name: str, workflows: Sequence[Workflow]) -> list[Workflow]:
 def queue_workflows(
     names: Sequence[str], workflows: Sequence[Workflow]
 ) -> list[Workflow]:
+    """Return the workflows that give the queue's checks."""
     files = {source.file for name in names for source in sources_of(name, workflows)}
     return [workflow for workflow in workflows if workflow.file in files]
 
 
 def cannot_start(workflow: Workflow, has_actions_token: bool) -> bool:
+    """Return whether neither a candidate's push nor a dispatch can start it."""
     is_pushed = starts_on_push(workflow) and not has_actions_token
     return not (is_pushed or workflow.can_be_dispatched)
 
 
 def edits_a_workflow(paths: Sequence[str]) -> bool:
+    """Return whether one of the paths is a workflow's file."""
     return any(path.startswith(f"{_paths.WORKFLOWS}/") for path in paths)
 
 
@@ -87,7 +92,7 @@ def ci_for(
     has_actions_token: bool,
     has_lanes: bool,
 ) -> Ci:
-    """For a candidate that changes these files."""
+    """Return how to test a candidate that changes these files."""
     is_edited = edits_a_workflow(paths)
     due: dict[str, Workflow] = {}
     excused = []

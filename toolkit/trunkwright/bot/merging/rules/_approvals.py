@@ -23,13 +23,13 @@ _Choice = tuple[int, int]
 
 
 def _candidates(choices: Sequence[Approvers]) -> list[str]:
-    """Each person once, and each group as often as somebody may be needed from it."""
+    """Return each person once, and each group as often as somebody may be needed from it."""
     spellings: dict[tuple[str, int], str] = {}
     for choice in choices:
         for name in choice.names:
             for turn in range(choice.needed if is_group(name) else 1):
                 spellings.setdefault((name.lower(), turn), name)
-    # Anybody is easier to find than somebody.
+    # A group comes before a person, since any of its members will do.
     return sorted(spellings.values(), key=lambda name: name != ANY_WRITER)
 
 
@@ -58,7 +58,10 @@ def _smaller_sets(people: Sequence[int], size: int) -> Iterator[int]:
 def fewest_approvals(
     needs: Sequence[Sequence[Approvers]], teams: Mapping[str, frozenset[str] | None]
 ) -> tuple[str, ...]:
-    """Each need is met by any one of its choices. Empty if one of them has none."""
+    """Return the fewest people whose approvals meet all needs.
+
+    Any one of a need's choices meets it, and the result is empty if a need has none.
+    """
     candidates = _candidates([choice for need in needs for choice in need])
     bits_of: dict[str, int] = {}
     for index, name in enumerate(candidates):
@@ -108,7 +111,10 @@ def speaks_for(review: Review, rule: Rule, evidence: Evidence) -> bool:
 def objectors(
     pull: PullRequest, rules: Sequence[Rule], evidence: Evidence
 ) -> tuple[str, ...]:
-    """A passer-by's change request would let anyone block any merge."""
+    """Return those whose request for changes blocks the merge.
+
+    A passer-by's does not, or anyone could block any merge.
+    """
     return tuple(
         review.author
         for review in pull.reviews
@@ -215,7 +221,7 @@ def missing_approval(
 def outdated_approval(
     pull: PullRequest, rule: Rule, evidence: Evidence
 ) -> OutdatedApproval | None:
-    """Where the rule would be met, if the patch were still the one that was approved."""
+    """Find that the rule would be met, if the patch were still the one that was approved."""
     given = _for_rule(pull, rule, evidence)
     outdated = tuple(login for login in given if login in evidence.outdated)
     is_all = outdated and len(given) >= rule.approvals
@@ -225,7 +231,7 @@ def outdated_approval(
 def by_code_owners(
     code_owners: CodeOwners, paths: Iterable[str]
 ) -> dict[tuple[str, ...], list[str]]:
-    """The paths that have owners, grouped by them."""
+    """Return the paths that have owners, grouped by them."""
     groups = defaultdict(list)
     for path in paths:
         if owners := code_owners.owners_of(path):
@@ -261,7 +267,7 @@ def missing_path_approval(
     request: Request,
     evidence: Evidence,
 ) -> MissingPathApproval | None:
-    """None if any of the rules has its approvals."""
+    """Return the approvals that these paths lack, or None if any of the rules has its own."""
     choices: list[Approvers] = []
     unknown: dict[str, None] = {}
     for rule in rules:

@@ -26,6 +26,8 @@ _FEWEST_THAT_ARE_MANY, _ALWAYS_MANY = 3, 10
 
 
 class Cause(enum.StrEnum):
+    """What a failure is down to."""
+
     NEW = "new failure"
     TRUNK = "broken on trunk"
     FLAKY = "flaky"
@@ -90,7 +92,7 @@ def shared_failures(checks: Sequence[Check], evidence: FailureEvidence) -> set[s
 
 
 def is_listed_as_flaky(triage: Triage, check: Check, failure: Failure | None) -> bool:
-    """With no failure, it asks whether the whole job is."""
+    """Return whether `triage` lists the failure as flaky or, with no failure, the whole job."""
     # A flaky error does not cover for another one beside it.
     line = failure.line if failure and not failure.others else ""
     return any(

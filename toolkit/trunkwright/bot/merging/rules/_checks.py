@@ -70,7 +70,9 @@ def _missing(
     paths: Sequence[str],
     filters: FilterVerdicts,
 ) -> dict[str, Reason | None]:
-    """By name, each with why a check that seems to be it is not."""
+    """Return the named checks that have not reported, each with why one that looks like
+    it does not count.
+    """
     checks = checks_of(pull, config)
     missing: dict[str, Reason | None] = {}
     for name in names:
@@ -115,7 +117,7 @@ def has_ci_started(pull: PullRequest, policy: Policy) -> bool:
 def _excused(
     config: Config, evidence: Evidence, ignored: Collection[Check]
 ) -> tuple[dict[Check, Cause], list[Reason]]:
-    """The failures that are not this pull request's, and what to note of them."""
+    """Return the failures that are not this pull request's, and what to note of them."""
     excused: dict[Check, Cause] = {
         check: diagnosis.cause
         for check, diagnosis in evidence.diagnoses.items()
@@ -295,7 +297,10 @@ def _is_safe_to_rerun(
     evidence: Evidence,
     workflows: KnownWorkflows,
 ) -> bool:
-    """A run for a push, or a privileged one, may deploy what it tests."""
+    """Return whether the job may be run again.
+
+    A run for a push, or a privileged one, may deploy what it tests.
+    """
     if check.event == "pull_request" or check.file in config.safe_to_dispatch:
         return True
     workflow = workflows.get(check.file or "")

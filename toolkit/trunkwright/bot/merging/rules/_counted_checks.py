@@ -12,6 +12,7 @@ from trunkwright.settings import Config, Policy
 
 
 def is_unforceable(name: str, config: Config) -> bool:
+    """Return whether a check of that name must pass even with -f or -i."""
     is_cla = config.cla is not None and name == CLA_CONTEXT
     return is_cla or any(part in name for part in config.unforceable_checks)
 
@@ -52,7 +53,10 @@ def is_optional(check: Check, policy: Policy, names: Sequence[str] = ()) -> bool
 
 
 def status_of(pull: PullRequest, context: str) -> Check | None:
-    """A workflow of that name won't do: a pull request can add one."""
+    """Return the commit status with that context.
+
+    A workflow of that name does not count, since a pull request can add one.
+    """
     statuses = (
         check for check in pull.checks if check.source in (Source.STATUS, Source.APP)
     )
@@ -60,7 +64,9 @@ def status_of(pull: PullRequest, context: str) -> Check | None:
 
 
 def checks_of(pull: PullRequest, config: Config) -> tuple[Check, ...]:
-    """With the CLA's status worked out afresh: the posted one may be old, or forged."""
+    """Return the head's checks, with the CLA's status worked out afresh, since the
+    posted one may be old or forged.
+    """
     if config.cla is None:
         return pull.checks
     posted = status_of(pull, CLA_CONTEXT)
@@ -69,7 +75,7 @@ def checks_of(pull: PullRequest, config: Config) -> tuple[Check, ...]:
 
 
 def is_defined_by(check: Check, paths: Collection[str]) -> bool:
-    """Whether a change to these files decides what the check does, or is called."""
+    """Return whether a change to these files decides what the check does, or is called."""
     folder = f"{_paths.WORKFLOWS}/"
     files = {path.removeprefix(folder) for path in paths if path.startswith(folder)}
     # Any workflow may have made a report.
@@ -83,13 +89,14 @@ def is_defined_by(check: Check, paths: Collection[str]) -> bool:
 
 
 def has_reported(name: str, checks: Sequence[Check]) -> bool:
+    """Return whether a check with that in its name has reported for today's base."""
     return any(name in c.name and not c.is_for_earlier_base for c in checks)
 
 
 def stand_ins(
     name: str, checks: Sequence[Check], paths: Collection[str]
 ) -> list[Check]:
-    """The checks that have this unforceable name, unless one of them is the real thing."""
+    """Return the checks that have this unforceable name, unless one of them is the real thing."""
     named = [c for c in checks if name in c.name and not c.is_for_earlier_base]
     is_real = (
         check.outcome is not Outcome.SKIPPED and not is_defined_by(check, paths)
@@ -101,7 +108,7 @@ def stand_ins(
 def excused_by(
     digests: Collection[str], asked_at: datetime | None, checks: Sequence[Check]
 ) -> set[Check]:
-    """The failures that `merge -i` meant.
+    """Return the failures that `merge -i` meant.
 
     One may fail again on a re-run, unless it cannot be told from a namesake.
     """
@@ -122,6 +129,6 @@ def excused_by(
 
 
 def failures_seen(pull: PullRequest, written: datetime) -> list[Check]:
-    """The failures that were there when a command was written."""
+    """Return the failures that were there when a command was written."""
     failed = (check for check in pull.checks if check.outcome is Outcome.FAILED)
     return [c for c in failed if c.finished_at and c.finished_at <= written]

@@ -115,7 +115,10 @@ def _under_rules(
     request: Request,
     evidence: Evidence,
 ) -> tuple[Decision, list[MissingPathApproval]]:
-    """With each group of files that lacks an approval, and all the ways to get one."""
+    """Decide under the merge rules.
+
+    Also return each group of files that lacks an approval, with the ways to get one.
+    """
 
     @functools.cache
     def checks_under(*rules: Rule) -> Decision:

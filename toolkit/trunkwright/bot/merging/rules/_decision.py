@@ -13,6 +13,8 @@ from trunkwright.settings import CodeOwners, Rule, Workflow
 
 
 class Verdict(enum.Enum):
+    """Whether a pull request lands, waits or is refused."""
+
     MERGE = enum.auto()
     WAIT = enum.auto()
     REFUSE = enum.auto()
@@ -20,6 +22,8 @@ class Verdict(enum.Enum):
 
 @dataclass(frozen=True)
 class Request:
+    """Who asked for a merge, when, and with which flags."""
+
     by_writer: bool = True
     force: bool = False
     excused: frozenset[str] = frozenset()
@@ -39,6 +43,8 @@ class Request:
 
 @dataclass(frozen=True)
 class ApiBreaks:
+    """The public Python names that a pull request would break."""
+
     names: tuple[str, ...] = ()
     # Why the comparison could not be made.
     fault: str | None = None
@@ -62,7 +68,8 @@ class Evidence:
     based_on: tuple[int, ...] = ()
     # The merged pull request whose branch is the base.
     left_over_from: int | None = None
-    # In place of its own, where somebody who may not cancel the merge has changed those.
+    # The labels to go by, where somebody who may not cancel the merge has changed its
+    # own.
     labels: tuple[str, ...] | None = None
     diagnoses: Mapping[Check, Diagnosis] = field(default_factory=dict)
     failures: FailureEvidence = field(default_factory=FailureEvidence)
@@ -70,12 +77,12 @@ class Evidence:
     mended: tuple[str, ...] = ()
     # It only undoes commits of its base.
     is_revert: bool = False
-    # These two are the base's copies.
+    # CODEOWNERS and the workflows are the base's copies.
     code_owners: CodeOwners | None = None
     workflows: tuple[Workflow, ...] = ()
     # What the latest pull requests' checks were called. None: nobody has looked.
     recent_checks: RecentChecks | None = None
-    # None: no label is needed for them, or it has the label.
+    # None means that breaks need no label, or that it has the label.
     api_breaks: ApiBreaks | None = None
 
     @property
@@ -91,6 +98,8 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Decision:
+    """The verdict on a merge, with every reason and what the commit has to record."""
+
     # The rules that it is judged under. There are several only with `combine_rules`.
     rules: tuple[Rule, ...] = ()
     blockers: tuple[Reason, ...] = ()
@@ -129,7 +138,7 @@ class Decision:
         return Verdict.WAIT if self.waits else Verdict.MERGE
 
     def refused_for(self, *reasons: Reason | None) -> "Decision":
-        """With these reasons ahead of its own; a None is no reason."""
+        """Return it with these blockers ahead of its own. A None is skipped."""
         return replace(self, blockers=(*filter(None, reasons), *self.blockers))
 
     def waiting_for(self, *reasons: Reason | None) -> "Decision":

@@ -16,7 +16,10 @@ _OTHER_EVENTS = ("pull_request_review", "deployment", "deployment_status")
 
 
 class FilterVerdicts:
-    """For one pull request. `paths` holds both ends of its renames."""
+    """Tells which workflows' filters let one pull request through.
+
+    `paths` holds both ends of its renames.
+    """
 
     def __init__(
         self,
@@ -29,7 +32,7 @@ class FilterVerdicts:
         self._edited = {*paths, *paths_below}
 
     def _starts(self, workflow: Workflow) -> bool:
-        """By its filters. It may raise `UnclearPattern`."""
+        """Return whether the pull request passes its filters, or raise `UnclearPattern`."""
         pull, triggers = self._pull, workflow.triggers
         events = [event for event in PULL_EVENTS if event in triggers]
         # A stack's base is not where it lands, so that filter must not excuse it.
@@ -57,7 +60,7 @@ class FilterVerdicts:
         return any(map(self._may_start, self._evidence.workflows))
 
     def _sources(self, name: str) -> list[Workflow]:
-        """The workflows that could give a pull request a check with that name."""
+        """Return the workflows that could give a pull request a check with that name."""
         events = {*PULL_EVENTS, "push", *_OTHER_EVENTS}
         sources = [
             workflow
@@ -119,7 +122,10 @@ class FilterVerdicts:
         )
 
     def names_a_workflow(self, name: str) -> bool:
-        """If not, it may as well mean a check of some other CI."""
+        """Return whether the name is a workflow's.
+
+        If not, it may mean a check of some other CI.
+        """
         return any(workflow.is_named_by(name) for workflow in self._sources(name))
 
     def rules_out(self, name: str) -> bool:
@@ -134,7 +140,10 @@ class FilterVerdicts:
         return any(w.has_check(name) or w.problems for w in self._evidence.workflows)
 
     def unknown_name(self, name: str) -> UnknownCheckName | None:
-        """It only tells: CI that is new to the repository may yet report."""
+        """Return a note if no check has had this name.
+
+        It blocks nothing, since new CI may yet report.
+        """
         recent = self._evidence.recent_checks
         if recent is None or self.is_in_a_workflow(name):
             return None
@@ -146,7 +155,10 @@ class FilterVerdicts:
 
 
 def nearest_name(name: str, checks: Collection[str]) -> str | None:
-    """A rule may give the job's name alone."""
+    """Return the check's name that was probably meant.
+
+    A rule may give the job's name alone.
+    """
     parts = (part for check in sorted(checks) for part in (check, *check.split(" / ")))
     spellings = {part.lower(): part for part in parts}
     close = difflib.get_close_matches(name.lower(), spellings, n=1)

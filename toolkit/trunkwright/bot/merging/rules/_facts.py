@@ -38,6 +38,8 @@ class GitLookup(Lookup[_Answer]):
 
 
 class Unknown(Exception):
+    """A rule needs a look-up that has not been made yet. The exception carries it."""
+
     def __init__(self, lookup: Lookup[object]) -> None:
         super().__init__(lookup)
         self.lookup = lookup
@@ -70,6 +72,8 @@ class StackEntry:
 
 @dataclass(frozen=True)
 class Stack:
+    """A stack that is ready to land on trunk, with the tree after each of its pull requests."""
+
     trunk: str
     # Bottom first, without those that have landed.
     entries: tuple[StackEntry, ...]
@@ -96,6 +100,8 @@ class Turn:
 
 @dataclass(frozen=True)
 class CanWrite(Lookup[bool]):
+    """Whether this account has write access."""
+
     login: str
 
 
@@ -108,6 +114,8 @@ class Members(Lookup[frozenset[str] | None]):
 
 @dataclass(frozen=True)
 class CommitAuthors(Lookup[tuple[Person, ...]]):
+    """The author and the co-authors of a commit."""
+
     commit: str
 
 
@@ -116,21 +124,29 @@ class CommitAuthors(Lookup[tuple[Person, ...]]):
 
 @dataclass(frozen=True)
 class HeadPushes(Lookup[list[Push]]):
+    """The latest moves of its head branch, newest first."""
+
     number: int
 
 
 @dataclass(frozen=True)
 class HeadArrival(Lookup[datetime | None]):
+    """When its head came to the branch, where GitHub has a record of that."""
+
     number: int
 
 
 @dataclass(frozen=True)
 class RenameSources(Lookup[tuple[str, ...]]):
+    """The old paths of the files that it renames."""
+
     number: int
 
 
 @dataclass(frozen=True)
 class BrokenApi(Lookup[ApiBreaks]):
+    """The public Python names that merging it would break."""
+
     number: int
 
 
@@ -143,7 +159,7 @@ class WasBranchMerged(Lookup[bool]):
 
 @dataclass(frozen=True)
 class FailedJobs(Lookup[Mapping[int, FailedJob]]):
-    """Those that the bot has kept and, if `reads_logs`, the rest."""
+    """Its failed jobs that the bot has kept and, if `reads_logs`, the rest."""
 
     number: int
     reads_logs: bool
@@ -151,13 +167,15 @@ class FailedJobs(Lookup[Mapping[int, FailedJob]]):
 
 @dataclass(frozen=True)
 class Related(Lookup[Mapping[int, tuple[PullRequest, Conversation]]]):
-    """Those of the numbers that are pull requests."""
+    """The snapshots of those of the numbers that are pull requests."""
 
     numbers: tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class IssueBody(Lookup[str]):
+    """The description of an issue."""
+
     number: int
 
 
@@ -166,16 +184,22 @@ class IssueBody(Lookup[str]):
 
 @dataclass(frozen=True)
 class Workflows(Lookup[tuple[Workflow, ...]]):
+    """The workflows of a branch, without the bot's own."""
+
     branch: str
 
 
 @dataclass(frozen=True)
 class CodeOwnersOf(Lookup[CodeOwners | None]):
+    """The CODEOWNERS of a branch, if it has one."""
+
     branch: str
 
 
 @dataclass(frozen=True)
 class HasFiles(Lookup[bool]):
+    """Whether a commit has all of these files."""
+
     commit: str
     paths: tuple[str, ...]
 
@@ -197,23 +221,29 @@ class IsRenamedTrunk(Lookup[bool]):
 
 @dataclass(frozen=True)
 class MayPushTo(Lookup[bool]):
+    """Whether the bot may push to a branch."""
+
     branch: str
 
 
 @dataclass(frozen=True)
 class HasGithubQueue(Lookup[bool]):
+    """Whether a branch requires GitHub's own merge queue."""
+
     branch: str
 
 
 @dataclass(frozen=True)
 class MergeBase(Lookup[str]):
+    """The commit at which a head parted from a branch."""
+
     branch: str
     head: str
 
 
 @dataclass(frozen=True)
 class RecentCheckNames(Lookup[RecentChecks]):
-    pass
+    """What the checks of the latest pull requests were called."""
 
 
 @dataclass(frozen=True)
@@ -232,6 +262,8 @@ class ChecksOf(Lookup[tuple[Check, ...]]):
 
 @dataclass(frozen=True)
 class StatusesPassedAt(Lookup[Mapping[str, bool]]):
+    """Whether each status of a commit had passed at that time."""
+
     commit: str
     time: datetime
 
@@ -241,7 +273,7 @@ class StatusesPassedAt(Lookup[Mapping[str, bool]]):
 
 @dataclass(frozen=True)
 class StackToLand(Lookup[Stack | Reason]):
-    pass
+    """The stack as git has it, or the reason why it cannot land."""
 
 
 @dataclass(frozen=True)
@@ -265,7 +297,10 @@ class IsSamePatch(GitLookup[bool]):
 
 @dataclass(frozen=True)
 class MergedTree(GitLookup[str | None]):
-    """None where the two conflict, or GitHub no longer has the head."""
+    """The tree that merging gives.
+
+    None if the two conflict, or GitHub no longer has the head.
+    """
 
     onto: str
     head: str
@@ -273,6 +308,8 @@ class MergedTree(GitLookup[str | None]):
 
 @dataclass(frozen=True)
 class ChangedPaths(GitLookup[tuple[str, ...]]):
+    """The files that differ between two commits or trees."""
+
     before: str
     after: str
 
@@ -287,7 +324,7 @@ class SettingsProblems(GitLookup[tuple[str, ...]]):
 
 @dataclass(frozen=True)
 class WorkflowsIn(GitLookup[tuple[Workflow, ...]]):
-    """Those of the files that the tree has."""
+    """The workflows at these paths that the tree has."""
 
     tree: str
     paths: tuple[str, ...]
@@ -347,7 +384,7 @@ class Facts:
     flaky_tests: frozenset[str] = frozenset()
     # GitHub has said so in refusing a merge. Asking first would cost each merge a read.
     requires_github_queue: bool = False
-    # Off, a merge that plainly goes on waiting is not judged in full.
+    # If false, a merge that plainly goes on waiting is not judged in full.
     is_thorough: bool = False
     turn: Turn | None = None
     # What went wrong when the last step was taken, or on its candidate.

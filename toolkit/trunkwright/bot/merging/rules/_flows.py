@@ -13,6 +13,7 @@ from trunkwright.settings import Config, Flow
 
 
 def wanted_flows(pull: PullSummary, config: Config) -> list[Flow]:
+    """Return the flows that a label or a tag of the pull request asks for."""
     return [
         flow
         for flow in config.ciflow
@@ -21,7 +22,7 @@ def wanted_flows(pull: PullSummary, config: Config) -> list[Flow]:
 
 
 def mentioned_flows(pull: PullSummary, config: Config) -> list[Flow]:
-    """The wanted flows and perhaps more, found without parsing the description."""
+    """Return the wanted flows and perhaps more, found without parsing the description."""
     return [
         flow
         for flow in config.ciflow
@@ -35,14 +36,17 @@ def is_tagged(pull: PullSummary, flow: Flow) -> bool:
 
 
 def flow_action(verb: str, flow: Flow, pull: PullSummary) -> str:
+    """Return how a marker records that a flow was started, held or refused for this head."""
     return f"{verb} {flow.name} {pull.head}"
 
 
 def was_started(flow: Flow, pull: PullSummary, conversation: Conversation) -> bool:
+    """Return whether the bot has started the flow for this head."""
     return flow_action("started", flow, pull) in conversation.completed_actions
 
 
 def was_turned_down(flow: Flow, pull: PullSummary, conversation: Conversation) -> bool:
+    """Return whether the bot has said that it holds or cannot start the flow for this head."""
     starts = (flow_action("held", flow, pull), flow_action("refused", flow, pull))
     return any(action.startswith(starts) for action in conversation.completed_actions)
 
@@ -50,12 +54,13 @@ def was_turned_down(flow: Flow, pull: PullSummary, conversation: Conversation) -
 def unstarted(
     pull: PullSummary, conversation: Conversation, config: Config
 ) -> list[Flow]:
+    """Return the wanted flows that have not been started for this head."""
     flows = wanted_flows(pull, config) if pull.is_open else []
     return [flow for flow in flows if not was_started(flow, pull, conversation)]
 
 
 def _asks(facts: ThreadFacts, flow: Flow) -> Iterator[tuple[datetime, str]]:
-    """When who asked for the flow with the present head in sight, or an earlier one."""
+    """Yield when and by whom the flow was asked for, with this head or an earlier one in sight."""
     pull, name = facts.pull, flow.name.lower()
     for event in pull.label_events:
         # The bot's own labelling follows a command, which may be older than the head.
@@ -75,12 +80,13 @@ def _asks(facts: ThreadFacts, flow: Flow) -> Iterator[tuple[datetime, str]]:
 
 
 def last_ask(facts: ThreadFacts, flow: Flow) -> tuple[datetime, str] | None:
-    """When a writer last asked, and who."""
+    """Return when a writer last asked, and who."""
     asks = sorted(_asks(facts, flow), reverse=True)
     return next((ask for ask in asks if facts.can_write(ask[1])), None)
 
 
 def may_run(facts: ThreadFacts, flow: Flow) -> bool:
+    """Return whether a writer has asked for the flow, for code that a writer wrote or has seen."""
     pull, ask = facts.pull, last_ask(facts, flow)
     if only_writers_push(facts):
         added = [e for e in pull.label_events if e.label.lower() == flow.name.lower()]

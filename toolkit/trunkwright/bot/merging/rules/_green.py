@@ -31,7 +31,10 @@ class Demands:
         )
 
     def is_mandatory(self, check: Check) -> bool:
-        """Where no check is named, each one is."""
+        """Return whether the check has to pass.
+
+        Where no check is named, each one has to.
+        """
         names = self.names or ("",) * self.counts_all
         return any(name in check.name for name in names) and not self.is_advisory(check)
 
@@ -64,6 +67,7 @@ KnownWorkflows = Mapping[str, Workflow | None]
 def known_workflows(
     workflows: Iterable[Workflow], edited: Iterable[str] = ()
 ) -> KnownWorkflows:
+    """Return the workflows by file, with None for one that is edited or cannot be read."""
     folder = f"{_paths.WORKFLOWS}/"
     known = {w.file: None if w.problems else w for w in workflows}
     return known | {
@@ -174,7 +178,10 @@ def judge_checks(
     workflows: KnownWorkflows,
     excused: Collection[Check] = (),
 ) -> CheckResults:
-    """Sort a commit's checks. An excuse covers its own failure, and no job that it stopped."""
+    """Sort a commit's checks into passed, failed and awaited.
+
+    An excuse covers its own failure, and no job that the failure stopped.
+    """
     every = (*checks, *_jobs_still_to_come(checks, demands, workflows))
     counted = tuple(filter(demands.counts, every))
     failed = dict.fromkeys(

@@ -16,7 +16,7 @@ from trunkwright.forge import Comment, PullRequest, Push, Review, same_login
 
 
 def head_at(pushes: Sequence[Push], time: datetime) -> str | None:
-    """The last commit pushed before `time`; a push in the same second is not."""
+    """Return the last commit that was pushed before `time`, and not in the same second."""
     return next((push.after for push in pushes if push.at < time), None)
 
 
@@ -32,7 +32,7 @@ def pin_fault(
     comment: Comment,
     sha: str | None,
 ) -> Reason | None:
-    """Why the comment cannot be taken to mean today's head."""
+    """Say why the comment cannot be taken to mean today's head."""
     if sha and not pull.head.startswith(sha):
         return HeadIsAnother(pull.head, sha)
     written = comment.created_at
@@ -48,7 +48,7 @@ def pin_fault(
 def own_push(
     pull: PullRequest, pushes: Sequence[Push], comment: Comment, login: str
 ) -> str | None:
-    """The former head, if the bot's push is all that happened since the comment."""
+    """Return the former head, if the bot's push is all that happened since the comment."""
     since = [push for push in pushes if push.at >= comment.created_at]
     if len(since) != 1 or since[0].after != pull.head:
         return None
@@ -60,7 +60,7 @@ def own_push(
 def reviewed_commits(
     pull: PullRequest, pushes: Sequence[Push], review: Review
 ) -> set[str | None]:
-    """Every commit that the approval may be of; None stands for an unknown one.
+    """Return every commit that the approval may be of; None stands for an unknown one.
 
     GitHub re-points a review's commit after a force-push, so that alone won't do.
     """

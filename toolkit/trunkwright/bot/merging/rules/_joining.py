@@ -43,6 +43,7 @@ from trunkwright.settings import (
 
 
 def innermost(reason: Reason) -> Reason:
+    """Return the reason itself, where it is one of a pull request lower in the stack."""
     return reason.reason if isinstance(reason, LowerInStack) else reason
 
 
@@ -134,6 +135,7 @@ def _minutes(pull: PullRequest, settings: Queue) -> int | None:
 
 
 def as_member(facts: Facts, attempt: MergeAttempt, settings: Queue) -> Member:
+    """Return the pull request as a member of the line."""
     pull, old = facts.pull, facts.member
     return Member(
         pull.number,

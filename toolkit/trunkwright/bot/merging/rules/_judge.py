@@ -146,7 +146,10 @@ def _with_workflows(
     evidence: Evidence,
     to_explain: bool = True,
 ) -> Evidence:
-    """Unless `to_explain`, it leaves out what could change only the wording."""
+    """Add the base's workflows to the evidence, where they matter.
+
+    Unless `to_explain`, mere wording does not.
+    """
     pull, config = facts.pull, facts.config
     if request.before_rebase or not pull.is_open:
         return evidence

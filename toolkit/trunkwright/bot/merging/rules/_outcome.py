@@ -141,7 +141,9 @@ def is_revert(facts: Facts) -> bool:
 
 
 def _may_meet_a_revert(facts: Facts, since: datetime) -> bool:
-    """Go by the snapshot, which has the default branch's latest commits."""
+    """Return whether the base may have a revert since then, going by the snapshot's
+    latest commits.
+    """
     pull = facts.pull
     if facts.destination != facts.default_branch:
         return True

@@ -17,12 +17,13 @@ from trunkwright.forge import LabelEvent, Push, same_login
 
 
 def may_cancel(facts: ThreadFacts, login: str | None, requester: str | None) -> bool:
-    """`requester` asked for the merge."""
+    """Return whether this person may end the merge: its requester, the author or a writer."""
     is_owner = any(same_login(login, o) for o in (facts.thread.author, requester))
     return is_owner or bool(login and facts.can_write(login))
 
 
 def only_writers_push(facts: ThreadFacts) -> bool:
+    """Return whether only people with write access can move the head."""
     # A writer can open a pull request from anybody's fork.
     pull = facts.pull
     owner = (pull.head_repository or "").partition("/")[0]
@@ -31,7 +32,7 @@ def only_writers_push(facts: ThreadFacts) -> bool:
 
 
 def unseen_fault(facts: ThreadFacts, received: ReceivedCommand) -> str | None:
-    """Why a writer's command must not start CI on a head that they may not have seen."""
+    """Say why a writer's command must not start CI on a head that they may not have seen."""
     pull, written = facts.pull, received.comment.created_at
     if same_login(received.requester, pull.author) or only_writers_push(facts):
         return None
@@ -47,14 +48,19 @@ _REPLY_LAG = timedelta(minutes=1)
 
 
 def canceller(cancel: ReceivedCommand) -> str | None:
-    """An edited `cancel` still stops a merge, as the word of whoever edited it."""
+    """Return who gave a `cancel`.
+
+    An edited one still stops a merge, as the word of its editor.
+    """
     return cancel.comment.editor if cancel.comment.edited_at else cancel.requester
 
 
 def cancel_after(
     facts: ThreadFacts, merge: ReceivedCommand, only_open: bool = False
 ) -> ReceivedCommand | None:
-    """On this thread, which may be one under the merge's own in a stack."""
+    """Find a `cancel` after the merge's command, on this thread, which may be lower in
+    its stack.
+    """
     for received in facts.conversation.commands_after(merge, only_open):
         if isinstance(received.command, Cancel) and may_cancel(
             facts, canceller(received), merge.requester
@@ -64,7 +70,7 @@ def cancel_after(
 
 
 def open_cancel(facts: ThreadFacts) -> ReceivedCommand | None:
-    """One that ends the waiting merge, and has yet to be answered."""
+    """Find a `cancel` that ends the waiting merge, and has yet to be answered."""
     waiting = facts.conversation.waiting
     merge = waiting and facts.conversation.command(waiting.intent.command)
     return cancel_after(facts, merge, only_open=True) if merge else None
@@ -98,8 +104,11 @@ def _is_entitled(
 def labels_as_asked(
     facts: ThreadFacts, since: datetime, requester: str
 ) -> tuple[str, ...]:
-    """The labels, but for what would end or stall a merge that was asked for at `since`
-    and was done by somebody who may not cancel it."""
+    """Return the labels to judge a merge by.
+
+    They leave out any change since `since` that would end or stall the merge, and that
+    was made by somebody who may not cancel it.
+    """
     pull, config = facts.pull, facts.config
     labels = dict.fromkeys(pull.labels)
     changes: dict[str, list[LabelEvent]] = {}

@@ -81,6 +81,7 @@ class MergeAttempt:
 def attempt_at_head(
     pull: PullRequest, received: ReceivedCommand, merge: Merge
 ) -> MergeAttempt:
+    """Pin a merge command to today's head, with the failures that its `-i` excuses."""
     written = received.comment.created_at
     seen = failures_seen(pull, written) if merge.ignore is not None else []
     excused = "".join(check.digest for check in seen[:_MOST_EXCUSED])
@@ -91,6 +92,7 @@ def attempt_at_head(
 
 
 def permission_fault(facts: Facts, requester: str, merge: Merge) -> Reason | None:
+    """Say why this person may not use the command's flags."""
     flags = {"-f": merge.force, "-i": merge.ignore, "--priority": merge.priority}
     flag = next((name for name, value in flags.items() if value is not None), None)
     if flag and not facts.can_write(requester):

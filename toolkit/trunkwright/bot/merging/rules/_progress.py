@@ -8,7 +8,8 @@ from trunkwright.settings import Policy
 
 
 def unseen_checks(pull: PullSummary, policy: Policy) -> int:
-    """How many of the checks that a merge needs, at the least, show no sign of a result.
+    """Return how many of the checks that a merge needs, at the least, show no sign of a
+    result.
 
     It is a guess, since a rule may name a job. It orders work, and decides no merge.
     """
@@ -70,7 +71,7 @@ def summary_digest(pull: PullSummary, policy: Policy) -> str:
 
 
 def snapshot_digest(pull: PullRequest, policy: Policy) -> str:
-    """Digest that, and the news that only a snapshot shows."""
+    """Digest a merge's summary, and the news that only a snapshot shows."""
     cla = policy.config.cla
     rest = digest_of(
         bool(pull.has_conflict),
@@ -82,4 +83,5 @@ def snapshot_digest(pull: PullRequest, policy: Policy) -> str:
 
 
 def shows_news(pull: PullSummary, waiting: WaitingMerge, policy: Policy) -> bool:
+    """Return whether the summary differs from when the waiting merge was last judged."""
     return not str(waiting.marker.seen).startswith(summary_digest(pull, policy))

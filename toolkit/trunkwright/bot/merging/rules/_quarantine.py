@@ -48,13 +48,19 @@ def _marking(issue: Issue) -> tuple[str, str]:
 
 
 def marks_job(issue: Issue, check: Check, word: str) -> bool:
-    """`FLAKY CI / test` names that job, with any of its matrix values."""
+    """Return whether the issue's title names this job.
+
+    `FLAKY CI / test` covers all of its matrix.
+    """
     name = _plain(check.name)
     return _marking(issue) in ((word, name), (word, name.partition(" (")[0]))
 
 
 def _names_test(named: str, failure: Failure) -> bool:
-    """A name may leave out the test's file or package, and its parameters."""
+    """Return whether a name means the failed test.
+
+    It may leave out the file, the package and the parameters.
+    """
     whole = _plain(failure.id)
     names = whole, whole.partition("[")[0]
     if match := _TEST_AND_OWNER.fullmatch(named):
@@ -67,7 +73,7 @@ def _names_test(named: str, failure: Failure) -> bool:
 
 
 def _is_on_its_platforms(issue: Issue, check: Check) -> bool:
-    """PyTorch's form may list some, and then a job's name has to show one."""
+    """Return whether the job's name shows a platform that the issue lists, or it lists none."""
     listed = re.findall(r"\w+", "".join(_PLATFORMS.findall(issue.body)[:1]).lower())
     return not listed or any(
         re.search(rf"(?<![a-z])({_PLATFORM_NAMES.get(name, name)})", check.name.lower())

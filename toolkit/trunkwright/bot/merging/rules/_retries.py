@@ -43,7 +43,7 @@ def flakes_in(
 
 
 class Retries:
-    """The rule on one commit's failures."""
+    """Decides which of one commit's failed jobs to run again."""
 
     def __init__(
         self,

@@ -1,17 +1,23 @@
-"""Who has yet to sign the CLA, and the status that says so."""
+"""Works out who has yet to sign the CLA, and the status that says so."""
 
 from trunkwright.forge import Check, Outcome, Person, PullRequest
 from trunkwright.settings import Cla
 
+# The name of the commit status that shows who has signed.
 CLA_CONTEXT = "CLA"
 
 
 def signature_file(account_id: int) -> str:
+    """Return the name of the file that holds an account's signature."""
     return f"{account_id}.json"
 
 
 def unsigned(pull: PullRequest, cla: Cla) -> list[Person]:
-    """Anyone can put any email on a commit, so whoever opened it must sign as well."""
+    """Return the people who have yet to sign.
+
+    Anyone can put any email on a commit, so whoever opened the pull request must sign
+    too.
+    """
     exempt = {name.lower().removeprefix("@") for name in cla.exempt}
     opener = (
         [Person(pull.author, "", pull.author, pull.author_id)] if pull.author else []
@@ -29,6 +35,7 @@ def unsigned(pull: PullRequest, cla: Cla) -> list[Person]:
 
 
 def cla_status(pull: PullRequest, cla: Cla) -> Check:
+    """Return the CLA's status, as the signatures stand now."""
     count = len(unsigned(pull, cla))
     outcome, text = Outcome.PASSED, f"Everyone has signed version {cla.version}."
     if count:
@@ -39,4 +46,5 @@ def cla_status(pull: PullRequest, cla: Cla) -> Check:
 
 
 def identity(person: Person) -> str:
+    """Return a person's login or, without one, their name and email."""
     return person.login or f"{person.name} <{person.email}>"

@@ -39,7 +39,7 @@ def _request_below(facts: Facts, attempt: MergeAttempt, request: Request) -> Req
 
 
 def _cancel_below(facts: Facts, attempt: MergeAttempt) -> Reason | None:
-    """A stack's merge lands this one too, so a `cancel` here ends it."""
+    """Find a `cancel` on a lower pull request, which ends the merge of the stack above it."""
     cancel = cancel_after(facts, attempt.received)
     return Cancelled(cancel.requester) if cancel else None
 
@@ -60,7 +60,10 @@ def best_cases_below(
 
 
 def _late_head(facts: Facts, attempt: MergeAttempt) -> Reason | None:
-    """The top's head fixes every tree of the stack, but not what the bottom stands on."""
+    """Find that a lower pull request's head came after the command.
+
+    The top's head fixes every tree, but not what the bottom stands on.
+    """
     # No stack comes from a fork, so whoever pushed has write access.
     if attempt.merge.follows_pushes:
         return None
@@ -90,6 +93,7 @@ def _judge_entry(facts: Facts, entry: StackEntry, request: Request) -> Decision:
 
 
 def judge_stack(facts: Facts, attempt: MergeAttempt, request: Request) -> Decision:
+    """Decide on a whole stack, with each lower pull request's reasons under its number."""
     stack = facts.get(StackToLand())
     if isinstance(stack, Reason):
         return Decision(blockers=(stack,))

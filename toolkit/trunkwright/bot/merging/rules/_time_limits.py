@@ -1,4 +1,7 @@
-"""Whether a waiting merge has kept its time limit. How late the bot is does not count."""
+"""Tells whether a waiting merge has kept its time limit.
+
+How late the bot is does not count.
+"""
 
 from datetime import datetime, timedelta
 from itertools import chain
@@ -16,7 +19,10 @@ def _parts(facts: Facts, decision: Decision) -> list[tuple[Facts, Decision]]:
 
 
 def _was_green(facts: Facts, decision: Decision, deadline: datetime) -> bool:
-    """A check that began afterwards, as on a new label, takes nothing away from that."""
+    """Return whether its checks had passed by the deadline.
+
+    One that began later, as on a new label, changes nothing.
+    """
     in_time, unfinished = [], []
     limit = timedelta(minutes=facts.config.merge_timeout_minutes)
     for check in decision.awaited:

@@ -9,6 +9,8 @@ from trunkwright.settings import Config
 
 @dataclass(frozen=True)
 class FailedChecks(Reason):
+    """These checks failed."""
+
     checks: tuple[str, ...]
     remedy = Remedy.AUTHOR
     outlook = Outlook.HERE
@@ -22,6 +24,8 @@ class FailedChecks(Reason):
 
 @dataclass(frozen=True)
 class FailedUnforceableChecks(Reason):
+    """These unforceable checks failed."""
+
     checks: tuple[str, ...]
     remedy = Remedy.AUTHOR
     outlook = Outlook.HERE
@@ -32,6 +36,8 @@ class FailedUnforceableChecks(Reason):
 
 @dataclass(frozen=True)
 class RetryingChecks(Reason):
+    """These jobs failed, and a merge runs them again."""
+
     checks: tuple[str, ...]
     remedy = Remedy.NOBODY
 
@@ -44,6 +50,8 @@ class RetryingChecks(Reason):
 
 @dataclass(frozen=True)
 class TrunkWasMended(Reason):
+    """These jobs had trunk's failures, and trunk now passes them."""
+
     checks: tuple[str, ...]
     remedy = Remedy.AUTHOR
 
@@ -56,6 +64,8 @@ class TrunkWasMended(Reason):
 
 @dataclass(frozen=True)
 class PendingChecks(Reason):
+    """These checks are running."""
+
     checks: tuple[str, ...]
     remedy = Remedy.NOBODY
 
@@ -65,6 +75,8 @@ class PendingChecks(Reason):
 
 @dataclass(frozen=True)
 class MissingChecks(Reason):
+    """These required checks have not reported."""
+
     checks: tuple[str, ...]
     remedy = Remedy.NOBODY
 
@@ -77,6 +89,8 @@ class MissingChecks(Reason):
 
 @dataclass(frozen=True)
 class FilterInDoubt(Reason):
+    """The bot cannot tell whether the workflow will start."""
+
     check: str
     workflow: str
     cause: str
@@ -93,6 +107,8 @@ class FilterInDoubt(Reason):
 
 @dataclass(frozen=True)
 class UnknownCheckName(Reason):
+    """No workflow and no recent check has this required name. `nearest` may be None."""
+
     check: str
     nearest: str | None
     remedy = Remedy.MAINTAINER
@@ -107,6 +123,10 @@ class UnknownCheckName(Reason):
 
 @dataclass(frozen=True)
 class FilteredOutChecks(Reason):
+    """These required checks are not waited for, because their workflows' filters rule
+    the pull request out.
+    """
+
     checks: tuple[str, ...]
     remedy = Remedy.NOBODY
 
@@ -119,6 +139,8 @@ class FilteredOutChecks(Reason):
 
 @dataclass(frozen=True)
 class OptionalChecks(Reason):
+    """These optional checks have not passed."""
+
     checks: tuple[str, ...]
     remedy = Remedy.NOBODY
 
@@ -128,6 +150,8 @@ class OptionalChecks(Reason):
 
 @dataclass(frozen=True)
 class HeldChecks(Reason):
+    """These checks wait for approval to run."""
+
     checks: tuple[str, ...]
     remedy = Remedy.WRITER
 
@@ -140,6 +164,8 @@ class HeldChecks(Reason):
 
 @dataclass(frozen=True)
 class NoCheckYet(Reason):
+    """No check has reported."""
+
     remedy = Remedy.NOBODY
 
     def text(self, config: Config) -> str:
@@ -148,6 +174,8 @@ class NoCheckYet(Reason):
 
 @dataclass(frozen=True)
 class CheckForEarlierBase(Reason):
+    """A required check ran only for an earlier base branch."""
+
     check: str
     remedy = Remedy.AUTHOR
 
@@ -160,6 +188,12 @@ class CheckForEarlierBase(Reason):
 
 @dataclass(frozen=True)
 class NotTheRealCheck(Reason):
+    """An unforceable check is matched only by checks that do not count.
+
+    `skipped` lists those that were skipped, and `changed` those whose workflow the pull
+    request changes.
+    """
+
     check: str
     skipped: tuple[str, ...]
     # The jobs whose workflow the pull request changes.
@@ -181,6 +215,8 @@ class NotTheRealCheck(Reason):
 
 @dataclass(frozen=True)
 class SkippedChecks(Reason):
+    """These checks were skipped or neutral, and so pass."""
+
     checks: tuple[str, ...]
     remedy = Remedy.NOBODY
 
@@ -190,6 +226,8 @@ class SkippedChecks(Reason):
 
 @dataclass(frozen=True)
 class ExcusedFailures(Reason):
+    """`triage` excuses these failures. Each is a pair of the check's name and the cause."""
+
     # Each check's name, and what its failure is down to.
     failures: tuple[tuple[str, str], ...]
     remedy = Remedy.NOBODY
@@ -204,6 +242,10 @@ class ExcusedFailures(Reason):
 
 @dataclass(frozen=True)
 class TooManyToExcuse(Reason):
+    """Too many different failures are flaky, quarantined or broken on trunk for any of
+    them to be excused.
+    """
+
     count: int
     limit: int
     remedy = Remedy.NOBODY
@@ -218,6 +260,8 @@ class TooManyToExcuse(Reason):
 
 @dataclass(frozen=True)
 class SkippedAfterFailure(Reason):
+    """These mandatory jobs were skipped, because those excused or optional jobs failed."""
+
     checks: tuple[str, ...]
     # The excused or optional jobs that they need.
     failures: tuple[str, ...]
@@ -235,6 +279,8 @@ class SkippedAfterFailure(Reason):
 
 @dataclass(frozen=True)
 class SkippedAsDraft(Reason):
+    """These mandatory jobs were skipped while it was a draft, and have not run since."""
+
     checks: tuple[str, ...]
     remedy = Remedy.AUTHOR
 
@@ -248,6 +294,10 @@ class SkippedAsDraft(Reason):
 
 @dataclass(frozen=True)
 class FailureMayBeAnothers(Reason):
+    """These checks failed in a run that another pull request from the same branch may
+    have started.
+    """
+
     checks: tuple[str, ...]
     remedy = Remedy.AUTHOR
     outlook = Outlook.HERE
@@ -262,6 +312,8 @@ class FailureMayBeAnothers(Reason):
 
 @dataclass(frozen=True)
 class OutsideCiNotReported(Reason):
+    """This CI outside Actions reported on an earlier head, and not on this one."""
+
     checks: tuple[str, ...]
     remedy = Remedy.NOBODY
 

@@ -11,6 +11,8 @@ HEAD_IS_UNDATED = "GitHub's records do not show that the head was here before th
 
 @dataclass(frozen=True)
 class CommandChanged(Reason):
+    """The comment with the command was edited or deleted."""
+
     remedy = Remedy.REQUESTER
 
     def text(self, config: Config) -> str:
@@ -19,6 +21,8 @@ class CommandChanged(Reason):
 
 @dataclass(frozen=True)
 class BotCommentChanged(Reason):
+    """One of the bot's comments was edited or deleted."""
+
     remedy = Remedy.REQUESTER
 
     def text(self, config: Config) -> str:
@@ -30,6 +34,8 @@ class BotCommentChanged(Reason):
 
 @dataclass(frozen=True)
 class BaseChanged(Reason):
+    """The base branch was changed after the command."""
+
     remedy = Remedy.REQUESTER
 
     def text(self, config: Config) -> str:
@@ -38,6 +44,8 @@ class BaseChanged(Reason):
 
 @dataclass(frozen=True)
 class HeadMoved(Reason):
+    """The head commit changed while the merge waited."""
+
     old: str
     new: str
     remedy = Remedy.REQUESTER
@@ -48,6 +56,8 @@ class HeadMoved(Reason):
 
 @dataclass(frozen=True)
 class HeadIsNewer(Reason):
+    """The head commit arrived after the command."""
+
     head: str
     remedy = Remedy.REQUESTER
 
@@ -60,6 +70,8 @@ class HeadIsNewer(Reason):
 
 @dataclass(frozen=True)
 class HeadIsAnother(Reason):
+    """The head commit is not the one that `--sha` named."""
+
     head: str
     named: str
     remedy = Remedy.REQUESTER
@@ -70,6 +82,8 @@ class HeadIsAnother(Reason):
 
 @dataclass(frozen=True)
 class HeadIsUndated(Reason):
+    """The bot cannot tell when the head commit arrived."""
+
     head: str
     remedy = Remedy.REQUESTER
 
@@ -82,6 +96,8 @@ class HeadIsUndated(Reason):
 
 @dataclass(frozen=True)
 class FlagNeedsWriter(Reason):
+    """The requester used a flag that needs write access."""
+
     flag: str
     requester: str
     remedy = Remedy.WRITER
@@ -95,6 +111,8 @@ class FlagNeedsWriter(Reason):
 
 @dataclass(frozen=True)
 class AutoNeedsAuthorOrWriter(Reason):
+    """Somebody else asked for `merge --auto`."""
+
     requester: str
     remedy = Remedy.AUTHOR
 
@@ -107,6 +125,8 @@ class AutoNeedsAuthorOrWriter(Reason):
 
 @dataclass(frozen=True)
 class PushedWithoutWriteAccess(Reason):
+    """A push ended a `merge --auto`. `by` is None if GitHub does not show who pushed."""
+
     head: str
     # None where GitHub does not say.
     by: str | None
@@ -123,6 +143,8 @@ class PushedWithoutWriteAccess(Reason):
 
 @dataclass(frozen=True)
 class PushNotLoggedYet(Reason):
+    """GitHub does not show yet who pushed the head commit."""
+
     remedy = Remedy.NOBODY
 
     def text(self, config: Config) -> str:
@@ -131,6 +153,8 @@ class PushNotLoggedYet(Reason):
 
 @dataclass(frozen=True)
 class AutoMergeExpired(Reason):
+    """The time limit of a `merge --auto` ran out."""
+
     days: int
     remedy = Remedy.REQUESTER
 
@@ -140,6 +164,8 @@ class AutoMergeExpired(Reason):
 
 @dataclass(frozen=True)
 class Cancelled(Reason):
+    """Somebody cancelled the merge."""
+
     by: str
     remedy = Remedy.REQUESTER
 
@@ -149,6 +175,8 @@ class Cancelled(Reason):
 
 @dataclass(frozen=True)
 class TimedOut(Reason):
+    """The time limit ran out."""
+
     minutes: int
     remedy = Remedy.REQUESTER
 
@@ -158,6 +186,8 @@ class TimedOut(Reason):
 
 @dataclass(frozen=True)
 class HeadNotShownYet(Reason):
+    """GitHub does not show the rebased commit yet."""
+
     remedy = Remedy.NOBODY
 
     def text(self, config: Config) -> str:

@@ -9,6 +9,8 @@ from trunkwright.settings import Config
 
 @dataclass(frozen=True)
 class GithubNotReady(Reason):
+    """GitHub is still working out whether it can be merged."""
+
     remedy = Remedy.NOBODY
 
     def text(self, config: Config) -> str:
@@ -17,6 +19,8 @@ class GithubNotReady(Reason):
 
 @dataclass(frozen=True)
 class GithubRefused(Reason):
+    """GitHub refused the merge."""
+
     message: str
     remedy = Remedy.MAINTAINER
 
@@ -26,6 +30,8 @@ class GithubRefused(Reason):
 
 @dataclass(frozen=True)
 class PushRefused(Reason):
+    """GitHub refused the push that would merge a stack."""
+
     message: str
     remedy = Remedy.MAINTAINER
 
@@ -35,6 +41,8 @@ class PushRefused(Reason):
 
 @dataclass(frozen=True)
 class InGithubQueue(Reason):
+    """The pull request is in GitHub's own merge queue."""
+
     remedy = Remedy.NOBODY
 
     def text(self, config: Config) -> str:
@@ -43,6 +51,8 @@ class InGithubQueue(Reason):
 
 @dataclass(frozen=True)
 class LeftGithubQueue(Reason):
+    """The pull request was taken out of GitHub's queue."""
+
     cause: str
     remedy = Remedy.AUTHOR
 
@@ -53,6 +63,8 @@ class LeftGithubQueue(Reason):
 
 @dataclass(frozen=True)
 class BehindBase(Reason):
+    """GitHub refused the merge, because the branch must be up to date."""
+
     base: str
     message: str
     remedy = Remedy.AUTHOR

@@ -14,6 +14,8 @@ _LIMITS = {"files": "3,000 files", "commits": "250 commits"}
 
 @dataclass(frozen=True)
 class FaultySettings(Reason):
+    """The config or the merge rules have these errors."""
+
     problems: tuple[str, ...]
     remedy = Remedy.MAINTAINER
     outlook = Outlook.ELSEWHERE
@@ -27,6 +29,8 @@ class FaultySettings(Reason):
 
 @dataclass(frozen=True)
 class AlreadyMerged(Reason):
+    """The pull request was merged as this commit."""
+
     commit: str
     remedy = Remedy.NOBODY
 
@@ -36,6 +40,8 @@ class AlreadyMerged(Reason):
 
 @dataclass(frozen=True)
 class Closed(Reason):
+    """The pull request is closed."""
+
     remedy = Remedy.AUTHOR
 
     def text(self, config: Config) -> str:
@@ -43,11 +49,14 @@ class Closed(Reason):
 
 
 def not_open(pull: PullRequest) -> Reason:
+    """Return the reason why a closed or merged pull request cannot be merged."""
     return AlreadyMerged(pull.landing.commit) if pull.landing else Closed()
 
 
 @dataclass(frozen=True)
 class Draft(Reason):
+    """The pull request is a draft."""
+
     remedy = Remedy.AUTHOR
     outlook = Outlook.HERE
 
@@ -57,6 +66,8 @@ class Draft(Reason):
 
 @dataclass(frozen=True)
 class NoChanges(Reason):
+    """The pull request changes no file."""
+
     remedy = Remedy.AUTHOR
 
     def text(self, config: Config) -> str:
@@ -65,6 +76,8 @@ class NoChanges(Reason):
 
 @dataclass(frozen=True)
 class UnknownStackLayout(Reason):
+    """The pull request looks like a stack, but comes from a fork or has another layout."""
+
     remedy = Remedy.AUTHOR
 
     def text(self, config: Config) -> str:
@@ -77,6 +90,8 @@ class UnknownStackLayout(Reason):
 
 @dataclass(frozen=True)
 class TooLarge(Reason):
+    """These lists, such as `files`, are longer than the bot reads."""
+
     lists: tuple[str, ...]
     remedy = Remedy.AUTHOR
 
@@ -90,6 +105,8 @@ class TooLarge(Reason):
 
 @dataclass(frozen=True)
 class MergeConflict(Reason):
+    """The pull request conflicts with its base branch."""
+
     base: str
     remedy = Remedy.AUTHOR
     outlook = Outlook.ELSEWHERE
@@ -103,6 +120,8 @@ class MergeConflict(Reason):
 
 @dataclass(frozen=True)
 class BaseIsOpen(Reason):
+    """The pull request's base is the branch of these open pull requests."""
+
     pull_requests: tuple[int, ...]
     remedy = Remedy.AUTHOR
 
@@ -115,6 +134,8 @@ class BaseIsOpen(Reason):
 
 @dataclass(frozen=True)
 class BaseIsLeftOver(Reason):
+    """The pull request's base is the branch of a merged pull request."""
+
     branch: str
     pull_request: int
     remedy = Remedy.AUTHOR
@@ -129,6 +150,8 @@ class BaseIsLeftOver(Reason):
 
 @dataclass(frozen=True)
 class Frozen(Reason):
+    """These open issues have the `freeze_label`."""
+
     issues: tuple[int, ...]
     remedy = Remedy.WRITER
     outlook = Outlook.ELSEWHERE
@@ -144,6 +167,8 @@ class Frozen(Reason):
 
 @dataclass(frozen=True)
 class OnHold(Reason):
+    """The pull request has these `hold_labels`."""
+
     labels: tuple[str, ...]
     remedy = Remedy.WRITER
     outlook = Outlook.HERE
@@ -156,11 +181,14 @@ class OnHold(Reason):
 
 
 def label_kinds(kinds: Sequence[str]) -> str:
+    """Return the words for these kinds of label, as in "a `topic: …` label"."""
     return " and ".join(f"a {code(f'{kind}: …')} label" for kind in kinds)
 
 
 @dataclass(frozen=True)
 class MissingReleaseLabels(Reason):
+    """The pull request lacks a `release notes` label, a `topic` label or both."""
+
     kinds: tuple[str, ...]
     remedy = Remedy.AUTHOR
     outlook = Outlook.HERE
@@ -175,6 +203,8 @@ class MissingReleaseLabels(Reason):
 
 @dataclass(frozen=True)
 class UndeclaredBreak(Reason):
+    """The pull request breaks these public names, and has no breaking label."""
+
     names: tuple[str, ...]
     remedy = Remedy.AUTHOR
     outlook = Outlook.HERE
@@ -190,6 +220,8 @@ class UndeclaredBreak(Reason):
 
 @dataclass(frozen=True)
 class ApiNotCompared(Reason):
+    """The bot could not tell whether it breaks the public API."""
+
     cause: str
     remedy = Remedy.AUTHOR
     outlook = Outlook.HERE
@@ -203,6 +235,8 @@ class ApiNotCompared(Reason):
 
 @dataclass(frozen=True)
 class UnsignedCla(Reason):
+    """These people have not signed the CLA."""
+
     people: tuple[str, ...]
     remedy = Remedy.AUTHOR
     outlook = Outlook.ELSEWHERE
@@ -216,6 +250,8 @@ class UnsignedCla(Reason):
 
 @dataclass(frozen=True)
 class BreaksSettings(Reason):
+    """The config or the merge rules would have these errors after the merge."""
+
     problems: tuple[str, ...]
     remedy = Remedy.AUTHOR
     outlook = Outlook.HERE
@@ -229,6 +265,8 @@ class BreaksSettings(Reason):
 
 @dataclass(frozen=True)
 class UndoesRevert(Reason):
+    """The pull request would bring back work that this commit reverted."""
+
     revert: str
     remedy = Remedy.AUTHOR
 
@@ -242,6 +280,8 @@ class UndoesRevert(Reason):
 
 @dataclass(frozen=True)
 class OriginalWasReverted(Reason):
+    """The pull request is a backport of a change that this commit reverted."""
+
     revert: str
     remedy = Remedy.AUTHOR
 

@@ -12,6 +12,11 @@ from trunkwright.settings import ALL_SECRETS, Config
 
 @dataclass(frozen=True)
 class InQueue(Reason):
+    """The pull request is in the merge queue.
+
+    The link and the estimate, a time in ISO 8601, may be None.
+    """
+
     base: str
     place: int
     # The checks of the first candidate that holds it.
@@ -37,6 +42,8 @@ class InQueue(Reason):
 
 @dataclass(frozen=True)
 class QueuePaused(Reason):
+    """The queue is paused. The fields are those of a `Pause`."""
+
     base: str
     cause: PauseCause
     names: tuple[str, ...]
@@ -89,6 +96,8 @@ class QueuePaused(Reason):
 
 @dataclass(frozen=True)
 class FailedInQueue(Reason):
+    """These checks failed twice on its candidate."""
+
     base: str
     checks: tuple[str, ...]
     url: str | None
@@ -107,6 +116,8 @@ class FailedInQueue(Reason):
 
 @dataclass(frozen=True)
 class NoCandidate(Reason):
+    """The queue cannot test it."""
+
     cause: str
     remedy = Remedy.MAINTAINER
 
@@ -120,6 +131,8 @@ class NoCandidate(Reason):
 
 @dataclass(frozen=True)
 class QueueNeedsWriter(Reason):
+    """Nobody with write access has approved it or asked for the merge."""
+
     remedy = Remedy.WRITER
     outlook = Outlook.HERE
 
@@ -132,6 +145,8 @@ class QueueNeedsWriter(Reason):
 
 @dataclass(frozen=True)
 class SkippedQueue(Reason):
+    """A forced merge goes around the queue."""
+
     base: str
     remedy = Remedy.NOBODY
 
@@ -141,6 +156,8 @@ class SkippedQueue(Reason):
 
 @dataclass(frozen=True)
 class SecretsNotAccepted(Reason):
+    """A candidate would give a fork's code these secrets. `*` is all of them."""
+
     secrets: tuple[str, ...]
     remedy = Remedy.MAINTAINER
     outlook = Outlook.ELSEWHERE
@@ -161,6 +178,8 @@ class SecretsNotAccepted(Reason):
 
 @dataclass(frozen=True)
 class LineUnreadable(Reason):
+    """The queue's stored line is damaged."""
+
     remedy = Remedy.MAINTAINER
     outlook = Outlook.ELSEWHERE
 

@@ -36,14 +36,17 @@ class Outlook(enum.Enum):
 
 @dataclass(frozen=True)
 class Reason(ABC):
-    """`explain --format json` prints its class's name and its fields, so those are public."""
+    """One reason why a merge waits or is refused.
+
+    `explain --format json` prints its class's name and its fields, so those are public.
+    """
 
     remedy: ClassVar[Remedy]
     outlook: ClassVar[Outlook] = Outlook.FINAL
 
     @abstractmethod
     def text(self, config: Config) -> str:
-        """What is wrong and what to do next, in Markdown."""
+        """Return what is wrong and what to do next, in Markdown."""
 
     def as_json(self, config: Config) -> dict[str, object]:
         kind = re.sub("(?<=.)(?=[A-Z])", "_", type(self).__name__).lower()
@@ -56,5 +59,5 @@ class Reason(ABC):
 
 
 def typed(config: Config, command: str) -> str:
-    """The command as somebody would type it in this repository."""
+    """Return the command as somebody would type it in this repository."""
     return code(f"{config.handle} {command}")

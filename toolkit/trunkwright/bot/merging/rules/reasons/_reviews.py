@@ -12,6 +12,8 @@ from trunkwright.settings import ANY_WRITER, Config, is_email
 
 @dataclass(frozen=True)
 class NoRuleCovers(Reason):
+    """No rule covers all the files. The closest leaves out these paths."""
+
     closest_rule: str
     paths: tuple[str, ...]
     remedy = Remedy.AUTHOR
@@ -26,6 +28,8 @@ class NoRuleCovers(Reason):
 
 @dataclass(frozen=True)
 class FilesWithoutRule(Reason):
+    """Rules are combined, and none covers these files."""
+
     paths: tuple[str, ...]
     remedy = Remedy.MAINTAINER
 
@@ -74,6 +78,12 @@ _NOBODY_LEFT = (
 
 @dataclass(frozen=True)
 class MissingApproval(Reason):
+    """`count` more of the approvers must approve, besides those in `approved_by`.
+
+    `rule` is None if the repository has no merge rules. `approvers` is empty if an
+    approval is needed only because the requester has no write access.
+    """
+
     # None where the repository has no merge rules.
     rule: str | None
     # Empty where only the requester's lack of write access calls for one.
@@ -109,7 +119,11 @@ class Approvers(NamedTuple):
 
 @dataclass(frozen=True)
 class MissingPathApproval(Reason):
-    """With `combine_rules`, for files that the same rules cover."""
+    """Rules are combined, and these files lack an approval.
+
+    Any one of the `choices` would do. Each has the rule's name as `source`, the `names`
+    of its approvers, and how many are `needed`.
+    """
 
     paths: tuple[str, ...]
     choices: tuple[Approvers, ...]
@@ -134,6 +148,12 @@ class MissingPathApproval(Reason):
 
 @dataclass(frozen=True)
 class MissingCodeOwner(Reason):
+    """One of the owners must approve these files.
+
+    The bot could not find the people behind `unknown_owners`. Those in `cannot_write`
+    approved, but have no write access.
+    """
+
     paths: tuple[str, ...]
     owners: tuple[str, ...]
     # The teams and email addresses whose people the bot could not find.
@@ -161,6 +181,8 @@ class MissingCodeOwner(Reason):
 
 @dataclass(frozen=True)
 class UnreadableCodeOwners(Reason):
+    """CODEOWNERS cannot be read."""
+
     path: str
     cause: str
     remedy = Remedy.MAINTAINER
@@ -175,6 +197,11 @@ class UnreadableCodeOwners(Reason):
 
 @dataclass(frozen=True)
 class FewestApprovals(Reason):
+    """Approvals from these would be enough.
+
+    A team stands here once for each person needed from it.
+    """
+
     # A team, or `any writer`, is here once for each person needed from it.
     approvers: tuple[str, ...]
     remedy = Remedy.REVIEWER
@@ -187,6 +214,8 @@ class FewestApprovals(Reason):
 
 @dataclass(frozen=True)
 class OutdatedApproval(Reason):
+    """These reviewers approved other changes than the current ones."""
+
     reviewers: tuple[str, ...]
     remedy = Remedy.REVIEWER
     outlook = Outlook.HERE
@@ -201,6 +230,8 @@ class OutdatedApproval(Reason):
 
 @dataclass(frozen=True)
 class ChangesRequested(Reason):
+    """These reviewers requested changes."""
+
     reviewers: tuple[str, ...]
     remedy = Remedy.REVIEWER
     outlook = Outlook.HERE
@@ -214,6 +245,8 @@ class ChangesRequested(Reason):
 
 @dataclass(frozen=True)
 class ChangedSinceApproval(Reason):
+    """Somebody without write access changed these files after those approvals."""
+
     reviewers: tuple[str, ...]
     paths: tuple[str, ...]
     remedy = Remedy.REVIEWER

@@ -10,6 +10,8 @@ _RESUBMIT = "Run `ghstack` on the whole stack."
 
 
 class StackRefused(Exception):
+    """A stack cannot be read, landed or rebased. The exception carries the reason."""
+
     def __init__(self, reason: Reason) -> None:
         super().__init__(reason)
         self.reason = reason
@@ -17,6 +19,8 @@ class StackRefused(Exception):
 
 @dataclass(frozen=True)
 class StackCannotBePushed(Reason):
+    """The branch's protection forbids the push."""
+
     branch: str
     remedy = Remedy.MAINTAINER
 
@@ -30,6 +34,8 @@ class StackCannotBePushed(Reason):
 
 @dataclass(frozen=True)
 class StackBranchMissing(Reason):
+    """One of the stack's branches is gone."""
+
     branch: str
     remedy = Remedy.AUTHOR
 
@@ -39,6 +45,8 @@ class StackBranchMissing(Reason):
 
 @dataclass(frozen=True)
 class StackTooTall(Reason):
+    """The stack has too many commits."""
+
     limit: int
     remedy = Remedy.AUTHOR
 
@@ -48,6 +56,8 @@ class StackTooTall(Reason):
 
 @dataclass(frozen=True)
 class StackCommitUnnamed(Reason):
+    """This commit is a merge, or does not name exactly one pull request of its own."""
+
     commit: str
     remedy = Remedy.AUTHOR
 
@@ -61,6 +71,8 @@ class StackCommitUnnamed(Reason):
 
 @dataclass(frozen=True)
 class StackNamesStranger(Reason):
+    """A commit names a pull request that ghstack did not make."""
+
     pull_request: int
     remedy = Remedy.AUTHOR
 
@@ -73,6 +85,8 @@ class StackNamesStranger(Reason):
 
 @dataclass(frozen=True)
 class StackHasClosed(Reason):
+    """This pull request was closed without being merged, or was reverted."""
+
     pull_request: int
     remedy = Remedy.AUTHOR
 
@@ -85,6 +99,8 @@ class StackHasClosed(Reason):
 
 @dataclass(frozen=True)
 class StackOutOfSync(Reason):
+    """This pull request differs from its commit in the stack."""
+
     pull_request: int
     remedy = Remedy.AUTHOR
 
@@ -97,6 +113,8 @@ class StackOutOfSync(Reason):
 
 @dataclass(frozen=True)
 class StackConflict(Reason):
+    """This pull request conflicts with the branch in these files."""
+
     pull_request: int
     branch: str
     paths: tuple[str, ...]
@@ -111,6 +129,8 @@ class StackConflict(Reason):
 
 @dataclass(frozen=True)
 class StackHasEmpty(Reason):
+    """The branch already has all of this pull request's changes."""
+
     pull_request: int
     branch: str
     remedy = Remedy.AUTHOR
@@ -124,6 +144,8 @@ class StackHasEmpty(Reason):
 
 @dataclass(frozen=True)
 class RestOfStackNotJudged(Reason):
+    """The decision leaves out the pull requests lower in the stack."""
+
     remedy = Remedy.NOBODY
 
     def text(self, config: Config) -> str:
@@ -132,7 +154,7 @@ class RestOfStackNotJudged(Reason):
 
 @dataclass(frozen=True)
 class LowerInStack(Reason):
-    """The reason of a pull request under this one."""
+    """A pull request lower in the stack has this reason, which is an object of the same form."""
 
     pull_request: int
     reason: Reason
