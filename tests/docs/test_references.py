@@ -11,7 +11,7 @@ def test_each_kind_of_reason_says_what_it_means():
     """docs/formats.md sends its readers to these classes."""
     assert FEATURES, "importing the features defines their reasons"
     # A dataclass with no docstring is given its signature as one.
-    silent = [r for r in Reason.__subclasses__() if not r.__doc__.endswith(".")]
+    silent = [r for r in Reason.__subclasses__() if not r.__doc__.strip().endswith(".")]
     assert Reason.__subclasses__() and silent == []
 
 

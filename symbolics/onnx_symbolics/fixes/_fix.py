@@ -87,7 +87,7 @@ def _register(
 @dataclass(frozen=True)
 class Fix:
     """One known fault, with the hooks that mend it and the cases that prove it.
-    docs/onnx/fixes.md says which hook suits which fault.
+    CONTRIBUTING.md says which hook suits which fault.
     """
 
     name: str
