@@ -9,7 +9,6 @@ from trunkwright import _checkout, _paths
 from trunkwright._errors import TrunkwrightError
 from trunkwright.bot.features import FEATURES
 from trunkwright.bot.features.labels import read_labeler
-from trunkwright.forge import connect, repository_here
 from trunkwright.settings import LABEL_RULES, LABELER, Config, LabelRule, Problem
 
 
@@ -39,6 +38,9 @@ def sync(environ: Mapping[str, str]) -> int:
         names += (rule.name for rule in labeler.rules)
     rules = (*map(LabelRule, names), *LABEL_RULES.of(config))
     wanted = {rule.name.lower(): rule for rule in rules}
+    # Here, so that `check` does not load PyGithub.
+    from trunkwright.forge import connect, repository_here
+
     with closing(connect(environ, repository_here(environ))) as github:
         existing = {name.lower() for name in github.labels()}
         missing = [rule for name, rule in wanted.items() if name not in existing]
