@@ -50,17 +50,24 @@ class BusyHour:
 
     def _idle(self, number):
         """A `merge --auto` that waits all hour: for a review, or for a check to be re-run."""
-        lacks_review = number % 2
+        lacks_review, runs = number % 2, []
         pr = self.repo.open_pr(
             approved_by=None if lacks_review else "maintainer", checks={}
         )
         for name in WORKFLOWS:
             is_red = name == WORKFLOWS[0] and not lacks_review
-            pr.start_workflow(name, {"job": "failure" if is_red else "success"})
+            runs.append(
+                pr.start_workflow(name, {"job": "failure" if is_red else "success"})
+            )
         pr.write("@bot merge --auto")
         self.repo.run(*self.repo.hub.events.pop())
+        if not lacks_review:
+            # The bot's own retry fails too.
+            assert runs[0].attempt == 2
+            self.repo.hub.report_job(runs[0], "job", "failure")
+            self.repo.run(*self.repo.hub.events.pop())
         self.repo.hub.clock.advance(minutes=10)
-        assert pr.is_waiting
+        assert "merge idle" in pr.labels
         return pr
 
     def _at(self, second, action, *arguments):
