@@ -10,8 +10,11 @@ BOT_WORKFLOW = "trunkwright.yml"
 RELAY_WORKFLOW = "trunkwright-relay.yml"
 LINT_WORKFLOW = "trunkwright-lint.yml"
 NOTES_WORKFLOW = "trunkwright-notes.yml"
-OWN_WORKFLOWS = frozenset({BOT_WORKFLOW, RELAY_WORKFLOW, NOTES_WORKFLOW})
-OWN_JOBS = frozenset({"bot", "doctor", "wake", "relay", "notes"})
+HEALTH_WORKFLOW = "trunkwright-health.yml"
+OWN_WORKFLOWS = frozenset(
+    {BOT_WORKFLOW, RELAY_WORKFLOW, NOTES_WORKFLOW, HEALTH_WORKFLOW}
+)
+OWN_JOBS = frozenset({"bot", "doctor", "wake", "relay", "notes", "health"})
 QUEUE_STATE_BRANCH = "trunkwright/line"
 QUEUE_STATE_FILE = "queue.json"
 FLAKES_BRANCH = "trunkwright/flakes"
@@ -19,6 +22,10 @@ FLAKES_FILE = "flakes.json"
 CANDIDATE_PREFIX = "trunkwright/queue/"
 SOME_CANDIDATE = f"{CANDIDATE_PREFIX}1-0"
 QUEUE_BRANCHES = (QUEUE_STATE_BRANCH, SOME_CANDIDATE)
+WATCH_BRANCH = "trunkwright/watch"
+WATCH_FILE = "watch.json"
+PROBE_PREFIX = "trunkwright/search/"
+SOME_PROBE = f"{PROBE_PREFIX}0-0"
 RELEASE_PREFIX = "trunkwright/release/"
 # The job that ends a CI workflow by starting the bot. It is no check.
 WAKE_JOB = "wake-trunkwright"

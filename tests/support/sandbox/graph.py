@@ -207,6 +207,7 @@ class _Graph:
             "number": issue.number,
             "url": url,
             "title": issue.title,
+            "body": issue.body,
             "author": _actor(issue.author),
             "authorAssociation": self.repo.association(issue.author),
             "createdAt": stamp(issue.created_at),
@@ -278,7 +279,6 @@ class _Graph:
             )
 
         return self._node("PullRequest", pull.number) | {
-            "body": pull.body,
             "closed": pull.closed_at is not None,
             "isDraft": pull.is_draft,
             "isInMergeQueue": pull.is_in_merge_queue,
@@ -350,6 +350,7 @@ class _Graph:
             "oid": sha,
             "tree": lambda info: {"oid": self.store.entry(f"{sha}^{{tree}}")[0]},
             "message": lambda info: details().message.rstrip("\n"),
+            "messageHeadline": lambda info: details().message.partition("\n")[0],
             "committedDate": lambda info: details().committer_date,
             "authors": _connection(lambda: details().authors, self.person),
             "checkSuites": _connection(suites, self.suite),
@@ -404,6 +405,7 @@ class _Graph:
             "permalink": f"{self.shapes.web(self.repo)}/runs/{job.id}",
             "status": job.status.upper(),
             "conclusion": _upper(job.conclusion),
+            "startedAt": stamp(job.started_at),
             "completedAt": stamp(job.completed_at),
         }
 

@@ -150,6 +150,9 @@ class Job:
     # Made through the API with GITHUB_TOKEN, so it is no job of its suite's workflow.
     is_report: bool = False
     started_at: datetime = None
+    # When it began to wait for a runner, and the labels that it asked for.
+    created_at: datetime = None
+    labels: tuple = ()
     attempt: int = 1
     # Each name and conclusion. None: they follow from the workflow's file and the log.
     steps: list = None

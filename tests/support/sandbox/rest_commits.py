@@ -68,6 +68,13 @@ def _(call):
     return {"total_count": len(jobs), "check_runs": page}
 
 
+@route("GET", REPO + "/commits/{commit_sha}/pulls")
+def _(call):
+    repo, sha = call.repo, call.path["commit_sha"]
+    pulls = [pull for pull in repo.pulls if pull.merge_commit == sha]
+    return call.page(pulls, lambda pull: call.shapes.pull(repo, pull))
+
+
 @route("GET", REPO + "/commits/{ref}")
 def _(call):
     return call.shapes.commit(call.repo, call.repo.store.commit(call.sha))
@@ -150,7 +157,7 @@ def _(call):
 def _(call):
     repo, names = call.repo, call.path["basehead"].split("...")
     base, head = (found(repo.store.resolve(name)) for name in names)
-    return call.shapes.comparison(repo, base, head)
+    return call.shapes.comparison(repo, base, head, call.page)
 
 
 @route("GET", REPO + "/releases")

@@ -105,11 +105,11 @@ class CommitShapes:
                 "name": job.name,
                 "status": job.status,
                 "conclusion": job.conclusion,
-                "created_at": started_at,
+                "created_at": stamp(job.created_at) or started_at,
                 "started_at": started_at,
                 "completed_at": stamp(job.completed_at),
                 "steps": steps if job.conclusion == "failure" else [],
-                "labels": [],
+                "labels": list(job.labels),
                 "runner_group_name": None,
                 "workflow_name": suite.workflow,
                 "head_branch": suite.branch,
@@ -187,7 +187,7 @@ class CommitShapes:
             "message": message,
         }
 
-    def comparison(self, repo, base, head):
+    def comparison(self, repo, base, head, page):
         store, url = repo.store, self.api(repo, f"/compare/{base}...{head}")
         ahead, behind = (
             len(store.log(r)) for r in (f"{base}..{head}", f"{head}..{base}")
@@ -202,7 +202,9 @@ class CommitShapes:
             "ahead_by": ahead,
             "behind_by": behind,
             "total_commits": ahead,
-            "commits": [],
+            "commits": page(
+                store.log(f"{base}..{head}")[::-1], lambda c: self.commit(repo, c)
+            ),
         }
 
     def release(self, repo, release):

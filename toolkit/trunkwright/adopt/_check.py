@@ -13,6 +13,7 @@ from trunkwright.adopt._labels import labeler_problems
 from trunkwright.adopt._triggers import needed_triggers, triggers_in
 from trunkwright.adopt._workflows import find_ci, find_workflows, name_pattern
 from trunkwright.bot.features import FEATURES
+from trunkwright.bot.features.watch import silent_workflows
 from trunkwright.bot.merging import (
     hazards,
     queue_workflows,
@@ -150,7 +151,7 @@ def _workflow_warnings(root: Path, config: Config) -> Iterator[Problem]:
         path = f"{_paths.WORKFLOWS}/{bot.file}"
         for workflow in workflows.values():
             pattern = name_pattern(workflow.name)
-            is_ci = workflow.file != _paths.NOTES_WORKFLOW
+            is_ci = workflow.file not in (_paths.NOTES_WORKFLOW, _paths.HEALTH_WORKFLOW)
             if (
                 is_ci
                 and workflow.can_check_pull_requests(config)
@@ -210,6 +211,15 @@ def _queue_warnings(root: Path, config: Config) -> Iterator[Problem]:
         yield _warning(root, _paths.CONFIG, "lanes:", "`lanes` needs `packages`")
 
 
+def _watch_warnings(root: Path, config: Config) -> Iterator[Problem]:
+    for workflow in silent_workflows(config, find_ci(root), _checkout.default_branch()):
+        message = (
+            f"with GITHUB_TOKEN, `watch_trunk` hears late of its end without a job"
+            f" `{_paths.WAKE_JOB}` that comes last, on trunk too; {_UPGRADE}"
+        )
+        yield _warning(root, workflow.path, "jobs:", message)
+
+
 def _hazard_warnings(root: Path, config: Config) -> Iterator[Problem]:
     # Which token the bot has shows only on GitHub, where `doctor` looks.
     found = hazards(
@@ -223,7 +233,11 @@ def _branch_warnings(root: Path, config: Config) -> Iterator[Problem]:
     if other := _paths.branch_in_the_way(
         _checkout.remote_branches(), config.own_branches
     ):
-        near = "queue:" if config.queue else "release:"
+        near = (
+            "queue:"
+            if config.queue
+            else "release:" if config.release else "watch_trunk:"
+        )
         yield _warning(root, _paths.CONFIG, near, in_the_way(other))
 
 
@@ -250,6 +264,7 @@ _WARNINGS: tuple[Callable[[Path, Config], Iterable[Problem]], ...] = (
     _workflow_warnings,
     _freeze_warnings,
     _queue_warnings,
+    _watch_warnings,
     _hazard_warnings,
     _branch_warnings,
     _release_warnings,

@@ -22,6 +22,7 @@ from trunkwright.adopt._revisions import unrevised
 from trunkwright.adopt._starter import left_out_of_trunk, starter_config, starter_rules
 from trunkwright.adopt._templates import Values, fill, template
 from trunkwright.adopt._triggers import needed_triggers
+from trunkwright.adopt._wake_job import prepare_for_the_watch
 from trunkwright.adopt._workflows import find_workflows
 from trunkwright.bot.features import FEATURES
 from trunkwright.settings import Workflow, sign_of_publishing
@@ -135,7 +136,7 @@ def init(given_action: str | None, lint: bool, notes: bool) -> int:
     remarks = [f"passed over {problem}" for problem in problems]
 
     text, findings = starter_config(project, ci)
-    if files.write(_paths.CONFIG, text.encode()):
+    if is_first := files.write(_paths.CONFIG, text.encode()):
         remarks += findings
     files.write(_paths.RULES, starter_rules(project, ci).encode())
     config = FEATURES.read_config(_checkout.read(root, _paths.CONFIG))[0]
@@ -158,6 +159,8 @@ def init(given_action: str | None, lint: bool, notes: bool) -> int:
     )
     for remark in remarks:
         print(f"note: {remark}")
+    if is_first:
+        prepare_for_the_watch(project)
     print_git_obstacles(project)
     if not _actions.is_local(action):
         print(f"The workflows use the action {action}.")

@@ -1,5 +1,6 @@
-"""Works out what `init --upgrade` would make of each file. Nothing here writes."""
+"""Works out what `init --upgrade` would make of each file."""
 
+import difflib
 import re
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
@@ -16,7 +17,7 @@ from trunkwright.adopt._templates import (
     fill,
     template,
 )
-from trunkwright.adopt._three_way import Conflict, merge
+from trunkwright.adopt._three_way import Conflict, merge, split_lines
 from trunkwright.adopt._triggers import Triggers, follow, triggers_in
 from trunkwright.settings import compose
 
@@ -48,6 +49,14 @@ def unrevised(project: Project, path: str) -> Revision:
     text = _LINE_END.sub("\n", saved.removeprefix(bom))
     first_end = _LINE_END.search(saved)
     return Revision(path, text, text, first_end[0] if first_end else "\n", bom)
+
+
+def write_revision(project: Project, file: Revision) -> None:
+    """Write the file, and print how it changes."""
+    texts = (split_lines(file.before), split_lines(file.after))
+    names = (f"a/{file.path}", f"b/{file.path}")
+    print(*difflib.unified_diff(*texts, *names, lineterm=""), sep="\n")
+    (project.root / file.path).write_bytes(file.content)
 
 
 def with_schema_line(project: Project, path: str) -> Revision:

@@ -1,6 +1,5 @@
 """`trunkwright init --upgrade`: brings the generated files up to date."""
 
-import difflib
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -13,10 +12,16 @@ from trunkwright.adopt._generated import BOT, LINT, LINTRUNNER, TEMPLATES, Proje
 from trunkwright.adopt._init import NewFiles, print_git_obstacles
 from trunkwright.adopt._own_lintrunner import is_generated
 from trunkwright.adopt._record import schema_file
-from trunkwright.adopt._revisions import Revision, revised, unrevised, with_schema_line
+from trunkwright.adopt._revisions import (
+    Revision,
+    revised,
+    unrevised,
+    with_schema_line,
+    write_revision,
+)
 from trunkwright.adopt._templates import template
-from trunkwright.adopt._three_way import split_lines
 from trunkwright.adopt._triggers import needed_triggers
+from trunkwright.adopt._wake_job import prepare_for_the_watch
 from trunkwright.adopt._workflows import find_workflows
 from trunkwright.bot.features import FEATURES
 from trunkwright.settings import Config, child, compose, pairs
@@ -58,13 +63,6 @@ def _users_of(
         file = revisions.get(workflow.path) or unrevised(project, workflow.path)
         if action in file.after:
             yield workflow.path
-
-
-def write_revision(project: Project, file: Revision) -> None:
-    texts = (split_lines(file.before), split_lines(file.after))
-    names = (f"a/{file.path}", f"b/{file.path}")
-    print(*difflib.unified_diff(*texts, *names, lineterm=""), sep="\n")
-    (project.root / file.path).write_bytes(file.content)
 
 
 def _store_archive(files: NewFiles) -> bool:
@@ -141,6 +139,7 @@ def upgrade(given_action: str | None, lint: bool, notes: bool) -> int:
     for path in (revisions.keys() & TEMPLATES.keys()) - refused.keys():
         files.record[path] = template(TEMPLATES[path])
     has_changed |= _store_schema(project, files.record)
+    has_changed |= prepare_for_the_watch(project)
 
     for note in _notes(project, in_use, action, revisions):
         print(f"note: {note}")

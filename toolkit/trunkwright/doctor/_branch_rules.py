@@ -1,6 +1,6 @@
 """Holds GitHub's merge methods, rulesets and branch protection against the config."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from trunkwright import _paths
 from trunkwright.bot.features.stable_branch import STABLE_CHECKS
@@ -65,6 +65,19 @@ def _own_branches(repository: LiveRepository) -> Iterator[Finding]:
             yield ok(f"No rule keeps the token from pushing to {branch}.")
         else:
             yield problem(f"The bot has to push to {branch}, and may not.", _BYPASS)
+
+
+def rules_against_pushes(
+    repository: LiveRepository, whose: str, branches: Sequence[str]
+) -> Iterator[Finding]:
+    """Find the rules that forbid a new and unsigned commit on a branch that is deleted afterwards."""
+    for branch in branches:
+        rules = branch_api.binding_rules(repository.github, branch, has_queue=False)
+        if kinds := sorted({kind for kind, _ in rules} - {"required_linear_history"}):
+            yield problem(
+                f"Rules apply to {whose} branch {branch}: {', '.join(kinds)}.",
+                "Exclude trunkwright/** from that ruleset, or let the bot's App bypass it.",
+            )
 
 
 def _names_of_branches(repository: LiveRepository) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from trunkwright.bot.features import FEATURES
 from trunkwright.bot.reader import LiveRepository
 from trunkwright.bot.runtime import append_to_job_file
 from trunkwright.bot.text import inert
-from trunkwright.doctor import _branch_rules, _costs, _queue, _settings, _token
+from trunkwright.doctor import _branch_rules, _costs, _queue, _settings, _token, _watch
 from trunkwright.doctor._finding import Finding, Level, problem
 from trunkwright.forge import ForgeError, connect, read_repository, repository_here
 
@@ -20,6 +20,7 @@ _EXAMINATIONS: dict[str, Examination] = {
     "Merging": _branch_rules.examine,
     "Workflows": _settings.workflows,
     "Merge queue": _queue.examine,
+    "Trunk watch": _watch.examine,
     "Checks": _settings.checks,
     "Teams": _settings.teams,
 }

@@ -7,7 +7,15 @@ from trunkwright import _paths
 from trunkwright.bot.reader import LiveRepository
 from trunkwright.bot.state import IDLE_LABEL, PENDING_LABEL
 from trunkwright.doctor._finding import Finding, ok, problem, warning
-from trunkwright.forge import ForgeError, Json, ListSizes, queries, view_query
+from trunkwright.forge import (
+    ForgeError,
+    Json,
+    ListSizes,
+    TrunkScope,
+    queries,
+    trunk_query,
+    view_query,
+)
 from trunkwright.settings import TRIAGE_ISSUE_LABELS
 
 # GitHub ends a query after ten.
@@ -41,6 +49,9 @@ def _of_the_repository(repository: LiveRepository) -> Iterator[tuple[str, str, J
     yield "A branch's pull requests", queries.BRANCH_USE, ref
     yield "The branches that were merged last", queries.LATELY_MERGED, {}
     yield "Trunk's commits", queries.TRUNK, ref
+    yield "The runs on trunk's commits", *trunk_query(TrunkScope())
+    yield "A branch's checks", queries.branch_checks(1), {"r0": ref["ref"]}
+    yield "Issues by label", queries.LABELLED_ISSUES, label
     yield "The merge settings", queries.MERGE_SETTINGS, {"branch": trunk}
 
 
@@ -56,6 +67,7 @@ def _of_a_pull_request(
     yield f"{name} in full", snapshot, number | queries.scope_variables(scope)
     yield f"A further page of each list of {name}", queries.next_pages(lists), ids
     yield f"{name} for the release notes", queries.summaries(1), number
+    yield f"The times of the comments on {name}", queries.comment_times(1), number
     yield "A commit's checks", queries.COMMIT_CHECKS, head
     candidate = {pull["headRefOid"]: _paths.CANDIDATE_PREFIX + "1"}
     view = view_query([repository.default_branch], candidate, scope)

@@ -12,12 +12,11 @@ from trunkwright.bot.merging import (
     wakes_the_bot,
 )
 from trunkwright.bot.reader import LiveRepository
+from trunkwright.doctor._branch_rules import rules_against_pushes
 from trunkwright.doctor._finding import Finding, ok, problem, warning
 from trunkwright.forge import branch_api
 
 _PREPARE = "Run `trunkwright init --queue`, and push what it changes."
-# A candidate is a new and unsigned commit, on a branch that is deleted afterwards.
-_HARMLESS_RULES = {"required_linear_history"}
 
 
 def _workflows(repository: LiveRepository, names: tuple[str, ...]) -> Iterator[Finding]:
@@ -56,13 +55,7 @@ def examine(repository: LiveRepository) -> Iterator[Finding]:
             "Turn one of the two queues off.",
         )
     yield from _workflows(repository, settings.checks)
-    for branch in _paths.QUEUE_BRANCHES:
-        rules = branch_api.binding_rules(github, branch, has_queue=False)
-        if kinds := sorted({kind for kind, _ in rules} - _HARMLESS_RULES):
-            yield problem(
-                f"Rules apply to the queue's branch {branch}: {', '.join(kinds)}.",
-                "Exclude trunkwright/** from that ruleset, or let the bot's App bypass it.",
-            )
+    yield from rules_against_pushes(repository, "the queue's", _paths.QUEUE_BRANCHES)
     for _, parameters in branch_api.binding_rules(github, trunk, has_queue=False):
         if parameters.get(branch_api.STRICT):
             yield problem(

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from trunkwright.forge._model import (
         ACTIONS_ACCOUNT,
         DYNAMIC,
+        RED_TRUNK_LABEL,
+        TRUNKS_EVENTS,
         Artifact,
         BranchPull,
         BranchUse,
@@ -57,6 +59,9 @@ if TYPE_CHECKING:
         Summary,
         Thread,
         ThreadSummary,
+        TrunkCommit,
+        TrunkScope,
+        TrunkView,
         WorkflowRun,
         is_ghstack_branch,
         same_login,
@@ -73,6 +78,7 @@ if TYPE_CHECKING:
     from trunkwright.forge._queries import PULLS_FOR_A_POINT
     from trunkwright.forge._queue import read_view, view_query
     from trunkwright.forge._quota import Quota, RateLimited
+    from trunkwright.forge._trunk import read_branch_runs, read_trunk, trunk_query
     from trunkwright.forge._workspace import Conflict, Workspace
 else:
     __getattr__ = import_on_demand(__name__)
@@ -114,6 +120,7 @@ __all__ = [
     "PushDenied",
     "QueueView",
     "Quota",
+    "RED_TRUNK_LABEL",
     "RateLimited",
     "RecentChecks",
     "Rejected",
@@ -125,8 +132,12 @@ __all__ = [
     "Source",
     "Suggestion",
     "Summary",
+    "TRUNKS_EVENTS",
     "Thread",
     "ThreadSummary",
+    "TrunkCommit",
+    "TrunkScope",
+    "TrunkView",
     "WorkflowRun",
     "Workspace",
     "actions_api",
@@ -141,14 +152,17 @@ __all__ = [
     "push",
     "push_all",
     "queries",
+    "read_branch_runs",
     "read_event",
     "read_files",
     "read_repository",
+    "read_trunk",
     "read_view",
     "repository_at",
     "repository_here",
     "same_login",
     "snapshot_api",
     "speaks_of_a_revert",
+    "trunk_query",
     "view_query",
 ]

@@ -23,6 +23,8 @@ def _attempt(job: Json) -> JobAttempt:
         _time(job["started_at"]),
         _time(job["completed_at"]),
         tuple(step["name"] for step in later if step["conclusion"] == "skipped"),
+        _time(job["created_at"]),
+        tuple(job["labels"]),
     )
 
 

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from trunkwright.forge import _decode, _queries
 from trunkwright.forge._client import Json
 from trunkwright.forge._errors import Rejected
-from trunkwright.forge._github import GitHub
+from trunkwright.forge._github import GitHub, segment
 from trunkwright.forge._model import BranchUse, OpenPull, Protection
 
 # The rules that a new, unsigned commit cannot meet by being pushed.
@@ -193,6 +193,21 @@ def trunk_since(github: GitHub, branch: str) -> tuple[bool, list[str]]:
         commits.append(commit)
         commit = next((parent["oid"] for parent in parents[commit]), None)
     return tip is not None, commits
+
+
+def lag(github: GitHub, branch: str, trunk: str) -> tuple[int, datetime | None] | None:
+    """Return how many of trunk's commits a branch lacks, and the time of the oldest.
+
+    None: there is no such branch.
+    """
+    try:
+        found = github.get(f"/compare/{segment(branch)}...{segment(trunk)}", per_page=1)
+    except Rejected as error:
+        if error.status == 404:
+            return None
+        raise
+    dates = (commit["commit"]["committer"]["date"] for commit in found["commits"])
+    return found["ahead_by"], min(map(datetime.fromisoformat, dates), default=None)
 
 
 def create(github: GitHub, branch: str, commit: str) -> None:

@@ -60,6 +60,7 @@ def _check_run(node: Json, prefix: str = "", **details: Any) -> Check:
         node["completedAt"],
         url=node["permalink"],
         job=node["databaseId"],
+        started_at=node["startedAt"] and datetime.fromisoformat(node["startedAt"]),
         **details,
     )
 
@@ -120,8 +121,7 @@ def _run_checks(
         "may_be_anothers": origin is Origin.UNSURE,
     }
     others = [job for job in jobs if job["name"] != _paths.WAKE_JOB]
-    is_woken = suite.event == "workflow_dispatch" and others != jobs
-    is_only_waking, jobs = is_woken and bool(others) and suite.has_ended, others
+    is_only_waking, jobs = suite.is_waking and bool(others) and suite.has_ended, others
     for job in jobs:
         if state := later.state_of(job):
             check = _check_run(job, f"{suite.workflow} / ", **details)

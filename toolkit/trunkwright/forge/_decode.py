@@ -266,6 +266,15 @@ def _dated(commits: Iterable[Json]) -> Iterator[tuple[datetime, str]]:
             yield _time(commit["committedDate"]).astimezone(UTC), commit["message"]
 
 
+def issues(repository: Json, name: str) -> tuple[Issue, ...]:
+    return tuple(
+        Issue(
+            node["url"], node["title"], login_of(node["author"]), node.get("body", "")
+        )
+        for node in _nodes(repository, name)
+    )
+
+
 def surroundings(repository: Json) -> Surroundings:
     files = (repository.get("signatures") or {}).get("entries") or ()
     trunk = (repository.get("trunk") or {}).get("target") or {}
@@ -274,10 +283,7 @@ def surroundings(repository: Json) -> Surroundings:
     oldest = min((at for at, _ in commits), default=None)
     return Surroundings(
         freezes=tuple(issue["number"] for issue in _nodes(repository, "freezes")),
-        triage_issues=tuple(
-            Issue(issue["url"], issue["title"], login_of(issue["author"]))
-            for issue in _nodes(repository, "triage")
-        ),
+        triage_issues=issues(repository, "triage"),
         signature_files=frozenset(file["name"] for file in files),
         last_revert_at=max(
             (at for at, text in commits if speaks_of_a_revert(text)), default=None

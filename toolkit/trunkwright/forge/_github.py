@@ -9,7 +9,7 @@ from trunkwright._errors import UsageError
 from trunkwright.forge import _client, _decode, _paging, _queries
 from trunkwright.forge._access import Access
 from trunkwright.forge._client import PAGE, Client, Json
-from trunkwright.forge._errors import ForgeError, Rejected
+from trunkwright.forge._errors import ForgeError, Rejected, TooSlow
 from trunkwright.forge._model import (
     BranchPull,
     Check,
@@ -107,6 +107,16 @@ class GitHub:
             )
         return self._query(self._checks_client, query, variables, tolerates_gaps)
 
+    def read_jobs(self, suites: Sequence[Json]) -> None:
+        """Put their check runs into these suites, which were read without them."""
+        for suite in suites:
+            first_page = {"hasNextPage": True, "endCursor": None}
+            suite["checkRuns"] = {"nodes": [], "pageInfo": first_page}
+        try:
+            _paging.complete(self._checks_client, list(suites), PAGE)
+        except TooSlow:
+            _paging.complete(self._checks_client, list(suites))
+
     def cost_of(self, query: str, variables: Json, reads_checks: bool) -> int | None:
         """Return the points that GitHub charges for its first page.
 
@@ -171,6 +181,11 @@ class GitHub:
         """Return the branches of the hundred merged pull requests that were updated last."""
         pulls = self.query(_queries.LATELY_MERGED, {})["repository"]["pullRequests"]
         return {node["headRefName"] for node in pulls["nodes"] if node}
+
+    def pulls_with(self, commit: str) -> list[int]:
+        """Return the merged pull requests that GitHub associates with a commit."""
+        pulls = self.get(f"/commits/{commit}/pulls")
+        return [pull["number"] for pull in pulls if pull["merged_at"]]
 
     def has_reviews(self, number: int) -> bool:
         return bool(self.get(f"/pulls/{number}/reviews", per_page=1))
@@ -370,8 +385,8 @@ class GitHub:
         number: int = self.write("POST", "/issues", issue)["number"]
         return number
 
-    def close_issue(self, number: int) -> None:
-        self.write("PATCH", f"/issues/{number}", {"state": "closed"})
+    def edit_issue(self, number: int, **changes: str) -> None:
+        self.write("PATCH", f"/issues/{number}", changes)
 
     def edit_comment(self, comment: Comment, body: str) -> None:
         self.write("PATCH", _comment_path(comment), {"body": body})

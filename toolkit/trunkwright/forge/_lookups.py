@@ -1,6 +1,7 @@
 """Small questions about a repository, which a merge decision only sometimes has."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from trunkwright import _paths
 from trunkwright.forge import _decode, _queries, _suites
@@ -8,9 +9,9 @@ from trunkwright.forge._github import GitHub
 from trunkwright.forge._model import Issue, RecentChecks
 
 
-def workflow_files(github: GitHub, branch: str) -> tuple[str, ...]:
-    """Return the names of a branch's workflow files."""
-    folder = {"folder": f"refs/heads/{branch}:{_paths.WORKFLOWS}"}
+def workflow_files(github: GitHub, revision: str) -> tuple[str, ...]:
+    """Return the names of the workflow files at a ref or a commit."""
+    folder = {"folder": f"{revision}:{_paths.WORKFLOWS}"}
     return _decode.workflow_files(
         github.query(_queries.FOLDER, folder)["repository"]["object"]
     )
@@ -51,3 +52,22 @@ def triage_issues(github: GitHub, labels: Sequence[str]) -> tuple[Issue, ...]:
     """Return the open issues that have one of these labels."""
     data = github.query(_queries.TRIAGE_ISSUES, {"triage": labels})["repository"]
     return _decode.surroundings(data).triage_issues
+
+
+def labelled_issues(github: GitHub, label: str) -> tuple[Issue, ...]:
+    """Return the issues with this label, open or closed, most recently updated first."""
+    data = github.query(_queries.LABELLED_ISSUES, {"label": label})["repository"]
+    return _decode.issues(data, "issues")
+
+
+def comment_times(github: GitHub, numbers: Sequence[int]) -> dict[str, datetime]:
+    """Return when the last comments and reviews of these pull requests were written, by key."""
+    data = github.query(
+        _queries.comment_times(len(numbers)), _queries.numbered(numbers)
+    )
+    return {
+        node["url"].rpartition("#")[2]: datetime.fromisoformat(node["createdAt"])
+        for pull in filter(None, data["repository"].values())
+        for comments in filter(None, pull.values())
+        for node in filter(None, comments["nodes"])
+    }

@@ -3,7 +3,7 @@
 import enum
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -13,6 +13,10 @@ from trunkwright import _paths
 ACTIONS_ACCOUNT = "github-actions[bot]"
 # The event of a run that GitHub starts by itself, such as code scanning. It has no file.
 DYNAMIC = "dynamic"
+# The label of the issue that says that the default branch is red.
+RED_TRUNK_LABEL = "broken trunk"
+# Any other event, such as a comment, may have trunk's workflow run a fork's code.
+TRUNKS_EVENTS = ("push", "schedule", "workflow_dispatch")
 
 
 def speaks_of_a_revert(message: str) -> bool:
@@ -121,6 +125,8 @@ class Check:
     is_cancelled: bool = False
     # Another pull request from the same branch may have started it.
     may_be_anothers: bool = False
+    # When its own work started.
+    started_at: datetime | None = None
 
     @property
     def is_unfinished(self) -> bool:
@@ -197,6 +203,9 @@ class JobAttempt:
     completed_at: datetime | None
     # The names of those that were skipped after one had failed.
     skipped_steps: tuple[str, ...]
+    # When it began to wait for a runner, and the labels that it asked one to have.
+    created_at: datetime | None = None
+    labels: tuple[str, ...] = ()
 
     @property
     def has_failed(self) -> bool:
@@ -311,6 +320,46 @@ class CommitCi:
 
 
 @dataclass(frozen=True)
+class TrunkCommit:
+    """One of the default branch's own commits, and what has run on it."""
+
+    sha: str
+    parent: str | None
+    title: str
+    committed_at: datetime
+    # Of the runs on the default branch, and of CI outside Actions.
+    checks: tuple[Check, ...]
+    # Of the runs that were dispatched on it from another branch, as a search's are.
+    checks_elsewhere: tuple[Check, ...] = ()
+
+
+@dataclass(frozen=True)
+class TrunkScope:
+    """How much of the default branch one request reads, and which runs' jobs follow.
+
+    Those of a workflow that has failed there always do. Any other run is one check.
+    """
+
+    start: str = "HEAD"
+    commits: int = 50
+    # The first so many runs on each commit, and the last so many on the newest.
+    suites: int = 50
+    # The files of further workflows whose jobs are read.
+    files: Collection[str] = ()
+    # A run that has only woken the bot has not quite ended, and only its jobs show that.
+    with_running_jobs: bool = False
+    with_all_jobs: bool = False
+
+
+@dataclass(frozen=True)
+class TrunkView:
+    """A stretch of the default branch, newest first, and the open issues on its being red."""
+
+    commits: tuple[TrunkCommit, ...]
+    issues: tuple["Issue", ...]
+
+
+@dataclass(frozen=True)
 class QueueView:
     """What the merge queue reads in each run: its base branches, and CI on its candidates."""
 
@@ -378,7 +427,7 @@ class Issue:
     url: str
     title: str
     author: str | None
-    # It is empty in a list of issues.
+    # It is empty in the list of issues on flaky tests.
     body: str = ""
 
     @property
@@ -524,6 +573,9 @@ class Repository:
     # Likewise for the history of flaky tests.
     flakes_commit: str = ""
     flakes_file: bytes | None = None
+    # And for the trunk watch.
+    watch_commit: str = ""
+    watch_file: bytes | None = None
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,8 @@ def _repository(data: Json, server_url: str) -> Repository:
         queue_file=_content(node["queueFile"]),
         flakes_commit=node["flakes"]["target"]["oid"] if node["flakes"] else "",
         flakes_file=_content(node["flakesFile"]),
+        watch_commit=node["watch"]["target"]["oid"] if node["watch"] else "",
+        watch_file=_content(node["watchFile"]),
     )
 
 
@@ -66,9 +68,11 @@ def _objects(
         yield from (data[name] for name in files)
 
 
-def read_files(github: GitHub, branch: str, paths: Sequence[str]) -> list[bytes | None]:
-    """Return the content of these files on a branch, with None for one that is not there."""
-    return list(map(_content, _objects(github, f"refs/heads/{branch}", paths, True)))
+def read_files(
+    github: GitHub, revision: str, paths: Sequence[str]
+) -> list[bytes | None]:
+    """Return the content of these files at a ref or a commit, with None for one that is not there."""
+    return list(map(_content, _objects(github, revision, paths, True)))
 
 
 def has_files(github: GitHub, commit: str, paths: Sequence[str]) -> bool:

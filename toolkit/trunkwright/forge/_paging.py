@@ -27,11 +27,11 @@ def _unfinished(value: Any) -> Iterator[tuple[Json, _queries.Connection]]:
             yield from _unfinished(item)
 
 
-def complete(client: Client, data: Json) -> None:
+def complete(client: Client, data: Any, at_once: int = _LISTS_PER_REQUEST) -> None:
     """Extend each list in place, to its end or to MAX_ENTRIES."""
     queue = list(_unfinished(data))
     while queue:
-        batch, queue = queue[:_LISTS_PER_REQUEST], queue[_LISTS_PER_REQUEST:]
+        batch, queue = queue[:at_once], queue[at_once:]
         variables = {}
         for i, (owner, connection) in enumerate(batch):
             variables[f"id{i}"] = owner["id"]

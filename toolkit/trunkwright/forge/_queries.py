@@ -54,7 +54,7 @@ _COMMITS = Connection(
 )
 _RUNS = Connection(
     "checkRuns",
-    "name status conclusion completedAt databaseId permalink detailsUrl",
+    "name status conclusion startedAt completedAt databaseId permalink detailsUrl",
     "filterBy: {checkType: LATEST}",
 )
 _SUITES = Connection("checkSuites", f"id __typename {_SUITE} {_RUNS.select()}")
@@ -234,7 +234,10 @@ _BLOB = "{ ... on Blob { text byteSize isTruncated } }"
 _VIEWER = "viewer { login databaseId }"
 _QUEUE = f"refs/heads/{_paths.QUEUE_STATE_BRANCH}"
 _FLAKES = f"refs/heads/{_paths.FLAKES_BRANCH}"
+_WATCH = f"refs/heads/{_paths.WATCH_BRANCH}"
 _SETTINGS = f"""defaultBranchRef {{ name }}
+    watch: ref(qualifiedName: "{_WATCH}") {{ target {{ oid }} }}
+    watchFile: object(expression: "{_WATCH}:{_paths.WATCH_FILE}") {_BLOB}
     queue: ref(qualifiedName: "{_QUEUE}") {{ target {{ oid }} }}
     queueFile: object(expression: "{_QUEUE}:{_paths.QUEUE_STATE_FILE}") {_BLOB}
     flakes: ref(qualifiedName: "{_FLAKES}") {{ target {{ oid }} }}
@@ -385,6 +388,42 @@ def queue_view(bases: int, candidates: int, scope: Scope) -> str:
         variables.append(f"${name}: {_SURROUNDINGS[name][0]}")
         fields.append(_SURROUNDINGS[name][1])
     return _repository_query(" ".join(variables), " ".join(fields))
+
+
+_BARE_SUITES = f"nodes {{ id __typename {_SUITE} }}"
+_ISSUE = f"nodes {{ url title body author {_ACTOR} }}"
+# Without jobs, since each run of the bot adds a suite to trunk's tip. CI's come first.
+TRUNK_RUNS = _repository_query(
+    "$start: String! $commits: Int! $suites: Int! $label: String!",
+    f"""object(expression: $start) {{ oid ... on Commit {{
+        newest: checkSuites(last: $suites) {{ {_BARE_SUITES} }}
+        history(first: $commits) {{ nodes {{ oid messageHeadline committedDate {_STATUSES}
+            parents(first: 1) {{ nodes {{ oid }} }}
+            checkSuites(first: $suites) {{ {_BARE_SUITES} }} }} }} }} }}
+    issues(first: 10, states: OPEN, labels: [$label], {_BY_UPDATE}) {{ {_ISSUE} }}""",
+)
+LABELLED_ISSUES = _repository_query(
+    "$label: String!",
+    f"issues(first: 100, labels: [$label], {_BY_UPDATE}) {{ {_ISSUE} }}",
+)
+
+
+def branch_checks(count: int) -> str:
+    """Return the query for the checks on the tips of the refs `$r0`, `$r1` and so on."""
+    tip = f"target {{ ... on Commit {{ {_checks(20)} }} }}"
+    return _repository_query(
+        " ".join(f"$r{i}: String!" for i in range(count)),
+        " ".join(f"r{i}: ref(qualifiedName: $r{i}) {{ {tip} }}" for i in range(count)),
+    )
+
+
+def comment_times(count: int) -> str:
+    """Return the query for when the last comments of so many pull requests were written."""
+    lists = (
+        f"{name}(last: {PAGE}) {{ nodes {{ url createdAt }} }}"
+        for name in ("comments", "reviews")
+    )
+    return _by_number(count, f"... on PullRequest {{ {' '.join(lists)} }}")
 
 
 ENQUEUE = """mutation($id: ID!, $head: GitObjectID!) {

@@ -61,15 +61,22 @@ class Suite:
         return outcome_of(state_of(self.node))
 
     @property
+    def is_waking(self) -> bool:
+        """Whether it has come to the job that wakes the bot, which a push skips until a retry."""
+        return any(
+            self.event == "workflow_dispatch"
+            or (self.event == "push" and state_of(job) != "SKIPPED")
+            for job in self.node["checkRuns"]["nodes"]
+            if job["name"] == _paths.WAKE_JOB
+        )
+
+    @property
     def has_ended(self) -> bool:
         """Whether it has ended, apart from the job that wakes the bot after all the others."""
         jobs = self.node["checkRuns"]["nodes"]
-        is_waking = self.event == "workflow_dispatch" and any(
-            job["name"] == _paths.WAKE_JOB for job in jobs
-        )
         others = (job for job in jobs if job["name"] != _paths.WAKE_JOB)
         return self.node["status"] == "COMPLETED" or (
-            is_waking and all(job["status"] == "COMPLETED" for job in others)
+            self.is_waking and all(job["status"] == "COMPLETED" for job in others)
         )
 
     @property

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         PULL_REQUEST,
         Context,
         context_of_event,
+        dispatch_on,
         may_hold,
     )
     from trunkwright.settings._filters import SlowFilter, UnclearPattern
@@ -84,6 +85,7 @@ if TYPE_CHECKING:
     )
     from trunkwright.settings._workflow_risks import (
         commits_to_its_branch,
+        concurrency_groups,
         pull_request_only_jobs,
         secrets_of,
         shared_concurrency_group,
@@ -104,12 +106,6 @@ else:
     __getattr__ = import_on_demand(__name__)
 
 __all__ = [
-    "child",
-    "compose",
-    "entries",
-    "fields_of",
-    "pairs",
-    "scalar",
     "ALL_SECRETS",
     "ANY_WRITER",
     "CANDIDATE",
@@ -160,16 +156,23 @@ __all__ = [
     "YAML_FAULTS",
     "affected_packages",
     "by_covering_rules",
+    "child",
     "commits_to_its_branch",
+    "compose",
+    "concurrency_groups",
     "config_schema",
     "context_of_event",
     "covering_rules",
+    "dispatch_on",
+    "entries",
+    "fields_of",
     "is_email",
     "is_group",
     "is_null",
     "list_of",
     "may_hold",
     "number",
+    "pairs",
     "pattern_fault",
     "pull_request_only_jobs",
     "read_categories",
@@ -180,6 +183,7 @@ __all__ = [
     "read_workflow",
     "reads",
     "roots_of",
+    "scalar",
     "secrets_of",
     "shared_concurrency_group",
     "sign_of_publishing",

@@ -36,11 +36,13 @@ from trunkwright.settings._sections import (
     Queue,
     Releasing,
     Triage,
+    WatchTrunk,
     read_cla,
     read_flow,
     read_queue,
     read_release,
     read_triage,
+    read_watch_trunk,
 )
 from trunkwright.settings._yaml import is_null
 
@@ -142,6 +144,11 @@ class Config:
         None,
         "Lets a merge excuse failures that the pull request did not cause.",
     )
+    watch_trunk: WatchTrunk | None = read_by(
+        read_watch_trunk,
+        None,
+        "Keeps an issue while the default branch is red, and finds the commit that broke it.",
+    )
     require_release_labels: bool = read_by(
         boolean, False, "Whether a merge needs a `release notes:` and a `topic:` label."
     )
@@ -196,7 +203,13 @@ class Config:
         """A name of each kind that the bot makes under `trunkwright/`."""
         releases = (f"{_paths.RELEASE_PREFIX}0",) if self.release else ()
         flakes = (_paths.FLAKES_BRANCH,) if self.queue and self.triage else ()
-        return (*(_paths.QUEUE_BRANCHES if self.queue else ()), *releases, *flakes)
+        watch = (_paths.WATCH_BRANCH, _paths.SOME_PROBE) if self.watch_trunk else ()
+        return (
+            *(_paths.QUEUE_BRANCHES if self.queue else ()),
+            *releases,
+            *flakes,
+            *watch,
+        )
 
     def is_hold(self, label: str) -> bool:
         return label.lower() in map(str.lower, self.hold_labels)

@@ -1,4 +1,4 @@
-"""The config's `ciflow`, `triage`, `cla`, `queue` and `release` sections."""
+"""The config's `ciflow`, `triage`, `cla`, `queue`, `watch_trunk` and `release` sections."""
 
 import re
 from collections.abc import Iterable
@@ -179,6 +179,18 @@ class Queue:
 
 
 read_queue = section(Queue, "checks")
+
+
+@dataclass(frozen=True)
+class WatchTrunk:
+    """The config's `watch_trunk`: what the bot does with the commit that broke trunk."""
+
+    revert: bool = read_by(
+        boolean, False, "Whether the bot reverts that commit by itself."
+    )
+
+
+read_watch_trunk = section(WatchTrunk)
 
 
 @dataclass(frozen=True)

@@ -191,16 +191,23 @@ def _differs_by_candidate(expression: str) -> bool:
     return _paths.SOME_CANDIDATE in str(value)
 
 
+def concurrency_groups(
+    workflow: Workflow, workflows: Sequence[Workflow]
+) -> Iterator[str]:
+    """Yield the groups in which a dispatched run of it may cancel another run."""
+    for reached in _reached(workflow, workflows):
+        jobs = (job.keys for job in reached.jobs if reached.may_run(job, CANDIDATE))
+        for node in (keys.get("concurrency") for keys in (reached.keys, *jobs)):
+            yield from texts_of(fields_of(node).get("group", node))
+
+
 def shared_concurrency_group(
     workflow: Workflow, workflows: Sequence[Workflow]
 ) -> str | None:
     """Return a group that is the same on each candidate, whose runs then cancel each other."""
-    for reached in _reached(workflow, workflows):
-        jobs = (job.keys for job in reached.jobs if reached.may_run(job, CANDIDATE))
-        for node in (keys.get("concurrency") for keys in (reached.keys, *jobs)):
-            for group in texts_of(fields_of(node).get("group", node)):
-                if not any(map(_differs_by_candidate, expressions_in(group))):
-                    return group
+    for group in concurrency_groups(workflow, workflows):
+        if not any(map(_differs_by_candidate, expressions_in(group))):
+            return group
     return None
 
 

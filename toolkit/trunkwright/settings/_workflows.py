@@ -172,6 +172,12 @@ class Workflow:
                 return self.takes_branch(event, branch)
         return False
 
+    def may_run_on(self, event: str, branch: str) -> bool:
+        """Return False only if its triggers show that such an event cannot start it."""
+        with suppress(UnclearPattern):
+            return event in self.triggers and self.takes_branch(event, branch)
+        return True
+
     def always_runs_on(self, event: str, branch: str) -> bool:
         return self.runs_on(event, branch) and not self.filters_paths(event)
 

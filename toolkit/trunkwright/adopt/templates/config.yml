@@ -49,6 +49,10 @@ restricted_labels: []
 # A merge by GITHUB_TOKEN starts no CI, so the bot dispatches these workflows after it.
 trunk_workflows:<<trunk>>
 
+# The bot keeps an issue while trunk is red, and runs those workflows on earlier commits
+# to find the culprit. With `{revert: true}` it also reverts that commit.
+watch_trunk: true
+
 # Workflows that run only when a writer asks, by the label ciflow/NAME or by a tag.
 # ciflow:
 #   gpu: {workflow: gpu.yml, tags: ["[gpu ci]"]}

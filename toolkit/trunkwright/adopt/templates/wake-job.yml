@@ -1,7 +1,10 @@
-# Tells Trunkwright that the merge queue's tests have ended. `needs` lists all other jobs.
+# Tells Trunkwright that a run which it started has ended. `needs` lists all other jobs.
 wake-trunkwright:
   needs: <<needs>>
-  if: always() && github.event_name == 'workflow_dispatch' && startsWith(github.ref, 'refs/heads/trunkwright/queue/')
+  if: >-
+    always() && (github.event_name == 'workflow_dispatch' || github.run_attempt != '1')
+    && (startsWith(github.ref, 'refs/heads/trunkwright/')
+    || github.ref == format('refs/heads/{0}', github.event.repository.default_branch))
   runs-on: ubuntu-latest
   timeout-minutes: 5
   permissions:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Generic, TypeVar
 
 from trunkwright.bot.commands import ReceivedCommand
-from trunkwright.bot.state import FlakeHistory, Marker, QueueState
+from trunkwright.bot.state import FlakeHistory, Marker, QueueState, WatchState
 from trunkwright.forge import Check, Comment, ForgeError, PushDenied, Suggestion
 
 _Result = TypeVar("_Result", covariant=True)
@@ -312,6 +312,19 @@ class SaveFlakes(Effect[PushDenied | None]):
     """Store the history of flaky tests on its branch."""
 
 
+# The trunk watch
+
+
+@dataclass(frozen=True)
+class SaveWatch(Effect[PushDenied | None]):
+    """Store the trunk watch's state, and make its search's branches match it, in one push."""
+
+    state: WatchState
+
+
+# Issues
+
+
 @dataclass(frozen=True)
 class OpenIssue(Effect[int]):
     """Open an issue, and return its number."""
@@ -323,9 +336,18 @@ class OpenIssue(Effect[int]):
 
 @dataclass(frozen=True)
 class CloseIssue(Effect[None]):
-    """Close an issue."""
+    """Close an issue, with a new description if one is given."""
 
     number: int
+    body: str = ""
+
+
+@dataclass(frozen=True)
+class EditIssue(Effect[None]):
+    """Change an issue's description, and reopen the issue if it is closed."""
+
+    number: int
+    body: str
 
 
 # The run itself

@@ -8,12 +8,13 @@ from datetime import datetime
 from typing import Protocol, TypeVar
 
 from trunkwright.bot.commands import Grammar
-from trunkwright.bot.state import FlakeHistory, QueueState
+from trunkwright.bot.state import FlakeHistory, QueueState, WatchState
 from trunkwright.forge import (
     Artifact,
     BranchPull,
     BranchUse,
     Check,
+    CommitCi,
     Issue,
     JobAttempt,
     Person,
@@ -23,6 +24,8 @@ from trunkwright.forge import (
     QueueView,
     RecentChecks,
     Rerun,
+    TrunkScope,
+    TrunkView,
     WorkflowRun,
     Workspace,
 )
@@ -62,6 +65,7 @@ class FileReader(Protocol):
     def workflows_on(self, branch: str) -> tuple[Workflow, ...]:
         """Return the branch's workflows, without the bot's own."""
 
+    def workflows_at(self, commit: str) -> tuple[Workflow, ...]: ...
     def code_owners(self, branch: str) -> CodeOwners | None: ...
     def has_files(self, commit: str, paths: Sequence[str]) -> bool: ...
 
@@ -72,6 +76,12 @@ class CiReader(Protocol):
     def trunk_checks(self, commit: str) -> tuple[Check, ...]: ...
     def earlier_checks(self, commit: str) -> tuple[Check, ...]:
         """Return the checks of a former head, which has none if GitHub has let go of it."""
+
+    def trunk(self, scope: TrunkScope) -> TrunkView:
+        """Return a stretch of the default branch, with what has run on each commit."""
+
+    def branch_runs(self, branches: Sequence[str]) -> dict[str, CommitCi]:
+        """Return what was dispatched on each of these branches."""
 
     def recent_checks(self) -> RecentChecks: ...
     def shows_check(self, part: str) -> bool:
@@ -101,6 +111,7 @@ class IssueReader(Protocol):
     """Reads issues and labels, and the parts of a pull request that its snapshot lacks."""
 
     def issue(self, number: int) -> Issue: ...
+    def pulls_with(self, commit: str) -> list[int]: ...
     def triage_issues(self) -> tuple[Issue, ...]: ...
     def label_names(self) -> dict[str, str]:
         """Return the labels that exist or that the config has, by lower-case name."""
@@ -119,6 +130,9 @@ class StoredState(Protocol):
     # Likewise for the history of flaky tests.
     flakes: FlakeHistory
     is_flake_history_unreadable: bool
+    # And for the trunk watch.
+    watch: WatchState
+    is_watch_unreadable: bool
 
     @property
     def is_queue_saved(self) -> bool: ...

@@ -1,7 +1,7 @@
 """Carries out the effects that need no thread's snapshot."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from typing import TypeVar, cast
@@ -14,27 +14,33 @@ from trunkwright.bot.context import (
     CloseIssue,
     DeleteComment,
     DispatchOn,
+    EditIssue,
     Effect,
     FastForward,
     FollowUp,
     LabelPull,
     OpenIssue,
+    OpenPullRequest,
+    PushBranches,
     RetryRun,
     ReviseFlakes,
     ReviseQueue,
     SaveFlakes,
     SaveQueue,
+    SaveWatch,
     StartTrunkCi,
     WakeUp,
 )
+from trunkwright.bot.executor._proposals import open_once
 from trunkwright.bot.reader import LiveRepository
-from trunkwright.bot.state import QueueState
+from trunkwright.bot.state import QueueState, WatchState
 from trunkwright.bot.text import code, log, series
 from trunkwright.forge import (
     Denial,
     ForgeError,
     PushDenied,
     Rejected,
+    Workspace,
     branch_api,
     client,
     push,
@@ -48,6 +54,7 @@ _MOST_PUSHES = 5
 _RETRY_PAUSES = (0, 3, 7, 15)
 _STILL_RUNNING = re.compile("already running|in progress", re.IGNORECASE)
 _FLAKES_MESSAGE = "Trunkwright's history of flaky tests [skip ci]"
+_WATCH_MESSAGE = "The state of Trunkwright's trunk watch [skip ci]"
 # The commit has no workflow in it, and the mark keeps other CI systems away.
 _MESSAGE = "The state of Trunkwright's merge queue [skip ci]"
 
@@ -113,8 +120,18 @@ class RepositoryExecutor:
                 return self._save_flakes()
             case OpenIssue(title, body, labels):
                 return github.open_issue(title, body, labels)
-            case CloseIssue(number):
-                github.close_issue(number)
+            case CloseIssue(number, body):
+                changes = {"body": body} if body else {}
+                github.edit_issue(number, state="closed", **changes)
+            case EditIssue(number, body):
+                github.edit_issue(number, state="open", body=body)
+            case SaveWatch(watch):
+                return _save_watch(self.repository, watch)
+            case OpenPullRequest():
+                self.follow_ups.append(opened := open_once(self.repository, effect))
+                return opened
+            case PushBranches(name, moves):
+                return push_all(self.repository.branches.workspace, name, moves)
             case AddToSummary(heading, text):
                 self.repository.budget.reports[heading] = text
             case WakeUp(after):
@@ -178,6 +195,35 @@ class RepositoryExecutor:
         raise ForgeError(f"{file.branch} kept moving while {file.path} was being added")
 
 
+def _moves_under(
+    git: Workspace, prefix: str, wanted: Mapping[str, str], made: Collection[str]
+) -> dict[str, tuple[str, str]]:
+    """Return the moves that make the wanted branches, and delete all others with the prefix."""
+    there = git.remote_branches(f"refs/heads/{prefix}*")
+    unwanted = (b for b in there if b.startswith(prefix) and b not in wanted)
+    new = (branch for branch in wanted if branch not in made)
+    return {b: (there[b], "") for b in unwanted} | {b: ("", wanted[b]) for b in new}
+
+
+def _save_watch(repository: LiveRepository, state: WatchState) -> PushDenied | None:
+    stored = repository.stored
+    if state == stored.watch:
+        return None
+    git, commit = repository.branches.git(), ""
+    wanted = {probe.branch: probe.tip for probe in state.running}
+    made = {probe.branch for probe in stored.watch.running}
+    moves = _moves_under(git, _paths.PROBE_PREFIX, wanted, made)
+    if state != WatchState():
+        commit = git.add_file(None, _paths.WATCH_FILE, state.render(), _WATCH_MESSAGE)
+    moves[_paths.WATCH_BRANCH] = (stored.watch_commit, commit)
+    denied = push_all(git, repository.name, moves)
+    if denied and denied.cause is Denial.MOVED:
+        raise ForgeError("another run changed the trunk watch while this one was at it")
+    if not denied:
+        stored.watch, stored.watch_commit = state, commit
+    return denied
+
+
 def _save_queue(repository: LiveRepository) -> PushDenied | None:
     if repository.stored.is_queue_saved:
         return None
@@ -185,14 +231,8 @@ def _save_queue(repository: LiveRepository) -> PushDenied | None:
     # So that no branch outlasts the line.
     state = state if state.members else QueueState()
     wanted = {candidate.branch: candidate.commit for candidate in state.candidates}
-    there = git.remote_branches(f"refs/heads/{_paths.CANDIDATE_PREFIX}*")
-    moves = {
-        branch: (tip, "")
-        for branch, tip in there.items()
-        if branch.startswith(_paths.CANDIDATE_PREFIX) and branch not in wanted
-    }
     saved = {candidate.branch for candidate in repository.stored.saved_queue.candidates}
-    moves |= {branch: ("", wanted[branch]) for branch in wanted.keys() - saved}
+    moves = _moves_under(git, _paths.CANDIDATE_PREFIX, wanted, saved)
     commit = ""
     if state.members:
         commit = git.add_file(None, _paths.QUEUE_STATE_FILE, state.render(), _MESSAGE)

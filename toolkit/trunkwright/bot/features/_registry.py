@@ -12,9 +12,12 @@ from trunkwright.bot.features.rerun import RERUN
 from trunkwright.bot.features.revert import REVERT
 from trunkwright.bot.features.stable_branch import STABLE_BRANCH
 from trunkwright.bot.features.status import STATUS
+from trunkwright.bot.features.watch import WATCH
 from trunkwright.bot.merging import MERGE, MERGE_QUEUE
 
 FEATURES = Registry(
+    # Before the queue, which would take each slot that has come free.
+    WATCH,
     MERGE,
     MERGE_QUEUE,
     REBASE,

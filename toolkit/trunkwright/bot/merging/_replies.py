@@ -21,7 +21,7 @@ from trunkwright.bot.merging import _messages as messages
 from trunkwright.bot.merging._retrying import retried_failures, with_retry_actions
 from trunkwright.bot.merging._state import queued_action
 from trunkwright.bot.merging._steps import Announce
-from trunkwright.bot.merging.facts import jobs_to_keep
+from trunkwright.bot.merging.facts import failed_jobs, jobs_to_keep
 from trunkwright.bot.merging.rules import (
     CLA_CONTEXT,
     Decision,
@@ -70,6 +70,17 @@ def _closing_marker(context: ThreadContext, key: str) -> Marker:
     return Marker(answers=(key,))
 
 
+def _issue_on_trunk(context: ThreadContext) -> str | None:
+    """Point to the issue on a red trunk, if a failure that has been read is the same."""
+    watch = context.repository.stored.watch
+    if not watch.issue:
+        return None
+    jobs = (failed_jobs(context).get(check.job or 0) for check in context.pull.checks)
+    if any(watch.issue_on(failure) for job in jobs if job for failure in job.failures):
+        return f"Trunk has the same failure: #{watch.issue}."
+    return None
+
+
 def turn_down(
     context: ThreadContext, key: str, why: Decision, preface: str | None
 ) -> None:
@@ -81,7 +92,8 @@ def turn_down(
         text = messages.cancelled(pull, waiting.intent.head, why, asker, context.config)
     else:
         text = messages.refused(pull, why, context.config)
-    context.perform(Reply(paragraphs(preface, text), _closing_marker(context, key)))
+    text = paragraphs(preface, text, _issue_on_trunk(context))
+    context.perform(Reply(text, _closing_marker(context, key)))
 
 
 def _waiting_text(
@@ -133,6 +145,7 @@ def record_wait(
         attempt.preface,
         _waiting_text(context, attempt, decision, is_queued),
         retried_failures(context, decision),
+        _issue_on_trunk(context),
     )
     retried = with_retry_actions((), context, decision)
     told = (queued_action(received.key),) if is_queued else retried
@@ -206,7 +219,8 @@ def announce(
     marker = replace(_closing_marker(context, key), ends=ends, landed=landed.commit)
     ci = context.perform(StartTrunkCi(trunk, landed.at)) if landed.starts_ci else []
     leave_the_line(context)
-    context.perform(Reply(paragraphs(preface, text, *ci), marker))
+    text = paragraphs(preface, text, _issue_on_trunk(context), *ci)
+    context.perform(Reply(text, marker))
 
 
 def may_end_the_wait(context: ThreadContext, cancel: ReceivedCommand) -> bool:

@@ -33,25 +33,35 @@ class BranchFiles:
     ) -> None:
         self._github, self._facts, self._git = github, facts, git
         self._contents: dict[tuple[str, str], bytes | None] = {}
-        self.workflows_on = functools.cache(self._workflows)
+        self.workflows_at = functools.cache(self._workflows)
+        # Most commits have the same workflows, and YAML is slow to read.
+        self._parse = functools.cache(read_workflow)
         self.has_files = functools.partial(has_files, github)
         self.code_owners = functools.cache(self._code_owners)
 
     def read(self, branch: str, paths: Sequence[str]) -> list[bytes | None]:
-        keys = [(branch, path) for path in paths]
+        return self._read(f"refs/heads/{branch}", paths)
+
+    def _read(self, revision: str, paths: Sequence[str]) -> list[bytes | None]:
+        keys = [(revision, path) for path in paths]
         wanted = [key for key in keys if key not in self._contents]
-        contents = read_files(self._github, branch, [path for _, path in wanted])
+        contents = read_files(self._github, revision, [path for _, path in wanted])
         self._contents.update(zip(wanted, contents, strict=True))
         return [self._contents[key] for key in keys]
 
-    def _workflows(self, branch: str) -> tuple[Workflow, ...]:
+    def workflows_on(self, branch: str) -> tuple[Workflow, ...]:
+        return self.workflows_at(f"refs/heads/{branch}")
+
+    def _workflows(self, revision: str) -> tuple[Workflow, ...]:
         names = self._facts.workflows
-        if branch != self._facts.default_branch:
-            names = lookup_api.workflow_files(self._github, branch)
+        if revision != f"refs/heads/{self._facts.default_branch}":
+            names = lookup_api.workflow_files(self._github, revision)
         files = [name for name in names if name not in _paths.OWN_WORKFLOWS]
-        contents = self.read(branch, [f"{_paths.WORKFLOWS}/{file}" for file in files])
+        contents = self._read(
+            revision, [f"{_paths.WORKFLOWS}/{file}" for file in files]
+        )
         return tuple(
-            read_workflow(file, content or b"")
+            self._parse(file, content or b"")
             for file, content in zip(files, contents, strict=True)
         )
 

@@ -88,7 +88,9 @@ class LiveRepository:
         self._caches: dict[type, object] = {}
         self.branches = LiveBranches(github, viewer, self.budget)
         self.files = BranchFiles(github, facts, self.branches.git)
-        self.ci = LiveCi(github, self.config, lambda: self.summaries)
+        self.ci = LiveCi(
+            github, self.default_branch, self.config, lambda: self.summaries
+        )
         self.people = LivePeople(github, self.budget)
         self.issues = LiveIssues(github, registry.labels(self.config))
         self.stored = LiveStoredState(github, facts, self.config, self.scope)

@@ -5,7 +5,14 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 
 from trunkwright.bot.reader._budget import Budget
-from trunkwright.bot.state import FlakeHistory, QueueState, read_history, read_state
+from trunkwright.bot.state import (
+    FlakeHistory,
+    QueueState,
+    WatchState,
+    read_history,
+    read_state,
+    read_watch,
+)
 from trunkwright.forge import (
     Check,
     Git,
@@ -20,6 +27,8 @@ from trunkwright.forge import (
     actions_api,
     branch_api,
     lookup_api,
+    read_branch_runs,
+    read_trunk,
     read_view,
     snapshot_api,
 )
@@ -90,11 +99,14 @@ class LiveCi:
     def __init__(
         self,
         github: GitHub,
+        default_branch: str,
         config: Config,
         summaries: Callable[[], Mapping[int, ThreadSummary]],
     ) -> None:
         self._github, self._summaries = github, summaries
         self._flows = [flow.workflow for flow in config.ciflow]
+        self.trunk = functools.partial(read_trunk, github, default_branch, self._flows)
+        self.branch_runs = functools.partial(read_branch_runs, github)
         self.recent_checks = functools.cache(lambda: lookup_api.recent_checks(github))
         self.statuses_passed_at = github.statuses_passed_at
         self.workflow_runs = github.workflow_runs
@@ -143,6 +155,7 @@ class LiveIssues:
         self.triage_issues = functools.cache(
             lambda: lookup_api.triage_issues(github, TRIAGE_ISSUE_LABELS)
         )
+        self.pulls_with = github.pulls_with
         self.diffs, self.rename_sources = github.diffs, github.rename_sources
 
     def label_names(self) -> dict[str, str]:
@@ -168,6 +181,10 @@ class LiveStoredState:
         )
         self.is_flake_history_unreadable = flakes is None
         self.flakes = self.saved_flakes = flakes or FlakeHistory()
+        self.watch_commit = facts.watch_commit
+        watch = read_watch(facts.watch_file) if facts.watch_commit else WatchState()
+        self.is_watch_unreadable = watch is None
+        self.watch = watch or WatchState()
 
     @property
     def is_queue_saved(self) -> bool:

@@ -16,7 +16,7 @@ from trunkwright.bot.context import (
 from trunkwright.bot.merging import flakes_of_run
 from trunkwright.bot.state import QUIET_TIME, FlakyTest, Sighting
 from trunkwright.bot.text import bullets, code, link, log, paragraphs, push_denied
-from trunkwright.forge import Rejected, Rerun, same_login
+from trunkwright.forge import TRUNKS_EVENTS, Rejected, Rerun, same_login
 
 # A test gets an issue once it has flaked in so many runs within the quiet time.
 RUNS_FOR_AN_ISSUE = 3
@@ -24,8 +24,6 @@ RUNS_FOR_AN_ISSUE = 3
 _MOST_OPEN_ISSUES = 20
 _MOST_RUNS_AT_ONCE = 5
 _MOST_TITLE = 250
-# Any other event, such as a comment, may have trunk's workflow run a fork's code.
-_TRUNKS_EVENTS = ("push", "schedule", "workflow_dispatch")
 
 
 @dataclass
@@ -42,7 +40,7 @@ def _reruns_on_trunk(run: RunContext) -> Iterator[Rerun]:
     }
     for rerun in repository.ci.reruns(repository.default_branch):
         is_seen = (rerun.id, rerun.attempt) in repository.stored.flakes.runs
-        if rerun.event in _TRUNKS_EVENTS and not (is_seen or rerun.file in others):
+        if rerun.event in TRUNKS_EVENTS and not (is_seen or rerun.file in others):
             yield rerun
 
 

@@ -17,6 +17,7 @@ from trunkwright.bot.context import (
     Feature,
     PostNotice,
     Reply,
+    RepositoryReader,
     Stage,
     Step,
     SummaryContext,
@@ -62,7 +63,6 @@ from trunkwright.settings import (
     STATUS_COMMENT,
     TRIAGE_LABELS,
     Config,
-    Policy,
 )
 
 _STATUS_NOTICE = "status"
@@ -84,7 +84,7 @@ def _why_no_status(pull: PullSummary, config: Config) -> str | None:
 
 
 def _news_in_summary(
-    pull: PullSummary, conversation: Conversation, policy: Policy
+    pull: PullSummary, conversation: Conversation, repository: RepositoryReader
 ) -> str | None:
     """Return a digest of the news that a summary can show.
 
@@ -92,6 +92,7 @@ def _news_in_summary(
     """
     if not pull.is_open:
         return None
+    policy, watch = repository.policy, repository.stored.watch
     config, progress = policy.config, pull.progress
     is_running = bool(awaited_runs(pull, policy))
     return digest_with(
@@ -113,6 +114,7 @@ def _news_in_summary(
             if rule.cc and pull.has_label(rule.name)
         ],
         any(rule.title for rule in LABEL_RULES.of(config)) and pull.title,
+        bool(progress.setbacks) and [(watch.issue, b.commit) for b in watch.breakages],
     )
 
 
@@ -144,7 +146,7 @@ def _is_status_out_of_date(context: SummaryContext) -> bool | None:
     if _why_no_status(pull, repository.config) or repository.config_problems:
         return None
     if notice := context.conversation.notice(_STATUS_NOTICE):
-        seen = _news_in_summary(pull, context.conversation, repository.policy)
+        seen = _news_in_summary(pull, context.conversation, repository)
         if notice.marker.seen != seen:
             return context.age <= COMMAND_LIFETIME
         return False if pull.is_open else None
@@ -166,7 +168,7 @@ def _post(context: ThreadContext) -> None:
         notice=_STATUS_NOTICE,
         state=state,
         failed_jobs=jobs_to_keep(context),
-        seen=_news_in_summary(pull, context.conversation, context.repository.policy),
+        seen=_news_in_summary(pull, context.conversation, context.repository),
     )
     # A flow that has not started by now waits for a writer.
     held = {flow.name for flow in unstarted(pull, context.conversation, config)}
@@ -183,6 +185,7 @@ def _post(context: ThreadContext) -> None:
             failed_jobs(context),
             context.repository.stored.flakes.known(context.now),
             has_lintrunner=_paths.LINT_WORKFLOW in context.repository.workflows,
+            watch=context.repository.stored.watch,
         ),
         context.repository.policy,
         room=MAX_COMMENT - len(marker.render()) - 1,
@@ -219,7 +222,7 @@ def _update_status(context: ThreadContext) -> None:
         old
         and context.conversation.is_intact(old)
         and old.marker.seen
-        == _news_in_summary(pull, context.conversation, context.repository.policy)
+        == _news_in_summary(pull, context.conversation, context.repository)
         and old.marker.state == _news_in_snapshot(context)
     ):
         _post(context)

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from trunkwright import _paths
 from trunkwright.bot.merging import Cause, Diagnosis, is_optional
-from trunkwright.bot.state import FailedJob
+from trunkwright.bot.state import FailedJob, WatchState
 from trunkwright.bot.text import code, commit, link, one_line, paragraphs, series
 from trunkwright.failures import Failure, Kind
 from trunkwright.forge import Check, Outcome, PullRequest
@@ -58,6 +58,7 @@ class FailureList:
     # The ids of the tests that are known to flake.
     flaky: frozenset[str]
     has_lintrunner: bool
+    watch: WatchState
 
     def _advice(self, failure: Failure) -> str:
         tools = ("lintrunner", *(_UNDER_LINTRUNNER if self.has_lintrunner else ()))
@@ -109,6 +110,8 @@ class FailureList:
                 rest.append((section, f"- {_jobs([check])}: {job.more} more failures"))
         for (kind, _, remark), (failure, checks) in groups.items():
             advice = self._advice(failure) if kind == Cause.NEW else ""
+            if number := self.watch.issue_on(failure):
+                advice = f" (trunk has it too: #{number})"
             more = f" and {failure.others} more" * bool(failure.others)
             yield kind, f"- {_jobs(checks)}: {code(failure.line, 400)}{more}{remark}{advice}"
         yield from rest

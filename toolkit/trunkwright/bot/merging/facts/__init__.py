@@ -3,8 +3,12 @@
 from trunkwright.bot.merging.facts._bases import standing_on
 from trunkwright.bot.merging.facts._branch_checks import (
     branch_demands,
+    branch_evidence,
+    diagnose_on_trunk,
     is_green_on_trunk,
     is_the_bot,
+    is_trunk_ci,
+    judge_on_trunk,
     workflows_for,
 )
 from trunkwright.bot.merging.facts._failures import (
@@ -19,7 +23,10 @@ from trunkwright.bot.merging.facts._failures import (
 )
 from trunkwright.bot.merging.facts._history import home_of, landed_commit, named_pulls
 from trunkwright.bot.merging.facts._jobs import (
+    failed_attempts,
+    failures_of,
     flakes_of_run,
+    has_timed_out,
     read_failed_job,
     telling_line,
 )
@@ -43,18 +50,25 @@ __all__ = [
     "MOST_LOGS",
     "StackReading",
     "branch_demands",
+    "branch_evidence",
+    "diagnose_on_trunk",
     "diagnoses",
+    "failed_attempts",
     "failed_jobs",
+    "failures_of",
     "find_revert",
     "flakes_of_run",
     "forget_stack",
     "give_up_retrying",
+    "has_timed_out",
     "home_of",
     "is_green_on_trunk",
     "is_the_bot",
     "is_triage_settled",
+    "is_trunk_ci",
     "is_undone_at",
     "jobs_to_keep",
+    "judge_on_trunk",
     "landed_commit",
     "landed_stack",
     "look_up",

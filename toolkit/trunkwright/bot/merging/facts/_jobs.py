@@ -39,6 +39,8 @@ _MOST_OTHER_ATTEMPTS = 3
 # For one head in one pass, so that no pull request can keep the bot busy.
 _MOST_BYTES_A_HEAD = 256 * 2**20
 _MOST_LOGS = 10
+# GitHub calls a job that outlasts its `timeout-minutes` cancelled, and only notes why.
+_TIMED_OUT = "exceeded the maximum execution time"
 
 
 class _Log(NamedTuple):
@@ -68,6 +70,22 @@ def attempts_in(
         with suppress(Rejected):
             known[run] = repository.ci.job_attempts(run)
     return known[run]
+
+
+def has_timed_out(repository: RepositoryReader, check: Check) -> bool:
+    """Return whether a cancelled job ran out of time."""
+    notes = repository.ci.failure_annotations(check.job) if check.job else ()
+    return _TIMED_OUT in "".join(notes)
+
+
+def failed_attempts(
+    repository: RepositoryReader, check: Check
+) -> tuple[int, int] | None:
+    """Return how many attempts a failed job's run has had, and in how many the job failed."""
+    if not (check.run and (job := _attempt_of(repository, check))):
+        return None
+    others = other_attempts(job, attempts_in(repository, check.run, job.id))
+    return job.attempt, 1 + sum(other.has_failed for other in others)
 
 
 def _attempt_of(repository: RepositoryReader, check: Check) -> JobAttempt | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from trunkwright.bot.context import RepositoryReader
-from trunkwright.bot.merging.facts import MOST_LOGS, is_the_bot, read_failed_job
+from trunkwright.bot.merging.facts import MOST_LOGS, branch_evidence, read_failed_job
 from trunkwright.bot.merging.rules import (
     MOST_EXCUSED,
     Cause,
@@ -18,7 +18,6 @@ from trunkwright.bot.merging.rules import (
     diagnose,
     flakes_in,
     is_unforceable,
-    standing_issues,
 )
 from trunkwright.bot.state import (
     EXCUSED_FAILURE,
@@ -64,19 +63,11 @@ class CandidateFailures:
         return next((w for w in workflows if w.file == check.file), None)
 
     def _evidence(self) -> FailureEvidence:
-        repository = self._repository
-        evidence = FailureEvidence(
-            self._jobs, self._issues, (), repository.stored.flakes.known(repository.now)
-        )
-        issues = standing_issues(
-            evidence,
-            self._checks,
-            functools.partial(is_the_bot, repository),
-            repository.people.can_write,
-            lambda number: repository.issues.issue(number).body,
+        evidence = branch_evidence(
+            self._repository, self._checks, self._jobs, self._issues
         )
         changed = [path for job in self._jobs.values() for path in job.changed_files]
-        return replace(evidence, issues=issues, paths=changed)
+        return replace(evidence, paths=changed)
 
     def _diagnoses(self, evidence: FailureEvidence) -> dict[Check, Diagnosis]:
         return diagnose(

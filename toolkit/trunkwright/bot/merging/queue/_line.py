@@ -379,7 +379,10 @@ class Line:
             results = {c.commit: found.result for c, found in findings.items()}
             results |= dict.fromkeys(self._held, Result.RUNNING)
             obstruction = self._obstruction(findings)
-            match next_move(state, self.base, results, self._settings.slots, is_frozen):
+            lent = len(self._repository.stored.watch.running)
+            match next_move(
+                state, self.base, results, self._settings.slots, is_frozen, lent
+            ):
                 case LandBatch(candidate):
                     self._land_candidate(candidate)
                 case Eject(member, candidate):

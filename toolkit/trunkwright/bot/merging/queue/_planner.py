@@ -235,10 +235,12 @@ def next_move(
     results: Mapping[str, Result],
     slots: int,
     is_frozen: bool = False,
+    lent: int = 0,
 ) -> Move:
     """Choose a line's next move.
 
     Its candidates must stand on trunk as it is, and `results` has each by its commit.
+    `lent` slots are running a search for what broke trunk, but the line always has one.
     """
     if (revised := _with_conflicts_retried(state, base, is_frozen)) != state:
         return Revise(revised)
@@ -252,10 +254,9 @@ def next_move(
         return Revise(state.without_candidates(strays))
     busy = [list(own.values()).count(Result.RUNNING) for own in of_lanes]
     share = max(slots // max(len(lanes), 1), 1)
+    free = slots - min(lent, slots - 1) - sum(busy)
     moves = [
-        _LanePlanner(
-            state, lane, own, share, min(share - used, slots - sum(busy))
-        ).move()
+        _LanePlanner(state, lane, own, share, min(share - used, free)).move()
         for lane, own, used in zip(lanes, of_lanes, busy, strict=True)
     ]
     for kind in (LandBatch, Eject, Revise, Start):

@@ -1,6 +1,5 @@
 """What the checks on a candidate say of it."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -11,11 +10,11 @@ from trunkwright.bot.merging.queue._planner import Result
 from trunkwright.bot.merging.queue._workflows import queue_workflows
 from trunkwright.bot.merging.rules import (
     Demands,
-    KnownWorkflows,
-    comes_after,
     is_never_run,
     judge_checks,
     known_workflows,
+    real_failures,
+    stands_for,
 )
 from trunkwright.bot.state import Candidate
 from trunkwright.forge import Check, CommitCi, Outcome, Source
@@ -23,7 +22,6 @@ from trunkwright.settings import CANDIDATE, PULL_REQUEST, Queue, Workflow, may_h
 
 # How long CI has to show itself on a candidate.
 START_LIMIT = timedelta(minutes=10)
-_EXPRESSION = re.compile(r"\$\{\{.*?\}\}")
 
 
 @dataclass(frozen=True)
@@ -39,17 +37,6 @@ class Findings:
     cancelled: tuple[Check, ...] = ()
     # The failed jobs that are to run again, for which it counts as running.
     retries: tuple[Check, ...] = ()
-
-
-def _stands_for(skipped: str, name: str) -> bool:
-    """Return whether a skipped job stands for this check.
-
-    It shows no values of its matrix, and none of the jobs that it calls.
-    """
-    first, *rest = _EXPRESSION.split(skipped)
-    if rest:
-        return name.startswith(first) and all(piece in name for piece in rest)
-    return name == skipped or name.startswith((f"{skipped} (", f"{skipped} / "))
 
 
 def _skipped_only_here(
@@ -68,22 +55,8 @@ def _skipped_only_here(
     } - ran
     skipped = (c.name for c in checks if c.outcome is Outcome.SKIPPED)
     return tuple(
-        s for s in dict.fromkeys(skipped) if any(_stands_for(s, name) for name in owed)
+        s for s in dict.fromkeys(skipped) if any(stands_for(s, name) for name in owed)
     )
-
-
-def _real_failures(
-    failed: Sequence[Check], cancelled: Sequence[Check], workflows: KnownWorkflows
-) -> list[Check]:
-    """Leave out a job that only sums up the others, and so fails when they are cancelled."""
-    return [
-        check
-        for check in failed
-        if check not in cancelled
-        and not any(
-            c.run == check.run and comes_after(check, c, workflows) for c in cancelled
-        )
-    ]
 
 
 def findings_on(
@@ -115,7 +88,7 @@ def findings_on(
     cancelled = [
         check for check in failed if check.is_cancelled and check not in timed_out
     ]
-    if real := _real_failures(failed, cancelled, known_workflows(workflows)):
+    if real := real_failures(failed, cancelled, known_workflows(workflows)):
         return Findings(Result.RED, tuple(real))
     if cancelled:
         return Findings(Result.RUNNING, cancelled=tuple(cancelled))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from trunkwright.bot.context import RepositoryReader
-from trunkwright.bot.merging.facts import branch_demands, workflows_for
+from trunkwright.bot.merging.facts import branch_demands, has_timed_out, workflows_for
 from trunkwright.bot.merging.queue import _messages as messages
 from trunkwright.bot.merging.queue._failures import CandidateFailures
 from trunkwright.bot.merging.queue._planner import Result
@@ -25,8 +25,6 @@ from trunkwright.bot.state import Candidate, Ci, Pause, PauseCause
 from trunkwright.forge import Check, CommitCi, Outcome, PullRequest, QueueView
 from trunkwright.settings import Queue
 
-# GitHub calls a job that outlasts its `timeout-minutes` cancelled, and only notes why.
-_TIMED_OUT = "exceeded the maximum execution time"
 _MOST_CANCELLED_JOBS_READ = 10
 
 
@@ -36,7 +34,9 @@ class CandidateTests:
     ) -> None:
         self._repository, self._base, self._view = repository, base, view
         self._saved = repository.stored.saved_queue.candidates_on(base)
-        self._annotations = functools.cache(repository.ci.failure_annotations)
+        self._has_timed_out = functools.cache(
+            functools.partial(has_timed_out, repository)
+        )
         # By commit.
         self._findings: dict[str, Findings] = {}
         self._distrusted: set[str] = set()
@@ -100,11 +100,7 @@ class CandidateTests:
             findings_on, candidate, ci, demands, workflows, repository.now, on_members
         )
         cancelled = judge().cancelled[:_MOST_CANCELLED_JOBS_READ]
-        timed_out = [
-            c
-            for c in cancelled
-            if c.job and _TIMED_OUT in "".join(self._annotations(c.job))
-        ]
+        timed_out = [check for check in cancelled if self._has_timed_out(check)]
         edited = [workflow.path for workflow in workflows if candidate.ci.is_edited]
         known = known_workflows(workflows, edited)
         return self._triaged(

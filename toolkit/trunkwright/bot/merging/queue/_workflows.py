@@ -5,7 +5,13 @@ from contextlib import suppress
 
 from trunkwright import _paths
 from trunkwright.bot.state import Ci
-from trunkwright.settings import PULL_EVENTS, UnclearPattern, Workflow
+from trunkwright.settings import (
+    PULL_EVENTS,
+    UnclearPattern,
+    Workflow,
+    dispatch_on,
+    may_hold,
+)
 
 
 def starts_on_push(workflow: Workflow) -> bool:
@@ -13,8 +19,13 @@ def starts_on_push(workflow: Workflow) -> bool:
     return workflow.always_runs_on("push", _paths.SOME_CANDIDATE)
 
 
-def wakes_the_bot(workflow: Workflow) -> bool:
-    """Return whether it has the job for that, and runs it after all the others."""
+def wakes_the_bot(workflow: Workflow, *branches: str) -> bool:
+    """Return whether it has the job for that, and runs it last when dispatched on these branches."""
+    conditions = [job.condition for job in workflow.jobs if job.id == _paths.WAKE_JOB]
+    if not all(
+        may_hold(c, dispatch_on(branch)) for c in conditions for branch in branches
+    ):
+        return False
     needs = {job.id: job.needs for job in workflow.jobs}
     waiting = [_paths.WAKE_JOB] if _paths.WAKE_JOB in needs else []
     while waiting:
@@ -121,13 +132,7 @@ def started_on_a_candidate(
         workflow
         for workflow in workflows
         if workflow in queued
-        or (not has_actions_token and _may_start_on_push(workflow))
-    ]
-
-
-def _may_start_on_push(workflow: Workflow) -> bool:
-    with suppress(UnclearPattern):
-        return "push" in workflow.triggers and workflow.takes_branch(
-            "push", _paths.SOME_CANDIDATE
+        or (
+            not has_actions_token and workflow.may_run_on("push", _paths.SOME_CANDIDATE)
         )
-    return True
+    ]

@@ -99,6 +99,8 @@ if TYPE_CHECKING:
         judge_checks,
         known_workflows,
         needs_workflows,
+        real_failures,
+        stands_for,
     )
     from trunkwright.bot.merging.rules._heads import head_at, pin_fault
     from trunkwright.bot.merging.rules._joining import (
@@ -162,7 +164,6 @@ else:
     __getattr__ = import_on_demand(__name__)
 
 __all__ = [
-    "digest_with",
     "ApiBreaks",
     "BaseStanding",
     "BrokenApi",
@@ -235,6 +236,7 @@ __all__ = [
     "count_of_excused",
     "describe_retry",
     "diagnose",
+    "digest_with",
     "failures_seen",
     "fewest_approvals",
     "flakes_in",
@@ -266,12 +268,14 @@ __all__ = [
     "permission_fault",
     "pin_fault",
     "queue_fault",
+    "real_failures",
     "rebase_fault",
     "rebased_from",
     "shows_news",
     "signature_file",
     "snapshot_digest",
     "standing_issues",
+    "stands_for",
     "status_of",
     "summary_digest",
     "surely_waits_for_ci",

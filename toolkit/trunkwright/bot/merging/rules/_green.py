@@ -1,5 +1,6 @@
 """The one definition of green, for a pull request, a candidate, trunk and the stable branch."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,6 +9,8 @@ from trunkwright.bot.merging.rules._causes import is_unstable
 from trunkwright.bot.merging.rules._counted_checks import is_optional
 from trunkwright.forge import Check, Issue, Outcome, PullRequest, Source
 from trunkwright.settings import Context, Policy, Workflow, context_of_event
+
+_EXPRESSION = re.compile(r"\$\{\{.*?\}\}")
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,31 @@ def comes_after(later: Check, earlier: Check, workflows: KnownWorkflows) -> bool
         return None
     # A job that calls a workflow stands for several, in an order that only that one shows.
     return None if job == other and job.uses else other in workflow.needed_by(job)
+
+
+def stands_for(skipped: str, name: str) -> bool:
+    """Return whether a skipped job stands for this check.
+
+    It shows no values of its matrix, and none of the jobs that it calls.
+    """
+    first, *rest = _EXPRESSION.split(skipped)
+    if rest:
+        return name.startswith(first) and all(piece in name for piece in rest)
+    return name == skipped or name.startswith((f"{skipped} (", f"{skipped} / "))
+
+
+def real_failures(
+    failed: Sequence[Check], cancelled: Sequence[Check], workflows: KnownWorkflows
+) -> list[Check]:
+    """Leave out a job that only sums up the others, and so fails when they are cancelled."""
+    return [
+        check
+        for check in failed
+        if check not in cancelled
+        and not any(
+            c.run == check.run and comes_after(check, c, workflows) for c in cancelled
+        )
+    ]
 
 
 def is_never_run(check: Check, workflows: KnownWorkflows, event: Context) -> bool:
