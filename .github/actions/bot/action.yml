@@ -9,6 +9,7 @@ inputs:
     description: >-
       `run` handles the event. `notes` updates the draft release. `doctor` checks the set-up.
       `release` keeps the release pull requests, and publishes those that were merged.
+      `health` keeps the health issue, and writes health.html into the runner's temporary folder.
       `install` puts the command `trunkwright` on PATH for the job's later steps.
     default: run
 
@@ -52,6 +53,7 @@ runs:
         export LD_LIBRARY_PATH="${PYTHON%/*}/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         set -- "$TASK"
         if [ "$TASK" = notes ]; then set -- notes --draft; fi
+        if [ "$TASK" = health ]; then set -- health --issue --output "$RUNNER_TEMP/health.html"; fi
         "$RUNNER_TEMP/trunkwright/bin/python" -P -m trunkwright "$@"
     - name: Put the command on PATH
       if: inputs.task == 'install'

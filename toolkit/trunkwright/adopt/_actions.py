@@ -28,6 +28,7 @@ _USUAL = re.compile(rf"{re.escape(LOCAL)}|.*/\.github/actions/(bot|lint)(@.+)?")
 _JOBS = {
     _paths.BOT_WORKFLOW: "bot",
     _paths.NOTES_WORKFLOW: "notes",
+    _paths.HEALTH_WORKFLOW: "health",
     _paths.LINT_WORKFLOW: "lintrunner",
 }
 

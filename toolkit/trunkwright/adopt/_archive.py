@@ -16,7 +16,11 @@ _PACKAGE = Path(__file__).parents[1]
 def pack(package: Path) -> bytes:
     files = {
         f"trunkwright/{file.relative_to(package).as_posix()}": file
-        for file in (*package.rglob("*.py"), package / "requirements.txt")
+        for file in (
+            *package.rglob("*.py"),
+            *package.glob("health/page.*"),
+            package / "requirements.txt",
+        )
     }
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w", format=tarfile.USTAR_FORMAT) as tar:

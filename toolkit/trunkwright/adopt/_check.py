@@ -212,10 +212,12 @@ def _queue_warnings(root: Path, config: Config) -> Iterator[Problem]:
 
 
 def _watch_warnings(root: Path, config: Config) -> Iterator[Problem]:
-    for workflow in silent_workflows(config, find_ci(root), _checkout.default_branch()):
+    silent = silent_workflows(config, find_ci(root), _checkout.default_branch())
+    # Only GITHUB_TOKEN needs the job, so it is for `doctor` to miss one that is not there.
+    for workflow in (w for w in silent if any(j.id == _paths.WAKE_JOB for j in w.jobs)):
         message = (
-            f"with GITHUB_TOKEN, `watch_trunk` hears late of its end without a job"
-            f" `{_paths.WAKE_JOB}` that comes last, on trunk too; {_UPGRADE}"
+            f"`watch_trunk` needs the job `{_paths.WAKE_JOB}` to come after all the others,"
+            f" and to run on trunk too; {_UPGRADE}"
         )
         yield _warning(root, workflow.path, "jobs:", message)
 

@@ -14,12 +14,14 @@ BOT = f"{_paths.WORKFLOWS}/{_paths.BOT_WORKFLOW}"
 RELAY = f"{_paths.WORKFLOWS}/{_paths.RELAY_WORKFLOW}"
 LINT = f"{_paths.WORKFLOWS}/{_paths.LINT_WORKFLOW}"
 NOTES = f"{_paths.WORKFLOWS}/{_paths.NOTES_WORKFLOW}"
+HEALTH = f"{_paths.WORKFLOWS}/{_paths.HEALTH_WORKFLOW}"
 LINTRUNNER = ".lintrunner.toml"
 TEMPLATES = {
     BOT: "bot.yml",
     RELAY: "relay.yml",
     LINT: "lint.yml",
     NOTES: "notes.yml",
+    HEALTH: "health.yml",
     LINTRUNNER: "lintrunner.toml",
     _actions.LOCAL_FILE: "action.yml",
 }

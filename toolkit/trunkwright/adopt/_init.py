@@ -6,6 +6,7 @@ from trunkwright.adopt import _actions
 from trunkwright.adopt._archive import archive, sha256
 from trunkwright.adopt._generated import (
     BOT,
+    HEALTH,
     LINT,
     LINTRUNNER,
     NOTES,
@@ -92,9 +93,11 @@ class NewFiles:
         if is_new:
             record_baselines(project)
 
-    def add_options(self, action: str, lint: bool, notes: bool) -> None:
+    def add_options(self, action: str, lint: bool, notes: bool, health: bool) -> None:
         if lint:
             self._add_lint(action)
+        if health:
+            self.generate(HEALTH, self.project.values(action))
         if notes:
             config = FEATURES.read_config(
                 _checkout.read(self.project.root, _paths.CONFIG)
@@ -118,19 +121,19 @@ def _not_started_on_trunk(workflow: Workflow, ci: list[Workflow], trunk: str) ->
     )
 
 
-def init(given_action: str | None, lint: bool, notes: bool) -> int:
+def init(given_action: str | None, lint: bool, notes: bool, health: bool) -> int:
     """Run `trunkwright init`, and return its exit status."""
     _actions.require_published(given_action)
     project = Project.here()
     root, branch, files = project.root, project.branch, NewFiles(project)
     # What these options write would not suit an older action.
-    if lint or notes:
+    if lint or notes or health:
         files.require_record()
     action = (
         given_action or _actions.action_in_use(root) or _actions.default_action(root)
     )
     # First, so that the lint workflow is found as CI like any other.
-    files.add_options(action, lint, notes)
+    files.add_options(action, lint, notes, health)
     workflows, problems = find_workflows(root)
     ci = [w for w in workflows if w.file not in _paths.OWN_WORKFLOWS]
     remarks = [f"passed over {problem}" for problem in problems]

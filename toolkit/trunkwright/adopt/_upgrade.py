@@ -114,7 +114,7 @@ def _notes(
                 yield f"{path} still uses {each}. Move it to the bot's commit."
 
 
-def upgrade(given_action: str | None, lint: bool, notes: bool) -> int:
+def upgrade(given_action: str | None, lint: bool, notes: bool, health: bool) -> int:
     """Run `trunkwright init --upgrade`, and return its exit status."""
     _actions.require_published(given_action)
     project = Project.here()
@@ -126,7 +126,7 @@ def upgrade(given_action: str | None, lint: bool, notes: bool) -> int:
     in_use, record_before = _actions.action_in_use(root), dict(files.record)
     moved = given_action or (in_use and _actions.at_installed_commit(in_use))
     action = moved or in_use or _actions.default_action(root)
-    files.add_options(action, lint, notes)
+    files.add_options(action, lint, notes, health)
 
     revisions = _revisions(project, action, config, files.record)
     refused = {path: file for path, file in revisions.items() if file.conflicts}

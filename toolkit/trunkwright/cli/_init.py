@@ -37,6 +37,12 @@ def _add_arguments(parser: ArgumentParser) -> None:
         " the config's `release` key in release pull requests",
     )
     parser.add_argument(
+        "--health",
+        action="store_true",
+        help="also add a workflow that keeps the repository's health in one issue each day,"
+        " and uploads it as a page",
+    )
+    parser.add_argument(
         "--queue",
         action="store_true",
         help="also turn the merge queue on, and make or print the change that each CI"
@@ -48,7 +54,7 @@ def _run(arguments: Namespace) -> int:
     from trunkwright.adopt import add_pre_commit_hook, init, init_queue, upgrade
 
     run = upgrade if arguments.upgrade else init
-    status = run(arguments.action, lint=arguments.lint, notes=arguments.notes)
+    status = run(arguments.action, arguments.lint, arguments.notes, arguments.health)
     if arguments.pre_commit:
         status = max(status, add_pre_commit_hook())
     return max(status, init_queue()) if arguments.queue else status
@@ -59,7 +65,8 @@ INIT = Command(
     summary="set the bot up in this repository",
     description="Write the bot's workflows, its config and its merge rules into"
     " .github/. Without --upgrade, a workflow or a settings file that already exists"
-    " is kept as it is, so it is safe to run this again.",
+    " is kept as it is, so it is safe to run this again. Only the first run adds a last"
+    " job, which wakes the bot, to the CI workflows that it lists for trunk.",
     next_step="Next, read .github/merge_rules.yaml, commit the new files to the"
     " default branch and push. Then run `trunkwright doctor` to try the"
     " set-up on GitHub.",

@@ -6,6 +6,7 @@ from trunkwright import __version__
 from trunkwright.cli._affected import AFFECTED
 from trunkwright.cli._api import API
 from trunkwright.cli._bot import EXPLAIN, QUEUE, RELEASE, RUN
+from trunkwright.cli._health import HEALTH
 from trunkwright.cli._init import INIT
 from trunkwright.cli._notes import NOTES
 from trunkwright.cli._setup import CHECK, DOCTOR, LABELS, OWNERS
@@ -20,6 +21,7 @@ COMMANDS = (
     AFFECTED,
     EXPLAIN,
     QUEUE,
+    HEALTH,
     NOTES,
     RELEASE,
     API,

@@ -62,10 +62,10 @@ class Suite:
 
     @property
     def is_waking(self) -> bool:
-        """Whether it has come to the job that wakes the bot, which a push skips until a retry."""
+        """Whether it has come to the job that wakes the bot, which only a dispatch or a retry runs."""
         return any(
             self.event == "workflow_dispatch"
-            or (self.event == "push" and state_of(job) != "SKIPPED")
+            or (self.event in ("push", "schedule") and state_of(job) != "SKIPPED")
             for job in self.node["checkRuns"]["nodes"]
             if job["name"] == _paths.WAKE_JOB
         )

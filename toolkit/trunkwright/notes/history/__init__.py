@@ -5,8 +5,15 @@ from trunkwright.notes.history._backports import (
     has_backport_title,
     original_number,
 )
-from trunkwright.notes.history._change import Change, Trust, line_of
+from trunkwright.notes.history._change import (
+    Change,
+    Trust,
+    line_of,
+    read_change,
+    split_number,
+)
 from trunkwright.notes.history._commits import (
+    Commit,
     ask,
     authors_up_to,
     contains,
@@ -22,11 +29,17 @@ from trunkwright.notes.history._commits import (
     trunk,
 )
 from trunkwright.notes.history._moves import of_package
-from trunkwright.notes.history._reverts import standing
+from trunkwright.notes.history._reverts import (
+    read_subject,
+    reverted_commits,
+    reverted_pulls,
+    standing,
+)
 from trunkwright.notes.history._selection import new_changes
 
 __all__ = [
     "Change",
+    "Commit",
     "Trust",
     "ask",
     "authors_up_to",
@@ -44,8 +57,13 @@ __all__ = [
     "of_package",
     "original_number",
     "plain_files",
+    "read_change",
+    "read_subject",
     "require_whole_history",
     "resolve",
+    "reverted_commits",
+    "reverted_pulls",
+    "split_number",
     "standing",
     "trunk",
 ]
