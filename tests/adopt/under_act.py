@@ -20,6 +20,12 @@ packages:
   web: {paths: [web], depends_on: [core]}
   docs: {paths: [docs]}
 """
+SHOWS_THE_UPLOAD = """\
+inputs: {name: {}, path: {}}
+runs:
+  using: composite
+  steps: [{run: 'grep -o "<title>[^<]*" "${{ inputs.path }}"', shell: bash}]
+"""
 MATRIX = """\
 on: [pull_request, push]
 jobs:
@@ -206,3 +212,35 @@ def test_the_queue_lands_with_each_kind_of_token(sandbox, tmp_path, monkeypatch,
     else:
         assert actions.fire("workflow_run", finished("CI"))
     assert pr.merged
+
+
+def test_a_run_on_trunk_wakes_the_bot_if_it_was_dispatched(
+    sandbox, tmp_path, monkeypatch
+):
+    actions = Actions(sandbox, tmp_path, monkeypatch, "--queue")
+    for event, branch, wakes in (
+        ("workflow_dispatch", "topic", 0),
+        ("workflow_dispatch", "main", 1),
+        ("workflow_dispatch", "trunkwright/search/a", 2),
+        ("pull_request", "main", 2),
+    ):
+        payload = {
+            "ref": f"refs/heads/{branch}",
+            "repository": {"default_branch": "main"},
+        }
+        actions.fire(event, payload, "ci.yml")
+        assert len(actions.repo.dispatched("trunkwright.yml")) == wakes
+
+
+def test_the_health_workflow_keeps_an_issue_and_uploads_the_page(
+    sandbox, tmp_path, monkeypatch
+):
+    actions = Actions(sandbox, tmp_path, monkeypatch, "--health")
+    workflow = (actions.work / ".github/workflows/trunkwright-health.yml").read_text()
+    write(tmp_path, {"upload/action.yml": SHOWS_THE_UPLOAD})
+    actions.stand_ins[re.search(r"actions/upload-artifact@\w+", workflow)[0]] = (
+        tmp_path / "upload"
+    )
+    assert actions.fire("schedule", {}, "trunkwright-health.yml")
+    assert "Adopt the bot" in actions.repo.state.issues[1].body
+    assert "<title>Health of example/project" in actions.output

@@ -122,6 +122,7 @@ def busy_hour(name, token="actions", is_limited=True, **load):
 def busy_hours():
     print(f"\n{'A busy hour':<52}{'points':>7}{'REST':>6}{'landed':>8}  in all")
     busy_hour("50 pull requests")
+    busy_hour("50, with trunk watched", watch=True)
     busy_hour("50, of which a tenth meet a flake", flaky=10)
     busy_hour("50, beside 100 idle `merge --auto`", idle=100)
     busy_hour("50, all opened at once", opening=1, ci=3000)

@@ -33,14 +33,17 @@ class BusyHour:
 
     Each is approved, is told to merge while its CI runs, and passes. With `flaky`,
     one in so many has a job that fails by chance, and passes when it is run again.
+    With `watch`, the bot watches trunk, where the end of each run wakes it.
     """
 
-    def __init__(self, repo, count=50, opening=2700, ci=840, idle=0, flaky=0):
-        self._flaky = flaky
+    def __init__(
+        self, repo, count=50, opening=2700, ci=840, idle=0, flaky=0, watch=False
+    ):
+        self._flaky, self._ci, self._watched = flaky, ci, set() if watch else None
         self.repo, self.pulls, self.now = repo, [], 0
         self._agenda, self._ids, self._random = [], itertools.count(), random.Random(0)
         repo.commit({".github/workflows/ci.yml": "on: workflow_dispatch\n"})
-        repo.configure(CONFIG, RULES % WORKFLOWS)
+        repo.configure(CONFIG + "watch_trunk: true\n" * watch, RULES % WORKFLOWS)
         self.idle = [self._idle(number) for number in range(idle)]
         repo.hub.clock.advance(days=2)
         repo.hub.clock.is_stopped = True
@@ -109,6 +112,16 @@ class BusyHour:
                 self.now + seconds, self.repo.hub.report_job, run, "job", "success"
             )
 
+    def _end_on_trunk(self, run):
+        self.repo.hub.report_job(run, "job", "success")
+        self.repo.hub.events.append(("workflow_dispatch", {}))
+
+    def _follow_trunk(self):
+        for run in self.repo.state.suites:
+            if run.branch == "main" and run not in self._watched:
+                self._watched.add(run)
+                self._at(self.now + self._ci, self._end_on_trunk, run)
+
     def _run(self):
         """After the first hour, only an event, the `wake` job or the sweep starts one."""
         repo, events = self.repo, list(self.repo.hub.events)
@@ -135,6 +148,8 @@ class BusyHour:
             self.now += 1
             if self.now % RUN_EVERY == 0:
                 runs += self._run()
+                if self._watched is not None:
+                    self._follow_trunk()
         spent = hub.limits.spent - before
         landed = sum(pr.merged for pr in self.pulls)
         return Spending(spent[login, "graphql"], spent[login, "core"], landed, runs)

@@ -30,7 +30,8 @@ def modules_loaded_by(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "command", ["init", "check", "owners one.py", "notes HEAD..", "api --since HEAD"]
+    "command",
+    ["init", "check", "owners one.py", "notes HEAD..", "api --since HEAD", "health"],
 )
 def test_an_offline_command_does_not_load_pygithub(modules_loaded_by, command):
     loaded = modules_loaded_by(command)

@@ -12,9 +12,11 @@ from tests.support.queue_ci import QueueCi
 from tests.support.sandbox.model import Ruleset
 from tests.support.sandbox.server import Fault
 from tests.support.stacks import open_stack
+from tests.support.trunk_ci import TrunkCi
 from tests.support.workloads import EVERYTHING_ON
 from trunkwright.adopt import sync
 from trunkwright.doctor import doctor
+from trunkwright.health import health
 from trunkwright.notes import Options, notes
 from trunkwright.notes.release import release
 
@@ -85,6 +87,15 @@ def use_both_queues(repo):
     repo.bot_token = token
 
 
+def watch_trunk(repo):
+    ci = TrunkCi(repo, "{revert: true}")
+    for run in ci.running:
+        ci.finish(run)
+    ci.break_trunk(0, 0)
+    ci.settle()
+    assert ci.issue.closed_at
+
+
 def make_a_release(repo, checkout):
     def run():
         git(checkout, "pull", "--quiet", "--tags")
@@ -146,7 +157,10 @@ def bot_traffic(repo, tmp_path, monkeypatch):
     look_after_trunk(repo)
     use_both_queues(repo)
     keep_informed(repo)
+    watch_trunk(repo)
     monkeypatch.chdir(clone(repo.sandbox, tmp_path))
+    for _ in range(2):
+        assert health(repo.environment, keeps_issue=True) == 0
     for _ in range(2):
         assert notes(repo.environment, DRAFT) == 0
         repo.state.releases[0].body += "Stale."

@@ -14,6 +14,7 @@ from tests.support.demo_monorepo import play_monorepo
 from tests.support.demo_queue import play_queue
 from tests.support.demo_release import play_release
 from tests.support.demo_stage import Demo, run, say, scene, show
+from tests.support.demo_watch import play_watch
 from tests.support.harness import PullRequest
 from tests.support.programs import ROOT, clone, commit_and_push, git, write
 from tests.support.sandbox import Sandbox
@@ -110,6 +111,13 @@ def play(sandbox, directory):
 
 
 if __name__ == "__main__":
-    for story in (play, play_monorepo, play_queue, play_flake, play_release):
+    for story in (
+        play,
+        play_monorepo,
+        play_queue,
+        play_flake,
+        play_watch,
+        play_release,
+    ):
         with Sandbox() as sandbox, tempfile.TemporaryDirectory() as directory:
             story(sandbox, Path(directory))

@@ -40,12 +40,12 @@ def idle_pull_requests(repo, count, days=2):
     repo.hub.clock.advance(days=days)
 
 
-def long_history(directory, count):
+def long_history(directory, count, seconds_apart=1):
     """`count` commits as the bot lands them, of which one in 50 reverts the one before."""
     git(None, "init", "--quiet", "--initial-branch=main", directory)
     git(directory, "commit", "--quiet", "--allow-empty", "--message", "Start")
     git(directory, "tag", "start")
-    now = int(time.time())
+    now = int(time.time()) - count * seconds_apart
     script = ["reset refs/heads/main\nfrom refs/tags/start\n"]
     for n in range(1, count + 1):
         url = f"https://example.com/example/project/pull/{n}"
@@ -62,7 +62,7 @@ def long_history(directory, count):
             message = f'Revert "Mend it" (#{n})\n\nReverts example/project#{n - 1}\n'
         script.append(
             f"commit refs/heads/main\n"
-            f"committer Author {n % 300} <a@example.com> {now + n} +0000\n"
+            f"committer Author {n % 300} <a@example.com> {now + n * seconds_apart} +0000\n"
             f"data {len(message)}\n{message}\n"
         )
     command = ["git", "fast-import", "--quiet"]

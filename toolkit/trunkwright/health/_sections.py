@@ -153,14 +153,8 @@ def _figures_of_ci(ci: Ci) -> Iterator[Figure]:
             f"median of {len(timing.seconds)}",
         )
     if stable := ci.stable_branch:
-        age = (
-            f"{duration(stable.seconds_behind)} behind"
-            if stable.commits_behind
-            else "up to date"
-        )
-        yield Figure(
-            "Stable branch lacks", counted(stable.commits_behind, "commit"), age
-        )
+        age = f"by {duration(stable.seconds_behind)}" * bool(stable.commits_behind)
+        yield Figure("Stable branch", f"{stable.commits_behind:,} behind", age)
 
 
 def figures(report: Report) -> Iterator[Figure]:
@@ -258,13 +252,11 @@ def _around_the_bot(report: Report) -> Section:
         )
         for commit in history.around_the_bot[:_MOST_ROWS]
     ]
-    count = counted(len(history.around_the_bot), "commit")
+    total = len(history.around_the_bot)
+    count = counted(total, "commit") if total else "No commit"
     title, text = "Around the bot", f"{count} landed without the bot."
     if not history.bot:
-        title, text = (
-            "Without a pull request",
-            f"No bot merges here. {count} named no pull request.",
-        )
+        title, text = "Without a pull request", f"{count} landed without naming one."
     columns = ("When", "Commit", "Author", "How")
     return Section(title, text, columns, rows, len(history.around_the_bot) - len(rows))
 
