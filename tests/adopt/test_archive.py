@@ -81,7 +81,10 @@ def test_the_archive_has_every_module_and_the_lock_and_no_cr():
     source = ROOT / "toolkit"
     modules = {path.relative_to(source).as_posix() for path in source.rglob("*.py")}
     with tarfile.open(fileobj=io.BytesIO(archive())) as tar:
-        assert set(tar.getnames()) == modules | {"trunkwright/requirements.txt"}
+        assert set(tar.getnames()) == modules | {
+            f"trunkwright/{name}"
+            for name in ("requirements.txt", "health/page.css", "health/page.js")
+        }
     assert b"\r" not in archive()
 
 

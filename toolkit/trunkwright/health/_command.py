@@ -143,8 +143,6 @@ def health(
     if keeps_issue or environ.get("GITHUB_TOKEN", "").strip():
         try:
             _read_github(environ, report, landings, keeps_issue)
-        except UsageError:
-            raise
         except TrunkwrightError as error:
             if keeps_issue:
                 raise

@@ -232,7 +232,7 @@ def _passed_over(report: Report) -> Section:
         rows.append(TableRow(cells, last.check, "\n".join(tests)))
     return Section(
         "Excused and retried failures",
-        "" if rows else "No merge went past a failure.",
+        "" if rows else "No failure was excused or retried.",
         ("Check", "Why", "Times", "Last in"),
         rows,
         len(groups) - len(rows),

@@ -8,7 +8,7 @@ import pytest
 
 from tests.benchmarks.watch import Life, search
 from tests.support.job_logs import step
-from tests.support.queue_ci import FILE
+from tests.support.queue_ci import FILE, QueueCi
 from tests.support.sandbox.model import Ruleset
 from tests.support.trunk_ci import WORKFLOW, TrunkCi
 from trunkwright._paths import WATCH_BRANCH
@@ -352,3 +352,11 @@ def test_a_failed_request_makes_no_second_issue_or_revert(
     repo, position, after_effect, is_lasting
 ):
     assert Life(repo, position, after_effect, is_lasting).play()
+
+
+def test_a_fault_in_the_watch_does_not_hold_up_the_queue(repo, monkeypatch):
+    queue = QueueCi(repo, config="watch_trunk: true")
+    monkeypatch.setattr("trunkwright.bot.reader._subjects.read_trunk", lambda *_: None)
+    (pr,) = queue.ready("a")
+    pr.write("@bot merge")
+    assert repo.run("schedule") == 1 and pr.merged

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 
+from trunkwright._errors import UsageError
 from trunkwright.bot.executor import RepositoryExecutor
 from trunkwright.bot.features import FEATURES
 from trunkwright.bot.reader import BATCH, LiveRepository, Priority
@@ -185,5 +186,8 @@ class Pass:
         for feature in FEATURES.features:
             try:
                 feature.after_run(context)
-            except ForgeError as error:
-                self.failures.append(str(error))
+            except (RateLimited, UsageError):
+                raise
+            except Exception as error:
+                # The queue must go on, whatever a feature ahead of it meets.
+                self.failures.append(cause_of(error))

@@ -30,6 +30,8 @@ from trunkwright.settings import Queue
 MOST_PROBES, _MOST_WITHOUT_A_RESULT, _MOST_REFUSED_AT_ONCE = 60, 12, 10
 # GitHub shows a run within this time of its start.
 _RUN_LAG = timedelta(minutes=1)
+# A probe with no run by then is not dispatched yet again.
+_START_LIMIT = timedelta(minutes=10)
 
 
 def line_of(breakage: Breakage) -> list[str]:
@@ -85,6 +87,7 @@ class Search:
             return probe
         limit = timedelta(minutes=repository.config.merge_timeout_minutes)
         checks: Sequence[Check] = [c for c in ci.checks if c.file == breakage.file]
+        limit = limit if checks else _START_LIMIT
         is_running = not checks or any(check.is_unfinished for check in checks)
         # Any writer can push to its branch, or delete that.
         if ci.tip != probe.tip or (
