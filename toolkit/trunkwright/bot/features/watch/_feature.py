@@ -86,7 +86,7 @@ def _watch(run: RunContext, is_cue: bool) -> None:
     repository, before = run.repository, run.repository.stored.watch
     trunk, search = Trunk(run, before, is_cue), Search(run)
     state = trunk.state()
-    # A run may have died after it opened one, and before it stored the number.
+    # By its title too, since a run may die after it opens one and before it stores that.
     issues = [
         issue
         for issue in trunk.issues

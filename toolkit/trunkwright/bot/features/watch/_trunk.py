@@ -76,6 +76,13 @@ class _Red:
             check for check, job in pairs if ids & named(job.failures)
         ] or self.failed
 
+    def has(self, breakage: Breakage) -> bool:
+        """Return whether it is the breakage's own run, or has one of its failures."""
+        if (breakage.commit, breakage.run) == (self.run.commit, self.failed[0].run):
+            return True
+        result = result_of(breakage, self.run.checks, self.failed, False, self.jobs)
+        return result is ProbeResult.FAILED
+
     def shared_with(self, other: "_Red") -> "_Red | None":
         """Return it with only the failures that the other has too, if there are any."""
         if theirs := named(other.failures):
@@ -172,12 +179,12 @@ class Trunk:
     def _lasting(self, source: str, red: _Red, older: Iterator[_Red]) -> _Red | None:
         """Return a run that shows that the failure lasts, or else retry the newest."""
         repository, check, commit = self._repository, red.failed[0], red.run.commit
-        if why_not_to_run(repository, check.file or "", commit) or self._was_retried(
-            red
-        ):
+        is_barred = why_not_to_run(repository, check.file or "", commit)
+        if is_barred or self._was_retried(red):
             return red
         before = next((other.shared_with(red) for other in older), None)
-        is_followed = not all(run.has_ended for run in self._runs[source])
+        runs = self._runs[source]
+        is_followed = not all(run.has_ended for run in runs[: runs.index(red.run)])
         if is_followed and runs_one_at_a_branch(repository, source, commit):
             # A retry would cancel the other run, whose result will do as well.
             return before
@@ -218,9 +225,8 @@ class Trunk:
         )
         failures.sort(key=lambda failure: not named([failure]))
         line = self._since_green(red, source)
-        conclusion, obstacle = None, why_not_to_probe(
-            self._repository, check.file or "", commit
-        )
+        obstacle = why_not_to_probe(self._repository, check.file or "", commit)
+        conclusion = None
         if not line:
             obstacle = (
                 obstacle or f"it has not passed in the last {MOST_SUSPECTS} commits"
@@ -257,9 +263,7 @@ class Trunk:
         reds = self._reds(source)
         if not (red := next(reds, None)):
             return None if old and self._is_over(old) else old
-        if old and ProbeResult.FAILED is result_of(
-            old, red.run.checks, red.failed, False, red.jobs
-        ):
+        if old and red.has(old):
             self.red_at[source] = red.run.commit
             return old
         lasting = self._lasting(source, red, reds)
