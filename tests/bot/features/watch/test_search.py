@@ -360,3 +360,16 @@ def test_a_fault_in_the_watch_does_not_hold_up_the_queue(repo, monkeypatch):
     (pr,) = queue.ready("a")
     pr.write("@bot merge")
     assert repo.run("schedule") == 1 and pr.merged
+
+
+def test_in_a_busy_hour_any_event_moves_a_search_on(repo, ci):
+    repo.hub.limits.leave(repo.bot_token, "graphql", 800)
+    culprit = ci.break_trunk()
+    assert len(repo.requests_of(lambda: repo.run("issue_comment"))) == 1
+    ci.round(), ci.round()
+    while ci.running:
+        for run in ci.running:
+            ci.finish(run)
+        repo.sandbox.pause(1)
+        repo.run("issue_comment")
+    assert ci.named == [sha(culprit)]

@@ -95,9 +95,6 @@ class RunContext(Protocol):
     def event(self) -> Event: ...
     @property
     def has_spare_quota(self) -> bool: ...
-    @property
-    def has_ample_quota(self) -> bool:
-        """Whether enough is left for a cheap look that no event has called for."""
 
     def claim_quota(self) -> bool:
         """Return whether the quota allows work that nobody waits for.

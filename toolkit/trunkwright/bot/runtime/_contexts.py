@@ -136,10 +136,6 @@ class LiveRun:
     def has_spare_quota(self) -> bool:
         return self.repository.budget.allows(Priority.SPARE)
 
-    @property
-    def has_ample_quota(self) -> bool:
-        return self.repository.budget.allows(Priority.IDLE)
-
     def claim_quota(self) -> bool:
         return self.repository.budget.claim(Priority.COSMETIC)
 

@@ -141,7 +141,8 @@ def _after_run(run: RunContext) -> None:
         event.is_sweep or is_own_branch or event.branch == repository.default_branch
     )
     # Any event may have pushed a cue out of the workflow's concurrency group.
-    if run.has_ample_quota or (is_cue and run.claim_quota()):
+    is_due = is_cue or repository.stored.watch.running
+    if run.has_spare_quota or (is_due and run.claim_quota()):
         _watch(run, is_cue)
 
 
