@@ -8,12 +8,24 @@ from onnx_symbolics._errors import ExportMismatch, ExportWarning
 if TYPE_CHECKING:
     from onnx_symbolics._export import export, patched
     from onnx_symbolics._load import load
+    from onnx_symbolics.fixes import Case, Fix
     from onnx_symbolics.verification import verify
 
-__all__ = ["ExportMismatch", "ExportWarning", "export", "load", "patched", "verify"]
+__all__ = [
+    "Case",
+    "ExportMismatch",
+    "ExportWarning",
+    "Fix",
+    "export",
+    "load",
+    "patched",
+    "verify",
+]
 
 # Imported on first use: pytest loads this package in every run, and torch is slow.
 _HOMES = {
+    "Case": "fixes",
+    "Fix": "fixes",
     "export": "_export",
     "load": "_load",
     "patched": "_export",

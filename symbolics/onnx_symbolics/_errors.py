@@ -9,8 +9,8 @@ class ExportMismatch(RuntimeError):
     """The graph is invalid, does not run, or disagrees with eager PyTorch."""
 
     __module__ = "onnx_symbolics"
-    # If the graph is wrong across a decision by a size: its line, and such a call.
-    _decision: tuple[Any, Any] | None = None
+    # The `Decision` across which the graph is wrong, if that is the cause.
+    _decision: Any = None
 
 
 class ExportWarning(UserWarning):

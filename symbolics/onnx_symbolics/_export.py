@@ -1,9 +1,7 @@
 """`export`, and `patched`, which sends `torch.onnx.export` to it."""
 
 import contextlib
-import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,15 +9,13 @@ import torch
 from onnx_symbolics._compat import patches
 from onnx_symbolics._core import Destination, kept_settings, staged
 from onnx_symbolics._errors import (
-    ExportMismatch,
-    ExportWarning,
     summary,
     warn,
 )
 from onnx_symbolics._fallback import is_on_purpose, stocks_verified_graph
-from onnx_symbolics._writing import Written, write
+from onnx_symbolics._retries import note_unreached_code, write_past_decisions
 from onnx_symbolics.exporters import Request, observers_stopped, redirected
-from onnx_symbolics.exporters.size_branches import Scope
+from onnx_symbolics.fixes import Fix
 from onnx_symbolics.verification import Checks, Report, announce
 
 _MODELS = (torch.nn.Module, torch.jit.ScriptFunction, torch.export.ExportedProgram)
@@ -36,6 +32,8 @@ def export(
     atol: float | None = None,
     opt_in: Iterable[str] = (),
     stock_fallback: bool = True,
+    fixes: Iterable[Fix] = (),
+    name_outputs: bool = False,
     **options: Any,
 ) -> torch.onnx.ONNXProgram | None:
     """`torch.onnx.export`, with its arguments and its result, and with the fixes.
@@ -45,9 +43,11 @@ def export(
     more than `atol + rtol * |eager|`, this raises ExportMismatch and writes nothing.
     `opt_in=["size-branches"]` keeps both sides of each decision by a size, which is
     otherwise done where verification shows a need. With `stock_fallback`, stock's
-    graph is written, with a warning, where ours fails and stock's verifies.
+    graph is written, with a warning, where ours fails and stock's verifies. `fixes`
+    are your own. With `name_outputs`, each output that `output_names` leaves out is
+    named after its place in the result.
     """
-    options["opt_in"] = opt_in
+    options |= {"opt_in": opt_in, "fixes": fixes, "name_outputs": name_outputs}
     checks = Checks(more_inputs, rtol, atol)
     if not verify and (checks.more_inputs or rtol is not None or atol is not None):
         warn("more_inputs, rtol and atol have no effect with verify=False.")
@@ -79,9 +79,11 @@ def export_checked(
         observers_stopped(model),
     ):
         try:
-            program, report = _write_past_guards(request, path, destination, checks)
+            program, report = write_past_decisions(request, path, destination, checks)
         except Exception as error:
-            if not stock_fallback or is_on_purpose(error):
+            # Stock would heed neither.
+            is_only_ours = request.fixes or request.names_outputs
+            if not stock_fallback or is_only_ours or is_on_purpose(error):
                 raise
             found = stocks_verified_graph(
                 request, path, destination, checks or Checks()
@@ -93,64 +95,8 @@ def export_checked(
                 "A fix of onnx_symbolics is at fault, so this is torch.onnx.export's own "
                 f"graph, which verifies. Please report the fault. {summary(error)}"
             )
-        _note_unreached_code(request.both_sides, report)
+        note_unreached_code(request.both_sides, report)
         return program, report and announce(report)
-
-
-def _write_past_mismatches(
-    request: Request, path: Path, destination: Destination, checks: Checks | None
-) -> tuple[Request, Written]:
-    """Where the graph is wrong across a decision by a size, export with both sides."""
-    try:
-        return request, write(request, path, destination, checks)
-    except ExportMismatch as mismatch:
-        if not mismatch._decision or request.both_sides.has_file(
-            mismatch._decision[0].path
-        ):
-            raise
-        scope = request.both_sides.with_files_like(*mismatch._decision)
-        # Its traceback would keep the first graph in memory.
-        first = ExportMismatch(*mismatch.args)
-    try:
-        wider = dataclasses.replace(request, both_sides=scope)
-        return _write_past_mismatches(wider, path, destination, checks)
-    except (ExportMismatch, ExportWarning):
-        raise
-    except Exception:
-        raise first from None
-
-
-def _write_past_guards(
-    request: Request, path: Path, destination: Destination, checks: Checks | None
-) -> Written:
-    """A right result is better than a guard, so try both sides where one was seen wrong."""
-    request, (program, report) = _write_past_mismatches(
-        request, path, destination, checks
-    )
-    scope = request.both_sides
-    for limit in report._limits if report else ():
-        wrong = limit.disagreement
-        if wrong and wrong.deciding and not scope.has_file(wrong.deciding.path):
-            scope = scope.with_line(wrong.deciding, wrong.call)
-    if report and scope is not request.both_sides:
-        wider = dataclasses.replace(request, both_sides=scope)
-        with contextlib.suppress(Exception), staged(path) as aside:
-            other, better = write(wider, aside, destination, checks)
-            if not better or len(better.warnings) >= len(report.warnings):
-                raise ExportMismatch("It is no better.")
-            program, report = other, better
-    return program, report
-
-
-def _note_unreached_code(scope: Scope, report: Report | None) -> None:
-    if report and scope.reached and not (scope.has_installed and scope.has_own):
-        first, *others = sorted(scope.reached)
-        report.notes.append(
-            "To keep both sides of the model's decisions by a size, the export ran code that "
-            f"the example does not reach, at {first}"
-            + f" and {len(others)} more" * bool(others)
-            + '. Pass opt_in=["size-branches"] to ask for that from the start.'
-        )
 
 
 @contextlib.contextmanager

@@ -18,6 +18,7 @@ from onnx_symbolics._core import (
     Line,
     NoTranslation,
     Unsupported,
+    at,
     empty_folder_of,
     fewer_collections,
     gpu_of,
@@ -37,7 +38,7 @@ from onnx_symbolics.exporters import (
     refuse_if_used,
 )
 from onnx_symbolics.exporters.size_branches import with_both_sides
-from onnx_symbolics.passes import mend_for_the_runtime
+from onnx_symbolics.passes import mend_for_the_runtime, use_transformer_operators
 from onnx_symbolics.passes.opsets import keeping_opset, opset_to_write, set_opset
 from onnx_symbolics.verification import (
     Checks,
@@ -92,6 +93,8 @@ class _Writing:
         names = {line: flag.name for line, flag in exported.flags.items()}
         # First, since the runtime's kernels are those of an opset.
         set_opset(exported.model, opset)
+        if request.dynamo and request.options.get("optimize", True):
+            use_transformer_operators(exported.model)
         mend_for_the_runtime(exported.model, gpu_of(model, call) is not None)
         if program := exported.program:
             optimize = keeping_opset(program.model)(program.optimize)
@@ -122,6 +125,7 @@ class _Writing:
             assumptions=self._exporter.assumptions_of(exported.program),
             frozen=self._frozen,
             flags={line: str(flag.name) for line, flag in exported.flags.items()},
+            decides_by_values=self._request.both_sides.has_values,
             can_be_guarded=can_be_guarded,
         )
         return examine(self._request.model, self._request.call, saved, checks)
@@ -150,7 +154,7 @@ class _Writing:
         ]
         guarded = self._examine(checks, can_be_guarded=False)
         guarded.unchecked = list(dict.fromkeys(report.unchecked + guarded.unchecked))
-        guarded._limits = limits
+        guarded._decisions = report._decisions
         return guarded
 
 
@@ -201,6 +205,8 @@ def _explained(request: Request) -> Iterator[None]:
     model, call = request.model, request.call
     try:
         yield
+    except OnlyTorchScript:
+        raise
     except Exception as error:
         for cause in causes(error):
             if isinstance(cause, Unsupported):
@@ -208,12 +214,19 @@ def _explained(request: Request) -> Iterator[None]:
                 raise cause from None
         refuse_if_used(model, call, error)
         *_, cause = causes(error)
-        line = raising_line(traceback.walk_tb(cause.__traceback__))
-        is_exporters = isinstance(error, RuntimeError) and not is_on_purpose(error)
-        if line and is_exporters and runs_in_eager(model, call):
+        stacks = (traceback.walk_tb(c.__traceback__) for c in [*causes(error)][::-1])
+        line = next(filter(None, map(raising_line, stacks)), None)
+        # Any other error is about the options.
+        if is_on_purpose(error) or not (line or isinstance(error, RuntimeError)):
+            raise
+        if runs_in_eager(model, call):
             raise NoTranslation(
-                f"The exporter cannot trace what the model does at {line}, though eager "
+                f"The exporter cannot trace what the model does{at(line)}, though eager "
                 f"can. Try dynamo={not request.dynamo}, or write that line another way. "
                 f"{summary(error)}"
+            ).decided_at(line) from error
+        if line and cause is not error:
+            raise NoTranslation(
+                f"The model fails on the example at {line}, in eager too. {summary(error)}"
             ) from error
         raise

@@ -6,11 +6,12 @@ import importlib
 import os
 import runpy
 import sys
+import traceback
 import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from onnx_symbolics._core import Unsupported
+from onnx_symbolics._core import Unsupported, at, raising_line
 from onnx_symbolics._errors import (
     ExportMismatch,
     ExportWarning,
@@ -32,7 +33,10 @@ def _from_factory(arguments: argparse.Namespace) -> tuple[Any, Any, dict[str, An
         names = runpy.run_path(home) if is_file else vars(importlib.import_module(home))
         made = names[name]() if name in names else None
     except Exception as error:
-        raise UsageError(f"{arguments.factory} failed: {summary(error)}") from None
+        line = raising_line(traceback.walk_tb(error.__traceback__), is_own=True)
+        raise UsageError(
+            f"{arguments.factory} failed{at(line)}: {summary(error)}"
+        ) from None
     if name not in names:
         raise UsageError(f"{home} has no function {name}.")
     if type(made) is tuple and len(made) == 2:

@@ -11,6 +11,10 @@ schema_of = Attribute(
 schemas_of = Attribute(
     "torch._ops:OpOverloadPacket._schemas", "the schemas of all its overloads"
 )
+overload_of = Attribute(
+    "torch._library.custom_ops:CustomOpDef._opoverload",
+    "the operator that custom_op has defined",
+)
 kernel_caller_of = Attribute(
     "torch._ops:OpOverload._op_dk", "calls one kernel of an operator"
 )

@@ -92,6 +92,7 @@ class private_aten:
     fft_c2c = Name("torch:ops.aten._fft_c2c", "FFTs")
     fft_c2r = Name("torch:ops.aten._fft_c2r", "FFTs")
     fft_r2c = Name("torch:ops.aten._fft_r2c", "FFTs")
+    int_mm = Name("torch:ops.aten._int_mm", "products of int8 matrices")
     grouped_mm = Name("torch:ops.aten._grouped_mm", "experts")
     native_batch_norm_legit = Name(
         "torch:ops.aten._native_batch_norm_legit", "batch norm with no history"

@@ -110,6 +110,11 @@ FAKE_FORMAT = Patch(
     "lets a model print",
     parameters="self, format_spec",
 )
+FILTER_FRAMES = Patch(
+    "torch.fx.proxy:TracerBase._filter_traceback_frames",
+    "records an operator's line outside `forward` too",
+    parameters="self, user_stack_summary",
+)
 SYMINT_FORMAT = Patch("torch:SymInt.__format__", "lets a model print")
 SYMFLOAT_FORMAT = Patch("torch:SymFloat.__format__", "lets a model print")
 SYMINT_INT = Patch(
@@ -258,6 +263,9 @@ NODE_OUTPUTS = Patch("torch._C:Node.outputs", "ends with no C++ exception")
 NODE_BLOCKS = Patch("torch._C:Node.blocks", "ends with no C++ exception")
 
 # While eager runs for verification.
+ASKS_IF_EXPORTING = Patch(
+    "torch.onnx:is_in_onnx_export", "keeps a library on its plain path", parameters=""
+)
 IN_ONNX_EXPORT = Patch(
     f"{_TORCHSCRIPT}._globals:GLOBALS._in_onnx_export", "sets is_in_onnx_export()"
 )

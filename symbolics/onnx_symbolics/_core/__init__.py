@@ -55,7 +55,13 @@ from onnx_symbolics._core._structure import (
     restored,
     take_apart,
 )
-from onnx_symbolics._core._unsupported import NoTranslation, Unsupported, no_translation
+from onnx_symbolics._core._unsupported import (
+    FIX_THE_AXIS,
+    Decision,
+    NoTranslation,
+    Unsupported,
+    no_translation,
+)
 from onnx_symbolics._core._wrappers import (
     unwrapped,
     without_compiling,
@@ -66,8 +72,10 @@ __all__ = [
     "CPU",
     "CUDA",
     "Call",
+    "Decision",
     "Destination",
     "EXACT_DTYPES",
+    "FIX_THE_AXIS",
     "Formula",
     "Interface",
     "Layout",

@@ -22,9 +22,11 @@ _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _LIBRARIES = (os.path.dirname(torch.__file__) + os.sep, _OURS)
 # These call the model. What lies beyond them is the code that asked for the export.
 _CALLERS = (jit.tracer_file, os.path.join(_OURS, "verification", "_reference.py"))
-_LAYERS = os.path.dirname(torch.nn.__file__) + os.sep
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
-_EXPORTERS_OWN = re.compile(r"site-packages[/\\](sympy|onnx_ir|onnxscript)[/\\]")
+_LAYERS = tuple(
+    os.path.join(_LIBRARIES[0], package, "") for package in ("nn", "distributions")
+)
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
+_EXPORTERS_OWN = re.compile(r"site-packages[/\\](numpy|sympy|onnx_ir|onnxscript)[/\\]")
 _PYTHON_FRAME = re.compile(r'File "([^"]+)", line (\d+)')
 _TRACER_FRAME = re.compile(r"^(.+)\((\d+)\): \S+$", re.MULTILINE)
 _COMPLAINT = re.compile(
@@ -58,9 +60,9 @@ def is_users(path: str) -> bool:
     """Return whether the file may hold code of the model's own."""
     return (
         not in_library(path)
-        and not path.startswith("<eval_with_key>")
+        and not path.startswith(("<eval_with_key>", "<frozen "))
         and not _EXPORTERS_OWN.search(path)
-        and os.path.dirname(path) != _STANDARD_LIBRARY
+        and (is_installed(path) or not path.startswith(_STANDARD_LIBRARY))
     )
 
 
@@ -71,7 +73,9 @@ def is_installed(path: str) -> bool:
 
 def _users(frames: Iterable[tuple[str, int | str]]) -> list[Line]:
     inside = itertools.takewhile(lambda frame: frame[0] not in _CALLERS, frames)
-    return [Line(path, int(number)) for path, number in inside if is_users(path)]
+    lines = [Line(path, int(number)) for path, number in inside if is_users(path)]
+    # A stand-in of ours lies in the same files as the cases.
+    return sorted(lines, key=lambda line: line.path.startswith(_OURS))
 
 
 def recorded_line(stack: str | None) -> Line | None:
@@ -87,7 +91,7 @@ def current_lines() -> list[Line]:
 
 
 def asking_frame() -> FrameType:
-    """Return the innermost frame that is the user's, or that of one of torch's layers."""
+    """Return the innermost frame that is the user's, or a layer's or a distribution's."""
     return next(
         frame
         for frame, _ in traceback.walk_stack(sys._getframe())
@@ -96,10 +100,16 @@ def asking_frame() -> FrameType:
     )
 
 
-def raising_line(stack: Iterable[tuple[FrameType, int]]) -> Line | None:
-    """Return the innermost line of the user's in a traceback."""
+def raising_line(
+    stack: Iterable[tuple[FrameType, int]], *, is_own: bool = False
+) -> Line | None:
+    """Return the innermost line of the user's in a traceback.
+
+    With `is_own`, a line outside installed packages is preferred.
+    """
     frames = [(frame.f_code.co_filename, number) for frame, number in stack]
-    return next(iter(_users(reversed(frames))), None)
+    lines = _users(reversed(frames))
+    return min(lines, key=lambda x: is_own and is_installed(x.path), default=None)
 
 
 def at(line: Line | None) -> str:

@@ -151,11 +151,20 @@ class IOPaths:
         assigned = self.assign(names)
         while assigned and assigned[-1] is None:
             assigned.pop()
-        for index, name in enumerate(assigned):
-            if name is None:
-                path = self.paths[index]
-                steps = path if _spellings(path) else (self.kind, *path)
-                assigned[index] = unused_name("_".join(map(str, steps)), assigned)
+        return self.assign_to_all(names)[: len(assigned)]
+
+    def assign_to_all(
+        self, names: Sequence[str], taken: Collection[str | None] = ()
+    ) -> list[str]:
+        """Return a name for each place: one of `names`, or else one from its path."""
+        assigned = self.assign(names)
+        for index, path in enumerate(self.paths):
+            if assigned[index] is None:
+                steps = (
+                    path if path and isinstance(path[0], str) else (self.kind, *path)
+                )
+                own = "_".join(map(str, steps))
+                assigned[index] = unused_name(own, {*assigned, *taken})
         return [name for name in assigned if name is not None]
 
     def warn_of_doubts(self, names: Sequence[str]) -> None:

@@ -25,6 +25,13 @@ from onnx_symbolics._core import in_library, without_wrappers
 from onnx_symbolics.fixes import CAPTURES, CUSTOM_OPERATORS, METHODS, NAMESPACE
 
 _INDEXING = (torch.Tensor.__getitem__, torch.Tensor.__setitem__)
+# Where these take a mask, which may be one of uint8.
+_MASK_PLACES: dict[Any, int] = {
+    torch.where: 0,
+    **dict.fromkeys(
+        [Tensor.where, torch.index_put, Tensor.index_put, Tensor.index_put_], 1
+    ),
+}
 _DATA = torch.Tensor.data.__get__  # type: ignore[attr-defined]
 _SYMBOLS = {torch.SymBool: bool, torch.SymInt: int, torch.SymFloat: float}
 _SYMBOL_ATTRIBUTES = (
@@ -47,12 +54,15 @@ def is_mask(part: Any) -> bool:
     return isinstance(part, Tensor) and part.dtype == torch.bool
 
 
+def _as_bools(mask: Tensor) -> Tensor:
+    return mask.bool() if mask.dtype == torch.uint8 else mask
+
+
 def _with_bool_masks(part: Any) -> Any:
     is_listed = isinstance(part, list) and {*map(type, part)} == {bool}
     if is_listed or (isinstance(part, numpy.ndarray) and part.dtype == bool):
         return torch.tensor(numpy.asarray(part).tolist())
-    is_old = isinstance(part, Tensor) and part.dtype == torch.uint8 and part.dim()
-    return part.bool() if is_old else part
+    return _as_bools(part) if isinstance(part, Tensor) and part.dim() else part
 
 
 def plain_index(index: Any) -> Any:
@@ -127,6 +137,9 @@ class FunctionOverrides(FunctionMode):
             func = torch.Tensor.detach
         if func in _INDEXING:
             args = (args[0], plain_index(args[1]), *args[2:])
+        if (place := _MASK_PLACES.get(func, len(args))) < len(args):
+            mask = pytree.tree_map_only(Tensor, _as_bools, args[place])
+            args = (*args[:place], mask, *args[place + 1 :])
         if func in _INDEXING and _is_single_flag(args[1]):
             # torch would make a Python bool of it. It is a mask for a new first axis.
             widened = (self.run(torch.Tensor.unsqueeze, (x, 0), {}) for x in args[:2])

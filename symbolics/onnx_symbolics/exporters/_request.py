@@ -10,11 +10,11 @@ from typing import Any
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat import pytree
+from onnx_symbolics._compat import OpOverload, pytree
 from onnx_symbolics._core import Call, Destination, Interface, Line, Snapshot
 from onnx_symbolics.exporters._stock import stock_export
 from onnx_symbolics.exporters.size_branches import Scope, Sizes
-from onnx_symbolics.fixes import SIZE_BRANCHES, named
+from onnx_symbolics.fixes import SIZE_BRANCHES, Fix, checked, named
 from onnx_symbolics.verification import Condition, FrozenSize, FrozenValue, SavedGraph
 
 
@@ -30,6 +30,10 @@ class Request:
     both_sides: Scope = field(default_factory=Scope)
     # The lines that get a flag: see `Exported`.
     flagged: frozenset[Line | None] = frozenset()
+    # The user's own, which come before the built-in ones.
+    fixes: tuple[Fix, ...] = ()
+    # Whether each output without a name gets one from its place in the result.
+    names_outputs: bool = False
 
     @classmethod
     def of(cls, model: Any, args: Any, options: Mapping[str, Any]) -> "Request":
@@ -37,6 +41,11 @@ class Request:
         kwargs = options.pop("kwargs", None)
         is_asked = SIZE_BRANCHES.name in named(options.pop("opt_in", ()))
         scope = Scope(has_installed=is_asked, has_own=is_asked)
+        ours: dict[str, Any] = {
+            "both_sides": scope,
+            "fixes": checked(options.pop("fixes", ())),
+            "names_outputs": options.pop("name_outputs", False),
+        }
         inspect.signature(stock_export).bind(model, **options)
         dynamo = options.pop("dynamo", True) is True or isinstance(
             model, (torch.export.ExportedProgram, torch.onnx.ExportableModule)
@@ -51,9 +60,18 @@ class Request:
             # To this exporter, empty keywords say that a trailing dict is an argument.
             marked = Call.of(model, (*args, {}))
             if len(marked.args) == len(args):
-                return cls(model, marked, dynamo, options, scope)
+                return cls(model, marked, dynamo, options, **ours)
         call = Call.of(model, args, kwargs, lists_whole=not dynamo)
-        return cls(model, call, dynamo, options, scope)
+        return cls(model, call, dynamo, options, **ours)
+
+    @property
+    def has_dynamic_sizes(self) -> bool:
+        return any(map(self.options.get, ("dynamic_axes", "dynamic_shapes")))
+
+    @property
+    def fixed_operators(self) -> set[OpOverload]:
+        """Those for which the user has a fix."""
+        return {op for fix in self.fixes for op, _ in (*fix.rewrites, *fix.lowerings)}
 
     def preserved(self) -> AbstractContextManager[None]:
         """Leave the model as it is now, whatever an exporter's run does to it."""

@@ -5,19 +5,24 @@ from onnx_symbolics.fixes._builder import Axis, Builder, Number, Operand, Site
 from onnx_symbolics.fixes._fix import (
     CUSTOM_OPERATORS,
     NAMESPACE,
+    BuiltInFix,
     Case,
     Fix,
     Lowering,
     aten,
+    checked,
     split_arguments,
 )
+from onnx_symbolics.fixes._groups import WITH_ANY_GROUPS, groups_in
 from onnx_symbolics.fixes._size_arithmetic import computed
-from onnx_symbolics.fixes._size_branches import EITHER, SIZE_BRANCHES
+from onnx_symbolics.fixes._size_branches import AS_SIZED, EITHER, SIZE_BRANCHES
 from onnx_symbolics.fixes._terms import Term
 
 __all__ = [
+    "AS_SIZED",
     "Axis",
     "Builder",
+    "BuiltInFix",
     "CAPTURES",
     "CUSTOM_OPERATORS",
     "Case",
@@ -32,8 +37,11 @@ __all__ = [
     "SIZE_BRANCHES",
     "Site",
     "Term",
+    "WITH_ANY_GROUPS",
     "aten",
+    "checked",
     "computed",
+    "groups_in",
     "named",
     "split_arguments",
 ]

@@ -13,10 +13,10 @@ from torch import Tensor
 
 from onnx_symbolics._compat import private_aten
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, broadcast, shaped
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 
 _ALLOWED = torch.tensor([[True, False], [False, False]])
-ATTENTION = Fix(
+ATTENTION = BuiltInFix(
     "attention",
     "A wholly masked row gives NaN or a mean, and some ranks and grouped heads are refused.",
     [

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 
 from onnx_symbolics.fixes._builder import Builder, Scalar, result_type
-from onnx_symbolics.fixes._fix import Case, Fix, aten, widened
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, widened
 from onnx_symbolics.fixes._terms import Term, where
 
 T = torch.tensor
 
-BITS = Fix(
+BITS = BuiltInFix(
     "bits",
     "A shift of a negative number or past the width is wrong, and frexp is missing.",
     [

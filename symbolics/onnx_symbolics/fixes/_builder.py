@@ -74,6 +74,17 @@ class Builder(NodeBuilder):
         node.version = self.site.opset
         self.nodes.append(node)
 
+    def op(
+        self, op_type: str, *inputs: Operand | ir.Value | None, **attributes: Any
+    ) -> ir.Value:
+        """Add a node with one output. An operator of another domain is `domain::Name`."""
+        domain, _, name = op_type.rpartition("::")
+        values = (x.value if isinstance(x, Operand) else x for x in inputs)
+        result = super().op(name, *values, **attributes)
+        if domain:
+            self.nodes[-1].domain, self.nodes[-1].version = domain, 1
+        return result
+
     def several(
         self,
         op_type: str,

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from onnx_symbolics._compat import private_aten, pytree
 from onnx_symbolics.fixes._builder import Builder, Operand
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 
 _Z = torch.view_as_complex(wave(2, 2, 2))
 
@@ -24,7 +24,7 @@ def _spectral_layer(x: Tensor, weights: Tensor) -> Tensor:
 
 LONGEST_TABLE = 1024
 
-COMPLEX = Fix(
+COMPLEX = BuiltInFix(
     "complex",
     "TorchScript has no complex tensors or FFT, and dynamo lacks many of their operators.",
     [

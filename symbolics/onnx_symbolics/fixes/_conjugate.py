@@ -5,9 +5,9 @@ import torch
 
 from onnx_symbolics._compat import private_aten
 from onnx_symbolics.fixes._builder import Builder, Operand
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 
-CONJUGATE = Fix(
+CONJUGATE = BuiltInFix(
     "conjugate",
     "conj_physical and the imaginary part of a conjugate cannot be exported.",
     [

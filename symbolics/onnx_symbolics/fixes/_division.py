@@ -4,10 +4,10 @@ import onnx_ir as ir
 import torch
 
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, result_type
-from onnx_symbolics.fixes._fix import Case, Fix, aten
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten
 
 T = torch.tensor
-DIVISION = Fix(
+DIVISION = BuiltInFix(
     "division",
     "Floor division truncates, and quotients and remainders of large values are rounded.",
     [

@@ -13,12 +13,12 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from onnx_symbolics._compat import decomposed, private_aten
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 
 _X = torch.tensor([-30, -0.9, -1e-9, 0, 0.3, 1, 1.5], dtype=torch.float64)
 _IMAGE = wave(1, 2, 4, 5).double()
 
-DOUBLES = Fix(
+DOUBLES = BuiltInFix(
     "doubles",
     "Trigonometry, activations, norms and convolutions of float64 do not load.",
     [

@@ -7,9 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat import patches
+from onnx_symbolics._compat import OpOverload, patches, schema_of
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 
 
 class _Recurrent(torch.nn.Module):
@@ -33,7 +33,7 @@ class _Attention(torch.nn.Module):
         return self.attention(x, x, x)[0]  # type: ignore[no-any-return]
 
 
-DYNAMIC = Fix(
+DYNAMIC = BuiltInFix(
     "dynamic",
     "len(), item(), recurrent layers and attention keep the sizes or values of the example.",
     [
@@ -54,6 +54,26 @@ DYNAMIC = Fix(
 def _is_declared_causal(mask: Any, is_causal: Any = None, size: Any = None) -> bool:
     """torch drops a mask whose values are the causal ones, and the next may have others."""
     return is_causal is True
+
+
+@DYNAMIC.captures_custom_operators
+def _with_plain_sizes(op: OpOverload, *args: Any, **kwargs: Any) -> Any:
+    """The tracer crashes on a list of traced sizes for a library's operator.
+
+    As plain numbers they are followed up by verification.
+    """
+    names = [argument.name for argument in schema_of(op).arguments]
+    given = {**dict(zip(names, args, strict=False)), **kwargs}
+    lists = [a.name for a in schema_of(op).arguments if "List[int]" in str(a.type)]
+    traced = [
+        name
+        for name in lists
+        if isinstance(given.get(name), list | tuple)
+        and any(map(torch.is_tensor, given[name]))
+    ]
+    if not traced:
+        return NotImplemented
+    return op(**given | {name: list(map(int, given[name])) for name in traced})
 
 
 @DYNAMIC.lowers(aten.sym_numel.default)
@@ -98,7 +118,7 @@ def _reshape_of_nothing(g: Builder, x: Operand, sizes: Any) -> ir.Value | None:
     return shaped(result, [None if size == -1 else size for size in sizes])
 
 
-DYNAMIC_OPERANDS = Fix(
+DYNAMIC_OPERANDS = BuiltInFix(
     "dynamic-operands",
     "take_along_dim, gradient, matrix norms and max_pool1d fix a dynamic size.",
     [

@@ -3,7 +3,7 @@
 import torch
 
 from onnx_symbolics._compat import TORCH_HAS_NAMES, jit
-from onnx_symbolics.fixes._fix import Case, Fix, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, wave
 
 
 def _format_a_number(x: torch.Tensor) -> torch.Tensor:
@@ -16,7 +16,7 @@ def _list_without_use(x: torch.Tensor) -> torch.Tensor:
     return x + 1
 
 
-PRINTING = Fix(
+PRINTING = BuiltInFix(
     "printing",
     "A formatted number stops the export, and an unused tolist() fixes dynamic axes.",
     [
@@ -43,7 +43,7 @@ _NAMES_CASES = [
     ),
 ]
 
-NAMED_TENSORS = Fix(
+NAMED_TENSORS = BuiltInFix(
     "named-tensors",
     "Named tensors, where torch has them, fail with errors that do not name the cause.",
     _NAMES_CASES if TORCH_HAS_NAMES else [],
@@ -66,7 +66,7 @@ class _AcrossScript(torch.nn.Module):
         return doubled["a"] - doubled["b"]
 
 
-DICTS = Fix(
+DICTS = BuiltInFix(
     "dicts",
     "Dicts with int keys, or that cross scripted code, cannot be exported.",
     [
@@ -81,7 +81,7 @@ DICTS = Fix(
 )
 
 
-OPTIMIZER = Fix(
+OPTIMIZER = BuiltInFix(
     "optimizer",
     "The optimizer drops a small addend and a factor near 1, and fuses clamps wrongly.",
     [
@@ -94,7 +94,7 @@ OPTIMIZER = Fix(
 
 
 T = torch.tensor
-KERNELS = Fix(
+KERNELS = BuiltInFix(
     "kernels",
     "A graph does not load or run for a type that has no kernel, or an empty tensor.",
     [

@@ -10,11 +10,11 @@ from torch import Tensor
 
 from onnx_symbolics._compat import core, private_aten, schema_of, unrecorded, untraced
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
-from onnx_symbolics.fixes._fix import Case, Fix, operator, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, operator, wave
 
 _ENDS = torch.tensor([1, 1, 4], dtype=torch.int32)
 
-EXPERTS = Fix(
+EXPERTS = BuiltInFix(
     "experts",
     "grouped_mm, with which a mixture of experts routes its tokens, cannot be exported.",
     [

@@ -17,9 +17,9 @@ from onnx_symbolics.fixes._builder import (
     dtype_of_numbers,
     shaped,
 )
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave, working_dtype
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave, working_dtype
 
-FACTORIES = Fix(
+FACTORIES = BuiltInFix(
     "factories",
     "full and its kin get the wrong dtype, round their value, or fix a dynamic size.",
     [
@@ -170,7 +170,7 @@ def _tensor_of_sizes(data: Any, dtype: torch.dtype | None = None, **where: Any) 
     return torch.tensor(data, dtype=dtype, device=where.get("device"))
 
 
-RANGES = Fix(
+RANGES = BuiltInFix(
     "ranges",
     "arange, linspace and eye drift, fix a dynamic size, or do not load in some dtypes.",
     [

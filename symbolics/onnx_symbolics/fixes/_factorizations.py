@@ -7,12 +7,19 @@ import torch
 from torch import Tensor
 
 from onnx_symbolics.fixes._builder import Builder, Operand
-from onnx_symbolics.fixes._fix import Case, Fix, aten, operator, wave, working_dtype
+from onnx_symbolics.fixes._fix import (
+    BuiltInFix,
+    Case,
+    aten,
+    operator,
+    wave,
+    working_dtype,
+)
 from onnx_symbolics.fixes._terms import Term, repeat, where
 
 _TALL = wave(2, 4, 3) ** 3
 
-FACTORIZATIONS = Fix(
+FACTORIZATIONS = BuiltInFix(
     "factorizations",
     "lu, qr, slogdet and matrix_exp cannot be exported.",
     [

@@ -1,16 +1,20 @@
 """What a fix is made of."""
 
+import functools
 import inspect
 import math
-from collections.abc import Callable, Mapping, Sequence
+import traceback
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat import OpOverload, Patch, schema_of
-from onnx_symbolics.fixes._builder import Builder
+from onnx_symbolics._compat import OpOverload, Patch, overload_of, schema_of
+from onnx_symbolics._core import Unsupported, at, raising_line
+from onnx_symbolics._errors import summary
+from onnx_symbolics.fixes._builder import Builder, Operand
 
 # ATen's operators, with no static type.
 aten: Any = torch.ops.aten
@@ -25,7 +29,10 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 @dataclass(frozen=True)
 class Case:
-    """A small model that stock gets wrong, on one exporter at least."""
+    """A small model that needs a fix, and on which the test matrix proves it.
+
+    `model` is a function, a module, or a module's class that takes no arguments.
+    """
 
     name: str
     model: Callable[..., Any]
@@ -46,11 +53,11 @@ class Lowering:
 
     function: Callable[..., Lowered]
     # Whether it takes complex tensors, which dynamo holds as pairs on a last axis.
-    takes_complex: bool
+    takes_complex: bool = False
     # Whether dynamo keeps its own translation. Such a lowering heeds `g.site.opset`.
-    torchscript_only: bool
+    torchscript_only: bool = False
     # Whether it needs no rewrite before it, so that TorchScript need not ask dynamo.
-    stands_alone: bool
+    stands_alone: bool = False
 
     def __call__(
         self, g: Builder, op: OpOverload, arguments: Mapping[str, Any]
@@ -84,19 +91,107 @@ def _register(
     return register
 
 
+def _overloads(operator: Any) -> list[OpOverload]:
+    """Return what stands behind an operator, in any form that a user holds it in."""
+    operator = overload_of(operator, None) or operator
+    if isinstance(operator, OpOverload):
+        return [operator]
+    if not hasattr(operator, "overloads"):
+        raise TypeError(
+            "A fix takes an operator, such as torch.ops.aten.relu or what "
+            f"torch.library.custom_op returns, and {operator!r} is none."
+        )
+    return [getattr(operator, name) for name in operator.overloads()]
+
+
 @dataclass(frozen=True)
 class Fix:
-    """One known fault, with the hooks that mend it and the cases that prove it.
-    CONTRIBUTING.md says which hook suits which fault.
-    """
+    """A translation of some operators, for both exporters, with the cases that prove it."""
 
     name: str
-    reason: str
-    cases: Sequence[Case]
+    reason: str = ""
+    cases: Sequence[Case] = ()
+    rewrites: list[tuple[OpOverload, Callable[..., Any]]] = field(
+        default_factory=list, init=False, repr=False
+    )
+    lowerings: list[tuple[OpOverload, Lowering]] = field(
+        default_factory=list, init=False, repr=False
+    )
+
+    def _explaining(
+        self, hook: Callable[..., Any], kind: type, declined: object
+    ) -> Callable[..., Any]:
+        """Name the fix where a hook fails, or gives neither `declined` nor some of `kind`."""
+
+        @functools.wraps(hook)
+        def explained(*args: Any, **kwargs: Any) -> Any:
+            try:
+                result = hook(*args, **kwargs)
+            except Unsupported:
+                raise
+            except Exception as error:
+                line = raising_line(traceback.walk_tb(error.__traceback__))
+                raise Unsupported(
+                    f"The fix {self.name} fails{at(line)}. {summary(error)}"
+                ) from error
+            result = result.value if isinstance(result, Operand) else result
+            parts = result if isinstance(result, list | tuple) else [result]
+            if result is declined or all(isinstance(part, kind) for part in parts):
+                return result
+            raise Unsupported(
+                f"The fix {self.name} returns {result!r} from {hook.__name__}, which has "
+                f"to return a {kind.__name__}, a list of them, or {declined}."
+            )
+
+        return explained
+
+    def rewrites_as(self, *ops: Any) -> Callable[[_Function], _Function]:
+        """Register a function that computes these operators by other torch functions.
+
+        It takes the operator's arguments, and returns NotImplemented to leave a call alone.
+        """
+        keys = [overload for op in ops for overload in _overloads(op)]
+        return _register(
+            self.rewrites,
+            keys,
+            lambda f: self._explaining(f, torch.Tensor, NotImplemented),
+        )
+
+    def lowers(self, *ops: Any) -> Callable[[_Function], _Function]:
+        """Register a function that writes these operators as ONNX nodes of opset 18.
+
+        It takes a builder and the operator's arguments, and returns None to leave a call
+        alone.
+        """
+        keys = [overload for op in ops for overload in _overloads(op)]
+        return _register(
+            self.lowerings,
+            keys,
+            lambda f: Lowering(self._explaining(f, ir.Value, None)),
+        )
+
+
+def checked(fixes: Iterable[Fix] | Fix) -> tuple[Fix, ...]:
+    """Return the user's `fixes`, or raise if one is no fix or can do nothing."""
+    given = tuple(fixes) if isinstance(fixes, Iterable) else (fixes,)
+    for fix in given:
+        if not isinstance(fix, Fix):
+            raise TypeError(
+                f"`fixes` takes a list of onnx_symbolics.Fix, not {fixes!r}."
+            )
+        if not (fix.rewrites or fix.lowerings):
+            raise ValueError(
+                f"The fix {fix.name} has neither a rewrite nor a lowering."
+            )
+    return given
+
+
+@dataclass(frozen=True)
+class BuiltInFix(Fix):
+    """One known fault of stock's. CONTRIBUTING.md says which hook suits which fault."""
+
     # Whether its lowerings heed `g.site.opset`. Others are written for opset 18.
     every_opset: bool = False
-    rewrites: list[tuple[OpOverload, Callable[..., Any]]] = field(default_factory=list)
-    lowerings: list[tuple[OpOverload, Lowering]] = field(default_factory=list)
     captures: list[tuple[Any, Callable[..., Any]]] = field(default_factory=list)
     methods: list[tuple[Patch, Callable[..., Any]]] = field(default_factory=list)
     distrusted: list[tuple[str, Callable[..., Any], float]] = field(

@@ -11,9 +11,9 @@ from torch import Tensor
 from onnx_symbolics._compat import jit, private_aten, surely
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
 from onnx_symbolics.fixes._complex import LONGEST_TABLE, fourier_table
-from onnx_symbolics.fixes._fix import Case, Fix, aten, operator, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, operator, wave
 
-FOURIER = Fix(
+FOURIER = BuiltInFix(
     "fourier",
     "A transform of a given length is fixed to padding, or to cutting, as the example was.",
     [Case("given_length", lambda x: torch.fft.rfft(x, 4).abs(), (wave(2, 4),), (1,))],
@@ -154,10 +154,11 @@ def _resizing(name: str) -> Callable[..., Any]:
 
 for _kind in ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft"):
     for _name in (_kind, f"{_kind}2", f"{_kind}n"):
-        FOURIER.captures_for(getattr(torch.fft, _name))(_resizing(_name))
+        _operator = getattr(aten, f"fft_{_name}").default
+        FOURIER.captures_for(getattr(torch.fft, _name), _operator)(_resizing(_name))
 
 
-AUDIO = Fix(
+AUDIO = BuiltInFix(
     "audio",
     "istft gives a graph that is not valid, or fixes the number of frames.",
     [

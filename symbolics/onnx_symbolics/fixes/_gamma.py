@@ -8,10 +8,10 @@ from numpy.polynomial import Polynomial
 from torch import Tensor
 
 from onnx_symbolics._compat import untraced
-from onnx_symbolics.fixes._fix import Case, Fix, aten, floating, widened
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, floating, widened
 
 _X = torch.tensor([-3.6, -0.25, 0.1, 1, 2.5, 400])
-GAMMA = Fix(
+GAMMA = BuiltInFix(
     "gamma",
     "lgamma, digamma and polygamma cannot be exported.",
     [

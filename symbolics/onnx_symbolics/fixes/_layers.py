@@ -10,10 +10,10 @@ from torch import Tensor
 
 from onnx_symbolics._compat import core, decomposed, private_aten, pytree
 from onnx_symbolics.fixes._builder import Operand
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 
 T = torch.tensor
-LAYERS = Fix(
+LAYERS = BuiltInFix(
     "layers",
     "max_norm and other arguments are ignored, and an empty bag is wrong.",
     [
@@ -108,7 +108,7 @@ for _lookup in (F.embedding, F.embedding_bag):
     LAYERS.captures_for(_lookup)(_within_norm(_lookup))
 
 
-NORMS = Fix(
+NORMS = BuiltInFix(
     "norms",
     "A norm of halves with float32 weights is not valid, and a vector's weight norm is wrong.",
     [

@@ -10,11 +10,11 @@ from torch import Tensor
 
 from onnx_symbolics._compat import decomposed, private_aten, surely
 from onnx_symbolics.fixes._builder import Builder, Operand
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave, working_dtype
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave, working_dtype
 from onnx_symbolics.fixes._terms import Term, repeat, where
 
 _MATRIX = torch.tensor([[[0.0, 2, 1], [1, 1, 0], [3, 0, 1]]])
-LINALG = Fix(
+LINALG = BuiltInFix(
     "linalg",
     "inv, solve and cholesky cannot be exported, and p-norm distances are wrong.",
     [

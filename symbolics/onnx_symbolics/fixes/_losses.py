@@ -9,12 +9,12 @@ from torch import Tensor
 
 from onnx_symbolics._compat import decomposed, surely
 from onnx_symbolics.fixes._builder import is_empty
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 
 T = torch.tensor
 _WITH_NAN = T([[1, torch.nan, 0.5], [2, 3, -1]])
 
-LOSSES = Fix(
+LOSSES = BuiltInFix(
     "losses",
     "label_smoothing is ignored, and some losses cannot be exported.",
     [

@@ -7,11 +7,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from onnx_symbolics._compat import surely
-from onnx_symbolics.fixes._fix import Case, Fix, aten
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten
 
 _X = torch.tensor([[1, torch.nan, -2], [torch.inf, 0, -torch.inf]])
 
-NON_FINITE = Fix(
+NON_FINITE = BuiltInFix(
     "non-finite",
     "An extreme and its index skip a NaN, and a clamp on one side cuts off an infinity.",
     [

@@ -9,12 +9,12 @@ from torch import Tensor
 
 from onnx_symbolics._compat import private_aten, surely
 from onnx_symbolics.fixes._builder import Builder, Operand
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 from onnx_symbolics.fixes._terms import Term, where
 
 T = torch.tensor
 _WITH_NAN = T([[3.0, torch.nan, 1, 2], [4, 2, 8, 6]])
-ORDERING = Fix(
+ORDERING = BuiltInFix(
     "ordering",
     "median, kthvalue, a stable sort, searchsorted and weighted bincount cannot be exported.",
     [

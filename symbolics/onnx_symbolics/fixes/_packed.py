@@ -9,7 +9,7 @@ from torch.nn.utils import rnn
 from torch.utils.weak import WeakTensorKeyDictionary
 
 from onnx_symbolics._compat import core, flat_weight_names_of, patches
-from onnx_symbolics.fixes._fix import Case, Fix, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, wave
 from onnx_symbolics.fixes._recurrent import run_layers
 
 # By `batch_sizes`. With them the batch keeps its size, which else would depend on data.
@@ -26,7 +26,7 @@ class _Packing(nn.Module):
         return rnn.pad_packed_sequence(packed), packed.data
 
 
-PACKED = Fix(
+PACKED = BuiltInFix(
     "packed",
     "dynamo cannot export packed sequences, and TorchScript only between pack and pad.",
     [

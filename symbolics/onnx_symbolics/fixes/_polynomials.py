@@ -7,7 +7,7 @@ import onnx_ir as ir
 import torch
 
 from onnx_symbolics.fixes._builder import Builder, Scalar
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 
 # P(k + 1) = ((a x + b) P(k) - c P(k - 1)) / d. Each of a to d is m k + n, given as
 # (m, n). Before them stands P(1), as m x + n.
@@ -27,7 +27,7 @@ _RECURRENCES = {
     "laguerre_polynomial_l": ((-1, 1), (0, -1), (2, 1), (1, 0), (1, 1)),
     "legendre_polynomial_p": ((1, 0), (2, 1), (0, 0), (1, 0), (1, 1)),
 }
-POLYNOMIALS = Fix(
+POLYNOMIALS = BuiltInFix(
     "polynomials",
     "The Chebyshev, Hermite, Laguerre and Legendre polynomials cannot be exported.",
     [

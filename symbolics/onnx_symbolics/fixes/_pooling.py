@@ -9,10 +9,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from onnx_symbolics._compat import jit, private_aten, pytree, surely
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 
 _IMAGE = wave(1, 2, 5, 6)
-POOLING = Fix(
+POOLING = BuiltInFix(
     "pooling",
     "Adaptive windows are fixed to the example, and divisor_override is ignored.",
     [
@@ -60,7 +60,7 @@ for _rank in (1, 2, 3):
         lambda self, rank=_rank, **_: len(self.axes or ()) == rank + 1,
     )
 # Without indices, the work is in passes/_max_pooling.py.
-NAN_POOLING = Fix(
+NAN_POOLING = BuiltInFix(
     "nan-pooling",
     "The runtime's max pooling skips a NaN, and makes a number of -inf.",
     [
@@ -332,7 +332,7 @@ for _rank in (1, 2, 3):
     POOLING.rewrites_as(_max)(_maximum(_max, _rank))
 
 
-DYNAMIC_WINDOWS = Fix(
+DYNAMIC_WINDOWS = BuiltInFix(
     "dynamic-windows",
     "A pooling window of a dynamic size is fixed to the example's.",
     [

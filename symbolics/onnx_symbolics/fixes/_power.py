@@ -4,9 +4,9 @@ import onnx_ir as ir
 import torch
 
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, result_type
-from onnx_symbolics.fixes._fix import Case, Fix, aten
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten
 
-POW = Fix(
+POW = BuiltInFix(
     "pow",
     "An integer base truncates a float result, and large integer powers are rounded.",
     [

@@ -10,10 +10,10 @@ from torch import Tensor
 
 from onnx_symbolics._compat import decomposed
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 
 T = torch.tensor
-PROMOTION = Fix(
+PROMOTION = BuiltInFix(
     "promotion",
     "Mixed or integer operands give the wrong dtype, or a graph that does not load.",
     [

@@ -8,10 +8,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat import schema_of, unrecorded
+from onnx_symbolics._compat import private_aten, schema_of, unrecorded
 from onnx_symbolics._core import ONNX_DTYPES
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, shaped
-from onnx_symbolics.fixes._fix import Case, Fix, aten, operator, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, operator, wave
 from onnx_symbolics.fixes._recurrent import own_grid, run_layers
 from onnx_symbolics.fixes._terms import Term
 
@@ -19,7 +19,7 @@ _BYTES = {torch.uint8: (0, 255), torch.int8: (-128, 127)}
 # With `reduce_range`, which torch's layers always ask for, and without.
 _LEVELS = {True: 127, False: 255}
 
-QUANTIZATION = Fix(
+QUANTIZATION = BuiltInFix(
     "quantization",
     "Fake quantization is refused in most ranges, and dynamic quantization in all.",
     [
@@ -27,9 +27,22 @@ QUANTIZATION = Fix(
             "four_bits",
             lambda x: torch.fake_quantize_per_tensor_affine(x, 0.125, 1, -8, 7),
             (wave(7),),
-        )
+        ),
+        Case(
+            "int8_product",
+            lambda a: private_aten.int_mm(a, a.T),
+            ((wave(24, 8).sign() * 127).char(),),
+        ),
     ],
 )
+
+
+@QUANTIZATION.lowers(private_aten.int_mm.default, stands_alone=True)
+def _product_of_bytes(g: Builder, a: Operand, b: Operand) -> ir.Value:
+    if a.dtype != b.dtype:
+        # On some processors, the kernel for uint8 by int8 saturates at 16 bits.
+        return g.op("MatMul", g.cast(a, torch.int32), g.cast(b, torch.int32))
+    return g.add("MatMulInteger", [a.value, b.value], {}, [ir.DataType.INT32])[0]
 
 
 def _fake_quantized(

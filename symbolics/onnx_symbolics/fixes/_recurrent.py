@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
-from onnx_symbolics.fixes._fix import Case, Fix, operator, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, operator, wave
 from onnx_symbolics.fixes._terms import Term, where
 
 # Where ONNX has each of torch's gates.
@@ -28,7 +28,7 @@ class _Layers(torch.nn.Module):
         return self.rnn(self.lstm(x)[0])
 
 
-RECURRENT = Fix(
+RECURRENT = BuiltInFix(
     "recurrent",
     "An LSTM with projections cannot be exported, and an RNN is unrolled at one length.",
     [Case("projections", _Layers, (wave(4, 2, 3),), (0,))],

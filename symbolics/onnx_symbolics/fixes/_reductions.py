@@ -10,13 +10,13 @@ from torch import Tensor
 
 from onnx_symbolics._compat import is_data_dependent, pytree
 from onnx_symbolics.fixes._builder import Builder, Operand
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 
 T = torch.tensor
 _INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 # The most factors that get a Mul each, as the sizes of a shape do. More get a loop.
 _FEW_FACTORS = 8
-REDUCTIONS = Fix(
+REDUCTIONS = BuiltInFix(
     "reductions",
     "Reductions mistake an absent axis, a scalar, an empty set, a dtype or a large sum.",
     [

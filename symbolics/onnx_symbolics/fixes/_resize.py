@@ -13,10 +13,10 @@ from torch import Tensor
 from onnx_symbolics._compat import jit, private_aten
 from onnx_symbolics._errors import warn
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 from onnx_symbolics.fixes._terms import Term, where
 
-RESIZE = Fix(
+RESIZE = BuiltInFix(
     "resize",
     "Antialiasing ignores a scale factor, and samples elsewhere with align_corners.",
     [
@@ -162,7 +162,7 @@ def _lengths(
     return old, Term(g, g.cast(count, torch.int64))
 
 
-NEAREST = Fix(
+NEAREST = BuiltInFix(
     "nearest",
     "At some sizes, resizing by the nearest pixel takes the pixel beside it.",
     [
@@ -259,7 +259,7 @@ for _op in (
     NEAREST.lowers(_op.default, _op.vec)(_nearest_lowering(is_exact=True))
 
 
-SCALE_FACTORS = Fix(
+SCALE_FACTORS = BuiltInFix(
     "scale-factors",
     "With some scale factors, the resized image is a pixel too large or too small.",
     [

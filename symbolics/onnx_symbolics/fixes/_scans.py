@@ -7,10 +7,10 @@ import onnx_ir as ir
 import torch
 
 from onnx_symbolics.fixes._builder import Builder, Operand
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave, working_dtype
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave, working_dtype
 from onnx_symbolics.fixes._terms import Term, where
 
-SCANS = Fix(
+SCANS = BuiltInFix(
     "scans",
     "cumprod, cummax and cummin cannot be exported, and logcumsumexp underflows.",
     [

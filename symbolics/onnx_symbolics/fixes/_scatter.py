@@ -10,7 +10,7 @@ from torch import Tensor
 
 from onnx_symbolics._compat import surely
 from onnx_symbolics.fixes._builder import Builder, Operand, broadcast, shaped
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 
 T = torch.tensor
 _INTO = (T([9.0, 2, 3]), T([0, 0, 2]), T([4.0, 7, -torch.inf]))
@@ -23,7 +23,7 @@ def _masked_rows(x: Tensor, rows: Tensor) -> Tensor:
     return y
 
 
-SCATTER = Fix(
+SCATTER = BuiltInFix(
     "scatter",
     "Scatters drop their reduction or duplicates, and some indices read the wrong element.",
     [

@@ -7,7 +7,7 @@ import onnx_ir as ir
 import torch
 
 from onnx_symbolics.fixes._builder import Builder, Scalar
-from onnx_symbolics.fixes._fix import Case, Fix, aten
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten
 from onnx_symbolics.fixes._terms import Term, repeat, where
 
 T = torch.tensor
@@ -15,7 +15,7 @@ _MOST_TERMS = 100_000
 # B2 / 2!, B4 / 4!, ...
 _BERNOULLI = (1 / 12, -1 / 720, 1 / 30240, -1 / 1209600, 1 / 47900160)
 
-SERIES = Fix(
+SERIES = BuiltInFix(
     "series",
     "igamma, igammac and zeta cannot be exported.",
     [

@@ -11,13 +11,13 @@ from torch import Tensor
 
 from onnx_symbolics._compat import surely
 from onnx_symbolics.fixes._builder import Builder, Operand
-from onnx_symbolics.fixes._fix import Case, Fix, aten, operator, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, operator, wave
 from onnx_symbolics.fixes._terms import Term, repeat, where
 
 _MOST_SWEEPS = 40
 _WIDE = wave(2, 3, 4) ** 3
 
-SINGULAR_VALUES = Fix(
+SINGULAR_VALUES = BuiltInFix(
     "singular-values",
     "svdvals, eigvalsh, pinv and lstsq cannot be exported, nor the norms that use them.",
     [

@@ -9,10 +9,10 @@ import torch.nn.functional as F
 
 from onnx_symbolics._core import EXACT_DTYPES, Formula
 from onnx_symbolics.fixes._builder import Builder
-from onnx_symbolics.fixes._fix import Case, Fix, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, wave
 from onnx_symbolics.fixes._terms import Term, where
 
-SIZE_ARITHMETIC = Fix(
+SIZE_ARITHMETIC = BuiltInFix(
     "size-arithmetic",
     "A negative size is divided towards 0, and a ratio of sizes has too few digits.",
     [

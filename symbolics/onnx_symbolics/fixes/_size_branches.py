@@ -12,7 +12,7 @@ from torch import Tensor
 from onnx_symbolics._compat import surely
 from onnx_symbolics._core import EXACT_DTYPES
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, shaped
-from onnx_symbolics.fixes._fix import Case, Fix, operator, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, operator, wave
 
 
 def _in_pairs(x: Tensor) -> Tensor:
@@ -25,7 +25,7 @@ def _scaled(x: Tensor) -> Tensor:
     return x / int(math.ceil(x.shape[0] / 2))
 
 
-SIZE_BRANCHES = Fix(
+SIZE_BRANCHES = BuiltInFix(
     "size-branches",
     "An `if` on a dynamic size, or `int` of one, keeps what the example gave.",
     [
@@ -79,3 +79,16 @@ def _either(
             pairs = zip(a.axes, b.axes, strict=True)
             shaped(result, [m.size if m.size == n.size else None for m, n in pairs])
     return results
+
+
+# The same tensor, which torch is to take for one of other sizes.
+AS_SIZED = operator(
+    "as_sized(Tensor x, SymInt[] sizes) -> Tensor",
+    lambda x, sizes: x.clone(),
+    lambda x, sizes: x.new_empty(sizes),
+)
+
+
+@SIZE_BRANCHES.lowers(AS_SIZED, takes_complex=True)
+def _as_sized(g: Builder, x: Operand, sizes: list[Scalar]) -> ir.Value:
+    return x.value

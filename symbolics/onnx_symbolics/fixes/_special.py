@@ -12,7 +12,14 @@ from torch import Tensor
 
 from onnx_symbolics._compat import untraced
 from onnx_symbolics.fixes._builder import Builder, Operand
-from onnx_symbolics.fixes._fix import Case, Fix, aten, floating, operator, widened
+from onnx_symbolics.fixes._fix import (
+    BuiltInFix,
+    Case,
+    aten,
+    floating,
+    operator,
+    widened,
+)
 from onnx_symbolics.fixes._terms import Term
 
 
@@ -48,7 +55,7 @@ def _lower_polynomial(
 
 
 _X = torch.tensor([-4.0, -0.3, 0, 1e-4, 1, 5, 12])
-SPECIAL = Fix(
+SPECIAL = BuiltInFix(
     "special",
     "erfc and erfcx lose their tails, and erfinv, i0, i1 and erf of doubles are missing.",
     [
@@ -186,7 +193,7 @@ _rewrites(aten.special_spherical_bessel_j0.default)(
 
 _NEAR_AND_FAR = torch.tensor([-20.0, -1.5, 0, 1e-3, 3, 11.9, 12.1, 60])
 
-BESSEL = Fix(
+BESSEL = BuiltInFix(
     "bessel",
     "The Bessel functions J, Y and K, and the Airy function, cannot be exported.",
     [

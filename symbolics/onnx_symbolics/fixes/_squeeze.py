@@ -3,9 +3,9 @@
 import onnx_ir as ir
 
 from onnx_symbolics.fixes._builder import Axis, Builder, Operand, shaped
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 
-SQUEEZE = Fix(
+SQUEEZE = BuiltInFix(
     "squeeze",
     "Squeezing an axis that is not 1 gives a graph that crashes.",
     [

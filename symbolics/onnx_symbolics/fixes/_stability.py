@@ -7,10 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics.fixes._fix import Case, Fix, aten, floating
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, floating
 
 T = torch.tensor
-STABILITY = Fix(
+STABILITY = BuiltInFix(
     "stability",
     "Some formulas give inf or 0 for ordinary values, or the wrong side of a branch cut.",
     [
@@ -34,7 +34,7 @@ STABILITY.distrusts("log_sigmoid log1p atan2 cosine_similarity logit isclose")
 STABILITY.distrusts("softplus", lambda threshold, **_: threshold != 20)
 
 # The work is in passes/_sigmoid_tail.py.
-SIGMOID_TAIL = Fix(
+SIGMOID_TAIL = BuiltInFix(
     "sigmoid-tail",
     "The runtime's sigmoid is right to 1e-7, which below -17 is not one digit.",
     [Case("far_left", lambda x: x.sigmoid() * 1e9, (T([-17.0, -20, 1]),))],

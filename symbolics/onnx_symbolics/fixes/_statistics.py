@@ -12,12 +12,12 @@ from torch import Tensor
 
 from onnx_symbolics._compat import surely, unrecorded
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, shaped
-from onnx_symbolics.fixes._fix import Case, Fix, aten, floating, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, floating, wave
 from onnx_symbolics.fixes._terms import Term, where
 
 T = torch.tensor
 
-STATISTICS = Fix(
+STATISTICS = BuiltInFix(
     "statistics",
     "cov, corrcoef, mode and combinations cannot be exported.",
     [
@@ -90,7 +90,7 @@ def _combinations(x: Tensor, r: int = 2, with_replacement: bool = False) -> Any:
     return x[functools.reduce(operator.and_, rises).nonzero()]
 
 
-HISTOGRAMS = Fix(
+HISTOGRAMS = BuiltInFix(
     "histograms",
     "histc and histogram cannot be exported, or only for some limits.",
     [

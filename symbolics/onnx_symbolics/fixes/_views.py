@@ -1,6 +1,7 @@
 """Views, and writes through them. See exporters/torchscript/_view_writes.py."""
 
 import itertools
+from collections.abc import Sequence
 from typing import Any, cast
 
 import onnx_ir as ir
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from onnx_symbolics._compat import base_of, jit, private_aten, surely, unrecorded
 from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, is_empty, shaped
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 from onnx_symbolics.fixes._terms import Term
 
 
@@ -23,7 +24,7 @@ def _write_through_views(x: Tensor) -> tuple[Tensor, Tensor]:
     return y, column
 
 
-VIEWS = Fix(
+VIEWS = BuiltInFix(
     "views",
     "A write through a view is lost, and some views read the wrong elements.",
     [
@@ -134,6 +135,14 @@ def _as_strided(
 def _cross(a: Tensor, b: Tensor, dim: int | None = None) -> Any:
     first = next((d for d, size in enumerate(a.shape) if surely(size == 3)), -1)
     return torch.linalg.cross(a, b, dim=first if dim is None else dim)
+
+
+@VIEWS.rewrites_as(aten.roll.default)
+def _roll_of_pairs(x: Tensor, shifts: list[int], dims: Sequence[int] = ()) -> Any:
+    if not (x.is_complex() and dims and x.dim()):
+        return NotImplemented
+    pairs = torch.view_as_real(x.resolve_conj())
+    return torch.view_as_complex(pairs.roll(shifts, [d % x.dim() for d in dims]))
 
 
 @VIEWS.lowers(aten.roll.default, stands_alone=True)
@@ -296,7 +305,7 @@ def _write_to_aliases(x: Tensor) -> Tensor:
     return y
 
 
-ALIASES = Fix(
+ALIASES = BuiltInFix(
     "aliases",
     "A write to the result of type_as, dropout or einsum does not reach its input.",
     [Case("writes_to_results", _write_to_aliases, (wave(2, 3, 3),))],

@@ -7,13 +7,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 
 # As ATen numbers them.
 _NEAREST = 1
 _ZEROS, _BORDER, _REFLECTION = range(3)
 
-VOLUMES = Fix(
+VOLUMES = BuiltInFix(
     "volumes",
     "grid_sample of a volume cannot be exported.",
     [

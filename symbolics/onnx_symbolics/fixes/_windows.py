@@ -8,10 +8,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from onnx_symbolics._compat import private_aten
-from onnx_symbolics.fixes._fix import Case, Fix, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 
 _SIGNAL = (wave(1, 1, 5), wave(1, 1, 2))
-WINDOWS = Fix(
+WINDOWS = BuiltInFix(
     "windows",
     "Some paddings, dilations and unbatched inputs give a graph that is wrong or crashes.",
     [

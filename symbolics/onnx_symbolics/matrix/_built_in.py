@@ -2,16 +2,15 @@
 
 import pytest
 
-from onnx_symbolics.fixes import FIXES, Case, Fix
+from onnx_symbolics.fixes import FIXES, Case
 from onnx_symbolics.matrix._cases import run_case
 from onnx_symbolics.matrix._runner import CellRunner
 
 
 @pytest.mark.parametrize(
-    "fix, case",
+    "case",
     [
         pytest.param(
-            fix,
             case,
             id=f"{fix.name}.{case.name}",
             marks=[
@@ -23,5 +22,5 @@ from onnx_symbolics.matrix._runner import CellRunner
         for case in fix.cases
     ],
 )
-def test_fix(onnx_cell: CellRunner, fix: Fix, case: Case) -> None:
+def test_fix(onnx_cell: CellRunner, case: Case) -> None:
     run_case(onnx_cell, case)

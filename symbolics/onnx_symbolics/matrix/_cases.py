@@ -25,8 +25,8 @@ def _model_of(case: "Case") -> Any:
     return case.model().eval() if isinstance(case.model, type) else case.model
 
 
-def _export_and_verify(runner: "CellRunner", case: "Case") -> None:
-    options: dict[str, Any] = {"more_inputs": case.more_inputs}
+def _export_and_verify(runner: "CellRunner", case: "Case", **options: Any) -> None:
+    options["more_inputs"] = case.more_inputs
     if case.dynamic:
         names = [f"input{index}" for index in range(len(case.args))]
         axes = {axis: f"axis{axis}" for axis in case.dynamic}
@@ -39,10 +39,10 @@ def _is_the_expected_refusal(case: "Case", error: Exception) -> bool:
     return words is not None and any(words in str(cause) for cause in causes(error))
 
 
-def run_case(runner: "CellRunner", case: "Case") -> None:
+def run_case(runner: "CellRunner", case: "Case", **options: Any) -> None:
     """Raise unless the case verifies in the cell, or is refused as it expects."""
     try:
-        _export_and_verify(runner, case)
+        _export_and_verify(runner, case, **options)
     except Exception as error:
         if not _is_the_expected_refusal(case, error):
             raise

@@ -4,14 +4,16 @@ import importlib.metadata
 import os
 import platform
 import shlex
+import sys
 from collections.abc import Generator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeGuard
 
 import pytest
 
 from onnx_symbolics._errors import UsageError
 from onnx_symbolics._extras import require_onnx_extra
+from onnx_symbolics.matrix._cases import run_case
 from onnx_symbolics.matrix._cells import (
     OPTIONS,
     Cell,
@@ -21,6 +23,7 @@ from onnx_symbolics.matrix._cells import (
 from onnx_symbolics.matrix._results import Result, Results
 
 if TYPE_CHECKING:
+    from onnx_symbolics.fixes import Case, Fix
     from onnx_symbolics.matrix._runner import CellRunner
 
 _SELECTION = pytest.StashKey[Selection]()
@@ -71,6 +74,45 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         if not cells:
             pytest.fail(f"No cell matches {selection}.", pytrace=False)
         metafunc.parametrize("onnx_cell", cells, ids=lambda c: c.id, indirect=True)
+
+
+def _is_defined_in(fix: object, module: str) -> TypeGuard["Fix"]:
+    """Return whether it is a user's fix with a rewrite or a lowering in that module."""
+    # Without importing torch, which no module with a fix can have done without.
+    fixes = sys.modules.get("onnx_symbolics.fixes")
+    if fixes is None or type(fix) is not fixes.Fix:
+        return False
+    hooks = [f for _, f in fix.rewrites] + [x.function for _, x in fix.lowerings]  # type: ignore[attr-defined]
+    return any(hook.__module__ == module for hook in hooks)
+
+
+def pytest_pycollect_makeitem(
+    collector: pytest.Module | pytest.Class, name: str, obj: object
+) -> object:
+    """Collect the cases of a `Fix` as tests, in the file that defines it."""
+    if not _is_defined_in(obj, collector.obj.__name__):
+        return None
+    cases = [
+        pytest.param(
+            case,
+            id=case.name,
+            marks=[
+                pytest.mark.onnx_min_opset(case.min_opset),
+                pytest.mark.onnx_only(exporter=",".join(case.exporters)),
+            ],
+        )
+        for case in obj.cases
+    ]
+
+    @pytest.mark.parametrize("case", cases)
+    def test(onnx_cell: "CellRunner", case: "Case") -> None:
+        run_case(onnx_cell, case, fixes=[obj])
+
+    name = f"test_{name}"
+    setattr(collector.obj, name, test)
+    return collector.ihook.pytest_pycollect_makeitem(
+        collector=collector, name=name, obj=test
+    )
 
 
 def _matches(

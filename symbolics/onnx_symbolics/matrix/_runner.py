@@ -146,7 +146,8 @@ class CellRunner:
             args = (*call.args, call.kwargs)
             return export_checked(model, args, path, options, checks)[1]
         fresh = call.copy()
-        options.pop("opt_in", None)
+        for ours in ("opt_in", "fixes", "name_outputs"):
+            options.pop(ours, None)
         with contextlib.ExitStack() as stack:
             if self.exporter == "dynamo":
                 stack.enter_context(exporter_for(dynamo=True).around_stock())

@@ -7,6 +7,7 @@ from onnx_symbolics.passes._for_the_runtime import mend_for_the_runtime
 from onnx_symbolics.passes._into_branches import move_into_branches
 from onnx_symbolics.passes._missing_kernels import cast_around_missing_kernels
 from onnx_symbolics.passes._non_finite import IS_USERS
+from onnx_symbolics.passes._transformer_operators import use_transformer_operators
 from onnx_symbolics.passes._types import with_types
 
 __all__ = [
@@ -18,5 +19,6 @@ __all__ = [
     "mend_for_the_runtime",
     "move_into_branches",
     "remove_if_unread",
+    "use_transformer_operators",
     "with_types",
 ]

@@ -44,6 +44,12 @@ class Edit(NodeBuilder):
         self.node.graph.remove(self.node, safe=True)
 
 
+def maker(value: ir.Value | None, *op_types: str) -> ir.Node | None:
+    """Return the node that gives the value, if it is one of these standard operators."""
+    node = value.producer() if value else None
+    return node if node and node.op_type in op_types and not node.domain else None
+
+
 def number_in(value: ir.Value | None) -> float:
     """Read a constant of one element. NaN for any other value."""
     known = ir.convenience.get_const_tensor(value) if value else None

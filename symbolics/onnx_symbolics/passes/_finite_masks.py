@@ -9,18 +9,13 @@ from collections.abc import Sequence
 import numpy
 import onnx_ir as ir
 
-from onnx_symbolics.passes._editing import Edit, number_in, remove_if_unread
+from onnx_symbolics.passes._editing import Edit, maker, number_in, remove_if_unread
 
 _KEEP_ELEMENTS = (
     *("Expand", "Gather", "Identity", "Reshape", "Slice", "Squeeze", "Transpose"),
     "Unsqueeze",
 )
 _DEEPEST, _LARGEST_TABLE = 12, 2**20
-
-
-def _maker(value: ir.Value | None, *op_types: str) -> ir.Node | None:
-    node = value.producer() if value else None
-    return node if node and node.op_type in op_types and not node.domain else None
 
 
 def _least(value: ir.Value | None, depth: int = _DEEPEST) -> float:
@@ -30,24 +25,24 @@ def _least(value: ir.Value | None, depth: int = _DEEPEST) -> float:
     if (known := ir.convenience.get_const_tensor(value)) is not None:
         is_small = 0 < known.size <= _LARGEST_TABLE
         return float(known.numpy().min()) if is_small else math.nan
-    if node := _maker(value, *_KEEP_ELEMENTS):
+    if node := maker(value, *_KEEP_ELEMENTS):
         return _least(node.inputs[0], depth - 1)
-    if node := _maker(value, "Where", "Add"):
+    if node := maker(value, "Where", "Add"):
         bounds = numpy.float32([_least(x, depth - 1) for x in node.inputs[-2:]])  # type: ignore[arg-type]
         with numpy.errstate(all="ignore"):
             return float(bounds.sum() if node.op_type == "Add" else bounds.min())
-    if (node := _maker(value, "Cast")) and node.inputs[0]:
+    if (node := maker(value, "Cast")) and node.inputs[0]:
         is_idle = node.inputs[0].dtype == value.dtype == ir.DataType.FLOAT
         return _least(node.inputs[0], depth - 1) if is_idle else math.nan
     return math.nan
 
 
 def _is_idle(clearing: ir.Node) -> bool:
-    test = _maker(clearing.inputs[0], "Less", "Equal")
-    best = test and _maker(test.inputs[0], "ReduceMax")
-    product = _maker(clearing.inputs[2], "MatMul")
-    weights = product and _maker(product.inputs[0], "Softmax")
-    scores = weights and _maker(weights.inputs[0], "Add")
+    test = maker(clearing.inputs[0], "Less", "Equal")
+    best = test and maker(test.inputs[0], "ReduceMax")
+    product = maker(clearing.inputs[2], "MatMul")
+    weights = product and maker(product.inputs[0], "Softmax")
+    scores = weights and maker(weights.inputs[0], "Add")
     if not (test and best and scores) or (mask := best.inputs[0]) not in scores.inputs:
         return False
     limit = test.inputs[1] and ir.convenience.get_const_tensor(test.inputs[1])
@@ -80,7 +75,7 @@ def count_barred_rows(graph: ir.Graph, opset: int) -> None:
     for test in [
         node for node in graph if opset >= 18 and node.op_type in ("Less", "Equal")
     ]:
-        best, limit = _maker(test.inputs[0], "ReduceMax"), test.inputs[1]
+        best, limit = maker(test.inputs[0], "ReduceMax"), test.inputs[1]
         if not (
             best and best.inputs[0] and limit and limit.dtype and len(best.inputs) > 1
         ):
@@ -96,7 +91,7 @@ def count_barred_rows(graph: ir.Graph, opset: int) -> None:
         ):
             continue
         edit = Edit(test, "rows")
-        choice = _maker(mask, "Where")
+        choice = maker(mask, "Where")
         if (
             choice
             and choice.inputs[0]

@@ -2,7 +2,7 @@
 
 from onnx_symbolics.verification._findings import Condition, Limit, is_guarded
 from onnx_symbolics.verification._other_values import values_that_count
-from onnx_symbolics.verification._reference import Reference
+from onnx_symbolics.verification._reference import Reference, View
 from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue, SavedGraph
 from onnx_symbolics.verification._verify import (
     Checks,
@@ -22,6 +22,7 @@ __all__ = [
     "Reference",
     "Report",
     "SavedGraph",
+    "View",
     "announce",
     "check",
     "examine",

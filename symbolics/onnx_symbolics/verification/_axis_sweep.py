@@ -9,10 +9,11 @@ from typing import Any
 import numpy
 
 from onnx_symbolics._compat import pytree
-from onnx_symbolics._core import Call, Formula, Sizes, only_validates
+from onnx_symbolics._core import Call, Formula, Line, Sizes, only_validates
 from onnx_symbolics.verification._dynamic_axes import Axes, Axis, Move
 from onnx_symbolics.verification._findings import Condition, Disagreement
 from onnx_symbolics.verification._generated_inputs import at_sizes
+from onnx_symbolics.verification._saved_graph import FrozenSize, SavedGraph
 from onnx_symbolics.verification._tracked_sizes import SizeTracker
 from onnx_symbolics.verification._trials import Trials
 
@@ -20,6 +21,7 @@ from onnx_symbolics.verification._trials import Trials
 CANDIDATES = numpy.concatenate([numpy.arange(8200), 2 ** numpy.arange(14, 25) + 1])
 # Of the decisions that only runs at other sizes reach.
 _MOST_HIDDEN = 16
+_THINNEST_IMAGE, _MOST_COLOURS = 2, 4
 
 
 @dataclass(frozen=True)
@@ -63,17 +65,18 @@ class Direction:
 
 class AxisSweep:
     def __init__(
-        self, trials: Trials, axes: Axes, call: Call, assumptions: Sequence[Condition]
+        self, trials: Trials, axes: Axes, call: Call, saved: SavedGraph
     ) -> None:
         self.trials, self.axes, self._call = trials, axes, call
         self.watch = trials.watch_sizes()
+        self.frozen = [found for found in saved.frozen if isinstance(found, FrozenSize)]
         self.example: dict[Hashable, int] = {
             **self.watch.sizes,
             **{axis.key: axis.example for axis in axes.all},
         }
         self.conditions = [
             dataclasses.replace(condition, seen_at=self.example)
-            for condition in (*self.watch.conditions, *assumptions)
+            for condition in (*self.watch.conditions, *saved.assumptions)
             if all(key in self.example for key in condition.outcome.keys)
         ]
         self._asked = [k for c in self.watch.conditions for k in c.outcome.keys]
@@ -92,7 +95,8 @@ class AxisSweep:
         """Try these sizes.
 
         Return None if they are outside their ranges, or eager or a guard rejects them.
-        Raises a disagreement, unless a condition has turned and may explain it.
+        Raises a disagreement, unless a condition has turned and may explain it, or the
+        input is a sliver.
         """
         sizes = {a: int(n) for a, n in sizes.items() if n != a.example and n == n}
         # A quantized input's axes are those of its integers, which are a copy.
@@ -115,10 +119,37 @@ class AxisSweep:
             run = Run(label, sizes, read, disagreement, watch.elements)
             self._by_label[label] = run if taken else None
             if disagreement and not self.turned(run):
-                raise disagreement
+                if line := self._frozen_line(run):
+                    disagreement.decided_at(line)
+                if not self.sliver_in(sizes):
+                    raise disagreement
             if taken and not disagreement:
                 self._adopt(watch.conditions, run)
         return self._by_label[label]
+
+    def _frozen_line(self, run: Run) -> Line | None:
+        """Find where the exporter made a plain number of a size that this run changes."""
+        for found in self.frozen:
+            keys = () if only_validates(found.line) else self.watch.keys_of(found.sizes)
+            if any(run.read.get(k, self.example[k]) != self.example[k] for k in keys):
+                return found.line
+        return None
+
+    def sliver_in(self, sizes: Mapping[Axis, int]) -> Axis | None:
+        """Return a side of an image, if these sizes only make it thinner than any in use."""
+        thin = (a for a, size in sizes.items() if size <= _THINNEST_IMAGE < a.example)
+        return next(thin, None) if all(map(self._is_a_side, sizes)) else None
+
+    def _is_a_side(self, axis: Axis) -> bool:
+        """Return whether it is one of several dynamic sides of an image or a volume."""
+        shape = axis.tensor.shape
+        dynamic = {a.index for a in self.axes.all if a.input == axis.input}
+        if len(shape) in (3, 4):
+            # Colours last in a batch, or first in a single image.
+            colours = 3 if len(shape) == 4 else 0
+            if colours not in dynamic and shape[colours] <= _MOST_COLOURS:
+                return axis.index in (1, 2) and dynamic >= {1, 2}
+        return axis.index >= 2 and len(dynamic - {0, 1}) > 1
 
     def _adopt(self, conditions: Sequence[Condition], run: Run) -> None:
         """Take up the decisions that lie behind another's other side."""

@@ -3,12 +3,12 @@
 import collections
 import contextlib
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy
 
-from onnx_symbolics._core import Formula, Line, at, only_validates
+from onnx_symbolics._core import Decision, Formula, Line, at, only_validates
 from onnx_symbolics.verification._axis_sweep import (
     CANDIDATES,
     AxisSweep,
@@ -19,7 +19,6 @@ from onnx_symbolics.verification._axis_sweep import (
 )
 from onnx_symbolics.verification._dynamic_axes import Axis
 from onnx_symbolics.verification._findings import Condition, Disagreement, Limit
-from onnx_symbolics.verification._saved_graph import FrozenSize
 
 # Any caller may come to this size, so no guard keeps it out.
 ORDINARY_SIZE = 64
@@ -41,8 +40,8 @@ def _doubt(line: Line | None, detail: str) -> str:
 
 
 class Branches:
-    def __init__(self, runs: AxisSweep, frozen: Sequence[FrozenSize]) -> None:
-        self._runs, self._frozen = runs, frozen
+    def __init__(self, runs: AxisSweep) -> None:
+        self._runs, self._frozen = runs, runs.frozen
         self._limits: dict[Condition, Limit] = {}
         self._probes = 0
 
@@ -130,7 +129,13 @@ class Branches:
         if condition not in self._limits:
             formula = guard_formula(self._runs, condition) or self._as_assumed(beyond)
             line = condition.line if formula else self._asking_line(condition)
-            self._limits[condition] = Limit(line, formula, _doubt(line, detail), wrong)
+            self._limits[condition] = Limit(
+                line,
+                formula,
+                _doubt(line, detail),
+                wrong,
+                wrong.decision if wrong else None,
+            )
 
     def _is_kept_out(self, sizes: Mapping[Hashable, Any]) -> bool:
         """Return whether a limit that is known already lies before these sizes."""
@@ -156,6 +161,8 @@ class Branches:
         own = [c for c in (*suspects, *turned) if not c.is_exporters]
         if own:
             wrong.decided_at(own[0].line)
+        if sliver := self._runs.sliver_in(run.sizes):
+            return self._keep_out(sliver, run, wrong)
         is_declared = all(axis.greatest for axis in run.sizes)
         if not relations and (is_ordinary or is_declared):
             raise wrong
@@ -163,10 +170,25 @@ class Branches:
             for condition in [c for c in suspects if not c.is_exporters] or suspects:
                 self._limit(condition, run.read, f"It is wrong on {run.label}", wrong)
 
+    def _keep_out(self, side: Axis, run: Run, wrong: Disagreement) -> None:
+        """Guard against an image that is as thin as the run's, once a wider one is tried."""
+        size = run.sizes[side]
+        if wider := self._runs.attempt({a: n + 1 for a, n in run.sizes.items()}):
+            self._settle(wider, is_ordinary=True)
+        if not self._is_kept_out(run.read):
+            line = wrong.decision.line if wrong.decision else None
+            enough = Formula.apply("gt", Formula.size(side.key), Formula.number(size))
+            condition = Condition(enough, None, line, True, self._runs.example)
+            self._limit(condition, {}, f"It is wrong on {run.label}", wrong)
+
     def _keep_sizes_of_one(self) -> None:
         """Let no guard keep out a batch or a length of 1."""
         for run in self._runs.taken:
-            if 1 not in run.sizes.values() or self._is_taken_by_chance(run):
+            if (
+                1 not in run.sizes.values()
+                or self._is_taken_by_chance(run)
+                or self._runs.sliver_in(run.sizes)
+            ):
                 continue
             for condition, limit in list(self._limits.items()):
                 if condition.has_turned(run.read):
@@ -398,6 +420,7 @@ class Branches:
             runs.trials.skip(
                 _doubt(line, "There a dynamic size becomes a plain number"), line
             )
+            runs.trials.doubted += [Decision(line)] if line else []
 
     def _wrong_at(self, direction: Direction, value: int) -> Disagreement | None:
         try:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import onnx_ir as ir
 
-from onnx_symbolics._core import Call, Formula, Line, Sizes, at
+from onnx_symbolics._core import FIX_THE_AXIS, Call, Decision, Formula, Line, Sizes, at
 from onnx_symbolics._errors import ExportMismatch
 
 # The name of a guard's node starts so, and a runtime's error gives that name.
@@ -70,15 +70,18 @@ class Disagreement(Exception):
         """With `is_loud`, the graph failed and gave no result."""
         self.what, self.call, self.is_loud, self._blame = what, call, is_loud, blame
         self.cause = ""
-        # Where the model decides by a size, if the graph is wrong across that decision.
-        self.deciding: Line | None = None
+        # Whether the result has eager's structure, dtypes and shapes.
+        self.is_in_values = False
+        # What the graph is wrong across, if that is the cause.
+        self.decision: Decision | None = None
         # The lines on which Python would have got other values than in the example.
         self.turned: frozenset[Line | None] = frozenset()
 
     def decided_at(self, line: Line | None) -> "Disagreement":
-        self.deciding = line
+        self.decision = line and Decision(line, self.call)
         self.cause = (
-            f"The model decides by a size{at(line)}, and the graph holds one side."
+            f"The model decides by a size{at(line)}, and the graph holds one side. "
+            f"{FIX_THE_AXIS}"
         )
         return self
 
@@ -86,7 +89,7 @@ class Disagreement(Exception):
         error = ExportMismatch(
             "\n".join(filter(None, [self.what, self.cause, self._blame()]))
         )
-        error._decision = (self.deciding, self.call) if self.deciding else None
+        error._decision = self.decision
         return error
 
 
@@ -105,6 +108,8 @@ class Limit:
     doubt: str
     # How the graph differed beyond it, if that was tried.
     disagreement: Disagreement | None = None
+    # What an export with both sides may get past.
+    decision: Decision | None = None
 
     @property
     def guard(self) -> str:

@@ -5,7 +5,7 @@ from onnx_symbolics.verification._axis_sweep import AxisSweep, Direction
 from onnx_symbolics.verification._branches import Branches
 from onnx_symbolics.verification._dynamic_axes import Axes
 from onnx_symbolics.verification._findings import Limit
-from onnx_symbolics.verification._saved_graph import FrozenSize, SavedGraph
+from onnx_symbolics.verification._saved_graph import SavedGraph
 from onnx_symbolics.verification._trials import Trials
 
 # A run that computes more elements takes seconds, so its batch is not doubled.
@@ -72,15 +72,14 @@ def try_other_sizes(
 ) -> list[Limit]:
     if not axes.all:
         return []
-    runs = AxisSweep(trials, axes, call, saved.assumptions)
+    runs = AxisSweep(trials, axes, call, saved)
     # A total comes last, and moves by itself only if none of its parts has moved it.
     for symbol in sorted(axes.symbols, key=lambda s: _follows_a_later_part(axes, s)):
         if any(symbol in found.move for found in runs.directions):
             continue
         if direction := _direction_of(runs, symbol):
             runs.directions.append(direction)
-    frozen = [found for found in saved.frozen if isinstance(found, FrozenSize)]
-    limits = Branches(runs, frozen).examine()
+    limits = Branches(runs).examine()
     moved = {axis for run in runs.taken for axis in run.sizes}
     if stuck := [str(axis) for axis in axes.all if axis not in moved]:
         trials.skip(

@@ -49,5 +49,7 @@ class SavedGraph:
     complete: Callable[[Interface], Interface] = lambda interface: interface
     # Extra outputs, each true where Python would get the example's values on a line.
     flags: Mapping[Line | None, str] = field(default_factory=dict)
+    # Whether it holds both sides of Python's decisions by values.
+    decides_by_values: bool = False
     # Whether guards can still be added, so that a limit is no error.
     can_be_guarded: bool = False

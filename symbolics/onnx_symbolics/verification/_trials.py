@@ -13,6 +13,7 @@ import torch
 from onnx_symbolics._compat import pytree
 from onnx_symbolics._core import (
     Call,
+    Decision,
     Interface,
     Line,
     Session,
@@ -104,6 +105,9 @@ class Trials:
         self.elements: dict[str, int] = {}
         # The lines where Python would have got other values, and the graph was still right.
         self.agreed_across: set[Line | None] = set()
+        # What goes unchecked, and would not with both sides.
+        self.doubted: list[Decision] = []
+        self.has_other_values_in_export = False
         self._example, self._progress = example, progress
         self._first_watch: SizeTracker | None = None
         self._shadowed: list[dict[str, Any]] = []
@@ -228,6 +232,7 @@ class Trials:
             if plain and not equal_results(plain.result, self.on_example.result):
                 self._judge("the example", example, plain)
         except Disagreement as disagreement:
+            self.has_other_values_in_export = disagreement.is_in_values
             self.notes.append(
                 "The model takes a path of its own in an export, and the graph follows that. "
                 f"A plain call of the model gives something else. {disagreement.what}"
@@ -417,6 +422,9 @@ class Trials:
                     f"On {label}, the graph's {where} {found}.", call, blame
                 )
                 wrong.turned = verdict.turned
+                wrong.is_in_values = not self._tolerance.difference(
+                    actual, value, compare="shape"
+                )
                 raise wrong
             unchecked.append(
                 f"the {unsettled} of {where}, which change in eager itself with the last "

@@ -17,6 +17,7 @@ from onnx_symbolics._compat import patches, pytree
 from onnx_symbolics._core import (
     CPU,
     Call,
+    Decision,
     Interface,
     Session,
     Snapshot,
@@ -90,6 +91,9 @@ class Report:
     # Where the graph needs a guard, and how many elements each output has.
     _limits: list[Limit] = field(default_factory=list, repr=False)
     _elements: dict[str, int] = field(default_factory=dict, repr=False)
+    # Those that its guards and doubts are about.
+    _decisions: list[Decision] = field(default_factory=list, repr=False)
+    _has_other_values_in_export: bool = field(default=False, repr=False)
 
     @property
     def warnings(self) -> list[str]:
@@ -173,6 +177,8 @@ def _examine(
             )
         except Disagreement as disagreement:
             raise disagreement.as_error() from None
+    report._decisions = [x.decision for x in limits if x.decision] + trials.doubted
+    report._has_other_values_in_export = trials.has_other_values_in_export
     report._interface, report._elements = trials.interface, trials.elements
     report.checked, report.errors = trials.passed, trials.errors
     report.guards, report.notes = guards_in(graph.graph), trials.notes
@@ -197,7 +203,9 @@ def _run_trials(
     limits = try_other_sizes(
         trials, Axes(graph, trials.interface, example), example, saved
     )
-    return limits + try_other_values(trials, example, frozen)
+    return limits + try_other_values(
+        trials, example, frozen, decides=saved.decides_by_values
+    )
 
 
 def _settled(limits: list[Limit], trials: Trials) -> list[Limit]:

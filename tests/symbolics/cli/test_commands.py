@@ -31,11 +31,14 @@ def triple():
 
 def burned_in():
     options = {"input_names": ["x"], "dynamic_axes": {"x": [0]}, "dynamo": False}
-    return Scale(lambda x: int(x.sum())).eval(), torch.ones(3), options
+    return Scale(lambda x: x.numpy().sum()).eval(), torch.ones(3), options
 
 def far():
     options = {"input_names": ["x"], "dynamic_axes": {"x": [0]}, "dynamo": False}
     return Scale(lambda x: 2 if x.shape[0] > 100 else 3).eval(), torch.ones(3), options
+
+def fails():
+    return torch.nn.Linear("wide", 3)
 
 def model_alone():
     return Scale(len)
@@ -85,6 +88,7 @@ def test_a_wrong_graph_is_not_written(run, tmp_path):
     [
         ("export zoo m.onnx", "not of the form module:factory"),
         ("export zo:double m.onnx", "No module named 'zo'"),
+        ("export zoo:fails m.onnx", 'zoo.py:27 (`return torch.nn.Linear("wide", 3)`)'),
         ("export zoo:treble m.onnx", "zoo has no function treble"),
         ("export zoo:model_alone m.onnx", "must return (model, args)"),
         ("export zoo:broken m.onnx", "ZeroDivisionError"),

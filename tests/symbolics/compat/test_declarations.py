@@ -34,6 +34,9 @@ def exported_module():
 
 # An instance of each class that has a declared attribute.
 INSTANCES = {
+    "CustomOpDef": lambda: torch.library.custom_op(
+        "declarations::doubled", doubled, mutates_args=(), schema="(Tensor x) -> Tensor"
+    ),
     "GraphModule": exported_module,
     "Module": torch.nn.ReLU,
     "ONNXRegistry": lambda: stock_dynamo.ONNXRegistry(),

@@ -21,9 +21,7 @@ def test_an_operator_that_cannot_be_expressed_is_refused_by_name_and_line(path, 
     with pytest.raises(torch.onnx.OnnxExporterError) as raised:
         export(Factor().eval(), (wave(2, 2),), path, dynamo=dynamo)
     assert f"aten::linalg_eig at {line_of(Factor, 'linalg.eig')}" in str(raised.value)
-    assert ("custom_translation_table" if dynamo else "register_custom") in str(
-        raised.value
-    )
+    assert "Pass a Fix for torch.ops.aten.linalg_eig" in str(raised.value)
 
 
 def test_opt_in_takes_the_name_of_any_fix(path, dynamo):

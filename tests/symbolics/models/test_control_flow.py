@@ -113,9 +113,9 @@ def test_checks_of_the_inputs_are_passed(path, dynamo):
     holds(Using(run), (wave(3),), [(wave(3) + 1,)], path, dynamo=dynamo)
 
 
-def test_a_branch_in_python_is_refused_with_its_line(path):
+def test_a_branch_that_no_if_can_hold_is_refused_with_its_line(path):
     def run(x):
-        return x * 2 if x.sum() > 0 else x
+        return x * 2 if x.sum() > 0 else None
 
     with pytest.raises(torch.onnx.OnnxExporterError, match="torch.where") as raised:
         export(run, (wave(3),), path)

@@ -27,6 +27,14 @@ def in_fewer_pairs(x):
         x = _even(x)
     return x.reshape(-1, 2, 3).sum(1)
 
+def approximate_in_an_export(x):
+    return x.abs() if torch.onnx.is_in_onnx_export() else x.relu()
+
+def by_its_mode(x):
+    if torch.onnx.is_in_onnx_export():
+        return in_pairs(x)
+    return torch.stack([pair.sum(0) for pair in x.split(2)])
+
 def counted(x):
     parts = [x]
     if x.shape[0] % 2:
@@ -86,3 +94,15 @@ def test_a_decision_that_no_graph_can_hold_is_refused(library, path, dynamo):
         export(library["counted"], (wave(6, 3),), path, dynamo=dynamo, **dynamic(0))
     assert "opt_in" not in str(raised.value)
     assert not path.exists()
+
+
+def test_a_library_that_is_wrong_in_an_export_takes_its_usual_path(
+    library, path, dynamo
+):
+    model = library["approximate_in_an_export"]
+    export(model, (wave(4),), path, dynamo=dynamo)
+    torch.testing.assert_close(onnx_symbolics.load(path)(wave(4)), wave(4).relu())
+
+
+def test_a_function_that_only_a_trace_reaches_keeps_both_sides(library, path, dynamo):
+    is_right(library["by_its_mode"], path, 4, [5, 8], dynamo=dynamo)

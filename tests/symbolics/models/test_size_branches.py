@@ -258,16 +258,18 @@ def test_sides_that_cannot_be_merged_are_still_an_error(path, dynamo, model):
     assert "opt_in" not in str(caught.value)
 
 
-def test_a_side_that_fails_on_the_example_is_an_error(path):
-    with pytest.raises(ExportMismatch, match="decides by a size"):
-        export(cannot_run_on_the_example, (wave(6, 3),), path, dynamo=False, **OPTIONS)
+def test_a_side_that_fails_on_the_example_is_traced_at_its_own_sizes(path, dynamo):
+    export(cannot_run_on_the_example, (wave(6, 3),), path, dynamo=dynamo, **OPTIONS)
+    for x in (wave(4, 3), wave(9, 3)):
+        expected = cannot_run_on_the_example(x)
+        torch.testing.assert_close(onnx_symbolics.load(path)(x), expected)
 
 
 def test_a_decision_by_a_value_is_not_taken_for_one_by_a_size(path):
     model = Model(lambda x: x * 2 if x[0, 0] * x.shape[0] > 0 else x - 1)
-    with pytest.warns(ExportWarning, match="goes as in the example"):
-        export(model, (wave(6, 3),), path, dynamo=False, **OPTIONS)
-    assert "If" not in operators(path)
+    export(model, (wave(6, 3),), path, dynamo=False, **OPTIONS)
+    for x in (wave(6, 3), -wave(6, 3)):
+        torch.testing.assert_close(onnx_symbolics.load(path)(x), model(x))
 
 
 def test_it_applies_by_itself_where_it_is_needed_and_says_so(path, dynamo):

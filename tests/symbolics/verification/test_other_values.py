@@ -8,7 +8,14 @@ import torch
 
 import onnx_symbolics
 from onnx_symbolics import ExportMismatch, ExportWarning
+from onnx_symbolics.exporters.size_branches import _functions
 from tests.support.symbolics.helpers import Model, export, line_of, operators, wave
+
+
+@pytest.fixture(autouse=True)
+def without_source(monkeypatch):
+    """As for a function whose source is not at hand, so that no `if` keeps both sides."""
+    monkeypatch.setattr(_functions, "_rewritten", lambda path, lines: {})
 
 
 def by_mean(x):

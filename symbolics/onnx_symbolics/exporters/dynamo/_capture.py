@@ -2,13 +2,15 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable, Mapping
+import itertools
+import traceback
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
 
 from onnx_symbolics._compat import children_of, core, patches, pytree
-from onnx_symbolics._core import Call, TensorKey, opened, plain, restored
+from onnx_symbolics._core import Call, TensorKey, is_users, opened, plain, restored
 from onnx_symbolics._errors import summary, warn
 from onnx_symbolics.exporters._overrides import (
     FunctionOverrides,
@@ -17,8 +19,10 @@ from onnx_symbolics.exporters._overrides import (
     method_overrides,
     operator_name,
 )
+from onnx_symbolics.exporters._request import Request
 from onnx_symbolics.exporters.dynamo._failures import FixedSizes
 from onnx_symbolics.exporters.dynamo._input_checks import Assumptions
+from onnx_symbolics.exporters.dynamo._known_values import KnownValues
 from onnx_symbolics.exporters.dynamo._printing import with_printing
 from onnx_symbolics.exporters.dynamo._sizes_of_one import past_sizes_of_one
 
@@ -66,12 +70,22 @@ def _has_a_dynamic_place(index: Any) -> bool:
 
 class _Capturing(FunctionOverrides):
     def __init__(
-        self, assumptions: Assumptions, fixed: FixedSizes, own: set[str]
+        self,
+        assumptions: Assumptions,
+        fixed: FixedSizes,
+        known: KnownValues,
+        own: set[str],
     ) -> None:
         super().__init__(own.__contains__)
-        self._assumptions, self._fixed = assumptions, fixed
+        self._assumptions, self._fixed, self._known = assumptions, fixed, known
 
     def call(
+        self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        trace = functools.partial(self._trace, func, args, kwargs)
+        return self._known.call(func, args, kwargs, trace)
+
+    def _trace(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
         if func is torch.Tensor.__bool__:
@@ -85,7 +99,7 @@ class _Capturing(FunctionOverrides):
         return self._fixed.watch(func, args, kwargs)
 
 
-def _solve_if_possible(constraints: Any) -> None:
+def _solve_if_possible(constraints: Any, *, has_both_sides: bool) -> None:
     """Solve the ranges unless sympy gives up.
 
     The solution only serves to suggest other ranges.
@@ -97,14 +111,28 @@ def _solve_if_possible(constraints: Any) -> None:
     except ValueError as error:
         if "inconsistencies" not in str(error):
             raise
+        if has_both_sides:
+            # What the other side assumes is bound to be false of the example.
+            return
         warn(
             "torch assumed something of a size that is false in the example, so only "
             f"verification vouches for this graph. {summary(error)}"
         )
 
 
+def _with_the_innermost_frame(tracer: Any, stack: traceback.StackSummary) -> Any:
+    """Add the model's own line to those that torch records, which are all in a `forward`."""
+    kept = patches.FILTER_FRAMES.original(tracer, stack)
+    # What lies outside the outermost `forward` has asked for the export.
+    inside = itertools.dropwhile(lambda frame: frame.name != "forward", stack)
+    own = [frame for frame in inside if is_users(frame.filename)]
+    if own and own[-1].name != "forward":
+        kept.append(own[-1])
+    return kept
+
+
 def _capture(
-    own: set[str],
+    request: Request,
     grow: bool,
     strategy: Any,
     model: Any,
@@ -113,13 +141,18 @@ def _capture(
     shapes: Any,
 ) -> Any:
     stock_capture, assumptions = patches.CAPTURE.original, Assumptions()
-    fixed = FixedSizes()
+    fixed, known = FixedSizes(), KnownValues(model)
+    translated = request.options.get("custom_translation_table") or ()
+    own = set(map(operator_name, [*translated, *request.fixed_operators]))
+    has_both_sides = bool(request.both_sides)
     stock_call = getattr(model, patches.MODULE_CALL.name)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         # Entered last, so that it sees each call before torch's own modes do.
         args, kwargs = restored((args, kwargs))
-        with method_overrides(), _Capturing(assumptions, fixed, own), len_as_size():
+        known.start()
+        capturing = _Capturing(assumptions, fixed, known, own)
+        with method_overrides(), capturing, len_as_size():
             result = stock_call(*args, **kwargs)
             leaves = pytree.tree_leaves(result)
             has_dataclass = any(opened(leaf) is not leaf for leaf in leaves)
@@ -132,7 +165,10 @@ def _capture(
 
     with (
         patches.MODULE_CALL.replaced_on(model, call),
-        patches.SOLVE_RANGES.replaced_by(_solve_if_possible),
+        patches.SOLVE_RANGES.replaced_by(
+            lambda found: _solve_if_possible(found, has_both_sides=has_both_sides)
+        ),
+        patches.FILTER_FRAMES.replaced_by(_with_the_innermost_frame),
     ):
         example = Call(args, kwargs or {})
         grown = functools.partial(
@@ -141,13 +177,6 @@ def _capture(
         return fixed.explained(lambda: assumptions.past_checks(grown))
 
 
-def capturing(
-    own: Iterable[Any], grow: bool
-) -> contextlib.AbstractContextManager[None]:
-    """Apply the fixes to torch.export in the block.
-
-    `own` are the operators that the user has translated, and `grow` asks for larger
-    sizes.
-    """
-    names = set(map(operator_name, own))
-    return patches.CAPTURE.replaced_by(lambda *args: _capture(names, grow, *args))
+def capturing(request: Request, grow: bool) -> contextlib.AbstractContextManager[None]:
+    """Apply the fixes to torch.export in the block. `grow` asks for larger sizes."""
+    return patches.CAPTURE.replaced_by(lambda *args: _capture(request, grow, *args))

@@ -21,6 +21,7 @@ from onnx_symbolics._core import (
     is_file,
     structure,
 )
+from onnx_symbolics.exporters._declared_shapes import by_argument, declared
 from onnx_symbolics.exporters._io_names import IOPaths, in_order_of_names
 from onnx_symbolics.exporters._request import Exported, Exporter, Request
 from onnx_symbolics.exporters._stock import run_stock
@@ -69,19 +70,26 @@ def _positional_names(model: Any, call: Call) -> list[str | None]:
 
 
 def _name(
-    model: Any, call: Call, program: torch.onnx.ONNXProgram, options: Mapping[str, Any]
+    model: Any, call: Call, program: torch.onnx.ONNXProgram, request: Request
 ) -> None:
     traced = program.exported_program
     assert traced is not None
     in_spec, out_spec = traced.call_spec
     inputs = list(map(_dynamic_shapes.is_value, _dynamic_shapes.user_inputs(traced)))
     outputs = list(map(_dynamic_shapes.is_value, _user_outputs(traced)))
+    places = IOPaths.of_outputs(out_spec, outputs)
+    input_names, names = (
+        request.options.get(kind) or () for kind in ("input_names", "output_names")
+    )
+    if request.names_outputs:
+        taken = {*input_names, *(value.name for value in program.model.graph.inputs)}
+        names = places.assign_to_all(names, taken)
     _rename.rename(
         program.model,
         IOPaths.of_inputs(model, _positional_names(model, call), in_spec, inputs),
-        options.get("input_names") or (),
-        IOPaths.of_outputs(out_spec, outputs),
-        options.get("output_names") or (),
+        input_names,
+        places,
+        names,
     )
 
 
@@ -99,16 +107,16 @@ def _interface(
     if isinstance(model, torch.export.ExportedProgram):
         ranges = [_dynamic_shapes.constrained(model, fake) for fake in examples]
     else:
-        ranges = list(_dynamic_shapes.declared(model, call, shapes, examples))
+        ranges = list(declared(model, call, shapes, examples))
     return Interface(
         Interface.arguments_of(names, in_spec, leaves),
         len(names),
         structure.describe(out_spec, _leaves(outputs, iter(graph.outputs), fakes)),
         [
             (name, *found)
-            for leaf, declared in zip(leaves, ranges, strict=True)
+            for leaf, axes in zip(leaves, ranges, strict=True)
             for name in leaf.values()
-            for found in declared
+            for found in axes
         ],
     )
 
@@ -117,9 +125,7 @@ def _arranged(model: Any, request: Request, call: Call) -> tuple[Call, Any]:
     """Return a copy of the call in the order of the graph's inputs, and its dynamic shapes."""
     options = request.options
     # Of the original, since a ShapesCollection knows a tensor by its identity.
-    shapes = _dynamic_shapes.by_argument(
-        model, request.call, options.get("dynamic_shapes")
-    )
+    shapes = by_argument(model, request.call, options.get("dynamic_shapes"))
     by_axes = shapes is None and options.get("dynamic_axes") is not None
     if by_axes:
         call = call.in_signature_order(model)
@@ -164,15 +170,15 @@ def _export(
             options["dynamic_shapes"] = stack.enter_context(pairing)
         with (
             shortcuts(),
-            lowered(options.get("custom_translation_table") or {}),
+            lowered(request),
             exact_rules(),
-            capturing(options.get("custom_translation_table") or {}, grow),
+            capturing(request, grow),
             result_shapes(),
         ):
             # The last dict is the keywords, so a dict before it stays an argument.
             args = (*call.args, call.kwargs)
             program = run_stock(model, args, dynamo=True, **options)
-        _name(model, call, program, request.options)
+        _name(model, call, program, request)
         interface = _interface(model, call, options.get("dynamic_shapes"), program)
     if list(call.kwargs) != list(request.call.kwargs):
         _rename.take_keywords_by_name(program, list(call.kwargs))
@@ -211,12 +217,12 @@ def _as_requested(request: Request, interface: Interface) -> Interface:
         for axis in (options.get("dynamic_axes") or {}).get(name, ())
     ]
     if options.get("dynamic_shapes") and isinstance(model, torch.nn.Module):
-        shapes = _dynamic_shapes.by_argument(model, call, options["dynamic_shapes"])
+        shapes = by_argument(model, call, options["dynamic_shapes"])
         leaves = pytree.tree_leaves(call.tree)
-        declared = _dynamic_shapes.declared(model, call, shapes, leaves)
+        found_ranges = declared(model, call, shapes, leaves)
         ranges = [
             (name, *found)
-            for leaf, axes in zip(leaves, declared, strict=True)
+            for leaf, axes in zip(leaves, found_ranges, strict=True)
             for name, value in inputs
             if value is leaf
             for found in axes

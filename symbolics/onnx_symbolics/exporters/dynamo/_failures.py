@@ -5,14 +5,24 @@ import operator
 import re
 import traceback
 from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Any
 
 import torch
 from torch.fx import Node
 
-from onnx_symbolics._compat import OpOverload, pytree, schema_of, stock_dynamo, surely
+from onnx_symbolics._compat import (
+    OpOverload,
+    patches,
+    pytree,
+    schema_of,
+    stock_dynamo,
+    surely,
+)
 from onnx_symbolics._core import (
+    FIX_THE_AXIS,
     Call,
+    Line,
     NoTranslation,
     Unsupported,
     at,
@@ -21,6 +31,7 @@ from onnx_symbolics._core import (
     recorded_line,
 )
 from onnx_symbolics._errors import causes
+from onnx_symbolics.exporters.dynamo._questions import overheard
 
 _aten = torch.ops.aten
 _EXPANSIONS = (
@@ -38,12 +49,12 @@ def decision_by_data(error: Exception) -> NoTranslation | None:
         if isinstance(cause, stock_dynamo.DependsOnData):
             line = raising_line(traceback.walk_tb(cause.__traceback__))
             return NoTranslation(
-                f"A tensor's value decides a branch, a loop or a size{at(line)}, and a "
-                "graph can hold only one side of a decision in Python. Use torch.where, "
+                f"A tensor's value decides a branch, a loop or a size{at(line)}, and "
+                "the graph cannot hold both sides of that. Use torch.where, "
                 "torch.cond or torch.while_loop, or script that part. If the line is a "
                 "library's, try dynamo=False, for which some have code of their own. "
                 f"torch says: {str(cause).splitlines()[0]}"
-            )
+            ).decided_at(line, is_by_value=True)
     return None
 
 
@@ -117,8 +128,10 @@ def _is_free(size: Any) -> bool:
 
 
 class FixedSizes:
+    """Notes the first line that fixes a dynamic size, to explain the failure that follows."""
+
     def __init__(self) -> None:
-        self._first: str | None = None
+        self._first: tuple[str, Line | None] | None = None
         # This slows each call, so it is only for a second trace after a failure.
         self._of_tensors = False
 
@@ -130,12 +143,22 @@ class FixedSizes:
         result = func(*args, **kwargs)
         if not self._first and not all(map(_is_free, free)):
             line = next(iter(current_lines()), None)
-            self._first = f"{func.__name__}{at(line)}"
+            fault = _OF_A_TENSOR if self._of_tensors else _OF_AN_ARGUMENT
+            self._first = f"{func.__name__}{at(line)} {fault}", line
         return result
+
+    def _overhear(self, frame: FrameType, sizes: list[int], _: object) -> None:
+        line = Line(frame.f_code.co_filename, frame.f_lineno)
+        if sizes and not self._first:
+            self._first = (
+                f"Python needs a plain number of a dynamic size at {line}",
+                line,
+            )
 
     def explained(self, trace: Callable[[], Any]) -> Any:
         try:
-            return trace()
+            with overheard(self._overhear, patches.SYMINT_INT, patches.SYMINT_INDEX):
+                return trace()
         except ValueError as error:
             if "static shape" not in str(error):
                 raise
@@ -143,10 +166,8 @@ class FixedSizes:
                 self._of_tensors = True
                 with contextlib.suppress(ValueError):
                     trace()
-            if not self._first:
-                raise
+            what, line = self._first or ("The model fixes a dynamic size", None)
             raise NoTranslation(
-                f"{self._first} {_OF_A_TENSOR if self._of_tensors else _OF_AN_ARGUMENT}. "
-                "Leave that axis fixed, or write the line with other operators. "
+                f"{what}. {FIX_THE_AXIS} "
                 f"torch says: {str(error).splitlines()[-1].lstrip('- ')}"
-            ) from error
+            ).decided_at(line) from error

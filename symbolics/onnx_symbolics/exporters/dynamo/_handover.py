@@ -24,9 +24,7 @@ from onnx_symbolics._compat import (
     submodules_of,
 )
 from onnx_symbolics._core import Unsupported, as_module
-from onnx_symbolics.exporters._io_names import IOPaths, unused_name
 from onnx_symbolics.exporters._request import OnlyTorchScript, Request
-from onnx_symbolics.exporters.dynamo import _dynamic_shapes
 
 _SHARED = (
     *("input_names", "output_names", "dynamic_axes", "opset_version"),
@@ -107,32 +105,6 @@ def is_quantized(request: Request) -> bool:
     )
 
 
-def _by_axes(request: Request) -> dict[str, Any]:
-    """Return `dynamic_shapes`, as TorchScript's exporter takes it."""
-    model, call = request.model, request.call.in_signature_order(request.model)
-    shapes = _dynamic_shapes.by_argument(model, call, request.options["dynamic_shapes"])
-    leaves = pytree.tree_leaves(call.tree)
-    specs = zip(leaves, _dynamic_shapes.specs_of(model, call, shapes), strict=True)
-    places = IOPaths.of_call(model, call, (torch.Tensor,))
-    names = places.assign(request.options.get("input_names") or ())
-    axes = {}
-    for index, spec in enumerate(spec for leaf, spec in specs if torch.is_tensor(leaf)):
-        own = unused_name("_".join(map(str, places.paths[index])), names)
-        name = names[index] = names[index] or ("input_" * own[0].isdigit() + own)
-        axes[name] = {
-            axis: (
-                dim
-                if isinstance(dim, str)
-                else getattr(dim, "__name__", f"{name}_{axis}")
-            )
-            for axis, dim in (
-                spec.items() if isinstance(spec, dict) else enumerate(spec or ())
-            )
-            if not isinstance(dim, int | None) and dim is not torch.export.Dim.STATIC
-        }
-    return {"input_names": names, "dynamic_axes": axes}
-
-
 def handover(request: Request) -> Exception:
     if request.options.get("custom_translation_table"):
         return Unsupported(
@@ -140,6 +112,6 @@ def handover(request: Request) -> Exception:
             "parts, and it takes no custom_translation_table. Use dynamo=False."
         )
     options = {k: v for k, v in request.options.items() if k in _SHARED}
-    if request.options.get("dynamic_shapes"):
-        options |= _by_axes(request)
+    if shapes := request.options.get("dynamic_shapes"):
+        options |= {"dynamic_shapes": shapes, "dynamic_axes": None}
     return OnlyTorchScript(dataclasses.replace(request, dynamo=False, options=options))

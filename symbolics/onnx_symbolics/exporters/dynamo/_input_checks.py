@@ -3,6 +3,7 @@
 It cannot know which way they go. But one way is an error, so the graph takes the other.
 """
 
+import re
 import traceback
 from collections.abc import Callable
 from types import CodeType
@@ -15,6 +16,8 @@ from onnx_symbolics._core import Line, asking_frame, only_validates
 from onnx_symbolics.exporters.dynamo import _questions
 
 _Result = TypeVar("_Result")
+# Only a first guess. A wrong one costs another trace.
+_MUST_HOLD = re.compile(r"assert|^if not ")
 
 
 class Assumptions:
@@ -32,7 +35,7 @@ class Assumptions:
             if not only_validates(line):
                 raise
         self._last = frame.f_code, frame.f_lasti
-        return self._answers.setdefault(self._last, "assert" in str(line))
+        return self._answers.setdefault(self._last, bool(_MUST_HOLD.search(line.code)))
 
     def _guessed_wrong(self, error: Exception) -> bool:
         *_, (frame, _) = traceback.walk_tb(error.__traceback__)

@@ -1,6 +1,6 @@
 """Our rewrites and lowerings, in the place of stock's translations and decompositions."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -17,12 +17,16 @@ from onnx_symbolics._compat import (
     stock_dynamo,
 )
 from onnx_symbolics._core import (
+    FIX_THE_AXIS,
     ONNX_DTYPES,
+    NoTranslation,
     Unsupported,
+    at,
     downstream,
     no_translation,
     recorded_line,
 )
+from onnx_symbolics.exporters._request import Request
 from onnx_symbolics.exporters.dynamo._assumed_sizes import declare_fixed_sizes
 from onnx_symbolics.exporters.dynamo._constants import (
     empty_translation,
@@ -156,11 +160,11 @@ def _translation(
 def _no_translation(node: Node) -> Unsupported:
     # What the model called, rather than the primitive that it was taken apart into.
     called = str(node.meta.get("original_aten", node.target)).replace(".", "::", 1)
-    return no_translation(
-        called.partition(".")[0],
-        recorded_line(node.meta.get("stack_trace")),
-        f"Give custom_translation_table a function for torch.ops.{node.target}.",
-    )
+    line = recorded_line(node.meta.get("stack_trace"))
+    if type(node.meta.get("val")) in _NUMBER_DTYPES:
+        what = f"The arithmetic on sizes{at(line)} cannot be expressed in ONNX here."
+        return NoTranslation(f"{what} {FIX_THE_AXIS}").decided_at(line)
+    return no_translation(called.partition(".")[0], line, node.target)
 
 
 def _rewriting(
@@ -235,16 +239,20 @@ def _one_version_of_each_function(model: ir.Model) -> None:
 
 
 @contextmanager
-def lowered(own: Mapping[Any, Any]) -> Iterator[None]:
-    """Applies the fixes to every operator but those with a translation of the user's own."""
-    ours = {
-        op: f
-        for fix in FIXES
-        for op, f in fix.lowerings
-        if op not in own and not f.torchscript_only
-    }
+def lowered(request: Request) -> Iterator[None]:
+    """Apply the user's fixes, and ours to every operator that the user has not translated."""
+    own = request.options.get("custom_translation_table") or {}
+    users = {*own, *request.fixed_operators}
+    lowerings = [
+        pair for fix in FIXES for pair in fix.lowerings if pair[0] not in users
+    ]
+    lowerings += [pair for fix in request.fixes for pair in fix.lowerings]
+    rewrites = [pair for fix in FIXES for pair in fix.rewrites if pair[0] not in users]
+    rewrites += [pair for fix in request.fixes for pair in fix.rewrites]
+    ours = {op: f for op, f in lowerings if not f.torchscript_only}
     # These serve TorchScript directly too, so they promote their own operands.
     promoting = {op for fix in FIXES if fix.every_opset for op, _ in fix.lowerings}
+    promoting -= users
     stock_table = patches.DECOMPOSITIONS.current
     stock_rule = patches.PROMOTION_RULE.current
     stock_dispatch = patches.DISPATCH.current
@@ -263,9 +271,8 @@ def lowered(own: Mapping[Any, Any]) -> Iterator[None]:
     def table(translated: set[Any]) -> Any:
         table = stock_table(translated | set(ours))
         # Inside out, so that a later fix sees a call first.
-        for op, rewrite in (pair for fix in FIXES for pair in fix.rewrites):
-            if op not in own:
-                table[op] = _rewriting(rewrite, table.get(op))
+        for op, rewrite in rewrites:
+            table[op] = _rewriting(rewrite, table.get(op))
         return table
 
     def rule(node: Node, rules: Any) -> Any:

@@ -29,6 +29,7 @@ _OPERATIONS: dict[Any, str] = {
     torch.sym_min: "min",
     torch.sym_sqrt: "sqrt",
 }
+_STOCK_LACKS = (operator.floordiv, operator.mod, torch.sym_sqrt)
 _DTYPES = {
     torch.SymBool: torch.bool,
     torch.SymInt: torch.int64,
@@ -106,7 +107,7 @@ def _needs_python(node: Node, positive: set[Any]) -> bool:
             and any(map(_may_be_negative, node.args))
         )
     # A float that only scales a tensor is as good in float32.
-    return not _is_float(node) or node.target in (operator.floordiv, operator.mod)
+    return not _is_float(node) or node.target in _STOCK_LACKS
 
 
 def mark_size_arithmetic(graph: torch.fx.Graph) -> None:

@@ -4,6 +4,7 @@ A size that an If gives is a new symbol. torch is told its value in the example,
 it can answer questions about it as it does for the size of an input.
 """
 
+import operator
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -11,8 +12,9 @@ import sympy  # type: ignore[import-untyped]
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat import example_values_of, patches
-from onnx_symbolics.exporters.size_branches import Sizes
+from onnx_symbolics._compat import core, example_values_of, patches, stock_dynamo
+from onnx_symbolics.exporters.size_branches import ByValue, Sizes
+from onnx_symbolics.fixes import AS_SIZED
 
 _SYMBOLS = {torch.SymBool: bool, torch.SymInt: int, torch.SymFloat: float}
 
@@ -25,6 +27,13 @@ def _value(number: Any) -> Any:
     shapes = number.node.shape_env
     known = number.node.expr.xreplace(example_values_of(shapes))
     return sympy.sympify(sympy.sympify(known).xreplace(shapes.backed_var_to_val))
+
+
+def note_example(number: Any, in_example: Any) -> None:
+    """Tell torch what a new symbol is in the example."""
+    if type(number) in _SYMBOLS and _value(number).is_Symbol:
+        values = example_values_of(number.node.shape_env)
+        values[number.node.expr] = sympy.sympify(in_example)
 
 
 def _decline(*_: Any) -> None:
@@ -40,6 +49,17 @@ class SymbolicSizes(Sizes):
             return None
         return None if _value(value).free_symbols else value
 
+    def by_value(self, test: Any) -> ByValue | None:
+        try:
+            if isinstance(test, Tensor) or type(test) in _SYMBOLS:
+                bool(test)
+        except stock_dynamo.DependsOnData:
+            if not isinstance(test, Tensor):
+                truth = test if type(test) is torch.SymBool else test != 0
+                test = self.tensor(truth, torch.bool)
+            return ByValue(test.reshape([]).bool(), None)
+        return None
+
     def in_example(self, number: Any) -> Any:
         return _SYMBOLS[type(number)](_value(number))
 
@@ -48,8 +68,23 @@ class SymbolicSizes(Sizes):
 
     def number(self, tensor: Tensor, in_example: Any) -> Any:
         number = tensor.item()
-        self._note(number, in_example)
+        if in_example is not None:
+            note_example(number, in_example)
         return number
+
+    def as_in(self, value: Any, other: Any) -> Any:
+        if isinstance(value, Tensor) and isinstance(other, Tensor):
+            own = value.shape
+            sizes = list(map(self.as_in, own, other.shape))
+            is_same = all(map(operator.is_, sizes, own))
+            return value if is_same else AS_SIZED(value, sizes)
+        if type(value) is not torch.SymInt or self.traced(value) is None:
+            return value
+        if type(other) is not int or self.in_example(value) == other:
+            return value
+        size = self.number(self.tensor(value, torch.int64), other)
+        core.check(size >= 0 if other >= 0 else size < 0)
+        return size
 
     def negation(self, truth: Any) -> Any:
         return torch.sym_not(truth)
@@ -61,11 +96,6 @@ class SymbolicSizes(Sizes):
     def note_shape(self, merged: Tensor, in_example: Tensor) -> None:
         for size, like in zip(merged.shape, in_example.shape, strict=True):
             if type(like) is int:
-                self._note(size, like)
+                note_example(size, like)
             elif not _value(like).free_symbols:
-                self._note(size, self.in_example(like))
-
-    def _note(self, number: Any, in_example: Any) -> None:
-        if type(number) in _SYMBOLS and _value(number).is_Symbol:
-            values = example_values_of(number.node.shape_env)
-            values[number.node.expr] = sympy.sympify(in_example)
+                note_example(size, self.in_example(like))

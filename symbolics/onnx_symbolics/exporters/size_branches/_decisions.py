@@ -1,8 +1,6 @@
-"""What a rewritten function calls in the place of `if`, `and`, `or`, `not` and `int`."""
+"""What a rewritten function calls in the place of `if`, `and`, `or` and `not`."""
 
-import builtins
-import functools
-import math
+import collections
 from collections.abc import Callable, Sequence
 from types import CellType, CodeType
 from typing import Any
@@ -10,12 +8,19 @@ from typing import Any
 import torch
 
 from onnx_symbolics._compat import jit, pytree, version_of
-from onnx_symbolics._core import EXACT_DTYPES, Line
+from onnx_symbolics._core import Line
 from onnx_symbolics._errors import causes
-from onnx_symbolics.exporters.size_branches._merging import Merge, Sizes
+from onnx_symbolics.exporters.size_branches._merging import (
+    ByValue,
+    Merge,
+    Sizes,
+    Unmergeable,
+)
+from onnx_symbolics.exporters.size_branches._numbers import Numbers, is_reading_bytecode
 
 _Side = Callable[[], Any]
 _UNSET = object()
+_MOST_TURNS = 32
 
 
 def _get(cell: CellType) -> Any:
@@ -55,43 +60,80 @@ def _state(values: dict[str, Any]) -> list[object]:
     ]
 
 
+def _items(containers: Sequence[Any]) -> list[Any]:
+    return [container.copy() for container in containers]
+
+
+def _refill(containers: Sequence[Any], items: Sequence[Any]) -> None:
+    for container, own in zip(containers, items, strict=True):
+        container.clear()
+        (container.extend if type(container) is list else container.update)(own)
+
+
 class Decisions:
     """Makes each decision as Python would, unless it is about a traced size."""
 
-    def __init__(self, sizes: Sizes, reached: set[Line]) -> None:
-        """Start an export. Each decision whose other side is run joins `reached`."""
-        self._sizes, self._reached = sizes, reached
-        # Those that have to keep the example's side. The trace that found one is spoilt.
-        self.one_sided: set[CodeType] = set()
+    def __init__(self, sizes: Sizes, reached: set[Line], has_values: bool) -> None:
+        """Start an export. Each decision whose other side is run joins `reached`.
+
+        With `has_values`, a decision by a tensor's values keeps both sides too.
+        """
+        self._sizes, self._reached, self._has_values = sizes, reached, has_values
+        self._numbers = Numbers(sizes, has_values)
+        # Those that have to keep the example's side.
+        self._one_sided: set[CodeType] = set()
+        # Those whose other side fails on the example, and is traced at its own sizes.
+        self._needing_own_sizes: set[CodeType] = set()
         self._last_truth: CodeType | None = None
+        # How often this run has come to each side's decision.
+        self._visits = collections.Counter[CodeType]()
+        # The variables of other calls, by the decision, its visit, and the side taken.
+        self._elsewhere: dict[tuple[CodeType, int, bool], dict[str, Any]] = {}
+        self._is_watching = False
+
+    def watch(self, run: Callable[[], object]) -> None:
+        """Note the sizes with which a call in eager takes each side."""
+        self._is_watching = True
+        run()
+        self._is_watching = False
+        self.restart()
+
+    @property
+    def lessons(self) -> int:
+        """Count what has gone wrong. A trace that adds to this has to be made again."""
+        return len(self._one_sided) + len(self._needing_own_sizes)
+
+    def restart(self) -> None:
+        self._visits.clear()
 
     def learn_from(self, error: Exception) -> None:
         """Leave the last decision to Python if torch needed a plain bool there, as for
         `is_causal`.
         """
         if self._last_truth and any("SymBool" in str(cause) for cause in causes(error)):
-            self.one_sided.add(self._last_truth)
-
-    def _traced(self, value: Any) -> Any:
-        # torch.cond traces its branches by reading their bytecode, and ours with it.
-        if torch.compiler.is_dynamo_compiling():
-            return None
-        return self._sizes.traced(value)
+            self._one_sided.add(self._last_truth)
 
     def _truth(self, value: Any) -> Any:
-        if (number := self._traced(value)) is None:
-            return None
-        is_truth = type(self._sizes.in_example(number)) is bool
-        return number if is_truth else self._traced(number != 0)
+        """Return a truth that the graph has to compute, or None if Python can."""
+        truth = self._numbers.truth(value)
+        if truth is None and self._has_values and not is_reading_bytecode():
+            return self._sizes.by_value(value)
+        return truth
 
     def branch(
-        self, test: Any, then: _Side, otherwise: _Side, needed: Sequence[str] = ()
+        self,
+        test: Any,
+        then: _Side,
+        otherwise: _Side,
+        needed: Sequence[str] = (),
+        written: Sequence[str] = (),
     ) -> Any:
         """Run an `if`.
 
-        `needed` are the variables that a side sets, and that are read later.
+        `needed` are the variables that a side sets, and that are read later. `written`
+        are those to which a side adds an item, or in which it sets one.
         """
-        return self._branch(then.__code__, test, then, otherwise, needed)
+        return self._branch(then.__code__, test, then, otherwise, needed, written)
 
     def both(self, first: Any, second: _Side) -> Any:
         return self._branch(second.__code__, first, second, lambda: first)
@@ -100,8 +142,33 @@ class Decisions:
         return self._branch(second.__code__, first, lambda: first, second)
 
     def negation(self, value: Any) -> Any:
-        truth = self._truth(value)
+        if isinstance(truth := self._truth(value), ByValue):
+            return ~truth.tensor
         return not value if truth is None else self._sizes.negation(truth)
+
+    turns = enumerate
+
+    def has_ended(self, flag: Any, turn: int) -> bool:
+        """Return whether a loop stops, given whether it has come to a `break`.
+
+        It goes on while only the graph can tell, unless it may be endless.
+        """
+        is_open = turn < _MOST_TURNS and self._truth(flag) is not None
+        return not is_open and bool(flag)
+
+    def keeping_sizes(self, function: Any) -> Any:
+        return self._numbers.stand_in(function)
+
+    def product(self, left: Any, right: Any) -> Any:
+        return self._numbers.product(left, right)
+
+    def _as_in(self, values: dict[str, Any], others: dict[str, Any]) -> dict[str, Any]:
+        def resized(value: Any, other: Any) -> Any:
+            if type(value) not in (tuple, torch.Size) or not isinstance(other, tuple):
+                return self._sizes.as_in(value, other)
+            return tuple(map(resized, value, other))
+
+        return {name: resized(value, others[name]) for name, value in values.items()}
 
     def _branch(
         self,
@@ -110,74 +177,60 @@ class Decisions:
         then: _Side,
         otherwise: _Side,
         needed: Sequence[str] = (),
+        written: Sequence[str] = (),
     ) -> Any:
-        if (truth := self._truth(test)) is None or place in self.one_sided:
+        if is_reading_bytecode():
             return then() if test else otherwise()
-        is_true = self._sizes.in_example(truth)
+        self._visits[place] += 1
+        visit = place, self._visits[place]
+        if self._is_watching:
+            test, values = bool(test), _Variables([then, otherwise]).values()
+            self._elsewhere[*visit, test] = pytree.tree_map_only(
+                torch.Tensor, lambda x: torch.empty(x.shape, device="meta"), values
+            )
+        if (truth := self._truth(test)) is None or place in self._one_sided:
+            return then() if test else otherwise()
         variables = _Variables([then, otherwise])
         before = variables.values()
+        containers = [before.get(name) for name in written]
+        if not all(type(container) in (list, dict) for container in containers):
+            return then() if test else otherwise()
+        merge = Merge(self._sizes, truth)
+        is_true = merge.in_example is not False
         state, tracer = _state(before), jit.get_tracing_state()
+        first_items = _items(containers)
         result = (then if is_true else otherwise)()
-        taken = variables.values()
+        taken, items = variables.values(), _items(containers)
         try:
-            variables.set(before)
+            _refill(containers, first_items)
+            start = before
+            if place in self._needing_own_sizes:
+                start = self._as_in(before, self._elsewhere[*visit, not is_true])
+            variables.set(start)
+            state_at_start = _state(start)
             self._reached.add(Line(place.co_filename, place.co_firstlineno))
             other_result = (otherwise if is_true else then)()
-            other = variables.values()
-            if _state(before) != state:
-                raise RuntimeError("Each side has seen what the other wrote.")
+            other, other_items = variables.values(), _items(containers)
+            _refill(containers, first_items)
+            if _state(before) != state or _state(start) != state_at_start:
+                raise Unmergeable("Each side has seen what the other wrote.")
             # Where a side leaves a variable unset, the model cannot read it afterwards.
             taken = {n: other[n] if v is _UNSET else v for n, v in taken.items()}
             names = [name for name in needed if other[name] is not _UNSET]
             sides = [
-                [result, *map(taken.get, names)],
-                [other_result, *map(other.get, names)],
+                [result, items, *map(taken.get, names)],
+                [other_result, other_items, *map(other.get, names)],
             ]
-            merge = Merge(self._sizes, truth)
-            result, *merged = merge.of(*(sides if is_true else sides[::-1]))
+            result, items, *merged = merge.of(*(sides if is_true else sides[::-1]))
             taken |= zip(names, merged, strict=True)
             self._last_truth = place if merge.made_a_truth else self._last_truth
-        except Exception:
-            self.one_sided.add(place)
+        except Exception as error:
+            can_try = (*visit, not is_true) in self._elsewhere
+            is_new = can_try and place not in self._needing_own_sizes
+            is_of_sizes = is_new and not isinstance(error, Unmergeable)
+            (self._needing_own_sizes if is_of_sizes else self._one_sided).add(place)
             # An operator that fails leaves the tracer off.
             jit.set_tracing_state(tracer)
         variables.set(taken)
+        _refill(containers, items)
         return result
-
-    def keeping_sizes(self, function: Any) -> Any:
-        """Return a stand-in for `int`, `max` or their kin, with which a traced size
-        stays traced.
-        """
-        if torch.compiler.is_dynamo_compiling():
-            return function
-        ours: list[tuple[Any, Callable[..., Any]]] = [
-            (int, self._whole),
-            (float, lambda number: number * 1.0),
-            (bool, self._truth),
-            *((f, f) for f in (round, math.ceil, math.floor, math.trunc)),
-            (builtins.max, functools.partial(self._extreme, True)),
-            (builtins.min, functools.partial(self._extreme, False)),
-        ]
-        convert = next((own for stock, own in ours if stock is function), None)
-        return functools.partial(self._call, function, convert) if convert else function
-
-    def _call(self, stock: Any, convert: Callable[..., Any], *args: Any) -> Any:
-        is_extreme = stock is builtins.max or stock is builtins.min
-        is_list = is_extreme and len(args) == 1 and isinstance(args[0], tuple | list)
-        given = args[0] if is_list else args
-        numbers = [x if type(x) in EXACT_DTYPES else self._traced(x) for x in given]
-        if all(type(n) in EXACT_DTYPES for n in numbers) or any(
-            n is None for n in numbers
-        ):
-            return stock(*args)
-        return convert(*numbers)
-
-    def _whole(self, number: Any) -> Any:
-        kind = type(self._sizes.in_example(number))
-        if kind is bool:
-            return Merge(self._sizes, number).of(1, 0)
-        return math.trunc(number) if kind is float else number
-
-    def _extreme(self, is_max: bool, *numbers: Any) -> Any:
-        pick = functools.partial(self._sizes.extreme, is_max=is_max)
-        return functools.reduce(pick, numbers)

@@ -13,7 +13,8 @@ from typing import Any
 import torch
 
 from onnx_symbolics._core import is_users
-from onnx_symbolics.exporters.size_branches._syntax import DECISIONS, rewrite
+from onnx_symbolics.exporters.size_branches._jumps import DECISIONS
+from onnx_symbolics.exporters.size_branches._syntax import rewrite
 
 
 def _holds(value: Any) -> Iterable[Any]:

@@ -3,7 +3,7 @@
 import abc
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,6 +11,15 @@ from torch import Tensor
 from onnx_symbolics._compat import field_names
 from onnx_symbolics._core import EXACT_DTYPES
 from onnx_symbolics.fixes import EITHER
+
+
+class ByValue(NamedTuple):
+    """A truth that depends on a tensor's values."""
+
+    # A bool of rank 0.
+    tensor: Tensor
+    # None under dynamo, which traces without values.
+    in_example: bool | None
 
 
 class Sizes(abc.ABC):
@@ -27,6 +36,10 @@ class Sizes(abc.ABC):
         """
 
     @abc.abstractmethod
+    def by_value(self, test: Any) -> ByValue | None:
+        """Return the truth of what an `if` tests, or None if Python may know it."""
+
+    @abc.abstractmethod
     def in_example(self, number: Any) -> Any:
         """Return its value in the example, without fixing it."""
 
@@ -36,7 +49,17 @@ class Sizes(abc.ABC):
 
     @abc.abstractmethod
     def number(self, tensor: Tensor, in_example: Any) -> Any:
-        """Return a tensor of one element as a traced number."""
+        """Return a tensor of one element as a traced number.
+
+        `in_example` is None after a `ByValue` that has none.
+        """
+
+    @abc.abstractmethod
+    def as_in(self, value: Any, other: Any) -> Any:
+        """Return what stands for a traced value in the graph, but has the sizes of `other`.
+
+        That is a tensor without data or a number, from a call other than the example.
+        """
 
     @abc.abstractmethod
     def negation(self, truth: Any) -> Any: ...
@@ -57,7 +80,10 @@ class Merge:
 
     def __init__(self, sizes: Sizes, truth: Any) -> None:
         self._sizes, self._truth = sizes, truth
-        self._taken = 0 if sizes.in_example(truth) else 1
+        self._is_by_value = isinstance(truth, ByValue)
+        self.in_example = (
+            truth.in_example if self._is_by_value else sizes.in_example(truth)
+        )
         self._pairs: list[Sequence[Tensor]] = []
         self._results: list[Tensor] = []
         self.made_a_truth = False
@@ -66,9 +92,23 @@ class Merge:
         """Return one value for the two, with one If for all the tensors and numbers in them."""
         build = self._plan(then, otherwise)
         if self._pairs:
-            condition = self._sizes.tensor(self._truth, torch.bool)
+            condition = (
+                self._truth.tensor
+                if self._is_by_value
+                else self._sizes.tensor(self._truth, torch.bool)
+            )
             self._results = EITHER(condition, *zip(*self._pairs, strict=True))
         return build()
+
+    def _taken(self, pair: Sequence[Any]) -> Any:
+        return None if self.in_example is None else pair[not self.in_example]
+
+    def _flag(self, value: Any) -> Tensor | None:
+        """Return a bool of any kind as a tensor, or None for anything else."""
+        if isinstance(value, Tensor):
+            return value if (value.dtype, value.dim()) == (torch.bool, 0) else None
+        is_flag = isinstance(value, bool | torch.SymBool)
+        return self._sizes.tensor(value, torch.bool) if is_flag else None
 
     def _chosen(self, pair: Sequence[Tensor]) -> Callable[[], Tensor]:
         self._pairs.append(pair)
@@ -78,6 +118,9 @@ class Merge:
     def _plan(self, a: Any, b: Any) -> Callable[[], Any]:
         if a is b or (type(a) is type(b) in (str, int, float) and a == b):
             return lambda: a
+        flags = [self._flag(x) if self._is_by_value else None for x in (a, b)]
+        if flags[0] is not None and flags[1] is not None:
+            return self._of_tensors(flags[0], flags[1])
         numbers = [
             x if type(x) in EXACT_DTYPES else self._sizes.traced(x) for x in (a, b)
         ]
@@ -103,7 +146,8 @@ class Merge:
         chosen = self._chosen((a, b))
 
         def merged() -> Tensor:
-            self._sizes.note_shape(chosen(), (a, b)[self._taken])
+            if (taken := self._taken((a, b))) is not None:
+                self._sizes.note_shape(chosen(), taken)
             return chosen()
 
         return merged
@@ -126,4 +170,5 @@ class Merge:
         if kind is bool:
             return lambda: self._of_truths(*numbers)
         chosen = self._chosen([sizes.tensor(n, EXACT_DTYPES[kind]) for n in numbers])
-        return lambda: sizes.number(chosen(), kind(values[self._taken]))
+        taken = self._taken(list(map(kind, values)))
+        return lambda: sizes.number(chosen(), taken)

@@ -11,9 +11,10 @@ import ast
 from collections.abc import Iterable, Iterator, Sequence
 
 from onnx_symbolics._core import is_complaint
+from onnx_symbolics.exporters.size_branches._jumps import DECISIONS, without_jumps
+from onnx_symbolics.exporters.size_branches._numbers import NAMES
 
-DECISIONS = "_onnx_symbolics_decisions"
-_CONVERSIONS = {"int", "float", "bool", "round", "min", "max", "ceil", "floor", "trunc"}
+_ADDING = ("append", "extend")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 # These mean something else inside another function.
@@ -84,19 +85,42 @@ def _returns(block: Sequence[ast.stmt]) -> bool:
     )
 
 
+def _container(node: ast.AST) -> str | None:
+    """Return the variable in `x[key] = value`, or in `x.append(value)` as a statement."""
+    owner = None
+    if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
+        owner = node.value
+    elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+        method = node.value.func
+        if isinstance(method, ast.Attribute) and method.attr in _ADDING:
+            owner = method.value
+    return owner.id if isinstance(owner, ast.Name) else None
+
+
+def _written(block: Sequence[ast.stmt]) -> set[str]:
+    return set(filter(None, map(_container, _walk(block))))
+
+
 def _only_computes(block: Sequence[ast.stmt], may_return: bool) -> bool:
-    """Return whether all that it does, as far as its text shows, is to set variables or
-    to check.
+    """Return whether all that it does, as far as its text shows, is to set variables and
+    their items, or to check.
     """
     allowed = (*_PLAIN, ast.Return) if may_return else _PLAIN
     for node in _walk(block):
+        if _container(node):
+            continue
         is_part = isinstance(node, ast.Attribute | ast.Subscript)
         if is_part and not isinstance(node.ctx, ast.Load):  # type: ignore[attr-defined]
             return False
         is_plain = isinstance(node, allowed) or is_complaint(node)
         if isinstance(node, ast.stmt) and not is_plain:
             return False
-    return _can_move(block) and not any(isinstance(s, ast.Raise) for s in block)
+    return (
+        _can_move(block)
+        and not any(isinstance(s, ast.Raise) for s in block)
+        # Else it may by then be another name for what lies outside.
+        and _written(block).isdisjoint(_assigned(block))
+    )
 
 
 def _asking(method: str, like: ast.AST, *args: ast.expr) -> ast.Call:
@@ -154,9 +178,15 @@ class _Expressions(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         name = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
-        if name in _CONVERSIONS and not node.keywords:
+        if name in NAMES:
             node.func = _asking("keeping_sizes", node, node.func)
         return node
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        self.generic_visit(node)
+        sides = node.left, node.right
+        is_list = isinstance(node.op, ast.Mult) and ast.List in map(type, sides)
+        return _asking("product", node, *sides) if is_list else node
 
 
 class _Statements:
@@ -185,11 +215,14 @@ class _Statements:
         if names & self._outer or not _only_computes(both, returns):
             return None
         self.shared |= names
-        kept = ast.Tuple(list(map(ast.Constant, sorted(names & needed))), ast.Load())
+        kept = [
+            ast.Tuple(list(map(ast.Constant, sorted(own))), ast.Load())
+            for own in (names & needed, _written(both))
+        ]
         sides = {f"{DECISIONS}_then": node.body, f"{DECISIONS}_else": otherwise}
         made = [self._side(name, body, names, needed) for name, body in sides.items()]
         functions = (ast.Name(name, ast.Load()) for name in sides)
-        call = _asking("branch", node.test, node.test, *functions, kept)
+        call = _asking("branch", node.test, node.test, *functions, *kept)
         made.append(ast.Return(call) if returns else ast.Expr(call))
         return [ast.copy_location(statement, node) for statement in made]
 
@@ -210,6 +243,12 @@ class _Statements:
                 ):
                     made += found
                     continue
+            elif isinstance(statement, ast.For) and (
+                # After a `break` that only the graph takes, the loop's variable goes on.
+                _names([statement.target], ast.Store).isdisjoint(needed)
+            ):
+                *start, statement = without_jumps(statement)
+                made += start
             made.append(self._within(statement, needed))
         return made
 

@@ -18,12 +18,12 @@ import onnx
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat import core, pytree, schema_of
+from onnx_symbolics._compat import core, example_values_of, pytree, schema_of
 from onnx_symbolics._core import Call
 from onnx_symbolics._errors import ExportWarning, warn
 from onnx_symbolics.exporters._request import Request
 from onnx_symbolics.exporters.torchscript._op_calls import OpCall
-from onnx_symbolics.fixes import Operand
+from onnx_symbolics.fixes import Fix, Operand
 from onnx_symbolics.passes.opsets import set_opset
 
 DYNAMO_OPSET = 18
@@ -108,6 +108,10 @@ class _Alone(torch.nn.Module):
             for size in pytree.tree_leaves(given):
                 if isinstance(size, torch.SymInt) and name in _POSITIVE:
                     core.check(size > 0)
+                    if self.call.op.__name__.startswith("fft_"):
+                        # The fix holds at any length, but torch orders strides by one.
+                        lengths = example_values_of(size.node.shape_env)
+                        lengths[size.node.expr] = size.node.expr * 0 + _ANY_SIZE
         results = [
             result if isinstance(result, torch.Tensor) else torch.tensor(result)
             for result in pytree.tree_leaves(self.call.run(values))
@@ -147,7 +151,9 @@ def _takes_other_sizes(
         pairs = list(zip(examples, shapes, strict=True))
         # A divisor may not be 0, and the first of some offsets has to be.
         for fill in (1, 0):
-            with contextlib.suppress(RuntimeError, ValueError, IndexError):
+            with contextlib.suppress(
+                RuntimeError, ValueError, IndexError, AssertionError
+            ):
                 alone(*(x.new_full(shape, fill) for x, shape in pairs))
                 return True
     return False
@@ -157,6 +163,7 @@ def translate(
     call: OpCall,
     dtypes: Sequence[torch.dtype | None],
     opset: int,
+    fixes: tuple[Fix, ...],
 ) -> Subgraph:
     """Translate one call with dynamo, or raise if it cannot.
 
@@ -174,7 +181,7 @@ def translate(
         "verbose": False,
     }
     alone = _Alone(call, dtypes).eval()
-    request = Request(alone, Call(examples, {}), True, options)
+    request = Request(alone, Call(examples, {}), True, options, fixes=fixes)
     with contextlib.ExitStack() as scratch:
         caught = scratch.enter_context(
             warnings.catch_warnings(record=True, action="ignore")

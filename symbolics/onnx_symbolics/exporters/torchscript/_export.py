@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -23,6 +24,11 @@ from onnx_symbolics._core import (
     recorded_line,
     signature_of,
     structure,
+)
+from onnx_symbolics.exporters._declared_shapes import (
+    checked_by_argument,
+    dynamic_dims,
+    specs_of,
 )
 from onnx_symbolics.exporters._io_names import IOPaths, from_front, in_order_of_names
 from onnx_symbolics.exporters._request import Exported, Exporter, Request
@@ -48,6 +54,8 @@ from onnx_symbolics.verification import SavedGraph
 
 # Its integers, its scale and its zero point.
 _QUANTIZED_PARTS = 3
+# How torch refuses to make a number or an array of a tensor that has a gradient.
+_NEEDS_NO_GRADIENT = re.compile("must be Number, not Tensor|that requires grad")
 _SCRIPTS = (torch.jit.ScriptModule, torch.jit.ScriptFunction)
 
 
@@ -81,15 +89,10 @@ class _Export:
             call = Call(self.call.args, self.call.kwargs | self.defaults)
             call = call.in_signature_order(model)
             self.call = in_order_of_names(model, call, names, self.kinds)
-        dynamic = bool(request.options.get("dynamic_axes"))
-        self.flat = Flattened(
-            model,
-            self.call,
-            self.kinds,
-            keep_numbers=keep_numbers,
-            dynamic=dynamic,
-            flagged=request.flagged,
-        )
+        self.flat = Flattened(request, self.call, self.kinds, keep_numbers=keep_numbers)
+        self.request = request
+        # Input name, axis, least and greatest size, as `dynamic_shapes` declares them.
+        self.ranges: list[tuple[str, int, int, int | None]] = []
         self.input_ids: list[int] = []
         self.graph: Any = None
         self.weights: dict[str, torch.Tensor] = {}
@@ -120,6 +123,20 @@ class _Export:
         leaves, spec = self._flatten(self.flat.result)
         return IOPaths.of_outputs(spec, list(map(self._output_count, leaves)))
 
+    def _axes_of(self, shapes: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """Return `dynamic_shapes` as `dynamic_axes`, and note its ranges."""
+        model, call = self.model, self.call
+        shapes = checked_by_argument(model, self.request.call, shapes)
+        leaves = map(id, pytree.tree_leaves(call.tree))
+        specs = dict(zip(leaves, specs_of(model, call, shapes), strict=True))
+        axes: dict[str, Any] = {}
+        for name, value in inputs.items():
+            # A quantized tensor's scale and zero point follow its integers, and have no axes.
+            for symbol, found in dynamic_dims(specs.pop(id(value), None), name):
+                axes.setdefault(name, {})[found[0]] = symbol
+                self.ranges.append((name, *found))
+        return axes
+
     def _with_input_names(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """Return the options, with names in the inputs' order.
 
@@ -129,6 +146,10 @@ class _Export:
         axes = dict(options.get("dynamic_axes") or {})
         leaves = self._flatten(self.call.tree)[0]
         inputs = [leaf for leaf in leaves for _ in range(self._input_count(leaf))]
+        options = dict(options)
+        if (shapes := options.pop("dynamic_shapes", None)) and not axes:
+            names = self.inputs().assign_to_all(options.get("input_names") or ())
+            axes = self._axes_of(shapes, dict(zip(names, inputs, strict=False)))
         for name, value in zip(names, inputs, strict=False):
             if axes.get(name) and isinstance(value, torch.Tensor):
                 axes[name] = from_front(axes[name], value.dim())
@@ -169,6 +190,9 @@ class _Export:
             stock_erase(graph)
 
         def name(graph: Any, inputs: list[str], outputs: list[str]) -> None:
+            if self.request.names_outputs:
+                taken = {*inputs, *(value.debugName() for value in graph.inputs())}
+                outputs = self.outputs().assign_to_all(outputs, taken)
             stock_name(graph, inputs, self.outputs().assign_without_gaps(outputs))
             self.input_ids = [value.unique() for value in graph.inputs()]
 
@@ -240,6 +264,7 @@ class _Export:
             structure.describe(
                 result_spec, self._leaves(results, outputs, self._output_count)
             ),
+            [found for found in self.ranges if found[0] in inputs],
             defaults={
                 name: value
                 for name, value in self.defaults.items()
@@ -322,7 +347,10 @@ def _run(request: Request, path: Path) -> _Export:
     job = _Export(request, keep_numbers=True)
     try:
         job.run(path, request.options)
-    except Exception:
+    except Exception as error:
+        if torch.is_grad_enabled() and _NEEDS_NO_GRADIENT.search(str(error)):
+            with torch.no_grad():
+                return _run(request, path)
         if not job.flat.kept_numbers:
             raise
         # The model may need real numbers. They are constants then, as under stock.

@@ -2,7 +2,6 @@
 
 import contextlib
 import inspect
-from collections.abc import Collection
 from keyword import iskeyword
 from typing import Any, TypeGuard
 
@@ -19,7 +18,6 @@ from onnx_symbolics._compat import (
 )
 from onnx_symbolics._core import (
     Call,
-    Line,
     Unsupported,
     plain,
     preserved,
@@ -27,7 +25,12 @@ from onnx_symbolics._core import (
     without_compiling,
 )
 from onnx_symbolics.exporters._io_names import IOPaths
-from onnx_symbolics.exporters._overrides import len_as_size, method_overrides
+from onnx_symbolics.exporters._overrides import (
+    len_as_size,
+    method_overrides,
+    operator_name,
+)
+from onnx_symbolics.exporters._request import Request
 from onnx_symbolics.exporters.torchscript._frozen_values import (
     Flags,
     is_sized_by_values,
@@ -88,17 +91,16 @@ class Flattened:
 
     def __init__(
         self,
-        model: Any,
+        request: Request,
         call: Call,
         kinds: tuple[type, ...],
         *,
         keep_numbers: bool,
-        dynamic: bool,
-        flagged: Collection[Line | None],
     ) -> None:
-        self.flags = Flags(flagged)
-        self._model, self._call, self._kinds = model, call, kinds
-        self._keep_numbers, self._dynamic = keep_numbers, dynamic
+        self.flags = Flags(request.flagged)
+        self._model, self._call, self._kinds = request.model, call, kinds
+        self._keep_numbers, self._dynamic = keep_numbers, request.has_dynamic_sizes
+        self._fixed = set(map(operator_name, request.fixed_operators))
         # Whether the model got a tensor where it asked for a Python number.
         self.kept_numbers = False
         self.result: Any = None
@@ -116,7 +118,7 @@ class Flattened:
                 else next(values)
             )
 
-        tracing = Tracing(inputs if self._keep_numbers else ())
+        tracing = Tracing(inputs if self._keep_numbers else (), self._fixed)
         self.kept_numbers = False
 
         def length(count: int, size: torch.Tensor) -> Any:
@@ -169,6 +171,13 @@ class Flattened:
         class Flat(torch.nn.Module):
             def forward(self, *inputs: Any) -> tuple[Any, ...]:
                 return flattened.run(inputs)
+
+            def state_dict(self, *args: Any, **kwargs: Any) -> Any:
+                """Leave out a module's extra state, which the tracer takes for a weight."""
+                state = super().state_dict(*args, **kwargs)
+                for name in [n for n in state if not torch.is_tensor(state[n])]:
+                    del state[name]
+                return state
 
         places = IOPaths.of_call(self._model, self._call, self._kinds)
         names = [path[0] for path in places.paths if len(path) == 1]

@@ -1,6 +1,6 @@
 """Chooses what translates each operator under the TorchScript exporter.
 
-In order: the user's own symbolic, a lowering, stock's symbolic, and dynamo's translation
+In order: the user's own symbolic or fix, a lowering, stock's symbolic, and dynamo's translation
 where stock's is missing, distrusted, fails, or gives another type than was traced.
 
 The exporter's passes cast operands as they see fit, which would undo our nodes. So we
@@ -25,6 +25,7 @@ from onnx_symbolics._core import (
     TORCH_DTYPES,
     Unsupported,
     dataflow,
+    nested,
     no_translation,
     recorded_line,
 )
@@ -110,7 +111,8 @@ class Lowerings:
         for fix in FIXES:
             for name, when, below in fix.distrusted:
                 self._distrusted.setdefault(name, []).append((when, below))
-        self._sizes_vary = bool(request.options.get("dynamic_axes"))
+        self._sizes_vary = request.has_dynamic_sizes
+        self._fixes, self._fixed = request.fixes, request.fixed_operators
         # The other kinds ask for ATen nodes where stock has no symbolic.
         kind = request.options.get("operator_export_type")
         self._only_onnx = kind in (None, torch.onnx.OperatorExportTypes.ONNX)
@@ -196,7 +198,9 @@ class Lowerings:
             return g.op("Constant", value_t=known.to(dtypes[0] or known.dtype))
         key = call.signature + repr(dtypes)
         if key not in self._subgraphs:
-            self._subgraphs[key] = _dynamo_bridge.translate(call, dtypes, g.opset)
+            self._subgraphs[key] = _dynamo_bridge.translate(
+                call, dtypes, g.opset, self._fixes
+            )
         subgraph = self._subgraphs[key]
         if subgraph.fixed_a_size and self._sizes_vary:
             raise Unsupported("dynamo can translate it only at the example's sizes.")
@@ -218,6 +222,8 @@ class Lowerings:
         is_complex = any(dtype.is_complex for dtype in dtypes)
         if not all(dtype in ONNX_DTYPES or dtype.is_complex for dtype in dtypes):
             call = None
+        if call and call.op in self._fixed:
+            return self._bridged(g, call)
         has_lowering = call and not is_complex and call.op in self._lowerings
         if call and has_lowering and (lowered := self._lower(g, call)) is not None:
             return lowered
@@ -257,11 +263,11 @@ class Lowerings:
         )
 
     def _refusal(self, g: Any, name: str) -> Unsupported:
-        higher = " or opset 18" if g.opset < 18 else ""
         return no_translation(
             name,
             recorded_line(g.original_node.sourceRange()),
-            f"Try dynamo=True{higher}, or give register_custom_op_symbolic a function for it.",
+            name.replace("::", "."),
+            "Try opset 18. " * (g.opset < 18 and name.startswith("aten::")),
         )
 
     def _choose(self, name: str, group: Any, opset: int) -> Callable[..., Any] | None:
@@ -317,6 +323,8 @@ class Lowerings:
                 result.shape = None
                 if not output.is_graph_output():
                     output.shape = output.type = None
+            for domain in {n.domain for made in nodes for n in nested(made)} - {""}:
+                model.opset_imports.setdefault(domain, 1)
             assert node.graph is not None
             ir.convenience.replace_nodes_and_values(
                 node.graph, node, [node], nodes, node.outputs, results

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from onnx_symbolics._compat import jit, unrecorded
 from onnx_symbolics._core import EXACT_DTYPES
-from onnx_symbolics.exporters.size_branches import Merge, Sizes
+from onnx_symbolics.exporters.size_branches import ByValue, Merge, Sizes
 from onnx_symbolics.exporters.torchscript._immutable_sizes import in_doubles
 from onnx_symbolics.exporters.torchscript._traced_numbers import (
     TracedNumber,
@@ -45,7 +45,7 @@ def _is_merge(node: Any) -> bool:
 
 class TracedSizes(Sizes):
     def traced(self, value: Any) -> Any:
-        if not isinstance(value, Tensor | TracedNumber) or not jit.is_tracing():
+        if not isinstance(value, Tensor | TracedNumber) or not jit.get_tracing_state():
             return None
         if isinstance(value, TracedNumber):
             dtype = EXACT_DTYPES[type(value_of(value))]
@@ -57,6 +57,15 @@ class TracedSizes(Sizes):
             number = value.item()
         return traced(number, value)
 
+    def by_value(self, test: Any) -> ByValue | None:
+        if not isinstance(test, Tensor | TracedNumber) or not jit.get_tracing_state():
+            return None
+        if isinstance(test, TracedNumber):
+            test = operand(test, torch.bool)
+        truth = test.reshape([]).bool()
+        with unrecorded():
+            return ByValue(truth, bool(truth))
+
     def in_example(self, number: Any) -> Any:
         return value_of(number)
 
@@ -65,6 +74,22 @@ class TracedSizes(Sizes):
 
     def number(self, tensor: Tensor, in_example: Any) -> Any:
         return traced(in_example, tensor)
+
+    def as_in(self, value: Any, other: Any) -> Any:
+        if isinstance(value, TracedNumber) and type(other) in EXACT_DTYPES:
+            tensor = operand(value, EXACT_DTYPES[type(other)])
+            return traced(other, self.as_in(tensor, other))
+        if not isinstance(value, Tensor):
+            return value
+        with unrecorded():
+            if type(other) in EXACT_DTYPES:
+                made = value.new_tensor(other)
+            elif isinstance(other, Tensor) and other.shape != value.shape:
+                made = value.new_zeros(other.shape)
+            else:
+                return value
+        jit.set_value_trace(made, jit.get_value_trace(value))
+        return made
 
     def negation(self, truth: Any) -> Any:
         return truth ^ True

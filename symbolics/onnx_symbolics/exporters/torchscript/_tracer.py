@@ -1,7 +1,8 @@
 """What is different while the TorchScript tracer runs the model's own Python."""
 
 import functools
-from collections.abc import Callable, Sequence
+import inspect
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import torch
@@ -74,14 +75,26 @@ def _depends_on(inputs: set[int], tensor: torch.Tensor) -> bool:
     return any(value.unique() in inputs for value in values_behind(tensor))
 
 
+def _wrapper_among(values: Sequence[Any]) -> type | None:
+    """Return a subclass that computes with other tensors, as a quantized weight does."""
+    for kind in map(type, values):
+        is_wrapper = issubclass(kind, torch.Tensor) and hasattr(
+            kind, "__tensor_flatten__"
+        )
+        if is_wrapper and inspect.ismethod(kind.__torch_function__):  # type: ignore[attr-defined]
+            return kind
+    return None
+
+
 class Tracing(FunctionOverrides):
     """The overrides for the TorchScript tracer.
 
-    `inputs` are those whose values may go on through `item()` and `tolist()`.
+    `inputs` are those whose values may go on through `item()` and `tolist()`, and
+    `fixed` names the operators for which the user has a fix.
     """
 
-    def __init__(self, inputs: Sequence[Any]) -> None:
-        super().__init__(has_own_symbolic)
+    def __init__(self, inputs: Sequence[Any], fixed: Collection[str]) -> None:
+        super().__init__(lambda name: name in fixed or has_own_symbolic(name))
         self.aliases = ViewWrites()
         self._sizes = Sizes()
         self._inputs = {
@@ -90,6 +103,7 @@ class Tracing(FunctionOverrides):
             if isinstance(x, torch.Tensor) and jit.is_tracing()
         }
         self.kept_numbers = False
+        self._in_wrappers: set[Callable[..., Any]] = set()
         # The complex tensors that the trace made.
         self._complex = WeakTensorKeyDictionary()
 
@@ -111,6 +125,17 @@ class Tracing(FunctionOverrides):
             return traced(values, x.detach().reshape([]).clone())
         return [traced(v, x.detach()[i].clone()) for i, v in enumerate(values)]
 
+    def _through_wrapper(
+        self, kind: Any, func: Callable[..., Any], args: Any, kwargs: Any
+    ) -> Any:
+        """Call a tensor subclass's own code with the overrides on, as torch would not."""
+        self._in_wrappers.add(func)
+        try:
+            with self:
+                return kind.__torch_function__(func, (kind,), args, kwargs)
+        finally:
+            self._in_wrappers.remove(func)
+
     def run(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
@@ -121,6 +146,8 @@ class Tracing(FunctionOverrides):
             with self:
                 return control(*args, **kwargs)
         given = (*args, *kwargs.values())
+        if (kind := _wrapper_among(given)) and func not in self._in_wrappers:
+            return self._through_wrapper(kind, func, args, kwargs)
         if holds_numbers(given):
             args, kwargs = as_arguments(func, (args, kwargs))
         writeless = self._sizes.without_writes(func, args, kwargs)

@@ -1,0 +1,132 @@
+"""Exports again where a decision in the model's Python has stood in the way."""
+
+import contextlib
+import copy
+import dataclasses
+import sys
+from pathlib import Path
+
+from onnx_symbolics._compat import patches
+from onnx_symbolics._core import (
+    Destination,
+    Unsupported,
+    is_installed,
+    is_users,
+    staged,
+)
+from onnx_symbolics._errors import ExportMismatch, ExportWarning
+from onnx_symbolics._writing import Written, write
+from onnx_symbolics.exporters import Request
+from onnx_symbolics.exporters.size_branches import Scope
+from onnx_symbolics.verification import Checks, Report
+
+
+def _with_both_sides(
+    request: Request, path: Path, destination: Destination, checks: Checks | None
+) -> tuple[Request, Written]:
+    """Where a decision makes the graph wrong or impossible, export with both sides."""
+    try:
+        return request, write(request, path, destination, checks)
+    except (ExportMismatch, Unsupported) as error:
+        if not error._decision or request.both_sides.covers(error._decision):
+            raise
+        scope = request.both_sides.with_files_like(error._decision)
+        # Without its traceback, which would keep the first graph in memory.
+        first = copy.copy(error)
+    try:
+        wider = dataclasses.replace(request, both_sides=scope)
+        return _with_both_sides(wider, path, destination, checks)
+    except ExportWarning:
+        raise
+    except Exception as error:
+        # An error of another kind says less of the model than of this attempt.
+        is_further = isinstance(error, type(first)) and (
+            isinstance(error, ExportMismatch) or error._decision
+        )
+        raise (error if is_further else first) from None
+
+
+def _from_either_side(
+    request: Request, path: Path, destination: Destination, checks: Checks | None
+) -> tuple[Request, Checks | None, Written]:
+    """Where one If cannot hold both sides, see if the other side serves every size.
+
+    It often does, as when it pads by an amount that may be 0.
+    """
+    try:
+        request, written = _with_both_sides(request, path, destination, checks)
+        return request, checks, written
+    except ExportMismatch as error:
+        decision, first = error._decision, copy.copy(error)
+        if not (checks and decision and decision.call) or decision.is_by_value:
+            raise
+    example = (*request.call.args, request.call.kwargs)
+    checks = dataclasses.replace(checks, more_inputs=(*checks.more_inputs, example))
+    request.both_sides.reached.add(decision.line)
+    try:
+        other = dataclasses.replace(request, call=decision.call)
+        request, written = _with_both_sides(other, path, destination, checks)
+    except Exception:
+        raise first from None
+    return request, checks, written
+
+
+def _past_guards(
+    request: Request, path: Path, destination: Destination, checks: Checks | None
+) -> Written:
+    """A right result is better than a guard or a doubt, so try both sides for those too."""
+    request, checks, (program, report) = _from_either_side(
+        request, path, destination, checks
+    )
+    scope = request.both_sides
+    for decision in report._decisions if report else ():
+        if not scope.covers(decision):
+            scope = scope.with_line(decision)
+    if report and scope is not request.both_sides:
+        wider = dataclasses.replace(request, both_sides=scope)
+        with contextlib.suppress(Exception), staged(path) as aside:
+            other, better = write(wider, aside, destination, checks)
+            if not better or len(better.warnings) >= len(report.warnings):
+                raise ExportMismatch("It is no better.")
+            program, report = other, better
+    return program, report
+
+
+def write_past_decisions(
+    request: Request, path: Path, destination: Destination, checks: Checks | None
+) -> Written:
+    """Write the graph at `path`, with both sides of each decision that needs them.
+
+    Where a library gives other values in an export, its usual code is tried instead.
+    """
+    program, report = _past_guards(request, path, destination, checks)
+    if not (report and report._has_other_values_in_export):
+        return program, report
+    stock = patches.ASKS_IF_EXPORTING.current
+
+    def is_exporting() -> bool:
+        asker = sys._getframe(1).f_code.co_filename
+        return not (is_users(asker) and is_installed(asker)) and bool(stock())
+
+    with (
+        contextlib.suppress(Exception),
+        patches.ASKS_IF_EXPORTING.replaced_by(is_exporting),
+        staged(path) as aside,
+    ):
+        other, better = _past_guards(request, aside, destination, checks)
+        if not better or better._has_other_values_in_export:
+            raise ExportMismatch("It is no better.")
+        program, report = other, better
+    return program, report
+
+
+def note_unreached_code(scope: Scope, report: Report | None) -> None:
+    """Say in the report what the retries have run, unless the user asked for that."""
+    if report and scope.reached and not (scope.has_installed and scope.has_own):
+        first, *others = sorted(scope.reached)
+        report.notes.append(
+            "To keep both sides of the model's decisions, the export ran code that "
+            f"the example does not reach, at {first}"
+            + f" and {len(others)} more" * bool(others)
+            + '. Pass opt_in=["size-branches"] to ask for that from the start.'
+        )

@@ -1,0 +1,113 @@
+"""Answers what Python asks of a tensor that no input reaches, as `if self.ready:` does.
+
+torch.export traces with weights that have no values. So each call on weights and
+constants alone is noted, and made again on the real ones if its result is asked for.
+"""
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils.weak import WeakTensorKeyDictionary
+
+from onnx_symbolics._compat import has_data, pytree, untraced, version_of
+from onnx_symbolics.exporters.dynamo._sizes import note_example
+
+_QUESTIONS = {
+    *(Tensor.__bool__, Tensor.__int__, Tensor.__index__, Tensor.__float__),
+    *(Tensor.__contains__, Tensor.is_nonzero, torch.is_nonzero, Tensor.item),
+    *(Tensor.equal, torch.equal, Tensor.allclose, torch.allclose),
+}
+_SYMBOLS = (torch.SymBool, torch.SymInt, torch.SymFloat)
+_Lazy = Callable[[], Any]
+
+
+def _weights(model: Any) -> Iterator[tuple[str, Tensor]]:
+    return itertools.chain(
+        model.named_parameters(remove_duplicate=False),
+        model.named_buffers(remove_duplicate=False),
+    )
+
+
+def _writes(tensor: Tensor) -> int:
+    return 0 if tensor.is_inference() else int(version_of(tensor))
+
+
+class KnownValues:
+    def __init__(self, model: Any) -> None:
+        self._model, self._real = model, dict(_weights(model))
+        # For a fake tensor: how often it had been written to, and what computes it.
+        self._known = WeakTensorKeyDictionary()
+
+    def start(self) -> None:
+        """Pair the fake weights, which the model has by now, with the real ones."""
+        for name, fake in _weights(self._model):
+            if has_data(real := self._real.get(name)):
+                self._known[fake] = _writes(fake), real.detach
+
+    def _source(self, leaf: Any) -> _Lazy | None:
+        if isinstance(leaf, _SYMBOLS):
+            return None
+        if not isinstance(leaf, Tensor):
+            return lambda: leaf
+        writes, source = self._known.get(leaf, (None, None))
+        if source is None and has_data(leaf):
+            writes, source = self._known[leaf] = _writes(leaf), leaf.detach
+        return source if writes == _writes(leaf) else None
+
+    def _again(self, func: Callable[..., Any], call: Any) -> _Lazy | None:
+        """Return what makes the call on real tensors, or None if an input reaches it."""
+        leaves, spec = pytree.tree_flatten(call)
+        sources = list(itertools.takewhile(bool, map(self._source, leaves)))
+        if len(sources) < len(leaves):
+            return None
+
+        @functools.cache
+        def again() -> Any:
+            args, kwargs = spec.unflatten([source() for source in sources if source])
+            with torch.random.fork_rng([]):
+                before, result = torch.get_rng_state(), func(*args, **kwargs)
+                if not torch.equal(before, torch.get_rng_state()):
+                    raise ValueError("It is random.")
+            return result
+
+        return again
+
+    def call(
+        self, func: Callable[..., Any], args: Any, kwargs: Any, trace: _Lazy
+    ) -> Any:
+        """Return the answer to a question that is known, or else what `trace` gives."""
+        # torch.cond traces its branches by reading their bytecode, and ours with it.
+        if torch.compiler.is_dynamo_compiling():
+            return trace()
+        if not (again := self._again(func, (args, kwargs))):
+            return trace()
+        answer = _computed(again) if func in _QUESTIONS else None
+        if answer is not None and func is not Tensor.item:
+            return answer
+        result = trace()
+        if answer is not None:
+            # It stays in the graph, as under stock, and Python can now ask about it.
+            note_example(result, answer)
+        # Made again, a call that writes would write to the model's own weights.
+        elif self._again(func, (args, kwargs)):
+            for index, made in enumerate(pytree.tree_leaves(result)):
+                if isinstance(made, Tensor) and made not in self._known:
+                    source = functools.partial(_leaf, again, index)
+                    self._known[made] = _writes(made), source
+        return result
+
+
+def _leaf(again: _Lazy, index: int) -> Any:
+    return pytree.tree_leaves(again())[index]
+
+
+def _computed(again: _Lazy) -> Any:
+    """Return its value, or None if that is random or cannot be computed."""
+    with contextlib.suppress(Exception), untraced(), torch.no_grad():
+        return again()
+    return None

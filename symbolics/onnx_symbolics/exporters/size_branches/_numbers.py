@@ -1,0 +1,185 @@
+"""Stand-ins for `int`, `max`, `math.sqrt` and their kin, which keep a size traced."""
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy
+import torch
+from torch import Tensor
+
+from onnx_symbolics._core import EXACT_DTYPES
+from onnx_symbolics.exporters.size_branches._merging import Merge, Sizes
+from onnx_symbolics.fixes import WITH_ANY_GROUPS, groups_in
+
+_REAL_FUNCTIONS = ("sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tanh")
+_ROUNDINGS = ("ceil", "floor", "trunc")
+_BASES = {"log2": 2.0, "log10": 10.0}
+# A call of a function with one of these names goes through `Numbers.stand_in`.
+NAMES = {
+    *("int", "float", "bool", "round", "min", "max", "any", "all", "pow", "prod"),
+    *("stack", "cat", "concat", *_ROUNDINGS, *_REAL_FUNCTIONS),
+    *(function.__name__ for function in WITH_ANY_GROUPS),
+}
+
+
+def is_reading_bytecode() -> bool:
+    """Return whether torch.cond is tracing a branch, which it does without running it."""
+    return torch.compiler.is_dynamo_compiling()
+
+
+class _Repeated(list[Any]):
+    """`[item] * times`, as long as it is in the example, with the traced `times`."""
+
+    item: Tensor
+    times: Any
+
+
+def _joined(stock: Any, *args: Any, **named: Any) -> Any:
+    """Call `torch.stack` or `torch.cat`, with a list that may have a traced length."""
+    tensors = args[0] if args else None
+    if type(tensors) is not _Repeated or not all(x is tensors.item for x in tensors):
+        return stock(*args, **named)
+    one = stock([tensors.item], *args[1:], **named)
+    repeats = [1] * one.dim()
+    repeats[(*args[1:], named.get("dim", named.get("axis", 0)))[0]] = tensors.times
+    return one.repeat(*repeats)
+
+
+class Numbers:
+    """Computes with traced sizes as Python does with numbers.
+
+    With `has_values`, `int` and `float` of a tensor stay traced too.
+    """
+
+    def __init__(self, sizes: Sizes, has_values: bool) -> None:
+        self._sizes, self._has_values = sizes, has_values
+        on_numbers: dict[Any, Callable[..., Any]] = {
+            int: self._whole,
+            float: lambda number: number * 1.0,
+            bool: self.truth,
+            round: round,
+            math.pow: lambda base, power: (base * 1.0) ** power,
+            numpy.prod: lambda *numbers: functools.reduce(operator.mul, numbers),
+        }
+        for name in _ROUNDINGS:
+            rounded = on_numbers[getattr(math, name)] = getattr(math, name)
+            on_numbers[getattr(numpy, name)] = lambda n, f=rounded: f(n) * 1.0
+        for name in _REAL_FUNCTIONS:
+            for module in (math, numpy):
+                on_numbers[getattr(module, name)] = functools.partial(self._real, name)
+        stand_ins = {
+            **{f: functools.partial(self._call, f, on_numbers[f]) for f in on_numbers},
+            **{f: functools.partial(self._convolved, f) for f in WITH_ANY_GROUPS},
+            **{f: functools.partial(self._of_truths, f) for f in (any, all)},
+            **{
+                f: functools.partial(_joined, f)
+                for f in (torch.stack, torch.cat, torch.concat)
+            },
+        }
+        # By identity, since what the model calls may have no hash.
+        self._stand_ins = {id(stock): ours for stock, ours in stand_ins.items()}
+
+    def _traced(self, value: Any) -> Any:
+        return None if is_reading_bytecode() else self._sizes.traced(value)
+
+    def truth(self, value: Any) -> Any:
+        """Return the truth of a traced size, or None for anything else."""
+        if (number := self._traced(value)) is None:
+            return None
+        is_truth = type(self._sizes.in_example(number)) is bool
+        return number if is_truth else self._traced(number != 0)
+
+    def stand_in(self, function: Any) -> Any:
+        if is_reading_bytecode():
+            return function
+        # torch.export has put functions of its own in their place by now.
+        if function is max or function is min:
+            extreme = functools.partial(self._extreme, function is max)
+            return functools.partial(self._call, function, extreme)
+        return self._stand_ins.get(id(function), function)
+
+    def product(self, left: Any, right: Any) -> Any:
+        """Multiply a list and a number, so that `stack` and `cat` can keep its length."""
+        items, count = (left, right) if type(left) is list else (right, left)
+        times = self._traced(count)
+        if times is None or len(items) != 1 or not isinstance(items[0], Tensor):
+            return left * right
+        repeated = _Repeated(items * self._sizes.in_example(times))
+        repeated.item, repeated.times = items[0], times
+        return repeated
+
+    def _call(
+        self, stock: Any, convert: Callable[..., Any], *args: Any, **named: Any
+    ) -> Any:
+        if named:
+            return stock(*args, **named)
+        takes_a_list = stock in (max, min, numpy.prod) and len(args) == 1
+        given = args[0] if takes_a_list and isinstance(args[0], tuple | list) else args
+        numbers = [x if type(x) in EXACT_DTYPES else self._traced(x) for x in given]
+        is_plain = all(type(n) in EXACT_DTYPES for n in numbers)
+        if not is_plain and not any(n is None for n in numbers):
+            return convert(*numbers)
+        if self._has_values and stock in (int, float) and len(args) == 1:
+            return self._of_a_value(stock, args[0])
+        return stock(*args)
+
+    def _of_a_value(self, kind: type, value: Any) -> Any:
+        if isinstance(value, Tensor):
+            return value.reshape([]).to(EXACT_DTYPES[kind]).item()
+        if not isinstance(value, torch.SymInt | torch.SymFloat):
+            return kind(value)
+        return self._of_a_value(kind, self._sizes.tensor(value, torch.float64))
+
+    def _of_truths(self, stock: Any, values: Iterable[Any]) -> Any:
+        """Compute `any` or `all`, which go on past a value that only the graph knows."""
+        is_any, result = stock is any, None
+        for value in values:
+            if (truth := self.truth(value)) is not None:
+                join = operator.or_ if is_any else operator.and_
+                result = truth if result is None else join(result, truth)
+            elif bool(value) is is_any:
+                return is_any
+        return not is_any if result is None else result
+
+    def _convolved(self, stock: Any, *args: Any, **named: Any) -> Any:
+        groups = self._traced(groups_in(args, named))
+        if groups is None or type(groups) is torch.SymInt:
+            return stock(*args, **named)
+        # Conv is quicker, and the size may well be one that never changes.
+        usual = self._sizes.in_example(groups)
+        if "groups" in named:
+            plain = stock(*args, **named | {"groups": usual})
+        else:
+            plain = stock(*args[:6], usual, *args[7:], **named)
+        merge = Merge(self._sizes, groups == usual)
+        return merge.of(plain, WITH_ANY_GROUPS[stock](*args, **named))
+
+    def _whole(self, number: Any) -> Any:
+        kind = type(self._sizes.in_example(number))
+        if kind is bool:
+            return Merge(self._sizes, number).of(1, 0)
+        return math.trunc(number) if kind is float else number
+
+    def _extreme(self, is_max: bool, *numbers: Any) -> Any:
+        pick = functools.partial(self._sizes.extreme, is_max=is_max)
+        return functools.reduce(pick, numbers)
+
+    def _real(self, name: str, *numbers: Any) -> Any:
+        """Compute one of `math`'s functions in the graph. Only `log` takes two numbers."""
+        sizes = self._sizes
+        x, *bases = (sizes.tensor(number, torch.float64) for number in numbers)
+        result = getattr(torch, name)(x)
+        if bases:
+            result = result / bases[0].log()
+        elif name in _BASES:
+            # The graph divides two logarithms, and Python is exact at a whole power.
+            nearest = result.round()
+            result = torch.where(_BASES[name] ** nearest == x, nearest, result)
+        return sizes.number(result, getattr(math, name)(*self._in_example(numbers)))
+
+    def _in_example(self, numbers: Sequence[Any]) -> list[Any]:
+        in_example = self._sizes.in_example
+        return [n if type(n) in EXACT_DTYPES else in_example(n) for n in numbers]
