@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from onnx_symbolics._export import export, patched
     from onnx_symbolics._load import load
     from onnx_symbolics.fixes import Case, Fix
+    from onnx_symbolics.tuning import tune
     from onnx_symbolics.verification import verify
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "export",
     "load",
     "patched",
+    "tune",
     "verify",
 ]
 
@@ -29,6 +31,7 @@ _HOMES = {
     "export": "_export",
     "load": "_load",
     "patched": "_export",
+    "tune": "tuning",
     "verify": "verification._verify",
 }
 

@@ -56,6 +56,18 @@ def export(
     )[0]
 
 
+def export_with_options(
+    model: Any, args: Any, destination: Destination, options: Mapping[str, Any]
+) -> Report | None:
+    """Export with all keywords of `export` in one mapping, and return the report."""
+    options = dict(options)
+    checks, is_verified = Checks.taken_from(options), options.pop("verify", True)
+    fallback = options.pop("stock_fallback", True)
+    return export_checked(
+        model, args, destination, options, checks if is_verified else None, fallback
+    )[1]
+
+
 def export_checked(
     model: Any,
     args: Any,

@@ -9,10 +9,11 @@ from onnx_symbolics._cli._parser import build_parser
 from onnx_symbolics._errors import ExportMismatch, UsageError
 from onnx_symbolics._extras import require_onnx_extra
 
-_NEED_TORCH = ("export", "verify", "fixes")
+_NEED_TORCH = ("export", "tune", "verify", "fixes")
 # The module that holds each subcommand's `run_<name>`. It is imported only for its own.
 _MODULES = {
     "export": "_models",
+    "tune": "_models",
     "verify": "_models",
     "fixes": "_fixes",
     "matrix": "_matrix",

@@ -1,4 +1,4 @@
-"""Runs `onnx-symbolics export` and `verify`, on the model that the user's function gives."""
+"""Runs `onnx-symbolics export`, `tune` and `verify`, on the model that the user's function gives."""
 
 import argparse
 import contextlib
@@ -18,12 +18,16 @@ from onnx_symbolics._errors import (
     UsageError,
     summary,
 )
-from onnx_symbolics._export import export_checked
-from onnx_symbolics.verification import Checks, verify
+from onnx_symbolics._export import export_with_options
+from onnx_symbolics.tuning import measure, table, tune
+from onnx_symbolics.verification import announce
+
+_OF_TUNE = ("max_error", "min_cosine", "time_on", "threads")
+_OPTIONS = ("rtol", "atol", "opset_version", "verify", *_OF_TUNE)
 
 
 def _from_factory(arguments: argparse.Namespace) -> tuple[Any, Any, dict[str, Any]]:
-    """Return the factory's model, args and options, with the command's tolerances."""
+    """Return the factory's model, args and options, with the command's own on top."""
     home, _, name = arguments.factory.rpartition(":")
     if not home or not name:
         raise UsageError(f"{arguments.factory!r} is not of the form module:factory.")
@@ -46,10 +50,10 @@ def _from_factory(arguments: argparse.Namespace) -> tuple[Any, Any, dict[str, An
             f"{arguments.factory} must return (model, args) or (model, args, options)."
         )
     model, args, options = made
-    limits = {
-        k: v for k in ("rtol", "atol") if (v := getattr(arguments, k)) is not None
-    }
-    return model, args, {**options, **limits}
+    given = {name: getattr(arguments, name, None) for name in _OPTIONS}
+    if exporter := getattr(arguments, "exporter", None):
+        given["dynamo"] = exporter == "dynamo"
+    return model, args, {**options, **{k: v for k, v in given.items() if v is not None}}
 
 
 @contextlib.contextmanager
@@ -77,35 +81,30 @@ def _reporting() -> Iterator[None]:
 
 def run_export(arguments: argparse.Namespace) -> int:
     model, args, options = _from_factory(arguments)
-    if arguments.exporter:
-        options["dynamo"] = arguments.exporter == "dynamo"
-    if arguments.opset is not None:
-        options["opset_version"] = arguments.opset
-    options.setdefault("verbose", False)
+    # One factory serves all three commands.
+    own = {"verbose": False} | {k: v for k, v in options.items() if k not in _OF_TUNE}
     with _reporting():
-        checks = Checks(
-            **{
-                k: options.pop(k)
-                for k in ("more_inputs", "rtol", "atol")
-                if k in options
-            }
-        )
-        wanted = options.pop("verify", True) and not arguments.no_verify
-        fallback = options.pop("stock_fallback", True)
-        _, report = export_checked(
-            model, args, arguments.path, options, checks if wanted else None, fallback
-        )
+        report = export_with_options(model, args, arguments.path, own)
     print(report or "Not verified.")
+    print(f"Wrote {arguments.path}.")
+    return 0
+
+
+def run_tune(arguments: argparse.Namespace) -> int:
+    model, args, options = _from_factory(arguments)
+    with _reporting():
+        print(tune(model, args, arguments.path, **options))
     print(f"Wrote {arguments.path}.")
     return 0
 
 
 def run_verify(arguments: argparse.Namespace) -> int:
     model, args, options = _from_factory(arguments)
-    used = {
-        k: options[k] for k in ("kwargs", "more_inputs", "rtol", "atol") if k in options
-    }
     with _reporting():
-        report = verify(model, args, arguments.path, **used)
-    print(report)
-    return 0 if report.checked else 1
+        variant = measure(model, args, arguments.path, options)
+        if variant._report and not variant._is_wrong:
+            print(announce(variant._report))
+    print(table([variant]))
+    if variant._is_wrong:
+        raise ExportMismatch(variant.fault)
+    return 0 if variant._report and variant._report.checked else 1

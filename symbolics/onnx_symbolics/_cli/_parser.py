@@ -39,6 +39,39 @@ def _add_model(parser: argparse.ArgumentParser, file: str) -> None:
         )
 
 
+def _add_exporter(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--exporter",
+        choices=EXPORTERS,
+        help="Which of torch's exporters to use. The default is dynamo.",
+    )
+    parser.add_argument(
+        "--opset",
+        dest="opset_version",
+        metavar="OPSET",
+        type=int,
+        help="The ONNX opset to write. The default is torch's.",
+    )
+
+
+def _add_budget(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--max-error",
+        type=float,
+        help="A budget: how far any element of an output may be from the model's.",
+    )
+    parser.add_argument(
+        "--min-cosine",
+        type=float,
+        help="A budget: the least cosine similarity of an output to the model's.",
+    )
+    parser.add_argument(
+        "--threads",
+        type=int,
+        help="The threads to time a graph on. The default is 1, and 0 takes every core.",
+    )
+
+
 def _add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--output",
@@ -57,17 +90,28 @@ def _add_export(commands: Any) -> None:
         "If they differ, the command says where, and writes no file.",
     )
     _add_model(parser, "The .onnx file to write.")
+    _add_exporter(parser)
     parser.add_argument(
-        "--exporter",
-        choices=EXPORTERS,
-        help="Which of torch's exporters to use. The default is dynamo.",
+        "--no-verify",
+        dest="verify",
+        action="store_const",
+        const=False,
+        help="Write the graph without running it.",
     )
-    parser.add_argument(
-        "--opset", type=int, help="The ONNX opset to write. The default is torch's."
+
+
+def _add_tune(commands: Any) -> None:
+    parser = _command(
+        commands,
+        "tune",
+        "Write the fastest variant of a model's graph that verifies.",
+        "The variants are a newer opset, ONNX Runtime's fusions and, if you give a "
+        "budget, its int8 and int4 quantization. The command prints the size, the time "
+        "and the error of each.",
     )
-    parser.add_argument(
-        "--no-verify", action="store_true", help="Write the graph without running it."
-    )
+    _add_model(parser, "The .onnx file to write.")
+    _add_exporter(parser)
+    _add_budget(parser)
 
 
 def _add_verify(commands: Any) -> None:
@@ -75,10 +119,12 @@ def _add_verify(commands: Any) -> None:
         commands,
         "verify",
         "Check an existing ONNX file against its model.",
-        "The file may come from any exporter. The command lists the inputs on which "
-        "the graph agrees with PyTorch, and fails if it differs or cannot be run.",
+        "The file may come from any tool. The command lists the inputs on which the "
+        "graph agrees with PyTorch, and gives its size, time and error. It fails if "
+        "the graph differs, or is beyond a budget that you give, or cannot be run.",
     )
     _add_model(parser, "The .onnx file to check.")
+    _add_budget(parser)
 
 
 def _add_fixes(commands: Any) -> None:
@@ -185,6 +231,7 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for add in (
         _add_export,
+        _add_tune,
         _add_verify,
         _add_fixes,
         _add_matrix,

@@ -1,7 +1,8 @@
 """ONNX Runtime, with torch tensors going in and out."""
 
+import functools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy
@@ -126,19 +127,18 @@ class Session:
             for node in part.get_nodes()
         ]
 
-    def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    def ready(self, inputs: Mapping[str, Any]) -> Callable[[], Any]:
+        """Return what runs the graph on these inputs, and converts nothing on the way."""
         feeds = {name: _as_input(v, self._inputs[name]) for name, v in inputs.items()}
-        outputs = self.runtime.get_outputs()
-        if any("bfloat16" in output.type for output in outputs):
-            # numpy has no such dtype.
-            wrap = onnxruntime.OrtValue.ortvalue_from_numpy
-            results = self.runtime.run_with_ort_values(
-                None,
-                {
-                    n: wrap(v) if isinstance(v, numpy.ndarray) else v
-                    for n, v in feeds.items()
-                },
-            )
-        else:
-            results = self.runtime.run(None, feeds)
-        return {o.name: _as_torch(r) for o, r in zip(outputs, results, strict=True)}
+        if not any("bfloat16" in output.type for output in self.runtime.get_outputs()):
+            return functools.partial(self.runtime.run, None, feeds)
+        # numpy has no such dtype.
+        wrap = onnxruntime.OrtValue.ortvalue_from_numpy
+        values = {
+            n: wrap(v) if isinstance(v, numpy.ndarray) else v for n, v in feeds.items()
+        }
+        return functools.partial(self.runtime.run_with_ort_values, None, values)
+
+    def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        pairs = zip(self.runtime.get_outputs(), self.ready(inputs)(), strict=True)
+        return {output.name: _as_torch(result) for output, result in pairs}

@@ -1,6 +1,11 @@
 """Compares ONNX Runtime with eager PyTorch, and finds where they first part."""
 
-from onnx_symbolics.verification._findings import Condition, Limit, is_guarded
+from onnx_symbolics.verification._findings import (
+    Condition,
+    Limit,
+    guards_in,
+    is_guarded,
+)
 from onnx_symbolics.verification._other_values import values_that_count
 from onnx_symbolics.verification._reference import Reference, View
 from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue, SavedGraph
@@ -26,6 +31,7 @@ __all__ = [
     "announce",
     "check",
     "examine",
+    "guards_in",
     "is_guarded",
     "values_that_count",
     "verify",

@@ -94,6 +94,18 @@ def largest_error(actual: Any, expected: Any) -> float:
     return float((actual.to(wide) - expected).abs().nan_to_num(0).max())
 
 
+def cosine(actual: Any, expected: Any) -> float:
+    """Measure the cosine similarity of an output that has passed, over its finite elements."""
+    if isinstance(actual, list):
+        return min(map(cosine, actual, expected), default=1.0)
+    if actual is None or not actual.is_floating_point():
+        return 1.0
+    pair = actual, as_tensor(expected, actual)
+    a, b = (x.flatten().double().nan_to_num(0, 0, 0) for x in pair)
+    lengths = a.norm() * b.norm()
+    return min(float(a @ b / lengths), 1.0) if lengths else float(torch.equal(a, b))
+
+
 def in_words(
     wrong: torch.Tensor, actual: torch.Tensor, expected: torch.Tensor, allowed: str
 ) -> str:

@@ -51,5 +51,7 @@ class SavedGraph:
     flags: Mapping[Line | None, str] = field(default_factory=dict)
     # Whether it holds both sides of Python's decisions by values.
     decides_by_values: bool = False
+    # Whether something other than an exporter may have made it.
+    is_from_a_tool: bool = False
     # Whether guards can still be added, so that a limit is no error.
     can_be_guarded: bool = False

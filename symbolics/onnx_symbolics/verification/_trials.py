@@ -24,6 +24,7 @@ from onnx_symbolics._errors import summary
 from onnx_symbolics.verification import _inferred_interface
 from onnx_symbolics.verification._compare import (
     Tolerance,
+    cosine,
     largest_error,
     what_to_compare,
 )
@@ -56,6 +57,7 @@ class _Verdict:
     turned: frozenset[Line | None]
     unchecked: list[str] = dataclasses.field(default_factory=list)
     errors: dict[str, float] = dataclasses.field(default_factory=dict)
+    cosines: dict[str, float] = dataclasses.field(default_factory=dict)
 
 
 def _is_finite(result: Any) -> bool:
@@ -101,6 +103,7 @@ class Trials:
         self.notes: list[str] = []
         # Of each output, by its place in the result.
         self.errors: dict[str, float] = {}
+        self.cosines: dict[str, float] = {}
         # Those of each output on the example, by the graph's names.
         self.elements: dict[str, int] = {}
         # The lines where Python would have got other values, and the graph was still right.
@@ -124,7 +127,7 @@ class Trials:
         weights = model.state_dict() if isinstance(model, torch.nn.Module) else {}
         inputs = required_inputs(graph.graph)
         names = {value.name for value in inputs}
-        self._weights = {
+        self.weights = {
             name: weight
             for name, weight in {**weights, **saved.weights}.items()
             if name in names
@@ -134,7 +137,7 @@ class Trials:
                 model,
                 example,
                 next(self._views(example))[1].result,
-                [value for value in inputs if value.name not in self._weights],
+                [value for value in inputs if value.name not in self.weights],
                 list(graph.graph.outputs),
             )
         )
@@ -345,6 +348,9 @@ class Trials:
         self.agreed_across |= verdict.turned
         for where, error in verdict.errors.items():
             self.errors[where] = max(error, self.errors.get(where, 0))
+            self.cosines[where] = min(
+                verdict.cosines[where], self.cosines.get(where, 1)
+            )
         for what in verdict.unchecked:
             self.skip(what)
 
@@ -384,7 +390,7 @@ class Trials:
             raise Disagreement(
                 f"The graph does not fit {label}: {error}", call
             ) from None
-        inputs, flags = {**self._weights, **given}, self._saved.flags
+        inputs, flags = {**self.weights, **given}, self._saved.flags
         outputs = self._run_graph(label, call, inputs)
         verdict = _Verdict(
             frozenset(line for line, name in flags.items() if not outputs[name])
@@ -412,6 +418,7 @@ class Trials:
                 found, unsettled = self._beyond_noise(noise, name, actual, value)
             if not (found or unsettled or random):
                 verdict.errors[where] = largest_error(actual, value)
+                verdict.cosines[where] = cosine(actual, value)
             if not (found or unsettled) or self._diagnosis.has_no_reference(
                 call, name, actual, unchecked
             ):

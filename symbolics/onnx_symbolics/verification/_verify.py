@@ -65,6 +65,12 @@ class Checks:
     # By default, those for the device that the inputs are on.
     providers: Sequence[Any] = ()
 
+    @classmethod
+    def taken_from(cls, options: dict[str, Any]) -> "Checks":
+        """Remove those of `export`'s keywords that are about verification."""
+        names = ("more_inputs", "rtol", "atol")
+        return cls(**{name: options.pop(name) for name in names if name in options})
+
     def __post_init__(self) -> None:
         if isinstance(self.more_inputs, (torch.Tensor, Mapping)):
             raise TypeError("more_inputs takes a list, with one `args` for each run.")
@@ -85,6 +91,8 @@ class Report:
     # What has to hold of the inputs, or the graph fails at run time.
     guards: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # The least cosine similarity to eager of each output.
+    cosines: dict[str, float] = field(default_factory=dict)
     # The operators that a GPU provider left to the CPU.
     _on_cpu: list[str] = field(default_factory=list, repr=False)
     _interface: Interface | None = field(default=None, repr=False)
@@ -94,6 +102,8 @@ class Report:
     # Those that its guards and doubts are about.
     _decisions: list[Decision] = field(default_factory=list, repr=False)
     _has_other_values_in_export: bool = field(default=False, repr=False)
+    # The graph's inputs that are weights.
+    _weights: dict[str, torch.Tensor] = field(default_factory=dict, repr=False)
 
     @property
     def warnings(self) -> list[str]:
@@ -144,7 +154,9 @@ def _examine(
     try:
         onnx.checker.check_model(saved.path, full_check=True)
     except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
-        raise broken("The graph is not valid ONNX.", error) from None
+        # ONNX Runtime's tools put some operators of its own in ONNX's domain.
+        if not (saved.is_from_a_tool and "No Op registered" in str(error)):
+            raise broken("The graph is not valid ONNX.", error) from None
     options = quiet_options()
     # Else the runtime itself quantizes weights that the graph holds as floats.
     options.add_session_config_entry("session.disable_quant_qdq", "1")
@@ -181,6 +193,7 @@ def _examine(
     report._has_other_values_in_export = trials.has_other_values_in_export
     report._interface, report._elements = trials.interface, trials.elements
     report.checked, report.errors = trials.passed, trials.errors
+    report.cosines, report._weights = trials.cosines, trials.weights
     report.guards, report.notes = guards_in(graph.graph), trials.notes
     report.unchecked = trials.unchecked + _dropped_state(
         trials.reference, trials.interface, call, trials.on_example
@@ -260,11 +273,12 @@ def verify(
 ) -> Report:
     """Checks an existing file as `export` would, and raises ExportMismatch likewise.
 
-    The report's `checked` lists the inputs that the graph got right, `errors` gives each
-    output's largest error, and `unchecked` says what could not be tried.
+    The report's `checked` lists the inputs that the graph got right, `errors` and `cosines`
+    give each output's largest error and least cosine similarity, and `unchecked` says what could not be tried.
     """
     call = Call.of(model, args, kwargs)
-    return check(model, call, SavedGraph(Path(path)), Checks(more_inputs, rtol, atol))
+    saved = SavedGraph(Path(path), is_from_a_tool=True)
+    return check(model, call, saved, Checks(more_inputs, rtol, atol))
 
 
 def _listed(names: list[str]) -> str:
