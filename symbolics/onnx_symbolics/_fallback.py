@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,7 @@ def _export(
         enter = stack.enter_context
         enter(request.preserved())
         enter(exporter.around_stock())
-        frozen = enter(exporter.watch_frozen(model, call))
+        frozen = enter(exporter.watch_frozen(dataclasses.replace(request, call=call)))
         args = (*call.args, call.kwargs)
         program = run_stock(model, args, str(path), dynamo=request.dynamo, **options)
     graph = read_graph(path)

@@ -46,38 +46,51 @@ def _with_both_sides(
         raise (error if is_further else first) from None
 
 
-def _from_either_side(
+def _last_resort(
+    request: Request, checks: Checks, error: ExportMismatch | Unsupported
+) -> tuple[Request, Checks] | None:
+    """Return another way to export, where one If cannot hold both sides of a size's decision."""
+    if not (decision := error._decision) or decision.is_by_value:
+        return None
+    if not decision.call:
+        # The number may only choose how to compute, as for the order of an einsum.
+        is_new = request.dynamo and isinstance(error, Unsupported)
+        return (
+            (dataclasses.replace(request, unchecked_numbers=True), checks)
+            if is_new
+            else None
+        )
+    # The other side often serves every size, as when it pads by an amount that may be 0.
+    request.both_sides.reached.add(decision.line)
+    example = (*request.call.args, request.call.kwargs)
+    return (
+        dataclasses.replace(request, call=decision.call),
+        dataclasses.replace(checks, more_inputs=(*checks.more_inputs, example)),
+    )
+
+
+def _in_any_way(
     request: Request, path: Path, destination: Destination, checks: Checks | None
 ) -> tuple[Request, Checks | None, Written]:
-    """Where one If cannot hold both sides, see if the other side serves every size.
-
-    It often does, as when it pads by an amount that may be 0.
-    """
     try:
         request, written = _with_both_sides(request, path, destination, checks)
         return request, checks, written
-    except ExportMismatch as error:
-        decision, first = error._decision, copy.copy(error)
-        if not (checks and decision and decision.call) or decision.is_by_value:
+    except (ExportMismatch, Unsupported) as error:
+        if not checks or not (other := _last_resort(request, checks, error)):
             raise
-    example = (*request.call.args, request.call.kwargs)
-    checks = dataclasses.replace(checks, more_inputs=(*checks.more_inputs, example))
-    request.both_sides.reached.add(decision.line)
+        first = copy.copy(error)
     try:
-        other = dataclasses.replace(request, call=decision.call)
-        request, written = _with_both_sides(other, path, destination, checks)
+        request, written = _with_both_sides(other[0], path, destination, other[1])
     except Exception:
         raise first from None
-    return request, checks, written
+    return request, other[1], written
 
 
 def _past_guards(
     request: Request, path: Path, destination: Destination, checks: Checks | None
 ) -> Written:
     """A right result is better than a guard or a doubt, so try both sides for those too."""
-    request, checks, (program, report) = _from_either_side(
-        request, path, destination, checks
-    )
+    request, checks, (program, report) = _in_any_way(request, path, destination, checks)
     scope = request.both_sides
     for decision in report._decisions if report else ():
         if not scope.covers(decision):

@@ -50,6 +50,8 @@ from onnx_symbolics.verification import (
     values_that_count,
 )
 
+# What torch raises for a wrong option, or a machine that lacks something.
+_OF_OPTIONS = (TypeError, ValueError, OSError, ImportError, MemoryError)
 Written = tuple[torch.onnx.ONNXProgram | None, Report | None]
 
 
@@ -79,7 +81,7 @@ class _Writing:
                 request.preserved(),
                 _explained(request),
                 at_fixed_scales(model),
-                exporter.watch_frozen(model, call) as found,
+                exporter.watch_frozen(request) as found,
             ):
                 exported = exporter.export(request, self._scratch)
             self._frozen = found
@@ -216,8 +218,8 @@ def _explained(request: Request) -> Iterator[None]:
         *_, cause = causes(error)
         stacks = (traceback.walk_tb(c.__traceback__) for c in [*causes(error)][::-1])
         line = next(filter(None, map(raising_line, stacks)), None)
-        # Any other error is about the options.
-        if is_on_purpose(error) or not (line or isinstance(error, RuntimeError)):
+        is_of_options = not line and isinstance(error, _OF_OPTIONS)
+        if is_on_purpose(error) or is_of_options:
             raise
         if runs_in_eager(model, call):
             raise NoTranslation(

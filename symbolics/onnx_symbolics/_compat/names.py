@@ -220,8 +220,12 @@ class stock_dynamo:
 
 
 class stock_optimizer:
-    """The rules of onnxscript's optimizer that we replace, and two that we keep."""
+    """The rules of onnxscript's optimizer that we replace, and three that we keep."""
 
+    fuse_rms_normalization = Name(
+        "onnxscript.rewriter.rules.fusion._rms_normalization:fuse_rms_normalization",
+        "is run at later opsets too",
+    )
     no_op_rules = Name(f"{_RULES}._no_op:rules", "match with a tolerance")
     relu_clip_rules = Name(f"{_RULES}._fuse_relus_clips:rules", "fuse clamps wrongly")
     min_max_rules = Name(f"{_RULES}._min_max_to_clip:rules", "fuse clamps wrongly")

@@ -171,6 +171,11 @@ RENAME_DYNAMIC_AXES = Patch(
     "skips constant inputs",
     parameters="self, dynamic_shapes",
 )
+FUSE_FOR_OPSET = Patch(
+    "onnxscript.rewriter.onnx_fusions:fuse",
+    "leaves out a rotary embedding that fails on a batch",
+    parameters="model, ...",
+)
 OPTIMIZER_RULES = Patch(
     "onnxscript.rewriter:_DEFAULT_REWRITE_RULES", "puts exact rules in"
 )

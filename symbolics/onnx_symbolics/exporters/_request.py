@@ -30,6 +30,8 @@ class Request:
     both_sides: Scope = field(default_factory=Scope)
     # The lines that get a flag: see `Exported`.
     flagged: frozenset[Line | None] = frozenset()
+    # Whether dynamo lets Python take a size for the example's, as TorchScript always does.
+    unchecked_numbers: bool = False
     # The user's own, which come before the built-in ones.
     fixes: tuple[Fix, ...] = ()
     # Whether each output without a name gets one from its place in the result.
@@ -108,7 +110,7 @@ class Exporter:
     export: Callable[[Request, ExitStack], Exported]
     # Its list fills with what an export of the model takes for a constant.
     watch_frozen: Callable[
-        [Any, Call], AbstractContextManager[list[FrozenValue | FrozenSize]]
+        [Request], AbstractContextManager[list[FrozenValue | FrozenSize]]
     ]
     # What was assumed of the inputs' sizes, given what the export returned.
     assumptions_of: Callable[[Any], Sequence[Condition]]

@@ -1,5 +1,6 @@
 """Sizes and values that get burned into a graph. The work is in exporters/."""
 
+import math
 from typing import Any
 
 import onnx_ir as ir
@@ -7,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat import OpOverload, patches, schema_of
+from onnx_symbolics._compat import OpOverload, jit, patches, schema_of
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
 from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 
@@ -54,6 +55,17 @@ DYNAMIC = BuiltInFix(
 def _is_declared_causal(mask: Any, is_causal: Any = None, size: Any = None) -> bool:
     """torch drops a mask whose values are the causal ones, and the next may have others."""
     return is_causal is True
+
+
+@DYNAMIC.captures_for(Tensor.stride)
+def _strides(x: Tensor, dim: int | None = None) -> Any:
+    """Both exporters follow a size, but neither a stride."""
+    is_traced = jit.is_tracing() or _is_dynamic(x)
+    if not is_traced or not x.dim() or not x.is_contiguous():
+        return NotImplemented
+    sizes = [x.size(axis) for axis in range(1, x.dim())]
+    strides = tuple(math.prod(sizes[axis:]) for axis in range(x.dim()))
+    return strides if dim is None else strides[dim]
 
 
 @DYNAMIC.captures_custom_operators

@@ -50,6 +50,12 @@ def maker(value: ir.Value | None, *op_types: str) -> ir.Node | None:
     return node if node and node.op_type in op_types and not node.domain else None
 
 
+def sizes_in(value: ir.Value | None) -> list[object]:
+    """List its sizes, each of which equals another only where that is known."""
+    sizes = value.shape or () if value else ()
+    return [n if isinstance(n, int) else n.value or object() for n in sizes]
+
+
 def number_in(value: ir.Value | None) -> float:
     """Read a constant of one element. NaN for any other value."""
     known = ir.convenience.get_const_tensor(value) if value else None

@@ -11,18 +11,19 @@ from onnx_ir.passes.common import (
     CommonSubexpressionEliminationPass,
     RemoveUnusedNodesPass,
 )
-from onnxscript.rewriter import onnx_fusions
 
-from onnx_symbolics.passes._editing import Edit, maker, number_in, remove_if_unread
+from onnx_symbolics._compat import stock_optimizer
+from onnx_symbolics.passes._editing import (
+    Edit,
+    maker,
+    number_in,
+    remove_if_unread,
+    sizes_in,
+)
+from onnx_symbolics.passes._rotary import use_rotary_embeddings
 
 _SINCE = 23
 _SWAP = (0, 2, 1, 3)
-
-
-def _sizes(value: ir.Value | None) -> list[object]:
-    """List its sizes, each of which equals another only where that is known."""
-    sizes = value.shape or () if value else ()
-    return [n if isinstance(n, int) else n.value or object() for n in sizes]
 
 
 def _ungrouped(value: ir.Value | None) -> ir.Value | None:
@@ -32,20 +33,20 @@ def _ungrouped(value: ir.Value | None) -> ir.Value | None:
     split = repeat and maker(repeat.inputs[0], "Unsqueeze")
     if not (repeat and split) or number_in(split.inputs[1]) not in (2, -3):
         return None
-    own, repeated = _sizes(split.inputs[0]), _sizes(repeat.outputs[0])
+    own, repeated = sizes_in(split.inputs[0]), sizes_in(repeat.outputs[0])
     if len(own) != 4 or len(repeated) != 5:
         return None
     heads, times = own[1], repeated.pop(2)
     if not isinstance(heads, int) or not isinstance(times, int) or own != repeated:
         return None
-    fits = _sizes(value) == [own[0], heads * times, *own[2:]]
+    fits = sizes_in(value) == [own[0], heads * times, *own[2:]]
     return split.inputs[0] if fits else None
 
 
 def _take_grouped_heads(attention: ir.Node) -> None:
     repeated = attention.inputs[1:3]
     keys, values = map(_ungrouped, repeated)
-    if keys and values and _sizes(keys)[1] == _sizes(values)[1]:
+    if keys and values and sizes_in(keys)[1] == sizes_in(values)[1]:
         for place, own, old in zip((1, 2), (keys, values), repeated, strict=True):
             attention.replace_input_with(place, own)
             remove_if_unread(old.producer() if old else None)
@@ -58,7 +59,7 @@ def _is_cache(
     return bool(
         join
         and len(join.inputs) == 2
-        and len(_sizes(join.outputs[0])) == 4
+        and len(sizes_in(join.outputs[0])) == 4
         and join.attributes.get_int("axis") in (2, -2)
         and all(
             places.get(reader, -1) >= places[attention]
@@ -79,7 +80,7 @@ def _take_the_cache(attention: ir.Node, places: dict[ir.Node, int]) -> None:
     ):
         return
     parts = [join for join in joins if join]
-    of_keys, of_values = (_sizes(join.inputs[1])[2:3] for join in parts)
+    of_keys, of_values = (sizes_in(join.inputs[1])[2:3] for join in parts)
     if not of_keys or of_keys != of_values:
         return
     attention.resize_inputs(6)
@@ -111,14 +112,14 @@ def _swaps_heads(node: ir.Node | None) -> bool:
 
 def _merges_heads(apart: ir.Value | None, merged: ir.Value | None) -> bool:
     """Return whether one is [batch, length, heads, width], and the other has three axes."""
-    sizes = _sizes(apart)
+    sizes = sizes_in(apart)
     if (
         len(sizes) != 4
         or not isinstance(sizes[2], int)
         or not isinstance(sizes[3], int)
     ):
         return False
-    return _sizes(merged) == [*sizes[:2], sizes[2] * sizes[3]]
+    return sizes_in(merged) == [*sizes[:2], sizes[2] * sizes[3]]
 
 
 def _projection(value: ir.Value | None) -> tuple[ir.Value, ir.Node | None] | None:
@@ -142,7 +143,7 @@ def _take_the_heads(attention: ir.Node) -> None:
     swap, clearing = _only_reader(result), None
     if swap and swap.op_type == "Where" and number_in(swap.inputs[1]) == 0:
         # It clears the rows that the mask bars, which have to be the same in each head.
-        is_of_rows = _sizes(swap.inputs[0])[1::2] == [1, 1]
+        is_of_rows = sizes_in(swap.inputs[0])[1::2] == [1, 1]
         swap, clearing = _only_reader(swap.outputs[0]) if is_of_rows else None, swap
     merge = _only_reader(swap.outputs[0]) if swap and _swaps_heads(swap) else None
     projections = list(filter(None, map(_projection, attention.inputs[:3])))
@@ -150,7 +151,7 @@ def _take_the_heads(attention: ir.Node) -> None:
         return
     if not _merges_heads(merge.inputs[0], merged := merge.outputs[0]):
         return
-    heads: list[Any] = [_sizes(value)[1] for value in attention.inputs[:3]]
+    heads: list[Any] = [sizes_in(value)[1] for value in attention.inputs[:3]]
     for place, (whole, rotation) in enumerate(projections):
         (rotation or attention).replace_input_with(0 if rotation else place, whole)
         if rotation:
@@ -166,45 +167,16 @@ def _take_the_heads(attention: ir.Node) -> None:
         edit.finish(edit.op("Identity", result))
 
 
-def _share_the_angles(rotations: list[ir.Node]) -> None:
-    """Compute each table once, and for each row of the batch, as the operator requires."""
-    tables: dict[object, ir.Value] = {}
-    for rotation in rotations:
-        x, edit = rotation.inputs[0], Edit(rotation, "angles")
-        for place in (1, 2):
-            table = rotation.inputs[place]
-            if not (x and table and (wave := maker(table, "Cos", "Sin"))):
-                continue
-            batch, angles = _sizes(x)[:1], wave.inputs[0]
-            key = wave.op_type, angles, *batch
-            if key not in tables and _sizes(angles)[:1] != batch:
-                rows = edit.op("Shape", x, end=1)
-                shape = edit.op("Concat", rows, edit.constant([1, 1]), axis=0)
-                table = edit.op("Expand", table, shape)
-            rotation.replace_input_with(place, tables.setdefault(key, table))
-
-
 def use_transformer_operators(model: ir.Model) -> None:
     """Use RMSNormalization and RotaryEmbedding, and move heads and caches into Attention."""
-    graph, opset = model.graph, model.opset_imports.get("", 0)
-    if opset < _SINCE:
+    graph = model.graph
+    if model.opset_imports.get("", 0) < _SINCE:
         return
-    if opset > _SINCE:
-        # onnxscript looks for them at the one opset, though they are the same in later ones.
-        model.opset_imports[""] = _SINCE
-        onnx_fusions.fuse(model)
-        model.opset_imports[""] = opset
-    nodes = [node for node in graph if not node.domain]
-    if {"Attention", "RotaryEmbedding"}.isdisjoint(node.op_type for node in nodes):
-        return
-    _share_the_angles(
-        [n for n in nodes if n.op_type == "RotaryEmbedding" and not any(n.inputs[3:])]
-    )
+    stock_optimizer.fuse_rms_normalization(model)
+    use_rotary_embeddings(graph)
     RemoveUnusedNodesPass()(model)
     places = {node: place for place, node in enumerate(graph)}
-    for attention in (
-        node for node in nodes if node.op_type == "Attention" and node.graph
-    ):
+    for attention in (n for n in places if n.op_type == "Attention" and not n.domain):
         _take_grouped_heads(attention)
         _take_the_cache(attention, places)
         _take_the_heads(attention)

@@ -21,7 +21,7 @@ from onnx_symbolics.verification._trials import Trials
 CANDIDATES = numpy.concatenate([numpy.arange(8200), 2 ** numpy.arange(14, 25) + 1])
 # Of the decisions that only runs at other sizes reach.
 _MOST_HIDDEN = 16
-_THINNEST_IMAGE, _MOST_COLOURS = 2, 4
+_LEAST_IMAGE, _MOST_COLOURS = 8, 4
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,9 @@ class AxisSweep:
 
     def sliver_in(self, sizes: Mapping[Axis, int]) -> Axis | None:
         """Return a side of an image, if these sizes only make it thinner than any in use."""
-        thin = (a for a, size in sizes.items() if size <= _THINNEST_IMAGE < a.example)
+        thin = (
+            a for a, size in sizes.items() if size < min(_LEAST_IMAGE, a.example / 2)
+        )
         return next(thin, None) if all(map(self._is_a_side, sizes)) else None
 
     def _is_a_side(self, axis: Axis) -> bool:

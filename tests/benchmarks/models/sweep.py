@@ -19,7 +19,7 @@ import transformers
 
 import onnx_symbolics
 from onnx_symbolics._errors import summary
-from tests.benchmarks.models import decoders
+from tests.benchmarks.models import decoders, libraries
 from tests.benchmarks.models.subject import Subject
 from tests.benchmarks.models.timing import time_ratio
 from tests.benchmarks.timing import print_machine
@@ -144,13 +144,17 @@ def _warm_up():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("set", choices=("decoders", "architectures"))
+    parser.add_argument("set", choices=("decoders", "architectures", "libraries"))
     parser.add_argument("names", nargs="*", help="the default is to draw them")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
         "--sample", type=int, help="of the decoders; the default is all"
     )
-    parser.add_argument("--kind", action="append", help="of the architectures")
+    parser.add_argument(
+        "--kind",
+        action="append",
+        help="of the architectures, or a set of the libraries",
+    )
     parser.add_argument("--exporter", choices=EXPORTERS)
     parser.add_argument("--no-stock", action="store_true")
     parser.add_argument("--workers", type=int, default=os.cpu_count())
@@ -164,6 +168,10 @@ def main():
         build, pools = decoders.build, [
             (decoders.NAMES, options.sample or len(decoders.NAMES))
         ]
+    elif options.set == "libraries":
+        build, pools = libraries.build, []
+        sets = (libraries.SETS[kind] for kind in options.kind or libraries.SETS)
+        options.names = options.names or [name for models in sets for name in models]
     else:
         from tests.benchmarks.models import architectures
 

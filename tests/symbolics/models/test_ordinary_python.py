@@ -130,11 +130,20 @@ def cleaned(x):
     return x + 1
 
 
+def masked_if_any(x):
+    y, is_large = torch.zeros_like(x), x > 2.5
+    if is_large.any():
+        y[is_large] = x[is_large] - x[is_large].sum()
+    return y + x
+
+
 def counted(x):
     return torch.arange(int(x.abs().max()) + 1) * float(x[0])
 
 
-@pytest.mark.parametrize("model", [by_the_mean, rescaled_if_large, cleaned, counted])
+@pytest.mark.parametrize(
+    "model", [by_the_mean, rescaled_if_large, cleaned, masked_if_any, counted]
+)
 def test_a_decision_by_values_keeps_both_sides(model, dynamo, path):
     export_unreached(model, (wave(5),), path, dynamo=dynamo)
     infinite = [torch.full([5], torch.inf)] * (model is cleaned)
@@ -188,6 +197,11 @@ def by_any(x):
     return x.reshape(-1, 2).sum(1)
 
 
+def by_a_slice(x):
+    rest = x.shape[0] % 2
+    return x[slice(None, -rest) if rest else slice(None)].reshape(-1, 2).sum(1)
+
+
 def by_an_optional_size(x):
     size = x.shape if len(x) % 2 == 1 else None
     half = F.avg_pool1d(x[None, None], 2, ceil_mode=True)
@@ -197,7 +211,8 @@ def by_an_optional_size(x):
 
 
 @pytest.mark.parametrize(
-    "model", [by_a_list, by_appending, by_a_flag, by_any, by_an_optional_size]
+    "model",
+    [by_a_list, by_appending, by_a_flag, by_any, by_a_slice, by_an_optional_size],
 )
 def test_an_odd_size_is_met_as_u_nets_do(model, dynamo, path):
     export_unreached(model, (wave(4),), path, dynamo=dynamo, **dynamic(0))
@@ -215,6 +230,9 @@ def test_an_odd_size_is_met_as_u_nets_do(model, dynamo, path):
         lambda x: x * math.log(x.shape[0] + 1, 3) * math.exp(-len(x) / 9),
         lambda x: x[: int(numpy.sqrt(x.shape[0]))],
         lambda x: x / numpy.prod(x.shape),
+        lambda x: x.T.contiguous().as_strided(
+            (2, len(x)), (x.T.contiguous().stride(0), 1)
+        ),
         lambda x: x * math.pow(x.shape[0], -0.5) * math.cos(x.shape[0]),
         lambda x: x + torch.stack([torch.arange(3.0)] * x.shape[0]),
         lambda x: x.T + torch.cat(len(x) * [torch.ones(3, 1)], dim=1),
@@ -389,3 +407,13 @@ def test_a_tensor_subclass_gives_sizes_to_its_librarys_operator(path):
 
     export(model, (wave(4, 3),), path, dynamo=False, **dynamic(0))
     agrees(path, model, wave(7, 3))
+
+
+def test_a_number_that_only_chooses_how_to_compute_is_followed_up(dynamo, path):
+    def model(x):
+        order = sorted([x.shape[0].__index__(), 3])
+        return x * 2 + 0 * len(order)
+
+    with pytest.warns(ExportWarning, match="becomes a plain number"):
+        export(model, (wave(4),), path, dynamo=dynamo, **dynamic(0))
+    agrees(path, model, wave(9))

@@ -228,13 +228,6 @@ def appends(x):
     return torch.cat(parts)
 
 
-def sets_an_element(x):
-    x = x.clone()
-    if x.shape[0] % 2:
-        x[0] = 1
-    return x
-
-
 def changes_the_dtype(x):
     if x.shape[0] % 2:
         x = x.long()
@@ -249,13 +242,26 @@ def cannot_run_on_the_example(x):
 
 @pytest.mark.parametrize(
     "model",
-    [writes_in_place, appends, sets_an_element, changes_the_dtype],
+    [writes_in_place, appends, changes_the_dtype],
 )
 def test_sides_that_cannot_be_merged_are_still_an_error(path, dynamo, model):
     with pytest.raises(ExportMismatch, match="at 7") as caught:
         export(model, (wave(6, 3),), path, dynamo=dynamo, **OPTIONS)
     assert f"decides by a size at {line_of(model, 'if ')}" in str(caught.value)
     assert "opt_in" not in str(caught.value)
+
+
+def test_a_side_may_set_an_element_that_a_view_then_shows(path, dynamo):
+    def model(x):
+        x = x.clone()
+        first = x[0]
+        if x.shape[0] % 2:
+            x[0] = 1
+        return x + first
+
+    export(model, (wave(6, 3),), path, dynamo=dynamo, **OPTIONS)
+    for x in (wave(4, 3), wave(9, 3)):
+        torch.testing.assert_close(onnx_symbolics.load(path)(x), model(x))
 
 
 def test_a_side_that_fails_on_the_example_is_traced_at_its_own_sizes(path, dynamo):

@@ -57,13 +57,17 @@ def inputs(batch, new, past):
     return wave(batch, new, 32), wave(batch, 2, past, 8), -wave(batch, 2, past, 8)
 
 
+def nodes(path):
+    return onnx.load(path).graph.node
+
+
 def attention_of(model, path, opset=23):
     export(model, inputs(2, 3, 5), path, dynamic_shapes=SHAPES, opset_version=opset)
     for given in (inputs(1, 1, 9), inputs(3, 4, 0)):
         torch.testing.assert_close(
             onnx_symbolics.load(path)(*given), model(*given), atol=1e-4, rtol=1e-4
         )
-    (node,) = (n for n in onnx.load(path).graph.node if n.op_type == "Attention")
+    (node,) = (n for n in nodes(path) if n.op_type == "Attention")
     return node, {a.name: a.i for a in node.attribute}
 
 
@@ -76,7 +80,7 @@ def test_the_operators_hold_heads_and_cache(opset, path):
     assert [
         found.count(op) for op in ("RMSNormalization", "RotaryEmbedding", "Cos")
     ] == [1, 2, 1]
-    assert "Transpose" not in found
+    assert node.input[2] in [n.output[0] for n in nodes(path) if n.op_type == "MatMul"]
 
 
 @pytest.mark.parametrize(
@@ -100,3 +104,32 @@ def test_older_opsets_keep_stocks_form(path):
     assert {"Attention", "RMSNormalization", "RotaryEmbedding"}.isdisjoint(
         operators(path)
     )
+
+
+ANGLES = torch.arange(40.0)[:, None] * 0.1 ** torch.arange(4.0)
+
+
+@pytest.mark.parametrize(
+    "table, is_rotary",
+    [
+        (torch.cat([ANGLES, ANGLES], -1), True),
+        (torch.cat([ANGLES, ANGLES], -1)[None, None], True),
+        (torch.cat([ANGLES, ANGLES + 1], -1), False),
+        (torch.cat([ANGLES, ANGLES], -1) * wave(3, 1, 1), False),
+    ],
+    ids=["table", "with_axes", "unlike_halves", "one_for_each_head"],
+)
+def test_a_stored_table_serves_only_if_it_fits_the_operator(table, is_rotary, path):
+    cos, sin = table.cos(), table.sin()
+
+    def model(x):
+        first, second = x.chunk(2, -1)
+        length = x.shape[2]
+        return (
+            sin[..., :length, :] * torch.cat([-second, first], -1)
+            + x * cos[..., :length, :]
+        )
+
+    shapes = (({0: "batch", 2: torch.export.Dim("length", max=39)},),)
+    export(model, (wave(2, 3, 5, 8),), path, dynamic_shapes=shapes, opset_version=23)
+    assert ("RotaryEmbedding" in operators(path)) == is_rotary

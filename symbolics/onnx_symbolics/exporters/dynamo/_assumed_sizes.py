@@ -11,6 +11,7 @@ import torch
 
 from onnx_symbolics._compat import first_symbol_of, patches
 from onnx_symbolics._core import Formula, Line, in_library, recorded_line
+from onnx_symbolics.exporters._request import Request
 from onnx_symbolics.exporters.dynamo._dynamic_shapes import is_value, user_inputs
 from onnx_symbolics.exporters.dynamo._questions import overheard
 from onnx_symbolics.verification import Condition, FrozenSize, FrozenValue
@@ -132,7 +133,7 @@ def declare_fixed_sizes(program: torch.export.ExportedProgram, graph: ir.Graph) 
 
 
 @contextmanager
-def frozen_sizes() -> Iterator[list[FrozenValue | FrozenSize]]:
+def frozen_sizes(request: Request) -> Iterator[list[FrozenValue | FrozenSize]]:
     """Yield a list that fills with each place where the model makes a plain number of a
     symbolic size.
 
@@ -145,5 +146,10 @@ def frozen_sizes() -> Iterator[list[FrozenValue | FrozenSize]]:
         read = frozenset((None, size) for size in sizes)
         found.append(FrozenSize(line, read, is_truth=False))
 
-    with overheard(note, patches.SYMINT_INT, patches.SYMINT_INDEX):
+    with overheard(
+        note,
+        patches.SYMINT_INT,
+        patches.SYMINT_INDEX,
+        fixing=not request.unchecked_numbers,
+    ):
         yield found

@@ -24,6 +24,7 @@ from onnx_symbolics.exporters.dynamo._failures import FixedSizes
 from onnx_symbolics.exporters.dynamo._input_checks import Assumptions
 from onnx_symbolics.exporters.dynamo._known_values import KnownValues
 from onnx_symbolics.exporters.dynamo._printing import with_printing
+from onnx_symbolics.exporters.dynamo._sizes import note_new_sizes
 from onnx_symbolics.exporters.dynamo._sizes_of_one import past_sizes_of_one
 
 _SELECTING = {torch.Tensor.__getitem__, torch.Tensor.select, torch.select}
@@ -74,8 +75,10 @@ class _Capturing(FunctionOverrides):
         assumptions: Assumptions,
         fixed: FixedSizes,
         known: KnownValues,
-        own: set[str],
+        request: Request,
     ) -> None:
+        translated = request.options.get("custom_translation_table") or ()
+        own = set(map(operator_name, [*translated, *request.fixed_operators]))
         super().__init__(own.__contains__)
         self._assumptions, self._fixed, self._known = assumptions, fixed, known
 
@@ -83,7 +86,10 @@ class _Capturing(FunctionOverrides):
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
         trace = functools.partial(self._trace, func, args, kwargs)
-        return self._known.call(func, args, kwargs, trace)
+        result = self._known.call(func, args, kwargs, trace)
+        if not torch.compiler.is_dynamo_compiling():
+            note_new_sizes(func, args, kwargs, result)
+        return result
 
     def _trace(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -142,8 +148,6 @@ def _capture(
 ) -> Any:
     stock_capture, assumptions = patches.CAPTURE.original, Assumptions()
     fixed, known = FixedSizes(), KnownValues(model)
-    translated = request.options.get("custom_translation_table") or ()
-    own = set(map(operator_name, [*translated, *request.fixed_operators]))
     has_both_sides = bool(request.both_sides)
     stock_call = getattr(model, patches.MODULE_CALL.name)
 
@@ -151,7 +155,7 @@ def _capture(
         # Entered last, so that it sees each call before torch's own modes do.
         args, kwargs = restored((args, kwargs))
         known.start()
-        capturing = _Capturing(assumptions, fixed, known, own)
+        capturing = _Capturing(assumptions, fixed, known, request)
         with method_overrides(), capturing, len_as_size():
             result = stock_call(*args, **kwargs)
             leaves = pytree.tree_leaves(result)

@@ -12,7 +12,7 @@ import onnx_ir as ir
 import torch
 from torch.export.graph_signature import ConstantArgument, OutputKind, OutputSpec
 
-from onnx_symbolics._compat import pytree
+from onnx_symbolics._compat import patches, pytree
 from onnx_symbolics._core import (
     Call,
     Destination,
@@ -172,6 +172,8 @@ def _export(
             shortcuts(),
             lowered(request),
             exact_rules(),
+            # `use_transformer_operators` does that work, once the graph has its opset.
+            patches.FUSE_FOR_OPSET.replaced_by(lambda *_, **__: {}),
             capturing(request, grow),
             result_shapes(),
         ):
@@ -232,7 +234,7 @@ def _as_requested(request: Request, interface: Interface) -> Interface:
 
 DYNAMO = Exporter(
     export=export,
-    watch_frozen=lambda model, call: frozen_sizes(),
+    watch_frozen=frozen_sizes,
     assumptions_of=assumptions_of,
     around_stock=shortcuts,
     as_requested=_as_requested,

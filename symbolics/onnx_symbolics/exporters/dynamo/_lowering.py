@@ -162,7 +162,7 @@ def _no_translation(node: Node) -> Unsupported:
     called = str(node.meta.get("original_aten", node.target)).replace(".", "::", 1)
     line = recorded_line(node.meta.get("stack_trace"))
     if type(node.meta.get("val")) in _NUMBER_DTYPES:
-        what = f"The arithmetic on sizes{at(line)} cannot be expressed in ONNX here."
+        what = f"{getattr(node.target, '__name__', '')} of a size{at(line)} cannot be expressed in ONNX here."
         return NoTranslation(f"{what} {FIX_THE_AXIS}").decided_at(line)
     return no_translation(called.partition(".")[0], line, node.target)
 

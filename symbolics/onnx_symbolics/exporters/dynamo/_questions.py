@@ -20,19 +20,22 @@ def asker() -> FrameType:
 
 @contextmanager
 def overheard(
-    listen: Callable[[FrameType, Any, Any], None], *methods: Patch
+    listen: Callable[[FrameType, Any, Any], None], *methods: Patch, fixing: bool = True
 ) -> Iterator[None]:
     """Report each question that the model's own code asks of a size.
 
-    `listen` gets its frame, the input sizes used, and the answer.
+    `listen` gets its frame, the input sizes used, and the answer. Without `fixing`, the
+    model gets the example's value, and torch never learns that it has asked.
     """
 
     def listening(ask: Callable[[Any], Any]) -> Callable[[Any], Any]:
         def asked(size: Any) -> Any:
             # Before the answer, which may fix the size.
             frame, symbols = asker(), size.node.expr.free_symbols
-            answer = ask(size)
-            if not in_library(frame.f_code.co_filename):
+            is_models = not in_library(frame.f_code.co_filename)
+            is_quiet = is_models and not fixing and size.node.hint is not None
+            answer = size.node.hint if is_quiet else ask(size)
+            if is_models:
                 values = map(size.node.shape_env.backed_var_to_val.get, symbols)
                 listen(frame, [int(n) for n in values if n is not None], answer)
             return answer

@@ -4,6 +4,7 @@ A size that an If gives is a new symbol. torch is told its value in the example,
 it can answer questions about it as it does for the size of an input.
 """
 
+import contextlib
 import operator
 from contextlib import AbstractContextManager
 from typing import Any
@@ -12,7 +13,15 @@ import sympy  # type: ignore[import-untyped]
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat import core, example_values_of, patches, stock_dynamo
+from onnx_symbolics._compat import (
+    core,
+    example_values_of,
+    is_data_dependent,
+    patches,
+    pytree,
+    stock_dynamo,
+    untraced,
+)
 from onnx_symbolics.exporters.size_branches import ByValue, Sizes
 from onnx_symbolics.fixes import AS_SIZED
 
@@ -34,6 +43,30 @@ def note_example(number: Any, in_example: Any) -> None:
     if type(number) in _SYMBOLS and _value(number).is_Symbol:
         values = example_values_of(number.node.shape_env)
         values[number.node.expr] = sympy.sympify(in_example)
+
+
+def _in_example(leaf: Any) -> Any:
+    if isinstance(leaf, slice):
+        return slice(*map(_in_example, (leaf.start, leaf.stop, leaf.step)))
+    if isinstance(leaf, Tensor):
+        sizes = list(map(_in_example, leaf.shape))
+        return torch.empty(sizes, dtype=leaf.dtype, device="meta")
+    return _SYMBOLS[type(leaf)](_value(leaf)) if type(leaf) in _SYMBOLS else leaf
+
+
+def note_new_sizes(func: Any, args: Any, kwargs: Any, result: Any) -> None:
+    """Work out the sizes in the example of a result that torch has new symbols for.
+
+    It makes those for a slice whose end it cannot compare with the size.
+    """
+    sizes = result.shape if isinstance(result, Tensor) else ()
+    if not any(is_data_dependent(n) and _value(n).is_Symbol for n in sizes):
+        return
+    # It fails where the sizes do depend on the data.
+    with contextlib.suppress(Exception), untraced():
+        args, kwargs = pytree.tree_map(_in_example, (args, kwargs))
+        for size, known in zip(sizes, func(*args, **kwargs).shape, strict=True):
+            note_example(size, known)
 
 
 def _decline(*_: Any) -> None:

@@ -60,14 +60,43 @@ def _state(values: dict[str, Any]) -> list[object]:
     ]
 
 
-def _items(containers: Sequence[Any]) -> list[Any]:
-    return [container.copy() for container in containers]
+class _Written:
+    """The lists, dicts and tensors in which a side sets an item, or to which it adds one.
 
+    A side writes to a container itself, which is then put back, and to a tensor's copy.
+    """
 
-def _refill(containers: Sequence[Any], items: Sequence[Any]) -> None:
-    for container, own in zip(containers, items, strict=True):
-        container.clear()
-        (container.extend if type(container) is list else container.update)(own)
+    def __init__(self, values: dict[str, Any], names: Sequence[str]) -> None:
+        self._own = {name: values.get(name) for name in names}
+        self._first = {
+            name: value.copy()
+            for name, value in self._own.items()
+            if type(value) in (list, dict)
+        }
+
+    def can_be_undone(self) -> bool:
+        return all(n in self._first or torch.is_tensor(x) for n, x in self._own.items())
+
+    def copied_in(self, values: dict[str, Any]) -> dict[str, Any]:
+        tensors = (name for name in self._own if name not in self._first)
+        return values | {name: values[name].clone() for name in tensors}
+
+    def taken_from(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Return what a side has left in each, and undo its writes."""
+        left = {
+            n: values[n].copy() if n in self._first else values[n] for n in self._own
+        }
+        self.fill(self._first)
+        return left
+
+    def fill(self, contents: dict[str, Any]) -> None:
+        for name, content in contents.items():
+            own: Any = self._own[name]
+            if name not in self._first:
+                own.copy_(content)
+            else:
+                own.clear()
+                (own.extend if type(own) is list else own.update)(content)
 
 
 class Decisions:
@@ -192,36 +221,40 @@ class Decisions:
             return then() if test else otherwise()
         variables = _Variables([then, otherwise])
         before = variables.values()
-        containers = [before.get(name) for name in written]
-        if not all(type(container) in (list, dict) for container in containers):
+        if not (targets := _Written(before, written)).can_be_undone():
             return then() if test else otherwise()
+
+        def run(side: _Side, start: dict[str, Any]) -> list[Any]:
+            """Return its result, what it wrote, and its variables."""
+            variables.set(targets.copied_in(start))
+            try:
+                result = side()
+            finally:
+                values = variables.values()
+                contents = targets.taken_from(values)
+            return [result, contents, values | {name: before[name] for name in written}]
+
         merge = Merge(self._sizes, truth)
         is_true = merge.in_example is not False
         state, tracer = _state(before), jit.get_tracing_state()
-        first_items = _items(containers)
-        result = (then if is_true else otherwise)()
-        taken, items = variables.values(), _items(containers)
+        result, contents, taken = run(then if is_true else otherwise, before)
         try:
-            _refill(containers, first_items)
             start = before
             if place in self._needing_own_sizes:
                 start = self._as_in(before, self._elsewhere[*visit, not is_true])
-            variables.set(start)
             state_at_start = _state(start)
             self._reached.add(Line(place.co_filename, place.co_firstlineno))
-            other_result = (otherwise if is_true else then)()
-            other, other_items = variables.values(), _items(containers)
-            _refill(containers, first_items)
+            *of_other, other = run(otherwise if is_true else then, start)
             if _state(before) != state or _state(start) != state_at_start:
                 raise Unmergeable("Each side has seen what the other wrote.")
             # Where a side leaves a variable unset, the model cannot read it afterwards.
             taken = {n: other[n] if v is _UNSET else v for n, v in taken.items()}
             names = [name for name in needed if other[name] is not _UNSET]
             sides = [
-                [result, items, *map(taken.get, names)],
-                [other_result, other_items, *map(other.get, names)],
+                [result, contents, *map(taken.get, names)],
+                [*of_other, *map(other.get, names)],
             ]
-            result, items, *merged = merge.of(*(sides if is_true else sides[::-1]))
+            result, contents, *merged = merge.of(*(sides if is_true else sides[::-1]))
             taken |= zip(names, merged, strict=True)
             self._last_truth = place if merge.made_a_truth else self._last_truth
         except Exception as error:
@@ -232,5 +265,5 @@ class Decisions:
             # An operator that fails leaves the tracer off.
             jit.set_tracing_state(tracer)
         variables.set(taken)
-        _refill(containers, items)
+        targets.fill(contents)
         return result

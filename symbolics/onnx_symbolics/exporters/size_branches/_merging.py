@@ -75,6 +75,13 @@ class Unmergeable(Exception):
     """The two sides gave what no If can: anything but tensors of one dtype and one rank."""
 
 
+def _ends(part: slice) -> list[Any]:
+    return [
+        0 if part.start is None else part.start,
+        2**62 if part.stop is None else part.stop,
+    ]
+
+
 class Merge:
     """Joins the values of two sides, by one condition."""
 
@@ -128,6 +135,9 @@ class Merge:
             return self._of_numbers(numbers)
         if isinstance(a, Tensor) and isinstance(b, Tensor):
             return self._of_tensors(a, b)
+        if type(a) is type(b) is slice and a.step is b.step is None:
+            ends = self._plan(*map(_ends, (a, b)))
+            return lambda: slice(*ends())
         if type(a) is type(b) is dict and list(a) == list(b):
             values = self._plan(list(a.values()), list(b.values()))
             return lambda: dict(zip(a, values(), strict=True))

@@ -389,7 +389,7 @@ def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
 
 TORCHSCRIPT = Exporter(
     export=export,
-    watch_frozen=frozen_values,
+    watch_frozen=lambda request: frozen_values(request.model, request.call),
     assumptions_of=lambda program: (),
     around_stock=names_as_in_stock,
     as_requested=_as_requested,

@@ -40,7 +40,7 @@ from onnx_symbolics.exporters.torchscript._op_calls import (
     dtype_of,
     sizes_of,
 )
-from onnx_symbolics.fixes import FIXES, NAMESPACE, Builder, Operand, Site
+from onnx_symbolics.fixes import FIXES, NAMESPACE, Builder, Operand, Site, aten
 from onnx_symbolics.passes import remove_if_unread
 
 _DOMAIN = "onnx_symbolics"
@@ -230,7 +230,10 @@ class Lowerings:
         bridge = None
         if call and self._only_onnx:
             bridge = functools.partial(self._bridged, g, call)
-        if is_complex:
+        reads_a_size = (
+            call and call.op is aten.size.int and call.arguments["dim"] in range(64)
+        )
+        if is_complex and not reads_a_size:
             # Stock would take the pairs for real numbers.
             stock = None
         order = (

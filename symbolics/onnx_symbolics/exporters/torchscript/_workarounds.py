@@ -7,6 +7,7 @@ to walk a node's inputs.
 
 import inspect
 import os
+import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -27,6 +28,7 @@ _Result = TypeVar("_Result")
 # The code that stands between the model and the tracer.
 _BETWEEN = tuple(os.path.dirname(str(p.__file__)) for p in (_compat, _core, exporters))
 
+_LOST_VALUE = re.compile(r"unordered_map::at|at\(\) was not in the map")
 _WITHOUT_BLOCKS = ("aten::", "prim::Constant", "prim::List", "prim::Num", "prim::Tuple")
 
 
@@ -34,7 +36,7 @@ def past_autograd_functions(trace: Callable[[], _Result]) -> _Result:
     try:
         return trace()
     except Exception as error:
-        if not any("unordered_map::at" in str(cause) for cause in causes(error)):
+        if not any(_LOST_VALUE.search(str(cause)) for cause in causes(error)):
             raise
     stock = inspect.getattr_static(Function, patches.AUTOGRAD_APPLY.name)
 

@@ -1,0 +1,15 @@
+"""Small models with random weights from libraries other than transformers, in sets.
+
+Each set was drawn after the faults of the one before were mended.
+"""
+
+import torch
+
+from tests.benchmarks.models.libraries import first, second
+
+SETS = {"first": first.MODELS, "second": second.MODELS}
+
+
+def build(name):
+    torch.manual_seed(0)
+    return next(models[name] for models in SETS.values() if name in models)()
