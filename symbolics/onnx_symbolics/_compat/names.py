@@ -199,6 +199,10 @@ class stock_dynamo:
         "torch._export.utils:_get_decomp_for_cia",
         "how a composite operator comes apart by itself",
     )
+    NeedsData = Name(
+        "torch._subclasses.fake_tensor:DataDependentOutputException",
+        "is raised by torch.equal and its kin",
+    )
     DependsOnData = Name(
         "torch.fx.experimental.symbolic_shapes:GuardOnDataDependentSymNode",
         "a branch on a tensor's values",

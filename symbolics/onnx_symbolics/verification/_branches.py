@@ -310,10 +310,18 @@ class Branches:
     def _probe(
         self, direction: Direction, value: int, crossed: Condition | None
     ) -> None:
-        if run := self._runs.step(direction, value):
-            self._settle(
-                run, is_ordinary=self._is_ordinary(direction, value), crossed=crossed
-            )
+        if not (run := self._runs.step(direction, value)):
+            return
+        is_ordinary = self._is_ordinary(direction, value)
+        if run.disagreement and not is_ordinary and self._holds_both_sides(run):
+            # A guard on one of those decisions would keep out sizes that are right.
+            return self._go_as_far_as(direction, value, None)
+        self._settle(run, is_ordinary=is_ordinary, crossed=crossed)
+
+    def _holds_both_sides(self, run: Run) -> bool:
+        """Return whether the graph was right, more than once, across all that the run turns."""
+        agreeing = [other.read for other in self._runs.taken if not other.disagreement]
+        return all(sum(map(c.has_turned, agreeing)) > 1 for c in self._runs.turned(run))
 
     def _largest_tensor(self, direction: Direction, value: int) -> float:
         """Estimate its elements, from how each result grew in the runs so far."""
@@ -445,7 +453,8 @@ class Branches:
                 value, wrong = middle, found
             else:
                 right = middle
-        wrong.decided_at(line)
+        if line:
+            wrong.decided_at(line)
         if self._is_ordinary(direction, value) or not axis or axis.greatest:
             raise wrong
         within = Formula.apply("le", Formula.size(axis.key), Formula.number(right))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 import torch
 from torch import Tensor
 
+from onnx_symbolics._compat import pytree
 from onnx_symbolics._core import Call
 from onnx_symbolics.verification._dynamic_axes import Axis, is_mask
 
@@ -174,7 +175,15 @@ _EXTREMES: dict[str, Callable[[Tensor], Tensor]] = {
     "values a thousandth as large": lambda x: x / 1000,
     "values above the example's": lambda x: x + 2 * x.abs().amax(),
     "values below the example's": lambda x: x - 2 * x.abs().amax(),
+    # Where one part is weighed against another, the two sides agree near a tie.
+    "values that grow along each input": lambda x: x * _ramp(x),
+    "values that shrink along each input": lambda x: x / _ramp(x),
 }
+_MOST_SINGLED_OUT = 4
+
+
+def _ramp(x: Tensor) -> Tensor:
+    return torch.logspace(-2, 2, x.numel(), device=x.device).reshape(x.shape)
 
 
 def with_extreme_values(call: Call) -> Iterator[tuple[str, Call]]:
@@ -190,5 +199,14 @@ def with_extreme_values(call: Call) -> Iterator[tuple[str, Call]]:
 
     for label, change in _EXTREMES.items():
         yield label, call.map(functools.partial(changed, change))
+    tensors = [
+        x for x in pytree.tree_leaves(call.tree) if torch.is_tensor(x) and _can_vary(x)
+    ]
+    for index, one in enumerate(
+        tensors[:_MOST_SINGLED_OUT] if len(tensors) > 1 else ()
+    ):
+        yield f"large values in input {index} alone", call.map(
+            lambda x, one=one: changed(lambda y: y * 1000, x) if x is one else x  # type: ignore[misc]
+        )
     for flag in (True, False):
         yield f"masks of {int(flag)} alone", call.map(functools.partial(filled, flag))

@@ -96,6 +96,11 @@ def _truth(self: _Followed) -> bool:
     return bool(_plain(self)) != is_flipped
 
 
+def _is_integer(self: _Followed) -> bool:
+    whole = Formula.apply("eq", self.formula, Formula.apply("floor", self.formula))
+    return (_plain(self) % 1 == 0) != self.watch.note(whole)
+
+
 def _conversion(name: str, convert: Callable[..., Any]) -> Callable[..., Any]:
     """A tracer may keep the example's result of each of these."""
 
@@ -146,6 +151,7 @@ _METHODS: dict[str, Callable[..., Any]] = {
     "__bool__": _truth,
     "__int__": _escape("trunc", int),
     "__float__": _escape("float", float),
+    "is_integer": _is_integer,
     "__neg__": lambda self: 0 - self,
     "__abs__": lambda self: _followed(
         self.watch, abs(_plain(self)), Formula.apply("abs", self.formula)

@@ -22,11 +22,14 @@ class Subject:
     others: list
     # The part of an output that counts, given the inputs.
     relevant: Callable = lambda inputs, index, output: output
+    opset: int | None = 18
+    # Whether it takes a list with one batch of images.
+    may_fix_images: bool = True
 
     def options(self, exporter):
         options = {
             "input_names": list(self.axes),
-            "opset_version": 18,
+            "opset_version": self.opset,
             "verbose": False,
         }
         if exporter == "torchscript":
@@ -36,7 +39,7 @@ class Subject:
 
     def at_one_image_size(self):
         """None unless its batch, height and width are dynamic."""
-        if not any(
+        if not self.may_fix_images or not any(
             {"batch", "height"} <= {*axes.values()} for axes in self.axes.values()
         ):
             return None

@@ -81,6 +81,7 @@ class Switched(nn.Module):
         lambda m, x: x * 2 if not (m.weight.abs() > 9).any() else x,
         lambda m, x: x[: int(m.plain.max())] * float(m.weight[0]),
         lambda m, x: x * 2 if torch.equal(m.plain, torch.arange(2) * 2) else x,
+        lambda m, x: x[None, :, None].permute(*torch.cat([m.plain, m.plain[:1] + 1])),
         lambda m, x: torch.stack([x[n] for n in m.plain.tolist()]),
     ],
 )
@@ -137,12 +138,18 @@ def masked_if_any(x):
     return y + x
 
 
+def by_equality(x):
+    is_even = torch.equal(x, x.flip(0)) or torch.allclose(x, x.abs())
+    return x * 2 if is_even else x
+
+
 def counted(x):
     return torch.arange(int(x.abs().max()) + 1) * float(x[0])
 
 
 @pytest.mark.parametrize(
-    "model", [by_the_mean, rescaled_if_large, cleaned, masked_if_any, counted]
+    "model",
+    [by_the_mean, rescaled_if_large, cleaned, masked_if_any, by_equality, counted],
 )
 def test_a_decision_by_values_keeps_both_sides(model, dynamo, path):
     export_unreached(model, (wave(5),), path, dynamo=dynamo)
@@ -159,6 +166,21 @@ def test_the_other_side_of_a_value_is_verified(path):
 
     with pytest.raises(REFUSALS, match="value decides"):
         export(model, (wave(5),), path)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_sides_that_agree_near_a_tie_are_told_apart(count, path):
+    def model(*parts):
+        a, b = parts if count == 2 else parts[0]
+        return a / max(a.max(), b.max())
+
+    def inputs(a, b):
+        return (a, b) if count == 2 else (torch.stack([a, b]),)
+
+    a, b = torch.rand(2, 50_000, generator=torch.Generator().manual_seed(0))
+    export_unreached(model, inputs(a, b), path, dynamo=False)
+    for given in (inputs(a, 3 * b), inputs(3 * a, b)):
+        torch.testing.assert_close(onnx_symbolics.load(path)(*given), model(*given))
 
 
 def by_a_list(x):
@@ -197,6 +219,13 @@ def by_any(x):
     return x.reshape(-1, 2).sum(1)
 
 
+def by_a_ratio(x):
+    pairs = x.shape[0] / 2
+    if not pairs.is_integer():
+        x = F.pad(x, (0, math.ceil(pairs) * 2 - x.shape[0]))
+    return x.reshape(-1, 2).sum(1)
+
+
 def by_a_slice(x):
     rest = x.shape[0] % 2
     return x[slice(None, -rest) if rest else slice(None)].reshape(-1, 2).sum(1)
@@ -212,7 +241,15 @@ def by_an_optional_size(x):
 
 @pytest.mark.parametrize(
     "model",
-    [by_a_list, by_appending, by_a_flag, by_any, by_a_slice, by_an_optional_size],
+    [
+        by_a_list,
+        by_appending,
+        by_a_flag,
+        by_any,
+        by_a_ratio,
+        by_a_slice,
+        by_an_optional_size,
+    ],
 )
 def test_an_odd_size_is_met_as_u_nets_do(model, dynamo, path):
     export_unreached(model, (wave(4),), path, dynamo=dynamo, **dynamic(0))
@@ -230,6 +267,8 @@ def test_an_odd_size_is_met_as_u_nets_do(model, dynamo, path):
         lambda x: x * math.log(x.shape[0] + 1, 3) * math.exp(-len(x) / 9),
         lambda x: x[: int(numpy.sqrt(x.shape[0]))],
         lambda x: x / numpy.prod(x.shape),
+        lambda x: F.pad(x.T, (0, 2 ** (x.shape[0] - 1).bit_length() - x.shape[0])),
+        lambda x: torch.arange(int(torch.full([2], x.shape[0]).max().item())) + x.T,
         lambda x: x.T.contiguous().as_strided(
             (2, len(x)), (x.T.contiguous().stride(0), 1)
         ),
@@ -417,3 +456,19 @@ def test_a_number_that_only_chooses_how_to_compute_is_followed_up(dynamo, path):
     with pytest.warns(ExportWarning, match="becomes a plain number"):
         export(model, (wave(4),), path, dynamo=dynamo, **dynamic(0))
     agrees(path, model, wave(9))
+
+
+def resized_and_cropped(x):
+    height, width = x.shape[-2:]
+    short, long = (width, height) if width <= height else (height, width)
+    sizes = [24, int(24 * long / short)]
+    y = F.interpolate(x, sizes[::-1] if width <= height else sizes, mode="bilinear")
+    top, left = (int(round((size - 16) / 2.0)) for size in y.shape[-2:])
+    return y[..., top : top + 16, left : left + 16]
+
+
+def test_a_far_difference_puts_no_guard_on_a_decision_with_both_sides(path):
+    options = {"dynamo": False, "opt_in": ["size-branches"], **dynamic(2, 3)}
+    with warnings.catch_warnings(action="ignore"):
+        export(resized_and_cropped, (wave(2, 3, 34, 36),), path, **options)
+    agrees(path, resized_and_cropped, wave(2, 3, 50, 30), wave(2, 3, 30, 50))

@@ -46,7 +46,7 @@ _OF_A_TENSOR = "fixes a dynamic size of its input"
 
 def decision_by_data(error: Exception) -> NoTranslation | None:
     for cause in causes(error):
-        if isinstance(cause, stock_dynamo.DependsOnData):
+        if isinstance(cause, stock_dynamo.DependsOnData | stock_dynamo.NeedsData):
             line = raising_line(traceback.walk_tb(cause.__traceback__))
             return NoTranslation(
                 f"A tensor's value decides a branch, a loop or a size{at(line)}, and "

@@ -22,6 +22,12 @@ _QUESTIONS = {
     *(Tensor.__contains__, Tensor.is_nonzero, torch.is_nonzero, Tensor.item),
     *(Tensor.equal, torch.equal, Tensor.allclose, torch.allclose),
 }
+# These make a plain number of a tensor that is given for an axis.
+_TAKING_AXES = {
+    getattr(owner, name)
+    for owner in (torch, Tensor)
+    for name in ("permute", "transpose", "movedim", "squeeze", "unsqueeze", "flatten")
+}
 _SYMBOLS = (torch.SymBool, torch.SymInt, torch.SymFloat)
 _Lazy = Callable[[], Any]
 
@@ -77,6 +83,11 @@ class KnownValues:
 
         return again
 
+    def _as_number(self, leaf: Any) -> Any:
+        again = self._again(int, ([leaf], {})) if isinstance(leaf, Tensor) else None
+        number = again and _computed(again)
+        return leaf if number is None else number
+
     def call(
         self, func: Callable[..., Any], args: Any, kwargs: Any, trace: _Lazy
     ) -> Any:
@@ -84,6 +95,10 @@ class KnownValues:
         # torch.cond traces its branches by reading their bytecode, and ours with it.
         if torch.compiler.is_dynamo_compiling():
             return trace()
+        if func in _TAKING_AXES and any(
+            map(torch.is_tensor, pytree.tree_leaves(args[1:]))
+        ):
+            return func(args[0], *pytree.tree_map(self._as_number, args[1:]), **kwargs)
         if not (again := self._again(func, (args, kwargs))):
             return trace()
         answer = _computed(again) if func in _QUESTIONS else None

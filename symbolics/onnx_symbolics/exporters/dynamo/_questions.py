@@ -11,9 +11,11 @@ from onnx_symbolics._core import in_library
 
 
 def asker() -> FrameType:
-    """Return the frame that called the caller, past those that only listen."""
+    """Return the frame that called the caller, past those that only listen or pass it on."""
     frame = sys._getframe(2)
-    while frame.f_code.co_filename == __file__ and frame.f_back:
+    while frame.f_back and (
+        frame.f_code.co_filename == __file__ or frame.f_code.co_name == "bit_length"
+    ):
         frame = frame.f_back
     return frame
 

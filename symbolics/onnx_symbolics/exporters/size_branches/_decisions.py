@@ -188,6 +188,9 @@ class Decisions:
     def keeping_sizes(self, function: Any) -> Any:
         return self._numbers.stand_in(function)
 
+    def method(self, owner: Any, name: str) -> Any:
+        return self._numbers.method(owner, name)
+
     def product(self, left: Any, right: Any) -> Any:
         return self._numbers.product(left, right)
 

@@ -20,9 +20,13 @@ _BASES = {"log2": 2.0, "log10": 10.0}
 # A call of a function with one of these names goes through `Numbers.stand_in`.
 NAMES = {
     *("int", "float", "bool", "round", "min", "max", "any", "all", "pow", "prod"),
-    *("stack", "cat", "concat", *_ROUNDINGS, *_REAL_FUNCTIONS),
+    *("stack", "cat", "concat", "equal", "allclose", *_ROUNDINGS, *_REAL_FUNCTIONS),
     *(function.__name__ for function in WITH_ANY_GROUPS),
 }
+
+
+# A call of a method with one of these names goes through `Numbers.method`.
+METHODS = ("is_integer", "bit_length")
 
 
 def is_reading_bytecode() -> bool:
@@ -79,6 +83,9 @@ class Numbers:
                 for f in (torch.stack, torch.cat, torch.concat)
             },
         }
+        if has_values:
+            stand_ins[torch.equal] = lambda a, b: a.shape == b.shape and (a == b).all()
+            stand_ins[torch.allclose] = lambda *a, **k: torch.isclose(*a, **k).all()
         # By identity, since what the model calls may have no hash.
         self._stand_ins = {id(stock): ours for stock, ours in stand_ins.items()}
 
@@ -100,6 +107,13 @@ class Numbers:
             extreme = functools.partial(self._extreme, function is max)
             return functools.partial(self._call, function, extreme)
         return self._stand_ins.get(id(function), function)
+
+    def method(self, owner: Any, name: str) -> Any:
+        if (number := self._traced(owner)) is None:
+            return getattr(owner, name)()
+        if name == "is_integer":
+            return number == math.floor(number)
+        return math.ceil(self._real("log2", abs(number) + 1))
 
     def product(self, left: Any, right: Any) -> Any:
         """Multiply a list and a number, so that `stack` and `cat` can keep its length."""
@@ -124,6 +138,17 @@ class Numbers:
             return convert(*numbers)
         if self._has_values and stock in (int, float) and len(args) == 1:
             return self._of_a_value(stock, args[0])
+        is_of_tensors = all(isinstance(x, Tensor) and not x.dim() for x in given)
+        if (
+            self._has_values
+            and stock in (max, min)
+            and len(given) > 1
+            and is_of_tensors
+        ):
+            # Not `maximum`, which treats a NaN otherwise than Python does.
+            return functools.reduce(
+                lambda a, b: torch.where(b > a if stock is max else b < a, b, a), given
+            )
         return stock(*args)
 
     def _of_a_value(self, kind: type, value: Any) -> Any:

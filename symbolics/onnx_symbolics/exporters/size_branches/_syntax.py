@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from onnx_symbolics._core import is_complaint
 from onnx_symbolics.exporters.size_branches._jumps import DECISIONS, without_jumps
-from onnx_symbolics.exporters.size_branches._numbers import NAMES
+from onnx_symbolics.exporters.size_branches._numbers import METHODS, NAMES
 
 _ADDING = ("append", "extend")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
@@ -178,6 +178,9 @@ class _Expressions(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         name = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
+        is_bare = not (node.args or node.keywords)
+        if name in METHODS and is_bare and isinstance(node.func, ast.Attribute):
+            return _asking("method", node, node.func.value, ast.Constant(name))
         if name in NAMES:
             node.func = _asking("keeping_sizes", node, node.func)
         return node

@@ -85,7 +85,7 @@ def _origin_of(node: Any, operands: list[_Origin]) -> _Origin:
     sized = operands if kind in _SIZED_BY_ANY_OPERAND else operands[:1]
     sizes = _NONE.union(*(operand.sizes for operand in sized))
     # A size that goes into an operator as an int makes a tensor, and no number.
-    is_number = not elements and kind not in ("Int", "ScalarImplicit")
+    is_number = not elements and kind != "Int"
     reads = _NONE.union(*(operand.reads for operand in operands if is_number))
     return _Origin(
         elements, elements if _is_sized_by_values(node, kind) else sizes, reads

@@ -5,9 +5,9 @@ Each set was drawn after the faults of the one before were mended.
 
 import torch
 
-from tests.benchmarks.models.libraries import first, second
+from tests.benchmarks.models.libraries import first, second, third
 
-SETS = {"first": first.MODELS, "second": second.MODELS}
+SETS = {"first": first.MODELS, "second": second.MODELS, "third": third.MODELS}
 
 
 def build(name):

@@ -30,7 +30,8 @@ def subject(inner, make, axes, sizes, call=None):
         if weight.is_floating_point() and not weight.any():
             nn.init.normal_(weight, std=0.05)
     model = (_One, _Two)[len(example) - 1](inner, call).eval()
-    return Subject(model, example, dict(zip("ab", axes, strict=False)), others)
+    axes = dict(zip("ab", axes, strict=False))
+    return Subject(model, example, axes, others, opset=None, may_fix_images=False)
 
 
 BATCH, SEQUENCE = {0: "batch"}, {0: "batch", 1: "length"}
