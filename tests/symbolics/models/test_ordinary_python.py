@@ -267,6 +267,8 @@ def test_an_odd_size_is_met_as_u_nets_do(model, dynamo, path):
         lambda x: x * math.log(x.shape[0] + 1, 3) * math.exp(-len(x) / 9),
         lambda x: x[: int(numpy.sqrt(x.shape[0]))],
         lambda x: x / numpy.prod(x.shape),
+        lambda x: x / torch.tensor([[0.5 * x.shape[0], len(x), 2]]),
+        lambda x: x[:, :2] * torch.as_tensor(x.shape),
         lambda x: F.pad(x.T, (0, 2 ** (x.shape[0] - 1).bit_length() - x.shape[0])),
         lambda x: torch.arange(int(torch.full([2], x.shape[0]).max().item())) + x.T,
         lambda x: x.T.contiguous().as_strided(
@@ -472,3 +474,20 @@ def test_a_far_difference_puts_no_guard_on_a_decision_with_both_sides(path):
     with warnings.catch_warnings(action="ignore"):
         export(resized_and_cropped, (wave(2, 3, 34, 36),), path, **options)
     agrees(path, resized_and_cropped, wave(2, 3, 50, 30), wave(2, 3, 30, 50))
+
+
+def test_a_write_to_a_literal_tensor_is_made_once(dynamo, path):
+    def model(x):
+        return x * torch.tensor([[1.0, 2, 3]]).T.div_(2)
+
+    export(model, (wave(3),), path, dynamo=dynamo)
+    agrees(path, model, -wave(3))
+
+
+def test_a_write_to_a_piece_of_unbind_keeps_sizes_dynamic(dynamo, path):
+    def model(x):
+        first, second, third = (x * 2).unbind(1)
+        return second.sub_(third) + first
+
+    export(model, (wave(2, 3, 4),), path, dynamo=dynamo, **dynamic(0, 2))
+    agrees(path, model, wave(5, 3, 7))

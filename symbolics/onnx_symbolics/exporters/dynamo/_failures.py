@@ -86,7 +86,8 @@ def _shares_elements(view: Node) -> bool:
     )
 
 
-def _refuse_writes_through(view: Node) -> None:
+def _write_through(view: Node) -> Any:
+    """Find a call that writes through the view, or through any view of it."""
     views = [view]
     for made in views:
         for user in made.users:
@@ -97,19 +98,32 @@ def _refuse_writes_through(view: Node) -> None:
             if user.kwargs.get("out", user.args[0] if user.args else None) is not made:
                 continue
             if schema_of(user.target).is_mutable:
-                maker = str(view.target).split(".")[1]
-                raise Unsupported(
-                    f"{schema_of(user.target).name}{at(recorded_line(user.stack_trace))} "
-                    f"writes through a view that `{maker}` made, which torch.export gets "
-                    "wrong. Clone the view first, or write to its base."
-                )
+                return user
             if user.target.is_view:
                 views.append(user)
+    return None
 
 
 def refuse_writes_that_go_wrong(program: torch.export.ExportedProgram) -> None:
     for view in filter(_shares_elements, program.graph.nodes):
-        _refuse_writes_through(view)
+        if write := _write_through(view):
+            maker = str(view.target).split(".")[1]
+            raise Unsupported(
+                f"{schema_of(write.target).name}{at(recorded_line(write.stack_trace))} "
+                f"writes through a view that `{maker}` made, which torch.export gets "
+                "wrong. Clone the view first, or write to its base."
+            )
+
+
+def select_written_pieces(program: torch.export.ExportedProgram) -> None:
+    """Take `unbind`'s pieces one by one where one is written to, or torch fixes every size."""
+    found = program.graph.find_nodes(op="call_function", target=_aten.unbind.int)
+    for node in filter(_write_through, found):
+        x, dim = (*node.args, node.kwargs.get("dim", 0))[:2]
+        for piece in list(node.users):
+            piece.target, piece.args = _aten.select.int, (x, dim, piece.args[1])
+        program.graph.erase_node(node)
+        program.graph_module.recompile()
 
 
 def _symbols_in(args: tuple[Any, ...], of_tensors: bool) -> Iterator[Any]:

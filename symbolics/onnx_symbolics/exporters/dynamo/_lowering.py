@@ -32,7 +32,10 @@ from onnx_symbolics.exporters.dynamo._constants import (
     empty_translation,
     with_exact_constants,
 )
-from onnx_symbolics.exporters.dynamo._failures import refuse_writes_that_go_wrong
+from onnx_symbolics.exporters.dynamo._failures import (
+    refuse_writes_that_go_wrong,
+    select_written_pieces,
+)
 from onnx_symbolics.exporters.dynamo._size_arithmetic import (
     mark_size_arithmetic,
     size_translation,
@@ -262,6 +265,7 @@ def lowered(request: Request) -> Iterator[None]:
 
     def decompose(program: torch.export.ExportedProgram, **options: Any) -> Any:
         refuse_writes_that_go_wrong(program)
+        select_written_pieces(program)
         return stock_decompose(program, **options)
 
     def lowering_of(node: Node) -> Lowering | None:

@@ -10,6 +10,7 @@ import numpy
 import torch
 from torch import Tensor
 
+from onnx_symbolics._compat import jit, pytree, unrecorded
 from onnx_symbolics._core import EXACT_DTYPES
 from onnx_symbolics.exporters.size_branches._merging import Merge, Sizes
 from onnx_symbolics.fixes import WITH_ANY_GROUPS, groups_in
@@ -20,7 +21,17 @@ _BASES = {"log2": 2.0, "log10": 10.0}
 # A call of a function with one of these names goes through `Numbers.stand_in`.
 NAMES = {
     *("int", "float", "bool", "round", "min", "max", "any", "all", "pow", "prod"),
-    *("stack", "cat", "concat", "equal", "allclose", *_ROUNDINGS, *_REAL_FUNCTIONS),
+    *(
+        "stack",
+        "cat",
+        "concat",
+        "equal",
+        "allclose",
+        "tensor",
+        "as_tensor",
+        *_ROUNDINGS,
+        *_REAL_FUNCTIONS,
+    ),
     *(function.__name__ for function in WITH_ANY_GROUPS),
 }
 
@@ -77,6 +88,10 @@ class Numbers:
         stand_ins = {
             **{f: functools.partial(self._call, f, on_numbers[f]) for f in on_numbers},
             **{f: functools.partial(self._convolved, f) for f in WITH_ANY_GROUPS},
+            **{
+                f: functools.partial(self._tensor, f)
+                for f in (torch.tensor, torch.as_tensor)
+            },
             **{f: functools.partial(self._of_truths, f) for f in (any, all)},
             **{
                 f: functools.partial(_joined, f)
@@ -168,6 +183,21 @@ class Numbers:
             elif bool(value) is is_any:
                 return is_any
         return not is_any if result is None else result
+
+    def _tensor(self, stock: Any, data: Any, *args: Any, **named: Any) -> Any:
+        """Make a tensor of nested numbers, of which the tracer would keep the example's."""
+        leaves, spec = pytree.tree_flatten(
+            tuple(data) if type(data) is torch.Size else data
+        )
+        numbers = [x if type(x) in EXACT_DTYPES else self._traced(x) for x in leaves]
+        is_plain = all(type(n) in EXACT_DTYPES for n in numbers)
+        if is_plain or not jit.get_tracing_state() or any(n is None for n in numbers):
+            return stock(data, *args, **named)
+        with unrecorded():
+            like = stock(spec.unflatten(self._in_example(numbers)), *args, **named)
+            shape = list(like.shape)
+        parts = [self._sizes.tensor(number, like.dtype) for number in numbers]
+        return torch.stack(parts).reshape(shape).to(like.device)
 
     def _convolved(self, stock: Any, *args: Any, **named: Any) -> Any:
         groups = self._traced(groups_in(args, named))
