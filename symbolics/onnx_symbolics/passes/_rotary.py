@@ -35,8 +35,8 @@ def _repeats_itself(table: ir.Value | None, depth: int = _DEEPEST) -> bool:
     if not table or not depth or table.is_graph_input():
         return False
     if (known := ir.convenience.get_const_tensor(table)) is not None:
-        halves = numpy.array_split(numpy.atleast_1d(known.numpy()), 2, -1)
-        return known.size == 1 or numpy.array_equal(*halves)
+        first, second = numpy.array_split(numpy.atleast_1d(known.numpy()), 2, -1)
+        return known.size == 1 or numpy.array_equal(first, second)
     if node := maker(table, "Concat"):
         last = (-1, len(sizes_in(table)) - 1)
         is_twice = len(node.inputs) == 2 and node.inputs[0] is node.inputs[1]

@@ -98,7 +98,7 @@ def _truth(self: _Followed) -> bool:
 
 def _is_integer(self: _Followed) -> bool:
     whole = Formula.apply("eq", self.formula, Formula.apply("floor", self.formula))
-    return (_plain(self) % 1 == 0) != self.watch.note(whole)
+    return bool(_plain(self) % 1 == 0) != self.watch.note(whole)
 
 
 def _conversion(name: str, convert: Callable[..., Any]) -> Callable[..., Any]:

@@ -67,7 +67,7 @@ class _Written:
     """
 
     def __init__(self, values: dict[str, Any], names: Sequence[str]) -> None:
-        self._own = {name: values.get(name) for name in names}
+        self._own: dict[str, Any] = {name: values.get(name) for name in names}
         self._first = {
             name: value.copy()
             for name, value in self._own.items()
@@ -91,7 +91,7 @@ class _Written:
 
     def fill(self, contents: dict[str, Any]) -> None:
         for name, content in contents.items():
-            own: Any = self._own[name]
+            own = self._own[name]
             if name not in self._first:
                 own.copy_(content)
             else:

@@ -85,7 +85,7 @@ class Numbers:
         for name in _REAL_FUNCTIONS:
             for module in (math, numpy):
                 on_numbers[getattr(module, name)] = functools.partial(self._real, name)
-        stand_ins = {
+        stand_ins: dict[Any, Callable[..., Any]] = {
             **{f: functools.partial(self._call, f, on_numbers[f]) for f in on_numbers},
             **{f: functools.partial(self._convolved, f) for f in WITH_ANY_GROUPS},
             **{
