@@ -1,5 +1,6 @@
 """The exporter does what its pages and the README show. replay.py has the convention."""
 
+import logging
 import subprocess
 import sys
 import warnings
@@ -35,7 +36,9 @@ def our_warnings_are_errors():
     """The pages leave out torch's warnings, and none of ours."""
     with warnings.catch_warnings(action="ignore"):
         warnings.simplefilter("error", ExportWarning)
+        logging.disable(logging.WARNING)
         yield
+        logging.disable(logging.NOTSET)
 
 
 @pytest.fixture(autouse=True)

@@ -21,21 +21,11 @@ _BASES = {"log2": 2.0, "log10": 10.0}
 # A call of a function with one of these names goes through `Numbers.stand_in`.
 NAMES = {
     *("int", "float", "bool", "round", "min", "max", "any", "all", "pow", "prod"),
-    *(
-        "stack",
-        "cat",
-        "concat",
-        "equal",
-        "allclose",
-        "tensor",
-        "as_tensor",
-        *_ROUNDINGS,
-        *_REAL_FUNCTIONS,
-    ),
+    *("stack", "cat", "concat", "equal", "allclose", "tensor", "as_tensor"),
+    *_ROUNDINGS,
+    *_REAL_FUNCTIONS,
     *(function.__name__ for function in WITH_ANY_GROUPS),
 }
-
-
 # A call of a method with one of these names goes through `Numbers.method`.
 METHODS = ("is_integer", "bit_length")
 
