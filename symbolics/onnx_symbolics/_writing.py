@@ -222,13 +222,17 @@ def _explained(request: Request) -> Iterator[None]:
         if is_on_purpose(error) or is_of_options:
             raise
         if runs_in_eager(model, call):
-            raise NoTranslation(
+            refusal = NoTranslation(
                 f"The exporter cannot trace what the model does{at(line)}, though eager "
                 f"can. Try dynamo={not request.dynamo}, or write that line another way. "
                 f"{summary(error)}"
-            ).decided_at(line) from error
-        if line and cause is not error:
-            raise NoTranslation(
+            ).decided_at(line)
+        elif line and cause is not error:
+            refusal = NoTranslation(
                 f"The model fails on the example at {line}, in eager too. {summary(error)}"
-            ) from error
-        raise
+            )
+        else:
+            raise
+        # A retry that fails raises a copy, which has no `__cause__`.
+        refusal._failure = error
+        raise refusal from error
