@@ -4,6 +4,7 @@ import contextlib
 import copy
 import dataclasses
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from onnx_symbolics._compat import patches
@@ -86,6 +87,21 @@ def _in_any_way(
     return request, other[1], written
 
 
+def _if_better(
+    written: Written,
+    path: Path,
+    again: Callable[[Path], Written],
+    faults: Callable[[Report], int],
+) -> Written:
+    """Export again beside the path, and keep that graph if it has fewer `faults`."""
+    with contextlib.suppress(Exception), staged(path) as aside:
+        other = again(aside)
+        if not (other[1] and written[1] and faults(other[1]) < faults(written[1])):
+            raise ExportMismatch("It is no better.")
+        written = other
+    return written
+
+
 def _past_guards(
     request: Request, path: Path, destination: Destination, checks: Checks | None
 ) -> Written:
@@ -95,14 +111,15 @@ def _past_guards(
     for decision in report._decisions if report else ():
         if not scope.covers(decision):
             scope = scope.with_line(decision)
-    if report and scope is not request.both_sides:
-        wider = dataclasses.replace(request, both_sides=scope)
-        with contextlib.suppress(Exception), staged(path) as aside:
-            other, better = write(wider, aside, destination, checks)
-            if not better or len(better.warnings) >= len(report.warnings):
-                raise ExportMismatch("It is no better.")
-            program, report = other, better
-    return program, report
+    if scope is request.both_sides:
+        return program, report
+    wider = dataclasses.replace(request, both_sides=scope)
+    return _if_better(
+        (program, report),
+        path,
+        lambda aside: write(wider, aside, destination, checks),
+        lambda report: len(report.warnings),
+    )
 
 
 def write_past_decisions(
@@ -121,16 +138,13 @@ def write_past_decisions(
         asker = sys._getframe(1).f_code.co_filename
         return not (is_users(asker) and is_installed(asker)) and bool(stock())
 
-    with (
-        contextlib.suppress(Exception),
-        patches.ASKS_IF_EXPORTING.replaced_by(is_exporting),
-        staged(path) as aside,
-    ):
-        other, better = _past_guards(request, aside, destination, checks)
-        if not better or better._has_other_values_in_export:
-            raise ExportMismatch("It is no better.")
-        program, report = other, better
-    return program, report
+    with patches.ASKS_IF_EXPORTING.replaced_by(is_exporting):
+        return _if_better(
+            (program, report),
+            path,
+            lambda aside: _past_guards(request, aside, destination, checks),
+            lambda report: report._has_other_values_in_export,
+        )
 
 
 def note_unreached_code(scope: Scope, report: Report | None) -> None:

@@ -87,6 +87,16 @@ def test_the_fastest_within_the_budget_is_kept_and_its_error_is_true(fastest, pa
     assert list(path.parent.iterdir()) == [path]
 
 
+def test_each_export_gets_the_options_of_a_generator(fastest, path, monkeypatch):
+    def model(x):
+        return x * 2 if len(x) % 2 else x
+
+    monkeypatch.setattr(_tools, "FUSIONS", {})
+    fixes = (name for name in ["size-branches"])
+    tuning = tune(Model(model), (X,), path, opt_in=fixes, **dynamic(0))
+    assert [variant.fault for variant in tuning.variants] == [None, None]
+
+
 def test_a_budget_that_nothing_meets_leaves_the_old_file(path, monkeypatch):
     monkeypatch.setattr(_tools, "QUANTIZERS", {})
     path.write_text("old")

@@ -97,6 +97,17 @@ MODULE_FORWARD = Patch(
 SCRIPT_FUNCTION_CALL = Patch(
     "torch.jit:ScriptFunction.__call__", "runs a script's Python instead"
 )
+SCRIPT_METHOD_CALL = Patch(
+    "torch:ScriptMethod.__call__", "keeps a script's arguments apart from its result"
+)
+MODULE_TO = Patch(
+    "torch.nn:Module.to",
+    "skips a move that changes nothing",
+    parameters="self, *args, **kwargs",
+)
+CHECK = Patch(
+    "torch:_check_with", "takes a traced truth", parameters="error_type, cond, message"
+)
 FAKE_TOLIST = Patch(
     "torch._subclasses.fake_tensor:FakeTensor.tolist",
     "lets a model print",

@@ -32,6 +32,8 @@ class Request:
     flagged: frozenset[Line | None] = frozenset()
     # Whether dynamo lets Python take a size for the example's, as TorchScript always does.
     unchecked_numbers: bool = False
+    # The calls that TorchScript gives the example's sizes, by operator and line.
+    plain_sizes: frozenset[tuple[str, Line | None]] = frozenset()
     # The user's own, which come before the built-in ones.
     fixes: tuple[Fix, ...] = ()
     # Whether each output without a name gets one from its place in the result.

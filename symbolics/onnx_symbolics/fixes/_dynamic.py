@@ -8,7 +8,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat import OpOverload, jit, patches, schema_of
+from onnx_symbolics._compat import (
+    OpOverload,
+    has_data,
+    jit,
+    patches,
+    schema_of,
+    unrecorded,
+)
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
 from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 
@@ -55,6 +62,23 @@ DYNAMIC = BuiltInFix(
 def _is_declared_causal(mask: Any, is_causal: Any = None, size: Any = None) -> bool:
     """torch drops a mask whose values are the causal ones, and the next may have others."""
     return is_causal is True
+
+
+@DYNAMIC.captures_method(patches.CHECK)
+def _check_of_sizes(error_type: Any, cond: Any, message: Any) -> Any:
+    """The tracer gives a comparison of sizes as a tensor, which torch._check rejects."""
+    if not jit.is_tracing() or not isinstance(cond, Tensor):
+        return NotImplemented
+    with unrecorded():
+        return patches.CHECK.original(error_type, bool(cond), message)
+
+
+@DYNAMIC.captures_method(patches.MODULE_TO)
+def _move_to_its_own_place(module: torch.nn.Module, *args: Any, **kwargs: Any) -> Any:
+    """torch.export fails on any move of its stand-ins for weights, even to where they are."""
+    weights = [*module.parameters(), *filter(torch.is_floating_point, module.buffers())]
+    is_there = all(not has_data(w) and w.to(*args, **kwargs) is w for w in weights)
+    return module if weights and is_there else NotImplemented
 
 
 @DYNAMIC.captures_for(Tensor.stride)

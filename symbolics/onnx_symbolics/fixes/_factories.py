@@ -2,6 +2,7 @@
 torch gives.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -125,6 +126,11 @@ def _random_naturals_like(
     g: Builder, x: Operand, high: Scalar, *, dtype: torch.dtype | None
 ) -> ir.Value:
     return _random_integers_like(g, x, 0, high, dtype=dtype)
+
+
+@FACTORIES.rewrites_as(aten.uniform.default)
+def _uniform(x: torch.Tensor, low: float = 0, high: float = 1, **_: Any) -> Any:
+    return torch.rand_like(x) * (high - low) + low
 
 
 def _stacked(data: Any, dtype: torch.dtype) -> torch.Tensor:
@@ -315,8 +321,29 @@ def _one_hot(g: Builder, x: Operand, classes: Operand | int) -> ir.Value | None:
     return shaped(g.cast(hot, torch.int64), [*(axis.size for axis in x.axes), count])
 
 
+def _places_in_a_triangle(
+    cut: Any,
+    row: Any,
+    col: Any,
+    offset: Any = 0,
+    *,
+    dtype: Any = torch.int64,
+    device: Any = None,
+) -> Any:
+    if {type(row), type(col), type(offset)} == {int}:
+        return NotImplemented
+    down, across = (torch.arange(size, device=device) for size in (row, col))
+    return cut(across - down[:, None], offset).nonzero().T.to(dtype)
+
+
+for _indices, _cut in ((torch.triu_indices, torch.ge), (torch.tril_indices, torch.le)):
+    RANGES.captures_for(_indices)(functools.partial(_places_in_a_triangle, _cut))
+
+
 @RANGES.captures_for(torch.nn.functional.one_hot)
 def _one_hot_of_a_size(x: torch.Tensor, num_classes: Any = -1) -> Any:
+    if isinstance(num_classes, torch.Tensor) and not jit.is_tracing():
+        num_classes = num_classes.item()
     if type(num_classes) is not torch.SymInt:
         return NotImplemented
     count: Any = num_classes

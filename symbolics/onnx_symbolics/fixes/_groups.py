@@ -1,7 +1,7 @@
 """Convolutions whose number of groups is a dynamic size, which ONNX's Conv cannot take.
 
-Models give each sample a kernel of its own in this way. A convolution with an identity
-kernel gathers each window, or spreads it, and the weights are applied as matrices.
+Models give each sample a kernel of its own in this way. Each window is gathered by its
+indices, or spread by them, and the weights are applied as matrices.
 """
 
 import functools
@@ -43,10 +43,48 @@ def _as_traced(*arguments: Any) -> Any:
     return aten.convolution(*arguments[:9])
 
 
-def _identity(w: Tensor) -> Tensor:
-    kernel = w.shape[2:]
-    places = torch.arange(math.prod(kernel), device=w.device)
-    return (places[:, None] == places).to(w.dtype).reshape(-1, 1, *kernel)
+def _of_each_axis(rank: int, *options: Any) -> list[tuple[Any, ...]]:
+    """Regroup options such as the stride, each of which is one number or one an axis."""
+    lists = (list(x) if isinstance(x, list | tuple) else [x] for x in options)
+    return list(zip(*(x * (rank // len(x)) for x in lists), strict=True))
+
+
+def _windows(x: Tensor, kernel: Sequence[Any], *options: Any) -> Tensor:
+    """Turn [channels, *sizes] into [channels, *kernel, *sizes of the result]."""
+    rank = len(kernel)
+    for width, (stride, padding, dilation) in zip(
+        kernel, _of_each_axis(rank, *options), strict=True
+    ):
+        span = dilation * (width - 1)
+        if isinstance(padding, str):
+            ends = (span // 2, span - span // 2) if padding == "same" else (0, 0)
+        else:
+            ends = padding, padding
+        x = F.pad(x.movedim(1, -1), ends)
+        starts = torch.arange((x.shape[-1] - span - 1) // stride + 1, device=x.device)
+        x = x[
+            ...,
+            torch.arange(width, device=x.device)[:, None] * dilation + starts * stride,
+        ]
+    return x.permute(0, *range(1, 2 * rank, 2), *range(2, 2 * rank + 1, 2))
+
+
+def _overlaid(x: Tensor, rank: int, *options: Any) -> Tensor:
+    """Sum [channels, *kernel, *sizes] into [channels, *sizes of the result]."""
+    for done, (stride, padding, extra, dilation) in enumerate(
+        _of_each_axis(rank, *options)
+    ):
+        x = x.movedim(1, -1).movedim(rank - done, -1)
+        width, size = x.shape[-2:]
+        length = (size - 1) * stride + dilation * (width - 1) + extra + 1 - 2 * padding
+        offsets = torch.arange(width, device=x.device)[:, None]
+        places = torch.arange(length, device=x.device) + padding - offsets * dilation
+        source = places // stride
+        is_reached = (source * stride == places) & (source >= 0) & (source < size)
+        # The others read a zero, which is put after the last element.
+        indices = torch.where(is_reached, offsets * size + source, -1)
+        x = F.pad(x.flatten(-2), (0, 1))[..., indices].sum(-2)
+    return x
 
 
 def _with_bias(y: Tensor, bias: Tensor | None, rank: int) -> Tensor:
@@ -62,11 +100,10 @@ def _convolution(
     dilation: Any = 1,
     groups: Any = 1,
 ) -> Any:
-    rank, identity = weight.dim() - 2, _identity(weight)
-    convolve = getattr(torch, f"conv{rank}d")
-    channels = input.reshape(-1, 1, *input.shape[-rank:])
-    windows = convolve(channels, identity, None, stride, padding, dilation)
-    sizes, width = windows.shape[2:], weight.shape[1] * identity.shape[0]
+    rank, kernel = weight.dim() - 2, weight.shape[2:]
+    channels = input.reshape(-1, *input.shape[-rank:])
+    windows = _windows(channels, kernel, stride, padding, dilation)
+    sizes, width = windows.shape[-rank:], weight.shape[1] * math.prod(kernel)
     columns = windows.reshape(-1, groups, width, math.prod(sizes))
     y = weight.reshape(groups, -1, width) @ columns
     return _with_bias(
@@ -84,14 +121,13 @@ def _transposed(
     groups: Any = 1,
     dilation: Any = 1,
 ) -> Any:
-    rank, identity = weight.dim() - 2, _identity(weight)
+    rank, kernel = weight.dim() - 2, weight.shape[2:]
     sizes, batch = input.shape[-rank:], input.shape[: -rank - 1]
     columns = input.reshape(math.prod(batch), groups, -1, math.prod(sizes))
-    matrices = weight.reshape(groups, -1, weight.shape[1] * identity.shape[0])
-    windows = (matrices.mT @ columns).reshape(-1, identity.shape[0], *sizes)
-    spread = getattr(torch, f"conv_transpose{rank}d")
-    y = spread(windows, identity, None, stride, padding, output_padding, 1, dilation)
-    return _with_bias(y.reshape(*batch, -1, *y.shape[2:]), bias, rank)
+    matrices = weight.reshape(groups, -1, weight.shape[1] * math.prod(kernel))
+    windows = (matrices.mT @ columns).reshape(-1, *kernel, *sizes)
+    y = _overlaid(windows, rank, stride, padding, output_padding, dilation)
+    return _with_bias(y.reshape(*batch, -1, *y.shape[1:]), bias, rank)
 
 
 # For each of torch's convolutions, a form that takes a traced number of groups.

@@ -4,19 +4,15 @@ import pytest
 
 from onnx_symbolics.fixes import FIXES, Case
 from onnx_symbolics.matrix._cases import run_case
+from onnx_symbolics.matrix._plugin import as_parameter
 from onnx_symbolics.matrix._runner import CellRunner
 
 
 @pytest.mark.parametrize(
     "case",
     [
-        pytest.param(
-            case,
-            id=f"{fix.name}.{case.name}",
-            marks=[
-                pytest.mark.onnx_min_opset(case.min_opset if fix.every_opset else 18),
-                pytest.mark.onnx_only(exporter=",".join(case.exporters)),
-            ],
+        as_parameter(
+            case, f"{fix.name}.{case.name}", case.min_opset if fix.every_opset else 18
         )
         for fix in FIXES
         for case in fix.cases

@@ -7,7 +7,7 @@ import shlex
 import sys
 from collections.abc import Generator
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import pytest
 
@@ -86,23 +86,21 @@ def _is_defined_in(fix: object, module: str) -> TypeGuard["Fix"]:
     return any(hook.__module__ == module for hook in hooks)
 
 
+def as_parameter(case: "Case", name: str, min_opset: int) -> Any:
+    """Return the case with the marks that keep it to its cells."""
+    only = pytest.mark.onnx_only(exporter=",".join(case.exporters))
+    return pytest.param(
+        case, id=name, marks=[pytest.mark.onnx_min_opset(min_opset), only]
+    )
+
+
 def pytest_pycollect_makeitem(
     collector: pytest.Module | pytest.Class, name: str, obj: object
 ) -> object:
     """Collect the cases of a `Fix` as tests, in the file that defines it."""
     if not _is_defined_in(obj, collector.obj.__name__):
         return None
-    cases = [
-        pytest.param(
-            case,
-            id=case.name,
-            marks=[
-                pytest.mark.onnx_min_opset(case.min_opset),
-                pytest.mark.onnx_only(exporter=",".join(case.exporters)),
-            ],
-        )
-        for case in obj.cases
-    ]
+    cases = [as_parameter(case, case.name, case.min_opset) for case in obj.cases]
 
     @pytest.mark.parametrize("case", cases)
     def test(onnx_cell: "CellRunner", case: "Case") -> None:

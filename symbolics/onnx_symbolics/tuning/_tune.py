@@ -77,6 +77,10 @@ class _Trial:
         self._checks = checks = Checks.taken_from(options)
         self._options = {"verbose": False, **options, "more_inputs": checks.more_inputs}
         self._options |= {"rtol": checks.rtol, "atol": checks.atol}
+        # Each export reads `fixes` and `opt_in`, which may be generators.
+        self._options |= {
+            k: [*v] for k, v in options.items() if isinstance(v, Iterator)
+        }
         self.call = Call.of(model, args, options.get("kwargs"))
         # What the export behind each variant has warned of, by the variant's name.
         self.warnings: dict[str, list[str]] = {}

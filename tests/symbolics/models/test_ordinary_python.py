@@ -312,6 +312,36 @@ def test_groups_or_a_kernel_come_from_a_size(model, dynamo, path):
     agrees(path, model, wave(1, 2, 9, 5), wave(4, 2, 4, 5))
 
 
+@pytest.mark.long(keep=2)
+@pytest.mark.parametrize(
+    "convolve, kernel, options",
+    [
+        (F.conv1d, [4], {"padding": "same", "dilation": 3}),
+        (F.conv2d, [2, 3], {"stride": (2, 3), "padding": (1, 0), "dilation": (1, 2)}),
+        (F.conv3d, [2, 1, 3], {"padding": "valid"}),
+        (F.conv_transpose1d, [2], {"stride": 3, "output_padding": 2}),
+        (F.conv_transpose2d, [2, 3], {"stride": (2, 1), "padding": 1, "dilation": 2}),
+        (F.conv_transpose3d, [2, 1, 3], {"stride": 2}),
+    ],
+)
+def test_dynamic_groups_keep_an_infinity(convolve, kernel, options, dynamo, path):
+    def model(x):
+        weight = (wave(1, 2, *kernel) + 2).repeat(len(x), 1, *[1] * len(kernel))
+        weight = (
+            weight.flatten(0, 1)[:, None]
+            if "transpose" in convolve.__name__
+            else weight
+        )
+        return convolve(x.flatten(0, 1)[None], weight, groups=len(x), **options)
+
+    sizes = [7, 8, 5][: len(kernel)]
+    export(model, (wave(3, 2, *sizes),), path, dynamo=dynamo, **dynamic(0))
+    x = wave(4, 2, *sizes)
+    x.view(-1)[8] = torch.inf
+    assert model(x).isinf().any()
+    agrees(path, model, x)
+
+
 def flat_if_thin(x):
     return x.flatten() if x.shape[2] < 2 else x * 2
 

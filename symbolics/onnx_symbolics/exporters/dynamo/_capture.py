@@ -24,7 +24,7 @@ from onnx_symbolics.exporters.dynamo._failures import FixedSizes
 from onnx_symbolics.exporters.dynamo._input_checks import Assumptions
 from onnx_symbolics.exporters.dynamo._known_values import KnownValues
 from onnx_symbolics.exporters.dynamo._printing import with_printing
-from onnx_symbolics.exporters.dynamo._sizes import note_new_sizes
+from onnx_symbolics.exporters.dynamo._sizes import SimpleSizes, note_new_sizes
 from onnx_symbolics.exporters.dynamo._sizes_of_one import past_sizes_of_one
 
 _SELECTING = {torch.Tensor.__getitem__, torch.Tensor.select, torch.select}
@@ -81,6 +81,7 @@ class _Capturing(FunctionOverrides):
         own = set(map(operator_name, [*translated, *request.fixed_operators]))
         super().__init__(own.__contains__)
         self._assumptions, self._fixed, self._known = assumptions, fixed, known
+        self._simple_sizes = SimpleSizes()
 
     def call(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -89,6 +90,7 @@ class _Capturing(FunctionOverrides):
         result = self._known.call(func, args, kwargs, trace)
         if not torch.compiler.is_dynamo_compiling():
             note_new_sizes(func, args, kwargs, result)
+            result = self._simple_sizes.of(result, (args, kwargs))
         return result
 
     def _trace(

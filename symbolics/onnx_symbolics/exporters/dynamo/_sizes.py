@@ -5,6 +5,7 @@ it can answer questions about it as it does for the size of an input.
 """
 
 import contextlib
+import itertools
 import operator
 from contextlib import AbstractContextManager
 from typing import Any
@@ -20,12 +21,15 @@ from onnx_symbolics._compat import (
     patches,
     pytree,
     stock_dynamo,
+    surely,
     untraced,
 )
 from onnx_symbolics.exporters.size_branches import ByValue, Sizes
 from onnx_symbolics.fixes import AS_SIZED
 
 _SYMBOLS = {torch.SymBool: bool, torch.SymInt: int, torch.SymFloat: float}
+# Of the formula of a size. A deep convolutional network stays well below it.
+_MOST_TERMS = 60
 
 
 def _value(number: Any) -> Any:
@@ -69,6 +73,46 @@ def note_new_sizes(func: Any, args: Any, kwargs: Any, result: Any) -> None:
             note_example(size, known)
 
 
+def _is_tangled(size: Any) -> bool:
+    terms = (
+        sympy.preorder_traversal(size.node.expr) if type(size) is torch.SymInt else ()
+    )
+    return any(True for _ in itertools.islice(terms, _MOST_TERMS, None))
+
+
+class SimpleSizes:
+    """Gives a new symbol to each size whose formula has grown long.
+
+    With a padding or a crop in each layer, torch's work would else double with each one.
+    """
+
+    def __init__(self) -> None:
+        self._symbols: dict[Any, Any] = {}
+
+    def _simple(self, size: Any) -> Any:
+        if not _is_tangled(size) or _value(size).free_symbols:
+            return size
+        if size.node.expr not in self._symbols:
+            symbol = torch.scalar_tensor(size, dtype=torch.int64).item()
+            note_example(symbol, _value(size))
+            core.check(symbol >= 0)
+            self._symbols[size.node.expr] = symbol
+        return self._symbols[size.node.expr]
+
+    def of(self, result: Any, call: Any) -> Any:
+        if not isinstance(result, Tensor) or not any(map(_is_tangled, result.shape)):
+            return result
+        given = filter(torch.is_tensor, pytree.tree_leaves(call))
+        # A write to a view has to reach its base.
+        if any(x.untyped_storage() is result.untyped_storage() for x in given):
+            return result
+        sizes = list(map(self._simple, result.shape))
+        is_same = all(
+            a is b or surely(a == b) for a, b in zip(sizes, result.shape, strict=True)
+        )
+        return result if is_same else AS_SIZED(result, sizes)
+
+
 def _decline(*_: Any) -> None:
     raise RuntimeError("The strict mode would keep one side of each decision.")
 
@@ -81,6 +125,9 @@ class SymbolicSizes(Sizes):
         if type(value) not in _SYMBOLS or not value.node.expr.free_symbols:
             return None
         return None if _value(value).free_symbols else value
+
+    def is_a_number(self, value: Any) -> bool:
+        return type(value) in _SYMBOLS
 
     def by_value(self, test: Any) -> ByValue | None:
         try:

@@ -36,6 +36,10 @@ class Sizes(abc.ABC):
         """
 
     @abc.abstractmethod
+    def is_a_number(self, value: Any) -> bool:
+        """Return whether it stands for what would be a number in eager."""
+
+    @abc.abstractmethod
     def by_value(self, test: Any) -> ByValue | None:
         """Return the truth of what an `if` tests, or None if Python may know it."""
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from onnx_symbolics._compat import jit, pytree, unrecorded
@@ -18,14 +19,6 @@ from onnx_symbolics.fixes import WITH_ANY_GROUPS, groups_in
 _REAL_FUNCTIONS = ("sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tanh")
 _ROUNDINGS = ("ceil", "floor", "trunc")
 _BASES = {"log2": 2.0, "log10": 10.0}
-# A call of a function with one of these names goes through `Numbers.stand_in`.
-NAMES = {
-    *("int", "float", "bool", "round", "min", "max", "any", "all", "pow", "prod"),
-    *("stack", "cat", "concat", "equal", "allclose", "tensor", "as_tensor"),
-    *_ROUNDINGS,
-    *_REAL_FUNCTIONS,
-    *(function.__name__ for function in WITH_ANY_GROUPS),
-}
 # A call of a method with one of these names goes through `Numbers.method`.
 METHODS = ("is_integer", "bit_length")
 
@@ -76,6 +69,8 @@ class Numbers:
             for module in (math, numpy):
                 on_numbers[getattr(module, name)] = functools.partial(self._real, name)
         stand_ins: dict[Any, Callable[..., Any]] = {
+            isinstance: self._is_instance,
+            F.scaled_dot_product_attention: self._attention,
             **{f: functools.partial(self._call, f, on_numbers[f]) for f in on_numbers},
             **{f: functools.partial(self._convolved, f) for f in WITH_ANY_GROUPS},
             **{
@@ -143,13 +138,11 @@ class Numbers:
             return convert(*numbers)
         if self._has_values and stock in (int, float) and len(args) == 1:
             return self._of_a_value(stock, args[0])
-        is_of_tensors = all(isinstance(x, Tensor) and not x.dim() for x in given)
-        if (
-            self._has_values
-            and stock in (max, min)
-            and len(given) > 1
-            and is_of_tensors
-        ):
+        is_of_scalars = all(
+            number is not None or (isinstance(x, Tensor) and not x.dim())
+            for x, number in zip(given, numbers, strict=True)
+        )
+        if self._has_values and stock in (max, min) and is_of_scalars and not is_plain:
             # Not `maximum`, which treats a NaN otherwise than Python does.
             return functools.reduce(
                 lambda a, b: torch.where(b > a if stock is max else b < a, b, a), given
@@ -201,6 +194,23 @@ class Numbers:
             plain = stock(*args[:6], usual, *args[7:], **named)
         merge = Merge(self._sizes, groups == usual)
         return merge.of(plain, WITH_ANY_GROUPS[stock](*args, **named))
+
+    def _is_instance(self, value: Any, kinds: Any) -> bool:
+        if (
+            not self._sizes.is_a_number(value)
+            or (number := self._traced(value)) is None
+        ):
+            return isinstance(value, kinds)
+        is_a_symbol = not isinstance(value, Tensor) and isinstance(value, kinds)
+        return is_a_symbol or isinstance(self._sizes.in_example(number), kinds)
+
+    def _attention(self, *args: Any, **named: Any) -> Any:
+        """Keep both sides of an `is_causal` that comes from a size."""
+        attend = F.scaled_dot_product_attention
+        if (truth := self.truth(named.get("is_causal"))) is None:
+            return attend(*args, **named)
+        sides = (attend(*args, **named | {"is_causal": side}) for side in (True, False))
+        return Merge(self._sizes, truth).of(*sides)
 
     def _whole(self, number: Any) -> Any:
         kind = type(self._sizes.in_example(number))

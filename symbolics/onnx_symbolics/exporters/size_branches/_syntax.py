@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from onnx_symbolics._core import is_complaint
 from onnx_symbolics.exporters.size_branches._jumps import DECISIONS, without_jumps
-from onnx_symbolics.exporters.size_branches._numbers import METHODS, NAMES
+from onnx_symbolics.exporters.size_branches._numbers import METHODS
 
 _ADDING = ("append", "extend")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
@@ -177,12 +177,10 @@ class _Expressions(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
-        name = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
-        is_bare = not (node.args or node.keywords)
-        if name in METHODS and is_bare and isinstance(node.func, ast.Attribute):
-            return _asking("method", node, node.func.value, ast.Constant(name))
-        if name in NAMES:
-            node.func = _asking("keeping_sizes", node, node.func)
+        callee, is_bare = node.func, not (node.args or node.keywords)
+        if is_bare and isinstance(callee, ast.Attribute) and callee.attr in METHODS:
+            return _asking("method", node, callee.value, ast.Constant(callee.attr))
+        node.func = _asking("keeping_sizes", node, callee)
         return node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:

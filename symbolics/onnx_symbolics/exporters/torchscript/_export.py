@@ -351,6 +351,10 @@ def _run(request: Request, path: Path) -> _Export:
         if torch.is_grad_enabled() and _NEEDS_NO_GRADIENT.search(str(error)):
             with torch.no_grad():
                 return _run(request, path)
+        if new := job.lowerings.needing_plain_sizes - request.plain_sizes:
+            # Most such sizes never change, though the tracer cannot know that.
+            wider = request.plain_sizes | new
+            return _run(dataclasses.replace(request, plain_sizes=wider), path)
         if not job.flat.kept_numbers:
             raise
         # The model may need real numbers. They are constants then, as under stock.

@@ -41,6 +41,7 @@ from onnx_symbolics.exporters.torchscript._traced_numbers import (
     traced,
 )
 from onnx_symbolics.exporters.torchscript._tracer import Tracing
+from onnx_symbolics.exporters.torchscript._workarounds import arguments_of_scripts_kept
 
 NUMBERS = (bool, int, float)
 _KNOWN = (torch.Tensor, *NUMBERS, str, type(None), torch.dtype, torch.device)
@@ -101,6 +102,7 @@ class Flattened:
         self._model, self._call, self._kinds = request.model, call, kinds
         self._keep_numbers, self._dynamic = keep_numbers, request.has_dynamic_sizes
         self._fixed = set(map(operator_name, request.fixed_operators))
+        self._plain = request.plain_sizes
         # Whether the model got a tensor where it asked for a Python number.
         self.kept_numbers = False
         self.result: Any = None
@@ -118,7 +120,9 @@ class Flattened:
                 else next(values)
             )
 
-        tracing = Tracing(inputs if self._keep_numbers else (), self._fixed)
+        tracing = Tracing(
+            inputs if self._keep_numbers else (), self._fixed, self._plain
+        )
         self.kept_numbers = False
 
         def length(count: int, size: torch.Tensor) -> Any:
@@ -132,6 +136,7 @@ class Flattened:
             self.flags.collecting(),
             method_overrides(),
             without_compiling(),
+            arguments_of_scripts_kept(),
             len_as_size(length) if self._keep_numbers else contextlib.nullcontext(),
         ):
             try:

@@ -54,8 +54,14 @@ _ROUNDING = {
         for spelling in (n, f"__{n}__")
     ),
 }
+# The tensors that are sizes, or that Python's operators made of sizes.
+_SIZES = WeakTensorKeyDictionary()
 # How each float that is made of sizes was computed: the function, and its operands.
 _RECIPES = WeakTensorKeyDictionary()
+
+
+def is_size(value: object) -> bool:
+    return isinstance(value, Tensor) and value in _SIZES
 
 
 def in_doubles(number: Any) -> Any:
@@ -68,65 +74,57 @@ def in_doubles(number: Any) -> Any:
     )
 
 
-class Sizes:
-    """The tensors that are sizes, or that Python's operators made of sizes."""
+def without_writes(
+    func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Callable[..., Any]:
+    if not args or not is_size(args[0]):
+        return func
+    if func in (torch.as_tensor, torch.asarray):
+        # These would return the size itself.
+        return lambda size, *rest, **named: func(size.clone(), *rest, **named)
+    return func if kwargs else _IN_PLACE.get(func.__name__, func)
 
-    def __init__(self) -> None:
-        self._known = WeakTensorKeyDictionary()
 
-    def _has(self, value: object) -> bool:
-        return isinstance(value, Tensor) and value in self._known
+def rounds_a_float(func: Callable[..., Any], args: tuple[Any, ...]) -> bool:
+    tensors = list(filter(torch.is_tensor, args))
+    return (
+        func.__name__ in _ROUNDING
+        and all(map(is_size, tensors))
+        and any(x in _RECIPES for x in tensors)
+    )
 
-    def without_writes(
-        self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Callable[..., Any]:
-        if not args or not self._has(args[0]):
-            return func
-        if func in (torch.as_tensor, torch.asarray):
-            # These would return the size itself.
-            return lambda size, *rest, **named: func(size.clone(), *rest, **named)
-        return func if kwargs else _IN_PLACE.get(func.__name__, func)
 
-    def rounds_a_float(self, func: Callable[..., Any], args: tuple[Any, ...]) -> bool:
-        tensors = list(filter(torch.is_tensor, args))
-        return (
-            func.__name__ in _ROUNDING
-            and all(map(self._has, tensors))
-            and any(x in _RECIPES for x in tensors)
-        )
+def sizes_as_numbers(
+    func: Callable[..., Any], args: tuple[Any, ...]
+) -> tuple[Any, ...]:
+    """Have sizes promote as numbers do.
 
-    def as_numbers(
-        self, func: Callable[..., Any], args: tuple[Any, ...]
-    ) -> tuple[Any, ...]:
-        """Have sizes promote as numbers do.
+    Beside a tensor of rank 0, they would promote as tensors.
+    """
+    if len(args) != 2 or func.__name__ not in _ARITHMETIC:
+        return args
+    sizes, others = ([x for x in args if is_size(x) == side] for side in (True, False))
+    if (
+        not sizes
+        or not others
+        or not isinstance(other := others[0], Tensor)
+        or other.dim()
+    ):
+        return args
+    dtype = torch.result_type(other, 0.5 if sizes[0].is_floating_point() else 1)
+    if dtype == torch.promote_types(other.dtype, sizes[0].dtype):
+        return args
+    return tuple(x if x is other else x.to(dtype) for x in args)
 
-        Beside a tensor of rank 0, they would promote as tensors.
-        """
-        if len(args) != 2 or func.__name__ not in _ARITHMETIC:
-            return args
-        sizes, others = (
-            [x for x in args if self._has(x) == side] for side in (True, False)
-        )
-        if (
-            not sizes
-            or not others
-            or not isinstance(other := others[0], Tensor)
-            or other.dim()
-        ):
-            return args
-        dtype = torch.result_type(other, 0.5 if sizes[0].is_floating_point() else 1)
-        if dtype == torch.promote_types(other.dtype, sizes[0].dtype):
-            return args
-        return tuple(x if x is other else x.to(dtype) for x in args)
 
-    def note(self, func: Callable[..., Any], given: tuple[Any, ...], made: Any) -> None:
-        if func in _READERS or (
-            func.__name__ in _ARITHMETIC
-            and all(self._has(x) or not isinstance(x, Tensor) for x in given)
-            and any(map(self._has, given))
-        ):
-            for size in made if isinstance(made, tuple) else [made]:
-                if isinstance(size, Tensor):
-                    self._known[size] = True
-                    if size.is_floating_point():
-                        _RECIPES[size] = _IN_PLACE.get(func.__name__, func), given
+def note_sizes(func: Callable[..., Any], given: tuple[Any, ...], made: Any) -> None:
+    if func in _READERS or (
+        func.__name__ in _ARITHMETIC
+        and all(is_size(x) or not isinstance(x, Tensor) for x in given)
+        and any(map(is_size, given))
+    ):
+        for size in made if isinstance(made, tuple) else [made]:
+            if isinstance(size, Tensor):
+                _SIZES[size] = True
+                if size.is_floating_point():
+                    _RECIPES[size] = _IN_PLACE.get(func.__name__, func), given

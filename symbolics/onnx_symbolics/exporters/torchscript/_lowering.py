@@ -23,6 +23,7 @@ from onnx_symbolics._compat import jit, overrides_of, patches, schema_of, symbol
 from onnx_symbolics._core import (
     ONNX_DTYPES,
     TORCH_DTYPES,
+    Line,
     Unsupported,
     dataflow,
     nested,
@@ -116,6 +117,8 @@ class Lowerings:
         # The other kinds ask for ATen nodes where stock has no symbolic.
         kind = request.options.get("operator_export_type")
         self._only_onnx = kind in (None, torch.onnx.OperatorExportTypes.ONNX)
+        # The calls that were refused, and that took a number from the graph.
+        self.needing_plain_sizes: set[tuple[str, Line | None]] = set()
         self._noted: dict[int, TracedNode] = {}
         self._subgraphs: dict[str, _dynamo_bridge.Subgraph] = {}
         self._placeholders: dict[str, str] = {}
@@ -224,16 +227,19 @@ class Lowerings:
             call = None
         if call and call.op in self._fixed:
             return self._bridged(g, call)
+        if call and is_complex and call.op is aten.size.int:
+            (x,), axis = call.operands[:1], call.arguments["dim"]
+            if x.axes and isinstance(axis, int):
+                # From the front, since the graph has a last axis for the two parts.
+                place = g.op("Constant", value_t=torch.tensor(axis % len(x.axes)))
+                return g.op("Gather", g.op("Shape", values[0]), place, axis_i=0)
         has_lowering = call and not is_complex and call.op in self._lowerings
         if call and has_lowering and (lowered := self._lower(g, call)) is not None:
             return lowered
         bridge = None
         if call and self._only_onnx:
             bridge = functools.partial(self._bridged, g, call)
-        reads_a_size = (
-            call and call.op is aten.size.int and call.arguments["dim"] in range(64)
-        )
-        if is_complex and not reads_a_size:
+        if is_complex:
             # Stock would take the pairs for real numbers.
             stock = None
         order = (
@@ -253,7 +259,10 @@ class Lowerings:
             return made
         if failure and not self._only_onnx:
             raise failure
-        raise self._refusal(g, schema_of(noted.op).name) from failure
+        name = schema_of(noted.op).name
+        if call and any(operand.is_number for operand in call.operands):
+            self.needing_plain_sizes.add((name, recorded_line(node.sourceRange())))
+        raise self._refusal(g, name) from failure
 
     def _is_doubted(self, node: Any, call: OpCall, opset: int) -> bool:
         # With `out`, an operator has other arguments than a doubt asks about.

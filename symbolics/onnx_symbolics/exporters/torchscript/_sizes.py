@@ -8,7 +8,7 @@ from torch import Tensor
 from onnx_symbolics._compat import jit, unrecorded
 from onnx_symbolics._core import EXACT_DTYPES
 from onnx_symbolics.exporters.size_branches import ByValue, Merge, Sizes
-from onnx_symbolics.exporters.torchscript._immutable_sizes import in_doubles
+from onnx_symbolics.exporters.torchscript._immutable_sizes import in_doubles, is_size
 from onnx_symbolics.exporters.torchscript._traced_numbers import (
     TracedNumber,
     operand,
@@ -56,6 +56,9 @@ class TracedSizes(Sizes):
         with unrecorded():
             number = value.item()
         return traced(number, value)
+
+    def is_a_number(self, value: Any) -> bool:
+        return is_size(value)
 
     def by_value(self, test: Any) -> ByValue | None:
         if not isinstance(test, Tensor | TracedNumber) or not jit.get_tracing_state():

@@ -8,11 +8,19 @@ from typing import Any
 import torch
 from torch.utils.weak import WeakTensorKeyDictionary
 
-from onnx_symbolics._compat import jit, schemas_of, unrecorded
-from onnx_symbolics.exporters._overrides import FunctionOverrides
+from onnx_symbolics._compat import jit, pytree, schemas_of, unrecorded
+from onnx_symbolics._core import Line, current_lines
+from onnx_symbolics.exporters._overrides import FunctionOverrides, operator_name
 from onnx_symbolics.exporters.torchscript import _control_flow
 from onnx_symbolics.exporters.torchscript._graph import values_behind
-from onnx_symbolics.exporters.torchscript._immutable_sizes import Sizes, in_doubles
+from onnx_symbolics.exporters.torchscript._immutable_sizes import (
+    in_doubles,
+    is_size,
+    note_sizes,
+    rounds_a_float,
+    sizes_as_numbers,
+    without_writes,
+)
 from onnx_symbolics.exporters.torchscript._lowering import has_own_symbolic
 from onnx_symbolics.exporters.torchscript._traced_numbers import (
     as_arguments,
@@ -75,6 +83,15 @@ def _depends_on(inputs: set[int], tensor: torch.Tensor) -> bool:
     return any(value.unique() in inputs for value in values_behind(tensor))
 
 
+def _as_plain_number(value: Any) -> Any:
+    is_whole = is_size(value) and value.dtype == torch.int64
+    return (
+        int(value)
+        if is_whole or isinstance(value, int) and holds_numbers(value)
+        else value
+    )
+
+
 def _wrapper_among(values: Sequence[Any]) -> type | None:
     """Return a subclass that computes with other tensors, as a quantized weight does."""
     for kind in map(type, values):
@@ -90,13 +107,19 @@ class Tracing(FunctionOverrides):
     """The overrides for the TorchScript tracer.
 
     `inputs` are those whose values may go on through `item()` and `tolist()`, and
-    `fixed` names the operators for which the user has a fix.
+    `fixed` names the operators for which the user has a fix. The calls in `plain` get
+    plain numbers for their sizes, which verification then follows up.
     """
 
-    def __init__(self, inputs: Sequence[Any], fixed: Collection[str]) -> None:
+    def __init__(
+        self,
+        inputs: Sequence[Any],
+        fixed: Collection[str],
+        plain: Collection[tuple[str, Line | None]],
+    ) -> None:
         super().__init__(lambda name: name in fixed or has_own_symbolic(name))
         self.aliases = ViewWrites()
-        self._sizes = Sizes()
+        self._plain = plain
         self._inputs = {
             jit.get_value_trace(x).unique()
             for x in inputs
@@ -148,16 +171,18 @@ class Tracing(FunctionOverrides):
         given = (*args, *kwargs.values())
         if (kind := _wrapper_among(given)) and func not in self._in_wrappers:
             return self._through_wrapper(kind, func, args, kwargs)
+        if self._plain and (operator_name(func), *current_lines()[:1]) in self._plain:
+            args, kwargs = pytree.tree_map(_as_plain_number, (args, kwargs))
         if holds_numbers(given):
             args, kwargs = as_arguments(func, (args, kwargs))
-        writeless = self._sizes.without_writes(func, args, kwargs)
-        if self._sizes.rounds_a_float(func, args):
+        writeless = without_writes(func, args, kwargs)
+        if rounds_a_float(func, args):
             result = super().run(func, tuple(map(in_doubles, args)), kwargs)
             is_float = isinstance(result, torch.Tensor) and result.is_floating_point()
             result = result.float() if is_float else result
         else:
-            result = super().run(writeless, self._sizes.as_numbers(func, args), kwargs)
-        self._sizes.note(func, given, result)
+            result = super().run(writeless, sizes_as_numbers(func, args), kwargs)
+        note_sizes(func, given, result)
         return result
 
     def call(

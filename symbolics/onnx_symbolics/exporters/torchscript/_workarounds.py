@@ -1,7 +1,8 @@
-"""Works around three faults of the TorchScript tracer.
+"""Works around four faults of the TorchScript tracer.
 
 It fails on an autograd.Function that reads a tensor which is no argument of it, as
-reversible layers do. It would name inputs after our frames' variables. And it is slow
+reversible layers do. It takes a script's argument for its result, where the example's
+call returns that. It would name inputs after our frames' variables. And it is slow
 to walk a node's inputs.
 """
 
@@ -20,7 +21,7 @@ from torch.autograd import Function
 from torch.autograd.function import FunctionCtx
 
 from onnx_symbolics import _compat, _core, exporters
-from onnx_symbolics._compat import patches
+from onnx_symbolics._compat import jit, patches, pytree, unrecorded, version_of
 from onnx_symbolics._errors import causes
 
 _Result = TypeVar("_Result")
@@ -51,6 +52,43 @@ def past_autograd_functions(trace: Callable[[], _Result]) -> _Result:
 
     with patches.AUTOGRAD_APPLY.replaced_by(classmethod(apply)):
         return trace()
+
+
+def _keeping_arguments(stock: Callable[..., Any]) -> Callable[..., Any]:
+    def call(script: Any, *args: Any, **kwargs: Any) -> Any:
+        if not jit.is_tracing():
+            return stock(script, *args, **kwargs)
+        given = filter(torch.is_tensor, pytree.tree_leaves((args, kwargs)))
+        before = {
+            id(x): (jit.get_value_trace(x), version_of(x))
+            for x in given
+            if not x.is_inference()
+        }
+
+        def apart(x: torch.Tensor) -> torch.Tensor:
+            value, version = before.get(id(x), (None, None))
+            if value is None or version_of(x) != version:
+                return x
+            with unrecorded():
+                result = x.detach()
+            jit.set_value_trace(result, jit.get_value_trace(x))
+            jit.set_value_trace(x, value)
+            return result
+
+        return pytree.tree_map_only(torch.Tensor, apart, stock(script, *args, **kwargs))
+
+    return call
+
+
+@contextmanager
+def arguments_of_scripts_kept() -> Iterator[None]:
+    """Give a script's result a tensor of its own, since at other sizes it may be a new one."""
+    function, method = patches.SCRIPT_FUNCTION_CALL, patches.SCRIPT_METHOD_CALL
+    with (
+        function.replaced_by(_keeping_arguments(function.current)),
+        method.replaced_by(_keeping_arguments(method.current)),
+    ):
+        yield
 
 
 def _name_of(tensor: torch.Tensor) -> str:

@@ -5,9 +5,14 @@ Each set was drawn after the faults of the one before were mended.
 
 import torch
 
-from tests.benchmarks.models.libraries import first, second, third
+from tests.benchmarks.models.libraries import first, fourth, second, third
 
-SETS = {"first": first.MODELS, "second": second.MODELS, "third": third.MODELS}
+SETS = {
+    "first": first.MODELS,
+    "second": second.MODELS,
+    "third": third.MODELS,
+    "fourth": fourth.MODELS,
+}
 
 
 def build(name):

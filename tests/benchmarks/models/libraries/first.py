@@ -10,6 +10,7 @@ from tests.benchmarks.models.libraries.inputs import (
     fixed,
     images,
     lazily,
+    segmenter,
     sequences,
     signals,
     subject,
@@ -17,8 +18,7 @@ from tests.benchmarks.models.libraries.inputs import (
     tokens,
 )
 
-smp, timm, nnunet, vit, ddpm = lazily(
-    "segmentation_models_pytorch",
+timm, nnunet, vit, ddpm = lazily(
     "timm",
     "dynamic_network_architectures.architectures.unet",
     "vit_pytorch",
@@ -48,12 +48,6 @@ entmax, rotary, perceiver, egnn, efficient = lazily(
     "egnn_pytorch",
     "efficientnet_pytorch",
 )
-
-
-def _segmenter(kind, step):
-    return images(
-        getattr(smp, kind)("mobilenet_v2", encoder_weights=None), step, least=64
-    )
 
 
 def _spikes(net, x):
@@ -113,9 +107,9 @@ def _flow(layer):
 
 
 MODELS = {
-    "smp_unet": lambda: _segmenter("Unet", 1),
-    "smp_fpn": lambda: _segmenter("FPN", 32),
-    "smp_deeplab": lambda: _segmenter("DeepLabV3Plus", 16),
+    "smp_unet": lambda: segmenter("Unet", 1),
+    "smp_fpn": lambda: segmenter("FPN", 32),
+    "smp_deeplab": lambda: segmenter("DeepLabV3Plus", 16),
     "timm_tf_efficientnet": lambda: images(timm.create_model("tf_efficientnet_lite0")),
     "timm_dynamic_vit": lambda: images(
         timm.create_model(

@@ -55,6 +55,11 @@ def images(inner, step=1, channels=3, least=32, call=None, count=1):
     return subject(inner, make, [IMAGE] * count, sizes, call)
 
 
+def segmenter(kind, step):
+    build = getattr(importlib.import_module("segmentation_models_pytorch"), kind)
+    return images(build("mobilenet_v2", encoder_weights=None), step, least=64)
+
+
 def sequences(inner, width, call=None):
     def make(batch, length):
         return (torch.randn(batch, length, width),)

@@ -10,6 +10,7 @@ from tests.benchmarks.models.libraries.inputs import (
     fixed,
     images,
     lazily,
+    segmenter,
     sequences,
     signals,
     subject,
@@ -17,8 +18,7 @@ from tests.benchmarks.models.libraries.inputs import (
     tokens,
 )
 
-smp, timm, vision, audio, speech, effects = lazily(
-    "segmentation_models_pytorch",
+timm, vision, audio, speech, effects = lazily(
     "timm",
     "torchvision.transforms.v2.functional",
     "torchaudio.transforms",
@@ -60,12 +60,6 @@ def _graph(layer):
     )
 
 
-def _segmenter(kind, step):
-    return images(
-        getattr(smp, kind)("mobilenet_v2", encoder_weights=None), step, least=64
-    )
-
-
 def _denoiser():
     def make(batch, length):
         return torch.randn(batch, 3, length), torch.randint(0, 999, (batch,))
@@ -98,9 +92,9 @@ def _synapses(net, x):
 
 
 MODELS = {
-    "smp_psp": lambda: _segmenter("PSPNet", 8),
-    "smp_manet": lambda: _segmenter("MAnet", 32),
-    "smp_segformer": lambda: _segmenter("Segformer", 32),
+    "smp_psp": lambda: segmenter("PSPNet", 8),
+    "smp_manet": lambda: segmenter("MAnet", 32),
+    "smp_segformer": lambda: segmenter("Segformer", 32),
     "timm_edgenext": lambda: images(
         timm.create_model("edgenext_xx_small", depths=(1, 1, 1, 1)), least=64
     ),
