@@ -2,13 +2,14 @@
 
 import contextlib
 import copy
-import dataclasses
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from onnx_symbolics._compat import patches
 from onnx_symbolics._core import (
+    FIX_THE_AXIS,
     Destination,
     Unsupported,
     is_installed,
@@ -18,7 +19,7 @@ from onnx_symbolics._core import (
 from onnx_symbolics._errors import ExportMismatch, ExportWarning
 from onnx_symbolics._writing import Written, write
 from onnx_symbolics.exporters import Request
-from onnx_symbolics.exporters.size_branches import Scope
+from onnx_symbolics.exporters.size_branches import Scope, is_in_a_loop
 from onnx_symbolics.verification import Checks, Report
 
 
@@ -35,7 +36,7 @@ def _with_both_sides(
         # Without its traceback, which would keep the first graph in memory.
         first = copy.copy(error)
     try:
-        wider = dataclasses.replace(request, both_sides=scope)
+        wider = replace(request, both_sides=scope)
         return _with_both_sides(wider, path, destination, checks)
     except ExportWarning:
         raise
@@ -47,27 +48,35 @@ def _with_both_sides(
         raise (error if is_further else first) from None
 
 
-def _last_resort(
+def _other_ways(
     request: Request, checks: Checks, error: ExportMismatch | Unsupported
-) -> tuple[Request, Checks] | None:
-    """Return another way to export, where one If cannot hold both sides of a size's decision."""
-    if not (decision := error._decision) or decision.is_by_value:
-        return None
-    if not decision.call:
-        # The number may only choose how to compute, as for the order of an einsum.
-        is_new = request.dynamo and isinstance(error, Unsupported)
-        return (
-            (dataclasses.replace(request, unchecked_numbers=True), checks)
-            if is_new
-            else None
+) -> Iterator[tuple[Request, Checks]]:
+    """Yield what is left to try where both sides of a decision have not helped."""
+    scope, decision = request.both_sides, error._decision
+    if not decision:
+        is_of_the_model = isinstance(error, ExportMismatch) or FIX_THE_AXIS in str(
+            error
         )
-    # The other side often serves every size, as when it pads by an amount that may be 0.
-    request.both_sides.reached.add(decision.line)
-    example = (*request.call.args, request.call.kwargs)
-    return (
-        dataclasses.replace(request, call=decision.call),
-        dataclasses.replace(checks, more_inputs=(*checks.more_inputs, example)),
-    )
+        if is_of_the_model and request.has_dynamic_sizes and not scope:
+            # Python can take a size or a value in ways that no watch sees.
+            whole = replace(scope, has_installed=True, has_own=True, has_values=True)
+            yield replace(request, both_sides=whole), checks
+        return
+    if is_in_a_loop(decision.line) and decision.line not in scope.loops:
+        yield replace(request, both_sides=scope.with_loops_at(decision)), checks
+    if decision.is_by_value or scope.loops:
+        return
+    if decision.call:
+        # The other side often serves every size, as when it pads by an amount that may be 0.
+        scope.reached.add(decision.line)
+        example = (*request.call.args, request.call.kwargs)
+        yield (
+            replace(request, call=decision.call),
+            replace(checks, more_inputs=(*checks.more_inputs, example)),
+        )
+    elif request.dynamo and isinstance(error, Unsupported):
+        # The number may only choose how to compute, as for the order of an einsum.
+        yield replace(request, unchecked_numbers=True), checks
 
 
 def _in_any_way(
@@ -77,14 +86,15 @@ def _in_any_way(
         request, written = _with_both_sides(request, path, destination, checks)
         return request, checks, written
     except (ExportMismatch, Unsupported) as error:
-        if not checks or not (other := _last_resort(request, checks, error)):
-            raise
         first = copy.copy(error)
-    try:
-        request, written = _with_both_sides(other[0], path, destination, other[1])
-    except Exception:
-        raise first from None
-    return request, other[1], written
+    for other, stricter in _other_ways(request, checks, first) if checks else ():
+        with contextlib.suppress(Exception):
+            if other.both_sides.loops:
+                # The model may have more loops.
+                return _in_any_way(other, path, destination, stricter)
+            other, written = _with_both_sides(other, path, destination, stricter)
+            return other, stricter, written
+    raise first
 
 
 def _if_better(
@@ -113,7 +123,7 @@ def _past_guards(
             scope = scope.with_line(decision)
     if scope is request.both_sides:
         return program, report
-    wider = dataclasses.replace(request, both_sides=scope)
+    wider = replace(request, both_sides=scope)
     return _if_better(
         (program, report),
         path,

@@ -10,7 +10,7 @@ from onnx_symbolics._core._call import (
     runs_in_eager,
     signature_of,
 )
-from onnx_symbolics._core._dataflow import all_nodes, downstream, nested
+from onnx_symbolics._core._dataflow import LOOP_MARKERS, all_nodes, downstream, nested
 from onnx_symbolics._core._dtypes import EXACT_DTYPES, ONNX_DTYPES, TORCH_DTYPES
 from onnx_symbolics._core._formula import Formula, Sizes
 from onnx_symbolics._core._interface import Interface
@@ -78,6 +78,7 @@ __all__ = [
     "FIX_THE_AXIS",
     "Formula",
     "Interface",
+    "LOOP_MARKERS",
     "Layout",
     "Line",
     "NoTranslation",

@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterator
 
 import onnx_ir as ir
 
+# The domain of the nodes around a loop's turn, until that has moved into a Loop.
+LOOP_MARKERS = "onnx_symbolics_loop"
+
 
 def nested(node: ir.Node) -> Iterator[ir.Node]:
     """Yield the node, and every node in its branches and bodies."""

@@ -15,8 +15,16 @@ from onnx_symbolics.fixes._fix import (
 )
 from onnx_symbolics.fixes._groups import WITH_ANY_GROUPS, groups_in
 from onnx_symbolics.fixes._size_arithmetic import computed
-from onnx_symbolics.fixes._size_branches import AS_SIZED, EITHER, SIZE_BRANCHES
+from onnx_symbolics.fixes._size_branches import (
+    AS_SIZED,
+    CARRIED,
+    EITHER,
+    END_OF_LOOP,
+    SIZE_BRANCHES,
+    TURN,
+)
 from onnx_symbolics.fixes._terms import Term
+from onnx_symbolics.fixes._windows import WITH_ANY_PADDING
 
 __all__ = [
     "AS_SIZED",
@@ -24,9 +32,11 @@ __all__ = [
     "Builder",
     "BuiltInFix",
     "CAPTURES",
+    "CARRIED",
     "CUSTOM_OPERATORS",
     "Case",
     "EITHER",
+    "END_OF_LOOP",
     "FIXES",
     "Fix",
     "Lowering",
@@ -36,8 +46,10 @@ __all__ = [
     "Operand",
     "SIZE_BRANCHES",
     "Site",
+    "TURN",
     "Term",
     "WITH_ANY_GROUPS",
+    "WITH_ANY_PADDING",
     "aten",
     "checked",
     "computed",

@@ -1,5 +1,6 @@
 """Sizes and values that get burned into a graph. The work is in exporters/."""
 
+import functools
 import math
 from typing import Any
 
@@ -277,3 +278,67 @@ def _gradient(
         _slopes(input.movedim(axis, -1), own, edge_order).movedim(-1, axis)
         for axis, own in zip(dims, spacing, strict=True)
     )
+
+
+@DYNAMIC_OPERANDS.captures_for(F.affine_grid)
+def _affine_grid(theta: Tensor, size: Any, align_corners: bool | None = None) -> Any:
+    if torch.SymInt not in map(type, size):
+        return NotImplemented
+
+    def centres(count: Any) -> Tensor:
+        doubled = 2 * torch.arange(count, device=theta.device) + 1 - count
+        return doubled.to(theta.dtype) / (
+            torch.sym_max(count - 1, 1) if align_corners else count
+        )
+
+    axes = torch.meshgrid(*map(centres, size[2:]), indexing="ij")
+    points = torch.stack([*axes[::-1], torch.ones_like(axes[0])], -1)
+    return (points.flatten(0, -2) @ theta.mT).unflatten(1, size[2:])
+
+
+@DYNAMIC_OPERANDS.captures_for(Tensor.fill_diagonal_)
+def _fill_diagonal(x: Tensor, fill_value: Any, wrap: bool = False) -> Any:
+    if x.dim() != 2 or wrap or not (jit.is_tracing() or _is_dynamic(x)):
+        return NotImplemented
+    rows, columns = (torch.arange(size, device=x.device) for size in x.shape)
+    return x.masked_fill_(rows[:, None] == columns, fill_value)
+
+
+def _frequencies(
+    is_real: bool, n: Any, d: float = 1.0, *, dtype: Any = None, device: Any = None
+) -> Any:
+    if not isinstance(n, torch.SymInt | Tensor):
+        return NotImplemented
+    steps = torch.arange(n // 2 + 1 if is_real else n, device=device)
+    steps = steps if is_real else torch.where(2 * steps < n, steps, steps - n)
+    return steps.to(dtype or torch.get_default_dtype()) / n / d
+
+
+def _raised_cosine(
+    weights: tuple[float, ...],
+    window_length: Any,
+    periodic: bool = True,
+    *,
+    dtype: Any = None,
+    device: Any = None,
+) -> Any:
+    if not isinstance(window_length, torch.SymInt | Tensor):
+        return NotImplemented
+    places = torch.arange(window_length, device=device).to(
+        dtype or torch.get_default_dtype()
+    )
+    # The last place is the length less 1, and a window of one place is 1.
+    last = places[-1:]
+    angles = 2 * math.pi * places / (last + int(periodic))
+    waves = sum(weight * (angles * n).cos() for n, weight in enumerate(weights))
+    return torch.where(last > 0, waves, 1)
+
+
+for _function, _form in {
+    torch.fft.fftfreq: functools.partial(_frequencies, False),
+    torch.fft.rfftfreq: functools.partial(_frequencies, True),
+    torch.hann_window: functools.partial(_raised_cosine, (0.5, -0.5)),
+    torch.hamming_window: functools.partial(_raised_cosine, (0.54, -0.46)),
+    torch.blackman_window: functools.partial(_raised_cosine, (0.42, -0.5, 0.08)),
+}.items():
+    DYNAMIC_OPERANDS.captures_for(_function)(_form)

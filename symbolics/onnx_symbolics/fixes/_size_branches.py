@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import onnx_ir as ir
@@ -10,8 +11,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from onnx_symbolics._compat import surely
-from onnx_symbolics._core import EXACT_DTYPES
-from onnx_symbolics.fixes._builder import Builder, Operand, Scalar, shaped
+from onnx_symbolics._core import EXACT_DTYPES, LOOP_MARKERS, ONNX_DTYPES
+from onnx_symbolics.fixes._builder import Axis, Builder, Operand, Scalar, shaped
 from onnx_symbolics.fixes._fix import BuiltInFix, Case, operator, wave
 
 
@@ -92,3 +93,70 @@ AS_SIZED = operator(
 @SIZE_BRANCHES.lowers(AS_SIZED, takes_complex=True)
 def _as_sized(g: Builder, x: Operand, sizes: list[Scalar]) -> ir.Value:
     return x.value
+
+
+def _copies(_: Tensor, tensors: list[Tensor]) -> list[Tensor]:
+    return [x.clone() for x in tensors]
+
+
+def _as_after_every_turn(
+    places: Tensor, _: Tensor, __: Any, after: list[Tensor], added: list[Tensor]
+) -> list[Tensor]:
+    """Only the shapes are true, since one turn stands for all."""
+    return _copies(
+        places, [*after, *(x.expand(places.shape[0], *x.shape) for x in added)]
+    )
+
+
+# The markers around one turn of a loop, which has as many turns as `places` has elements.
+# The number of the turn. `name` keeps an optimizer from taking two loops for one.
+TURN = operator(
+    "turn(Tensor places, int name) -> Tensor", lambda places, _: places.new_zeros([])
+)
+# The variables as the turn finds them, given those before the loop.
+CARRIED = operator("carried(Tensor turn, Tensor[] start) -> Tensor[]", _copies)
+# The variables after the loop, and then all that the turns have added to each list.
+END_OF_LOOP = operator(
+    "end_of_loop(Tensor places, Tensor turn, Tensor[] start, Tensor[] after, "
+    "Tensor[] added) -> Tensor[]",
+    _as_after_every_turn,
+)
+
+
+def _marker(
+    g: Builder,
+    name: str,
+    inputs: Sequence[Any],
+    results: Sequence[Operand],
+    **attributes: int,
+) -> Sequence[ir.Value]:
+    dtypes = [ONNX_DTYPES[x.dtype] for x in results]
+    made = g.add(name, [getattr(x, "value", x) for x in inputs], attributes, dtypes)
+    g.nodes[-1].domain, g.nodes[-1].version = LOOP_MARKERS, 1
+    return [
+        shaped(value, like.axes and [axis.size for axis in like.axes])
+        for value, like in zip(made, results, strict=True)
+    ]
+
+
+@SIZE_BRANCHES.lowers(TURN)
+def _turn(g: Builder, places: Operand, name: int) -> ir.Value:
+    return _marker(g, "Turn", [places], [replace(places, axes=())], name_of_loop=name)[
+        0
+    ]
+
+
+@SIZE_BRANCHES.lowers(CARRIED)
+def _carried(g: Builder, turn: Operand, start: list[Scalar]) -> Sequence[ir.Value]:
+    given = [_as_operand(g, x) for x in start]
+    return _marker(g, "Carried", [turn, *given], given)
+
+
+@SIZE_BRANCHES.lowers(END_OF_LOOP)
+def _end_of_loop(
+    g: Builder, places: Operand, turn: Operand, *lists: list[Scalar]
+) -> Sequence[ir.Value]:
+    start, after, added = ([_as_operand(g, x) for x in own] for own in lists)
+    stacks = [replace(x, axes=(Axis(None), *(x.axes or ()))) for x in added]
+    inputs = [g.op("Size", places), turn, *start, *after, *added]
+    return _marker(g, "End", inputs, [*after, *stacks], carried=len(after))

@@ -1,13 +1,14 @@
 """Padding, and the convolutions and sliding windows that stock gets wrong."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat import private_aten
+from onnx_symbolics._compat import jit, private_aten, pytree
 from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
 
 _SIGNAL = (wave(1, 1, 5), wave(1, 1, 2))
@@ -152,3 +153,84 @@ def _circular_crop(
     """torch cannot even trace it for a dynamic size."""
     crops = any(type(amount) is int and amount < 0 for amount in pad)
     return _pad(x, list(pad), mode) if mode == "circular" and crops else NotImplemented
+
+
+def _is_traced(*numbers: Any) -> bool:
+    return any(
+        isinstance(n, torch.SymInt | Tensor) for n in pytree.tree_leaves(numbers)
+    )
+
+
+def _each_axis(given: Any, rank: int) -> list[Any]:
+    return (
+        (list(given) * rank)[:rank]
+        if isinstance(given, list | tuple)
+        else [given] * rank
+    )
+
+
+def _padded_first(
+    convolve: Any,
+    input: Tensor,
+    weight: Tensor,
+    bias: Any = None,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: Any = 1,
+) -> Any:
+    if not _is_traced(padding):
+        return NotImplemented
+    amounts = [n for n in _each_axis(padding, weight.dim() - 2)[::-1] for _ in range(2)]
+    return convolve(F.pad(input, amounts), weight, bias, stride, 0, dilation, groups)
+
+
+def _cut_afterwards(
+    convolve: Any,
+    input: Tensor,
+    weight: Tensor,
+    bias: Any = None,
+    stride: Any = 1,
+    padding: Any = 0,
+    output_padding: Any = 0,
+    groups: Any = 1,
+    dilation: Any = 1,
+) -> Any:
+    if not _is_traced(padding, output_padding):
+        return NotImplemented
+    rank, whole = weight.dim() - 2, convolve(
+        input, weight, None, stride, 0, 0, groups, dilation
+    )
+    ends = zip(
+        *(_each_axis(x, rank)[::-1] for x in (padding, output_padding)), strict=True
+    )
+    result = F.pad(whole, [n for pad, more in ends for n in (-pad, more - pad)])
+    return result if bias is None else result + bias.reshape(-1, *[1] * rank)
+
+
+# For each of torch's convolutions, a form that takes a traced padding, as `output_size` gives.
+WITH_ANY_PADDING: dict[Any, Callable[..., Any]] = {
+    function: functools.partial(form, function)
+    for name, form in (("conv", _padded_first), ("conv_transpose", _cut_afterwards))
+    for function in (getattr(torch, f"{name}{rank}d") for rank in (1, 2, 3))
+}
+
+
+def _unless_traced(form: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """TorchScript cannot tell a dynamic size, so it calls the form only for `size-branches`."""
+    return NotImplemented if jit.is_tracing() else form(*args, **kwargs)
+
+
+for _function, _form in WITH_ANY_PADDING.items():
+    WINDOWS.captures_for(_function)(functools.partial(_unless_traced, _form))
+
+
+@WINDOWS.captures_for(Tensor.unfold)
+def _windows_of_a_size(x: Tensor, dimension: int, size: Any, step: Any) -> Any:
+    if not _is_traced(size, step) or not x.dim():
+        return NotImplemented
+    starts = (
+        torch.arange((x.size(dimension) - size) // step + 1, device=x.device) * step
+    )
+    places = starts[:, None] + torch.arange(size, device=x.device)
+    return x.movedim(dimension, -1)[..., places].movedim(-2, dimension % x.dim())

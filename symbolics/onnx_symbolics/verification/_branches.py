@@ -241,7 +241,8 @@ class Branches:
             value > example
             for value, run in direction.runs.items()
             if condition.has_turned(run.read)
-            and (condition in self._limits or not run.disagreement)
+            # At a size of 1, a slice or a broadcast makes most wrong graphs agree.
+            and (condition in self._limits or (value > 1 and not run.disagreement))
         }
         nearest = (*values[values > example][:1], *values[values < example][-1:])
         return [int(value) for value in nearest if (value > example) not in done]

@@ -24,6 +24,7 @@ from onnx_symbolics.verification._findings import Condition
 _MAX_STEPS = 100
 _READS = {Tensor.shape.__get__, Tensor.size, Tensor.numel, torch.numel}  # type: ignore[attr-defined]
 _SPLITS = {Tensor.split, torch.split}
+_UNBINDING = {Tensor.unbind, torch.unbind}
 # These change no value.
 _IDLE = {Tensor.contiguous, Tensor.clone, Tensor.detach}
 _ON_BITS = ("lshift", "rshift", "and", "or")
@@ -260,6 +261,9 @@ class SizeTracker(FunctionMode):
             return self._read(result, frame)
         if func is Tensor.__bool__:
             return result != self._flips(Line(frame.f_code.co_filename, frame.f_lineno))
+        if func in _UNBINDING:
+            # That is a split into pieces of 1.
+            func, args = torch.split, (args[0], 1, *args[1:]) if args else ()
         if func in _SPLITS and _stock_len(args) > 1 and isinstance(args[1], int):
             axis = (args[2:] or [kwargs.get("dim", 0)])[0]
             length = self._read(args[0].size(axis), frame).formula

@@ -9,12 +9,14 @@ from typing import Any
 from onnx_symbolics._compat import Patch
 from onnx_symbolics._core import in_library
 
+_PASSING_ON = ("SymInt.bit_length", "Counted.__iter__")
+
 
 def asker() -> FrameType:
     """Return the frame that called the caller, past those that only listen or pass it on."""
     frame = sys._getframe(2)
     while frame.f_back and (
-        frame.f_code.co_filename == __file__ or frame.f_code.co_name == "bit_length"
+        frame.f_code.co_filename == __file__ or frame.f_code.co_qualname in _PASSING_ON
     ):
         frame = frame.f_back
     return frame

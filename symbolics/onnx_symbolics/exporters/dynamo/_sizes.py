@@ -166,6 +166,10 @@ class SymbolicSizes(Sizes):
         core.check(size >= 0 if other >= 0 else size < 0)
         return size
 
+    def note_range(self, index: Any, count: Any) -> None:
+        core.check(index >= 0)
+        core.check(index < count)
+
     def negation(self, truth: Any) -> Any:
         return torch.sym_not(truth)
 

@@ -2,14 +2,16 @@
 
 import collections
 from collections.abc import Callable, Sequence
-from types import CellType, CodeType
+from types import CodeType
 from typing import Any
 
 import torch
 
-from onnx_symbolics._compat import jit, pytree, version_of
+from onnx_symbolics._compat import jit, pytree
 from onnx_symbolics._core import Line
 from onnx_symbolics._errors import causes
+from onnx_symbolics.exporters.size_branches._lists import as_index
+from onnx_symbolics.exporters.size_branches._loops import Loops
 from onnx_symbolics.exporters.size_branches._merging import (
     ByValue,
     Merge,
@@ -17,86 +19,15 @@ from onnx_symbolics.exporters.size_branches._merging import (
     Unmergeable,
 )
 from onnx_symbolics.exporters.size_branches._numbers import Numbers, is_reading_bytecode
+from onnx_symbolics.exporters.size_branches._variables import (
+    UNSET,
+    Variables,
+    Written,
+    state_of,
+)
 
 _Side = Callable[[], Any]
-_UNSET = object()
 _MOST_TURNS = 32
-
-
-def _get(cell: CellType) -> Any:
-    try:
-        return cell.cell_contents
-    except ValueError:
-        return _UNSET
-
-
-class _Variables:
-    """The variables that the two sides share with their function."""
-
-    def __init__(self, sides: Sequence[_Side]) -> None:
-        self._cells = {
-            name: cell
-            for side in sides
-            for name, cell in zip(
-                side.__code__.co_freevars, side.__closure__ or (), strict=True
-            )
-        }
-
-    def values(self) -> dict[str, Any]:
-        return {name: _get(cell) for name, cell in self._cells.items()}
-
-    def set(self, values: dict[str, Any]) -> None:
-        for name, value in values.items():
-            self._cells[name].cell_contents = value
-            if value is _UNSET:
-                del self._cells[name].cell_contents
-
-
-def _state(values: dict[str, Any]) -> list[object]:
-    """Return something that changes if a tensor or a container among the values is written to."""
-    return [
-        (id(leaf), version_of(leaf) if isinstance(leaf, torch.Tensor) else 0)
-        for leaf in pytree.tree_leaves(values)
-    ]
-
-
-class _Written:
-    """The lists, dicts and tensors in which a side sets an item, or to which it adds one.
-
-    A side writes to a container itself, which is then put back, and to a tensor's copy.
-    """
-
-    def __init__(self, values: dict[str, Any], names: Sequence[str]) -> None:
-        self._own: dict[str, Any] = {name: values.get(name) for name in names}
-        self._first = {
-            name: value.copy()
-            for name, value in self._own.items()
-            if type(value) in (list, dict)
-        }
-
-    def can_be_undone(self) -> bool:
-        return all(n in self._first or torch.is_tensor(x) for n, x in self._own.items())
-
-    def copied_in(self, values: dict[str, Any]) -> dict[str, Any]:
-        tensors = (name for name in self._own if name not in self._first)
-        return values | {name: values[name].clone() for name in tensors}
-
-    def taken_from(self, values: dict[str, Any]) -> dict[str, Any]:
-        """Return what a side has left in each, and undo its writes."""
-        left = {
-            n: values[n].copy() if n in self._first else values[n] for n in self._own
-        }
-        self.fill(self._first)
-        return left
-
-    def fill(self, contents: dict[str, Any]) -> None:
-        for name, content in contents.items():
-            own = self._own[name]
-            if name not in self._first:
-                own.copy_(content)
-            else:
-                own.clear()
-                (own.extend if type(own) is list else own.update)(content)
 
 
 class Decisions:
@@ -109,6 +40,7 @@ class Decisions:
         """
         self._sizes, self._reached, self._has_values = sizes, reached, has_values
         self._numbers = Numbers(sizes, has_values)
+        self.loops = Loops(sizes)
         # Those that have to keep the example's side.
         self._one_sided: set[CodeType] = set()
         # Those whose other side fails on the example, and is traced at its own sizes.
@@ -130,7 +62,7 @@ class Decisions:
     @property
     def lessons(self) -> int:
         """Count what has gone wrong. A trace that adds to this has to be made again."""
-        return len(self._one_sided) + len(self._needing_own_sizes)
+        return len(self._one_sided) + len(self._needing_own_sizes) + self.loops.lessons
 
     def restart(self) -> None:
         self._visits.clear()
@@ -175,7 +107,7 @@ class Decisions:
             return ~truth.tensor
         return not value if truth is None else self._sizes.negation(truth)
 
-    turns = enumerate
+    turns, index = enumerate, staticmethod(as_index)
 
     def has_ended(self, flag: Any, turn: int) -> bool:
         """Return whether a loop stops, given whether it has come to a `break`.
@@ -190,6 +122,9 @@ class Decisions:
 
     def method(self, owner: Any, name: str) -> Any:
         return self._numbers.method(owner, name)
+
+    def is_among(self, value: Any, options: tuple[Any, ...]) -> Any:
+        return self._numbers.is_among(value, options)
 
     def product(self, left: Any, right: Any) -> Any:
         return self._numbers.product(left, right)
@@ -216,15 +151,15 @@ class Decisions:
         self._visits[place] += 1
         visit = place, self._visits[place]
         if self._is_watching:
-            test, values = bool(test), _Variables([then, otherwise]).values()
+            test, values = bool(test), Variables([then, otherwise]).values()
             self._elsewhere[*visit, test] = pytree.tree_map_only(
                 torch.Tensor, lambda x: torch.empty(x.shape, device="meta"), values
             )
         if (truth := self._truth(test)) is None or place in self._one_sided:
             return then() if test else otherwise()
-        variables = _Variables([then, otherwise])
+        variables = Variables([then, otherwise])
         before = variables.values()
-        if not (targets := _Written(before, written)).can_be_undone():
+        if not (targets := Written(before, written)).can_be_undone():
             return then() if test else otherwise()
 
         def run(side: _Side, start: dict[str, Any]) -> list[Any]:
@@ -239,20 +174,20 @@ class Decisions:
 
         merge = Merge(self._sizes, truth)
         is_true = merge.in_example is not False
-        state, tracer = _state(before), jit.get_tracing_state()
+        state, tracer = state_of(before), jit.get_tracing_state()
         result, contents, taken = run(then if is_true else otherwise, before)
         try:
             start = before
             if place in self._needing_own_sizes:
                 start = self._as_in(before, self._elsewhere[*visit, not is_true])
-            state_at_start = _state(start)
+            state_at_start = state_of(start)
             self._reached.add(Line(place.co_filename, place.co_firstlineno))
             *of_other, other = run(otherwise if is_true else then, start)
-            if _state(before) != state or _state(start) != state_at_start:
+            if state_of(before) != state or state_of(start) != state_at_start:
                 raise Unmergeable("Each side has seen what the other wrote.")
             # Where a side leaves a variable unset, the model cannot read it afterwards.
-            taken = {n: other[n] if v is _UNSET else v for n, v in taken.items()}
-            names = [name for name in needed if other[name] is not _UNSET]
+            taken = {n: other[n] if v is UNSET else v for n, v in taken.items()}
+            names = [name for name in needed if other[name] is not UNSET]
             sides = [
                 [result, contents, *map(taken.get, names)],
                 [*of_other, *map(other.get, names)],

@@ -23,7 +23,7 @@ from onnx_symbolics.exporters.size_branches._functions import (
     functions_run_by,
 )
 from onnx_symbolics.exporters.size_branches._merging import Sizes
-from onnx_symbolics.passes import move_into_branches
+from onnx_symbolics.passes import move_into_branches, move_into_loops
 from onnx_symbolics.verification import Reference, View
 
 if TYPE_CHECKING:
@@ -44,6 +44,8 @@ class Scope:
     has_values: bool = False
     # The functions that hold these lines count too.
     lines: frozenset[Line] = frozenset()
+    # In the functions that hold these lines, a loop over a size becomes a Loop.
+    loops: frozenset[Line] = frozenset()
     # Calls that reach what the example does not.
     calls: tuple[Call, ...] = ()
     # Filled by each export: the decisions whose other side it has run.
@@ -70,6 +72,12 @@ class Scope:
             has_values=self.has_values or decision.is_by_value,
             lines=self.lines | {decision.line},
             calls=(*self.calls, *filter(None, [decision.call])),
+        )
+
+    def with_loops_at(self, decision: Decision) -> "Scope":
+        wider = self.with_files_like(decision._replace(call=None))
+        return dataclasses.replace(
+            wider, has_values=True, loops=self.loops | {decision.line}
         )
 
     def with_files_like(self, decision: Decision) -> "Scope":
@@ -110,7 +118,7 @@ def with_both_sides(
             raise _Spoilt
 
     with contextlib.ExitStack() as stack:
-        stack.enter_context(deciding_through(decisions, functions))
+        stack.enter_context(deciding_through(decisions, functions, scope.loops))
         for call in scope.calls:
             decisions.watch(functools.partial(run, call))
         stack.enter_context(sizes.tracing())
@@ -129,4 +137,5 @@ def with_both_sides(
                     raise
                 end_if_spoilt()
                 move_into_branches(exported.model.graph)
+                move_into_loops(exported.model)
                 return exported

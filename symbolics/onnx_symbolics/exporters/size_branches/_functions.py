@@ -6,13 +6,13 @@ import contextlib
 import functools
 import linecache
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from types import CellType, CodeType, FrameType, FunctionType, MethodType
 from typing import Any
 
 import torch
 
-from onnx_symbolics._core import is_users
+from onnx_symbolics._core import Line, is_users
 from onnx_symbolics.exporters.size_branches._jumps import DECISIONS
 from onnx_symbolics.exporters.size_branches._syntax import rewrite
 
@@ -77,7 +77,9 @@ def _place(code: CodeType) -> tuple[object, ...]:
     return code.co_qualname, code.co_firstlineno, code.co_freevars
 
 
-def _rewritten(path: str, lines: set[int]) -> dict[Any, list[CodeType]]:
+def _rewritten(
+    path: str, lines: set[int], loops: Collection[Line]
+) -> dict[Any, list[CodeType]]:
     """Compile a file with its decisions rewritten.
 
     It is compiled whole, so that each function has its class and its closure.
@@ -88,10 +90,12 @@ def _rewritten(path: str, lines: set[int]) -> dict[Any, list[CodeType]]:
         node = pending.pop()
         if isinstance(node, ast.FunctionDef | ast.Lambda):
             first = next(iter(getattr(node, "decorator_list", ())), node)
-            if first.lineno in lines and not getattr(node, "name", "").startswith(
-                DECISIONS
+            names = getattr(node, "name", ""), *(a.arg for a in node.args.args)
+            if first.lineno in lines and not any(
+                n.startswith(DECISIONS) for n in names
             ):
-                rewrite(node)
+                own = range(node.lineno, (node.end_lineno or 0) + 1)
+                rewrite(node, any(x.path == path and x.number in own for x in loops))
         pending += ast.iter_child_nodes(node)
     found = collections.defaultdict(list)
     for code in _codes_in(compile(tree, path, "exec", dont_inherit=True)):
@@ -101,11 +105,12 @@ def _rewritten(path: str, lines: set[int]) -> dict[Any, list[CodeType]]:
 
 @contextlib.contextmanager
 def deciding_through(
-    decisions: object, functions: list[FunctionType]
+    decisions: object, functions: list[FunctionType], loops: Collection[Line]
 ) -> Iterator[None]:
     """Swap the functions' code within the block.
 
-    One whose source is not at hand stays as it is.
+    One whose source is not at hand stays as it is. In one that holds a line of
+    `loops`, each loop over a traced size becomes a Loop.
     """
     by_file = collections.defaultdict(list)
     for function in functions:
@@ -113,7 +118,9 @@ def deciding_through(
     with contextlib.ExitStack() as stack:
         for path, own in by_file.items():
             try:
-                codes = _rewritten(path, {f.__code__.co_firstlineno for f in own})
+                codes = _rewritten(
+                    path, {f.__code__.co_firstlineno for f in own}, loops
+                )
             except SyntaxError:
                 # The file has changed, or is a notebook's cell.
                 continue
@@ -124,3 +131,14 @@ def deciding_through(
                     function.__code__ = found[0]
                     function.__globals__[DECISIONS] = decisions
         yield
+
+
+def is_in_a_loop(line: Line) -> bool:
+    """Return whether the line is in the heading or the body of a `for` or a comprehension."""
+    with contextlib.suppress(SyntaxError, ValueError):
+        return any(
+            node.lineno <= line.number <= (node.end_lineno or 0)
+            for node in ast.walk(ast.parse("".join(linecache.getlines(line.path))))
+            if isinstance(node, ast.For | ast.ListComp | ast.GeneratorExp)
+        )
+    return False

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat import field_names
+from onnx_symbolics._compat import field_names, unrecorded
 from onnx_symbolics._core import EXACT_DTYPES
 from onnx_symbolics.fixes import EITHER
 
@@ -50,6 +50,29 @@ class Sizes(abc.ABC):
     @abc.abstractmethod
     def tensor(self, number: Any, dtype: torch.dtype) -> Tensor:
         """Return a traced or a plain number as a tensor."""
+
+    def item_as_tensor(self, item: Any) -> Tensor:
+        """Return a tensor as it is, and a traced or a plain number in its exact dtype."""
+        if isinstance(item, Tensor):
+            return item
+        if type(item) in EXACT_DTYPES:
+            return self.tensor(item, EXACT_DTYPES[type(item)])
+        if (number := self.traced(item)) is None:
+            raise Unmergeable(f"A graph cannot hold a {type(item).__name__}.")
+        return self.tensor(number, EXACT_DTYPES[type(self.in_example(number))])
+
+    def differ_in_shape(self, a: Tensor, b: Tensor) -> bool:
+        """Return whether two tensors have other shapes in the example."""
+        with unrecorded():
+            sizes = [
+                [n if type(n) is int else self.in_example(n) for n in x.shape]
+                for x in (a, b)
+            ]
+        return sizes[0] != sizes[1]
+
+    @abc.abstractmethod
+    def note_range(self, index: Any, count: Any) -> None:
+        """Tell the exporter that a traced number lies from 0 up to below `count`."""
 
     @abc.abstractmethod
     def number(self, tensor: Tensor, in_example: Any) -> Any:

@@ -4,6 +4,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
+from types import BuiltinMethodType
 from typing import Any
 
 import numpy
@@ -13,6 +14,12 @@ from torch import Tensor
 
 from onnx_symbolics._compat import jit, pytree, unrecorded
 from onnx_symbolics._core import EXACT_DTYPES
+from onnx_symbolics.exporters.size_branches._lists import (
+    Counted,
+    Listed,
+    joined,
+    stacked,
+)
 from onnx_symbolics.exporters.size_branches._merging import Merge, Sizes
 from onnx_symbolics.fixes import WITH_ANY_GROUPS, groups_in
 
@@ -20,30 +27,19 @@ _REAL_FUNCTIONS = ("sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tanh")
 _ROUNDINGS = ("ceil", "floor", "trunc")
 _BASES = {"log2": 2.0, "log10": 10.0}
 # A call of a method with one of these names goes through `Numbers.method`.
-METHODS = ("is_integer", "bit_length")
+METHODS = ("is_integer", "bit_length", "numel", "item")
+_TYPED = {
+    torch.Tensor: None,
+    torch.FloatTensor: torch.float32,
+    torch.DoubleTensor: torch.float64,
+    torch.IntTensor: torch.int32,
+    torch.LongTensor: torch.int64,
+}
 
 
 def is_reading_bytecode() -> bool:
     """Return whether torch.cond is tracing a branch, which it does without running it."""
     return torch.compiler.is_dynamo_compiling()
-
-
-class _Repeated(list[Any]):
-    """`[item] * times`, as long as it is in the example, with the traced `times`."""
-
-    item: Tensor
-    times: Any
-
-
-def _joined(stock: Any, *args: Any, **named: Any) -> Any:
-    """Call `torch.stack` or `torch.cat`, with a list that may have a traced length."""
-    tensors = args[0] if args else None
-    if type(tensors) is not _Repeated or not all(x is tensors.item for x in tensors):
-        return stock(*args, **named)
-    one = stock([tensors.item], *args[1:], **named)
-    repeats = [1] * one.dim()
-    repeats[(*args[1:], named.get("dim", named.get("axis", 0)))[0]] = tensors.times
-    return one.repeat(*repeats)
 
 
 class Numbers:
@@ -59,6 +55,9 @@ class Numbers:
             float: lambda number: number * 1.0,
             bool: self.truth,
             round: round,
+            divmod: lambda a, b: (a // b, a % b),
+            numpy.maximum: functools.partial(self._extreme, True),
+            numpy.minimum: functools.partial(self._extreme, False),
             math.pow: lambda base, power: (base * 1.0) ** power,
             numpy.prod: lambda *numbers: functools.reduce(operator.mul, numbers),
         }
@@ -70,6 +69,15 @@ class Numbers:
                 on_numbers[getattr(module, name)] = functools.partial(self._real, name)
         stand_ins: dict[Any, Callable[..., Any]] = {
             isinstance: self._is_instance,
+            type: self._type,
+            range: self._range,
+            list: lambda *given: (
+                given[0] if Counted in map(type, given) else list(*given)
+            ),
+            numpy.arange: self._array_of_a_range,
+            torch.from_numpy: lambda x: (
+                x if torch.is_tensor(x) else torch.from_numpy(x)
+            ),
             F.scaled_dot_product_attention: self._attention,
             **{f: functools.partial(self._call, f, on_numbers[f]) for f in on_numbers},
             **{f: functools.partial(self._convolved, f) for f in WITH_ANY_GROUPS},
@@ -79,9 +87,10 @@ class Numbers:
             },
             **{f: functools.partial(self._of_truths, f) for f in (any, all)},
             **{
-                f: functools.partial(_joined, f)
-                for f in (torch.stack, torch.cat, torch.concat)
+                f: functools.partial(joined, f)
+                for f in (torch.stack, torch.cat, torch.concat, sum)
             },
+            **{f: functools.partial(self._typed, f, _TYPED[f]) for f in _TYPED},
         }
         if has_values:
             stand_ins[torch.equal] = lambda a, b: a.shape == b.shape and (a == b).all()
@@ -106,11 +115,23 @@ class Numbers:
         if function is max or function is min:
             extreme = functools.partial(self._extreme, function is max)
             return functools.partial(self._call, function, extreme)
+        if isinstance(function, type) and issubclass(function, torch.nn.Module):
+            return functools.partial(self._layer, function)
+        is_new = type(function) is BuiltinMethodType and function.__name__ == "new"
+        if is_new and isinstance(like := function.__self__, Tensor) and like.is_cpu:
+            return functools.partial(self._typed, function, like.dtype)
         return self._stand_ins.get(id(function), function)
 
     def method(self, owner: Any, name: str) -> Any:
+        if type(owner) is torch.Size and name == "numel":
+            return math.prod(owner)
+        if isinstance(owner, Tensor) and name in ("numel", "item"):
+            return getattr(owner, name)()
         if (number := self._traced(owner)) is None:
             return getattr(owner, name)()
+        if name == "item":
+            # It stands for a number of numpy's.
+            return number
         if name == "is_integer":
             return number == math.floor(number)
         return math.ceil(self._real("log2", abs(number) + 1))
@@ -119,11 +140,64 @@ class Numbers:
         """Multiply a list and a number, so that `stack` and `cat` can keep its length."""
         items, count = (left, right) if type(left) is list else (right, left)
         times = self._traced(count)
-        if times is None or len(items) != 1 or not isinstance(items[0], Tensor):
+        if times is None or len(items) != 1:
             return left * right
-        repeated = _Repeated(items * self._sizes.in_example(times))
-        repeated.item, repeated.times = items[0], times
-        return repeated
+
+        def whole() -> Tensor:
+            one = self._sizes.item_as_tensor(items[0])[None]
+            return one.repeat(times, *[1] * (one.dim() - 1))
+
+        is_data = isinstance(items[0], Tensor | int | float | torch.SymInt)
+        return (
+            Listed(items * self._sizes.in_example(times), whole)
+            if is_data
+            else left * right
+        )
+
+    def is_among(self, value: Any, options: tuple[Any, ...]) -> Any:
+        is_of_numbers = all(type(option) in EXACT_DTYPES for option in options)
+        if not is_of_numbers or (number := self._traced(value)) is None:
+            return value in options
+        return self._of_truths(any, (number == option for option in options))
+
+    def _all_numbers(self, values: Iterable[Any]) -> list[Any] | None:
+        """Return them as numbers, if each is one and at least one is traced."""
+        numbers = [x if type(x) in EXACT_DTYPES else self._traced(x) for x in values]
+        is_plain = all(type(n) in EXACT_DTYPES for n in numbers)
+        return None if is_plain or any(n is None for n in numbers) else numbers
+
+    def _range(self, *bounds: Any) -> Any:
+        if not (numbers := self._all_numbers(bounds)):
+            return range(*bounds)
+        made = Counted(
+            range(*self._in_example(numbers)), lambda: torch.arange(*numbers)
+        )
+        made.bounds = tuple(numbers)
+        return made
+
+    def _array_of_a_range(self, *bounds: Any, **named: Any) -> Any:
+        """Return a tensor, which stands in for the array as far as the two are alike."""
+        numbers = self._all_numbers(bounds)
+        if named or not numbers or float in map(type, self._in_example(numbers)):
+            return numpy.arange(*bounds, **named)
+        return torch.arange(*numbers)
+
+    def _typed(self, stock: Any, dtype: Any, *args: Any, **named: Any) -> Any:
+        """Call `torch.FloatTensor` or one of its kin, which take either sizes or data."""
+        dtype = dtype or torch.get_default_dtype()
+        if named or not args:
+            return stock(*args, **named)
+        if sizes := self._all_numbers(args[0] if type(args[0]) is torch.Size else args):
+            return torch.zeros(sizes, dtype=dtype)
+        is_dynamic = stacked(args[0]) is not None or (
+            type(args[0]) in (list, tuple)
+            and self._all_numbers(pytree.tree_leaves(args[0]))
+        )
+        return (
+            self._tensor(torch.tensor, args[0], dtype=dtype)
+            if is_dynamic
+            else stock(*args)
+        )
 
     def _call(
         self, stock: Any, convert: Callable[..., Any], *args: Any, **named: Any
@@ -169,12 +243,16 @@ class Numbers:
 
     def _tensor(self, stock: Any, data: Any, *args: Any, **named: Any) -> Any:
         """Make a tensor of nested numbers, of which the tracer would keep the example's."""
+        if (whole := stacked(data)) is not None:
+            is_of_floats = whole.is_floating_point() and not named.get("dtype")
+            return whole.to(
+                named.get("device"),
+                torch.get_default_dtype() if is_of_floats else named.get("dtype"),
+            )
         leaves, spec = pytree.tree_flatten(
             tuple(data) if type(data) is torch.Size else data
         )
-        numbers = [x if type(x) in EXACT_DTYPES else self._traced(x) for x in leaves]
-        is_plain = all(type(n) in EXACT_DTYPES for n in numbers)
-        if is_plain or not jit.get_tracing_state() or any(n is None for n in numbers):
+        if not jit.get_tracing_state() or not (numbers := self._all_numbers(leaves)):
             return stock(data, *args, **named)
         with unrecorded():
             like = stock(spec.unflatten(self._in_example(numbers)), *args, **named)
@@ -203,6 +281,21 @@ class Numbers:
             return isinstance(value, kinds)
         is_a_symbol = not isinstance(value, Tensor) and isinstance(value, kinds)
         return is_a_symbol or isinstance(self._sizes.in_example(number), kinds)
+
+    def _layer(self, kind: type, *args: Any, **named: Any) -> Any:
+        """Make a layer, which would take a size that is a tensor for a list."""
+
+        def number(value: Any) -> Any:
+            traced = self._traced(value) if self._sizes.is_a_number(value) else None
+            return value if traced is None else traced
+
+        return kind(*map(number, args), **{k: number(v) for k, v in named.items()})
+
+    def _type(self, *args: Any, **named: Any) -> Any:
+        is_a_size = len(args) == 1 and self._sizes.is_a_number(args[0])
+        if not is_a_size or (number := self._traced(args[0])) is None:
+            return type(*args, **named)
+        return type(self._sizes.in_example(number))
 
     def _attention(self, *args: Any, **named: Any) -> Any:
         """Keep both sides of an `is_causal` that comes from a size."""

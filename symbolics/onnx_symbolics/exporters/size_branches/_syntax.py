@@ -9,11 +9,13 @@ Python tells nobody that it branches, so the sides of an `if` become functions:
 
 import ast
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from onnx_symbolics._core import is_complaint
 from onnx_symbolics.exporters.size_branches._jumps import DECISIONS, without_jumps
 from onnx_symbolics.exporters.size_branches._numbers import METHODS
 
+_ITEM = f"{DECISIONS}_item"
 _ADDING = ("append", "extend")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
@@ -61,6 +63,10 @@ def _needed(block: Sequence[ast.stmt], after: set[str]) -> set[str]:
         if isinstance(statement, ast.If):
             sides = _needed(statement.body, after) | _needed(statement.orelse, after)
             after = sides | _read([statement.test])
+        elif isinstance(statement, ast.For) and not statement.orelse:
+            # A jump may leave a turn at any point, so nothing counts as set by one.
+            inside = _read(statement.body) - _names([statement.target], ast.Store)
+            after = after | inside | _read([statement.iter, statement.target])
         elif isinstance(statement, ast.Assign):
             after = after - _assigned([statement]) | _read([statement])
         else:
@@ -124,7 +130,9 @@ def _only_computes(block: Sequence[ast.stmt], may_return: bool) -> bool:
 
 
 def _asking(method: str, like: ast.AST, *args: ast.expr) -> ast.Call:
-    function = ast.Attribute(ast.Name(DECISIONS, ast.Load()), method, ast.Load())
+    function: ast.expr = ast.Name(DECISIONS, ast.Load())
+    for part in method.split("."):
+        function = ast.Attribute(function, part, ast.Load())
     return ast.copy_location(ast.Call(function, list(args), []), like)
 
 
@@ -136,7 +144,59 @@ def _later(value: ast.expr) -> ast.Lambda:
     return ast.copy_location(ast.Lambda(_no_parameters(), value), value)
 
 
+def _heading(items: ast.expr) -> ast.expr:
+    """Have the calls that give a loop its items keep their count traced."""
+    if not isinstance(items, ast.Call) or not _can_move([items.func]):
+        return items
+    callee = _asking("keeping_sizes", items, items.func)
+    call = _asking("loops.iterable", items, callee, *map(_heading, items.args))
+    call.keywords = items.keywords
+    return call
+
+
+def _as_append(statement: ast.stmt) -> ast.stmt:
+    """Write `items += [item]` as the `append` that it is."""
+    match statement:
+        case ast.AugAssign(ast.Name(name), ast.Add(), ast.List([item])):
+            method = ast.Attribute(ast.Name(name, ast.Load()), "append", ast.Load())
+            return ast.copy_location(ast.Expr(ast.Call(method, [item], [])), statement)
+    return statement
+
+
+def _as_tuple(names: set[str]) -> ast.Tuple:
+    return ast.Tuple(list(map(ast.Constant, sorted(names))), ast.Load())
+
+
 class _Expressions(ast.NodeTransformer):
+    def __init__(self, has_loops: bool) -> None:
+        self._has_loops = has_loops
+
+    def visit_ListComp(self, node: ast.ListComp) -> ast.AST:
+        loop, *others = node.generators
+        if not self._has_loops or others or loop.ifs or not _can_move([node]):
+            return self.generic_visit(node)
+        items = self.visit(_heading(loop.iter))
+        # The comprehension stays, with one item, since a lambda cannot unpack.
+        element: Any = ast.parse(f"lambda {_ITEM}: _[0]", mode="eval").body
+        for part in ast.walk(element):
+            ast.copy_location(part, node)
+        loop.iter = ast.List([ast.Name(_ITEM, ast.Load())], ast.Load())
+        element.body.value = self.generic_visit(node)
+        return _asking("loops.each", node, items, element)
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        self.generic_visit(node)
+
+        def index(part: ast.expr) -> ast.expr:
+            may_be_a_list = isinstance(part, ast.Name | ast.Call)
+            return _asking("index", part, part) if may_be_a_list else part
+
+        if isinstance(node.slice, ast.Tuple):
+            node.slice.elts = list(map(index, node.slice.elts))
+        else:
+            node.slice = index(node.slice)
+        return node
+
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
         # A function inside a class cannot see the class's variables.
         return node
@@ -161,7 +221,15 @@ class _Expressions(ast.NodeTransformer):
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         """`a < n < b` holds an `and`. Only a variable may be evaluated twice."""
         self.generic_visit(node)
-        middles = node.comparators[:-1]
+        *middles, last = node.comparators
+        is_a_search = isinstance(node.ops[0], ast.In | ast.NotIn)
+        if is_a_search and not middles and isinstance(last, ast.Tuple | ast.List):
+            found = _asking("is_among", node, node.left, last)
+            return (
+                found
+                if type(node.ops[0]) is ast.In
+                else _asking("negation", node, found)
+            )
         if not middles or not all(isinstance(n, ast.Name) for n in middles):
             return node
         steps = zip([node.left, *middles], node.ops, node.comparators, strict=True)
@@ -176,6 +244,13 @@ class _Expressions(ast.NodeTransformer):
         return _asking("negation", node, node.operand) if is_not else node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
+        match node:
+            case ast.Call(
+                ast.Name("sum"), [ast.GeneratorExp() as items, *_]
+            ) if self._has_loops:
+                node.args[0] = ast.copy_location(
+                    ast.ListComp(items.elt, items.generators), items
+                )
         self.generic_visit(node)
         callee, is_bare = node.func, not (node.args or node.keywords)
         if is_bare and isinstance(callee, ast.Attribute) and callee.attr in METHODS:
@@ -191,7 +266,8 @@ class _Expressions(ast.NodeTransformer):
 
 
 class _Statements:
-    def __init__(self, function: ast.FunctionDef) -> None:
+    def __init__(self, function: ast.FunctionDef, has_loops: bool) -> None:
+        self._has_loops = has_loops
         nodes = list(_walk(function.body))
         # An inner function may read them at any time.
         self._captured = _read([n for n in nodes if isinstance(n, _SCOPES)])
@@ -216,16 +292,35 @@ class _Statements:
         if names & self._outer or not _only_computes(both, returns):
             return None
         self.shared |= names
-        kept = [
-            ast.Tuple(list(map(ast.Constant, sorted(own))), ast.Load())
-            for own in (names & needed, _written(both))
-        ]
+        kept = map(_as_tuple, (names & needed, _written(both)))
         sides = {f"{DECISIONS}_then": node.body, f"{DECISIONS}_else": otherwise}
         made = [self._side(name, body, names, needed) for name, body in sides.items()]
         functions = (ast.Name(name, ast.Load()) for name in sides)
         call = _asking("branch", node.test, node.test, *functions, *kept)
         made.append(ast.Return(call) if returns else ast.Expr(call))
         return [ast.copy_location(statement, node) for statement in made]
+
+    def _loop(self, node: ast.For, needed: set[str]) -> list[ast.stmt] | None:
+        taking = ast.Assign([node.target], ast.Name(_ITEM, ast.Load()))
+        turn = [ast.copy_location(taking, node), *map(_as_append, node.body)]
+        names = _assigned(turn)
+        if node.orelse or names & self._outer or not _only_computes(turn, False):
+            return None
+        self.shared |= names
+        carried = names & (needed | _needed(turn, set()))
+        name = f"{DECISIONS}_turn"
+        body: Any = self._side(name, turn, names, needed | carried)
+        body.args.args = [ast.arg(_ITEM)]
+        grown = _written([s for s in _walk(turn) if isinstance(s, ast.Expr)])
+        kept = map(_as_tuple, (carried, _written(turn) - grown, grown))
+        call = _asking(
+            "loops.run",
+            node.iter,
+            _heading(node.iter),
+            ast.Name(name, ast.Load()),
+            *kept,
+        )
+        return [ast.copy_location(made, node) for made in (body, ast.Expr(call))]
 
     def block(self, block: list[ast.stmt], after: set[str]) -> list[ast.stmt]:
         needs = [after | self._captured]
@@ -244,6 +339,13 @@ class _Statements:
                 ):
                     made += found
                     continue
+            elif (
+                isinstance(statement, ast.For)
+                and self._has_loops
+                and (found := self._loop(statement, needed))
+            ):
+                made += found
+                continue
             elif isinstance(statement, ast.For) and (
                 # After a `break` that only the graph takes, the loop's variable goes on.
                 _names([statement.target], ast.Store).isdisjoint(needed)
@@ -267,13 +369,15 @@ class _Statements:
         return statement
 
 
-def rewrite(function: ast.FunctionDef | ast.Lambda) -> None:
+def rewrite(function: ast.FunctionDef | ast.Lambda, has_loops: bool) -> None:
+    """Rewrite its decisions, and with `has_loops` its loops too."""
+    expressions = _Expressions(has_loops)
     if isinstance(function, ast.Lambda):
-        function.body = _Expressions().visit(function.body)
+        function.body = expressions.visit(function.body)
     else:
-        statements = _Statements(function)
+        statements = _Statements(function, has_loops)
         body = statements.block(function.body, set())
         # Else a variable that only a side sets would not be the function's.
         declared = (ast.parse(f"{name}: 0").body[0] for name in statements.shared)
-        function.body = [*map(_Expressions().visit, body), *declared]
+        function.body = [*map(expressions.visit, body), *declared]
     ast.fix_missing_locations(function)

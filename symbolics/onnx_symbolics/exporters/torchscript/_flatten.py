@@ -28,7 +28,6 @@ from onnx_symbolics.exporters._io_names import IOPaths
 from onnx_symbolics.exporters._overrides import (
     len_as_size,
     method_overrides,
-    operator_name,
 )
 from onnx_symbolics.exporters._request import Request
 from onnx_symbolics.exporters.torchscript._frozen_values import (
@@ -101,8 +100,7 @@ class Flattened:
         self.flags = Flags(request.flagged)
         self._model, self._call, self._kinds = request.model, call, kinds
         self._keep_numbers, self._dynamic = keep_numbers, request.has_dynamic_sizes
-        self._fixed = set(map(operator_name, request.fixed_operators))
-        self._plain = request.plain_sizes
+        self._request = request
         # Whether the model got a tensor where it asked for a Python number.
         self.kept_numbers = False
         self.result: Any = None
@@ -120,9 +118,7 @@ class Flattened:
                 else next(values)
             )
 
-        tracing = Tracing(
-            inputs if self._keep_numbers else (), self._fixed, self._plain
-        )
+        tracing = Tracing(inputs if self._keep_numbers else (), self._request)
         self.kept_numbers = False
 
         def length(count: int, size: torch.Tensor) -> Any:

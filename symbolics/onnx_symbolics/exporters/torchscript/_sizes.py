@@ -94,6 +94,9 @@ class TracedSizes(Sizes):
         jit.set_value_trace(made, jit.get_value_trace(value))
         return made
 
+    def note_range(self, index: Any, count: Any) -> None:
+        """Do nothing, since the tracer has the number itself."""
+
     def negation(self, truth: Any) -> Any:
         return truth ^ True
 

@@ -2,15 +2,16 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch.utils.weak import WeakTensorKeyDictionary
 
 from onnx_symbolics._compat import jit, pytree, schemas_of, unrecorded
-from onnx_symbolics._core import Line, current_lines
+from onnx_symbolics._core import current_lines
 from onnx_symbolics.exporters._overrides import FunctionOverrides, operator_name
+from onnx_symbolics.exporters._request import Request
 from onnx_symbolics.exporters.torchscript import _control_flow
 from onnx_symbolics.exporters.torchscript._graph import values_behind
 from onnx_symbolics.exporters.torchscript._immutable_sizes import (
@@ -29,6 +30,7 @@ from onnx_symbolics.exporters.torchscript._traced_numbers import (
     traced,
 )
 from onnx_symbolics.exporters.torchscript._view_writes import ViewWrites
+from onnx_symbolics.fixes import WITH_ANY_PADDING
 
 _LONGEST_LIST = 64
 _CONTROL_FLOW: dict[Any, Callable[..., Any]] = {
@@ -106,20 +108,15 @@ def _wrapper_among(values: Sequence[Any]) -> type | None:
 class Tracing(FunctionOverrides):
     """The overrides for the TorchScript tracer.
 
-    `inputs` are those whose values may go on through `item()` and `tolist()`, and
-    `fixed` names the operators for which the user has a fix. The calls in `plain` get
-    plain numbers for their sizes, which verification then follows up.
+    `inputs` are those whose values may go on through `item()` and `tolist()`.
     """
 
-    def __init__(
-        self,
-        inputs: Sequence[Any],
-        fixed: Collection[str],
-        plain: Collection[tuple[str, Line | None]],
-    ) -> None:
+    def __init__(self, inputs: Sequence[Any], request: Request) -> None:
+        fixed = set(map(operator_name, request.fixed_operators))
         super().__init__(lambda name: name in fixed or has_own_symbolic(name))
         self.aliases = ViewWrites()
-        self._plain = plain
+        self._plain = request.plain_sizes
+        self._keeps_paddings = request.both_sides and request.has_dynamic_sizes
         self._inputs = {
             jit.get_value_trace(x).unique()
             for x in inputs
@@ -175,6 +172,9 @@ class Tracing(FunctionOverrides):
             args, kwargs = pytree.tree_map(_as_plain_number, (args, kwargs))
         if holds_numbers(given):
             args, kwargs = as_arguments(func, (args, kwargs))
+        form = WITH_ANY_PADDING.get(func) if self._keeps_paddings else None
+        if form and (padded := form(*args, **kwargs)) is not NotImplemented:
+            return padded
         writeless = without_writes(func, args, kwargs)
         if rounds_a_float(func, args):
             result = super().run(func, tuple(map(in_doubles, args)), kwargs)
