@@ -174,7 +174,7 @@ def test_patched_reaches_every_copy_of_the_function(path, dynamo):
 
 
 def test_patched_can_verify(path):
-    model = Model(lambda x: x * int(x.sum()))
+    model = Model(lambda x: x * x.numpy().sum())
     with onnx_symbolics.patched(verify=True), pytest.raises(ExportMismatch):
         torch.onnx.export(model, (wave(2) + 5,), path, dynamo=False, **dynamic(0))
 

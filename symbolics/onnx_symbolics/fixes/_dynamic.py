@@ -18,7 +18,7 @@ from onnx_symbolics._compat import (
     unrecorded,
 )
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
-from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, is_traced, wave
 
 
 class _Recurrent(torch.nn.Module):
@@ -85,8 +85,7 @@ def _move_to_its_own_place(module: torch.nn.Module, *args: Any, **kwargs: Any) -
 @DYNAMIC.captures_for(Tensor.stride)
 def _strides(x: Tensor, dim: int | None = None) -> Any:
     """Both exporters follow a size, but neither a stride."""
-    is_traced = jit.is_tracing() or _is_dynamic(x)
-    if not is_traced or not x.dim() or not x.is_contiguous():
+    if not (jit.is_tracing() or _is_dynamic(x)) or not x.dim() or not x.is_contiguous():
         return NotImplemented
     sizes = [x.size(axis) for axis in range(1, x.dim())]
     strides = tuple(math.prod(sizes[axis:]) for axis in range(x.dim()))
@@ -285,7 +284,7 @@ def _affine_grid(theta: Tensor, size: Any, align_corners: bool | None = None) ->
     if torch.SymInt not in map(type, size):
         return NotImplemented
 
-    def centres(count: Any) -> Tensor:
+    def centres(count: Any) -> Any:
         doubled = 2 * torch.arange(count, device=theta.device) + 1 - count
         return doubled.to(theta.dtype) / (
             torch.sym_max(count - 1, 1) if align_corners else count
@@ -307,7 +306,7 @@ def _fill_diagonal(x: Tensor, fill_value: Any, wrap: bool = False) -> Any:
 def _frequencies(
     is_real: bool, n: Any, d: float = 1.0, *, dtype: Any = None, device: Any = None
 ) -> Any:
-    if not isinstance(n, torch.SymInt | Tensor):
+    if not is_traced(n):
         return NotImplemented
     steps = torch.arange(n // 2 + 1 if is_real else n, device=device)
     steps = steps if is_real else torch.where(2 * steps < n, steps, steps - n)
@@ -322,7 +321,7 @@ def _raised_cosine(
     dtype: Any = None,
     device: Any = None,
 ) -> Any:
-    if not isinstance(window_length, torch.SymInt | Tensor):
+    if not is_traced(window_length):
         return NotImplemented
     places = torch.arange(window_length, device=device).to(
         dtype or torch.get_default_dtype()
@@ -330,7 +329,9 @@ def _raised_cosine(
     # The last place is the length less 1, and a window of one place is 1.
     last = places[-1:]
     angles = 2 * math.pi * places / (last + int(periodic))
-    waves = sum(weight * (angles * n).cos() for n, weight in enumerate(weights))
+    waves = sum(
+        weight * (angles * n).cos() for n, weight in [*enumerate(weights)][::-1]
+    )
     return torch.where(last > 0, waves, 1)
 
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import onnx_ir as ir
 import torch
 
-from onnx_symbolics._compat import OpOverload, Patch, overload_of, schema_of
+from onnx_symbolics._compat import OpOverload, Patch, overload_of, pytree, schema_of
 from onnx_symbolics._core import Unsupported, at, raising_line
 from onnx_symbolics._errors import summary
 from onnx_symbolics.fixes._builder import Builder, Operand
@@ -259,6 +259,13 @@ class BuiltInFix(Fix):
 def wave(*shape: int) -> torch.Tensor:
     """Return distinct values of both signs, made without touching the random generator."""
     return 2 * torch.arange(1, torch.Size(shape).numel() + 1).cos().reshape(shape)
+
+
+def is_traced(*numbers: Any) -> bool:
+    """Return whether any of these numbers, or of those in a list, comes from a trace."""
+    return any(
+        isinstance(n, torch.SymInt | torch.Tensor) for n in pytree.tree_leaves(numbers)
+    )
 
 
 def floating(x: torch.Tensor) -> torch.Tensor:

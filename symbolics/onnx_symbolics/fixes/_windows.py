@@ -8,8 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat import jit, private_aten, pytree
-from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
+from onnx_symbolics._compat import jit, private_aten
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, is_traced, wave
 
 _SIGNAL = (wave(1, 1, 5), wave(1, 1, 2))
 WINDOWS = BuiltInFix(
@@ -155,12 +155,6 @@ def _circular_crop(
     return _pad(x, list(pad), mode) if mode == "circular" and crops else NotImplemented
 
 
-def _is_traced(*numbers: Any) -> bool:
-    return any(
-        isinstance(n, torch.SymInt | Tensor) for n in pytree.tree_leaves(numbers)
-    )
-
-
 def _each_axis(given: Any, rank: int) -> list[Any]:
     return (
         (list(given) * rank)[:rank]
@@ -179,7 +173,7 @@ def _padded_first(
     dilation: Any = 1,
     groups: Any = 1,
 ) -> Any:
-    if not _is_traced(padding):
+    if not is_traced(padding):
         return NotImplemented
     amounts = [n for n in _each_axis(padding, weight.dim() - 2)[::-1] for _ in range(2)]
     return convolve(F.pad(input, amounts), weight, bias, stride, 0, dilation, groups)
@@ -196,7 +190,7 @@ def _cut_afterwards(
     groups: Any = 1,
     dilation: Any = 1,
 ) -> Any:
-    if not _is_traced(padding, output_padding):
+    if not is_traced(padding, output_padding):
         return NotImplemented
     rank, whole = weight.dim() - 2, convolve(
         input, weight, None, stride, 0, 0, groups, dilation
@@ -227,7 +221,7 @@ for _function, _form in WITH_ANY_PADDING.items():
 
 @WINDOWS.captures_for(Tensor.unfold)
 def _windows_of_a_size(x: Tensor, dimension: int, size: Any, step: Any) -> Any:
-    if not _is_traced(size, step) or not x.dim():
+    if not is_traced(size, step) or not x.dim():
         return NotImplemented
     starts = (
         torch.arange((x.size(dimension) - size) // step + 1, device=x.device) * step

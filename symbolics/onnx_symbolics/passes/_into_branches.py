@@ -30,6 +30,8 @@ def move_into_branches(graph: ir.Graph) -> None:
     """Move each node that only one branch needs into that branch."""
     # From the end, since an If may itself belong in a branch of a later one.
     for node in reversed(list(graph)):
+        if node.op_type == "Loop" and node.graph is graph:
+            move_into_branches(node.attributes["body"].as_graph())
         if node.op_type == "If" and node.graph is graph:
             for attribute in node.attributes.values():
                 if len(branch := attribute.as_graph()):

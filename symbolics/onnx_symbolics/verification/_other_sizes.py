@@ -1,11 +1,14 @@
 """The example again, at other sizes of each dynamic axis."""
 
+import torch
+
+from onnx_symbolics._compat import pytree
 from onnx_symbolics._core import Call
 from onnx_symbolics.verification._axis_sweep import AxisSweep, Direction
 from onnx_symbolics.verification._branches import Branches
 from onnx_symbolics.verification._dynamic_axes import Axes
-from onnx_symbolics.verification._findings import Limit
-from onnx_symbolics.verification._saved_graph import SavedGraph
+from onnx_symbolics.verification._findings import Disagreement, Limit
+from onnx_symbolics.verification._saved_graph import FrozenSize, SavedGraph
 from onnx_symbolics.verification._trials import Trials
 
 # A run that computes more elements takes seconds, so its batch is not doubled.
@@ -67,9 +70,28 @@ def _direction_of(runs: AxisSweep, symbol: str) -> Direction | None:
     return None
 
 
+def _try_dropped_inputs(trials: Trials, call: Call, saved: SavedGraph) -> None:
+    """Grow each input that the tracer found unused, though Python may have taken its size."""
+    frozen = [found for found in saved.frozen if isinstance(found, FrozenSize)]
+    for place, axes in saved.dropped_inputs if frozen else ():
+        for axis in axes:
+            leaves, spec = pytree.tree_flatten(call.tree)
+            x = leaves[place]
+            leaves[place] = torch.cat(
+                [x, x.narrow(axis, 0, min(x.size(axis), 1))], axis
+            )
+            label = f"axis {axis} at {leaves[place].size(axis)} of an input that the graph lacks"
+            try:
+                trials.attempt(label, Call(*spec.unflatten(leaves)))
+            except Disagreement as wrong:
+                wrong.decided_at(frozen[0].line)
+                raise
+
+
 def try_other_sizes(
     trials: Trials, axes: Axes, call: Call, saved: SavedGraph
 ) -> list[Limit]:
+    _try_dropped_inputs(trials, call, saved)
     if not axes.all:
         return []
     runs = AxisSweep(trials, axes, call, saved)

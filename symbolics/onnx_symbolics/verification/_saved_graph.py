@@ -53,5 +53,7 @@ class SavedGraph:
     decides_by_values: bool = False
     # Whether something other than an exporter may have made it.
     is_from_a_tool: bool = False
+    # The dynamic inputs that the graph lacks: a place among the call's leaves, and axes.
+    dropped_inputs: Sequence[tuple[int, Sequence[int]]] = ()
     # Whether guards can still be added, so that a limit is no error.
     can_be_guarded: bool = False

@@ -1,13 +1,26 @@
 import inspect
+import warnings
 
 import onnx
 import onnx_ir as ir
 import torch
 
 import onnx_symbolics
+from onnx_symbolics import ExportMismatch, ExportWarning
 from onnx_symbolics.fixes._fix import wave
 
-__all__ = ["Model", "dynamic", "export", "line_of", "operators", "wave"]
+__all__ = [
+    "REFUSALS",
+    "Model",
+    "agrees",
+    "dynamic",
+    "export",
+    "export_unreached",
+    "line_of",
+    "operators",
+    "wave",
+]
+REFUSALS = (ExportMismatch, torch.onnx.OnnxExporterError)
 
 
 class Model(torch.nn.Module):
@@ -41,3 +54,16 @@ def line_of(function, text):
     lines, first = inspect.getsourcelines(function)
     (index,) = (i for i, line in enumerate(lines) if text in line)
     return f"{inspect.getsourcefile(function)}:{first + index} "
+
+
+def agrees(path, model, *inputs):
+    run = onnx_symbolics.load(path)
+    for x in inputs:
+        torch.testing.assert_close(run(x), model(x), rtol=1e-4, atol=1e-4)
+
+
+def export_unreached(*args, **options):
+    """Export, with no warning but that of code which the example does not reach."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "To keep both sides", ExportWarning)
+        return export(*args, **options)

@@ -282,12 +282,12 @@ def test_an_argument_that_is_a_dynamic_size(path, dynamo, model):
         assert_same(model, path, wave(rows, 3))
 
 
-@pytest.mark.parametrize("name", ["unfold", "leaky_relu"])
+@pytest.mark.parametrize("name", ["elu", "leaky_relu"])
 def test_a_parameter_that_takes_no_dynamic_size_is_named(path, name):
     class Model(torch.nn.Module):
         def forward(self, x):
-            if name == "unfold":
-                return x.unfold(0, x.size(0), 1)
+            if name == "elu":
+                return F.elu(x, 1 / x.size(0))
             return F.leaky_relu(x, 1 / x.size(0))
 
     with pytest.raises(torch.onnx.OnnxExporterError) as raised:

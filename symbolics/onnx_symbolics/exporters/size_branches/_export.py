@@ -136,6 +136,6 @@ def with_both_sides(
                     end_if_spoilt()
                     raise
                 end_if_spoilt()
-                move_into_branches(exported.model.graph)
                 move_into_loops(exported.model)
+                move_into_branches(exported.model.graph)
                 return exported

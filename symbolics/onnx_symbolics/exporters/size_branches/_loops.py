@@ -6,7 +6,7 @@ that depend on the first marker move into a Loop.
 
 import collections
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from types import CodeType
 from typing import Any
@@ -32,7 +32,7 @@ class _Turns:
     count: Any
     item_at: Callable[[Any], Any]
     # Gives the same items as Python does, for a loop that has to stay Python's.
-    plain: Callable[[], Any]
+    plain: Callable[[], Iterable[Any]]
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.plain())

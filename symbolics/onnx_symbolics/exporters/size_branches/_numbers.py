@@ -299,7 +299,7 @@ class Numbers:
 
     def _attention(self, *args: Any, **named: Any) -> Any:
         """Keep both sides of an `is_causal` that comes from a size."""
-        attend = F.scaled_dot_product_attention
+        attend: Any = F.scaled_dot_product_attention
         if (truth := self.truth(named.get("is_causal"))) is None:
             return attend(*args, **named)
         sides = (attend(*args, **named | {"is_causal": side}) for side in (True, False))

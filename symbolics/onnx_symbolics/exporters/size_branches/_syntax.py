@@ -16,6 +16,7 @@ from onnx_symbolics.exporters.size_branches._jumps import DECISIONS, without_jum
 from onnx_symbolics.exporters.size_branches._numbers import METHODS
 
 _ITEM = f"{DECISIONS}_item"
+_GOING_THROUGH = ("zip", "enumerate", "reversed", ".unbind")
 _ADDING = ("append", "extend")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
@@ -146,10 +147,11 @@ def _later(value: ast.expr) -> ast.Lambda:
 
 def _heading(items: ast.expr) -> ast.expr:
     """Have the calls that give a loop its items keep their count traced."""
-    if not isinstance(items, ast.Call) or not _can_move([items.func]):
+    if not isinstance(items, ast.Call) or not ast.unparse(items.func).endswith(
+        _GOING_THROUGH
+    ):
         return items
-    callee = _asking("keeping_sizes", items, items.func)
-    call = _asking("loops.iterable", items, callee, *map(_heading, items.args))
+    call = _asking("loops.iterable", items, items.func, *map(_heading, items.args))
     call.keywords = items.keywords
     return call
 

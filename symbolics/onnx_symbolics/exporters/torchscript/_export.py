@@ -78,7 +78,8 @@ class _Export:
         self.kinds: tuple[type, ...] = (
             (torch.Tensor,) if fixed_numbers else (torch.Tensor, *NUMBERS)
         )
-        self.call = request.call.copy().in_signature_order(model)
+        self._copy = request.call.copy()
+        self.call = self._copy.in_signature_order(model)
         names = request.options.get("input_names") or ()
         if self.compiled:
             self.call, self.defaults = _all_positional(model, self.call), _defaults(
@@ -93,6 +94,8 @@ class _Export:
         self.request = request
         # Input name, axis, least and greatest size, as `dynamic_shapes` declares them.
         self.ranges: list[tuple[str, int, int, int | None]] = []
+        # For each input's name, its place among the call's leaves and its dynamic axes.
+        self.dynamic: dict[str, tuple[int, list[int]]] = {}
         self.input_ids: list[int] = []
         self.graph: Any = None
         self.weights: dict[str, torch.Tensor] = {}
@@ -150,9 +153,11 @@ class _Export:
         if (shapes := options.pop("dynamic_shapes", None)) and not axes:
             names = self.inputs().assign_to_all(options.get("input_names") or ())
             axes = self._axes_of(shapes, dict(zip(names, inputs, strict=False)))
+        places = {id(x): n for n, x in enumerate(pytree.tree_leaves(self._copy.tree))}
         for name, value in zip(names, inputs, strict=False):
             if axes.get(name) and isinstance(value, torch.Tensor):
                 axes[name] = from_front(axes[name], value.dim())
+                self.dynamic[name] = places[id(value)], list(axes[name])
         for name in set(options.get("input_names") or ()).difference(names):
             axes.pop(name, None)
         outputs = list(options.get("output_names") or ())
@@ -384,7 +389,9 @@ def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
 
     def to_verify(path: Path | None) -> SavedGraph:
         assert path is not None
-        return SavedGraph(path, job.weights, job.lines)
+        taken = {value.name for value in model.graph.inputs}
+        dropped = [found for name, found in job.dynamic.items() if name not in taken]
+        return SavedGraph(path, job.weights, job.lines, dropped_inputs=dropped)
 
     last_first = reversed(job.flat.flags.traced), reversed(model.graph.outputs)
     flags = dict(zip(*last_first, strict=False))
