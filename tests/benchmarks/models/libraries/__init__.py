@@ -5,13 +5,14 @@ Each set was drawn after the faults of the one before were mended.
 
 import torch
 
-from tests.benchmarks.models.libraries import first, fourth, second, third
+from tests.benchmarks.models.libraries import fifth, first, fourth, second, third
 
 SETS = {
     "first": first.MODELS,
     "second": second.MODELS,
     "third": third.MODELS,
     "fourth": fourth.MODELS,
+    "fifth": fifth.MODELS,
 }
 
 
