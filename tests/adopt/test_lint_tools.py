@@ -154,7 +154,7 @@ def test_the_notes_workflow_follows_the_release_key(checkout, capsys):
         PRE_COMMIT,
     ],
 )
-@pytest.mark.long(keep=7)
+@pytest.mark.long(keep=2)
 def test_a_faulty_settings_file_gives_no_traceback(checkout, path, text):
     write(checkout, {path: text})
     for command in ("check", "init --lint --pre-commit", "init --upgrade"):

@@ -29,6 +29,7 @@ def set_up(checkout, on, after="", newline="\n"):
     return text
 
 
+@pytest.mark.long(keep=4)
 @pytest.mark.parametrize("after", ["", "\nenv: {A: b}\n"])
 @pytest.mark.parametrize(
     "on",

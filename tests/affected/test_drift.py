@@ -141,6 +141,7 @@ def test_a_config_that_says_it_in_its_own_way_gets_no_warning(repo, config):
     assert repo.change("libs/core/src/a.py") and not repo.warnings
 
 
+@pytest.mark.long(keep=2)
 @pytest.mark.parametrize("seed", range(8))
 def test_whatever_the_manifests_become_no_dependent_is_skipped(repo, seed):
     rng, names = random.Random(seed), [f"p{n}" for n in range(7)]

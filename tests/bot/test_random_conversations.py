@@ -18,7 +18,7 @@ from tests.support.trunk_conversations import TrunkConversation
         *itertools.product([TrunkConversation], range(5)),
     ],
 )
-@pytest.mark.long(keep=11)
+@pytest.mark.long(keep=1)
 def test_nothing_lands_wrongly_nothing_is_lost_and_all_is_answered(repo, kind, seed):
     kind(repo, seed).play()
 

@@ -29,6 +29,7 @@ def modules_loaded_by(tmp_path):
     return run
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "command",
     ["init", "check", "owners one.py", "notes HEAD..", "api --since HEAD", "health"],

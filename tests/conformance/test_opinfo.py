@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 @pytest.mark.onnx_min_opset(18)
 @pytest.mark.parametrize("index", range(SAMPLES_AN_OPERATOR))
 @pytest.mark.parametrize("name", NAMES)
-@pytest.mark.long(keep=22)
+@pytest.mark.long(keep=5)
 def test_a_sample_has_its_expected_outcome(onnx_cell, record_property, name, index):
     samples = draw(name, SEED)
     if index >= len(samples):

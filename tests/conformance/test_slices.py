@@ -29,7 +29,7 @@ SAMPLES = {
     "group, name",
     [(group, name) for group in SAMPLES for name in SAMPLES[group].split()],
 )
-@pytest.mark.long(keep=14)
+@pytest.mark.long(keep=5)
 def test_a_sample_matches_in_its_slice(group, name, exporter):
     name = name if "-" in name else f"{name}-{group}"
     found = slices.outcomes(group, name, 0, exporter, 0)
@@ -38,7 +38,7 @@ def test_a_sample_matches_in_its_slice(group, name, exporter):
 
 @each_exporter
 @pytest.mark.parametrize("seed", [16, 34, 38, 53, 115, 148, 167, 259, 373])
-@pytest.mark.long(keep=6)
+@pytest.mark.long(keep=2)
 def test_a_random_program_matches(seed, exporter):
     assert programs.outcome(*programs.program(seed), exporter) == (MATCH, None)
 
@@ -83,6 +83,7 @@ def test_a_count_of_zero_repeats_nothing_at_dynamic_sizes(exporter):
     assert Graph(model, inputs, exporter, dynamic=True).outcome(inputs) == (MATCH, None)
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("opset, dynamic", [(9, False), (11, True), (13, False)])
 def test_large_integers_keep_their_digits_at_an_old_opset(opset, dynamic):
     def run(x):

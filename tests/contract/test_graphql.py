@@ -25,6 +25,7 @@ def old_github():
     return schema("15.25.0")
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("which", ["github", "old_github"])
 def test_the_sandboxs_schema_is_a_part_of_githubs(request, which):
     github = request.getfixturevalue(which)

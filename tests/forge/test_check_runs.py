@@ -23,6 +23,7 @@ def another_from(repo, pr, branch=None, **options):
     )
 
 
+@pytest.mark.long(keep=4)
 @pytest.mark.parametrize("holder", ["relay", "superseded", "manual", "another's"])
 @pytest.mark.parametrize("result, says", [("failure", "failed"), (None, "waiting for")])
 def test_a_test_report_counts_whichever_check_suite_holds_it(
@@ -148,6 +149,7 @@ def test_a_push_to_another_branch_hides_no_failure(repo):
     assert "`CI / test` failed" in pr.comment("@bot merge")
 
 
+@pytest.mark.long(keep=3)
 @pytest.mark.parametrize("event", ["workflow_dispatch", "schedule", "workflow_run"])
 @pytest.mark.parametrize("result", ["failure", "pending", "success"])
 def test_a_run_that_github_does_not_show_is_no_check(repo, event, result):

@@ -141,6 +141,7 @@ def luminance(colour):
     )
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_both_colour_schemes_have_enough_contrast(open_page, scheme):
     page = open_page(color_scheme=scheme)

@@ -107,7 +107,7 @@ def test_a_package_json_gets_its_own_version_and_no_other(repo, releasing):
 
 @pytest.mark.parametrize("after_effect", [False, True])
 @pytest.mark.parametrize("failing", range(5))
-@pytest.mark.long(keep=3)
+@pytest.mark.long(keep=1)
 def test_it_is_published_once_whichever_write_fails(
     repo, releasing, failing, after_effect
 ):

@@ -132,6 +132,7 @@ def test_a_label_that_makes_a_listed_change_breaking_stops_the_release(repo, sta
     assert "call for 2.0.0" in releasing.run() and not releasing.published
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("what", ["release", "change"])
 @pytest.mark.parametrize("has_pulled", [True, False])
 def test_nothing_is_tagged_after_a_revert(repo, start, monkeypatch, what, has_pulled):
@@ -164,6 +165,7 @@ def test_a_merge_commit_is_published_from_the_record_too(repo, start):
     assert "two" in repo.state.releases[0].body
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("is_merged", [False, True])
 def test_a_renamed_trunk_changes_nothing(repo, start, is_merged):
     releasing, pull = start()
@@ -223,6 +225,7 @@ def test_a_program_that_gets_the_version_stays_one(repo, start):
     assert git(folder, "ls-tree", "v1.3.1", "pyproject.toml").startswith("100755")
 
 
+@pytest.mark.long
 def test_a_release_ends_its_batch_and_gets_through_a_busy_queue(repo, start):
     ci = QueueCi(repo)
     releasing, pull = start(config=WITH_QUEUE)

@@ -95,6 +95,7 @@ def bump(history):
     return run
 
 
+@pytest.mark.long(keep=2)
 @pytest.mark.parametrize("name", BUILDS)
 def test_the_wheel_has_the_new_version(bump, name):
     backend, manifest, files = BUILDS[name]

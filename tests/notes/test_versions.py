@@ -155,6 +155,7 @@ def as_package(history, settings):
     change(history, "fix: name it", {".github/trunkwright.yml": config})
 
 
+@pytest.mark.long(keep=3)
 @pytest.mark.parametrize(
     "tags, after_a_fix, after_a_feature",
     [
@@ -176,6 +177,7 @@ def test_the_projects_tags_are_followed(
     assert run(history, "--next-version").out == f"{after_a_feature}\n"
 
 
+@pytest.mark.long(keep=3)
 @pytest.mark.parametrize(
     "tags, version",
     [

@@ -56,14 +56,14 @@ jobs:
 """
 
 
-def run_without_network(file):
+def run_without_network(file, *options):
     """Runs a file of tests that use act, which calls a public address at each start."""
     program("act"), cached("wheels")
     isolated = (program("unshare"), "--map-root-user", "--net")
     if subprocess.run([*isolated, "true"], capture_output=True).returncode:
         unavailable("a network namespace")
     run = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider")
-    output = call(*isolated, *run, file, cwd=ROOT)
+    output = call(*isolated, *run, file, *options, cwd=ROOT)
     assert " passed" in output and "skipped" not in output.splitlines()[-1]
 
 

@@ -36,6 +36,7 @@ def outline(path):
     return [*names, [node.op_type for node in graph.node]]
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "options",
     [{}, dynamic(0), {"export_params": False, "keep_initializers_as_inputs": True}],
@@ -160,6 +161,7 @@ def test_an_object_that_the_tracer_cannot_see_into_is_refused(path):
         export(lambda box: box.x + 1, (Box(),), path, dynamo=False)
 
 
+@pytest.mark.long(keep=1)
 def test_patched_reaches_every_copy_of_the_function(path, dynamo):
     def power():
         imported_earlier(Model(torch.pow), EXACT, path, dynamo=dynamo, verbose=False)

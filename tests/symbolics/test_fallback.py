@@ -41,6 +41,7 @@ def test_stocks_graph_is_written_with_a_warning(faulty_sine, path, dynamo):
     assert isinstance(program, torch.onnx.ONNXProgram) == dynamo
 
 
+@pytest.mark.long(keep=1)
 def test_weights_go_to_their_file_or_into_a_stream(faulty_sine, path):
     net = torch.nn.Sequential(torch.nn.Linear(40, 40), Model(torch.sin)).eval()
     stream = io.BytesIO()
@@ -71,6 +72,7 @@ def test_a_graph_of_stocks_that_is_wrong_is_not_written(faulty_sine, path):
     assert not path.exists()
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("options", [dynamic(0), {"dynamic_shapes": ({0: Dim("n")},)}])
 def test_stocks_graph_is_held_to_the_axes_that_were_declared(path, options):
     with pytest.raises((ExportMismatch, torch.onnx.OnnxExporterError)):
@@ -94,6 +96,7 @@ def test_stocks_graph_is_not_written_if_it_would_need_a_guard(
     assert not path.exists()
 
 
+@pytest.mark.long(keep=1)
 def test_a_graph_at_another_opset_is_no_way_out(faulty_sine, path):
     def padded(x):
         return torch.nn.functional.pad(torch.sin(x), (1, 1)).mean(-1)

@@ -146,6 +146,7 @@ def test_a_tool_that_fails_or_errs_is_not_kept(
     assert operators(path) == ["Add"]
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "options, words",
     [

@@ -202,6 +202,7 @@ turn_off()
 """
 
 
+@pytest.mark.long
 def test_both_generations_of_precision_settings_work_and_come_back(path):
     command = [sys.executable, "-c", PRECISIONS, path]
     run = subprocess.run(command, capture_output=True, text=True)

@@ -63,6 +63,13 @@ BACKENDS_OFF = Patch(
     "leaves the precision settings alone",
     parameters="",
 )
+STEPS_OF_A_CHECK = [
+    Patch(
+        f"torch.utils._sympy.reference:PythonReferenceAnalysis.{name}",
+        "lets torch write a check of a size that a float went into",
+    )
+    for name in ("int_truediv", "trunc_to_int", "floor_to_int", "ceil_to_int")
+]
 SKIPPED_FILES = Patch(
     "torch.fx.experimental.symbolic_shapes:uninteresting_files",
     "keeps the user's line in a guard",
@@ -99,6 +106,11 @@ SCRIPT_FUNCTION_CALL = Patch(
 )
 SCRIPT_METHOD_CALL = Patch(
     "torch:ScriptMethod.__call__", "keeps a script's arguments apart from its result"
+)
+SCRIPT_IF_TRACING = Patch(
+    "torch.jit._trace:script",
+    "traces a function's Python instead",
+    parameters="obj, ...",
 )
 MODULE_TO = Patch(
     "torch.nn:Module.to",

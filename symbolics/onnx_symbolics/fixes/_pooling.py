@@ -355,14 +355,28 @@ DYNAMIC_WINDOWS = BuiltInFix(
 )
 
 
-def _pooled(x: Tensor, kernel: list[Any], stride: list[Any], reduce: Any) -> Tensor:
+def _pooled(
+    x: Tensor, kernel: list[Any], stride: list[Any], is_mean: bool, ceil_mode: bool
+) -> Tensor:
+    reduce: Any = torch.mean if is_mean else torch.amax
     for dim, (span, step) in enumerate(zip(kernel, stride, strict=True), -len(kernel)):
-        if surely(span == x.shape[dim]):
+        size = x.shape[dim]
+        if surely(span == size):
             x = reduce(x, dim, keepdim=True)
             continue
-        starts = torch.arange((x.shape[dim] - span) // step + 1, device=x.device) * step
+        last = (size - span) // step
+        if ceil_mode:
+            last = torch.sym_min((size - span + step - 1) // step, (size - 1) // step)
+        starts = torch.arange(last + 1, device=x.device) * step
         places = starts[:, None] + torch.arange(span, device=x.device)
-        x = reduce(x.movedim(dim, -1)[..., places], -1).movedim(-1, dim)
+        windows = x.movedim(dim, -1)[
+            ..., places.clamp(max=size - 1) if ceil_mode else places
+        ]
+        if is_mean and ceil_mode:
+            x = torch.where(places < size, windows, 0).sum(-1) / (places < size).sum(-1)
+        else:
+            x = reduce(windows, -1)
+        x = x.movedim(-1, dim)
     return x
 
 
@@ -380,11 +394,12 @@ def _with_a_dynamic_window(pool: Any, rank: int, is_mean: bool) -> Callable[...,
             return pool(x, kernel, steps, *rest, **named)
         options = dict(zip(names, rest, strict=False), **named)
         options.pop("count_include_pad", None)
+        ceil_mode = options.pop("ceil_mode", False)
         is_dense = all(gap == 1 for gap in _each(options.pop("dilation", 1), rank))
         is_plain = is_dense and not any(pytree.tree_leaves(options))
         if not is_plain or torch.SymInt not in map(type, (*kernel, *steps)):
             return NotImplemented
-        return _pooled(x, kernel, steps, torch.mean if is_mean else torch.amax)
+        return _pooled(x, kernel, steps, is_mean, ceil_mode)
 
     return pooled
 

@@ -85,7 +85,7 @@ class Package:
         self.save(module)
 
 
-@pytest.mark.long(keep=3)
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("seed", range(40))
 def test_the_cache_gives_what_a_cold_run_gives(
     tree, seed, monkeypatch, tmp_path_factory
@@ -100,7 +100,7 @@ def test_the_cache_gives_what_a_cold_run_gives(
     assert len(seen) > 1
 
 
-@pytest.mark.long(keep=4)
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("seed", range(100))
 def test_comparing_what_a_change_reaches_finds_all_that_changed(
     tree, seed, monkeypatch

@@ -86,6 +86,7 @@ def test_it_reports_just_the_functions_for_which_a_call_fails_or_means_another_t
     assert 50 < len(broken) < 280
 
 
+@pytest.mark.long(keep=11)
 @pytest.mark.parametrize(
     "old, new, found",
     [

@@ -73,6 +73,7 @@ def test_a_new_all_keeps_a_packages_re_exports(tree):
     assert b'__all__ = ["a", "f", "sub"]' in fix(tree, "pkg/__init__.py")
 
 
+@pytest.mark.long(keep=6)
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "latin-1"])
 @pytest.mark.parametrize("listing", ["", "__all__ = [\n    'é',\n]\n"])

@@ -44,6 +44,7 @@ def lintrunner(tree, tmp_path_factory):
     return run
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("arguments", [["-a"], ["-a"], ["-a"], ["f"]])
 def test_one_run_leaves_200_files_that_need_both_fixes_right(
     tree, lintrunner, arguments
@@ -54,6 +55,7 @@ def test_one_run_leaves_200_files_that_need_both_fixes_right(
     assert {tree.read(f"pkg/m{i}.py").decode() for i in range(200)} == {RIGHT}
 
 
+@pytest.mark.long
 def test_each_linter_reports_and_what_cannot_be_fixed_stays(tree, lintrunner):
     assert lintrunner("init") == lintrunner("--all-files") == []
     faulty = "import os\n" + UGLY + "__all__ += ['a']\nx: int = ''\n"
@@ -101,6 +103,7 @@ def test_this_repositorys_config_can_fail_in_each_linter(tree, lintrunner):
     assert lintrunner("init", "--dry-run") == []
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "files, code",
     [
@@ -160,6 +163,7 @@ def test_a_finding_that_the_patch_mends_is_not_reported(tree, lintrunner):
     assert lintrunner("-a") == [] and tree.read().decode() == RIGHT
 
 
+@pytest.mark.long
 def test_beside_the_projects_own_formatter_one_run_makes_both_fixes(tree, lintrunner):
     tree.write({".lintrunner.toml": OWN_CONFIG, "pkg/old.py": "def f():\n    pass\n"})
     assert main(["init", "--lint"]) == 0

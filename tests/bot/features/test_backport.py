@@ -13,6 +13,7 @@ def release(repo):
     repo.commit({"version.txt": "1.0"}, "release")
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("method", ["squash", "merge"])
 def test_both_authors_survive_a_rebase_a_merge_and_a_backport(repo, method):
     repo.configure(f"merge_method: {method}")
@@ -89,6 +90,7 @@ def test_a_deferred_backport_is_called_off(repo, twist):
     assert len(repo.state.pulls) == 1 and pr.labels == []
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("onto", ["-x", "--upload-pack=id", "a;$(id)`id`'\"&|"])
 def test_a_branchs_name_stays_text_and_a_conflict_is_left_to_a_person(
     repo, tmp_path, onto

@@ -34,6 +34,7 @@ def test_other_changes_need_no_label(repo, files):
     assert "Merged" in pr.comment("@bot merge")
 
 
+@pytest.mark.long(keep=3)
 @pytest.mark.parametrize(
     "files",
     [

@@ -63,7 +63,7 @@ def on_trunk(repo, config, names, jobs):
     ],
     ids=["failed", "running", "named itself", "stopped a test", "holds up a test"],
 )
-@pytest.mark.long(keep=8)
+@pytest.mark.long(keep=2)
 def test_an_advisory_job_counts_alike_everywhere(
     repo, is_green, how, job, names, results, expected
 ):

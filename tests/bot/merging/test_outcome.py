@@ -50,6 +50,7 @@ def test_an_owners_approval_covers_what_they_saw(
     )
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("is_stack", [False, True])
 def test_an_edit_belongs_to_the_owners_of_where_it_lands(repo, owners, is_stack):
     edit = {"web/a": f"{TEXT}more\n"}
@@ -61,6 +62,7 @@ def test_an_edit_belongs_to_the_owners_of_where_it_lands(repo, owners, is_stack)
     assert repo.read("core/a").endswith("more\n")
 
 
+@pytest.mark.long(keep=1)
 def test_so_it_does_where_a_member_ahead_moves_the_file(repo, owners):
     ci = QueueCi(repo, config=owners)
     mover = repo.open_pr(MOVE, approved_by="core-owner")
@@ -85,6 +87,7 @@ def built_on(repo, commit, files):
     return repo.open_pr(branch="on-top")
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("how", ["bot", "git", "long ago"])
 @pytest.mark.parametrize("files", [{"b": ""}, {"a": "rewritten\nline 1\n"}])
 def test_a_branch_built_on_reverted_work_does_not_bring_it_back(repo, how, files):
@@ -102,6 +105,7 @@ def test_a_branch_built_on_reverted_work_does_not_bring_it_back(repo, how, files
     assert "bring back work" in second.comment("@bot merge") and repo.read("a") is None
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "how, lands",
     [
@@ -146,6 +150,7 @@ def test_a_waiting_backport_of_a_reverted_change_ends(repo):
     assert "has reverted since" in backport.finish_check("test") and not backport.merged
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("has_queue", [False, True])
 @pytest.mark.parametrize("more, lands", [({}, True), ({"smuggled": ""}, False)])
 def test_a_freeze_never_blocks_a_revert_but_only_git_says_what_one_is(
@@ -163,6 +168,7 @@ def test_a_freeze_never_blocks_a_revert_but_only_git_says_what_one_is(
     assert revert.merged == lands and all(pr.is_waiting for pr in held)
 
 
+@pytest.mark.long(keep=4)
 @pytest.mark.parametrize("command", ["@bot merge", '@bot merge -f "no time"'])
 @pytest.mark.parametrize(
     "files, lands",

@@ -391,6 +391,7 @@ def finish(ci, pr, *tests):
     return run
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("second", [(), ("two",)])
 def test_a_candidate_is_retried_and_the_flake_is_counted(repo, second):
     ci = QueueCi(repo, config="triage: true\n")
@@ -415,6 +416,7 @@ def test_a_candidates_log_is_read_once_while_its_run_goes_on(repo):
     assert ci.all_runs == [run] and run.attempt == 1
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "file, lands", [("feature", True), ("tests/test_one.py", False)]
 )
@@ -463,7 +465,7 @@ def test_a_flaky_matrix_lands_the_good_and_none_of_the_regressions(repo):
     assert (outcome.good_landed, outcome.regressions_landed) == (6, 0)
 
 
-@pytest.mark.long(keep=6)
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("after", [False, True])
 @pytest.mark.parametrize("place", range(60))
 def test_a_flake_on_the_head_and_on_the_candidate_outlasts_any_failed_request(
@@ -511,6 +513,7 @@ def test_a_forks_run_on_a_branch_called_main_teaches_nothing(repo):
     assert FLAKES_BRANCH not in repo.state.branches
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("is_retitled", [False, True])
 def test_a_test_that_keeps_flaking_gets_one_issue_until_it_is_quiet(repo, is_retitled):
     for count in range(1, 5):

@@ -16,6 +16,7 @@ def moves_of_main(repo):
     return sum(entry.branch == "main" for entry in repo.state.activity)
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "trailer",
     [

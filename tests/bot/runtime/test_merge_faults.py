@@ -166,7 +166,7 @@ def fail_request(repo, position, fault, lasting):
     ],
     ids=["502 before", "502 after", "dies before", "dies after"],
 )
-@pytest.mark.long(keep=6)
+@pytest.mark.long(keep=1)
 def test_a_sweep_recovers_whichever_request_or_push_failed(
     repo, scenario, fault, lasting
 ):
@@ -193,7 +193,7 @@ def test_a_rate_limit_is_not_taken_for_an_answer(repo):
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
-@pytest.mark.long(keep=2)
+@pytest.mark.long(keep=1)
 def test_two_runs_at_once_answer_and_land_once(repo, scenario):
     rng = random.Random(scenario.__name__)
     for _ in range(6):
@@ -201,6 +201,7 @@ def test_two_runs_at_once_answer_and_land_once(repo, scenario):
         assert bool(dispatched) == merged
 
 
+@pytest.mark.long(keep=2)
 @pytest.mark.parametrize("seed", range(8))
 def test_dropped_repeated_and_reordered_events_change_no_outcome(repo, seed):
     rng, held = random.Random(seed), []

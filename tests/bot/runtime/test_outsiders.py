@@ -52,6 +52,7 @@ def test_a_run_does_little_for_a_flood(repo, flood):
     assert len(repo.requests_of(repo.sweep)) <= MOST_REQUESTS
 
 
+@pytest.mark.long(keep=2)
 @pytest.mark.parametrize("flood", FLOODS)
 def test_writers_and_waiting_merges_are_served_first(repo, flood):
     waiting, asked, outsiders = (

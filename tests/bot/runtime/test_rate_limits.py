@@ -82,6 +82,7 @@ def test_a_low_quota_goes_to_landings_then_answers_then_cosmetics(
     assert repo.run("workflow_dispatch") == 0 and all(results())
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("resource", RESOURCES)
 def test_wherever_the_quota_runs_out_nothing_is_lost(repo, resource):
     repo.configure("triage: true")

@@ -24,6 +24,7 @@ def raise_for(number, real):
     return stand_in
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "date", ["1700000000 +2400", "1700000000 -9959", "99999999999999 +0000"]
 )

@@ -172,7 +172,7 @@ def fail_write(repo, position):
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
-@pytest.mark.long(keep=3)
+@pytest.mark.long(keep=1)
 def test_a_sweep_recovers_whichever_write_the_run_died_at(repo, scenario):
     for position in itertools.count():
         script = scenario(repo)
@@ -188,6 +188,7 @@ def test_a_sweep_recovers_whichever_write_the_run_died_at(repo, scenario):
     assert position > 0
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("scenario", [a_revert, a_deferred_backport, a_stack_lands])
 def test_two_runs_at_once_leave_the_same_result_as_one(repo, scenario):
     repo.configure("version: 1")

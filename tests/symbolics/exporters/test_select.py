@@ -51,6 +51,7 @@ def imported(tmp_path_factory):
     return read
 
 
+@pytest.mark.long
 def test_dynamo_never_imports_torchscript(imported):
     assert imported("dynamo") == [[], ["dynamo", "onnxscript"]]
 

@@ -29,6 +29,7 @@ def axes(path):
     return [[d.dim_param or d.dim_value for d in s.dim] for s in shapes if s.dim]
 
 
+@pytest.mark.long(keep=2)
 @pytest.mark.parametrize("rows", [{0: "rows"}, {-2: Dim("rows")}, ["rows", None]])
 def test_shapes_reach_nested_and_gathered_inputs(rows, dynamo, path):
     args, kwargs = call(4)

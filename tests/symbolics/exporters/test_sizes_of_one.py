@@ -12,6 +12,7 @@ from onnx_symbolics import ExportWarning
 from tests.support.symbolics.helpers import dynamic, export, wave
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "dim", [Dim.AUTO, Dim.DYNAMIC, Dim("batch"), "batch"], ids=repr
 )
@@ -49,6 +50,7 @@ def test_the_batch_alone_grows_if_another_axis_is_at_its_largest(path):
     torch.testing.assert_close(onnx_symbolics.load(path)(x), model(x))
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "model",
     [
@@ -68,6 +70,7 @@ def test_a_decision_at_a_batch_of_one_is_right_at_any_other(path, model):
         torch.testing.assert_close(onnx_symbolics.load(path)(x), model(x))
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "model",
     [
@@ -97,6 +100,7 @@ def test_a_size_of_one_that_is_taken_only_by_broadcasting_is_guarded(path):
         graph(wave(3, 1))
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("model", [torch.exp, torch.linalg.pinv], ids=["exp", "pinv"])
 def test_a_dynamic_axis_may_be_empty_in_the_example(path, model):
     export(lambda x: model(x), (wave(2, 0, 3),), path, verify=False, **dynamic(0, 1))

@@ -25,6 +25,7 @@ def every_form(x):
     ], attend(x, shared, shared, is_causal=True, enable_gqa=True)
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("opset", [9, 13, 14, 18])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=str)
 def test_a_wholly_masked_row_gives_zeros_under_torchscript(opset, dtype, path):
@@ -35,6 +36,7 @@ def test_a_wholly_masked_row_gives_zeros_under_torchscript(opset, dtype, path):
     agrees(model, (2, 4, "n", 4), path, dtype, sizes=(7, 1), **options)
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("opset", [18, 23])
 def test_a_wholly_masked_row_gives_zeros_under_dynamo(opset, path):
     options = {"dynamo": True, "opset_version": opset}

@@ -9,7 +9,7 @@ from onnx_symbolics.matrix._built_in import test_fix
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 # The matrix workflow runs each case at every opset.
-test_fix = pytest.mark.long(keep=250)(test_fix)
+test_fix = pytest.mark.long(keep=100)(test_fix)
 
 
 @pytest.fixture(autouse=True)

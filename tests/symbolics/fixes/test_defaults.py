@@ -27,6 +27,7 @@ def gives(model, example, other, path, rtol=1e-5, **options):
     torch.testing.assert_close(result, model(other), rtol=rtol, atol=0, equal_nan=True)
 
 
+@pytest.mark.long(keep=1)
 def test_sizes_follow_pythons_arithmetic(path, dynamo):
     def model(x):
         n = x.shape[0]
@@ -75,6 +76,7 @@ def test_a_gate_keeps_its_sigmoid(path, dynamo, model):
     assert "Sigmoid" in operators(path)
 
 
+@pytest.mark.long(keep=4)
 @pytest.mark.parametrize(
     "pool",
     [
@@ -128,6 +130,7 @@ def test_a_declared_range_may_rule_out_an_empty_mean(path):
     assert operators(path) == ["ReduceMean"]
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("factor, size", [(0.7, 90), (0.7, 170), (1.1, 9)])
 def test_an_antialiased_image_is_torchs(path, dynamo, factor, size):
     def model(x):
@@ -155,6 +158,7 @@ def inner_types(path):
     return {value.type.tensor_type.elem_type for value in graph.value_info}
 
 
+@pytest.mark.long(keep=1)
 def test_a_float32_graph_holds_no_uint8_and_no_double(path, dynamo):
     def model(x):
         extremes = x.argmax(1), x.amax(), torch.where(x > 0, x > 1, x < -1)
@@ -168,6 +172,7 @@ def test_a_float32_graph_holds_no_uint8_and_no_double(path, dynamo):
     assert not inner_types(path) & {onnx.TensorProto.UINT8, onnx.TensorProto.DOUBLE}
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "model, most",
     [

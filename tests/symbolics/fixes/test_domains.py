@@ -144,7 +144,7 @@ def a_negative_axis(x):
         ]
     ],
 )
-@pytest.mark.long(keep=8)
+@pytest.mark.long(keep=2)
 def test_a_fix_covers_its_domain(model, shape, dtype, path, dynamo):
     agrees(model, shape, path, dtype, dynamo=dynamo)
 
@@ -256,6 +256,7 @@ def test_a_volume_is_sampled_in_each_mode(path):
     agrees(model, (2, 3, 2, 3, 4), path, dynamo=True)
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("dynamo", [True, False])
 def test_adaptive_pooling_keeps_the_size_that_none_stands_for(path, dynamo):
     def model(x):

@@ -54,7 +54,7 @@ def pooled(x):
         (pooled, ("n", 2, "n")),
     ],
 )
-@pytest.mark.long(keep=2)
+@pytest.mark.long(keep=1)
 def test_a_size_stays_dynamic(model, shape, path, dynamo):
     agrees(model, shape, path, sizes=(7, 3), dynamo=dynamo)
 
@@ -114,6 +114,7 @@ def test_every_size_of_a_recurrent_state_may_be_automatic(path):
     torch.testing.assert_close(load(path)(*inputs), gru(*inputs))
 
 
+@pytest.mark.long(keep=1)
 def test_an_example_may_hold_a_single_window(path, dynamo):
     agrees(lambda x: F.unfold(x, 4), (2, 2, 5, "n"), path, sizes=(7,), dynamo=dynamo)
 

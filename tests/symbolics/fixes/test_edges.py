@@ -34,6 +34,7 @@ def test_a_python_number_keeps_its_digits_in_float64(path, dynamo):
     assert_same(model, path, x, tolerance=1e-12)
 
 
+@pytest.mark.long(keep=1)
 def test_a_real_signal_has_torchs_phase_at_both_ends_of_its_spectrum(path, dynamo):
     def model(x):
         frames = torch.stft(x, 10, window=wave(10) + 3, return_complex=True)
@@ -63,6 +64,7 @@ def test_a_nan_in_a_reflection_stays_in_its_columns(path):
     assert_same(torch.linalg.householder_product, path, a, scales)
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("padding", ["border", "reflection"])
 def test_a_nan_in_the_grid_of_a_volume(path, padding):
     def model(x, grid):
@@ -180,6 +182,7 @@ def test_rows_are_cleared_only_if_the_mask_can_bar_them(
     assert_same(model, path, q, seen)
 
 
+@pytest.mark.long(keep=3)
 @pytest.mark.parametrize("axes", [(), (0,)], ids=["static", "dynamic"])
 @pytest.mark.parametrize("filling", [2.0, T(2.0)], ids=["number", "tensor"])
 def test_a_mask_of_rows_is_assigned_to(path, dynamo, axes, filling):
@@ -224,6 +227,7 @@ INDICES = {
 }
 
 
+@pytest.mark.long(keep=2)
 @pytest.mark.parametrize("index", INDICES.values(), ids=INDICES)
 def test_assignments_by_each_kind_of_index(path, dynamo, index):
     def model(x):
@@ -275,6 +279,7 @@ BY_A_SIZE = {
 }
 
 
+@pytest.mark.long(keep=5)
 @pytest.mark.parametrize("model", BY_A_SIZE.values(), ids=BY_A_SIZE)
 def test_an_argument_that_is_a_dynamic_size(path, dynamo, model):
     export(model, (wave(4, 3),), path, dynamo=dynamo, verify=False, **dynamic(0))

@@ -45,6 +45,7 @@ def counted(x):
     )
 
 
+@pytest.mark.long(keep=2)
 @pytest.mark.parametrize("scripted", [False, True], ids=["traced", "scripted"])
 @pytest.mark.parametrize("model", [filled, counted])
 def test_factories_follow_the_input(onnx_cell, model, scripted):

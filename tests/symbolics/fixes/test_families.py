@@ -44,6 +44,7 @@ def test_a_cast_that_rounds_is_a_warning(onnx_cell):
         onnx_cell.check(lambda x, w: F.conv1d(x, w), (T([[[1, 2, 3]]]), T([[[2, -1]]])))
 
 
+@pytest.mark.long(keep=1)
 def test_every_kind_of_division_is_exact_for_every_sign(onnx_cell):
     def model(a, b):
         return a // b, a % b, a.fmod(b), a.div(b, rounding_mode="trunc"), a // -3, 7 % b
@@ -53,6 +54,7 @@ def test_every_kind_of_division_is_exact_for_every_sign(onnx_cell):
         onnx_cell.check(model, (a.to(dtype), b.to(dtype)), rtol=0, atol=0)
 
 
+@pytest.mark.long(keep=1)
 def test_loops_hold_at_other_sizes(onnx_cell):
     def model(x):
         square = x @ x.t() + torch.eye(x.shape[0])
@@ -108,6 +110,7 @@ def test_a_bridged_operator_goes_down_to_a_lower_opset(path):
     assert onnx_symbolics.load(path)(T([-200.0, -30])).tolist() == [-200, -30]
 
 
+@pytest.mark.long(keep=1)
 def test_indices_of_max_pooling_with_a_window_in_the_padding(path, dynamo):
     def model(x):
         return F.max_pool2d(x, 3, 3, 1, 1, True, return_indices=True)

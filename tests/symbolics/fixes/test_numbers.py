@@ -26,6 +26,7 @@ SOURCES = {
 }
 
 
+@pytest.mark.long(keep=2)
 @pytest.mark.parametrize("source", SOURCES)
 def test_changing_a_number_in_place_changes_no_other_name(source, path, dynamo):
     def model(x):

@@ -25,7 +25,7 @@ def accepted(base, exponent):
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
-@pytest.mark.long(keep=6)
+@pytest.mark.long(keep=1)
 def test_every_pair_of_dtypes_promotes_as_in_torch(onnx_cell, dtype):
     """One graph holds them all. Verification compares each result's dtype and values."""
     # ONNX has bfloat16 from opset 13.
@@ -109,6 +109,7 @@ def test_the_fix_applies_in_place_and_inside_other_functions(onnx_cell):
     onnx_cell.check(indirectly, INPUTS)
 
 
+@pytest.mark.long(keep=1)
 def test_the_fix_applies_in_scripted_code(onnx_cell):
     script = jit.script(scripted_powers)
     onnx_cell.check(script, INPUTS)

@@ -29,6 +29,7 @@ def chatty_script(x):
     return y.relu()
 
 
+@pytest.mark.long(keep=3)
 @pytest.mark.parametrize("how", ["traced", "scripted", "calling a script"])
 def test_printing_leaves_the_graph_as_it_is(onnx_cell, how):
     script = jit.script(chatty_script)
@@ -61,6 +62,7 @@ def test_conjugates_of_real_tensors_are_no_ops(onnx_cell):
         assert operators(onnx_cell.check(model, (wave(3),))) == ["Add"]
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.onnx_min_opset(18)
 def test_conjugates_of_complex_tensors_keep_their_values(onnx_cell):
     def model(z):

@@ -16,7 +16,7 @@ def resized(mode, **options):
 @pytest.mark.parametrize("align_corners", [False, True])
 @pytest.mark.parametrize("factor", [0.7, 1.15, 1.25])
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.long(keep=16)
+@pytest.mark.long(keep=2)
 def test_a_factor_gives_torchs_result_at_any_size(
     path, dynamo, mode, factor, align_corners
 ):

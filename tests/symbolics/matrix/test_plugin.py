@@ -102,6 +102,7 @@ def test_a_projects_tests_run_in_each_cell(tmp_path):
     assert repeated.stdout.endswith("Failed: 1 failed\n"), repeated.stdout
 
 
+@pytest.mark.long
 def test_cuda_without_a_gpu_fails_even_where_failure_is_expected(tmp_path):
     (tmp_path / "test_models.py").write_text(TESTS)
     options = (

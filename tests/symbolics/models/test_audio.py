@@ -15,7 +15,7 @@ OPTIONS = {
 
 
 @pytest.mark.parametrize("name", OPTIONS)
-@pytest.mark.long(keep=2)
+@pytest.mark.long(keep=1)
 def test_a_signal_is_filtered_between_the_two(name, path, dynamo):
     def run(x):
         spectrum = torch.stft(x, 16, return_complex=True, **OPTIONS[name])
@@ -27,6 +27,7 @@ def test_a_signal_is_filtered_between_the_two(name, path, dynamo):
     holds(Using(run), (wave(2, 48) ** 3,), others, path, axes, dynamo=dynamo)
 
 
+@pytest.mark.long(keep=1)
 def test_one_complex_signal_padded_to_a_length(path, dynamo):
     def run(x):
         return torch.istft(torch.view_as_complex(x), 8, length=30, return_complex=True)
@@ -36,7 +37,7 @@ def test_one_complex_signal_padded_to_a_length(path, dynamo):
 
 @pytest.mark.parametrize("name", OPTIONS)
 @pytest.mark.parametrize("n_fft", [400, 1200])
-@pytest.mark.long(keep=4)
+@pytest.mark.long(keep=1)
 def test_a_frame_of_any_length_keeps_its_digits(n_fft, name, path, dynamo):
     options = {"win_length": 16, **OPTIONS[name], "hop_length": 160}
 

@@ -11,6 +11,7 @@ T = torch.tensor
 ROWS = [{0: "rows"}]
 
 
+@pytest.mark.long(keep=1)
 def test_nested_branches_with_weights_and_closures(path, dynamo):
     def run(linear, x):
         shift = x.mean(0)
@@ -41,6 +42,7 @@ def test_a_branch_on_a_size(path, dynamo):
     holds(Using(run), (wave(3, 2),), [(wave(90, 2),)], path, ROWS, dynamo=dynamo)
 
 
+@pytest.mark.long(keep=1)
 def test_a_loop_runs_as_often_as_its_condition_says(path, dynamo):
     def run(linear, x, most):
         def body(count, v):

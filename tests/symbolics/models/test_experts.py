@@ -39,6 +39,7 @@ def mixture(multiply):
     return Using(run)
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("multiply", [F.grouped_mm, SAME], ids=["torch", "library"])
 def test_tokens_reach_experts_that_the_example_left_idle(multiply, path, dynamo):
     example, others = (wave(1, 8).repeat(3, 1),), [(wave(19, 8) ** 3,), (-wave(1, 8),)]

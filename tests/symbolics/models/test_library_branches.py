@@ -64,6 +64,7 @@ def is_right(model, path, example, sizes, **options):
     return str(seen.pop(ExportWarning).message)
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("name", ["in_pairs", "in_fewer_pairs"])
 def test_the_graph_decides_as_the_library_does(library, path, dynamo, name):
     said = is_right(library[name], path, 6, (9, 10, 101, 102), dynamo=dynamo)

@@ -132,7 +132,7 @@ def counted(x):
     return torch.arange(int(x.abs().max()) + 1) * float(x[0])
 
 
-@pytest.mark.long(keep=4)
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "model",
     [by_the_mean, rescaled_if_large, cleaned, masked_if_any, by_equality, counted],
@@ -169,7 +169,7 @@ def test_sides_that_agree_near_a_tie_are_told_apart(count, path):
         torch.testing.assert_close(onnx_symbolics.load(path)(*given), model(*given))
 
 
-@pytest.mark.long(keep=3)
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "model",
     [
@@ -340,3 +340,19 @@ def test_a_draw_in_place_has_its_range(dynamo, path):
         )
     drawn = onnx_symbolics.load(path)(wave(2000))
     assert 2 <= drawn.min() < 2.1 and 4.9 < drawn.max() <= 5
+
+
+@torch.jit.script_if_tracing
+def blurred(x):
+    return (
+        F.conv1d(x, torch.ones(x.shape[-2], 1, 3), groups=x.shape[-2])
+        + torch.fft.fft(x).imag[..., 2:]
+    )
+
+
+def test_a_function_that_is_scripted_only_for_the_tracer_may_stay_python(path):
+    def model(x):
+        return blurred(x)
+
+    export(model, (wave(3, 2, 6),), path, dynamo=False, **dynamic(0))
+    agrees(path, model, wave(5, 2, 6))

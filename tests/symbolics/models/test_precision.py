@@ -25,6 +25,7 @@ def mixed(stack, x):
     return y, attended + x, (y @ x.mT).softmax(-1), F.mse_loss(y, x)
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("dtype", TOLERANCES, ids=str)
 def test_autocast_around_the_export(dtype, path, dynamo):
     model, options = Using(mixed, layers()), {"tolerance": TOLERANCES[dtype]}
@@ -33,6 +34,7 @@ def test_autocast_around_the_export(dtype, path, dynamo):
         holds(model, (wave(3, 4, 6),), others, path, axes, dynamo=dynamo, **options)
 
 
+@pytest.mark.long(keep=1)
 def test_autocast_inside_the_model(path, dynamo):
     def run(stack, x):
         with torch.autocast("cpu", torch.float16):
@@ -45,6 +47,7 @@ def test_autocast_inside_the_model(path, dynamo):
     holds(model, (wave(3, 4, 6),), [], path, tolerance=1e-2, dynamo=dynamo)
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("dtype", TOLERANCES, ids=str)
 def test_a_model_in_half_precision(dtype, path, dynamo):
     model, x = Using(mixed, layers()).to(dtype), wave(3, 4, 6).to(dtype)

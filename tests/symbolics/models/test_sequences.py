@@ -26,7 +26,7 @@ def same_weights():
 
 
 @pytest.mark.parametrize("name", LAYERS)
-@pytest.mark.long(keep=2)
+@pytest.mark.long(keep=1)
 def test_packed_sequences_in_any_order(name, path, dynamo):
     def run(layer, x, lengths):
         packed = rnn.pack_padded_sequence(x, lengths, True, enforce_sorted=False)
@@ -38,6 +38,7 @@ def test_packed_sequences_in_any_order(name, path, dynamo):
     holds(model, example, others, path, [BOTH, {0: "batch"}], dynamo=dynamo)
 
 
+@pytest.mark.long(keep=1)
 def test_sorted_sequences_with_a_state_and_a_total_length(path, dynamo):
     def run(layer, x, lengths, state):
         packed = rnn.pack_padded_sequence(x, lengths)
@@ -52,6 +53,7 @@ def test_sorted_sequences_with_a_state_and_a_total_length(path, dynamo):
     assert "GRU" in operators(path) and "Loop" not in operators(path)
 
 
+@pytest.mark.long(keep=1)
 def test_a_list_of_sequences(path, dynamo):
     def run(layer, a, b):
         return layer(rnn.pack_sequence([a, b], enforce_sorted=False))[1]
@@ -61,6 +63,7 @@ def test_a_list_of_sequences(path, dynamo):
     holds(Using(run, nn.RNN(4, 3)), example, others, path, axes, dynamo=dynamo)
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("name", ["projected", "relu"])
 def test_layers_that_stock_unrolls_or_refuses(name, path, dynamo):
     model = Using(lambda f, x: (f(x), f(x[0])), LAYERS[name](4, 3, batch_first=True))
@@ -72,6 +75,7 @@ def test_a_recurrent_layer_of_doubles_keeps_its_digits(path, dynamo):
     holds(model, (x,), [], path, tolerance=1e-12, dynamo=dynamo)
 
 
+@pytest.mark.long(keep=1)
 def test_a_transformer_with_its_masks(path, dynamo):
     def run(transformer, source, target, padding):
         causal = nn.Transformer.generate_square_subsequent_mask(target.size(1))
@@ -88,6 +92,7 @@ def test_a_transformer_with_its_masks(path, dynamo):
     holds(model, inputs(2, 5, 4), others, path, axes, dynamo=dynamo)
 
 
+@pytest.mark.long(keep=1)
 def test_attention_with_every_option(path, dynamo):
     options = {"add_bias_kv": True, "add_zero_attn": True, "kdim": 3, "vdim": 3}
     model = Using(

@@ -173,12 +173,14 @@ def assert_right_at_every_size(model, path):
         torch.testing.assert_close(graph(x), model(x), rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("model", MODELS, ids=lambda m: getattr(m, "__name__", "class"))
 def test_the_graph_is_right_on_each_side(path, dynamo, model):
     export(model, (wave(6, 3),), path, dynamo=dynamo, **OPTIONS)
     assert_right_at_every_size(model, path)
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("rows", [3, 9])
 @pytest.mark.parametrize("model", [cut_or_filled, with_a_flag, early_returns])
 def test_the_example_may_take_any_side(path, dynamo, model, rows):
@@ -186,6 +188,7 @@ def test_the_example_may_take_any_side(path, dynamo, model, rows):
     assert_right_at_every_size(model, path)
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("opset", [11, 13])
 def test_at_lower_opsets(path, dynamo, opset):
     model = padded_to_a_multiple
@@ -240,6 +243,7 @@ def cannot_run_on_the_example(x):
     return x
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "model",
     [writes_in_place, appends, changes_the_dtype],
@@ -278,6 +282,7 @@ def test_a_decision_by_a_value_is_not_taken_for_one_by_a_size(path):
         torch.testing.assert_close(onnx_symbolics.load(path)(x), model(x))
 
 
+@pytest.mark.long(keep=1)
 def test_it_applies_by_itself_where_it_is_needed_and_says_so(path, dynamo):
     with pytest.warns(ExportWarning, match=r'does not reach.*opt_in=\["size-branches"'):
         export(same_padding, (wave(6, 3),), path, dynamo=dynamo, **dynamic(0))

@@ -246,6 +246,10 @@ def test_a_far_difference_puts_no_guard_on_a_decision_with_both_sides(path):
         lambda x: x[torch.triu_indices(len(x), 3, 1).unbind()],
         lambda x: torch.tril_indices(x.shape[0], x.shape[0], offset=-1),
         lambda x: (x @ x.T).fill_diagonal_(7),
+        lambda x: F.avg_pool2d(x[None], (math.ceil(len(x) / 3), 2), ceil_mode=True),
+        lambda x: F.max_pool1d(x.T, len(x) // 2 + 1, ceil_mode=True),
+        lambda x: x * 2 if round(min(x.shape[0], 40) / 16) > 1 else x,
+        lambda x: torch.view_as_complex(x[:, :2].reshape(len(x), 1, -1) * 2).abs(),
         lambda x: x.unfold(0, x.shape[0] // 2 + 1, 2),
         lambda x: (torch.hann_window(len(x)), torch.blackman_window(len(x), False)),
         lambda x: torch.hamming_window(x.shape[0], periodic=False, dtype=torch.float64),
@@ -261,7 +265,7 @@ def test_a_far_difference_puts_no_guard_on_a_decision_with_both_sides(path):
     ],
 )
 def test_an_operator_takes_a_dynamic_size(model, dynamo, path):
-    export(model, (wave(4, 3),), path, dynamo=dynamo, **dynamic(0))
+    export_unreached(model, (wave(4, 3),), path, dynamo=dynamo, **dynamic(0))
     agrees(path, model, wave(7, 3), wave(1, 3), wave(30, 3))
 
 

@@ -43,6 +43,7 @@ WRAPPED = {
 }
 
 
+@pytest.mark.long(keep=3)
 @pytest.mark.parametrize("name", WRAPPED)
 def test_a_wrapper_leaves_no_trace(name, path, dynamo):
     at_other_batches(WRAPPED[name](), path, dynamo)
@@ -74,6 +75,7 @@ def test_weight_norms_spectral_norms_and_pruning(path, dynamo):
     at_other_batches(model.eval(), path, dynamo)
 
 
+@pytest.mark.long(keep=1)
 def test_orthogonal_weights(path, dynamo):
     maps = {"matrix_exp": (3, 3), "cayley": (3, 4), "householder": (4, 2)}
     layers = (

@@ -240,6 +240,7 @@ GRAPHS = {
 }
 
 
+@pytest.mark.long(keep=7)
 @pytest.mark.parametrize("name", GRAPHS)
 def test_a_graph_means_the_same_at_each_opset(name):
     lowest, signature, body, *runs = GRAPHS[name]
@@ -331,6 +332,7 @@ class Block(torch.nn.Module):
         return torch.vstack([F.pad(mixed[0], (1, 1)).mean(-1).softmax(0), x.amax(-1)])
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "opset, optimize", [(11, True), (13, False), (17, True), (26, True)]
 )

@@ -71,6 +71,7 @@ def attention_of(model, path, opset=23):
     return node, {a.name: a.i for a in node.attribute}
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("opset", [23, 24])
 def test_the_operators_hold_heads_and_cache(opset, path):
     node, attributes = attention_of(Layer(), path, opset)
@@ -83,6 +84,7 @@ def test_the_operators_hold_heads_and_cache(opset, path):
     assert node.input[2] in [n.output[0] for n in nodes(path) if n.op_type == "MatMul"]
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "model, has_cache",
     [
@@ -109,6 +111,7 @@ def test_older_opsets_keep_stocks_form(path):
 ANGLES = torch.arange(40.0)[:, None] * 0.1 ** torch.arange(4.0)
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "table, is_rotary",
     [

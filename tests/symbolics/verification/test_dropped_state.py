@@ -86,6 +86,7 @@ def in_a_counter_that_is_not_read(m, x):
     return x
 
 
+@pytest.mark.long(keep=5)
 @pytest.mark.parametrize(
     "step, name",
     [

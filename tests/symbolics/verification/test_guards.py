@@ -41,6 +41,7 @@ def is_kept_out(run, *args):
         run(*args)
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "is_far, last, condition",
     [
@@ -114,6 +115,7 @@ def test_a_frozen_number_is_guarded_from_where_it_matters(path):
     is_kept_out(onnx_symbolics.load(path), wave(301))
 
 
+@pytest.mark.long(keep=4)
 @pytest.mark.parametrize("opset", [9, 13, 20])
 @pytest.mark.parametrize("dtype", [torch.bool, torch.int8, torch.float16])
 def test_any_output_can_carry_a_guard_at_any_opset(path, opset, dtype):
@@ -142,6 +144,7 @@ def test_a_guard_reads_only_the_inputs_and_the_smallest_output(path):
     assert [own[name] for name in read & set(own)] == ["ReduceSum"]
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "is_far", [lambda x: x.shape[0] == 1, lambda x: x.shape[0] < x.shape[1]]
 )

@@ -102,6 +102,7 @@ def test_nothing_excuses_an_error_of_four_percent(path, model):
         verify(model, lambda x: model(x) * 1.04, x, path)
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 def test_a_deep_model_in_16_bits_has_the_error_that_it_has(path, dynamo, dtype):
     layer = nn.TransformerEncoderLayer(32, 4, 64, batch_first=True)

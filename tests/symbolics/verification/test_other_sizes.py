@@ -38,6 +38,7 @@ def attend(new, past, mask):
     return keys * mask[:, torch.arange(keys.shape[1])]
 
 
+@pytest.mark.long(keep=2)
 @pytest.mark.parametrize("total", ["t", "p + n", "past length+new length"])
 @pytest.mark.parametrize("new, past", [(3, 5), (4, 4), (2, 2)])
 def test_a_total_follows_its_parts(path, dynamo, new, past, total):

@@ -78,6 +78,7 @@ def by_membership(x):
     return x if -1 in x else x * 2
 
 
+@pytest.mark.long(keep=2)
 @pytest.mark.parametrize(
     "model",
     [

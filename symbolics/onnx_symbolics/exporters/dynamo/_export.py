@@ -38,6 +38,7 @@ from onnx_symbolics.exporters.dynamo._handover import (
 from onnx_symbolics.exporters.dynamo._lowering import lowered
 from onnx_symbolics.exporters.dynamo._result_shapes import result_shapes
 from onnx_symbolics.exporters.dynamo._shortcuts import shortcuts
+from onnx_symbolics.exporters.dynamo._size_arithmetic import floats_in_checks
 from onnx_symbolics.exporters.dynamo._sizes import SymbolicSizes
 from onnx_symbolics.passes import exact_rules
 from onnx_symbolics.verification import SavedGraph
@@ -174,6 +175,7 @@ def _export(
             exact_rules(),
             # `use_transformer_operators` does that work, once the graph has its opset.
             patches.FUSE_FOR_OPSET.replaced_by(lambda *_, **__: {}),
+            floats_in_checks(),
             capturing(request, grow),
             result_shapes(),
         ):

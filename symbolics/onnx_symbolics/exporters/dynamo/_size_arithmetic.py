@@ -1,9 +1,11 @@
 """Finds the arithmetic on sizes that stock's translations do otherwise than Python."""
 
+import contextlib
+import functools
 import math
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import onnx_ir as ir
@@ -11,7 +13,7 @@ import sympy  # type: ignore[import-untyped]
 import torch
 from torch.fx import Node
 
-from onnx_symbolics._compat import stock_dynamo
+from onnx_symbolics._compat import patches, stock_dynamo
 from onnx_symbolics._core import Formula
 from onnx_symbolics.fixes import Builder, Site, Term, computed
 
@@ -144,3 +146,23 @@ def size_translation(node: Node) -> Callable[..., ir.Value] | None:
         return tracer.opset.Identity(result.value)
 
     return translate
+
+
+def _recorded(function: Callable[..., Any], x: Any, _: torch.dtype) -> Any:
+    if not isinstance(x, torch.fx.Proxy):
+        return function(x)
+    return x.tracer.create_proxy("call_function", function, (x,), {})
+
+
+@contextlib.contextmanager
+def floats_in_checks() -> Iterator[None]:
+    """Give torch the steps that it lacks to write a check such as `ceil(n / 4) > 1`."""
+    roundings = (
+        functools.partial(_recorded, f) for f in (math.trunc, math.floor, math.ceil)
+    )
+    with contextlib.ExitStack() as stack:
+        for patch, step in zip(
+            patches.STEPS_OF_A_CHECK, [operator.truediv, *roundings], strict=True
+        ):
+            stack.enter_context(patch.replaced_by(staticmethod(step)))
+        yield

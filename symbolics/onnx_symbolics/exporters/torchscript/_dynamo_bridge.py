@@ -23,7 +23,7 @@ from onnx_symbolics._core import Call
 from onnx_symbolics._errors import ExportWarning, warn
 from onnx_symbolics.exporters._request import Request
 from onnx_symbolics.exporters.torchscript._op_calls import OpCall
-from onnx_symbolics.fixes import Fix, Operand
+from onnx_symbolics.fixes import Axis, Fix, Operand
 from onnx_symbolics.passes.opsets import set_opset
 
 DYNAMO_OPSET = 18
@@ -169,6 +169,12 @@ def translate(
 
     `dtypes` are those that the results were traced with.
     """
+    if call.op is torch.ops.aten.view_as_complex.default and (
+        axes := call.operands[0].axes
+    ):
+        # The trace may have lost sight of the one size that the pairs have.
+        pairs = dataclasses.replace(call.operands[0], axes=(*axes[:-1], Axis(2)))
+        call = dataclasses.replace(call, arguments={"self": pairs})
     examples = tuple(map(_example, call.operands))
     varying = [
         [dim for dim, axis in enumerate(operand.axes or ()) if axis.size is None]

@@ -47,6 +47,7 @@ from onnx_symbolics.exporters.torchscript._sizes import TracedSizes
 from onnx_symbolics.exporters.torchscript._workarounds import (
     names_as_in_stock,
     past_autograd_functions,
+    past_optional_scripts,
     shortcuts,
 )
 from onnx_symbolics.passes import SIZES
@@ -370,7 +371,9 @@ def _run(request: Request, path: Path) -> _Export:
 
 def export(request: Request, scratch: contextlib.ExitStack) -> Exported:
     raw = Path(scratch.enter_context(tempfile.TemporaryDirectory()), "model.onnx")
-    job = past_autograd_functions(lambda: _run(request, raw))
+    job = past_optional_scripts(
+        lambda: past_autograd_functions(lambda: _run(request, raw))
+    )
     job.inputs().warn_of_doubts(request.options.get("input_names") or ())
     job.outputs().warn_of_doubts(request.options.get("output_names") or ())
     model = read_graph(raw)

@@ -1,9 +1,9 @@
-"""Works around four faults of the TorchScript tracer.
+"""Works around faults of the TorchScript tracer.
 
 It fails on an autograd.Function that reads a tensor which is no argument of it, as
-reversible layers do. It takes a script's argument for its result, where the example's
-call returns that. It would name inputs after our frames' variables. And it is slow
-to walk a node's inputs.
+reversible layers do, and on many scripts. It takes a script's argument for its result,
+where the example's call returns that. It would name inputs after our frames' variables.
+And it is slow to walk a node's inputs.
 """
 
 import inspect
@@ -51,6 +51,27 @@ def past_autograd_functions(trace: Callable[[], _Result]) -> _Result:
         return function.forward(context, *args, **kwargs)
 
     with patches.AUTOGRAD_APPLY.replaced_by(classmethod(apply)):
+        return trace()
+
+
+def past_optional_scripts(trace: Callable[[], _Result]) -> _Result:
+    """Trace the Python of each `script_if_tracing`, if their scripts cannot be exported.
+
+    A script has no example, so the exporter knows far less of its sizes and dtypes.
+    """
+    stock, compiled = patches.SCRIPT_IF_TRACING.current, []
+
+    def script(function: Any, *args: Any, **kwargs: Any) -> Any:
+        compiled.append(function)
+        return stock(function, *args, **kwargs)
+
+    try:
+        with patches.SCRIPT_IF_TRACING.replaced_by(script):
+            return trace()
+    except Exception:
+        if not compiled:
+            raise
+    with patches.SCRIPT_IF_TRACING.replaced_by(lambda function: function):
         return trace()
 
 

@@ -19,6 +19,7 @@ def release(repo):
     repo.set_branch("release", repo.tip())
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("claim", CLAIMS)
 def test_a_message_that_only_says_reverted_blocks_no_backport_or_revert(repo, claim):
     pr = repo.landed_pr()

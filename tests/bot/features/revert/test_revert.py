@@ -92,6 +92,7 @@ def test_a_push_to_trunk_meanwhile_is_kept(repo):
     assert repo.read("meanwhile.py") == "" and not repo.read("feature_1.py")
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("shown_as", ["ruleset", "classic", None])
 def test_a_protected_trunk_gets_a_pull_request(repo, shown_as):
     pr = repo.landed_pr()

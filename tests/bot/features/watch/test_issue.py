@@ -112,6 +112,7 @@ def test_an_optional_or_unstable_job_opens_nothing(repo, ci, config):
     assert ci.issues == [] and run.attempt == 1
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "title", ["UNSTABLE CI / test", "FLAKY tests/test_sum.py::test_sum"]
 )

@@ -68,6 +68,7 @@ def test_a_merged_branchs_own_commits_are_no_suspects(repo, ci):
     assert ci.named == [sha(pr)] and "@bot revert" in pr.replies[0]
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("suspects", [0, 1, 8])
 def test_a_new_release_of_a_dependency_is_blamed_on_nobody(repo, suspects):
     ci = TrunkCi(repo, REVERT)
@@ -114,6 +115,7 @@ def test_a_second_culprit_is_found_once_the_first_is_mended(repo, ci):
     assert ci.named == [sha(second)] and len(second.replies) == 1
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("slots", [1, 2])
 def test_it_keeps_to_the_queues_slots(repo, slots):
     ci = TrunkCi(repo, config=f"queue: {{checks: [CI / test], slots: {slots}}}")
@@ -122,6 +124,7 @@ def test_it_keeps_to_the_queues_slots(repo, slots):
     assert ci.named == [sha(culprit)] and ci.most_at_once == slots
 
 
+@pytest.mark.long
 def test_the_queue_and_the_search_share_the_slots_and_a_fix_gets_through(repo):
     ci = TrunkCi(repo, config="queue: {checks: [CI / test], slots: 3}")
     waiting = [repo.open_pr() for _ in range(3)]
@@ -172,6 +175,7 @@ def test_an_apps_branches_start_no_other_workflow(repo):
     assert ci.named == [sha(culprit)] and all("[skip ci]" in text for text in messages)
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "trigger, is_searched",
     [
@@ -191,6 +195,7 @@ def test_an_apps_search_sets_off_no_deployment(repo, trigger, is_searched):
     )
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("is_after_the_edit", [True, False])
 def test_github_token_cannot_go_back_past_an_edit_of_a_workflow(
     repo, ci, is_after_the_edit
@@ -343,7 +348,7 @@ def test_the_real_bot_finds_the_culprit_among_flakes(repo, seed):
     assert search(repo, seed, "sum")[:2] == (True, False)
 
 
-@pytest.mark.long(keep=3)
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "position, after_effect, is_lasting",
     list(itertools.product(range(2, 70, 6), [False, True], [False, True])),

@@ -7,6 +7,7 @@ from tests.support.queue_ci import FILE, WORKFLOW, QueueCi
 SECRET = f"{WORKFLOW}env: {{A: \"${{{{ secrets['KEY'] }}}}\"}}\n"
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("exempt", ["", "unit"])
 @pytest.mark.parametrize(
     "ran, skipped",

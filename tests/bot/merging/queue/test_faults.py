@@ -14,7 +14,7 @@ from tests.support.bot.helpers import assert_each_command_has_one_answer
     [(n, *kind) for n, kind in enumerate(itertools.product([False, True], repeat=2))],
 )
 @pytest.mark.parametrize("position", range(0, 60, 30))
-@pytest.mark.long(keep=2)
+@pytest.mark.long(keep=1)
 def test_the_life_ends_the_same(repo, position, offset, after_effect, is_lasting):
     life = Life(repo, position + 7 * offset + 8, after_effect, is_lasting)
     assert life.play()

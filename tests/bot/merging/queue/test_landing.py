@@ -8,6 +8,7 @@ from tests.support.sandbox.server import Fault
 from tests.support.stacks import open_stack
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("token", ["actions", "app"])
 @pytest.mark.parametrize("method", ["squash", "merge"])
 def test_members_land_in_order_with_their_usual_commits(repo, token, method):
@@ -90,6 +91,7 @@ def test_unless_it_has_not_passed_the_queues_checks(repo, ci, checks):
     assert ci.testing == [[1]] and not pr.merged
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("by_force", [False, True])
 def test_a_push_to_trunk_from_outside_voids_what_was_tested(repo, ci, by_force):
     (pr,) = ci.line("right")
@@ -149,6 +151,7 @@ def test_one_that_is_cancelled_during_a_landing_stays_out(repo, ci):
     ci.assert_at_rest()
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "fault", [Fault(502), Fault(405, "Pull Request is not mergeable")], ids=str
 )

@@ -52,6 +52,7 @@ def test_a_file_of_no_package_is_tested_with_everything_ahead_of_it(repo, ci):
     assert ci.tree(repo.tip()) in ci.passed_trees
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("has_lanes", [True, False])
 def test_only_with_lanes_do_a_workflows_filters_apply(repo, ci, has_lanes):
     triggers = "{pull_request: {paths: ['web*']}, workflow_dispatch: {}}"

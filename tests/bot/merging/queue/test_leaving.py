@@ -20,7 +20,7 @@ WAYS_OUT = {
 
 @pytest.mark.parametrize("is_event_dropped", [False, True])
 @pytest.mark.parametrize("way", WAYS_OUT)
-@pytest.mark.long(keep=4)
+@pytest.mark.long(keep=1)
 def test_a_member_that_leaves_never_rides_in_with_its_batch(
     repo, ci, way, is_event_dropped
 ):
@@ -49,6 +49,7 @@ def test_a_strangers_refused_command_takes_nobody_out(repo, ci):
     assert pr.merged and len(ci.all_runs) == 1
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("first, is_left", [("a", True), ("broken", False)])
 def test_one_that_conflicts_waits_for_those_ahead(repo, ci, first, is_left):
     ahead = repo.open_pr({"shared": "one\n", first: ""})
@@ -70,6 +71,7 @@ def test_one_red_run_throws_nobody_out_even_with_a_culprit_behind(repo, ci):
     ci.assert_at_rest()
 
 
+@pytest.mark.long
 def test_one_culprit_among_twenty_is_found_within_eight_rounds(repo, ci):
     pulls = ci.line(*map(str, range(13)), "broken", *map(str, range(14, 20)))
     ci.settle()
@@ -109,6 +111,7 @@ def test_a_candidate_has_no_words_and_no_commits_of_a_pull_request(repo):
     assert "skip" not in commit.message
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("forges_the_state", [False, True])
 @pytest.mark.parametrize("files", [{"smuggled": ""}, {}])
 def test_a_commit_that_somebody_else_put_there_is_not_trusted(
@@ -140,6 +143,7 @@ def test_a_run_of_a_pull_request_on_the_candidates_commit_does_not_count(repo, c
     assert not pr.merged
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("text", ["", "[]", '{"format": 1, "members": [{}]}'])
 def test_a_damaged_line_is_an_error_and_loses_nobody(repo, ci, capsys, text):
     pulls = ci.line("a", "b")

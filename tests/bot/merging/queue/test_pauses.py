@@ -30,6 +30,7 @@ def test_a_red_trunk_pauses_it_and_a_push_resumes_it(repo, ci):
     ci.assert_at_rest()
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("command", ["@bot merge", "@bot merge --priority"])
 def test_a_fix_for_a_red_trunk_gets_through(repo, ci, command):
     repo.commit({"broken": ""})

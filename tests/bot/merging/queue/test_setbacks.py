@@ -9,6 +9,7 @@ from tests.support.sandbox.server import Fault
 from tests.support.sandbox.store import ZERO
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "words",
     [
@@ -50,6 +51,7 @@ LOSSES = {
 }
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("remedy", LOSSES)
 @pytest.mark.parametrize("times", [2, 9])
 def test_a_lost_candidate_is_tried_again_but_not_without_end(repo, ci, remedy, times):
@@ -76,6 +78,7 @@ def test_a_job_that_sums_up_cancelled_ones_is_no_failure(repo):
     assert pr.is_waiting and "was cancelled" in pr.replies[-1]
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("cause", ["time-out", "failed leg"])
 def test_a_cancellation_that_is_the_members_doing_ends_its_merge(repo, ci, cause):
     (pr,) = ci.line("broken")
@@ -106,6 +109,7 @@ def test_a_short_check_holds_a_green_batch_and_a_long_one_steps_aside(repo, ci):
     assert ci.landed == [1, 3, 2]
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("typo", ["queue: {check: [CI]}", "queue: [", "hold_label: a"])
 def test_a_typo_in_the_config_ends_no_merge_in_line(repo, typo):
     config = "handles: [lander]\n"
@@ -121,6 +125,7 @@ def test_a_typo_in_the_config_ends_no_merge_in_line(repo, typo):
     assert ci.landed == [1, 2]
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("command", ["@bot merge", "@bot merge --auto"])
 def test_a_conflict_that_github_has_yet_to_work_out_starts_no_loop(repo, ci, command):
     first, second = (repo.open_pr({"shared": text}) for text in ("one\n", "two\n"))
@@ -140,6 +145,7 @@ def test_a_passer_by_who_asked_first_cannot_cancel_the_authors_merge(repo, ci):
     assert pr.merged and len(ci.all_runs) == 1
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "resource, left", [("graphql", 8), ("graphql", 33), ("core", 25), ("core", 67)]
 )
@@ -153,6 +159,7 @@ def test_a_batch_is_begun_only_with_the_quota_to_finish_it(repo, resource, left)
     assert len(ci.landed) == 6
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("then", ["cancel", "freeze", "objection", "nothing"])
 def test_a_landing_that_died_is_finished_or_made_known(repo, ci, then):
     first, second = ci.line("a", "b")
@@ -201,6 +208,7 @@ def test_where_that_rule_is_hidden_an_auto_merge_does_not_go_round(repo, ci):
     ci.assert_at_rest()
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "failures", [["Internal Server Error"], ["", "Internal Server Error"]]
 )

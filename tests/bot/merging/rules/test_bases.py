@@ -105,6 +105,7 @@ def test_a_merge_and_its_approval_survive_a_rename_of_the_base(
     assert "into `trunk`" in pr.finish_check("test")
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("old_name_returns", [False, True])
 def test_a_revert_and_a_backport_follow_a_renamed_base(repo, old_name_returns):
     repo.set_branch("release", repo.tip())

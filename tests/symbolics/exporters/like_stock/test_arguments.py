@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 
+import pytest
 import torch
 from torch.utils import _pytree
 
@@ -178,6 +179,7 @@ ROWS = {
 }
 
 
+@pytest.mark.long(keep=7)
 @each(ROWS)
 def test_arguments_are_taken_as_stock_takes_them(call, exporter, tmp_path):
     compare(call, exporter, tmp_path)

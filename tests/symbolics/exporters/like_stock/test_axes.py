@@ -167,6 +167,7 @@ ROWS = {
 }
 
 
+@pytest.mark.long(keep=3)
 @each(ROWS)
 def test_dynamic_axes_come_out_as_in_stocks_file(call, exporter, tmp_path):
     compare(call, exporter, tmp_path)

@@ -1,5 +1,6 @@
 """The kinds of model, and the modes that one may be exported in."""
 
+import pytest
 import torch
 from torch import nn
 from torch.ao import quantization
@@ -157,6 +158,7 @@ ROWS = {
 }
 
 
+@pytest.mark.long(keep=4)
 @each(ROWS)
 def test_each_kind_of_model_exports_as_with_stock(call, exporter, tmp_path):
     compare(call, exporter, tmp_path)

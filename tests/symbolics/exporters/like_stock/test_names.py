@@ -206,6 +206,7 @@ ROWS = {
 }
 
 
+@pytest.mark.long(keep=5)
 @each(ROWS)
 def test_inputs_and_outputs_are_named_as_in_stocks_file(call, exporter, tmp_path):
     compare(call, exporter, tmp_path)

@@ -7,6 +7,7 @@ import sys
 from unittest import mock
 
 import onnx
+import pytest
 import torch
 from onnxscript import opset18
 from torch import nn
@@ -209,6 +210,7 @@ ROWS = {
 }
 
 
+@pytest.mark.long(keep=3)
 @each(ROWS)
 def test_each_option_has_the_effect_that_it_has_in_stock(call, exporter, tmp_path):
     compare(call, exporter, tmp_path)
