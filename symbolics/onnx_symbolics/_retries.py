@@ -54,10 +54,8 @@ def _other_ways(
     """Yield what is left to try where both sides of a decision have not helped."""
     scope, decision = request.both_sides, error._decision
     if not decision:
-        is_of_the_model = isinstance(error, ExportMismatch) or FIX_THE_AXIS in str(
-            error
-        )
-        if is_of_the_model and request.has_dynamic_sizes and not scope:
+        is_fixed = isinstance(error, ExportMismatch) or FIX_THE_AXIS in str(error)
+        if is_fixed and request.has_dynamic_sizes and not scope:
             # Python can take a size or a value in ways that no watch sees.
             whole = replace(scope, has_installed=True, has_own=True, has_values=True)
             yield replace(request, both_sides=whole), checks

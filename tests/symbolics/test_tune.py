@@ -57,7 +57,8 @@ def test_without_a_budget_nothing_is_quantized(fastest, path):
         return x * torch.rsqrt(x.pow(2).mean(-1, keepdim=True) + 1e-6) * X[0]
 
     tuning = tune(Model(model), (X,), path, **dynamic(0))
-    assert list(by_name(tuning)) == ["default", "opset 23", "fused", "opset 23, fused"]
+    assert {"default", "opset 23", "opset 23, fused"} < set(by_name(tuning))
+    assert not any("int" in name for name in by_name(tuning))
     assert (tuning.kept.name, tuning.kept.runtimes) == ("opset 23", "any with opset 23")
     assert operators(path) == ["RMSNormalization"]
     assert tuning.kept.size == sum(f.stat().st_size for f in path.parent.iterdir())
@@ -95,6 +96,28 @@ def test_each_export_gets_the_options_of_a_generator(fastest, path, monkeypatch)
     fixes = (name for name in ["size-branches"])
     tuning = tune(Model(model), (X,), path, opt_in=fixes, **dynamic(0))
     assert [variant.fault for variant in tuning.variants] == [None, None]
+
+
+class Residual(nn.Sequential):
+    def forward(self, x):
+        return nn.functional.layer_norm(x + super().forward(x), [128])
+
+
+@pytest.mark.long
+def test_norms_stay_apart_and_only_a_narrowing_product_gets_blocks(
+    fastest, path, monkeypatch
+):
+    fastest += ["MatMulNBits", "Sum"]
+    monkeypatch.setattr(_tools, "QUANTIZERS", {"int8 partly in blocks": None})
+    torch.manual_seed(0)
+    model = Residual(nn.Linear(128, 256), nn.GELU(), nn.Linear(256, 128)).eval()
+    tuning = tune(model, (X[None],), path, min_cosine=0.999, **OPTIONS)
+    assert tuning.kept.name == "norms apart, int8 partly in blocks"
+    kinds = ("MatMulInteger", "MatMulNBits", "Sum")
+    assert [op for op in operators(path) if op in kinds] == list(kinds)
+    torch.testing.assert_close(
+        onnx_symbolics.load(path)(X[None]), model(X[None]), rtol=0, atol=0.05
+    )
 
 
 def test_a_budget_that_nothing_meets_leaves_the_old_file(path, monkeypatch):

@@ -154,8 +154,10 @@ class _Trial:
         if bases and is_free:
             yield (newer := self._at_the_newer_opset(default))
             bases += [newer] * (not newer.fault)
-        for base in bases:
-            yield from (self._made_by(tool, base) for tool in _tools.FUSIONS)
+        for base in bases[:]:
+            for tool in _tools.FUSIONS:
+                yield (made := self._made_by(tool, base))
+                bases += [made] * (tool == _tools.NORMS_APART and not made.fault)
         for base in bases[-1:] if self._budget else ():
             yield from (self._made_by(tool, base) for tool in _tools.QUANTIZERS)
 

@@ -311,3 +311,14 @@ def test_a_size_whose_formula_grows_with_each_layer_gets_a_symbol(path):
     (result,) = program.exported_program.graph.output_node().args[0]
     assert len(str(result.meta["val"].shape[-1])) < 200
     agrees(path, model, wave(1, 1, 13), wave(1, 1, 3))
+
+
+def test_ranges_of_a_static_size_stay_a_list_and_an_array(path):
+    def model(x):
+        columns = list(range(x.shape[1]))
+        columns.remove(1)
+        scale = torch.from_numpy(numpy.arange(x.shape[1]).astype("float32"))
+        return torch.stack([(x * scale)[:, n] for n in columns]) * int(x.shape[0])
+
+    export(model, (wave(4, 3),), path, dynamo=False, **dynamic(0))
+    agrees(path, model, wave(7, 3))

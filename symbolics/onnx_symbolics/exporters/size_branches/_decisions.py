@@ -62,15 +62,18 @@ class Decisions:
     @property
     def lessons(self) -> int:
         """Count what has gone wrong. A trace that adds to this has to be made again."""
-        return len(self._one_sided) + len(self._needing_own_sizes) + self.loops.lessons
+        of_sides = len(self._one_sided) + len(self._needing_own_sizes)
+        return of_sides + self.loops.lessons + (not self._numbers.may_make_arrays)
 
     def restart(self) -> None:
         self._visits.clear()
 
     def learn_from(self, error: Exception) -> None:
         """Leave the last decision to Python if torch needed a plain bool there, as for
-        `is_causal`.
+        `ceil_mode`. Leave arrays to numpy if the model needed more of one than a tensor has.
         """
+        if self._numbers.has_made_an_array and not self.loops.lessons:
+            self._numbers.may_make_arrays = False
         if self._last_truth and any("SymBool" in str(cause) for cause in causes(error)):
             self._one_sided.add(self._last_truth)
 

@@ -17,13 +17,13 @@ class Listed(list[Any]):
         super().__init__(items)
         self._stacked, self._first = stacked, self.copy()
 
-    def stacked(self) -> Tensor | None:
-        """Return None once the model has changed the list."""
+    @property
+    def is_unchanged(self) -> bool:
         now = self.copy()
-        is_same = len(now) == len(self._first) and all(
-            map(operator.is_, now, self._first)
-        )
-        return self._stacked() if is_same else None
+        return len(now) == len(self._first) and all(map(operator.is_, now, self._first))
+
+    def stacked(self) -> Tensor | None:
+        return self._stacked() if self.is_unchanged else None
 
 
 class Counted(Listed):
@@ -33,7 +33,7 @@ class Counted(Listed):
 
     def __iter__(self) -> Iterator[int]:
         # Through `range`, so that the exporter learns that Python has taken the size.
-        return iter(range(*self.bounds))
+        return iter(range(*self.bounds) if self.is_unchanged else self.copy())
 
 
 class Collected:

@@ -57,7 +57,7 @@ class Loops:
     def _turns(self, items: Any) -> _Turns | None:
         if is_reading_bytecode():
             return None
-        if type(items) is Counted:
+        if type(items) is Counted and items.is_unchanged:
             start, stop, step = (*(0,) * (len(items.bounds) == 1), *items.bounds, 1)[:3]
             count = stop - start if step == 1 else -((start - stop) // step)
             return _Turns(count, lambda n: start + n * step, lambda: items)

@@ -50,6 +50,8 @@ class Numbers:
 
     def __init__(self, sizes: Sizes, has_values: bool) -> None:
         self._sizes, self._has_values = sizes, has_values
+        # Whether a tensor has stood in for an array, and whether one still may.
+        self.has_made_an_array, self.may_make_arrays = False, True
         on_numbers: dict[Any, Callable[..., Any]] = {
             int: self._whole,
             float: lambda number: number * 1.0,
@@ -177,9 +179,10 @@ class Numbers:
 
     def _array_of_a_range(self, *bounds: Any, **named: Any) -> Any:
         """Return a tensor, which stands in for the array as far as the two are alike."""
-        numbers = self._all_numbers(bounds)
+        numbers = self._all_numbers(bounds) if self.may_make_arrays else None
         if named or not numbers or float in map(type, self._in_example(numbers)):
             return numpy.arange(*bounds, **named)
+        self.has_made_an_array = True
         return torch.arange(*numbers)
 
     def _typed(self, stock: Any, dtype: Any, *args: Any, **named: Any) -> Any:

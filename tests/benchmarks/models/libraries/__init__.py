@@ -5,7 +5,7 @@ Each set was drawn after the faults of the one before were mended.
 
 import torch
 
-from tests.benchmarks.models.libraries import fifth, first, fourth, second, third
+from tests.benchmarks.models.libraries import fifth, first, fourth, second, sixth, third
 
 SETS = {
     "first": first.MODELS,
@@ -13,6 +13,7 @@ SETS = {
     "third": third.MODELS,
     "fourth": fourth.MODELS,
     "fifth": fifth.MODELS,
+    "sixth": sixth.MODELS,
 }
 
 
