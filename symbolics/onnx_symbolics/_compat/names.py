@@ -203,6 +203,10 @@ class stock_dynamo:
         "torch._subclasses.fake_tensor:DataDependentOutputException",
         "is raised by torch.equal and its kin",
     )
+    LostSize = Name(
+        "torch.fx.experimental.symbolic_shapes:PendingUnbackedSymbolNotFound",
+        "what a write to a slice of an unknown size raises",
+    )
     DependsOnData = Name(
         "torch.fx.experimental.symbolic_shapes:GuardOnDataDependentSymNode",
         "a branch on a tensor's values",

@@ -270,7 +270,14 @@ def _tensor_inverse(a: Tensor, split: int = 2) -> Tensor:
 
 
 _NARROW = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32)
-LINALG.distrusts("einsum", lambda tensors, **_: tensors[0].dtype in _NARROW)
+
+
+def _is_odd_einsum(tensors: Any, **_: Any) -> bool:
+    """torch sums narrow integers in int64, and takes mixed dtypes where it only multiplies."""
+    return tensors[0].dtype in _NARROW or len({x.dtype for x in tensors}) > 1
+
+
+LINALG.distrusts("einsum", _is_odd_einsum)
 
 
 @LINALG.rewrites_as(aten.einsum.default)
@@ -284,9 +291,8 @@ def _einsum(equation: str, operands: list[Tensor], **options: Any) -> Any:
         before, _, after = term.partition("...")
         for axis, name in (*enumerate(before), *enumerate(after, -len(after))):
             is_one.setdefault(name, set()).add(surely(x.shape[axis] == 1))
-    # torch sums narrow integers in int64, and multiplies them in their own dtype.
-    is_narrow = operands[0].dtype in _NARROW
-    if not is_narrow and len(ranks) <= 1 and all(len(s) == 1 for s in is_one.values()):
+    is_plain = len(ranks) <= 1 and all(len(s) == 1 for s in is_one.values())
+    if is_plain and not _is_odd_einsum(operands):
         return NotImplemented
     return decomposed(aten.einsum.default, equation, operands, **options)
 

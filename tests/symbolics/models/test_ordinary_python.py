@@ -356,3 +356,21 @@ def test_a_function_that_is_scripted_only_for_the_tracer_may_stay_python(path):
 
     export(model, (wave(3, 2, 6),), path, dynamo=False, **dynamic(0))
     agrees(path, model, wave(5, 2, 6))
+
+
+@torch.jit.script
+def scripted_swish(x):
+    return x * x.sigmoid()
+
+
+class Swish(torch.autograd.Function):
+    @staticmethod
+    def forward(context, x):
+        context.save_for_backward(x)
+        return scripted_swish(x)
+
+
+def test_an_autograd_function_may_call_a_script(path):
+    model = Model(lambda x: Swish.apply(x + 1))
+    export(model, (wave(3),), path, dynamo=False)
+    agrees(path, model, -wave(3))

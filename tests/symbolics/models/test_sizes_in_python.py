@@ -246,6 +246,7 @@ def test_a_far_difference_puts_no_guard_on_a_decision_with_both_sides(path):
         lambda x: x[torch.triu_indices(len(x), 3, 1).unbind()],
         lambda x: torch.tril_indices(x.shape[0], x.shape[0], offset=-1),
         lambda x: (x @ x.T).fill_diagonal_(7),
+        lambda x: torch.einsum("i,j->ij", torch.arange(len(x)), x[0]),
         lambda x: F.avg_pool2d(x[None], (math.ceil(len(x) / 3), 2), ceil_mode=True),
         lambda x: F.max_pool1d(x.T, len(x) // 2 + 1, ceil_mode=True),
         lambda x: x * 2 if round(min(x.shape[0], 40) / 16) > 1 else x,
@@ -267,6 +268,18 @@ def test_a_far_difference_puts_no_guard_on_a_decision_with_both_sides(path):
 def test_an_operator_takes_a_dynamic_size(model, dynamo, path):
     export_unreached(model, (wave(4, 3),), path, dynamo=dynamo, **dynamic(0))
     agrees(path, model, wave(7, 3), wave(1, 3), wave(30, 3))
+
+
+def with_the_last_rows_raised(x):
+    y, rows = x * 2, x.shape[0] // 2
+    y[-rows:] += 1
+    y[rows - 1 :: rows, 1] += 1
+    return y
+
+
+def test_a_write_to_a_slice_that_torch_cannot_place(path):
+    export(with_the_last_rows_raised, (wave(6, 3),), path, **dynamic(0))
+    agrees(path, with_the_last_rows_raised, wave(9, 3), wave(2, 3))
 
 
 def causal_if_long(x):

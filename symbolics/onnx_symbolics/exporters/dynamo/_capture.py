@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from onnx_symbolics._compat import children_of, core, patches, pytree
+from onnx_symbolics._compat import children_of, core, patches, pytree, stock_dynamo
 from onnx_symbolics._core import Call, TensorKey, is_users, opened, plain, restored
 from onnx_symbolics._errors import summary, warn
 from onnx_symbolics.exporters._overrides import (
@@ -24,9 +24,14 @@ from onnx_symbolics.exporters.dynamo._failures import FixedSizes
 from onnx_symbolics.exporters.dynamo._input_checks import Assumptions
 from onnx_symbolics.exporters.dynamo._known_values import KnownValues
 from onnx_symbolics.exporters.dynamo._printing import with_printing
-from onnx_symbolics.exporters.dynamo._sizes import SimpleSizes, note_new_sizes
+from onnx_symbolics.exporters.dynamo._sizes import (
+    SimpleSizes,
+    SymbolicSizes,
+    note_new_sizes,
+)
 from onnx_symbolics.exporters.dynamo._sizes_of_one import past_sizes_of_one
 
+_INDEXING = {torch.Tensor.__getitem__, torch.Tensor.__setitem__}
 _SELECTING = {torch.Tensor.__getitem__, torch.Tensor.select, torch.select}
 
 
@@ -61,6 +66,22 @@ def _take_as_from_the_front(index: Any) -> None:
             core.check(place >= 0)
 
 
+def _bound_as_in_the_example(x: torch.Tensor, index: Any) -> None:
+    """Tell torch how each end of a slice lies to its axis, or it makes a new size of it."""
+    parts = index if isinstance(index, tuple) else (index,)
+    if not all(type(part) in (slice, int, torch.SymInt) for part in parts):
+        return
+    for part, size in zip(parts, x.shape, strict=False):
+        for end in (part.start, part.stop) if type(part) is slice else ():
+            for fact in () if end is None else (end >= 0, end <= size, end >= -size):
+                if type(fact) is torch.SymBool:
+                    core.check(
+                        fact
+                        if SymbolicSizes().in_example(fact)
+                        else torch.sym_not(fact)
+                    )
+
+
 def _has_a_dynamic_place(index: Any) -> bool:
     parts = index if isinstance(index, tuple) else ()
     is_view = not any(
@@ -76,12 +97,13 @@ class _Capturing(FunctionOverrides):
         fixed: FixedSizes,
         known: KnownValues,
         request: Request,
+        bounds_slices: bool,
     ) -> None:
         translated = request.options.get("custom_translation_table") or ()
         own = set(map(operator_name, [*translated, *request.fixed_operators]))
         super().__init__(own.__contains__)
         self._assumptions, self._fixed, self._known = assumptions, fixed, known
-        self._simple_sizes = SimpleSizes()
+        self._simple_sizes, self._bounds_slices = SimpleSizes(), bounds_slices
 
     def call(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -98,6 +120,8 @@ class _Capturing(FunctionOverrides):
     ) -> Any:
         if func is torch.Tensor.__bool__:
             return self._assumptions.truth(lambda: func(*args))
+        if self._bounds_slices and func in _INDEXING:
+            _bound_as_in_the_example(*args[:2])
         if func is torch.Tensor.__setitem__ and _has_a_dynamic_place(args[1]):
             # An assignment would fix the place, where taking a view does not.
             view = self.call(torch.Tensor.__getitem__, args[:2], {})
@@ -150,14 +174,14 @@ def _capture(
 ) -> Any:
     stock_capture, assumptions = patches.CAPTURE.original, Assumptions()
     fixed, known = FixedSizes(), KnownValues(model)
-    has_both_sides = bool(request.both_sides)
+    has_both_sides, bounds_slices = bool(request.both_sides), False
     stock_call = getattr(model, patches.MODULE_CALL.name)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         # Entered last, so that it sees each call before torch's own modes do.
         args, kwargs = restored((args, kwargs))
         known.start()
-        capturing = _Capturing(assumptions, fixed, known, request)
+        capturing = _Capturing(assumptions, fixed, known, request, bounds_slices)
         with method_overrides(), capturing, len_as_size():
             result = stock_call(*args, **kwargs)
             leaves = pytree.tree_leaves(result)
@@ -165,9 +189,13 @@ def _capture(
             return _constant_keys(plain(result) if has_dataclass else result)
 
     def capture(example: Call, shapes: Any) -> Any:
-        return with_printing(
-            lambda: stock_capture(strategy, model, *example.tree, shapes)
-        )
+        nonlocal bounds_slices
+        trace = functools.partial(stock_capture, strategy, model, *example.tree, shapes)
+        try:
+            return with_printing(trace)
+        except stock_dynamo.LostSize:
+            bounds_slices = True
+            return with_printing(trace)
 
     with (
         patches.MODULE_CALL.replaced_on(model, call),

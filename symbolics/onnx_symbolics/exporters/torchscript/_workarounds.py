@@ -29,7 +29,9 @@ _Result = TypeVar("_Result")
 # The code that stands between the model and the tracer.
 _BETWEEN = tuple(os.path.dirname(str(p.__file__)) for p in (_compat, _core, exporters))
 
-_LOST_VALUE = re.compile(r"unordered_map::at|at\(\) was not in the map")
+_OF_A_FUNCTION = re.compile(
+    r"unordered_map::at|at\(\) was not in the map|Couldn't export Python operator"
+)
 _WITHOUT_BLOCKS = ("aten::", "prim::Constant", "prim::List", "prim::Num", "prim::Tuple")
 
 
@@ -37,7 +39,7 @@ def past_autograd_functions(trace: Callable[[], _Result]) -> _Result:
     try:
         return trace()
     except Exception as error:
-        if not any(_LOST_VALUE.search(str(cause)) for cause in causes(error)):
+        if not any(_OF_A_FUNCTION.search(str(cause)) for cause in causes(error)):
             raise
     stock = inspect.getattr_static(Function, patches.AUTOGRAD_APPLY.name)
 
