@@ -91,7 +91,8 @@ def _part_by_part(op: Any) -> Callable[..., Any]:
     def formula(z: Tensor, *args: Any, **kwargs: Any) -> Any:
         if kwargs.get("dtype") or any(map(_is_complex, args)):
             return NotImplemented
-        return _joined(*(op(part, *args, **kwargs) for part in _parts(z)))
+        results = (op(part, *args, **kwargs) for part in _parts(z))
+        return pytree.tree_map(_joined, *results)
 
     return formula
 
@@ -100,7 +101,9 @@ for _op in (
     *(aten.sum.default, aten.sum.dim_IntList, aten.mean.default, aten.mean.dim),
     *(aten.cumsum.default, aten.flip.default, aten.repeat.default, aten.neg.default),
     *(aten.index.Tensor, aten.index_select.default, aten.gather.default),
-    *(aten.tril.default, aten.triu.default, aten.expand.default),
+    *(aten.tril.default, aten.triu.default, aten.expand.default, aten.select.int),
+    *(aten.split.Tensor, aten.split_with_sizes.default, aten.unbind.int),
+    *(aten.diag_embed.default, aten.diagonal.default),
 ):
     _for_complex(_op)(_part_by_part(_op))
 
@@ -123,6 +126,41 @@ def _filled(number: int | None) -> Callable[..., Any]:
 COMPLEX.rewrites_as(aten.zeros.default, aten.empty.memory_format)(_filled(0))
 COMPLEX.rewrites_as(aten.ones.default)(_filled(1))
 COMPLEX.rewrites_as(aten.full.default)(_filled(None))
+
+
+def _filled_anew(number: int | None) -> Callable[..., Any]:
+    def rewrite(
+        x: Tensor, size: Any, value: Any = number, *, dtype: Any = None, **_: Any
+    ) -> Any:
+        return _filled(None)(size, value, dtype=dtype or x.dtype, device=x.device)
+
+    return rewrite
+
+
+def _filled_alike(number: int | None) -> Callable[..., Any]:
+    def rewrite(x: Tensor, value: Any = number, **options: Any) -> Any:
+        return _filled_anew(None)(x, x.shape, value, **options)
+
+    return rewrite
+
+
+for _name, _number in (("zeros", 0), ("empty", 0), ("ones", 1), ("full", None)):
+    COMPLEX.rewrites_as(getattr(aten, f"new_{_name}").default)(_filled_anew(_number))
+    COMPLEX.rewrites_as(getattr(aten, f"{_name}_like").default)(_filled_alike(_number))
+_for_complex(aten.fill.Scalar)(_filled_alike(None))
+_for_complex(aten.fill.Tensor)(lambda z, value: aten.copy(z, value.expand(z.shape)))
+
+
+@_for_complex(aten.masked_fill.Scalar, aten.masked_fill.Tensor)
+def _masked_fill(z: Tensor, mask: Tensor, value: Any) -> Tensor:
+    pairs = zip(_parts(z), _parts(value), strict=True)
+    return _joined(*(part.masked_fill(mask, fill) for part, fill in pairs))
+
+
+@_for_complex(aten.linear.default)
+def _linear(z: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    product = z @ weight.transpose(0, -1)
+    return product if bias is None else product + bias
 
 
 @_for_complex(aten.unsqueeze.default)
@@ -228,6 +266,9 @@ _for_complex(aten.abs.default)(lambda z: torch.hypot(*_parts(z)))
 _for_complex(aten.reciprocal.default)(lambda z: _divide(1.0, z))
 _for_complex(aten.exp.default)(lambda z: _polar(_parts(z)[0].exp(), _parts(z)[1]))
 _for_complex(aten.log.default)(lambda z: _joined(z.abs().log(), z.angle()))
+_for_complex(aten.sgn.default)(
+    lambda z: _divide(z, z.abs().masked_fill(z.abs() == 0, 1))
+)
 _for_complex(aten.sqrt.default)(lambda z: _polar(z.abs().sqrt(), z.angle() / 2))
 
 

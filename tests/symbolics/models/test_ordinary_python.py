@@ -374,3 +374,41 @@ def test_an_autograd_function_may_call_a_script(path):
     model = Model(lambda x: Swish.apply(x + 1))
     export(model, (wave(3),), path, dynamo=False)
     agrees(path, model, -wave(3))
+
+
+def with_a_band_cleared(z):
+    z[:, 2:] = 0
+    return z
+
+
+@pytest.mark.long(keep=2)
+@pytest.mark.parametrize(
+    "change",
+    [
+        with_a_band_cleared,
+        lambda z: z.new_zeros(z.shape[0], 1) + z * z.new_full([1], 2j) - z.new_ones([]),
+        lambda z: torch.zeros_like(z) + torch.full_like(z, 1 - 2j) * torch.ones_like(z),
+        lambda z: z.masked_fill(z.real > 0, 1j).sgn(),
+        lambda z: z.split([1, 3], -1)[1] * z.chunk(2, 1)[0][:, :1]
+        + z.unbind(1)[2][:, None],
+        lambda z: torch.diag_embed(z).flip(1).diagonal(1, 1, 2)
+        + torch.diag_embed(z)[:, 1, 1:],
+        lambda z: F.linear(z, torch.view_as_complex(wave(2, 4, 2)), z[0, :2]),
+    ],
+)
+def test_a_spectrum_is_filled_masked_and_projected(change, dynamo, path):
+    def model(x):
+        return torch.view_as_real(change(torch.fft.rfft(x)))
+
+    export(model, (wave(3, 6),), path, dynamo=dynamo, **dynamic(0))
+    agrees(path, model, wave(5, 6))
+
+
+def test_a_write_to_a_typed_literal_is_made_once(path):
+    def model(x):
+        scale = torch.Tensor([1, 2, 3])
+        scale[0] = scale[0] * 2 / x.shape[0]
+        return x * scale
+
+    export(model, (wave(4, 3),), path, dynamo=False, **dynamic(0))
+    agrees(path, model, wave(7, 3))

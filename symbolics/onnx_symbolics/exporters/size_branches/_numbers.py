@@ -196,11 +196,10 @@ class Numbers:
             type(args[0]) in (list, tuple)
             and self._all_numbers(pytree.tree_leaves(args[0]))
         )
-        return (
-            self._tensor(torch.tensor, args[0], dtype=dtype)
-            if is_dynamic
-            else stock(*args)
-        )
+        if is_dynamic:
+            return self._tensor(torch.tensor, args[0], dtype=dtype)
+        # The trace holds that very tensor, so a write to it would be applied twice.
+        return stock(*args).clone() if type(args[0]) is list else stock(*args)
 
     def _call(
         self, stock: Any, convert: Callable[..., Any], *args: Any, **named: Any
