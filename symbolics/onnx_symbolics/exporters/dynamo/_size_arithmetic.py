@@ -160,9 +160,8 @@ def floats_in_checks() -> Iterator[None]:
     roundings = (
         functools.partial(_recorded, f) for f in (math.trunc, math.floor, math.ceil)
     )
+    steps: list[Callable[..., Any]] = [operator.truediv, *roundings]
     with contextlib.ExitStack() as stack:
-        for patch, step in zip(
-            patches.STEPS_OF_A_CHECK, [operator.truediv, *roundings], strict=True
-        ):
+        for patch, step in zip(patches.STEPS_OF_A_CHECK, steps, strict=True):
             stack.enter_context(patch.replaced_by(staticmethod(step)))
         yield
