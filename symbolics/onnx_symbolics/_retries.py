@@ -9,8 +9,8 @@ from pathlib import Path
 
 from onnx_symbolics._compat import patches
 from onnx_symbolics._core import (
-    FIX_THE_AXIS,
     Destination,
+    FixedSize,
     Unsupported,
     is_installed,
     is_users,
@@ -42,8 +42,10 @@ def _with_both_sides(
         raise
     except Exception as error:
         # An error of another kind says less of the model than of this attempt.
-        is_further = isinstance(error, type(first)) and (
-            isinstance(error, ExportMismatch) or error._decision
+        is_further = (
+            isinstance(error, ExportMismatch)
+            if isinstance(first, ExportMismatch)
+            else isinstance(error, Unsupported) and error._decision
         )
         raise (error if is_further else first) from None
 
@@ -54,7 +56,7 @@ def _other_ways(
     """Yield what is left to try where both sides of a decision have not helped."""
     scope, decision = request.both_sides, error._decision
     if not decision:
-        is_fixed = isinstance(error, ExportMismatch) or FIX_THE_AXIS in str(error)
+        is_fixed = isinstance(error, ExportMismatch | FixedSize)
         if is_fixed and request.has_dynamic_sizes and not scope:
             # Python can take a size or a value in ways that no watch sees.
             whole = replace(scope, has_installed=True, has_own=True, has_values=True)

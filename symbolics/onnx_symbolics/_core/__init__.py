@@ -58,6 +58,7 @@ from onnx_symbolics._core._structure import (
 from onnx_symbolics._core._unsupported import (
     FIX_THE_AXIS,
     Decision,
+    FixedSize,
     NoTranslation,
     Unsupported,
     no_translation,
@@ -76,6 +77,7 @@ __all__ = [
     "Destination",
     "EXACT_DTYPES",
     "FIX_THE_AXIS",
+    "FixedSize",
     "Formula",
     "Interface",
     "LOOP_MARKERS",

@@ -42,6 +42,10 @@ class NoTranslation(Unsupported):
     """Nothing that was tried could translate an operator."""
 
 
+class FixedSize(NoTranslation):
+    """Python or an operator needs a plain number of a dynamic size."""
+
+
 def no_translation(
     operator: str, line: Line | None, target: object, first_try: str = ""
 ) -> Unsupported:

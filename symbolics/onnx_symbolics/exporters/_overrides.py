@@ -24,7 +24,7 @@ from onnx_symbolics._compat import (
 from onnx_symbolics._core import in_library, without_wrappers
 from onnx_symbolics.fixes import CAPTURES, CUSTOM_OPERATORS, METHODS, NAMESPACE
 
-_INDEXING = (torch.Tensor.__getitem__, torch.Tensor.__setitem__)
+INDEXING = (torch.Tensor.__getitem__, torch.Tensor.__setitem__)
 # Where these take a mask, which may be one of uint8.
 _MASK_PLACES: dict[Any, int] = {
     torch.where: 0,
@@ -135,12 +135,12 @@ class FunctionOverrides(FunctionMode):
         if func == _DATA:
             # Neither exporter sees that a write to it reaches the tensor.
             func = torch.Tensor.detach
-        if func in _INDEXING:
+        if func in INDEXING:
             args = (args[0], plain_index(args[1]), *args[2:])
         if (place := _MASK_PLACES.get(func, len(args))) < len(args):
             mask = pytree.tree_map_only(Tensor, _as_bools, args[place])
             args = (*args[:place], mask, *args[place + 1 :])
-        if func in _INDEXING and _is_single_flag(args[1]):
+        if func in INDEXING and _is_single_flag(args[1]):
             # torch would make a Python bool of it. It is a mask for a new first axis.
             widened = (self.run(torch.Tensor.unsqueeze, (x, 0), {}) for x in args[:2])
             args = (*widened, *args[2:])

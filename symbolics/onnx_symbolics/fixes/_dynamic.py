@@ -171,6 +171,23 @@ DYNAMIC_OPERANDS = BuiltInFix(
             (wave(2, 3, 4),),
             (0, 2),
         ),
+        Case(
+            "affine_grid",
+            lambda x: [
+                F.affine_grid(x[:, 0, :2, :3], x.shape, align_corners=is_aligned)
+                for is_aligned in (False, True)
+            ],
+            (wave(2, 1, 3, 4),),
+            (0, 2, 3),
+            min_opset=11,
+        ),
+        Case(
+            "window_and_frequencies",
+            lambda x: torch.hann_window(x.shape[0]) + torch.fft.fftfreq(x.shape[0]),
+            (wave(5),),
+            (0,),
+            min_opset=11,
+        ),
         # Its work is in exporters/dynamo/_result_shapes.py.
         Case("max_pool1d", lambda x: F.max_pool1d(x, 3, 2, 1), (wave(2, 6),), (0, 1)),
     ],

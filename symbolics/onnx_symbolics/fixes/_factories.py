@@ -18,7 +18,14 @@ from onnx_symbolics.fixes._builder import (
     dtype_of_numbers,
     shaped,
 )
-from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave, working_dtype
+from onnx_symbolics.fixes._fix import (
+    BuiltInFix,
+    Case,
+    aten,
+    is_traced,
+    wave,
+    working_dtype,
+)
 
 FACTORIES = BuiltInFix(
     "factories",
@@ -187,6 +194,7 @@ RANGES = BuiltInFix(
                 0.1, x.shape[0], 0.1, dtype=torch.double
             ),
             "linspace_of_a_size": lambda x: torch.linspace(-1, 1, x.shape[0]),
+            "triangle": lambda x: torch.triu_indices(x.shape[0], x.shape[0], 1),
             "eye_of_bools": lambda x: torch.eye(x.shape[0], 2, dtype=torch.bool),
         }.items()
     ],
@@ -330,7 +338,7 @@ def _places_in_a_triangle(
     dtype: Any = torch.int64,
     device: Any = None,
 ) -> Any:
-    if {type(row), type(col), type(offset)} == {int}:
+    if not is_traced(row, col, offset):
         return NotImplemented
     down, across = (torch.arange(size, device=device) for size in (row, col))
     return cut(across - down[:, None], offset).nonzero().T.to(dtype)

@@ -268,6 +268,12 @@ def is_traced(*numbers: Any) -> bool:
     )
 
 
+def per_axis(option: Any, rank: int) -> list[Any]:
+    """Return an option such as a stride for each axis, whether it is one number or a list."""
+    given = list(option) if isinstance(option, list | tuple) else [option]
+    return (given * rank)[:rank]
+
+
 def floating(x: torch.Tensor) -> torch.Tensor:
     """Return `x` as a function of real numbers takes it, with integers as the default float."""
     return x.to(torch.result_type(x, 0.5))

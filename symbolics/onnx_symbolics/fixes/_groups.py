@@ -14,7 +14,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from onnx_symbolics._compat import private_aten
-from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, per_axis, wave
+from onnx_symbolics.fixes._windows import with_bias
 
 
 def _correlated(x: Tensor) -> Tensor:
@@ -45,8 +46,7 @@ def _as_traced(*arguments: Any) -> Any:
 
 def _of_each_axis(rank: int, *options: Any) -> list[tuple[Any, ...]]:
     """Regroup options such as the stride, each of which is one number or one an axis."""
-    lists = (list(x) if isinstance(x, list | tuple) else [x] for x in options)
-    return list(zip(*(x * (rank // len(x)) for x in lists), strict=True))
+    return list(zip(*(per_axis(x, rank) for x in options), strict=True))
 
 
 def _windows(x: Tensor, kernel: Sequence[Any], *options: Any) -> Tensor:
@@ -87,10 +87,6 @@ def _overlaid(x: Tensor, rank: int, *options: Any) -> Tensor:
     return x
 
 
-def _with_bias(y: Tensor, bias: Tensor | None, rank: int) -> Tensor:
-    return y if bias is None else y + bias.reshape(-1, *[1] * rank)
-
-
 def _convolution(
     input: Tensor,
     weight: Tensor,
@@ -106,7 +102,7 @@ def _convolution(
     sizes, width = windows.shape[-rank:], weight.shape[1] * math.prod(kernel)
     columns = windows.reshape(-1, groups, width, math.prod(sizes))
     y = weight.reshape(groups, -1, width) @ columns
-    return _with_bias(
+    return with_bias(
         y.reshape(*input.shape[: -rank - 1], weight.shape[0], *sizes), bias, rank
     )
 
@@ -127,7 +123,7 @@ def _transposed(
     matrices = weight.reshape(groups, -1, weight.shape[1] * math.prod(kernel))
     windows = (matrices.mT @ columns).reshape(-1, *kernel, *sizes)
     y = _overlaid(windows, rank, stride, padding, output_padding, dilation)
-    return _with_bias(y.reshape(*batch, -1, *y.shape[1:]), bias, rank)
+    return with_bias(y.reshape(*batch, -1, *y.shape[1:]), bias, rank)
 
 
 # For each of torch's convolutions, a form that takes a traced number of groups.

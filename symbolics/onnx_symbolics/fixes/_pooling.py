@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from onnx_symbolics._compat import jit, private_aten, pytree, surely
-from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, per_axis, wave
 
 _IMAGE = wave(1, 2, 5, 6)
 POOLING = BuiltInFix(
@@ -72,11 +72,6 @@ NAN_POOLING = BuiltInFix(
     ],
     every_opset=True,
 )
-
-
-def _each(sizes: Any, rank: int) -> list[Any]:
-    given = list(sizes) if isinstance(sizes, list | tuple) else [sizes]
-    return given * (rank // len(given)) if given else []
 
 
 def _windows(x: Tensor, dim: int, count: int) -> tuple[Tensor, Tensor]:
@@ -226,7 +221,7 @@ def _average(op: Any, rank: int) -> Callable[..., Any]:
         if not divisor and not ceil_mode:
             return NotImplemented
         spans, strides, pads = (
-            _each(v, rank) for v in (kernel, stride or kernel, padding)
+            per_axis(v, rank) for v in (kernel, stride or kernel, padding)
         )
         wide = x if x.is_floating_point() else x.float()
 
@@ -281,7 +276,7 @@ def _maximum(op: Any, rank: int) -> Callable[..., Any]:
         ceil_mode: bool = False,
     ) -> Any:
         sizes, strides, pads, gaps = (
-            _each(v, rank) for v in (kernel, stride or kernel, padding, dilation)
+            per_axis(v, rank) for v in (kernel, stride or kernel, padding, dilation)
         )
         spans = [(size - 1) * gap + 1 for size, gap in zip(sizes, gaps, strict=True)]
         # Only then can a window start in the padding, which ONNX counts before opset 22.
@@ -387,15 +382,15 @@ def _with_a_dynamic_window(pool: Any, rank: int, is_mean: bool) -> Callable[...,
     def pooled(
         x: Tensor, kernel_size: Any, stride: Any = None, *rest: Any, **named: Any
     ) -> Any:
-        kernel = _each(kernel_size, rank)
-        steps = (stride is not None and _each(stride, rank)) or kernel
+        kernel = per_axis(kernel_size, rank)
+        steps = (stride is not None and per_axis(stride, rank)) or kernel
         if isinstance(kernel_size, Tensor) or isinstance(stride, Tensor):
             # The tracer follows sizes in a list, and fixes one that stands alone.
             return pool(x, kernel, steps, *rest, **named)
         options = dict(zip(names, rest, strict=False), **named)
         options.pop("count_include_pad", None)
         ceil_mode = options.pop("ceil_mode", False)
-        is_dense = all(gap == 1 for gap in _each(options.pop("dilation", 1), rank))
+        is_dense = all(gap == 1 for gap in per_axis(options.pop("dilation", 1), rank))
         is_plain = is_dense and not any(pytree.tree_leaves(options))
         if not is_plain or torch.SymInt not in map(type, (*kernel, *steps)):
             return NotImplemented

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from onnx_symbolics._compat import jit, private_aten
-from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, is_traced, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, is_traced, per_axis, wave
 
 _SIGNAL = (wave(1, 1, 5), wave(1, 1, 2))
 WINDOWS = BuiltInFix(
@@ -29,6 +29,20 @@ WINDOWS = BuiltInFix(
             "output_padding",
             lambda x, w: F.conv_transpose1d(x, w, output_padding=1, dilation=2),
             _SIGNAL,
+        ),
+        Case(
+            "padding_of_a_size",
+            lambda x: F.conv1d(x, x[..., :3], padding=x.shape[2] // 4),
+            (wave(1, 1, 9),),
+            (2,),
+            min_opset=11,
+        ),
+        Case(
+            "windows_of_a_size",
+            lambda x: x.unfold(0, x.shape[0] // 2 + 1, 2),
+            (wave(9),),
+            (0,),
+            min_opset=11,
         ),
         Case("unbatched_unfold", lambda x: F.unfold(x, 2), (wave(2, 3, 3),)),
         Case(
@@ -88,6 +102,23 @@ def _pad(
     return x
 
 
+def with_bias(y: Tensor, bias: Tensor | None, rank: int) -> Tensor:
+    """Add a convolution's bias to its result, which has `rank` axes after the channels."""
+    return y if bias is None else y + bias.reshape(-1, *[1] * rank)
+
+
+def _padded(x: Tensor, padding: Any, rank: int) -> Tensor:
+    return F.pad(x, [n for n in per_axis(padding, rank)[::-1] for _ in range(2)])
+
+
+def _trimmed(whole: Tensor, padding: Any, output_padding: Any, rank: int) -> Tensor:
+    """Apply the paddings of a transposed convolution to a result that was made without."""
+    ends = zip(
+        *(per_axis(x, rank)[::-1] for x in (padding, output_padding)), strict=True
+    )
+    return F.pad(whole, [n for pad, more in ends for n in (-pad, more - pad)])
+
+
 @WINDOWS.rewrites_as(aten.convolution.default, private_aten.convolution.default)
 def _convolution(
     x: Tensor,
@@ -105,7 +136,7 @@ def _convolution(
     none = [0] * rank
     if not transposed and any(isinstance(pad, torch.SymInt) for pad in padding):
         # As "same" is for a kernel of dynamic size. Conv takes only constants.
-        x = F.pad(x, [pad for pad in (padding * rank)[:rank][::-1] for _ in range(2)])
+        x = _padded(x, padding, rank)
         return torch.convolution(
             x, weight, bias, stride, none, dilation, False, none, groups
         )
@@ -114,13 +145,7 @@ def _convolution(
     whole = torch.convolution(
         x, weight, None, stride, none, dilation, True, none, groups
     )
-    ends = list(
-        zip((padding * rank)[:rank], (output_padding * rank)[:rank], strict=True)
-    )
-    result = F.pad(
-        whole, [n for pad, more in reversed(ends) for n in (-pad, more - pad)]
-    )
-    return result if bias is None else result + bias.reshape(-1, *[1] * rank)
+    return with_bias(_trimmed(whole, padding, output_padding, rank), bias, rank)
 
 
 @WINDOWS.rewrites_as(aten.im2col.default)
@@ -155,14 +180,6 @@ def _circular_crop(
     return _pad(x, list(pad), mode) if mode == "circular" and crops else NotImplemented
 
 
-def _each_axis(given: Any, rank: int) -> list[Any]:
-    return (
-        (list(given) * rank)[:rank]
-        if isinstance(given, list | tuple)
-        else [given] * rank
-    )
-
-
 def _padded_first(
     convolve: Any,
     input: Tensor,
@@ -175,8 +192,8 @@ def _padded_first(
 ) -> Any:
     if not is_traced(padding):
         return NotImplemented
-    amounts = [n for n in _each_axis(padding, weight.dim() - 2)[::-1] for _ in range(2)]
-    return convolve(F.pad(input, amounts), weight, bias, stride, 0, dilation, groups)
+    padded = _padded(input, padding, weight.dim() - 2)
+    return convolve(padded, weight, bias, stride, 0, dilation, groups)
 
 
 def _cut_afterwards(
@@ -192,14 +209,9 @@ def _cut_afterwards(
 ) -> Any:
     if not is_traced(padding, output_padding):
         return NotImplemented
-    rank, whole = weight.dim() - 2, convolve(
-        input, weight, None, stride, 0, 0, groups, dilation
-    )
-    ends = zip(
-        *(_each_axis(x, rank)[::-1] for x in (padding, output_padding)), strict=True
-    )
-    result = F.pad(whole, [n for pad, more in ends for n in (-pad, more - pad)])
-    return result if bias is None else result + bias.reshape(-1, *[1] * rank)
+    rank = weight.dim() - 2
+    whole = convolve(input, weight, None, stride, 0, 0, groups, dilation)
+    return with_bias(_trimmed(whole, padding, output_padding, rank), bias, rank)
 
 
 # For each of torch's convolutions, a form that takes a traced padding, as `output_size` gives.

@@ -155,7 +155,10 @@ class _Trial:
             yield (newer := self._at_the_newer_opset(default))
             bases += [newer] * (not newer.fault)
         for base in bases[:]:
-            for tool in _tools.FUSIONS:
+            has_norms = "LayerNormalization" in _operators(read_graph(base._path))
+            for tool in (
+                t for t in _tools.FUSIONS if has_norms or t != _tools.NORMS_APART
+            ):
                 yield (made := self._made_by(tool, base))
                 bases += [made] * (tool == _tools.NORMS_APART and not made.fault)
         for base in bases[-1:] if self._budget else ():

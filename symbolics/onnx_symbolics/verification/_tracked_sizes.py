@@ -180,7 +180,10 @@ class _Range(metaclass=_LikeRange):
         if followed and all(isinstance(bound, int) for bound in bounds):
             given = (0, *bounds) if _stock_len(bounds) == 1 else bounds
             start, stop, step = map(_formula, (*given, 1)[:3])
-            followed[0].watch.note(_pieces(Formula.apply("sub", stop, start), step))
+            count = _pieces(Formula.apply("sub", stop, start), step)
+            followed[0].watch.note(count)
+            # A graph may hold the first turn apart from its Loop.
+            followed[0].watch.note(Formula.apply("gt", count, Formula.number(0)))
         return made
 
 

@@ -2,6 +2,7 @@
 
 import functools
 
+import numpy
 import onnx
 import pytest
 import torch
@@ -404,11 +405,17 @@ def test_a_spectrum_is_filled_masked_and_projected(change, dynamo, path):
     agrees(path, model, wave(5, 6))
 
 
-def test_a_write_to_a_typed_literal_is_made_once(path):
+@pytest.mark.parametrize(
+    "make", [torch.Tensor, torch.tensor, lambda x: torch.from_numpy(numpy.float32(x))]
+)
+@pytest.mark.parametrize("axes", [(), (0,)])
+def test_a_write_to_a_literal_is_made_once(make, axes, path):
     def model(x):
-        scale = torch.Tensor([1, 2, 3])
+        scale, shift = make([1.0, 2, 3]), make([4.0, 5, 6])
+        before = x * scale
         scale[0] = scale[0] * 2 / x.shape[0]
-        return x * scale
+        shift[1:].mul_(x[0, 0])
+        return before + x * scale + shift
 
-    export(model, (wave(4, 3),), path, dynamo=False, **dynamic(0))
-    agrees(path, model, wave(7, 3))
+    export(model, (wave(4, 3),), path, dynamo=False, **dynamic(*axes))
+    agrees(path, model, wave(7 if axes else 4, 3) + 1)

@@ -194,3 +194,32 @@ def test_a_state_that_a_call_hides_is_refused(path):
     with pytest.raises(REFUSALS) as refusal:
         export(Remembering().eval(), (EXAMPLE,), path, dynamo=False, **dynamic(0))
     assert line_of(Remembering.forward, "for row") in str(refusal.value)
+
+
+def _from_zero(count):
+    def model(x):
+        total = 0
+        for step in range(count(x.shape[0])):
+            total = total + x[0] * (step + 1)
+        return x + total
+
+    return model
+
+
+@pytest.mark.long(keep=2)
+def test_no_turn_at_an_ordinary_size_is_refused(dynamo, path):
+    model = _from_zero(lambda n: abs(n - 20))
+    with pytest.raises(REFUSALS) as refusal:
+        export(model, (wave(9, 2),), path, dynamo=dynamo, **dynamic(0))
+    assert line_of(model, "for step") in str(refusal.value)
+
+
+@pytest.mark.long(keep=1)
+def test_no_turn_at_a_far_size_is_kept_out(dynamo, path):
+    model = _from_zero(lambda n: 300 - n)
+    with pytest.warns(ExportWarning) as warned:
+        export(model, (wave(9, 2),), path, dynamo=dynamo, **dynamic(0))
+    assert any("fails at run time" in str(w.message) for w in warned)
+    agrees(path, model, wave(1, 2), wave(299, 2))
+    with pytest.raises(Exception, match="guard: "):
+        onnx_symbolics.load(path)(wave(300, 2))

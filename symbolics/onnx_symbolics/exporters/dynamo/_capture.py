@@ -13,6 +13,7 @@ from onnx_symbolics._compat import children_of, core, patches, pytree, stock_dyn
 from onnx_symbolics._core import Call, TensorKey, is_users, opened, plain, restored
 from onnx_symbolics._errors import summary, warn
 from onnx_symbolics.exporters._overrides import (
+    INDEXING,
     FunctionOverrides,
     is_a_list,
     len_as_size,
@@ -31,7 +32,6 @@ from onnx_symbolics.exporters.dynamo._sizes import (
 )
 from onnx_symbolics.exporters.dynamo._sizes_of_one import past_sizes_of_one
 
-_INDEXING = {torch.Tensor.__getitem__, torch.Tensor.__setitem__}
 _SELECTING = {torch.Tensor.__getitem__, torch.Tensor.select, torch.select}
 
 
@@ -120,7 +120,7 @@ class _Capturing(FunctionOverrides):
     ) -> Any:
         if func is torch.Tensor.__bool__:
             return self._assumptions.truth(lambda: func(*args))
-        if self._bounds_slices and func in _INDEXING:
+        if self._bounds_slices and func in INDEXING:
             _bound_as_in_the_example(*args[:2])
         if func is torch.Tensor.__setitem__ and _has_a_dynamic_place(args[1]):
             # An assignment would fix the place, where taking a view does not.

@@ -22,6 +22,7 @@ from onnx_symbolics._compat import (
 from onnx_symbolics._core import (
     FIX_THE_AXIS,
     Call,
+    FixedSize,
     Line,
     NoTranslation,
     Unsupported,
@@ -173,15 +174,15 @@ class FixedSizes:
         try:
             with overheard(self._overhear, patches.SYMINT_INT, patches.SYMINT_INDEX):
                 return trace()
-        except ValueError as error:
-            if "static shape" not in str(error):
+        except (ValueError, AssertionError) as error:
+            if not re.search("static shape|Expected a constraint on", str(error)):
                 raise
             if not self._first:
                 self._of_tensors = True
-                with contextlib.suppress(ValueError):
+                with contextlib.suppress(ValueError, AssertionError):
                     trace()
             what, line = self._first or ("The model fixes a dynamic size", None)
-            raise NoTranslation(
+            raise FixedSize(
                 f"{what}. {FIX_THE_AXIS} "
                 f"torch says: {str(error).splitlines()[-1].lstrip('- ')}"
             ).decided_at(line) from error

@@ -19,7 +19,7 @@ from onnx_symbolics._compat import (
 from onnx_symbolics._core import (
     FIX_THE_AXIS,
     ONNX_DTYPES,
-    NoTranslation,
+    FixedSize,
     Unsupported,
     at,
     downstream,
@@ -166,7 +166,7 @@ def _no_translation(node: Node) -> Unsupported:
     line = recorded_line(node.meta.get("stack_trace"))
     if type(node.meta.get("val")) in _NUMBER_DTYPES:
         what = f"{getattr(node.target, '__name__', '')} of a size{at(line)} cannot be expressed in ONNX here."
-        return NoTranslation(f"{what} {FIX_THE_AXIS}").decided_at(line)
+        return FixedSize(f"{what} {FIX_THE_AXIS}").decided_at(line)
     return no_translation(called.partition(".")[0], line, node.target)
 
 

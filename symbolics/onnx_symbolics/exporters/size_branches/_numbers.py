@@ -198,8 +198,7 @@ class Numbers:
         )
         if is_dynamic:
             return self._tensor(torch.tensor, args[0], dtype=dtype)
-        # The trace holds that very tensor, so a write to it would be applied twice.
-        return stock(*args).clone() if type(args[0]) is list else stock(*args)
+        return stock(*args)
 
     def _call(
         self, stock: Any, convert: Callable[..., Any], *args: Any, **named: Any

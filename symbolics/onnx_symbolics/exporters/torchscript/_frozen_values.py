@@ -16,6 +16,7 @@ from onnx_symbolics._compat import (
     unrecorded,
 )
 from onnx_symbolics._core import Call, Line, asking_frame, current_lines, only_validates
+from onnx_symbolics.exporters._overrides import INDEXING
 from onnx_symbolics.exporters.torchscript._graph import values_behind
 from onnx_symbolics.exporters.torchscript._op_calls import dtype_of
 from onnx_symbolics.verification import FrozenSize, FrozenValue
@@ -31,7 +32,6 @@ _TRUTHS = {
 }
 _SPLITS = {Tensor.split, torch.split, Tensor.chunk, torch.chunk}
 _READS = {Tensor.shape.__get__, Tensor.size, Tensor.numel}  # type: ignore[attr-defined]
-_INDEXING = {Tensor.__getitem__, Tensor.__setitem__}
 _TAKE_A_TYPE = ("to", "type_as", "__set__")
 _SIZED_BY_VALUES = (
     *("nonzero", "argwhere", "masked_select", "unique", "_unique", "bincount"),
@@ -246,7 +246,7 @@ class _Watch(FunctionMode):
         self, func: Callable[..., Any], args: Any, kwargs: Any, result: Any
     ) -> None:
         operands = [x for x in args if isinstance(x, Tensor)]
-        for flag in _single_flags(args[1]) if func in _INDEXING else ():
+        for flag in _single_flags(args[1]) if func in INDEXING else ():
             self._note_escape([flag], is_truth=True)
         if func in _READS:
             self._note_sizes(result)
@@ -279,7 +279,7 @@ class _Watch(FunctionMode):
         if not jit.is_tracing():
             return func(*args, **kwargs)
         is_exempt = (
-            func in _INDEXING or func is torch.tensor or func.__name__ in _TAKE_A_TYPE
+            func in INDEXING or func is torch.tensor or func.__name__ in _TAKE_A_TYPE
         )
         numbers = (
             [] if is_exempt else list(filter(_is_number, (*args[1:], *kwargs.values())))

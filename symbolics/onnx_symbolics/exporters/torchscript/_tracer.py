@@ -197,9 +197,6 @@ class Tracing(FunctionOverrides):
             tuple(map(self._from_pairs, args)),
             {name: self._from_pairs(value) for name, value in kwargs.items()},
         )
-        if func.__name__ == "tensor" and not result.requires_grad:
-            # The trace holds that very tensor, so a write to it would be applied twice.
-            result = result.clone()
         for made in result if isinstance(result, (tuple, list)) else [result]:
             if isinstance(made, torch.Tensor) and made.is_complex():
                 self._complex[made] = True

@@ -21,10 +21,30 @@ _COPYING = {"__setitem__", "copy_", "fill_", "index_put_", "zero_"}
 _SWAPPING = {"swapaxes_", "swapdims_", "t_", "transpose_"}
 _RESHAPING = {"squeeze_", "unsqueeze_", *_SWAPPING}
 _REPLACING = {"as_strided_", "resize_", "resize_as_", "set_"}
+_MAKING_A_LITERAL = ("aten::to", "aten::detach", "aten::lift_fresh")
 
 
 def _record_as(tensor: Tensor, equal: Tensor) -> None:
     jit.set_value_trace(tensor, jit.get_value_trace(equal))
+
+
+def _writes(func: Callable[..., Any], kwargs: dict[str, Any]) -> bool:
+    name = func.__name__
+    is_in_place = name.endswith("_") and not name.endswith("__")
+    return is_in_place or name == "__setitem__" or bool(kwargs.get("inplace"))
+
+
+def _part_from_its_constant(x: Tensor) -> None:
+    """Give the trace a copy of a literal, or a write to that would be applied twice."""
+    if x.requires_grad:
+        return
+    node = jit.get_value_trace(x).node()
+    while node.kind() in _MAKING_A_LITERAL:
+        node = node.inputsAt(0).node()
+    if node.kind() == "prim::Constant":
+        with unrecorded():
+            node.t_("value", node.t("value").clone())
+        _record_as(x, x.clone())
 
 
 def _scattered(
@@ -182,6 +202,8 @@ class ViewWrites:
             args = target, *rest
         version = version_of(target)
         view = self._views.get(target)
+        if _writes(func, kwargs):
+            _part_from_its_constant(view.base if view else target)
         if not view and func.__name__ in _RESHAPING | _REPLACING:
             self._follow_layout(
                 target, func.__name__, lambda x: func(x, *rest, **kwargs)
