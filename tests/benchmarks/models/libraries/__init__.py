@@ -5,7 +5,16 @@ Each set was drawn after the faults of the one before were mended.
 
 import torch
 
-from tests.benchmarks.models.libraries import fifth, first, fourth, second, sixth, third
+from tests.benchmarks.models.libraries import (
+    eighth,
+    fifth,
+    first,
+    fourth,
+    second,
+    seventh,
+    sixth,
+    third,
+)
 
 SETS = {
     "first": first.MODELS,
@@ -14,6 +23,8 @@ SETS = {
     "fourth": fourth.MODELS,
     "fifth": fifth.MODELS,
     "sixth": sixth.MODELS,
+    "seventh": seventh.MODELS,
+    "eighth": eighth.MODELS,
 }
 
 
