@@ -45,7 +45,7 @@ def _with_both_sides(
         is_further = (
             isinstance(error, ExportMismatch)
             if isinstance(first, ExportMismatch)
-            else isinstance(error, Unsupported) and error._decision
+            else getattr(error, "_decision", None)
         )
         raise (error if is_further else first) from None
 

@@ -42,6 +42,9 @@ class core:
         "torch.fx.experimental.symbolic_shapes:has_free_unbacked_symbols",
         "tells a size that depends on data",
     )
+    as_subclass = Name(
+        "torch._C:TensorBase.as_subclass", "gives a tensor another class"
+    )
     check = Name("torch:_check", "tells torch.export a fact")
     pack_padded = Name("torch:_pack_padded_sequence", "packs sequences")
     pad_packed = Name("torch:_pad_packed_sequence", "unpacks sequences")

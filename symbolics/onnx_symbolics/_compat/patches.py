@@ -128,6 +128,10 @@ FAKE_TOLIST = Patch(
 FAKE_NUMPY = Patch(
     "torch._subclasses.fake_tensor:FakeTensor.numpy", "lets a model print"
 )
+FAKE_AS_SUBCLASS = Patch(
+    "torch._subclasses.fake_tensor:FakeTensor.as_subclass",
+    "lets a model make a subclass",
+)
 FAKE_FORMAT = Patch(
     "torch._subclasses.fake_tensor:FakeTensor.__format__",
     "lets a model print",

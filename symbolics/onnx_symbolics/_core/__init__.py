@@ -44,6 +44,7 @@ from onnx_symbolics._core._source import (
     only_validates,
     raising_line,
     recorded_line,
+    users_line,
 )
 from onnx_symbolics._core._staging import Destination, empty_folder_of, is_file, staged
 from onnx_symbolics._core._state import Snapshot, Write, equal, preserved
@@ -134,6 +135,7 @@ __all__ = [
     "take_apart",
     "unwrapped",
     "used_gpus",
+    "users_line",
     "without_compiling",
     "without_wrappers",
 ]

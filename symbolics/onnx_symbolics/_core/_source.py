@@ -152,3 +152,10 @@ def only_validates(line: Line | None) -> bool:
     """Return whether it asserts, drops its value, or is a branch that only raises or prints."""
     source = "".join(linecache.getlines(line.path)) if line else ""
     return line is not None and line.number in _validating_lines(source)
+
+
+def users_line(frame: FrameType) -> Line:
+    """Return the frame's line, or that which has led to it if it is one such as numpy's."""
+    while not is_users(frame.f_code.co_filename) and frame.f_back:
+        frame = frame.f_back
+    return Line(frame.f_code.co_filename, frame.f_lineno)

@@ -263,6 +263,11 @@ def _polar(size: Tensor, angle: Tensor) -> Tensor:
 
 
 _for_complex(aten.abs.default)(lambda z: torch.hypot(*_parts(z)))
+_for_complex(aten.linalg_vector_norm.default)(
+    lambda z, *args, dtype=None, **named: aten.linalg_vector_norm(
+        z.abs(), *args, dtype=dtype and dtype.to_real(), **named
+    )
+)
 _for_complex(aten.reciprocal.default)(lambda z: _divide(1.0, z))
 _for_complex(aten.exp.default)(lambda z: _polar(_parts(z)[0].exp(), _parts(z)[1]))
 _for_complex(aten.log.default)(lambda z: _joined(z.abs().log(), z.angle()))

@@ -136,7 +136,8 @@ class Noise:
         if tolerance.difference(as_tensor(pick(self._again), actual), expected):
             return Verdict(
                 f"{tolerance.difference(actual, expected)}. Eager itself gives another "
-                "result on each call, from state or random numbers outside the model"
+                "result on each call, from state or random numbers outside the model. "
+                "If the model sets itself up in its first call, call it once before"
             )
         rounds = (
             [as_tensor(pick(outputs), actual).to(actual.dtype) for outputs in runs]

@@ -17,7 +17,13 @@ import torch
 from torch import Tensor
 
 from onnx_symbolics._compat import FunctionMode, patches, pytree
-from onnx_symbolics._core import Formula, Line, current_lines, in_library, is_users
+from onnx_symbolics._core import (
+    Formula,
+    Line,
+    current_lines,
+    in_library,
+    users_line,
+)
 from onnx_symbolics.verification._findings import Condition
 
 # A number is no longer followed after this many steps, as in a running total.
@@ -221,10 +227,7 @@ class SizeTracker(FunctionMode):
         frame = sys._getframe(2)
         if not self._is_on or in_library(frame.f_code.co_filename):
             return False
-        while not is_users(frame.f_code.co_filename) and frame.f_back:
-            # Such as numpy's, to which the model has given a size.
-            frame = frame.f_back
-        line = Line(frame.f_code.co_filename, frame.f_lineno)
+        line = users_line(frame)
         self.conditions.append(Condition(outcome, margin, line))
         return outcome.is_truth and self._flips(line)
 

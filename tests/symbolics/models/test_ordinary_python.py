@@ -1,6 +1,8 @@
 """Python as model libraries write it exports with default options, and is right."""
 
+import contextlib
 import functools
+import math
 
 import numpy
 import onnx
@@ -419,3 +421,77 @@ def test_a_write_to_a_literal_is_made_once(make, axes, path):
 
     export(model, (wave(4, 3),), path, dynamo=False, **dynamic(*axes))
     agrees(path, model, wave(7 if axes else 4, 3) + 1)
+
+
+class Image(torch.Tensor):
+    def brightened(self):
+        return self * 2
+
+
+def _through_a_subclass(x):
+    return (x.as_subclass(Image) + 1).brightened().sum(-1).as_subclass(torch.Tensor)
+
+
+def _returning_a_subclass(x):
+    image = torch.Tensor.as_subclass(x, Image)
+    image.scale = 3
+    return image.brightened() * image.scale * (type(image) is Image)
+
+
+def _by_its_exact_type(x):
+    return x[0] if type(x) is torch.Tensor else x.no_such_method()
+
+
+def _by_whole_shapes(x):
+    back = F.interpolate(F.avg_pool1d(x, 2), scale_factor=2)
+    if back.shape != x.shape:
+        back = F.interpolate(back, x.shape[2:], mode="linear") + 1
+    return back + x
+
+
+def _rounding_a_whole_number(x):
+    return F.pad(x, (0, math.ceil(x.shape[2] * 2) - math.floor(x.shape[2] + 1)))
+
+
+@pytest.mark.long(keep=3)
+@pytest.mark.parametrize(
+    "model",
+    [
+        _through_a_subclass,
+        _returning_a_subclass,
+        _by_its_exact_type,
+        _by_whole_shapes,
+        _rounding_a_whole_number,
+        lambda x: torch.fft.rfft(x).norm(dim=-1) + torch.fft.rfft(x).norm(1, -1),
+    ],
+)
+def test_more_of_what_libraries_do(model, dynamo, path):
+    export_unreached(model, (wave(2, 3, 6),), path, dynamo=dynamo, **dynamic(0, 2))
+    agrees(path, model, wave(1, 3, 9), wave(4, 3, 16))
+
+
+class Table(nn.Module):
+    def __init__(self, is_saved, is_in_a_block):
+        super().__init__()
+        self.register_buffer("table", torch.zeros(4), persistent=is_saved)
+        self.block = (
+            torch.autocast("cpu", enabled=False)
+            if is_in_a_block
+            else contextlib.nullcontext()
+        )
+
+    def forward(self, x):
+        with self.block:
+            self.table[:2] += x[0, :2]
+            return x * self.table
+
+
+@pytest.mark.long(keep=1)
+@pytest.mark.parametrize("is_saved", [False, True])
+@pytest.mark.parametrize("is_in_a_block", [False, True])
+def test_layers_may_share_a_buffer_that_they_write_to(is_saved, is_in_a_block, path):
+    shared = Table(is_saved, is_in_a_block)
+    model = nn.Sequential(shared, nn.Tanh(), shared).eval()
+    with pytest.warns(onnx_symbolics.ExportWarning, match="keeps no state"):
+        export(model, (wave(3, 4),), path, **dynamic(0))
+    agrees(path, model, wave(5, 4) + 1)

@@ -10,7 +10,7 @@ import sympy  # type: ignore[import-untyped]
 import torch
 
 from onnx_symbolics._compat import first_symbol_of, patches
-from onnx_symbolics._core import Formula, Line, in_library, recorded_line
+from onnx_symbolics._core import Formula, Line, in_library, recorded_line, users_line
 from onnx_symbolics.exporters._request import Request
 from onnx_symbolics.exporters.dynamo._dynamic_shapes import is_value, user_inputs
 from onnx_symbolics.exporters.dynamo._questions import overheard
@@ -142,7 +142,7 @@ def frozen_sizes(request: Request) -> Iterator[list[FrozenValue | FrozenSize]]:
     found: list[FrozenValue | FrozenSize] = []
 
     def note(frame: FrameType, sizes: list[int], _: int) -> None:
-        line = Line(frame.f_code.co_filename, frame.f_lineno)
+        line = users_line(frame)
         read = frozenset((None, size) for size in sizes)
         found.append(FrozenSize(line, read, is_truth=False))
 

@@ -31,6 +31,7 @@ from onnx_symbolics.exporters.dynamo._sizes import (
     note_new_sizes,
 )
 from onnx_symbolics.exporters.dynamo._sizes_of_one import past_sizes_of_one
+from onnx_symbolics.exporters.dynamo._subclasses import without_subclass
 
 _SELECTING = {torch.Tensor.__getitem__, torch.Tensor.select, torch.select}
 
@@ -185,6 +186,8 @@ def _capture(
         with method_overrides(), capturing, len_as_size():
             result = stock_call(*args, **kwargs)
             leaves = pytree.tree_leaves(result)
+            if any(without_subclass(leaf) is not leaf for leaf in leaves):
+                result = pytree.tree_map(without_subclass, result)
             has_dataclass = any(opened(leaf) is not leaf for leaf in leaves)
             return _constant_keys(plain(result) if has_dataclass else result)
 

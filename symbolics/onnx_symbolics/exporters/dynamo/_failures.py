@@ -30,6 +30,7 @@ from onnx_symbolics._core import (
     current_lines,
     raising_line,
     recorded_line,
+    users_line,
 )
 from onnx_symbolics._errors import causes
 from onnx_symbolics.exporters.dynamo._questions import overheard
@@ -127,6 +128,30 @@ def select_written_pieces(program: torch.export.ExportedProgram) -> None:
         program.graph_module.recompile()
 
 
+def part_shared_buffers(program: torch.export.ExportedProgram) -> None:
+    """Give a copy to each unused name of a buffer that is written to, or torch fails.
+
+    A buffer has several names where layers share the module that holds it.
+    """
+    names = program.graph_signature.inputs_to_buffers
+    nodes = [n for n in program.graph.find_nodes(op="placeholder") if n.name in names]
+
+    def store_of(node: Node) -> Any:
+        is_saved = names[node.name] in program.state_dict
+        return program.state_dict if is_saved else program.constants
+
+    def may_be_written(node: Node) -> bool:
+        # A block under `autocast` or `no_grad` is a graph of its own.
+        kinds = (getattr(user.target, "namespace", "") for user in node.users)
+        return "higher_order" in kinds or bool(_write_through(node))
+
+    written = {id(store_of(n)[names[n.name]]) for n in nodes if may_be_written(n)}
+    for node in nodes:
+        store, name = store_of(node), names[node.name]
+        if not node.users and id(store[name]) in written:
+            store[name] = store[name].clone()
+
+
 def _symbols_in(args: tuple[Any, ...], of_tensors: bool) -> Iterator[Any]:
     for value in args:
         if type(value) in (torch.SymInt, torch.SymFloat):
@@ -163,7 +188,7 @@ class FixedSizes:
         return result
 
     def _overhear(self, frame: FrameType, sizes: list[int], _: object) -> None:
-        line = Line(frame.f_code.co_filename, frame.f_lineno)
+        line = users_line(frame)
         if sizes and not self._first:
             self._first = (
                 f"Python needs a plain number of a dynamic size at {line}",

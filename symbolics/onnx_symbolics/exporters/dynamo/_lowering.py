@@ -33,6 +33,7 @@ from onnx_symbolics.exporters.dynamo._constants import (
     with_exact_constants,
 )
 from onnx_symbolics.exporters.dynamo._failures import (
+    part_shared_buffers,
     refuse_writes_that_go_wrong,
     select_written_pieces,
 )
@@ -266,6 +267,7 @@ def lowered(request: Request) -> Iterator[None]:
     def decompose(program: torch.export.ExportedProgram, **options: Any) -> Any:
         refuse_writes_that_go_wrong(program)
         select_written_pieces(program)
+        part_shared_buffers(program)
         return stock_decompose(program, **options)
 
     def lowering_of(node: Node) -> Lowering | None:

@@ -102,6 +102,9 @@ def _needs_python(node: Node, positive: set[Any]) -> bool:
     if not _is_operation(node):
         return False
     if not any(map(_is_float, node.args)):
+        if node.target in (math.ceil, math.floor):
+            # ONNX rounds only floats.
+            return True
         quotient = _known(node).node.expr
         return (
             node.target is operator.floordiv

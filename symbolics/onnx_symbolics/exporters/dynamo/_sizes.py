@@ -7,7 +7,7 @@ it can answer questions about it as it does for the size of an input.
 import contextlib
 import itertools
 import operator
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
 from typing import Any
 
 import sympy  # type: ignore[import-untyped]
@@ -24,6 +24,7 @@ from onnx_symbolics._compat import (
     surely,
     untraced,
 )
+from onnx_symbolics.exporters.dynamo._subclasses import as_subclass, class_of
 from onnx_symbolics.exporters.size_branches import ByValue, Sizes
 from onnx_symbolics.fixes import AS_SIZED
 
@@ -118,8 +119,19 @@ def _decline(*_: Any) -> None:
 
 
 class SymbolicSizes(Sizes):
-    def tracing(self) -> AbstractContextManager[None]:
-        return patches.STRICT_CAPTURE.replaced_by(_decline)
+    @contextlib.contextmanager
+    def tracing(self) -> Iterator[None]:
+        with (
+            patches.STRICT_CAPTURE.replaced_by(_decline),
+            patches.FAKE_AS_SUBCLASS.replaced_by(as_subclass),
+        ):
+            yield
+
+    def class_of(self, x: Tensor) -> type:
+        return class_of(x)
+
+    def as_subclass(self, x: Tensor, kind: type) -> Any:
+        return as_subclass(x, kind)
 
     def traced(self, value: Any) -> Any:
         if type(value) not in _SYMBOLS or not value.node.expr.free_symbols:

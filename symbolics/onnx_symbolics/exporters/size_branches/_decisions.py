@@ -63,17 +63,17 @@ class Decisions:
     def lessons(self) -> int:
         """Count what has gone wrong. A trace that adds to this has to be made again."""
         of_sides = len(self._one_sided) + len(self._needing_own_sizes)
-        return of_sides + self.loops.lessons + (not self._numbers.may_make_arrays)
+        return of_sides + self.loops.lessons + (not self._numbers.arrays.may_make_one)
 
     def restart(self) -> None:
         self._visits.clear()
 
     def learn_from(self, error: Exception) -> None:
         """Leave the last decision to Python if torch needed a plain bool there, as for
-        `ceil_mode`. Leave arrays to numpy if the model needed more of one than a tensor has.
+        `ceil_mode`. Leave arrays to numpy if the model needed more of one than ours has.
         """
-        if self._numbers.has_made_an_array and not self.loops.lessons:
-            self._numbers.may_make_arrays = False
+        if self._numbers.arrays.has_made_one and not self.loops.lessons:
+            self._numbers.arrays.may_make_one = False
         if self._last_truth and any("SymBool" in str(cause) for cause in causes(error)):
             self._one_sided.add(self._last_truth)
 
@@ -128,6 +128,9 @@ class Decisions:
 
     def is_among(self, value: Any, options: tuple[Any, ...]) -> Any:
         return self._numbers.is_among(value, options)
+
+    def are_equal(self, left: Any, right: Any, is_negated: bool) -> Any:
+        return self._numbers.are_equal(left, right, is_negated)
 
     def product(self, left: Any, right: Any) -> Any:
         return self._numbers.product(left, right)

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from onnx_symbolics.exporters.size_branches._arrays import Array
 from onnx_symbolics.exporters.size_branches._merging import Unmergeable
 
 
@@ -67,7 +68,7 @@ def stacked(items: Any) -> Tensor | None:
 
 
 def as_index(index: Any) -> Any:
-    whole = stacked(index)
+    whole = index.tensor if type(index) is Array else stacked(index)
     return index if whole is None else whole
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat import field_names, unrecorded
+from onnx_symbolics._compat import core, field_names, unrecorded
 from onnx_symbolics._core import EXACT_DTYPES
 from onnx_symbolics.fixes import EITHER
 
@@ -28,6 +28,13 @@ class Sizes(abc.ABC):
     def tracing(self) -> AbstractContextManager[None]:
         """Return what has to be in place for the export."""
         return nullcontext()
+
+    def class_of(self, x: Tensor) -> type:
+        """Return the class that a traced tensor would have in eager."""
+        return type(x)
+
+    def as_subclass(self, x: Tensor, kind: type) -> Any:
+        return core.as_subclass(x, kind)
 
     @abc.abstractmethod
     def traced(self, value: Any) -> Any:

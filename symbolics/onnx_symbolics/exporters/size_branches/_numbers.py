@@ -12,8 +12,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat import jit, pytree, unrecorded
+from onnx_symbolics._compat import core, jit, pytree, unrecorded
 from onnx_symbolics._core import EXACT_DTYPES
+from onnx_symbolics.exporters.size_branches._arrays import Array, Arrays
 from onnx_symbolics.exporters.size_branches._lists import (
     Counted,
     Listed,
@@ -50,8 +51,7 @@ class Numbers:
 
     def __init__(self, sizes: Sizes, has_values: bool) -> None:
         self._sizes, self._has_values = sizes, has_values
-        # Whether a tensor has stood in for an array, and whether one still may.
-        self.has_made_an_array, self.may_make_arrays = False, True
+        self.arrays = Arrays(sizes)
         on_numbers: dict[Any, Callable[..., Any]] = {
             int: self._whole,
             float: lambda number: number * 1.0,
@@ -76,10 +76,11 @@ class Numbers:
             list: lambda *given: (
                 given[0] if Counted in map(type, given) else list(*given)
             ),
-            numpy.arange: self._array_of_a_range,
+            **self.arrays.stand_ins,
             torch.from_numpy: lambda x: (
-                x if torch.is_tensor(x) else torch.from_numpy(x)
+                x.tensor if type(x) is Array else torch.from_numpy(x)
             ),
+            core.as_subclass: sizes.as_subclass,
             F.scaled_dot_product_attention: self._attention,
             **{f: functools.partial(self._call, f, on_numbers[f]) for f in on_numbers},
             **{f: functools.partial(self._convolved, f) for f in WITH_ANY_GROUPS},
@@ -162,6 +163,16 @@ class Numbers:
             return value in options
         return self._of_truths(any, (number == option for option in options))
 
+    def are_equal(self, left: Any, right: Any, is_negated: bool) -> Any:
+        """Compute `==` or `!=`. For two shapes, Python would ask of each pair of sizes."""
+        kinds = {tuple if type(x) is torch.Size else type(x) for x in (left, right)}
+        are_alike = kinds in ({tuple}, {list}) and len(left) == len(right)
+        if not are_alike or not (numbers := self._all_numbers([*left, *right])):
+            return left != right if is_negated else left == right
+        compare = operator.ne if is_negated else operator.eq
+        truths = map(compare, numbers[: len(left)], numbers[len(left) :])
+        return self._of_truths(any if is_negated else all, truths)
+
     def _all_numbers(self, values: Iterable[Any]) -> list[Any] | None:
         """Return them as numbers, if each is one and at least one is traced."""
         numbers = [x if type(x) in EXACT_DTYPES else self._traced(x) for x in values]
@@ -177,14 +188,6 @@ class Numbers:
         made.bounds = tuple(numbers)
         return made
 
-    def _array_of_a_range(self, *bounds: Any, **named: Any) -> Any:
-        """Return a tensor, which stands in for the array as far as the two are alike."""
-        numbers = self._all_numbers(bounds) if self.may_make_arrays else None
-        if named or not numbers or float in map(type, self._in_example(numbers)):
-            return numpy.arange(*bounds, **named)
-        self.has_made_an_array = True
-        return torch.arange(*numbers)
-
     def _typed(self, stock: Any, dtype: Any, *args: Any, **named: Any) -> Any:
         """Call `torch.FloatTensor` or one of its kin, which take either sizes or data."""
         dtype = dtype or torch.get_default_dtype()
@@ -192,9 +195,13 @@ class Numbers:
             return stock(*args, **named)
         if sizes := self._all_numbers(args[0] if type(args[0]) is torch.Size else args):
             return torch.zeros(sizes, dtype=dtype)
-        is_dynamic = stacked(args[0]) is not None or (
-            type(args[0]) in (list, tuple)
-            and self._all_numbers(pytree.tree_leaves(args[0]))
+        is_dynamic = (
+            type(args[0]) is Array
+            or stacked(args[0]) is not None
+            or (
+                type(args[0]) in (list, tuple)
+                and self._all_numbers(pytree.tree_leaves(args[0]))
+            )
         )
         if is_dynamic:
             return self._tensor(torch.tensor, args[0], dtype=dtype)
@@ -244,6 +251,8 @@ class Numbers:
 
     def _tensor(self, stock: Any, data: Any, *args: Any, **named: Any) -> Any:
         """Make a tensor of nested numbers, of which the tracer would keep the example's."""
+        if type(data) is Array:
+            return data.tensor.to(named.get("device"), named.get("dtype"), copy=True)
         if (whole := stacked(data)) is not None:
             is_of_floats = whole.is_floating_point() and not named.get("dtype")
             return whole.to(
@@ -275,6 +284,8 @@ class Numbers:
         return merge.of(plain, WITH_ANY_GROUPS[stock](*args, **named))
 
     def _is_instance(self, value: Any, kinds: Any) -> bool:
+        if type(value) is Array:
+            return issubclass(numpy.ndarray, kinds)
         if (
             not self._sizes.is_a_number(value)
             or (number := self._traced(value)) is None
@@ -293,6 +304,12 @@ class Numbers:
         return kind(*map(number, args), **{k: number(v) for k, v in named.items()})
 
     def _type(self, *args: Any, **named: Any) -> Any:
+        if (
+            len(args) == 1
+            and isinstance(args[0], Tensor)
+            and not self._sizes.is_a_number(args[0])
+        ):
+            return self._sizes.class_of(args[0])
         is_a_size = len(args) == 1 and self._sizes.is_a_number(args[0])
         if not is_a_size or (number := self._traced(args[0])) is None:
             return type(*args, **named)

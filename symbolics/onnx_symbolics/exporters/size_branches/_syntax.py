@@ -190,7 +190,7 @@ class _Expressions(ast.NodeTransformer):
         self.generic_visit(node)
 
         def index(part: ast.expr) -> ast.expr:
-            may_be_a_list = isinstance(part, ast.Name | ast.Call)
+            may_be_a_list = not isinstance(part, ast.Constant | ast.Slice | ast.Starred)
             return _asking("index", part, part) if may_be_a_list else part
 
         if isinstance(node.slice, ast.Tuple):
@@ -232,6 +232,11 @@ class _Expressions(ast.NodeTransformer):
                 if type(node.ops[0]) is ast.In
                 else _asking("negation", node, found)
             )
+        sides = node.left, last
+        is_equation = not middles and isinstance(node.ops[0], ast.Eq | ast.NotEq)
+        if is_equation and ast.Constant not in map(type, sides):
+            is_negated = ast.Constant(type(node.ops[0]) is ast.NotEq)
+            return _asking("are_equal", node, *sides, is_negated)
         if not middles or not all(isinstance(n, ast.Name) for n in middles):
             return node
         steps = zip([node.left, *middles], node.ops, node.comparators, strict=True)

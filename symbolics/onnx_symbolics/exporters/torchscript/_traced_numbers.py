@@ -18,6 +18,7 @@ from torch import Tensor
 
 from onnx_symbolics._compat import jit, pytree, unrecorded
 from onnx_symbolics._core import EXACT_DTYPES
+from onnx_symbolics.exporters.size_branches import Array
 
 _ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow")
 _BITWISE = (operator.and_, operator.or_, operator.xor)
@@ -97,6 +98,8 @@ class TracedNumber:
         return numpy.array(self._fixed(), dtype)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **named: Any) -> Any:
+        if Array in map(type, args):
+            return NotImplemented
         return getattr(ufunc, method)(*_replaced(args, TracedNumber._fixed), **named)
 
 
@@ -146,7 +149,7 @@ def operand(number: Any, dtype: torch.dtype) -> Tensor:
 
 def _apply(op: Callable[..., Any], *operands: Any) -> Any:
     """Apply an operator in Python, for the value and its type, and in the graph too."""
-    if any(isinstance(x, Tensor) for x in operands):
+    if any(isinstance(x, Tensor | Array) for x in operands):
         return NotImplemented
     if not all(isinstance(x, numbers.Real) for x in operands):
         return op(*_replaced(operands, TracedNumber._fixed))
