@@ -38,6 +38,7 @@ from onnx_symbolics.exporters import (
     refuse_if_used,
 )
 from onnx_symbolics.exporters.size_branches import with_both_sides
+from onnx_symbolics.fixes import sparse_matrices_apart
 from onnx_symbolics.passes import mend_for_the_runtime, use_transformer_operators
 from onnx_symbolics.passes.opsets import keeping_opset, opset_to_write, set_opset
 from onnx_symbolics.verification import (
@@ -81,6 +82,7 @@ class _Writing:
                 request.preserved(),
                 _explained(request),
                 at_fixed_scales(model),
+                sparse_matrices_apart(model),
                 exporter.watch_frozen(request) as found,
             ):
                 exported = exporter.export(request, self._scratch)

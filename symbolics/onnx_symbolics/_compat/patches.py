@@ -150,6 +150,9 @@ SYMINT_INT = Patch(
 SYMINT_TRUTH = Patch(
     "torch:SymInt.__bool__", "notes a decision by a size", parameters="self"
 )
+SYMINT_HASH = Patch(
+    "torch:SymInt.__hash__", "lets a size be the key of a cache", parameters="self"
+)
 SYMINT_INDEX = Patch(
     "torch:SymInt.__index__", "notes a size that gets fixed", parameters="self"
 )

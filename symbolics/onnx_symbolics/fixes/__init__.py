@@ -11,9 +11,11 @@ from onnx_symbolics.fixes._fix import (
     Lowering,
     aten,
     checked,
+    per_axis,
     split_arguments,
 )
 from onnx_symbolics.fixes._groups import WITH_ANY_GROUPS, groups_in
+from onnx_symbolics.fixes._resize import SCALED
 from onnx_symbolics.fixes._size_arithmetic import computed
 from onnx_symbolics.fixes._size_branches import (
     AS_SIZED,
@@ -23,6 +25,7 @@ from onnx_symbolics.fixes._size_branches import (
     SIZE_BRANCHES,
     TURN,
 )
+from onnx_symbolics.fixes._sparse import sparse_matrices_apart
 from onnx_symbolics.fixes._terms import Term
 from onnx_symbolics.fixes._windows import WITH_ANY_PADDING
 
@@ -44,6 +47,7 @@ __all__ = [
     "NAMESPACE",
     "Number",
     "Operand",
+    "SCALED",
     "SIZE_BRANCHES",
     "Site",
     "TURN",
@@ -55,5 +59,7 @@ __all__ = [
     "computed",
     "groups_in",
     "named",
+    "per_axis",
+    "sparse_matrices_apart",
     "split_arguments",
 ]

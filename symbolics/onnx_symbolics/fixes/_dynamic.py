@@ -82,6 +82,12 @@ def _move_to_its_own_place(module: torch.nn.Module, *args: Any, **kwargs: Any) -
     return module if weights and is_there else NotImplemented
 
 
+@DYNAMIC.captures_for(Tensor.__deepcopy__)
+def _copy(x: Tensor, _: Any) -> Any:
+    """torch copies the memory, which neither exporter follows."""
+    return x.detach().clone() if type(x) is not torch.nn.Parameter else NotImplemented
+
+
 @DYNAMIC.captures_for(Tensor.stride)
 def _strides(x: Tensor, dim: int | None = None) -> Any:
     """Both exporters follow a size, but neither a stride."""

@@ -13,7 +13,7 @@ from torch import Tensor
 from onnx_symbolics._compat import jit, private_aten
 from onnx_symbolics._errors import warn
 from onnx_symbolics.fixes._builder import Builder, Operand, shaped
-from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, wave
+from onnx_symbolics.fixes._fix import BuiltInFix, Case, aten, operator, wave
 from onnx_symbolics.fixes._terms import Term, where
 
 RESIZE = BuiltInFix(
@@ -209,17 +209,37 @@ def _takes_torchs_pixels(
     return numpy.array_equal(numpy.floor(places / scale), numpy.floor(places * step))
 
 
+def _step(old: Term, new: Term, factor: float | Term | None) -> Term:
+    """Return how far apart two samples lie in the input."""
+    if isinstance(factor, Term):
+        return (1 / factor).to(old.dtype)
+    return old.like(1 / factor) if factor else old / new
+
+
 def _nearest_places(
-    size: Term, count: Term, factor: float | None, is_exact: bool, is_image: bool
+    size: Term, count: Term, factor: float | Term | None, is_exact: bool, is_image: bool
 ) -> Term:
     old, new = size.to(torch.float32), count.to(torch.float32)
-    step = old.like(1 / factor) if factor else old / new
-    if factor and is_image and not is_exact:
+    step = _step(old, new, factor)
+    if factor is not None and is_image and not is_exact:
         # For a small image, torch goes by these two sizes and not by the factor.
         step = where(count.equals(size) | count.equals(size * 2), old / new, step)
     places = count.counting().to(torch.float32)
     sources = (places + 0.5 if is_exact else places) * step
     return sources.op("Floor").min(old - 1).to(torch.int64)
+
+
+def _by_nearest(
+    is_exact: bool, whole: Term, sizes: Sequence[int | None], counts: Any, factors: Any
+) -> Term:
+    result = whole
+    # The last axis first, since its Gather is the slow one, and most calls enlarge.
+    for axis in reversed(range(len(sizes))):
+        factor = factors[axis]
+        old, new = _lengths(whole, 2 + axis, sizes[axis], counts[axis], factor)
+        places = _nearest_places(old, new, factor, is_exact, is_image=len(sizes) == 2)
+        result = result.take(places, 2 + axis)
+    return result
 
 
 def _nearest_lowering(is_exact: bool) -> Callable[..., ir.Value | None]:
@@ -235,15 +255,7 @@ def _nearest_lowering(is_exact: bool) -> Callable[..., ir.Value | None]:
         known = [count if isinstance(count, int) else None for count in counts]
         if not is_exact and all(map(_takes_torchs_pixels, sizes, known, factors)):
             return None
-        result = whole = Term(g, x.value)
-        # The last axis first, since its Gather is the slow one, and most calls enlarge.
-        for axis in reversed(range(len(sizes))):
-            factor = factors[axis]
-            old, new = _lengths(whole, 2 + axis, sizes[axis], counts[axis], factor)
-            places = _nearest_places(
-                old, new, factor, is_exact, is_image=len(sizes) == 2
-            )
-            result = result.take(places, 2 + axis)
+        result = _by_nearest(is_exact, Term(g, x.value), sizes, counts, factors)
         return shaped(result.value, [*(axis.size for axis in x.axes[:2]), *known])
 
     return lower
@@ -359,21 +371,44 @@ def _cubic(t: Term) -> _Shares:
     return {-1: far(t + 1), 0: near(t), 1: near(1 - t), 2: far(2 - t)}
 
 
+def _by_blending(
+    kernel: Callable[[Term], _Shares],
+    whole: Term,
+    sizes: Sequence[int | None],
+    counts: Any,
+    factors: Any,
+    align_corners: bool = False,
+) -> Term:
+    result = whole = whole.to(torch.promote_types(whole.dtype, torch.float32))
+    for axis, (size, count, factor) in enumerate(
+        zip(sizes, counts, factors, strict=True), 2
+    ):
+        length, total = _lengths(whole, axis, size, count, factor)
+        old, new, places = (
+            n.to(whole.dtype) for n in (length, total, total.counting())
+        )
+        # Where each sample lies in the input.
+        if align_corners:
+            lying = places * ((old - 1) / (new - 1).max(1))
+        else:
+            lying = (places + 0.5) * _step(old, new, factor) - 0.5
+            if kernel is not _cubic:
+                # torch copies an axis whose size stays, whatever the factor.
+                lying = where(~(old - new).to(torch.bool), places, lying.max(0))
+        before = lying.op("Floor")
+        along_axis = [-1, *[1] * (len(sizes) + 1 - axis)]
+        parts = [
+            result.take((before + step).max(0).min(old - 1).to(torch.int64), axis)
+            * weight.reshape(along_axis)
+            for step, weight in kernel(lying - before).items()
+        ]
+        result = sum(parts[1:], parts[0])
+    return result
+
+
 def _blending_lowering(
     kernel: Callable[[Term], _Shares],
 ) -> Callable[..., ir.Value | None]:
-    def sources(
-        old: Term, new: Term, places: Term, factor: float | None, align_corners: bool
-    ) -> Term:
-        """Where each sample lies in the input."""
-        if align_corners:
-            return places * ((old - 1) / (new - 1).max(1))
-        lying = (places + 0.5) * (1 / factor if factor else old / new) - 0.5
-        if kernel is _cubic:
-            return lying
-        # torch copies an axis whose size stays, whatever the factor.
-        return where(~(old - new).to(torch.bool), places, lying.max(0))
-
     def lower(
         g: Builder, x: Operand, counts: Any, align_corners: bool, factors: Any
     ) -> ir.Value | None:
@@ -390,7 +425,7 @@ def _blending_lowering(
         if can_resize and all(map(_gives_torchs_size, sizes, factors)):
             return None
         exact = torch.promote_types(x.dtype, torch.float32)
-        result = whole = Term(g, x.value).to(exact)
+        whole = Term(g, x.value).to(exact)
         counts = _counts_of(sizes, counts, factors)
         known = [count if isinstance(count, int) else None for count in counts]
         shape = [*(axis.size for axis in x.axes[:2]), *known]
@@ -399,20 +434,7 @@ def _blending_lowering(
             mode = "cubic" if is_cubic else "linear"
             result = _with_torchs_size(whole, factors, mode, align_corners, may_stay)
             return shaped(result.to(x.dtype).value, shape)
-        for axis, (size, count, factor) in enumerate(
-            zip(sizes, counts, factors, strict=True), 2
-        ):
-            length, total = _lengths(whole, axis, size, count, factor)
-            old, new, places = (n.to(exact) for n in (length, total, total.counting()))
-            lying = sources(old, new, places, factor, align_corners)
-            before = lying.op("Floor")
-            along_axis = [-1, *[1] * (len(x.axes) - axis - 1)]
-            parts = [
-                result.take((before + step).max(0).min(old - 1).to(torch.int64), axis)
-                * weight.reshape(along_axis)
-                for step, weight in kernel(lying - before).items()
-            ]
-            result = sum(parts[1:], parts[0])
+        result = _by_blending(kernel, whole, sizes, counts, factors, align_corners)
         return shaped(result.to(x.dtype).value, shape)
 
     return lower
@@ -424,3 +446,24 @@ SCALE_FACTORS.lowers(
     aten.upsample_trilinear3d.vec,
 )(_blending_lowering(_linear))
 SCALE_FACTORS.lowers(aten.upsample_bicubic2d.vec)(_blending_lowering(_cubic))
+
+
+# Resizes by factors that the graph computes. `like` has the sizes that those give.
+SCALED = operator(
+    "scaled(Tensor x, Tensor factors, Tensor like, str mode) -> Tensor",
+    lambda x, factors, _, mode: F.interpolate(x, None, factors.tolist(), mode),
+    lambda x, _, like, mode: x.new_empty([*x.shape[:2], *like.shape]),
+)
+
+
+@SCALE_FACTORS.lowers(SCALED)
+def _scaled(g: Builder, x: Operand, factors: Operand, _: Any, mode: str) -> ir.Value:
+    whole, rank = Term(g, x.value), len(x.axes or ()) - 2
+    each = [Term(g, factors.value).take(axis, 0) for axis in range(rank)]
+    given: Any = whole, [None] * rank, [None] * rank, each
+    if mode.startswith("nearest"):
+        result = _by_nearest(mode != "nearest", *given)
+    else:
+        result = _by_blending(_cubic if mode == "bicubic" else _linear, *given)
+    kept = [axis.size for axis in (x.axes or ())[:2]]
+    return shaped(result.to(x.dtype).value, [*kept, *[None] * rank])

@@ -22,14 +22,17 @@ from onnx_symbolics._core import (
     Line,
     current_lines,
     in_library,
+    is_users,
     users_line,
 )
 from onnx_symbolics.verification._findings import Condition
+from onnx_symbolics.verification._lookups import keys_searched
 
 # A number is no longer followed after this many steps, as in a running total.
 _MAX_STEPS = 100
 _READS = {Tensor.shape.__get__, Tensor.size, Tensor.numel, torch.numel}  # type: ignore[attr-defined]
 _SPLITS = {Tensor.split, torch.split}
+_CHUNKS = {Tensor.chunk, torch.chunk}
 _UNBINDING = {Tensor.unbind, torch.unbind}
 # These change no value.
 _IDLE = {Tensor.contiguous, Tensor.clone, Tensor.detach}
@@ -46,7 +49,14 @@ class _Followed:
 
 
 class _Int(_Followed, int):
-    __hash__ = int.__hash__
+    def __hash__(self) -> int:
+        if is_users((frame := sys._getframe(1)).f_code.co_filename):
+            for key in map(Formula.number, set(keys_searched(frame))):
+                sides = self.formula, key
+                self.watch.note(
+                    Formula.apply("eq", *sides), Formula.apply("sub", *sides)
+                )
+        return int.__hash__(self)
 
 
 class _Float(_Followed, float):
@@ -270,6 +280,10 @@ class SizeTracker(FunctionMode):
         if func in _UNBINDING:
             # That is a split into pieces of 1.
             func, args = torch.split, (args[0], 1, *args[1:]) if args else ()
+        if func in _CHUNKS and isinstance(args[1:] and args[1], _Followed):
+            self.conditions.append(
+                Condition(args[1].formula, None, next(iter(current_lines()), None))
+            )
         if func in _SPLITS and _stock_len(args) > 1 and isinstance(args[1], int):
             axis = (args[2:] or [kwargs.get("dim", 0)])[0]
             length = self._read(args[0].size(axis), frame).formula

@@ -1,6 +1,7 @@
 """Python as model libraries write it exports with default options, and is right."""
 
 import contextlib
+import copy
 import functools
 import math
 
@@ -462,6 +463,11 @@ def _rounding_a_whole_number(x):
         _by_its_exact_type,
         _by_whole_shapes,
         _rounding_a_whole_number,
+        lambda x: x.reshape(-1, math.prod(map(int, x.shape[1:]))),
+        lambda x: x / math.isqrt(x.shape[2]) / math.hypot(*x.shape[1:]),
+        lambda x: x * numpy.clip(x.shape[2], 7, 12) + numpy.mean(x.shape),
+        lambda x: F.pad(x, (0, int(numpy.round(numpy.int64(x.shape[2]) / 2)))),
+        lambda x: copy.deepcopy(x).mul_(2) + x,
         lambda x: torch.fft.rfft(x).norm(dim=-1) + torch.fft.rfft(x).norm(1, -1),
     ],
 )
@@ -495,3 +501,23 @@ def test_layers_may_share_a_buffer_that_they_write_to(is_saved, is_in_a_block, p
     with pytest.warns(onnx_symbolics.ExportWarning, match="keeps no state"):
         export(model, (wave(3, 4),), path, **dynamic(0))
     agrees(path, model, wave(5, 4) + 1)
+
+
+@pytest.mark.long(keep=3)
+@pytest.mark.parametrize(
+    "factor, options",
+    [
+        (lambda x: 20 / x.shape[2], {"mode": "nearest"}),
+        (lambda x: 20 / x.shape[2], {"mode": "nearest-exact"}),
+        (lambda x: 16 / min(x.shape[2:]), {"mode": "bilinear"}),
+        (lambda x: [(n // 2 + 0.1) / 4 for n in x.shape[2:]], {"mode": "bicubic"}),
+        (lambda x: 9 / x.shape[2], {"mode": "bilinear", "align_corners": True}),
+        (lambda x: x.shape[2] // 5 + 1, {"mode": "bilinear"}),
+    ],
+)
+def test_a_scale_factor_may_come_from_a_size(factor, options, dynamo, path):
+    def model(x):
+        return F.interpolate(x, scale_factor=factor(x), **options)
+
+    export_unreached(model, (wave(1, 2, 12, 14),), path, dynamo=dynamo, **dynamic(2, 3))
+    agrees(path, model, wave(1, 2, 12, 15), wave(1, 2, 31, 9), wave(1, 2, 7, 40))

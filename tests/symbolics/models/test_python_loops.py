@@ -105,6 +105,44 @@ def lengths(x):
     return x.sum((1, 2)) / torch.tensor([x.shape[1] + n for n in range(len(x))])
 
 
+def in_slices(x):
+    parts = []
+    for start in range(0, x.shape[1], 2):
+        parts.append(x[:, start : start + 2].softmax(1))
+    return torch.cat(parts, 1)
+
+
+def in_pieces(x):
+    return torch.cat([piece.softmax(1) for piece in x.split(4, dim=1)], 1)
+
+
+def in_pairs_of_pieces(x):
+    return torch.cat(
+        [
+            (a * b).softmax(1) * n
+            for n, (a, b) in enumerate(
+                zip(x.split(4, 1), torch.split(x.cos(), 4, 1), strict=True)
+            )
+        ],
+        -2,
+    )
+
+
+def a_chunk_a_step(x):
+    state, states = 0, []
+    for step in x.chunk(x.shape[1], 1):
+        state = torch.tanh(step + state)
+        states.append(state)
+    return torch.cat(states, 1)
+
+
+def unbound_before(x):
+    steps, state = x.unbind(1), x[:, 0] * 0
+    for step in range(x.shape[1]):
+        state = torch.tanh(state + steps[step])
+    return state
+
+
 class Cell(nn.Module):
     def __init__(self):
         super().__init__()
@@ -134,6 +172,11 @@ class Cell(nn.Module):
         zipped,
         summed,
         lengths,
+        in_slices,
+        in_pieces,
+        in_pairs_of_pieces,
+        a_chunk_a_step,
+        unbound_before,
         Cell(),
     ],
 )

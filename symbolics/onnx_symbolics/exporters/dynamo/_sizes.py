@@ -7,6 +7,7 @@ it can answer questions about it as it does for the size of an input.
 import contextlib
 import itertools
 import operator
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -24,6 +25,7 @@ from onnx_symbolics._compat import (
     surely,
     untraced,
 )
+from onnx_symbolics._core import is_users
 from onnx_symbolics.exporters.dynamo._subclasses import as_subclass, class_of
 from onnx_symbolics.exporters.size_branches import ByValue, Sizes
 from onnx_symbolics.fixes import AS_SIZED
@@ -31,6 +33,7 @@ from onnx_symbolics.fixes import AS_SIZED
 _SYMBOLS = {torch.SymBool: bool, torch.SymInt: int, torch.SymFloat: float}
 # Of the formula of a size. A deep convolutional network stays well below it.
 _MOST_TERMS = 60
+_IS_A_KEY = "is_a_key_of_the_models"
 
 
 def _value(number: Any) -> Any:
@@ -118,11 +121,22 @@ def _decline(*_: Any) -> None:
     raise RuntimeError("The strict mode would keep one side of each decision.")
 
 
+def _hash(size: torch.SymInt) -> int:
+    """Let the model keep a cache by size. No plain number, and no other trace, finds a key."""
+    if is_users(sys._getframe(1).f_code.co_filename):
+        # torch goes through the model's dicts afterwards.
+        vars(size)[_IS_A_KEY] = True
+    elif _IS_A_KEY not in vars(size):
+        return int(patches.SYMINT_HASH.original(size))
+    return hash((id(size.node.shape_env), size.node.expr))
+
+
 class SymbolicSizes(Sizes):
     @contextlib.contextmanager
     def tracing(self) -> Iterator[None]:
         with (
             patches.STRICT_CAPTURE.replaced_by(_decline),
+            patches.SYMINT_HASH.replaced_by(_hash),
             patches.FAKE_AS_SUBCLASS.replaced_by(as_subclass),
         ):
             yield
@@ -181,6 +195,23 @@ class SymbolicSizes(Sizes):
     def note_range(self, index: Any, count: Any) -> None:
         core.check(index >= 0)
         core.check(index < count)
+
+    def as_in_each_turn(self, x: Tensor, turn: Any) -> Tensor:
+        def is_of_the_turn(size: Any) -> bool:
+            # torch numbers these symbols as it makes them.
+            names = (s.name for s in size.node.expr.free_symbols if s.name[0] == "u")
+            return any(int(name[1:]) >= int(turn.node.expr.name[1:]) for name in names)
+
+        own = x.shape
+        sizes = [
+            (
+                self.in_example(n)
+                if self.traced(n) is not None and is_of_the_turn(n)
+                else n
+            )
+            for n in own
+        ]
+        return x if all(map(operator.is_, sizes, own)) else AS_SIZED(x, sizes)
 
     def negation(self, truth: Any) -> Any:
         return torch.sym_not(truth)

@@ -53,6 +53,9 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
         a.flatten().cumsum(0) if axis is None else a.cumsum(axis)
     ),
     "sum": _each_or_all(torch.sum),
+    "mean": lambda a, *args, **named: _each_or_all(torch.mean)(
+        a.double(), *args, **named
+    ),
     "prod": lambda a: a.prod(),
     "max": _each_or_all(torch.amax),
     "min": _each_or_all(torch.amin),
@@ -68,6 +71,9 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     # The result of each is cast to the dtype that numpy gives.
     "astype": lambda a, dtype: a.clone(),
 }
+
+# These take a size or a shape as they would an array.
+_OF_NUMBERS_TOO = ("clip", "round", "sum", "mean", "prod", "max", "min")
 
 
 class Array(NDArrayOperatorsMixin):
@@ -181,6 +187,10 @@ class Arrays:
                 [numpy.array, numpy.asarray, numpy.asanyarray], self._array
             ),
         }
+        for name in _OF_NUMBERS_TOO:
+            makers[getattr(numpy, name)] = lambda a, *rest, ours=_FUNCTIONS[name]: ours(
+                self._array(a), *rest
+            )
         self.stand_ins = {
             f: functools.partial(self._made, f, makers[f]) for f in makers
         }

@@ -134,7 +134,11 @@ def deciding_through(
 
 
 def is_in_a_loop(line: Line) -> bool:
-    """Return whether the line is in the heading or the body of a `for` or a comprehension."""
+    """Return whether the line is in the heading or the body of a `for` or a comprehension,
+    or takes a tensor apart for one.
+    """
+    if "unbind" in line.code:
+        return True
     with contextlib.suppress(SyntaxError, ValueError):
         return any(
             node.lineno <= line.number <= (node.end_lineno or 0)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from onnx_symbolics.exporters.size_branches._arrays import Array
-from onnx_symbolics.exporters.size_branches._merging import Unmergeable
+from onnx_symbolics.exporters.size_branches._merging import Sizes, Unmergeable
 
 
 class Listed(list[Any]):
@@ -37,26 +37,53 @@ class Counted(Listed):
         return iter(range(*self.bounds) if self.is_unchanged else self.copy())
 
 
+def in_shape(whole: Tensor, sizes: list[Any]) -> Tensor:
+    """Reshape what a Loop has stacked. After no turn at all, the runtime knows no size of it.
+
+    By way of a vector, or its optimizer would take those sizes from there.
+    """
+    return whole.flatten().reshape(sizes)
+
+
+def _concatenated(whole: Tensor, dim: int) -> Tensor:
+    dim %= whole.dim() - 1
+    return whole.movedim(0, dim).flatten(dim, dim + 1).contiguous()
+
+
 class Collected:
     """A list to which a Loop has added. Only the graph has those items."""
 
-    def __init__(self, whole: Tensor) -> None:
-        self._whole = whole
+    def __init__(self, whole: Tensor, sizes: Sizes) -> None:
+        self._whole, self._sizes = whole, sizes
+        # Those added after the Loop, which may have another length.
+        self._later: list[Tensor] = []
 
     def stacked(self) -> Tensor:
-        return self._whole
+        if not self._later:
+            return self._whole
+        whole = in_shape(self._whole, [-1, *self._later[0].shape])
+        return torch.cat([whole, torch.stack(self._later)])
 
-    def append(self, item: Tensor) -> None:
-        self._whole = torch.cat([self._whole, item[None]])
+    def concatenated(self, dim: int) -> Tensor:
+        if not self._later:
+            return _concatenated(self._whole, dim)
+        sizes: list[Any] = list(self._later[0].shape)
+        sizes[dim] = -1
+        whole = in_shape(self._whole.movedim(0, dim % len(sizes)), sizes)
+        return torch.cat([whole, *self._later], dim)
+
+    def append(self, item: Any) -> None:
+        self._later.append(self._sizes.item_as_tensor(item))
 
     def reverse(self) -> None:
-        self._whole = self._whole.flip(0)
+        self._whole, self._later = self.stacked().flip(0), []
 
     def __getitem__(self, index: Any) -> Any:
+        whole = self.stacked()
         if not isinstance(index, slice):
-            return self._whole[index]
+            return whole[index]
         is_reversal = index == slice(None, None, -1)
-        return Collected(self._whole.flip(0) if is_reversal else self._whole[index])
+        return Collected(whole.flip(0) if is_reversal else whole[index], self._sizes)
 
     def __iter__(self) -> Iterator[Any]:
         raise Unmergeable("Python cannot go through what a Loop has made.")
@@ -76,12 +103,13 @@ def joined(stock: Any, *args: Any, **named: Any) -> Any:
     """Call `torch.stack`, `torch.cat` or `sum`, with a list that may have a dynamic length."""
     if not args or (stock is sum and type(args[0]) is not Collected):
         return stock(*args, **named)
+    dim = (*args[1:], named.get("dim", named.get("axis", 0)))[0]
+    if type(args[0]) is Collected and stock not in (sum, torch.stack):
+        return args[0].concatenated(dim)
     if (whole := stacked(args[0])) is None:
         return stock(*args, **named)
     if stock is sum:
         return sum([whole.sum(0)], *args[1:], **named)
-    dim = (*args[1:], named.get("dim", named.get("axis", 0)))[0]
     if stock is torch.stack:
         return whole.movedim(0, dim).contiguous()
-    dim %= whole.dim() - 1
-    return whole.movedim(0, dim).flatten(dim, dim + 1).contiguous()
+    return _concatenated(whole, dim)

@@ -6,8 +6,9 @@ that depend on the first marker move into a Loop.
 
 import collections
 import itertools
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import CodeType
 from typing import Any
 
@@ -16,7 +17,7 @@ from torch import Tensor
 
 from onnx_symbolics._compat import jit, pytree
 from onnx_symbolics._core import EXACT_DTYPES
-from onnx_symbolics.exporters.size_branches._lists import Collected, Counted
+from onnx_symbolics.exporters.size_branches._lists import Collected, Counted, in_shape
 from onnx_symbolics.exporters.size_branches._merging import Sizes, Unmergeable
 from onnx_symbolics.exporters.size_branches._numbers import is_reading_bytecode
 from onnx_symbolics.exporters.size_branches._variables import UNSET, Variables, refilled
@@ -33,9 +34,17 @@ class _Turns:
     item_at: Callable[[Any], Any]
     # Gives the same items as Python does, for a loop that has to stay Python's.
     plain: Callable[[], Iterable[Any]]
+    # Where the last item may be shorter than the others: gives any but that one.
+    whole_at: Callable[[Any], Any] | None = None
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.plain())
+
+    def __len__(self) -> int:
+        return operator.index(self.count)
+
+    def __getitem__(self, index: Any) -> Any:
+        return tuple(self)[index] if type(index) is slice else self.item_at(index)
 
 
 class Loops:
@@ -54,13 +63,41 @@ class Loops:
             None if count is None else _Turns(count, lambda n: x[(*before, n)], plain)
         )
 
+    def _pieces(
+        self, name: str, plain: Callable[[], Any], x: Tensor, amount: Any, dim: int = 0
+    ) -> _Turns | None:
+        """Return the turns of a `split` by one size, or of a `chunk` by a traced count."""
+        sizes = self._sizes
+        length, traced = x.size(dim), sizes.traced(amount)
+        if traced is None and (name == "chunk" or type(amount) is not int):
+            return None
+        if type(length) is not int:
+            length = sizes.traced(length)
+        step = amount if traced is None else traced
+        if name == "chunk":
+            step = (length + step - 1) // step
+        if (count := sizes.traced((length + step - 1) // step)) is None:
+            return None
+
+        def piece(n: Any, size: Any) -> Tensor:
+            return x.index_select(dim, torch.arange(size, device=x.device) + n * step)
+
+        return _Turns(
+            count,
+            lambda n: piece(n, sizes.extreme(length - n * step, step, is_max=False)),
+            plain,
+            lambda n: piece(n, step),
+        )
+
     def _turns(self, items: Any) -> _Turns | None:
         if is_reading_bytecode():
             return None
         if type(items) is Counted and items.is_unchanged:
             start, stop, step = (*(0,) * (len(items.bounds) == 1), *items.bounds, 1)[:3]
             count = stop - start if step == 1 else -((start - stop) // step)
-            return _Turns(count, lambda n: start + n * step, lambda: items)
+            turns = _Turns(count, lambda n: start + n * step, lambda: items)
+            # With a step, each turn usually takes a slice of that length.
+            return turns if step == 1 else replace(turns, whole_at=turns.item_at)
         whole = items.stacked() if type(items) is Collected else items
         if isinstance(whole, Tensor) and whole.dim():
             return self._along(whole, 0, lambda: items)
@@ -73,22 +110,37 @@ class Loops:
             given = (x.plain() if type(x) is _Turns else x for x in args)
             return function(*given, **named)
 
-        if getattr(function, "__name__", None) == "unbind":
-            x, *dim = args if function is torch.unbind else (function.__self__, *args)
-            return self._along(x, (*dim, named.get("dim", 0))[0], plain) or plain()
+        name = getattr(function, "__name__", None)
+        if name in ("unbind", "split", "chunk") and not is_reading_bytecode():
+            is_free = function is getattr(torch, name)
+            x, *rest = args if is_free else (getattr(function, "__self__", None), *args)
+            rest += named.values()
+            if not isinstance(x, Tensor) or list(named)[:-1] == ["dim"]:
+                return plain()
+            if name == "unbind":
+                turns = self._along(x, (*rest, 0)[0], plain)
+            else:
+                turns = self._pieces(name, plain, x, *rest)
+            return plain() if turns is None else turns
         if not any(function is known for known in (zip, enumerate, reversed)):
             return plain()
-        parts = list(filter(None, map(self._turns, args)))
+        parts = [part for part in map(self._turns, args) if part is not None]
         if not parts or len(parts) < len(args) or (named and function is not zip):
             return plain()
-        count, item_at = parts[0].count, parts[0].item_at
-        if function is enumerate:
-            return _Turns(count, lambda n: (n, item_at(n)), plain)
+        count = parts[0].count
         if function is reversed:
-            return _Turns(count, lambda n: item_at(count - 1 - n), plain)
+            return _Turns(count, lambda n: parts[0].item_at(count - 1 - n), plain)
         for part in parts[1:]:
             count = self._sizes.extreme(count, part.count, is_max=False)
-        return _Turns(count, lambda n: tuple(part.item_at(n) for part in parts), plain)
+
+        def joined(getters: list[Any]) -> Callable[[Any], Any]:
+            getters = [lambda n: n] * (function is enumerate) + getters
+            return lambda n: tuple(get(n) for get in getters)
+
+        turns = _Turns(count, joined([part.item_at for part in parts]), plain)
+        if not any(part.whole_at for part in parts):
+            return turns
+        return replace(turns, whole_at=joined([p.whole_at or p.item_at for p in parts]))
 
     def each(self, items: Any, element: _Body) -> Any:
         """Run a comprehension."""
@@ -122,10 +174,12 @@ class Loops:
         leaves = pytree.tree_leaves([values[name] for name in (*carried, *written)])
         # The first turn often makes a tensor of None or of 0.
         first = int(self._failures[place] > 0 or not all(map(torch.is_tensor, leaves)))
+        # A Loop stacks items of one shape, so a short one at the end comes after it.
+        last = int(turns is not None and bool(turns.whole_at and grown and not first))
         if (
-            not turns
+            turns is None
             or self._failures[place] > 1
-            or self._sizes.in_example(turns.count) <= first
+            or self._sizes.in_example(turns.count) <= first + last
         ):
             for item in items:
                 body(item)
@@ -135,11 +189,17 @@ class Loops:
         tracer = jit.get_tracing_state()
         try:
             self._trace(
-                turns,
+                (
+                    _Turns(turns.count - 1, turns.whole_at, turns.plain)
+                    if last and turns.whole_at
+                    else turns
+                ),
                 first,
                 body,
                 _State(self._sizes, variables, carried, written, grown),
             )
+            if last:
+                body(turns.item_at(turns.count - 1))
         except Exception:
             self._failures[place] += 1 + first
             # An operator that fails leaves the tracer off.
@@ -155,7 +215,10 @@ class Loops:
         index = sizes.number(turn, 0)
         sizes.note_range(index, count)
         body(turns.item_at(index + first if first else index))
-        after, added = state.tensors(), state.added()
+        after, added = (
+            [sizes.as_in_each_turn(x, index) for x in tensors]
+            for tensors in (state.tensors(), state.added())
+        )
         for old, new in zip(start, after, strict=True):
             if old.dtype != new.dtype or sizes.differ_in_shape(old, new):
                 raise Unmergeable(
@@ -234,7 +297,8 @@ class _State:
         for name, whole in zip(self._lists, added, strict=True):
             earlier = [self._sizes.item_as_tensor(x)[None] for x in self._outside[name]]
             if earlier:
-                # After no turn at all, the runtime knows no size of an item.
-                whole = torch.cat([*earlier, whole.reshape(-1, *earlier[0].shape[1:])])
-            values[name] = Collected(whole)
+                whole = torch.cat(
+                    [*earlier, in_shape(whole, [-1, *earlier[0].shape[1:]])]
+                )
+            values[name] = Collected(whole, self._sizes)
         self._variables.set(values)

@@ -81,6 +81,10 @@ class Sizes(abc.ABC):
     def note_range(self, index: Any, count: Any) -> None:
         """Tell the exporter that a traced number lies from 0 up to below `count`."""
 
+    def as_in_each_turn(self, x: Tensor, turn: Any) -> Tensor:
+        """Return what a loop's turn hands on, with no size that is known only in that turn."""
+        return x
+
     @abc.abstractmethod
     def number(self, tensor: Tensor, in_example: Any) -> Any:
         """Return a tensor of one element as a traced number.

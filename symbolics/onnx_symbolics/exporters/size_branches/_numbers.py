@@ -22,7 +22,7 @@ from onnx_symbolics.exporters.size_branches._lists import (
     stacked,
 )
 from onnx_symbolics.exporters.size_branches._merging import Merge, Sizes
-from onnx_symbolics.fixes import WITH_ANY_GROUPS, groups_in
+from onnx_symbolics.fixes import SCALED, WITH_ANY_GROUPS, groups_in, per_axis
 
 _REAL_FUNCTIONS = ("sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tanh")
 _ROUNDINGS = ("ceil", "floor", "trunc")
@@ -61,7 +61,10 @@ class Numbers:
             numpy.maximum: functools.partial(self._extreme, True),
             numpy.minimum: functools.partial(self._extreme, False),
             math.pow: lambda base, power: (base * 1.0) ** power,
-            numpy.prod: lambda *numbers: functools.reduce(operator.mul, numbers),
+            math.isqrt: lambda number: math.floor(self._real("sqrt", number)),
+            math.hypot: lambda *sides: self._real("sqrt", sum(n * n for n in sides)),
+            **dict.fromkeys([numpy.int32, numpy.int64], self._whole),
+            **dict.fromkeys([numpy.float32, numpy.float64], lambda n: n * 1.0),
         }
         for name in _ROUNDINGS:
             rounded = on_numbers[getattr(math, name)] = getattr(math, name)
@@ -82,6 +85,8 @@ class Numbers:
             ),
             core.as_subclass: sizes.as_subclass,
             F.scaled_dot_product_attention: self._attention,
+            F.interpolate: self._interpolated,
+            map: lambda function, *items: map(self.stand_in(function), *items),
             **{f: functools.partial(self._call, f, on_numbers[f]) for f in on_numbers},
             **{f: functools.partial(self._convolved, f) for f in WITH_ANY_GROUPS},
             **{
@@ -212,7 +217,7 @@ class Numbers:
     ) -> Any:
         if named:
             return stock(*args, **named)
-        takes_a_list = stock in (max, min, numpy.prod) and len(args) == 1
+        takes_a_list = stock in (max, min) and len(args) == 1
         given = args[0] if takes_a_list and isinstance(args[0], tuple | list) else args
         numbers = [x if type(x) in EXACT_DTYPES else self._traced(x) for x in given]
         is_plain = all(type(n) in EXACT_DTYPES for n in numbers)
@@ -322,6 +327,43 @@ class Numbers:
             return attend(*args, **named)
         sides = (attend(*args, **named | {"is_causal": side}) for side in (True, False))
         return Merge(self._sizes, truth).of(*sides)
+
+    def _interpolated(
+        self,
+        input: Tensor,
+        size: Any = None,
+        scale_factor: Any = None,
+        mode: str = "nearest",
+        align_corners: bool | None = None,
+        recompute_scale_factor: bool | None = None,
+        antialias: bool = False,
+    ) -> Any:
+        """Resize by a factor that comes from a size, where torch takes only a constant."""
+        resize = functools.partial(
+            F.interpolate,
+            input,
+            mode=mode,
+            align_corners=align_corners,
+            antialias=antialias,
+        )
+        factors = self._all_numbers(per_axis(scale_factor, input.dim() - 2))
+        # Otherwise the factor itself says where each sample lies.
+        is_by_size = factors and (
+            recompute_scale_factor
+            or align_corners
+            or mode == "area"
+            or float not in map(type, self._in_example(factors))
+        )
+        if not factors or (antialias and not is_by_size):
+            return resize(
+                size, scale_factor, recompute_scale_factor=recompute_scale_factor
+            )
+        sizes = (n if type(n) is int else self._traced(n) for n in input.shape[2:])
+        counts = [math.floor(n * f) for n, f in zip(sizes, factors, strict=True)]
+        if is_by_size:
+            return resize(counts)
+        exact = [self._sizes.tensor(factor, torch.float64) for factor in factors]
+        return SCALED(input, torch.stack(exact), torch.zeros(counts), mode)
 
     def _whole(self, number: Any) -> Any:
         kind = type(self._sizes.in_example(number))

@@ -16,7 +16,7 @@ from onnx_symbolics.exporters.size_branches._jumps import DECISIONS, without_jum
 from onnx_symbolics.exporters.size_branches._numbers import METHODS
 
 _ITEM = f"{DECISIONS}_item"
-_GOING_THROUGH = ("zip", "enumerate", "reversed", ".unbind")
+_GOING_THROUGH = ("zip", "enumerate", "reversed", ".unbind", ".split", ".chunk")
 _ADDING = ("append", "extend")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
@@ -225,7 +225,11 @@ class _Expressions(ast.NodeTransformer):
         self.generic_visit(node)
         *middles, last = node.comparators
         is_a_search = isinstance(node.ops[0], ast.In | ast.NotIn)
-        if is_a_search and not middles and isinstance(last, ast.Tuple | ast.List):
+        if (
+            is_a_search
+            and not middles
+            and isinstance(last, ast.Tuple | ast.List | ast.Set)
+        ):
             found = _asking("is_among", node, node.left, last)
             return (
                 found
@@ -258,6 +262,8 @@ class _Expressions(ast.NodeTransformer):
                 node.args[0] = ast.copy_location(
                     ast.ListComp(items.elt, items.generators), items
                 )
+            case ast.Call(ast.Attribute(_, "unbind")) if self._has_loops:
+                return self.generic_visit(_heading(node))
         self.generic_visit(node)
         callee, is_bare = node.func, not (node.args or node.keywords)
         if is_bare and isinstance(callee, ast.Attribute) and callee.attr in METHODS:
