@@ -11,9 +11,12 @@ from onnx_symbolics._compat import patches
 from onnx_symbolics._core import (
     Destination,
     FixedSize,
+    NoTranslation,
     Unsupported,
+    functions_unscripted,
     is_installed,
     is_users,
+    runs_in_eager,
     staged,
 )
 from onnx_symbolics._errors import ExportMismatch, ExportWarning
@@ -64,6 +67,8 @@ def _other_ways(
         return
     if is_in_a_loop(decision.line) and decision.line not in scope.loops:
         yield replace(request, both_sides=scope.with_loops_at(decision)), checks
+    if decision.is_by_value and request.dynamo and request.example_sides is None:
+        yield replace(request, example_sides=[]), checks
     if decision.is_by_value or scope.loops:
         return
     if decision.call:
@@ -132,6 +137,29 @@ def _past_guards(
     )
 
 
+def _calls_a_script(request: Request) -> bool:
+    scripts: list[object] = []
+    with functions_unscripted(scripts):
+        runs_in_eager(request.model, request.call)
+    return bool(scripts)
+
+
+def _past_scripts(
+    request: Request, path: Path, destination: Destination, checks: Checks | None
+) -> Written:
+    """Where TorchScript cannot export a scripted function, trace its Python."""
+    try:
+        return _past_guards(request, path, destination, checks)
+    except NoTranslation as error:
+        # A trace keeps one side of each branch, which only verification would notice.
+        if request.dynamo or not checks or not _calls_a_script(request):
+            raise
+        first = copy.copy(error)
+    with contextlib.suppress(Exception), functions_unscripted([]):
+        return _past_guards(request, path, destination, checks)
+    raise first
+
+
 def write_past_decisions(
     request: Request, path: Path, destination: Destination, checks: Checks | None
 ) -> Written:
@@ -139,7 +167,7 @@ def write_past_decisions(
 
     Where a library gives other values in an export, its usual code is tried instead.
     """
-    program, report = _past_guards(request, path, destination, checks)
+    program, report = _past_scripts(request, path, destination, checks)
     if not (report and report._has_other_values_in_export):
         return program, report
     stock = patches.ASKS_IF_EXPORTING.current
@@ -152,7 +180,7 @@ def write_past_decisions(
         return _if_better(
             (program, report),
             path,
-            lambda aside: _past_guards(request, aside, destination, checks),
+            lambda aside: _past_scripts(request, aside, destination, checks),
             lambda report: report._has_other_values_in_export,
         )
 

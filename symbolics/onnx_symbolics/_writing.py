@@ -111,7 +111,8 @@ class _Writing:
     def _flag(self, lines: Iterable[Line | None]) -> None:
         """Export again with a flag for each line. Without one, a limit there is refused."""
         wanted = frozenset(lines)
-        if self._exporter.can_flag and not wanted <= self.exported.flags.keys():
+        can_flag = not self._request.dynamo or self._request.example_sides
+        if can_flag and not wanted <= self.exported.flags.keys():
             request = dataclasses.replace(self._request, flagged=wanted)
             with contextlib.suppress(Exception):
                 self.exported = self._export(request)

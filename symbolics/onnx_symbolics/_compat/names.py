@@ -45,6 +45,9 @@ class core:
     as_subclass = Name(
         "torch._C:TensorBase.as_subclass", "gives a tensor another class"
     )
+    subclasses_are_asked = Name(
+        "torch._C:_is_torch_function_enabled", "tells a call from within a subclass"
+    )
     check = Name("torch:_check", "tells torch.export a fact")
     pack_padded = Name("torch:_pack_padded_sequence", "packs sequences")
     pad_packed = Name("torch:_pad_packed_sequence", "unpacks sequences")

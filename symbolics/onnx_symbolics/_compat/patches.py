@@ -68,7 +68,13 @@ STEPS_OF_A_CHECK = [
         f"torch.utils._sympy.reference:PythonReferenceAnalysis.{name}",
         "lets torch write a check of a size that a float went into",
     )
-    for name in ("int_truediv", "trunc_to_int", "floor_to_int", "ceil_to_int")
+    for name in (
+        "int_truediv",
+        "trunc_to_int",
+        "floor_to_int",
+        "ceil_to_int",
+        "round_to_int",
+    )
 ]
 SKIPPED_FILES = Patch(
     "torch.fx.experimental.symbolic_shapes:uninteresting_files",

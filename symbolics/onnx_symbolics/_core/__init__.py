@@ -65,6 +65,7 @@ from onnx_symbolics._core._unsupported import (
     no_translation,
 )
 from onnx_symbolics._core._wrappers import (
+    functions_unscripted,
     unwrapped,
     without_compiling,
     without_wrappers,
@@ -107,6 +108,7 @@ __all__ = [
     "equal",
     "fewer_collections",
     "full_precision",
+    "functions_unscripted",
     "gpu_of",
     "in_library",
     "is_complaint",

@@ -32,6 +32,8 @@ class Unsupported(torch.onnx.OnnxExporterError):
     _failure: BaseException | None = None
     # What an export with both sides may get past.
     _decision: Decision | None = None
+    # That of the operator which has no translation.
+    _line: Line | None = None
 
     def decided_at(self, line: Line | None, *, is_by_value: bool = False) -> Self:
         self._decision = line and Decision(line, None, is_by_value)
@@ -53,8 +55,10 @@ def no_translation(
 
     `target` is the operator that a fix would have to translate, under `torch.ops`.
     """
-    return NoTranslation(
+    refusal = NoTranslation(
         f"{operator}{at(line)} cannot be expressed in ONNX here. {first_try}Pass a Fix "
         f"for torch.ops.{target} in `fixes`, or compute it outside the model and pass "
         "the result in."
     )
+    refusal._line = line
+    return refusal

@@ -2,13 +2,13 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from types import SimpleNamespace
 from typing import Any
 
 from torch import nn
 
-from onnx_symbolics._compat import core, patches, uncompiled_of
+from onnx_symbolics._compat import core, patches, source_of, uncompiled_of
 
 
 def unwrapped(model: Any) -> Any:
@@ -58,3 +58,15 @@ def without_compiling() -> Iterator[None]:
         patches.TRACING_CONTEXT.replaced_by(staticmethod(context)),
     ):
         yield
+
+
+def functions_unscripted(called: list[Any]) -> AbstractContextManager[None]:
+    """Run each scripted function's Python in the block, and add the function to `called`."""
+
+    def call(function: Any, *args: Any, **kwargs: Any) -> Any:
+        called.append(function)
+        if source := source_of(function, None):
+            return source(*args, **kwargs)
+        return patches.SCRIPT_FUNCTION_CALL.original(function, *args, **kwargs)
+
+    return patches.SCRIPT_FUNCTION_CALL.replaced_by(call)

@@ -25,6 +25,11 @@ from onnx_symbolics._core import in_library, without_wrappers
 from onnx_symbolics.fixes import CAPTURES, CUSTOM_OPERATORS, METHODS, NAMESPACE
 
 INDEXING = (torch.Tensor.__getitem__, torch.Tensor.__setitem__)
+# Each gives Python a truth about the values of tensors.
+TRUTHS = {
+    *(Tensor.__bool__, Tensor.is_nonzero, torch.is_nonzero, Tensor.__contains__),
+    *(Tensor.equal, torch.equal, Tensor.allclose, torch.allclose),
+}
 # Where these take a mask, which may be one of uint8.
 _MASK_PLACES: dict[Any, int] = {
     torch.where: 0,
@@ -82,6 +87,21 @@ def plain_index(index: Any) -> Any:
             places = part.nonzero()
             plain += [places.select(1, axis) for axis in range(rank)]
     return tuple(plain)
+
+
+def same_answer(
+    func: Callable[..., Any], args: Any, kwargs: Any, answer: bool
+) -> Tensor:
+    """Trace the truth that a question about tensors has this answer."""
+    if func is Tensor.__contains__:
+        truth = (args[0] == args[1]).any()
+    elif func in (Tensor.equal, torch.equal):
+        truth = (args[0] == args[1]).all()
+    elif func in (Tensor.allclose, torch.allclose):
+        truth = torch.isclose(*args, **kwargs).all()
+    else:
+        truth = args[0].reshape([]).bool()
+    return truth if answer else ~truth  # type: ignore[no-any-return]
 
 
 def _accepts(function: Callable[..., Any], args: Any, kwargs: Any) -> bool:

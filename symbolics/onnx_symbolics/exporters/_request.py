@@ -32,6 +32,9 @@ class Request:
     flagged: frozenset[Line | None] = frozenset()
     # Whether dynamo lets Python take a size for the example's, as TorchScript always does.
     unchecked_numbers: bool = False
+    # If it is a list, dynamo takes the example's side of each decision by a value, as
+    # TorchScript does, and each trace fills the list with those lines.
+    example_sides: list[Line | None] | None = None
     # The calls that TorchScript gives the example's sizes, by operator and line.
     plain_sizes: frozenset[tuple[str, Line | None]] = frozenset()
     # The user's own, which come before the built-in ones.
@@ -121,4 +124,3 @@ class Exporter:
     # Adds what the options say and stock's file does not, lest less be checked.
     as_requested: Callable[[Request, Interface], Interface]
     sizes: Sizes
-    can_flag: bool

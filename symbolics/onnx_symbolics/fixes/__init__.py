@@ -22,6 +22,7 @@ from onnx_symbolics.fixes._size_branches import (
     CARRIED,
     EITHER,
     END_OF_LOOP,
+    FLAG,
     SIZE_BRANCHES,
     TURN,
 )
@@ -41,6 +42,7 @@ __all__ = [
     "EITHER",
     "END_OF_LOOP",
     "FIXES",
+    "FLAG",
     "Fix",
     "Lowering",
     "METHODS",

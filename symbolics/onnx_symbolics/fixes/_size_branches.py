@@ -160,3 +160,13 @@ def _end_of_loop(
     stacks = [replace(x, axes=(Axis(None), *(x.axes or ()))) for x in added]
     inputs = [g.op("Size", places), turn, *start, *after, *added]
     return _marker(g, "End", inputs, [*after, *stacks], carried=len(after))
+
+
+# A truth that becomes an output, though the model does not use it.
+FLAG = operator("flag(Tensor holds, int number) -> Tensor", lambda x, _: x.clone())
+torch.fx.node.has_side_effect(FLAG)
+
+
+@SIZE_BRANCHES.lowers(FLAG)
+def _flag(g: Builder, holds: Operand, number: int) -> ir.Value:
+    return holds.value

@@ -450,6 +450,21 @@ def _by_whole_shapes(x):
     return back + x
 
 
+def _with_statements_in_a_side(x):
+    y = x * 2
+    if x.shape[2] % 2:
+        with torch.no_grad():
+            weights = torch.ones_like(x)
+            weights[..., 0] = 3
+            weights.mul_(0.5)
+        y.add_(weights)
+    return y
+
+
+def _with_a_rounded_ratio(x):
+    return x * 2 if max(1, round(x.shape[2] / 8)) > 1 else x
+
+
 def _rounding_a_whole_number(x):
     return F.pad(x, (0, math.ceil(x.shape[2] * 2) - math.floor(x.shape[2] + 1)))
 
@@ -462,6 +477,8 @@ def _rounding_a_whole_number(x):
         _returning_a_subclass,
         _by_its_exact_type,
         _by_whole_shapes,
+        _with_statements_in_a_side,
+        _with_a_rounded_ratio,
         _rounding_a_whole_number,
         lambda x: x.reshape(-1, math.prod(map(int, x.shape[1:]))),
         lambda x: x / math.isqrt(x.shape[2]) / math.hypot(*x.shape[1:]),
@@ -521,3 +538,31 @@ def test_a_scale_factor_may_come_from_a_size(factor, options, dynamo, path):
 
     export_unreached(model, (wave(1, 2, 12, 14),), path, dynamo=dynamo, **dynamic(2, 3))
     agrees(path, model, wave(1, 2, 12, 15), wave(1, 2, 31, 9), wave(1, 2, 7, 40))
+
+
+def test_a_far_side_that_cannot_be_exported_is_kept_out(dynamo, path):
+    def model(x):
+        scale = int(x.shape[0]) // 2
+        if x.shape[0] > 200:
+            x = torch.linalg.eigvals(x[:2]).real * x
+        return x * scale
+
+    with pytest.warns(onnx_symbolics.ExportWarning) as warned:
+        export(model, (wave(4, 2),), path, dynamo=dynamo, **dynamic(0))
+    assert any("<= 200" in str(w.message) for w in warned)
+    agrees(path, model, wave(9, 2))
+
+
+@torch.jit.script
+def _summed(x: torch.Tensor, both: tuple[int, int] | None = None) -> torch.Tensor:
+    if both is None:
+        both = (0, 1)
+    return x.sum(both[0]) * both[1]
+
+
+def test_a_script_that_torchscript_cannot_export_is_traced(path):
+    def model(x):
+        return _summed(x) + _summed(x, (0, 2))
+
+    export(model, (wave(4, 2),), path, dynamo=False, **dynamic(0))
+    agrees(path, model, wave(9, 2))

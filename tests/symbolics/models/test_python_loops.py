@@ -143,6 +143,17 @@ def unbound_before(x):
     return state
 
 
+def with_a_list_that_stays_empty(x, keeps_all=False):
+    state, states = x[:, 0], []
+    for step in x.unbind(1):
+        mixed = state + step
+        mixed.tanh_()
+        state = mixed
+        if keeps_all:
+            states.append(state)
+    return torch.stack(states) if states else state
+
+
 class Cell(nn.Module):
     def __init__(self):
         super().__init__()
@@ -177,6 +188,7 @@ class Cell(nn.Module):
         in_pairs_of_pieces,
         a_chunk_a_step,
         unbound_before,
+        with_a_list_that_stays_empty,
         Cell(),
     ],
 )

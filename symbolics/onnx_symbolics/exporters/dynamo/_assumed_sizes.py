@@ -153,3 +153,4 @@ def frozen_sizes(request: Request) -> Iterator[list[FrozenValue | FrozenSize]]:
         fixing=not request.unchecked_numbers,
     ):
         yield found
+    found += [FrozenValue(x, False, is_truth=True) for x in request.example_sides or ()]

@@ -21,6 +21,7 @@ from onnx_symbolics.exporters._overrides import (
     operator_name,
 )
 from onnx_symbolics.exporters._request import Request
+from onnx_symbolics.exporters.dynamo._example_sides import ExampleSides
 from onnx_symbolics.exporters.dynamo._failures import FixedSizes
 from onnx_symbolics.exporters.dynamo._input_checks import Assumptions
 from onnx_symbolics.exporters.dynamo._known_values import KnownValues
@@ -31,7 +32,11 @@ from onnx_symbolics.exporters.dynamo._sizes import (
     note_new_sizes,
 )
 from onnx_symbolics.exporters.dynamo._sizes_of_one import past_sizes_of_one
-from onnx_symbolics.exporters.dynamo._subclasses import without_subclass
+from onnx_symbolics.exporters.dynamo._subclasses import (
+    as_plain_fakes,
+    of_own_classes,
+    without_subclass,
+)
 
 _SELECTING = {torch.Tensor.__getitem__, torch.Tensor.select, torch.select}
 
@@ -97,6 +102,7 @@ class _Capturing(FunctionOverrides):
         assumptions: Assumptions,
         fixed: FixedSizes,
         known: KnownValues,
+        sides: ExampleSides | None,
         request: Request,
         bounds_slices: bool,
     ) -> None:
@@ -105,16 +111,36 @@ class _Capturing(FunctionOverrides):
         super().__init__(own.__contains__)
         self._assumptions, self._fixed, self._known = assumptions, fixed, known
         self._simple_sizes, self._bounds_slices = SimpleSizes(), bounds_slices
+        self._sides, self._has_subclasses = sides, bool(request.both_sides)
+
+    def run(
+        self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        if not self._has_subclasses or not (own := of_own_classes((args, kwargs))):
+            return super().run(func, args, kwargs)
+        if core.subclasses_are_asked():
+            # The class's code is the model's own again.
+            with self:
+                kinds = tuple(dict.fromkeys(map(type, own)))
+                return kinds[0].__torch_function__(func, kinds, args, kwargs)
+        with as_plain_fakes(own):
+            return super().run(func, args, kwargs)
 
     def call(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
         trace = functools.partial(self._trace, func, args, kwargs)
-        result = self._known.call(func, args, kwargs, trace)
-        if not torch.compiler.is_dynamo_compiling():
-            note_new_sizes(func, args, kwargs, result)
-            result = self._simple_sizes.of(result, (args, kwargs))
-        return result
+        known = functools.partial(self._known.call, func, args, kwargs, trace)
+        if torch.compiler.is_dynamo_compiling():
+            return known()
+
+        def simplified() -> Any:
+            note_new_sizes(func, args, kwargs, result := known())
+            return self._simple_sizes.of(result, (args, kwargs))
+
+        if self._sides:
+            return self._sides.call(func, args, kwargs, simplified)
+        return simplified()
 
     def _trace(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -175,24 +201,30 @@ def _capture(
 ) -> Any:
     stock_capture, assumptions = patches.CAPTURE.original, Assumptions()
     fixed, known = FixedSizes(), KnownValues(model)
+    sides = None if request.example_sides is None else ExampleSides(model, request)
+    real_inputs: list[Any] = []
     has_both_sides, bounds_slices = bool(request.both_sides), False
     stock_call = getattr(model, patches.MODULE_CALL.name)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         # Entered last, so that it sees each call before torch's own modes do.
+        if sides:
+            fakes = pytree.tree_leaves((args, kwargs))
+            sides.restart(zip(fakes, real_inputs, strict=False))
         args, kwargs = restored((args, kwargs))
         known.start()
-        capturing = _Capturing(assumptions, fixed, known, request, bounds_slices)
+        capturing = _Capturing(assumptions, fixed, known, sides, request, bounds_slices)
         with method_overrides(), capturing, len_as_size():
             result = stock_call(*args, **kwargs)
             leaves = pytree.tree_leaves(result)
-            if any(without_subclass(leaf) is not leaf for leaf in leaves):
+            if of_own_classes(leaves):
                 result = pytree.tree_map(without_subclass, result)
             has_dataclass = any(opened(leaf) is not leaf for leaf in leaves)
             return _constant_keys(plain(result) if has_dataclass else result)
 
     def capture(example: Call, shapes: Any) -> Any:
         nonlocal bounds_slices
+        real_inputs[:] = pytree.tree_leaves(example.tree)
         trace = functools.partial(stock_capture, strategy, model, *example.tree, shapes)
         try:
             return with_printing(trace)

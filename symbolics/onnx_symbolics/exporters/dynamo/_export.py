@@ -28,6 +28,7 @@ from onnx_symbolics.exporters._stock import run_stock
 from onnx_symbolics.exporters.dynamo import _dynamic_shapes, _rename
 from onnx_symbolics.exporters.dynamo._assumed_sizes import assumptions_of, frozen_sizes
 from onnx_symbolics.exporters.dynamo._capture import capturing
+from onnx_symbolics.exporters.dynamo._example_sides import flags_in
 from onnx_symbolics.exporters.dynamo._failures import decision_by_data, empty_example
 from onnx_symbolics.exporters.dynamo._handover import (
     NoSource,
@@ -209,7 +210,8 @@ def _export(
             program.save(path)
         return SavedGraph(path)
 
-    return Exported(program.model, program, save, to_verify)
+    flags = flags_in(program.model.graph, request)
+    return Exported(program.model, program, save, to_verify, flags)
 
 
 def _as_requested(request: Request, interface: Interface) -> Interface:
@@ -241,5 +243,4 @@ DYNAMO = Exporter(
     around_stock=shortcuts,
     as_requested=_as_requested,
     sizes=SymbolicSizes(),
-    can_flag=False,
 )

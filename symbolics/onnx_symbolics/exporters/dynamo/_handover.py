@@ -18,12 +18,11 @@ from onnx_symbolics._compat import (
     holds_packed_weights,
     jit,
     parameters_of,
-    patches,
     pytree,
     source_of,
     submodules_of,
 )
-from onnx_symbolics._core import Unsupported, as_module
+from onnx_symbolics._core import Unsupported, as_module, functions_unscripted
 from onnx_symbolics.exporters._request import OnlyTorchScript, Request
 
 _SHARED = (
@@ -34,13 +33,6 @@ _SHARED = (
 
 class NoSource(Exception):
     """A script has no Python source, because it was traced or loaded from a file."""
-
-
-def _call_source(entered: list[Any], function: Any, *args: Any, **kwargs: Any) -> Any:
-    entered.append(function)
-    if source := source_of(function, None):
-        return source(*args, **kwargs)
-    return patches.SCRIPT_FUNCTION_CALL.original(function, *args, **kwargs)
 
 
 def _unscripted(script: Any) -> torch.nn.Module:
@@ -73,15 +65,12 @@ def as_python(model: Any, scripts: list[Any]) -> Iterator[Any]:
     if isinstance(model, (torch.jit.ScriptFunction, torch.jit.ScriptModule)):
         scripts.append(model)
 
-    def call(function: Any, *args: Any, **kwargs: Any) -> Any:
-        return _call_source(scripts, function, *args, **kwargs)
-
     if isinstance(model, torch.jit.ScriptFunction):
         model = as_module(source_of(model, None) or model)
     elif isinstance(model, torch.jit.ScriptModule):
         model = _unscripted(model)
     with ExitStack() as stack:
-        stack.enter_context(patches.SCRIPT_FUNCTION_CALL.replaced_by(call))
+        stack.enter_context(functions_unscripted(scripts))
         pending = [model] if isinstance(model, torch.nn.Module) else []
         while pending:
             children = submodules_of(pending.pop())

@@ -7,7 +7,7 @@ constants alone is noted, and made again on the real ones if its result is asked
 import contextlib
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import torch
@@ -43,16 +43,22 @@ def _writes(tensor: Tensor) -> int:
     return 0 if tensor.is_inference() else int(version_of(tensor))
 
 
-class KnownValues:
+class Replay:
+    """Notes each call on tensors whose values are at hand, to make it again on those."""
+
     def __init__(self, model: Any) -> None:
         self._model, self._real = model, dict(_weights(model))
         # For a fake tensor: how often it had been written to, and what computes it.
         self._known = WeakTensorKeyDictionary()
 
-    def start(self) -> None:
-        """Pair the fake weights, which the model has by now, with the real ones."""
-        for name, fake in _weights(self._model):
-            if has_data(real := self._real.get(name)):
+    def start(self, inputs: Iterable[tuple[Any, Any]] = ()) -> None:
+        """Pair the fake weights, which the model has by now, with the real ones.
+
+        `inputs` are more such pairs.
+        """
+        weights = ((fake, self._real.get(name)) for name, fake in _weights(self._model))
+        for fake, real in (*weights, *inputs):
+            if has_data(real):
                 self._known[fake] = _writes(fake), real.detach
 
     def _source(self, leaf: Any) -> _Lazy | None:
@@ -83,9 +89,23 @@ class KnownValues:
 
         return again
 
+    def _note(
+        self, again: _Lazy, func: Callable[..., Any], call: Any, result: Any
+    ) -> None:
+        # Made again, a call that writes would write to the model's own weights.
+        if self._again(func, call):
+            for index, made in enumerate(pytree.tree_leaves(result)):
+                if isinstance(made, Tensor) and made not in self._known:
+                    source = functools.partial(_leaf, again, index)
+                    self._known[made] = _writes(made), source
+
+
+class KnownValues(Replay):
+    """Knows the values that come from weights and constants alone."""
+
     def _as_number(self, leaf: Any) -> Any:
         again = self._again(int, ([leaf], {})) if isinstance(leaf, Tensor) else None
-        number = again and _computed(again)
+        number = again and computed(again)
         return leaf if number is None else number
 
     def call(
@@ -101,19 +121,15 @@ class KnownValues:
             return func(args[0], *pytree.tree_map(self._as_number, args[1:]), **kwargs)
         if not (again := self._again(func, (args, kwargs))):
             return trace()
-        answer = _computed(again) if func in _QUESTIONS else None
+        answer = computed(again) if func in _QUESTIONS else None
         if answer is not None and func is not Tensor.item:
             return answer
         result = trace()
         if answer is not None:
             # It stays in the graph, as under stock, and Python can now ask about it.
             note_example(result, answer)
-        # Made again, a call that writes would write to the model's own weights.
-        elif self._again(func, (args, kwargs)):
-            for index, made in enumerate(pytree.tree_leaves(result)):
-                if isinstance(made, Tensor) and made not in self._known:
-                    source = functools.partial(_leaf, again, index)
-                    self._known[made] = _writes(made), source
+        else:
+            self._note(again, func, (args, kwargs), result)
         return result
 
 
@@ -121,7 +137,7 @@ def _leaf(again: _Lazy, index: int) -> Any:
     return pytree.tree_leaves(again())[index]
 
 
-def _computed(again: _Lazy) -> Any:
+def computed(again: _Lazy) -> Any:
     """Return its value, or None if that is random or cannot be computed."""
     with contextlib.suppress(Exception), untraced(), torch.no_grad():
         return again()

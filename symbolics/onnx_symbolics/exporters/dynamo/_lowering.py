@@ -32,6 +32,7 @@ from onnx_symbolics.exporters.dynamo._constants import (
     empty_translation,
     with_exact_constants,
 )
+from onnx_symbolics.exporters.dynamo._example_sides import return_flags
 from onnx_symbolics.exporters.dynamo._failures import (
     part_shared_buffers,
     refuse_writes_that_go_wrong,
@@ -318,6 +319,7 @@ def lowered(request: Request) -> Iterator[None]:
             origin = node.metadata_props.get("pkg.torch.onnx.fx_node", "")
             node.meta[IS_USERS] = any(f"torch.ops.{op}" in origin for op in own)
         _mark_pools(program, result.model.graph)
+        return_flags(program, result.model.graph)
         declare_fixed_sizes(program, result.model.graph)
         return result
 

@@ -161,7 +161,8 @@ def _recorded(function: Callable[..., Any], x: Any, _: torch.dtype) -> Any:
 def floats_in_checks() -> Iterator[None]:
     """Give torch the steps that it lacks to write a check such as `ceil(n / 4) > 1`."""
     roundings = (
-        functools.partial(_recorded, f) for f in (math.trunc, math.floor, math.ceil)
+        functools.partial(_recorded, f)
+        for f in (math.trunc, math.floor, math.ceil, round)
     )
     steps: list[Callable[..., Any]] = [operator.truediv, *roundings]
     with contextlib.ExitStack() as stack:

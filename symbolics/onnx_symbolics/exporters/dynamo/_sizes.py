@@ -53,11 +53,11 @@ def note_example(number: Any, in_example: Any) -> None:
         values[number.node.expr] = sympy.sympify(in_example)
 
 
-def _in_example(leaf: Any) -> Any:
+def as_in_the_example(leaf: Any) -> Any:
     if isinstance(leaf, slice):
-        return slice(*map(_in_example, (leaf.start, leaf.stop, leaf.step)))
+        return slice(*map(as_in_the_example, (leaf.start, leaf.stop, leaf.step)))
     if isinstance(leaf, Tensor):
-        sizes = list(map(_in_example, leaf.shape))
+        sizes = list(map(as_in_the_example, leaf.shape))
         return torch.empty(sizes, dtype=leaf.dtype, device="meta")
     return _SYMBOLS[type(leaf)](_value(leaf)) if type(leaf) in _SYMBOLS else leaf
 
@@ -72,7 +72,7 @@ def note_new_sizes(func: Any, args: Any, kwargs: Any, result: Any) -> None:
         return
     # It fails where the sizes do depend on the data.
     with contextlib.suppress(Exception), untraced():
-        args, kwargs = pytree.tree_map(_in_example, (args, kwargs))
+        args, kwargs = pytree.tree_map(as_in_the_example, (args, kwargs))
         for size, known in zip(sizes, func(*args, **kwargs).shape, strict=True):
             note_example(size, known)
 

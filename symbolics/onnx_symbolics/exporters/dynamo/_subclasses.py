@@ -1,12 +1,14 @@
 """Tensors of the model's own classes, which torch.export cannot make of its fake ones."""
 
+import contextlib
 import functools
+from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from onnx_symbolics._compat import core
+from onnx_symbolics._compat import core, pytree
 
 
 @functools.cache
@@ -27,14 +29,25 @@ def class_of(x: Tensor) -> type:
     return found
 
 
+def of_own_classes(tree: Any) -> list[Any]:
+    return [x for x in pytree.tree_leaves(tree) if "in_eager" in vars(type(x))]
+
+
+@contextlib.contextmanager
+def as_plain_fakes(tensors: list[Any]) -> Iterator[None]:
+    """Hide their classes from torch within the block."""
+    with contextlib.ExitStack() as stack:
+        for x in tensors:
+            stack.callback(setattr, x, "__class__", type(x))
+            x.__class__ = core.FakeTensor
+        yield
+
+
 def as_subclass(x: Tensor, kind: type) -> Any:
     if not isinstance(x, core.FakeTensor):
         return core.as_subclass(x, kind)
-    own, x.__class__ = type(x), core.FakeTensor
-    try:
+    with as_plain_fakes([x]):
         made = torch.ops.aten.alias.default(x)
-    finally:
-        x.__class__ = own
     if kind is not Tensor:
         made.__class__ = (
             kind if issubclass(kind, core.FakeTensor) else _fake_class(kind)
@@ -43,4 +56,4 @@ def as_subclass(x: Tensor, kind: type) -> Any:
 
 
 def without_subclass(leaf: Any) -> Any:
-    return as_subclass(leaf, Tensor) if "in_eager" in vars(type(leaf)) else leaf
+    return as_subclass(leaf, Tensor) if of_own_classes([leaf]) else leaf

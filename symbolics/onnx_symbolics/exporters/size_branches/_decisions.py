@@ -46,6 +46,8 @@ class Decisions:
         # Those whose other side fails on the example, and is traced at its own sizes.
         self._needing_own_sizes: set[CodeType] = set()
         self._last_truth: CodeType | None = None
+        # The code of each side that the example does not take, by its decision.
+        self._other_sides: dict[CodeType, CodeType] = {}
         # How often this run has come to each side's decision.
         self._visits = collections.Counter[CodeType]()
         # The variables of other calls, by the decision, its visit, and the side taken.
@@ -71,11 +73,19 @@ class Decisions:
     def learn_from(self, error: Exception) -> None:
         """Leave the last decision to Python if torch needed a plain bool there, as for
         `ceil_mode`. Leave arrays to numpy if the model needed more of one than ours has.
+        Do without another side that has an operator which cannot be exported.
         """
         if self._numbers.arrays.has_made_one and not self.loops.lessons:
             self._numbers.arrays.may_make_one = False
         if self._last_truth and any("SymBool" in str(cause) for cause in causes(error)):
             self._one_sided.add(self._last_truth)
+        if line := getattr(error, "_line", None):
+            self._one_sided |= {
+                place
+                for place, side in self._other_sides.items()
+                if side.co_filename == line.path
+                and line.number in (number for *_, number in side.co_lines())
+            }
 
     def _truth(self, value: Any) -> Any:
         """Return a truth that the graph has to compute, or None if Python can."""
@@ -188,7 +198,9 @@ class Decisions:
                 start = self._as_in(before, self._elsewhere[*visit, not is_true])
             state_at_start = state_of(start)
             self._reached.add(Line(place.co_filename, place.co_firstlineno))
-            *of_other, other = run(otherwise if is_true else then, start)
+            side = otherwise if is_true else then
+            self._other_sides[place] = side.__code__
+            *of_other, other = run(side, start)
             if state_of(before) != state or state_of(start) != state_at_start:
                 raise Unmergeable("Each side has seen what the other wrote.")
             # Where a side leaves a variable unset, the model cannot read it afterwards.

@@ -242,6 +242,8 @@ class _State:
         self._sizes, self._variables = sizes, variables
         self._outside = outside = variables.values()
         self._targets, self._lists = written, grown
+        # Those of the lists to which the turn did add.
+        self._grown: list[str] = []
         if any(type(outside[name]) is not list for name in grown) or not all(
             isinstance(outside[name], Tensor | list | dict) for name in written
         ):
@@ -286,15 +288,18 @@ class _State:
 
     def added(self) -> list[Tensor]:
         values = self._variables.values()
-        if any(len(values[n]) != len(self._outside[n]) + 1 for n in self._lists):
-            raise Unmergeable("Each turn has to add one item to a list.")
-        return [self._sizes.item_as_tensor(values[name][-1]) for name in self._lists]
+        counts = {n: len(values[n]) - len(self._outside[n]) for n in self._lists}
+        if not set(counts.values()) <= {0, 1}:
+            raise Unmergeable("A turn may add only one item to a list.")
+        self._grown = [name for name in self._lists if counts[name]]
+        return [self._sizes.item_as_tensor(values[name][-1]) for name in self._grown]
 
     def leave(self, tensors: Sequence[Tensor], added: Sequence[Tensor]) -> None:
         values = self._filled(tensors)[0]
         for name in self._targets:
             values[name] = refilled(self._outside[name], values[name])
-        for name, whole in zip(self._lists, added, strict=True):
+        values |= {name: self._outside[name] for name in self._lists}
+        for name, whole in zip(self._grown, added, strict=True):
             earlier = [self._sizes.item_as_tensor(x)[None] for x in self._outside[name]]
             if earlier:
                 whole = torch.cat(

@@ -8,6 +8,7 @@ Python tells nobody that it branches, so the sides of an `if` become functions:
 """
 
 import ast
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ from onnx_symbolics.exporters.size_branches._numbers import METHODS
 _ITEM = f"{DECISIONS}_item"
 _GOING_THROUGH = ("zip", "enumerate", "reversed", ".unbind", ".split", ".chunk")
 _ADDING = ("append", "extend")
+_WRITING = re.compile("|".join([*_ADDING, "[a-z][a-z0-9_]*[a-z0-9]_"]))
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 # These mean something else inside another function.
@@ -93,19 +95,30 @@ def _returns(block: Sequence[ast.stmt]) -> bool:
 
 
 def _container(node: ast.AST) -> str | None:
-    """Return the variable in `x[key] = value`, or in `x.append(value)` as a statement."""
+    """Return the variable in `x[key] = value`, or in a statement such as `x.append(value)`
+    or `x.add_(1)`.
+    """
     owner = None
     if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
         owner = node.value
     elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
         method = node.value.func
-        if isinstance(method, ast.Attribute) and method.attr in _ADDING:
+        if isinstance(method, ast.Attribute) and _WRITING.fullmatch(method.attr):
             owner = method.value
     return owner.id if isinstance(owner, ast.Name) else None
 
 
 def _written(block: Sequence[ast.stmt]) -> set[str]:
-    return set(filter(None, map(_container, _walk(block))))
+    """Return the variables from outside the block to whose values it writes."""
+    return set(filter(None, map(_container, _walk(block)))) - _assigned(block)
+
+
+def _grown(block: Sequence[ast.stmt]) -> set[str]:
+    calls = (n.func for n in _walk(block) if isinstance(n, ast.Call))
+    lists = (
+        m.value for m in calls if isinstance(m, ast.Attribute) and m.attr in _ADDING
+    )
+    return _written(block) & {x.id for x in lists if isinstance(x, ast.Name)}
 
 
 def _only_computes(block: Sequence[ast.stmt], may_return: bool) -> bool:
@@ -119,15 +132,13 @@ def _only_computes(block: Sequence[ast.stmt], may_return: bool) -> bool:
         is_part = isinstance(node, ast.Attribute | ast.Subscript)
         if is_part and not isinstance(node.ctx, ast.Load):  # type: ignore[attr-defined]
             return False
-        is_plain = isinstance(node, allowed) or is_complaint(node)
+        is_a_block = isinstance(node, ast.With) and not any(
+            item.optional_vars for item in node.items
+        )
+        is_plain = isinstance(node, allowed) or is_a_block or is_complaint(node)
         if isinstance(node, ast.stmt) and not is_plain:
             return False
-    return (
-        _can_move(block)
-        and not any(isinstance(s, ast.Raise) for s in block)
-        # Else it may by then be another name for what lies outside.
-        and _written(block).isdisjoint(_assigned(block))
-    )
+    return _can_move(block) and not any(isinstance(s, ast.Raise) for s in block)
 
 
 def _asking(method: str, like: ast.AST, *args: ast.expr) -> ast.Call:
@@ -324,7 +335,7 @@ class _Statements:
         name = f"{DECISIONS}_turn"
         body: Any = self._side(name, turn, names, needed | carried)
         body.args.args = [ast.arg(_ITEM)]
-        grown = _written([s for s in _walk(turn) if isinstance(s, ast.Expr)])
+        grown = _grown(turn)
         kept = map(_as_tuple, (carried, _written(turn) - grown, grown))
         call = _asking(
             "loops.run",

@@ -408,5 +408,4 @@ TORCHSCRIPT = Exporter(
     around_stock=names_as_in_stock,
     as_requested=_as_requested,
     sizes=TracedSizes(),
-    can_flag=True,
 )

@@ -16,7 +16,7 @@ from onnx_symbolics._compat import (
     unrecorded,
 )
 from onnx_symbolics._core import Call, Line, asking_frame, current_lines, only_validates
-from onnx_symbolics.exporters._overrides import INDEXING
+from onnx_symbolics.exporters._overrides import INDEXING, TRUTHS, same_answer
 from onnx_symbolics.exporters.torchscript._graph import values_behind
 from onnx_symbolics.exporters.torchscript._op_calls import dtype_of
 from onnx_symbolics.verification import FrozenSize, FrozenValue
@@ -26,10 +26,6 @@ _ESCAPES = {
     *(Tensor.tolist, Tensor.numpy, Tensor.__array__),
 }
 _COUNTS = {Tensor.__len__, Tensor.__iter__, Tensor.unbind, torch.unbind}
-_TRUTHS = {
-    *(Tensor.__bool__, Tensor.is_nonzero, torch.is_nonzero, Tensor.__contains__),
-    *(Tensor.equal, torch.equal, Tensor.allclose, torch.allclose),
-}
 _SPLITS = {Tensor.split, torch.split, Tensor.chunk, torch.chunk}
 _READS = {Tensor.shape.__get__, Tensor.size, Tensor.numel}  # type: ignore[attr-defined]
 _TAKE_A_TYPE = ("to", "type_as", "__set__")
@@ -111,21 +107,6 @@ def _is_still(x: Tensor) -> Tensor:
     # In a form that another size neither breaks nor passes.
     first = torch.cat([x.reshape(-1), now]).narrow(0, 0, count)
     return (first == now).all() & (x.numel() == count)
-
-
-def _same_answer(
-    func: Callable[..., Any], args: Any, kwargs: Any, answer: bool
-) -> Tensor:
-    """Trace the truth that a question about tensors has this answer."""
-    if func is Tensor.__contains__:
-        truth = (args[0] == args[1]).any()
-    elif func in (Tensor.equal, torch.equal):
-        truth = (args[0] == args[1]).all()
-    elif func in (Tensor.allclose, torch.allclose):
-        truth = torch.isclose(*args, **kwargs).all()
-    else:
-        truth = args[0].reshape([]).bool()
-    return truth if answer else ~truth  # type: ignore[no-any-return]
 
 
 def _is_number(value: object) -> bool:
@@ -262,10 +243,10 @@ class _Watch(FunctionMode):
         elif func in _SPLITS and len(args) > 1 and type(args[1]) is int:
             axis = (args[2:] or [kwargs.get("dim", 0)])[0]
             self._note_count(args[0], axis, args[1] if func.__name__ == "split" else 1)
-        elif func in _TRUTHS:
+        elif func in TRUTHS:
             self._note_escape(
                 operands,
-                lambda: _same_answer(func, args, kwargs, result),
+                lambda: same_answer(func, args, kwargs, result),
                 is_truth=True,
             )
         elif func is Tensor.__int__:

@@ -10,6 +10,7 @@ from tests.benchmarks.models.libraries import (
     fifth,
     first,
     fourth,
+    ninth,
     second,
     seventh,
     sixth,
@@ -25,6 +26,7 @@ SETS = {
     "sixth": sixth.MODELS,
     "seventh": seventh.MODELS,
     "eighth": eighth.MODELS,
+    "ninth": ninth.MODELS,
 }
 
 
