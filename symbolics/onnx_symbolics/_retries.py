@@ -35,6 +35,9 @@ def _with_both_sides(
     except (ExportMismatch, Unsupported) as error:
         if not error._decision or request.both_sides.covers(error._decision):
             raise
+        if error._decision.is_by_value and request.example_sides is not None:
+            # Both sides have been tried by then.
+            raise
         scope = request.both_sides.with_files_like(error._decision)
         # Without its traceback, which would keep the first graph in memory.
         first = copy.copy(error)
@@ -124,7 +127,8 @@ def _past_guards(
     request, checks, (program, report) = _in_any_way(request, path, destination, checks)
     scope = request.both_sides
     for decision in report._decisions if report else ():
-        if not scope.covers(decision):
+        is_settled = decision.is_by_value and request.example_sides is not None
+        if not scope.covers(decision) and not is_settled:
             scope = scope.with_line(decision)
     if scope is request.both_sides:
         return program, report

@@ -29,7 +29,9 @@ class Elsewhere(torch.Tensor):
             return DEVICE
         if func is torch.Tensor.__format__:
             return ""
-        tensors = filter(torch.is_tensor, tree_leaves((args, kwargs)))
+        given = filter(torch.is_tensor, tree_leaves((args, kwargs)))
+        # A sparse tensor cannot be of this class. It lies where its values did.
+        tensors = (x for x in given if isinstance(x, cls) or not x.is_sparse)
         is_index = func in (torch.Tensor.__getitem__, torch.Tensor.__setitem__)
         assert is_index or all(isinstance(x, cls) or not x.dim() for x in tensors), func
         return super().__torch_function__(func, types, args, kwargs)

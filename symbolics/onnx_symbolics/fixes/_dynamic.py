@@ -302,7 +302,7 @@ def _gradient(
     )
 
 
-@DYNAMIC_OPERANDS.captures_for(F.affine_grid)
+@DYNAMIC_OPERANDS.captures_for(F.affine_grid, aten.affine_grid_generator.default)
 def _affine_grid(theta: Tensor, size: Any, align_corners: bool | None = None) -> Any:
     if torch.SymInt not in map(type, size):
         return NotImplemented

@@ -154,8 +154,11 @@ def test_the_other_side_of_a_value_is_verified(path):
     def model(x):
         return side(x) if x.max() > 100 else x
 
-    with pytest.raises(REFUSALS, match="value decides"):
+    with pytest.warns(onnx_symbolics.ExportWarning) as warned:
         export(model, (wave(5),), path)
+    assert any("goes as in the example" in str(w.message) for w in warned)
+    with pytest.raises(Exception, match="guard: "):
+        onnx_symbolics.load(path)(wave(5) + 200)
 
 
 @pytest.mark.parametrize("count", [1, 2])
