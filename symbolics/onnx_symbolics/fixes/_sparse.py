@@ -67,7 +67,7 @@ class _Matrix:
         axis = max(dense.dim() - 2, 0)
         picked = dense.movedim(axis, 0).index_select(0, self._columns)
         terms = picked * self._entries.reshape(-1, *[1] * (dense.dim() - 1))
-        sums = terms.new_zeros([self.shape[0], *terms.shape[1:]])
+        sums: Tensor = terms.new_zeros([self.shape[0], *terms.shape[1:]])
         return sums.index_add(0, self._rows, terms).movedim(0, axis)
 
     mm = __matmul__ = matmul

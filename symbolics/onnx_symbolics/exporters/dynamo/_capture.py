@@ -121,7 +121,7 @@ class _Capturing(FunctionOverrides):
         if core.subclasses_are_asked():
             # The class's code is the model's own again.
             with self:
-                kinds = tuple(dict.fromkeys(map(type, own)))
+                kinds: Any = tuple(dict.fromkeys(map(type, own)))
                 return kinds[0].__torch_function__(func, kinds, args, kwargs)
         with as_plain_fakes(own):
             return super().run(func, args, kwargs)

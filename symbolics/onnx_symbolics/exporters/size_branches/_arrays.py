@@ -73,7 +73,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 # These take a size or a shape as they would an array.
-_OF_NUMBERS_TOO = ("clip", "round", "sum", "mean", "prod", "max", "min")
+_OF_NUMBERS_TOO = ("clip", "round", "sum", "mean", "max", "min")
 
 
 class Array(NDArrayOperatorsMixin):

@@ -10,6 +10,7 @@ import torch
 from onnx_symbolics._compat import jit, pytree
 from onnx_symbolics._core import Line
 from onnx_symbolics._errors import causes
+from onnx_symbolics.exporters.size_branches._calls import TorchCalls
 from onnx_symbolics.exporters.size_branches._lists import as_index
 from onnx_symbolics.exporters.size_branches._loops import Loops
 from onnx_symbolics.exporters.size_branches._merging import (
@@ -40,6 +41,7 @@ class Decisions:
         """
         self._sizes, self._reached, self._has_values = sizes, reached, has_values
         self._numbers = Numbers(sizes, has_values)
+        self._calls = TorchCalls(sizes, self._numbers, has_values)
         self.loops = Loops(sizes)
         # Those that have to keep the example's side.
         self._one_sided: set[CodeType] = set()
@@ -131,7 +133,9 @@ class Decisions:
         return not is_open and bool(flag)
 
     def keeping_sizes(self, function: Any) -> Any:
-        return self._numbers.stand_in(function)
+        if is_reading_bytecode():
+            return function
+        return self._numbers.stand_in(self._calls.stand_in(function))
 
     def method(self, owner: Any, name: str) -> Any:
         return self._numbers.method(owner, name)

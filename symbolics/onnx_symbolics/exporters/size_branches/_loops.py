@@ -89,6 +89,20 @@ class Loops:
             lambda n: piece(n, step),
         )
 
+    def _parts(
+        self, function: Any, plain: Callable[[], Any], args: Any, named: dict[str, Any]
+    ) -> _Turns | None:
+        """Return the turns of a function or a method that takes a tensor apart."""
+        name = function.__name__
+        if function is not getattr(torch, name):
+            args = getattr(function, "__self__", None), *args
+        x, *rest = [*args, *(named[key] for key in sorted(named, key="dim".__eq__))]
+        if is_reading_bytecode() or not isinstance(x, Tensor):
+            return None
+        if name == "unbind":
+            return self._along(x, (*rest, 0)[0], plain)
+        return self._pieces(name, plain, x, *rest)
+
     def _turns(self, items: Any) -> _Turns | None:
         if is_reading_bytecode():
             return None
@@ -110,17 +124,8 @@ class Loops:
             given = (x.plain() if type(x) is _Turns else x for x in args)
             return function(*given, **named)
 
-        name = getattr(function, "__name__", None)
-        if name in ("unbind", "split", "chunk") and not is_reading_bytecode():
-            is_free = function is getattr(torch, name)
-            x, *rest = args if is_free else (getattr(function, "__self__", None), *args)
-            rest += named.values()
-            if not isinstance(x, Tensor) or list(named)[:-1] == ["dim"]:
-                return plain()
-            if name == "unbind":
-                turns = self._along(x, (*rest, 0)[0], plain)
-            else:
-                turns = self._pieces(name, plain, x, *rest)
+        if getattr(function, "__name__", None) in ("unbind", "split", "chunk"):
+            turns = self._parts(function, plain, args, named)
             return plain() if turns is None else turns
         if not any(function is known for known in (zip, enumerate, reversed)):
             return plain()

@@ -4,38 +4,26 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from types import BuiltinMethodType
 from typing import Any
 
 import numpy
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from onnx_symbolics._compat import core, jit, pytree, unrecorded
 from onnx_symbolics._core import EXACT_DTYPES
 from onnx_symbolics.exporters.size_branches._arrays import Array, Arrays
 from onnx_symbolics.exporters.size_branches._lists import (
     Counted,
     Listed,
     joined,
-    stacked,
 )
 from onnx_symbolics.exporters.size_branches._merging import Merge, Sizes
-from onnx_symbolics.fixes import SCALED, WITH_ANY_GROUPS, groups_in, per_axis
 
 _REAL_FUNCTIONS = ("sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tanh")
 _ROUNDINGS = ("ceil", "floor", "trunc")
 _BASES = {"log2": 2.0, "log10": 10.0}
 # A call of a method with one of these names goes through `Numbers.method`.
 METHODS = ("is_integer", "bit_length", "numel", "item")
-_TYPED = {
-    torch.Tensor: None,
-    torch.FloatTensor: torch.float32,
-    torch.DoubleTensor: torch.float64,
-    torch.IntTensor: torch.int32,
-    torch.LongTensor: torch.int64,
-}
 
 
 def is_reading_bytecode() -> bool:
@@ -61,6 +49,7 @@ class Numbers:
             numpy.maximum: functools.partial(self._extreme, True),
             numpy.minimum: functools.partial(self._extreme, False),
             math.pow: lambda base, power: (base * 1.0) ** power,
+            numpy.prod: lambda *numbers: functools.reduce(operator.mul, numbers),
             math.isqrt: lambda number: math.floor(self._real("sqrt", number)),
             math.hypot: lambda *sides: self._real("sqrt", sum(n * n for n in sides)),
             **dict.fromkeys([numpy.int32, numpy.int64], self._whole),
@@ -80,54 +69,29 @@ class Numbers:
                 given[0] if Counted in map(type, given) else list(*given)
             ),
             **self.arrays.stand_ins,
-            torch.from_numpy: lambda x: (
-                x.tensor if type(x) is Array else torch.from_numpy(x)
-            ),
-            core.as_subclass: sizes.as_subclass,
-            F.scaled_dot_product_attention: self._attention,
-            F.interpolate: self._interpolated,
             map: lambda function, *items: map(self.stand_in(function), *items),
             **{f: functools.partial(self._call, f, on_numbers[f]) for f in on_numbers},
-            **{f: functools.partial(self._convolved, f) for f in WITH_ANY_GROUPS},
-            **{
-                f: functools.partial(self._tensor, f)
-                for f in (torch.tensor, torch.as_tensor)
-            },
             **{f: functools.partial(self._of_truths, f) for f in (any, all)},
-            **{
-                f: functools.partial(joined, f)
-                for f in (torch.stack, torch.cat, torch.concat, sum)
-            },
-            **{f: functools.partial(self._typed, f, _TYPED[f]) for f in _TYPED},
+            sum: functools.partial(joined, sum),
         }
-        if has_values:
-            stand_ins[torch.equal] = lambda a, b: a.shape == b.shape and (a == b).all()
-            stand_ins[torch.allclose] = lambda *a, **k: torch.isclose(*a, **k).all()
         # By identity, since what the model calls may have no hash.
         self._stand_ins = {id(stock): ours for stock, ours in stand_ins.items()}
 
-    def _traced(self, value: Any) -> Any:
+    def traced(self, value: Any) -> Any:
         return None if is_reading_bytecode() else self._sizes.traced(value)
 
     def truth(self, value: Any) -> Any:
         """Return the truth of a traced size, or None for anything else."""
-        if (number := self._traced(value)) is None:
+        if (number := self.traced(value)) is None:
             return None
         is_truth = type(self._sizes.in_example(number)) is bool
-        return number if is_truth else self._traced(number != 0)
+        return number if is_truth else self.traced(number != 0)
 
     def stand_in(self, function: Any) -> Any:
-        if is_reading_bytecode():
-            return function
         # torch.export has put functions of its own in their place by now.
         if function is max or function is min:
             extreme = functools.partial(self._extreme, function is max)
             return functools.partial(self._call, function, extreme)
-        if isinstance(function, type) and issubclass(function, torch.nn.Module):
-            return functools.partial(self._layer, function)
-        is_new = type(function) is BuiltinMethodType and function.__name__ == "new"
-        if is_new and isinstance(like := function.__self__, Tensor) and like.is_cpu:
-            return functools.partial(self._typed, function, like.dtype)
         return self._stand_ins.get(id(function), function)
 
     def method(self, owner: Any, name: str) -> Any:
@@ -135,7 +99,7 @@ class Numbers:
             return math.prod(owner)
         if isinstance(owner, Tensor) and name in ("numel", "item"):
             return getattr(owner, name)()
-        if (number := self._traced(owner)) is None:
+        if (number := self.traced(owner)) is None:
             return getattr(owner, name)()
         if name == "item":
             # It stands for a number of numpy's.
@@ -147,7 +111,7 @@ class Numbers:
     def product(self, left: Any, right: Any) -> Any:
         """Multiply a list and a number, so that `stack` and `cat` can keep its length."""
         items, count = (left, right) if type(left) is list else (right, left)
-        times = self._traced(count)
+        times = self.traced(count)
         if times is None or len(items) != 1:
             return left * right
 
@@ -164,7 +128,7 @@ class Numbers:
 
     def is_among(self, value: Any, options: tuple[Any, ...]) -> Any:
         is_of_numbers = all(type(option) in EXACT_DTYPES for option in options)
-        if not is_of_numbers or (number := self._traced(value)) is None:
+        if not is_of_numbers or (number := self.traced(value)) is None:
             return value in options
         return self._of_truths(any, (number == option for option in options))
 
@@ -172,54 +136,33 @@ class Numbers:
         """Compute `==` or `!=`. For two shapes, Python would ask of each pair of sizes."""
         kinds = {tuple if type(x) is torch.Size else type(x) for x in (left, right)}
         are_alike = kinds in ({tuple}, {list}) and len(left) == len(right)
-        if not are_alike or not (numbers := self._all_numbers([*left, *right])):
+        if not are_alike or not (numbers := self.all_numbers([*left, *right])):
             return left != right if is_negated else left == right
         compare = operator.ne if is_negated else operator.eq
         truths = map(compare, numbers[: len(left)], numbers[len(left) :])
         return self._of_truths(any if is_negated else all, truths)
 
-    def _all_numbers(self, values: Iterable[Any]) -> list[Any] | None:
+    def all_numbers(self, values: Iterable[Any]) -> list[Any] | None:
         """Return them as numbers, if each is one and at least one is traced."""
-        numbers = [x if type(x) in EXACT_DTYPES else self._traced(x) for x in values]
+        numbers = [x if type(x) in EXACT_DTYPES else self.traced(x) for x in values]
         is_plain = all(type(n) in EXACT_DTYPES for n in numbers)
         return None if is_plain or any(n is None for n in numbers) else numbers
 
     def _range(self, *bounds: Any) -> Any:
-        if not (numbers := self._all_numbers(bounds)):
+        if not (numbers := self.all_numbers(bounds)):
             return range(*bounds)
-        made = Counted(
-            range(*self._in_example(numbers)), lambda: torch.arange(*numbers)
-        )
+        made = Counted(range(*self.in_example(numbers)), lambda: torch.arange(*numbers))
         made.bounds = tuple(numbers)
         return made
-
-    def _typed(self, stock: Any, dtype: Any, *args: Any, **named: Any) -> Any:
-        """Call `torch.FloatTensor` or one of its kin, which take either sizes or data."""
-        dtype = dtype or torch.get_default_dtype()
-        if named or not args:
-            return stock(*args, **named)
-        if sizes := self._all_numbers(args[0] if type(args[0]) is torch.Size else args):
-            return torch.zeros(sizes, dtype=dtype)
-        is_dynamic = (
-            type(args[0]) is Array
-            or stacked(args[0]) is not None
-            or (
-                type(args[0]) in (list, tuple)
-                and self._all_numbers(pytree.tree_leaves(args[0]))
-            )
-        )
-        if is_dynamic:
-            return self._tensor(torch.tensor, args[0], dtype=dtype)
-        return stock(*args)
 
     def _call(
         self, stock: Any, convert: Callable[..., Any], *args: Any, **named: Any
     ) -> Any:
         if named:
             return stock(*args, **named)
-        takes_a_list = stock in (max, min) and len(args) == 1
+        takes_a_list = stock in (max, min, numpy.prod) and len(args) == 1
         given = args[0] if takes_a_list and isinstance(args[0], tuple | list) else args
-        numbers = [x if type(x) in EXACT_DTYPES else self._traced(x) for x in given]
+        numbers = [x if type(x) in EXACT_DTYPES else self.traced(x) for x in given]
         is_plain = all(type(n) in EXACT_DTYPES for n in numbers)
         if not is_plain and not any(n is None for n in numbers):
             return convert(*numbers)
@@ -254,59 +197,13 @@ class Numbers:
                 return is_any
         return not is_any if result is None else result
 
-    def _tensor(self, stock: Any, data: Any, *args: Any, **named: Any) -> Any:
-        """Make a tensor of nested numbers, of which the tracer would keep the example's."""
-        if type(data) is Array:
-            return data.tensor.to(named.get("device"), named.get("dtype"), copy=True)
-        if (whole := stacked(data)) is not None:
-            is_of_floats = whole.is_floating_point() and not named.get("dtype")
-            return whole.to(
-                named.get("device"),
-                torch.get_default_dtype() if is_of_floats else named.get("dtype"),
-            )
-        leaves, spec = pytree.tree_flatten(
-            tuple(data) if type(data) is torch.Size else data
-        )
-        if not jit.get_tracing_state() or not (numbers := self._all_numbers(leaves)):
-            return stock(data, *args, **named)
-        with unrecorded():
-            like = stock(spec.unflatten(self._in_example(numbers)), *args, **named)
-            shape = list(like.shape)
-        parts = [self._sizes.tensor(number, like.dtype) for number in numbers]
-        return torch.stack(parts).reshape(shape).to(like.device)
-
-    def _convolved(self, stock: Any, *args: Any, **named: Any) -> Any:
-        groups = self._traced(groups_in(args, named))
-        if groups is None or type(groups) is torch.SymInt:
-            return stock(*args, **named)
-        # Conv is quicker, and the size may well be one that never changes.
-        usual = self._sizes.in_example(groups)
-        if "groups" in named:
-            plain = stock(*args, **named | {"groups": usual})
-        else:
-            plain = stock(*args[:6], usual, *args[7:], **named)
-        merge = Merge(self._sizes, groups == usual)
-        return merge.of(plain, WITH_ANY_GROUPS[stock](*args, **named))
-
     def _is_instance(self, value: Any, kinds: Any) -> bool:
         if type(value) is Array:
             return issubclass(numpy.ndarray, kinds)
-        if (
-            not self._sizes.is_a_number(value)
-            or (number := self._traced(value)) is None
-        ):
+        if not self._sizes.is_a_number(value) or (number := self.traced(value)) is None:
             return isinstance(value, kinds)
         is_a_symbol = not isinstance(value, Tensor) and isinstance(value, kinds)
         return is_a_symbol or isinstance(self._sizes.in_example(number), kinds)
-
-    def _layer(self, kind: type, *args: Any, **named: Any) -> Any:
-        """Make a layer, which would take a size that is a tensor for a list."""
-
-        def number(value: Any) -> Any:
-            traced = self._traced(value) if self._sizes.is_a_number(value) else None
-            return value if traced is None else traced
-
-        return kind(*map(number, args), **{k: number(v) for k, v in named.items()})
 
     def _type(self, *args: Any, **named: Any) -> Any:
         if (
@@ -316,54 +213,9 @@ class Numbers:
         ):
             return self._sizes.class_of(args[0])
         is_a_size = len(args) == 1 and self._sizes.is_a_number(args[0])
-        if not is_a_size or (number := self._traced(args[0])) is None:
+        if not is_a_size or (number := self.traced(args[0])) is None:
             return type(*args, **named)
         return type(self._sizes.in_example(number))
-
-    def _attention(self, *args: Any, **named: Any) -> Any:
-        """Keep both sides of an `is_causal` that comes from a size."""
-        attend: Any = F.scaled_dot_product_attention
-        if (truth := self.truth(named.get("is_causal"))) is None:
-            return attend(*args, **named)
-        sides = (attend(*args, **named | {"is_causal": side}) for side in (True, False))
-        return Merge(self._sizes, truth).of(*sides)
-
-    def _interpolated(
-        self,
-        input: Tensor,
-        size: Any = None,
-        scale_factor: Any = None,
-        mode: str = "nearest",
-        align_corners: bool | None = None,
-        recompute_scale_factor: bool | None = None,
-        antialias: bool = False,
-    ) -> Any:
-        """Resize by a factor that comes from a size, where torch takes only a constant."""
-        resize = functools.partial(
-            F.interpolate,
-            input,
-            mode=mode,
-            align_corners=align_corners,
-            antialias=antialias,
-        )
-        factors = self._all_numbers(per_axis(scale_factor, input.dim() - 2))
-        # Otherwise the factor itself says where each sample lies.
-        is_by_size = factors and (
-            recompute_scale_factor
-            or align_corners
-            or mode == "area"
-            or float not in map(type, self._in_example(factors))
-        )
-        if not factors or (antialias and not is_by_size):
-            return resize(
-                size, scale_factor, recompute_scale_factor=recompute_scale_factor
-            )
-        sizes = (n if type(n) is int else self._traced(n) for n in input.shape[2:])
-        counts = [math.floor(n * f) for n, f in zip(sizes, factors, strict=True)]
-        if is_by_size:
-            return resize(counts)
-        exact = [self._sizes.tensor(factor, torch.float64) for factor in factors]
-        return SCALED(input, torch.stack(exact), torch.zeros(counts), mode)
 
     def _whole(self, number: Any) -> Any:
         kind = type(self._sizes.in_example(number))
@@ -386,8 +238,8 @@ class Numbers:
             # The graph divides two logarithms, and Python is exact at a whole power.
             nearest = result.round()
             result = torch.where(_BASES[name] ** nearest == x, nearest, result)
-        return sizes.number(result, getattr(math, name)(*self._in_example(numbers)))
+        return sizes.number(result, getattr(math, name)(*self.in_example(numbers)))
 
-    def _in_example(self, numbers: Sequence[Any]) -> list[Any]:
+    def in_example(self, numbers: Sequence[Any]) -> list[Any]:
         in_example = self._sizes.in_example
         return [n if type(n) in EXACT_DTYPES else in_example(n) for n in numbers]

@@ -69,7 +69,9 @@ def in_doubles(number: Any) -> Any:
     if not isinstance(number, Tensor) or number not in _RECIPES:
         return number
     func, operands = _RECIPES[number]
-    exact = [x.double() if torch.is_tensor(x) else x for x in map(in_doubles, operands)]
+    exact: Any = [
+        x.double() if torch.is_tensor(x) else x for x in map(in_doubles, operands)
+    ]
     if func is Tensor.__rtruediv__:
         # torch would multiply by the reciprocal, which rounds twice.
         return torch.full_like(exact[0], exact[1]) / exact[0]

@@ -14,6 +14,7 @@ from tests.benchmarks.models.libraries import (
     second,
     seventh,
     sixth,
+    tenth,
     third,
 )
 
@@ -27,6 +28,7 @@ SETS = {
     "seventh": seventh.MODELS,
     "eighth": eighth.MODELS,
     "ninth": ninth.MODELS,
+    "tenth": tenth.MODELS,
 }
 
 

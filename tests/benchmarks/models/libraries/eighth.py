@@ -4,6 +4,7 @@ import torch
 
 from tests.benchmarks.models.libraries.inputs import (
     BATCH,
+    called_once,
     fixed,
     images,
     lazily,
@@ -135,12 +136,14 @@ MODELS = {
     "seasonal_basis": lambda: fixed(
         basis.NBEATSSeasonalBlock(8, backcast_length=12, forecast_length=4), 12
     ),
-    "oblivious_trees": lambda: fixed(selection.ODST(6, 4, 2), 6),
+    "oblivious_trees": lambda: fixed(called_once(selection.ODST(6, 4, 2), 6), 6),
     "gated_features": lambda: fixed(selection.GatedFeatureLearningUnit(6, 2), 6),
     "inception_time": lambda: signals(
         inception.InceptionTime(3, 2, nf=4), 3, length=64
     ),
-    "mini_rocket": lambda: fixed(rocket.MiniRocket(3, 2, 32, num_features=168), 3, 32),
+    "mini_rocket": lambda: fixed(
+        called_once(rocket.MiniRocket(3, 2, 32, num_features=168), 3, 32), 3, 32
+    ),
     "patched_series": lambda: fixed(
         patches.PatchTST(3, 3, 32, 8, n_layers=1, d_model=16, d_ff=16), 3, 32
     ),

@@ -99,6 +99,13 @@ def tables(inner, call=None):
     return subject(inner, make, [BATCH] * 2, [(4,), (1,), (33,)], call)
 
 
+def called_once(net, *shape):
+    """For one that sets its weights in its first call, as training would have had it do."""
+    with torch.no_grad():
+        net(torch.rand(16, *shape))
+    return net
+
+
 class _Module:
     def __init__(self, path):
         self._path = path
