@@ -63,3 +63,17 @@ def test_a_side_that_ordinary_values_leave_is_refused(dynamo, path):
     with pytest.raises(REFUSALS) as refusal:
         export(model, (wave(4, 3),), path, dynamo=dynamo)
     assert line_of(model, "return") in str(refusal.value)
+
+
+@pytest.mark.long
+def test_the_value_may_lie_behind_many_steps_and_writes(path):
+    def model(x):
+        for _ in range(400):
+            x = x.sin()
+        x.relu_()
+        x[0] = x[1] + 0.1
+        return x[0] if x.max() > 100 else x
+
+    with pytest.warns(ExportWarning, match="goes as in the example"):
+        export(model, (wave(4, 3),), path)
+    agrees(path, model, wave(4, 3) + 1)

@@ -207,13 +207,13 @@ def _capture(
     stock_call = getattr(model, patches.MODULE_CALL.name)
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        # Entered last, so that it sees each call before torch's own modes do.
         if sides:
             fakes = pytree.tree_leaves((args, kwargs))
             sides.restart(zip(fakes, real_inputs, strict=False))
         args, kwargs = restored((args, kwargs))
         known.start()
         capturing = _Capturing(assumptions, fixed, known, sides, request, bounds_slices)
+        # Entered last, so that it sees each call before torch's own modes do.
         with method_overrides(), capturing, len_as_size():
             result = stock_call(*args, **kwargs)
             leaves = pytree.tree_leaves(result)

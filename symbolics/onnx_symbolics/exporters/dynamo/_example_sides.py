@@ -4,6 +4,7 @@ The calls that led to it are made again on the example. For verification and the
 the graph gets a flag that is true where Python would get the same answer.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -24,6 +25,13 @@ _NAME = "onnx_symbolics_flag"
 _COMPARING = {Tensor.equal, torch.equal, Tensor.allclose, torch.allclose}
 
 
+def _written_copy(
+    func: Callable[..., Any], x: Tensor, *args: Any, **named: Any
+) -> Tensor:
+    func(x := x.clone(), *args, **named)
+    return x
+
+
 class ExampleSides(Replay):
     """Knows the values that the example gives."""
 
@@ -32,6 +40,8 @@ class ExampleSides(Replay):
         assert request.example_sides is not None
         self._lines, self._flagged = request.example_sides, request.flagged
         self._flags: dict[Line | None, Tensor] = {}
+        # In order, since a chain that is followed from its end is too deep for Python.
+        self._pending: list[Callable[[], Any]] = []
 
     def _source(self, leaf: Any) -> Callable[[], Any] | None:
         if isinstance(leaf, slice | torch.SymInt | torch.SymFloat | torch.SymBool):
@@ -41,12 +51,14 @@ class ExampleSides(Replay):
     def restart(self, inputs: Any) -> None:
         self._lines.clear()
         self._flags.clear()
+        self._pending.clear()
         self.start(inputs)
 
     def call(
         self, func: Callable[..., Any], args: Any, kwargs: Any, trace: Callable[[], Any]
     ) -> Any:
         again = self._again(func, (args, kwargs))
+        on_a_copy = self._again(functools.partial(_written_copy, func), (args, kwargs))
         if func in _COMPARING:
             answer = self._answer(again, func, args, kwargs)
             return trace() if answer is None else answer
@@ -56,13 +68,22 @@ class ExampleSides(Replay):
             if (answer := self._answer(again, func, args, kwargs)) is None:
                 raise
             return answer
-        if again:
-            self._note(again, func, (args, kwargs), result)
+        if again and self._again(func, (args, kwargs)):
+            self._note(again, result)
+            self._pending += [again] * torch.is_tensor(result)
+        elif on_a_copy and args and not self._source(args[0]):
+            self._note_as(args[0], on_a_copy)
+            self._pending.append(on_a_copy)
         return result
 
     def _answer(self, again: Any, func: Any, args: Any, kwargs: Any) -> Any:
         """Return the example's answer to a question, or None if it cannot be had."""
-        if not again or func not in TRUTHS or (answer := computed(again)) is None:
+        if not again or func not in TRUTHS:
+            return None
+        for earlier in self._pending:
+            computed(earlier)
+        self._pending.clear()
+        if (answer := computed(again)) is None:
             return None
         if (line := next(iter(current_lines()), None)) not in self._lines:
             self._lines.append(line)

@@ -59,7 +59,7 @@ class Replay:
         weights = ((fake, self._real.get(name)) for name, fake in _weights(self._model))
         for fake, real in (*weights, *inputs):
             if has_data(real):
-                self._known[fake] = _writes(fake), real.detach
+                self._note_as(fake, real.detach)
 
     def _source(self, leaf: Any) -> _Lazy | None:
         if isinstance(leaf, _SYMBOLS):
@@ -89,15 +89,13 @@ class Replay:
 
         return again
 
-    def _note(
-        self, again: _Lazy, func: Callable[..., Any], call: Any, result: Any
-    ) -> None:
-        # Made again, a call that writes would write to the model's own weights.
-        if self._again(func, call):
-            for index, made in enumerate(pytree.tree_leaves(result)):
-                if isinstance(made, Tensor) and made not in self._known:
-                    source = functools.partial(_leaf, again, index)
-                    self._known[made] = _writes(made), source
+    def _note_as(self, fake: Tensor, source: _Lazy) -> None:
+        self._known[fake] = _writes(fake), source
+
+    def _note(self, again: _Lazy, result: Any) -> None:
+        for index, made in enumerate(pytree.tree_leaves(result)):
+            if isinstance(made, Tensor) and made not in self._known:
+                self._note_as(made, functools.partial(_leaf, again, index))
 
 
 class KnownValues(Replay):
@@ -128,8 +126,9 @@ class KnownValues(Replay):
         if answer is not None:
             # It stays in the graph, as under stock, and Python can now ask about it.
             note_example(result, answer)
-        else:
-            self._note(again, func, (args, kwargs), result)
+        # Made again, a call that writes would write to the model's own weights.
+        elif self._again(func, (args, kwargs)):
+            self._note(again, result)
         return result
 
 
@@ -139,6 +138,6 @@ def _leaf(again: _Lazy, index: int) -> Any:
 
 def computed(again: _Lazy) -> Any:
     """Return its value, or None if that is random or cannot be computed."""
-    with contextlib.suppress(Exception), untraced(), torch.no_grad():
+    with contextlib.suppress(Exception), untraced():
         return again()
     return None

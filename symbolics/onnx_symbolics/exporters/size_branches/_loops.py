@@ -176,13 +176,15 @@ class Loops:
         place = (source or body).__code__
         turns, variables = self._turns(items), Variables([body])
         values = variables.values()
-        leaves = pytree.tree_leaves([values[name] for name in (*carried, *written)])
+        leaves = pytree.tree_leaves([values.get(name) for name in (*carried, *written)])
         # The first turn often makes a tensor of None or of 0.
         first = int(self._failures[place] > 0 or not all(map(torch.is_tensor, leaves)))
         # A Loop stacks items of one shape, so a short one at the end comes after it.
         last = int(turns is not None and bool(turns.whole_at and grown and not first))
         if (
             turns is None
+            # A global, such as the `torch` in `torch.relu_(x)`.
+            or not values.keys() >= {*written, *grown}
             or self._failures[place] > 1
             or self._sizes.in_example(turns.count) <= first + last
         ):
