@@ -74,6 +74,7 @@ def test_the_value_may_lie_behind_many_steps_and_writes(path):
         x[0] = x[1] + 0.1
         return x[0] if x.max() > 100 else x
 
-    with pytest.warns(ExportWarning, match="goes as in the example"):
+    with pytest.warns(ExportWarning) as warned:
         export(model, (wave(4, 3),), path)
+    assert any("goes as in the example" in str(w.message) for w in warned)
     agrees(path, model, wave(4, 3) + 1)
