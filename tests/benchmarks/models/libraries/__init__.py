@@ -1,6 +1,6 @@
 """Small models with random weights from libraries other than transformers, in sets.
 
-Each set was drawn after the faults of the one before were mended.
+Each was first run before any fault of its own was mended.
 """
 
 import torch
