@@ -43,7 +43,7 @@ class Caching(nn.Module):
         return x + self.ramps[key]
 
 
-@pytest.mark.long(keep=2)
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "model", [_in_a_literal, lambda x: x + _ramp(x.shape[0]), Caching()]
 )
@@ -73,7 +73,7 @@ def _from_a_literal(x):
     return x * {23: 2}.get(len(x), 1)
 
 
-@pytest.mark.long(keep=3)
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("model", [_from_a_global, _from_a_literal, Table()])
 def test_another_result_at_an_ordinary_size_is_refused(model, dynamo, path):
     with pytest.raises(REFUSALS, match="at 23") as refusal:

@@ -66,7 +66,7 @@ def off_the_diagonal(x):
     return torch.as_tensor(weights).float() @ x
 
 
-@pytest.mark.long(keep=3)
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "model",
     [

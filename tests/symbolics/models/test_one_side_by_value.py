@@ -42,7 +42,7 @@ def _by_equality(x):
     return x[0] if torch.equal(x, x.clamp(max=100)) else x
 
 
-@pytest.mark.long(keep=2)
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "model, beyond",
     [(_of_another_rank, 200.0), (_of_another_rank, 50.0), (_by_equality, 200.0)],

@@ -33,7 +33,7 @@ class Graph(nn.Module):
         return self.use(self.matrix, self.layer(x))
 
 
-@pytest.mark.long(keep=3)
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("kept_as", ["buffer", "parameter", "attribute"])
 @pytest.mark.parametrize(
     "use",

@@ -96,7 +96,8 @@ class Loops:
         name = function.__name__
         if function is not getattr(torch, name):
             args = getattr(function, "__self__", None), *args
-        x, *rest = [*args, *(named[key] for key in sorted(named, key="dim".__eq__))]
+        given = [*args, *(named[key] for key in sorted(named, key="dim".__eq__))]
+        x, rest = given[0], given[1:]
         if is_reading_bytecode() or not isinstance(x, Tensor):
             return None
         if name == "unbind":
