@@ -6,6 +6,7 @@ from onnx_symbolics.verification._findings import (
     guards_in,
     is_guarded,
 )
+from onnx_symbolics.verification._lookups import is_beyond_trials
 from onnx_symbolics.verification._other_values import values_that_count
 from onnx_symbolics.verification._reference import Reference, View
 from onnx_symbolics.verification._saved_graph import FrozenSize, FrozenValue, SavedGraph
@@ -32,6 +33,7 @@ __all__ = [
     "check",
     "examine",
     "guards_in",
+    "is_beyond_trials",
     "is_guarded",
     "values_that_count",
     "verify",

@@ -14,6 +14,9 @@ from torch import Tensor
 
 from onnx_symbolics._compat import pytree
 
+# Of a table in which a size is looked up, only so many of the nearest keys are tried.
+MAX_KEYS = 64
+
 
 def _searched(node: ast.AST) -> ast.expr | None:
     match node:
@@ -27,8 +30,8 @@ def _searched(node: ast.AST) -> ast.expr | None:
 
 
 @functools.lru_cache(maxsize=256)
-def _containers(code: CodeType, line: int) -> list[ast.expr]:
-    """List what a line searches, but for the caches, which its function fills too."""
+def _searches(code: CodeType, line: int) -> list[tuple[ast.expr, ast.expr]]:
+    """List a line's searches and their containers, but for caches, which its function fills."""
     try:
         nodes = list(ast.walk(ast.parse("".join(linecache.getlines(code.co_filename)))))
     except SyntaxError:
@@ -41,7 +44,7 @@ def _containers(code: CodeType, line: int) -> list[ast.expr]:
         if node.lineno in own
     }
     return [
-        container
+        (node, container)
         for node in nodes
         if isinstance(node, ast.expr) and node.lineno <= line <= (node.end_lineno or 0)
         if (container := _searched(node)) and ast.dump(container) not in caches
@@ -65,9 +68,27 @@ def _value(node: ast.expr | None, frame: FrameType) -> Any:
     return None
 
 
+def _keys(container: ast.expr, frame: FrameType) -> set[int] | None:
+    found = _value(container, frame)
+    if isinstance(container, ast.Set | ast.Dict) or isinstance(found, Set | Mapping):
+        return {n for n in pytree.tree_leaves(list(found)) if type(n) is int}
+    return None
+
+
 def keys_searched(frame: FrameType) -> Iterator[int]:
     """Yield each whole number in the keys that the frame's line goes through."""
-    for node in _containers(frame.f_code, frame.f_lineno):
-        found = _value(node, frame)
-        if isinstance(node, ast.Set | ast.Dict) or isinstance(found, Set | Mapping):
-            yield from (n for n in pytree.tree_leaves(list(found)) if type(n) is int)
+    for _, container in _searches(frame.f_code, frame.f_lineno):
+        yield from _keys(container, frame) or ()
+
+
+def is_beyond_trials(frame: FrameType, *, has_several_sizes: bool) -> bool:
+    """Return whether the frame is now searching a table whose keys are not all tried."""
+    _, last, _, end = list(frame.f_code.co_positions())[frame.f_lasti // 2]
+    tables = (
+        _keys(container, frame)
+        for node, container in _searches(frame.f_code, frame.f_lineno)
+        if (node.end_lineno, node.end_col_offset) == (last, end)
+    )
+    return any(
+        has_several_sizes or keys is None or len(keys) > MAX_KEYS for keys in tables
+    )

@@ -26,12 +26,10 @@ from onnx_symbolics._core import (
     users_line,
 )
 from onnx_symbolics.verification._findings import Condition
-from onnx_symbolics.verification._lookups import keys_searched
+from onnx_symbolics.verification._lookups import MAX_KEYS, keys_searched
 
 # A number is no longer followed after this many steps, as in a running total.
 _MAX_STEPS = 100
-# Of a table in which a size is looked up, only so many of the nearest keys count.
-_MAX_KEYS = 64
 _READS = {Tensor.shape.__get__, Tensor.size, Tensor.numel, torch.numel}  # type: ignore[attr-defined]
 _SPLITS = {Tensor.split, torch.split}
 _CHUNKS = {Tensor.chunk, torch.chunk}
@@ -55,7 +53,7 @@ class _Int(_Followed, int):
         if is_users((frame := sys._getframe(1)).f_code.co_filename):
             own = _plain(self)
             keys = sorted(set(keys_searched(frame)), key=lambda key: abs(key - own))
-            for key in map(Formula.number, keys[:_MAX_KEYS]):
+            for key in map(Formula.number, keys[:MAX_KEYS]):
                 sides = self.formula, key
                 self.watch.note(
                     Formula.apply("eq", *sides), Formula.apply("sub", *sides)

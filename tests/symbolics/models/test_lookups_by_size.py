@@ -90,3 +90,26 @@ def test_another_result_at_a_far_size_is_kept_out(path):
     agrees(path, model, wave(513, 2))
     with pytest.raises(Exception, match="guard: "):
         onnx_symbolics.load(path)(wave(512, 2))
+
+
+PAIRS, MANY = {(17, 9): 2}, dict.fromkeys(range(100, 200), 2)
+
+
+def _from_a_call(x):
+    return x * GAINS.copy().get(x.shape[0], 1)
+
+
+def _by_two_sizes(x):
+    return x * PAIRS.get((x.shape[0], x.shape[1]), 1)
+
+
+def _among_many(x):
+    return x * MANY.get(x.shape[0], 1)
+
+
+@pytest.mark.long(keep=1)
+@pytest.mark.parametrize("model", [_from_a_call, _by_two_sizes, _among_many])
+def test_dynamo_refuses_a_table_whose_keys_are_not_all_tried(model, path):
+    with pytest.raises(REFUSALS) as refusal:
+        export(model, (wave(5, 3),), path, **dynamic(0, 1))
+    assert line_of(model, "return") in str(refusal.value)

@@ -29,6 +29,7 @@ from onnx_symbolics._core import is_users
 from onnx_symbolics.exporters.dynamo._subclasses import as_subclass, class_of
 from onnx_symbolics.exporters.size_branches import ByValue, Sizes
 from onnx_symbolics.fixes import AS_SIZED
+from onnx_symbolics.verification import is_beyond_trials
 
 _SYMBOLS = {torch.SymBool: bool, torch.SymInt: int, torch.SymFloat: float}
 # Of the formula of a size. A deep convolutional network stays well below it.
@@ -121,9 +122,18 @@ def _decline(*_: Any) -> None:
     raise RuntimeError("The strict mode would keep one side of each decision.")
 
 
-def _hash(size: torch.SymInt) -> int:
-    """Let the model keep a cache by size. No plain number, and no other trace, finds a key."""
-    if is_users(sys._getframe(1).f_code.co_filename):
+def _hash(seen: dict[Any, set[Any]], size: torch.SymInt) -> int:
+    """Let the model keep a cache by size. No plain number, and no other trace, finds a key.
+
+    So a table would always miss, which is allowed only where verification would notice.
+    `seen` gathers the sizes that each place has looked up.
+    """
+    frame = sys._getframe(2)
+    if is_users(frame.f_code.co_filename):
+        sizes = seen.setdefault((frame.f_code, frame.f_lasti), set())
+        sizes.add(size.node.expr)
+        if is_beyond_trials(frame, has_several_sizes=len(sizes) > 1):
+            return int(patches.SYMINT_HASH.original(size))
         # torch goes through the model's dicts afterwards.
         vars(size)[_IS_A_KEY] = True
     elif _IS_A_KEY not in vars(size):
@@ -134,9 +144,10 @@ def _hash(size: torch.SymInt) -> int:
 class SymbolicSizes(Sizes):
     @contextlib.contextmanager
     def tracing(self) -> Iterator[None]:
+        seen: dict[Any, set[Any]] = {}
         with (
             patches.STRICT_CAPTURE.replaced_by(_decline),
-            patches.SYMINT_HASH.replaced_by(_hash),
+            patches.SYMINT_HASH.replaced_by(lambda size: _hash(seen, size)),
             patches.FAKE_AS_SUBCLASS.replaced_by(as_subclass),
         ):
             yield
