@@ -48,10 +48,6 @@ recommending, robots, anomalies, maps, augmenting = lazily(
 survival, hazards = lazily("torchtuples.practical", "pycox.models.utils")
 
 
-def _first(net, x):
-    return net(x)[0]
-
-
 def _triples(net, *shape, call=None):
     return fixed(net, 3, *shape, call=call or (lambda net, x: net(*x.unbind(1))))
 

@@ -99,6 +99,10 @@ def tables(inner, call=None):
     return subject(inner, make, [BATCH] * 2, [(4,), (1,), (33,)], call)
 
 
+def first_result(net, x):
+    return net(x)[0]
+
+
 def called_once(net, *shape):
     """For one that sets its weights in its first call, as training would have had it do."""
     with torch.no_grad():

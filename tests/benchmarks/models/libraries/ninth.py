@@ -5,6 +5,7 @@ import torch
 from tests.benchmarks.models.libraries.inputs import (
     BATCH,
     SEQUENCE,
+    first_result,
     fixed,
     images,
     lazily,
@@ -54,10 +55,6 @@ outliers, updating, resizing, activations = lazily(
     "pyiqa.matlab_utils",
     "bigvgan.activations",
 )
-
-
-def _first(net, x):
-    return net(x)[0]
 
 
 def _parsed(net, x):
@@ -182,7 +179,7 @@ MODELS = {
         ),
         least=8,
     ),
-    "codebook": lambda: images(codes.VectorQuantizer2(8, 3, 0.25), call=_first),
+    "codebook": lambda: images(codes.VectorQuantizer2(8, 3, 0.25), call=first_result),
     "structural_similarity": lambda: images(similarity.SSIM(), count=2),
     "gradient_similarity": lambda: images(gradients.GMSD(), count=2),
     "style_generator": lambda: fixed(

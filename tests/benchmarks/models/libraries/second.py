@@ -6,6 +6,7 @@ from torch import nn
 from tests.benchmarks.models.libraries.inputs import (
     BATCH,
     IMAGE,
+    first_result,
     fixed,
     images,
     lazily,
@@ -42,10 +43,6 @@ linformer, performer, axial, nystrom, local = lazily(
     "local_attention",
 )
 ops, timm, vision = lazily("torchvision.ops", "timm", "torchvision.transforms.v2")
-
-
-def _first(net, x):
-    return net(x)[0]
 
 
 def _real_nvp():
@@ -99,13 +96,16 @@ def _warped():
 
 MODELS = {
     "yolo_detect": lambda: images(
-        yolo.DetectionModel("yolov8n.yaml", verbose=False), 32, least=64, call=_first
+        yolo.DetectionModel("yolov8n.yaml", verbose=False),
+        32,
+        least=64,
+        call=first_result,
     ),
     "yolo_classify": lambda: images(
         yolo.ClassificationModel("yolo11n-cls.yaml", verbose=False),
         1,
         least=64,
-        call=_first,
+        call=first_result,
     ),
     "sam_encoder": lambda: fixed(
         sam.ImageEncoderViT(

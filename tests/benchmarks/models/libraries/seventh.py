@@ -3,6 +3,7 @@
 import torch
 
 from tests.benchmarks.models.libraries.inputs import (
+    first_result,
     fixed,
     images,
     lazily,
@@ -63,10 +64,6 @@ def _document(name):
 
 def _logits(net, x):
     return net(x)["logits"]
-
-
-def _first(net, x):
-    return net(x)[0]
 
 
 def _last_layer(net, ids):
@@ -153,7 +150,7 @@ MODELS = {
     "quantile_q": lambda: fixed(
         offline.DiscreteIQNQFunction(offline.VectorEncoder((4,), [8]), 8, 3, 4, 4, 8),
         4,
-        call=_first,
+        call=first_result,
     ),
     "crepe": lambda: fixed(crepe.Crepe("tiny"), 1024),
     "audio_codec": lambda: signals(
@@ -212,7 +209,7 @@ MODELS = {
     ),
     "table_generator": lambda: fixed(tables.Generator(6, (8, 8), 4), 6),
     "private_lstm": lambda: sequences(
-        private.DPLSTM(4, 6, batch_first=True), 4, _first
+        private.DPLSTM(4, 6, batch_first=True), 4, first_result
     ),
     "private_attention": lambda: sequences(
         private.DPMultiheadAttention(8, 2, batch_first=True),

@@ -5,6 +5,7 @@ import torch
 from tests.benchmarks.models.libraries.inputs import (
     BATCH,
     SEQUENCE,
+    first_result,
     fixed,
     images,
     lazily,
@@ -96,10 +97,6 @@ def _waves(kind, **options):
     )
 
 
-def _first(net, x):
-    return net(x)[0]
-
-
 MODELS = {
     "mixnet": lambda: images(mobile.create_model("mixnet_s"), least=64),
     "same_padded_mobilenet": lambda: images(
@@ -168,7 +165,7 @@ MODELS = {
     ),
     "cosine_transform": lambda: images(None, call=lambda _, x: dct.dct_2d(x, "ortho")),
     "sorted_sparsemax": lambda: sequences(sparsemax.Sparsemax(-1), 6),
-    "spline_network": lambda: fixed(kan.KANLayer(4, 3), 4, call=_first),
+    "spline_network": lambda: fixed(kan.KANLayer(4, 3), 4, call=first_result),
     "pitch_conformer": lambda: sequences(pitch.CFNaiveMelPE(8, 12, 16, 1, 2), 8),
     "intelligibility": lambda: signals(
         stoi.NegSTOILoss(10000, use_vad=False),
@@ -180,14 +177,14 @@ MODELS = {
             state_shape=6, action_shape=3, hidden_sizes=[8], dueling_param=({}, {})
         ),
         6,
-        call=_first,
+        call=first_result,
     ),
     "recurrent_policy": lambda: sequences(
         policies.Recurrent(
             layer_num=1, state_shape=4, action_shape=3, hidden_layer_size=8
         ),
         4,
-        _first,
+        first_result,
     ),
     "noisy_layer": lambda: fixed(discrete.NoisyLinear(6, 3), 6),
     "eegnet": lambda: _waves("EEGNet"),
@@ -204,7 +201,7 @@ MODELS = {
     "periods": lambda: fixed(timesnet.BackboneTimesNet(1, 16, 0, 2, 4, 4, 2), 16, 4),
     "decaying_gru": lambda: fixed(decay.BackboneGRUD(6, 3, 8), 6, 3, call=_decayed),
     "autocorrelation": lambda: fixed(
-        autoformer.AutoformerEncoder(1, 8, 2, 8, 1, 5, 0), 16, 8, call=_first
+        autoformer.AutoformerEncoder(1, 8, 2, 8, 1, 5, 0), 16, 8, call=first_result
     ),
     "frequency_interpolation": lambda: fixed(
         fits.BackboneFITS(16, 3, 4, 4, False), 16, 3

@@ -8,6 +8,7 @@ from tests.benchmarks.models.libraries.inputs import (
     BATCH,
     called_once,
     fields,
+    first_result,
     fixed,
     images,
     lazily,
@@ -50,17 +51,13 @@ augmenting, equivariant, routing, experts, ensembles = lazily(
 (blocks,) = lazily("pina.model.block")
 
 
-def _first(net, x):
-    return net(x)[0]
-
-
 def _scores(net, x):
     return net.scoring_function(*x.unbind(1))
 
 
 def _detector(name):
     path = pathlib.Path(yolo.__file__).parent / f"{name}.yaml"
-    return images(yolo.DetectionModel(str(path), nc=3), 32, least=64, call=_first)
+    return images(yolo.DetectionModel(str(path), nc=3), 32, least=64, call=first_result)
 
 
 def _molecules():
@@ -119,7 +116,9 @@ MODELS = {
     "dueling_convolutions": lambda: fixed(
         called_once(acting.DuelingCnnDQNet(3), 4, 64, 64), 4, 64, 64
     ),
-    "written_out_gru": lambda: sequences(acting.GRU(4, 6, batch_first=True), 4, _first),
+    "written_out_gru": lambda: sequences(
+        acting.GRU(4, 6, batch_first=True), 4, first_result
+    ),
     "translated_entities": lambda: fields(knowledge.TransEModel(8, 5, 5), 3, _scores),
     "projected_entities": lambda: fields(knowledge.TransRModel(8, 4, 5, 5), 3, _scores),
     "complex_entities": lambda: fields(knowledge.ComplExModel(8, 5, 5), 3, _scores),
@@ -150,7 +149,7 @@ MODELS = {
     "atrous_decoder": lambda: _segmenter("DeepLabV3Plus"),
     "ordinal_head": lambda: fixed(ordinal.CoralLayer(6, 4), 6),
     "compressed_memory": lambda: tokens(
-        compressive.CompressiveTransformer(50, 16, 64, 1, heads=2), _first
+        compressive.CompressiveTransformer(50, 16, 64, 1, heads=2), first_result
     ),
     "packed_ensemble": lambda: images(ensembles.packed_resnet(3, 4, 18, 2, 1, 1)),
     "batch_ensemble": lambda: fixed(
@@ -159,9 +158,9 @@ MODELS = {
     "masked_ensemble": lambda: images(ensembles.masked_resnet(3, 4, 18, 2, 2)),
     "line_reader": _reader,
     "nested_unets": lambda: images(
-        nested.U2NETArchitecture("full"), least=64, call=_first
+        nested.U2NETArchitecture("full"), least=64, call=first_result
     ),
-    "boundary_aware": lambda: images(matting.BASNet(3, 1), 32, call=_first),
+    "boundary_aware": lambda: images(matting.BASNet(3, 1), 32, call=first_result),
     "union_attention": lambda: images(
         tracing.UnionAttentionModule(16), channels=16, least=8
     ),
@@ -177,10 +176,13 @@ MODELS = {
     ),
     "equivariant_attention": _molecules,
     "routed_attention": lambda: fixed(
-        routing.RoutingTransformer(16, 1, 16, 2, window_size=4), 16, 16, call=_first
+        routing.RoutingTransformer(16, 1, 16, 2, window_size=4),
+        16,
+        16,
+        call=first_result,
     ),
     "two_experts": lambda: sequences(
-        experts.MoE(8, 4, 8, second_policy_eval="all"), 8, _first
+        experts.MoE(8, 4, 8, second_policy_eval="all"), 8, first_result
     ),
     "focused_detector": lambda: _detector("hub/yolov3-tiny"),
 }
